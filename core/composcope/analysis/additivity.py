@@ -1,0 +1,121 @@
+"""Held-out scores of the additive model, for the real pairing and for shuffled ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from composcope.analysis.arrays import (
+    Array,
+    column_means,
+    divide,
+    double,
+    row_chunks,
+    row_cosines,
+    row_dots,
+    sum_of_squares,
+)
+from composcope.analysis.leave_one_out import HeldOutWeights
+from composcope.analysis.retrieval import Ranks, count_rivals, rank_predictions
+from composcope.analysis.shuffles import Stream, p_value, sample_rows
+
+HIGHER_IS_BETTER = {"cosine": True, "hits": True, "l2": False, "fit_residual": False, "r2": True, "mrr": True}
+GRAM_ROWS = 3000  # up to here every row is a query, and the q x q Gram matrix is kept
+SAMPLED_QUERIES = 250
+CURVE_LENGTH = 30
+
+Scores = dict[str, Array]  # each statistic, and "curve", with one entry for each pairing
+
+
+@dataclass(frozen=True)
+class RowScores:
+    """Per-row results. Leading axes, if any, run over pairings."""
+
+    cosine: Array
+    squared_error: Array
+    squared_fit_residual: Array  # summed over the rows
+    ranks: Ranks  # of the query rows only
+
+
+class AdditiveScorer:
+    """Scores any pairing of vectors with attribute rows. In a pairing, vector j stands in row places[j]."""
+
+    def __init__(self, weights: HeldOutWeights, vectors: Array, *, k: int, seed: int) -> None:
+        self.weights, self.vectors, self.k = weights, vectors, k
+        rows = len(vectors)
+        is_small = rows <= GRAM_ROWS
+        self.queries = sample_rows(rows, rows if is_small else SAMPLED_QUERIES, seed, Stream.QUERIES)
+        self._gram = double(vectors) @ double(vectors).T if is_small else None
+        self._energy = sum_of_squares(vectors, np.zeros(vectors.shape[1])) / rows
+        # The mean of the other rows misses row i by q / (q - 1) times its distance from the overall mean.
+        variance = sum_of_squares(vectors, column_means(vectors)) / rows
+        self._mean_l2 = variance * (rows / (rows - 1)) ** 2 if variance > 1e-14 * self._energy else np.nan
+
+        self.rows = self._streamed(np.arange(rows))
+        self.real = self._summarise(self.rows)
+        # Shuffles are compared with the real pairing as their own arithmetic scores it, so that ties are ties.
+        self._reference = {
+            key: float(values[0]) for key, values in self.scores(np.arange(rows)[None]).items() if key != "curve"
+        }
+
+    @property
+    def values_per_shuffle(self) -> int:
+        return len(self.vectors) * len(self.queries)
+
+    def scores(self, places: Array) -> Scores:
+        if self._gram is not None:
+            return self._summarise(self._from_gram(self._gram, places))
+        each = [self._summarise(self._streamed(pairing)) for pairing in places]
+        return {key: np.stack([scores[key] for scores in each]) for key in each[0]}
+
+    def p_value(self, key: str, null: Array) -> float:
+        scale = {"l2": self._energy, "fit_residual": np.sqrt(self._energy), "r2": self._energy / self._mean_l2}
+        tolerance = 1e-9 * abs(self._reference[key]) + 1e-13 * scale.get(key, 1)
+        return p_value(self._reference[key], null, higher_is_better=HIGHER_IS_BETTER[key], tolerance=tolerance)
+
+    def _summarise(self, rows: RowScores) -> Scores:
+        l2 = rows.squared_error.mean(axis=-1)
+        is_exact = rows.squared_fit_residual < 1e-13 * self._energy * len(self.vectors)
+        return {
+            "cosine": rows.cosine.mean(axis=-1),
+            "hits": rows.ranks.hits(self.k).mean(axis=-1),
+            "l2": l2,
+            "fit_residual": np.sqrt(np.where(is_exact, 0, rows.squared_fit_residual)),
+            "r2": 1 - l2 / self._mean_l2,
+            "mrr": rows.ranks.reciprocal.mean(axis=-1),
+            "curve": rows.ranks.curve(min(len(self.vectors), CURVE_LENGTH)),
+        }
+
+    def _streamed(self, places: Array) -> RowScores:
+        """One pairing, a chunk of rows at a time: linear in q."""
+        weights, vectors = self.weights, self.vectors
+        coordinates = weights.coordinates(vectors, places)
+        cosine, squared_error = np.empty((2, len(vectors)))
+        for chunk in row_chunks(len(vectors), 8 * vectors.shape[1]):
+            real = double(vectors[chunk])
+            predicted = weights.predict(coordinates, places[chunk], real)
+            cosine[chunk] = row_cosines(predicted, real)
+            predicted -= real
+            squared_error[chunk] = row_dots(predicted, predicted)
+        in_sample = squared_error @ (1 - weights.leverage[places]) ** 2
+        predicted = weights.predict(coordinates, places[self.queries], double(vectors[self.queries]))
+        return RowScores(cosine, squared_error, in_sample, rank_predictions(predicted, self.queries, vectors))
+
+    def _from_gram(self, gram: Array, places: Array) -> RowScores:
+        """Many pairings from K = UU' alone. Predictions are WU, so their products with U are WK."""
+        weights = self.weights
+        basis, coefficients, own = weights.basis[places], weights.coefficients[places], weights.own[places]
+        squares = np.diag(gram)
+        projected = basis.swapaxes(1, 2) @ gram
+        products = coefficients @ projected
+        products += own[:, :, None] * gram
+        with_real = products.diagonal(axis1=1, axis2=2).copy()
+        predicted_squares = row_dots(products @ basis, coefficients) + own * with_real
+        squared_error = np.maximum(predicted_squares - 2 * with_real + squares, 0)
+
+        has_direction = predicted_squares > 1e-13 * (own**2 * squares + self._energy)
+        lengths = np.sqrt(np.where(has_direction, predicted_squares, 0))
+        products *= divide(np.ones(()), lengths)[:, :, None]
+        products *= divide(np.ones(()), np.sqrt(squares))
+        cosine = products.diagonal(axis1=1, axis2=2)
+        in_sample = row_dots(squared_error, (1 - weights.leverage[places]) ** 2)
+        return RowScores(cosine, squared_error, in_sample, Ranks(*count_rivals(products, cosine)))

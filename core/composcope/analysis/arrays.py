@@ -1,0 +1,74 @@
+"""Row-wise arithmetic in double precision, without a double-precision copy of a large matrix."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[Any]
+
+CHUNK_VALUES = 1 << 20
+
+
+def row_chunks(rows: int, width: int) -> Iterator[slice]:
+    step = max(256, CHUNK_VALUES // max(width, 1))
+    for start in range(0, rows, step):
+        yield slice(start, min(start + step, rows))
+
+
+def double(values: Array) -> Array:
+    return np.asarray(values, dtype=np.float64)
+
+
+def row_dots(left: Array, right: Array) -> Array:
+    return np.einsum("...j,...j->...", left, right)
+
+
+def divide(numerator: Array, denominator: Array) -> Array:
+    """The quotient, and 0 where the denominator is 0."""
+    out = np.zeros(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)))
+    return np.divide(numerator, denominator, out=out, where=denominator != 0)
+
+
+def unit_rows(values: Array) -> Array:
+    values = double(values)
+    return values * divide(np.ones(()), np.sqrt(row_dots(values, values)))[..., None]
+
+
+def row_cosines(left: Array, right: Array) -> Array:
+    """Cosine of each pair of rows; 0 where either is a zero vector."""
+    lengths = np.sqrt(row_dots(left, left)) * np.sqrt(row_dots(right, right))
+    return np.clip(divide(row_dots(left, right), lengths), -1, 1)
+
+
+def column_means(values: Array) -> Array:
+    return values.mean(axis=0, dtype=np.float64)
+
+
+def sum_of_squares(values: Array, about: Array) -> float:
+    return float(sum(np.square(values[chunk] - about).sum() for chunk in row_chunks(*values.shape)))
+
+
+def group_means(values: Array, groups: Array, count: int) -> Array:
+    """The mean row of each group. Rows of group -1 are left out."""
+    members = np.flatnonzero(groups >= 0)
+    sizes = np.bincount(groups[members], minlength=count)
+    averaging = sparse.csr_array((1 / sizes[groups[members]], (groups[members], members)), shape=(count, len(values)))
+    # Hundreds of thousands of means are kept at the precision of their members, to save memory.
+    is_large = count * values.shape[1] > 16 * CHUNK_VALUES
+    means = np.empty((count, values.shape[1]), dtype=values.dtype if is_large else np.float64)
+    step = max(8, 4 * CHUNK_VALUES // len(values))
+    for start in range(0, values.shape[1], step):
+        means[:, start : start + step] = averaging @ double(values[:, start : start + step])
+    return means
+
+
+def distinct_rows(values: Array) -> tuple[Array, Array]:
+    """The first row of each kind, and each row's kind. Kinds of 0/1 rows come in ascending order."""
+    keys = np.packbits(values, axis=1) if values.dtype == np.uint8 else values + 0.0  # + 0.0 merges -0.0
+    keys = np.ascontiguousarray(keys)
+    as_bytes = keys.view(np.dtype((np.void, keys.strides[0]))).ravel()
+    _, first, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return first, kinds

@@ -1,0 +1,74 @@
+"""The rows that the additive step predicts: combinations of attributes, or single entities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from composcope.analysis.arrays import Array, distinct_rows, group_means
+
+
+@dataclass(frozen=True)
+class Design:
+    attributes: Array
+    vectors: Array
+    sizes: Array  # entities in each row
+    row_of: Array  # each entity's row; -1 for an entity with no attribute
+    blocks: Array
+    combination_of: Array  # each entity's combination, whether or not rows are grouped
+    is_grouped: bool
+
+    @property
+    def rows(self) -> int:
+        return len(self.attributes)
+
+    @property
+    def is_binary(self) -> bool:
+        return bool(self.attributes.dtype == np.uint8)
+
+    @property
+    def combinations(self) -> int:
+        return int(self.combination_of.max()) + 1
+
+    @property
+    def size_strata(self) -> Array:
+        """Rows of one block and the same floor(log2(size)), whose means are about equally noisy."""
+        return self.blocks * 64 + np.frexp(self.sizes)[1]
+
+    def members(self, row: int) -> Array:
+        return np.flatnonzero(self.row_of == row)
+
+
+def make_design(attributes: Array, embeddings: Array, blocks: Array, *, group: bool) -> Design:
+    """Leave out entities with no attribute, and average those that share a combination.
+
+    `attributes` is standardised, so only a uint8 matrix is grouped. `blocks` are codes in sorted order.
+    """
+    is_binary = attributes.dtype == np.uint8
+    used = np.flatnonzero(attributes.any(axis=1)) if is_binary else np.arange(len(attributes))
+    first, kinds = distinct_rows(attributes[used])
+    combination_of = np.full(len(attributes), -1)
+    combination_of[used] = kinds
+    if group and is_binary:
+        return Design(
+            attributes[used[first]],
+            group_means(embeddings, combination_of, len(first)),
+            np.bincount(kinds),
+            combination_of,
+            _commonest(blocks[used], kinds),
+            combination_of,
+            is_grouped=True,
+        )
+    row_of = np.full(len(attributes), -1)
+    row_of[used] = np.arange(len(used))
+    kept = slice(None) if len(used) == len(attributes) else used
+    sizes = np.ones(len(used), dtype=np.intp)
+    return Design(attributes[kept], embeddings[kept], sizes, row_of, blocks[kept], combination_of, False)
+
+
+def _commonest(values: Array, groups: Array) -> Array:
+    """The commonest value in each group; the lowest on a tie."""
+    width = int(values.max()) + 1
+    pairs, counts = np.unique(groups.astype(np.int64) * width + values, return_counts=True)
+    group, value = np.divmod(pairs, width)
+    order = np.lexsort((value, -counts, group))
+    return value[order][np.unique(group[order], return_index=True)[1]]

@@ -1,0 +1,71 @@
+"""Seeded rearrangements and permutation p-values."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from scipy.special import gammaln
+
+from composcope.analysis.arrays import Array
+
+ALPHA = 0.05
+
+
+class Stream(IntEnum):
+    """Independent random streams of one seed. The numbers decide published results: never reuse one."""
+
+    ENTITIES = 1
+    COMBINATIONS = 2
+    MATCHED = 3
+    FOLDS = 4
+    PROJECTION = 5
+    QUERIES = 6
+
+
+def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
+    return np.random.default_rng([seed, int(stream), index])
+
+
+def sample_rows(rows: int, most: int, seed: int, stream: Stream) -> Array:
+    """All row numbers if there are few enough, else a fixed sorted sample."""
+    if rows <= most:
+        return np.arange(rows)
+    return np.sort(generator(seed, stream).choice(rows, most, replace=False))
+
+
+@dataclass(frozen=True)
+class Shuffler:
+    """Draws permutations that move rows only within their stratum.
+
+    Each shuffle has its own generator, so shuffle 57 is the same in a run of 99 or of 9,999, whatever the
+    batches.
+    """
+
+    strata: Array
+    seed: int
+    stream: Stream
+
+    def draw(self, start: int, stop: int) -> Array:
+        rows = len(self.strata)
+        orders = np.empty((stop - start, rows), dtype=np.intp)
+        for order, index in zip(orders, range(start, stop), strict=True):
+            order[:] = generator(self.seed, self.stream, index).permutation(rows)
+        if self.strata.min() < self.strata.max():
+            places = np.argsort(self.strata, kind="stable")
+            for order in orders:
+                order[places] = order[np.argsort(self.strata[order], kind="stable")]
+        return orders
+
+    @property
+    def can_reach_alpha(self) -> bool:
+        """Whether there are enough rearrangements for any result to be significant."""
+        sizes = np.unique(self.strata, return_counts=True)[1]
+        return bool(gammaln(sizes + 1).sum() >= np.log(1 / ALPHA))
+
+
+def p_value(observed: float, null: Array, *, higher_is_better: bool, tolerance: float) -> float:
+    """(b + 1) / (B + 1), where b counts shuffles at least as good. NaN if anything is undefined."""
+    if not len(null) or not np.isfinite(observed) or not np.isfinite(null).all():
+        return float("nan")
+    advantage = null - observed if higher_is_better else observed - null
+    return float((np.count_nonzero(advantage >= -tolerance) + 1) / (len(null) + 1))

@@ -1,0 +1,69 @@
+"""The function that most programs need."""
+
+from typing import Any
+
+from composcope.analysis.cca import Reduction
+from composcope.errors import InputError
+from composcope.readers.in_memory import study_from_objects
+from composcope.result import OnBatch, Result
+from composcope.run import Run
+from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
+from composcope.study import Study
+
+
+def analyze(
+    embeddings: Any,
+    attributes: Any = None,
+    *,
+    permutations: int = DEFAULT_PERMUTATIONS,
+    seed: int = 0,
+    group: bool = True,
+    k: int = 5,
+    blocks: Any = None,
+    centre: bool = False,
+    unit_length: bool = False,
+    reduction: Reduction = "pca",
+    components: int = 15,
+    on_batch: OnBatch | None = None,
+) -> Result:
+    """Test how far embeddings are linear in their attributes, and how far they add up.
+
+    Args:
+        embeddings: an array or DataFrame with one row for each entity, or a Study.
+        attributes: a 0/1 or numeric array, or a DataFrame, whose columns are read as a file's are.
+        permutations: how many shuffles to draw.
+        seed: decides the shuffles, folds and samples.
+        group: average the entities that share a combination of attributes before the additive step.
+        k: a prediction is a hit when the true vector is among its k nearest.
+        blocks: shuffle only within these: a column's name, or one label for each entity.
+        centre: subtract the mean embedding first.
+        unit_length: then scale each embedding to length 1.
+        reduction: how the CCA narrows embeddings that are too wide for the entities: "pca", "random" or "none".
+        components: how many canonical components to test.
+        on_batch: called with the result so far after each batch of shuffles. Returning False stops early.
+
+    Raises:
+        InputError: the data or a setting cannot be used. The message says where, and what to do.
+    """
+    whole_number("permutations", permutations, 0)
+    column = blocks if isinstance(blocks, str) else None
+    if not isinstance(embeddings, Study):
+        study = study_from_objects(embeddings, attributes, blocks=column)
+    elif attributes is None:
+        study = embeddings
+    else:
+        raise InputError("A Study already holds its attributes. Leave out the second argument.")
+    if blocks is not None and column is None:
+        column = "blocks"
+        study = study.replace(columns={**study.columns, column: blocks})
+    settings = Settings(
+        seed=seed,
+        group=group,
+        k=k,
+        centre=centre,
+        unit_length=unit_length,
+        reduction=reduction,
+        components=components,
+        blocks=column,
+    )
+    return Result(Run(study, settings), 0).extend(permutations, on_batch=on_batch)

@@ -1,0 +1,38 @@
+"""The `composcope` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from composcope import __version__
+from composcope.commands import analyze, dashboard
+from composcope.errors import InputError
+from composcope.export.summary import printable
+
+commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+commands.command()(dashboard.app)
+commands.command()(analyze.analyze)
+
+
+@commands.callback(invoke_without_command=True)
+def root(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """How far embeddings are the sum of their parts. With no command, opens the dashboard."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        dashboard.app()
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every entity's name
+    try:
+        commands(prog_name="composcope")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

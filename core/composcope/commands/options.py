@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from composcope.errors import InputError
+
+READING, TESTING, OUTPUT = "Reading", "Testing", "Output"
+
+Use = Annotated[str | None, Option(metavar="COL,COL", help="The attribute columns.", rich_help_panel=READING)]
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of ids.", rich_help_panel=READING)]
+Text = Annotated[str | None, Option(metavar="COL", help="The column of texts.", rich_help_panel=READING)]
+Roles = Annotated[
+    list[str] | None,
+    Option("--role", metavar="COL=ROLE", help="How to read a column, such as age=bins.", rich_help_panel=READING),
+]
+Blocks = Annotated[
+    str | None, Option(metavar="COL", help="Shuffle only within this column's values.", rich_help_panel=TESTING)
+]
+Group = Annotated[bool, Option(help="Average entities that share a combination.", rich_help_panel=TESTING)]
+K = Annotated[int, Option("--k", help="A hit has the true vector among the k nearest.", rich_help_panel=TESTING)]
+Permutations = Annotated[int, Option(help="The number of shuffles.", rich_help_panel=TESTING)]
+Seed = Annotated[int, Option(help="Decides every random choice.", rich_help_panel=TESTING)]
+Centre = Annotated[bool, Option("--centre", help="Subtract the mean embedding.", rich_help_panel=TESTING)]
+UnitLength = Annotated[bool, Option("--unit-length", help="Scale embeddings to length 1.", rich_help_panel=TESTING)]
+Json = Annotated[bool, Option("--json", help="Print JSON.", rich_help_panel=OUTPUT)]
+
+
+def names(listed: str | None) -> list[str] | None:
+    return None if listed is None else [name.strip() for name in listed.split(",") if name.strip()]
+
+
+def roles(pairs: list[str] | None) -> dict[str, Any]:
+    if bad := [pair for pair in pairs or () if "=" not in pair]:
+        raise InputError(f"--role '{bad[0]}' names no role. Write it as COLUMN=ROLE, such as age=bins.")
+    return {column: role for column, _, role in (pair.rpartition("=") for pair in pairs or ())}

@@ -1,0 +1,32 @@
+"""The one error that users are meant to see."""
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Data or settings that cannot be used. The message names the place and the remedy."""
+
+
+def name_some(names: Iterable[object], most: int = 5) -> str:
+    """Quote the first few names for a message, and count the rest."""
+    everything = [str(name) for name in names]
+    shown = ", ".join(f"'{name[:60]}…'" if len(name) > 60 else f"'{name}'" for name in everything[:most])
+    rest = len(everything) - most
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say in one line how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the package {module.partition('.')[0]}. "
+            f'In the Composcope folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""Results in, Plotly figures out. Pages and reports share them."""

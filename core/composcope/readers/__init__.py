@@ -1,0 +1,1 @@
+"""Users' files and tables in, a Study out."""

@@ -1,0 +1,74 @@
+"""Labels and yes/no values as people write them in cells."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔"}
+FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
+LETTER_PAIRS = (("y", "n"), ("t", "f"), ("x", ""))
+ABSENT = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"}
+LIST = re.compile(r"(?:array\(|set\(|c\()?[\[({](.*)[\])}](?:,\s*dtype=.*\))?|set\(\)", re.S)
+QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\""""
+LIST_ITEM = re.compile(rf"""(?:np\.str_\()?(?:{QUOTED})\)?|([^,;|\s][^,;|]*)""", re.S)
+
+
+def flag_values(values: Iterable[str]) -> dict[str, bool | None] | None:
+    """What each cell of a yes/no column means, with None for a missing one. None if it is another column."""
+    folded = {value: value.casefold() for value in values}
+    present = {word for value, word in folded.items() if value not in ABSENT}
+    for yes, no in (("1", "0"), *LETTER_PAIRS):
+        true, false = TRUE | {yes}, FALSE | {no}
+        if present and present <= true | false:
+            # Where only the yeses are marked, an empty cell is a no.
+            blank = None if present & false else False
+            return {value: blank if value in ABSENT else word in true for value, word in folded.items()}
+    return None
+
+
+def label_separator(values: Iterable[str]) -> str:
+    joined = "\0".join(values)
+    return next((mark for mark in "|;\n," if mark in joined), "")
+
+
+def split_labels(cell: str, separator: str) -> list[str]:
+    """The labels of one cell. List text is matched, never evaluated."""
+    if cell.endswith(("]", ")", "}")) and (listed := LIST.fullmatch(cell)) and _is_list(cell):
+        parts = [_unescape(a or b) or c for a, b, c in LIST_ITEM.findall(listed[1] or "")]
+    elif separator in ("|", ";", "\n"):
+        parts = re.split(r"[|;\n]", cell)
+    else:
+        parts = cell.split(separator) if separator else [cell]
+    return [label for part in parts if (label := part.strip())]
+
+
+def _is_list(cell: str) -> bool:
+    """Parentheses alone may be part of a label, as in '(other)'."""
+    return not cell.startswith("(") or cell == "()" or cell[1] in "'\""
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", lambda found: found[2] or _character(found[1]), text)
+
+
+def _character(code: str) -> str:
+    return f"\\u{code}" if 0xD800 <= int(code, 16) < 0xE000 else chr(int(code, 16))
+
+
+def label_key(label: str) -> str:
+    return "".join(label.casefold().split())
+
+
+def absent_marks(labels: Iterable[str]) -> set[str]:
+    """The spellings that mean 'no label'. Among short upper-case codes, NA is a code too."""
+    others = [label for label in labels if label not in ABSENT]
+    are_codes = bool(others) and all(label.isupper() and 2 <= len(label) <= 5 for label in others)
+    return ABSENT - {"NA"} if are_codes else ABSENT
+
+
+def merge_spellings(counts: Counter[str]) -> dict[str, str]:
+    """Each label's commonest spelling among those that differ only in case or spacing."""
+    commonest: dict[str, str] = {}
+    for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0].swapcase())):
+        commonest.setdefault(label_key(label), " ".join(label.split()))
+    return {label: commonest[label_key(label)] for label in counts}

@@ -1,0 +1,153 @@
+"""What an analysis found."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from composcope import tables
+from composcope.analysis.additivity import HIGHER_IS_BETTER
+from composcope.analysis.arrays import Array
+from composcope.analysis.shuffles import ALPHA
+from composcope.run import Run
+from composcope.scores import Linearity, Score, mean_over_shuffles, plain_numbers
+from composcope.settings import Settings, whole_number
+from composcope.study import Study
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+FORMAT = 1
+
+OnBatch = Callable[["Result"], bool | None]
+
+
+class Result:
+    """The statistics of a study after some number of shuffles. `analyze` makes one; it never changes."""
+
+    def __init__(self, run: Run, permutations: int) -> None:
+        self._run = run
+        self.permutations = min(permutations, run.shuffles)
+        self._nulls = {key: values[: self.permutations] for key, values in run.nulls.items()}
+
+    @property
+    def study(self) -> Study:
+        return self._run.study
+
+    @property
+    def settings(self) -> Settings:
+        return self._run.settings
+
+    def extend(self, permutations: int, *, on_batch: OnBatch | None = None) -> "Result":
+        """The result with this many shuffles in all. Those already drawn are kept."""
+        permutations = whole_number("permutations", permutations, 0)
+        for done in self._run.shuffle(permutations):
+            if on_batch is not None and on_batch(Result(self._run, done)) is False:
+                return Result(self._run, done)
+        return Result(self._run, permutations)
+
+    @cached_property
+    def linearity(self) -> Linearity:
+        run = self._run
+        return Linearity(
+            run.cca.correlations[: run.components],
+            self._null("correlations", run.components),
+            run.cca_shuffles.p_values(self._null("stepwise", run.components)),
+            run.held_out,
+        )
+
+    @cached_property
+    def additivity(self) -> dict[str, Score]:
+        """Each held-out score by key. All are NaN when the design cannot be tested."""
+        return {key: self._score(key) for key in HIGHER_IS_BETTER}
+
+    @property
+    def hits_curve(self) -> tuple[Array, Array]:
+        """Hits@1, Hits@2 and so on: real, and for each shuffle."""
+        real = np.empty(0) if self._run.scorer is None else self._run.scorer.real["curve"]
+        return real, self._null("plain.curve", len(real))
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """One row for each entity, worst first. The index is the entity's position in the study."""
+        return tables.entity_table(self._run)
+
+    @property
+    def attribute_vectors(self) -> pd.DataFrame:
+        """The least-squares vector of each attribute."""
+        return pd.DataFrame(self._run.residuals.attribute_vectors, index=list(self.study.attribute_names))
+
+    def component(self, number: int) -> tables.Component:
+        """The weights, loadings and scores of one canonical component, counted from 1."""
+        return tables.component(self._run, number)
+
+    @property
+    def warnings(self) -> list[str]:
+        extra = []
+        if not self.permutations:
+            extra.append("No shuffles were drawn, so shuffled values and p-values are undefined.")
+        elif 1 / (self.permutations + 1) > ALPHA:
+            extra.append(f"With {self.permutations} shuffles, p cannot reach {ALPHA}. Use 19 or more.")
+        if np.isnan(self._run.held_out).any():
+            extra.append("Some held-out correlations are undefined: the folds have too few distinct entities.")
+        return [*self._run.warnings, *extra]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON takes it. An undefined value is None."""
+        run = self._run
+        real_curve, null_curves = self.hits_curve
+        data = {
+            "entities": len(run.study),
+            "dimensions": run.embeddings.shape[1],
+            "attributes": run.attributes.shape[1],
+            "combinations": run.design.combinations,
+            "attribute_rank": run.cca.attributes.rank,
+            "embedding_rank": run.cca.embeddings.rank,
+            "rows": run.design.rows,
+            "leverage_one": None if run.scorer is None else np.count_nonzero(run.scorer.weights.leverage == 1),
+        }
+        return plain_numbers(
+            {
+                "format": FORMAT,
+                "data": data,
+                "settings": asdict(run.settings) | {"permutations": self.permutations},
+                "linearity": self.linearity.to_dict(),
+                "additivity": {key: score.to_dict() for key, score in self.additivity.items()},
+                "hits_curve": {"value": real_curve, "null_mean": mean_over_shuffles(null_curves)},
+                "warnings": self.warnings,
+            }
+        )
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The main charts by name, as Plotly figures."""
+        from composcope.figures.catalogue import main_figures
+
+        return main_figures(self)
+
+    def __repr__(self) -> str:
+        from composcope.export.summary import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from composcope.export.summary import as_html
+
+        return as_html(self)
+
+    def _null(self, key: str, *width: int) -> Array:
+        return self._nulls.get(key, np.empty((0, *width)))
+
+    def _score(self, key: str) -> Score:
+        scorer, plain, matched = self._run.scorer, self._null(f"plain.{key}"), self._null(f"matched.{key}")
+        if scorer is None:
+            return Score(key, np.nan, plain, matched, np.nan, np.nan)
+        p_values = scorer.p_value(key, plain), scorer.p_value(key, matched)
+        return Score(key, float(scorer.real[key]), plain, matched, *p_values)
+
+
+def run_of(result: Result) -> Run:
+    """The workings behind a result, for the package's own figures and pages. Not public."""
+    return result._run

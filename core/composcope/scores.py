@@ -1,0 +1,96 @@
+"""Statistics that carry their own null distribution."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from composcope.analysis.additivity import HIGHER_IS_BETTER
+from composcope.analysis.arrays import Array
+from composcope.analysis.shuffles import ALPHA
+
+BOUNDED_BY_ONE = ("cosine", "hits", "r2", "mrr")
+
+
+def plain_numbers(value: Any) -> Any:
+    """The same structure as strict JSON takes it: Python numbers, and None for what is undefined."""
+    if isinstance(value, dict):
+        return {key: plain_numbers(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain_numbers(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain_numbers(item) for item in value]
+    return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def mean_over_shuffles(null: Array) -> Array:
+    return null.mean(axis=0) if len(null) else np.full(null.shape[1:], np.nan)
+
+
+def band(null: Array) -> Array:
+    """The range that holds the middle 95% of shuffles: its lower edge, then its upper."""
+    return np.quantile(null, [0.025, 0.975], axis=0) if len(null) else np.full((2, *null.shape[1:]), np.nan)
+
+
+def score_name(key: str, k: int) -> str:
+    names = {"cosine": "Cosine", "l2": "L2", "fit_residual": "Fit residual", "r2": "R²", "mrr": "MRR"}
+    return f"Hits@{k}" if key == "hits" else names[key]
+
+
+@dataclass(frozen=True)
+class Linearity:
+    correlations: Array
+    null: Array  # shuffles x components
+    p_values: Array
+    held_out: Array
+
+    @property
+    def null_mean(self) -> Array:
+        return mean_over_shuffles(self.null)
+
+    @property
+    def significant(self) -> int:
+        """How many components pass the stepwise test."""
+        return int(np.count_nonzero(self.p_values <= ALPHA))
+
+    def to_dict(self) -> dict[str, Any]:
+        low, high = band(self.null)
+        fields = {key: getattr(self, key) for key in ("correlations", "null_mean", "p_values", "held_out")}
+        return plain_numbers(fields | {"null_low": low, "null_high": high})
+
+
+@dataclass(frozen=True)
+class Score:
+    key: str
+    value: float
+    null: Array
+    matched_null: Array
+    p_value: float
+    p_matched: float
+
+    @property
+    def null_mean(self) -> float:
+        return float(mean_over_shuffles(self.null))
+
+    @property
+    def higher_is_better(self) -> bool:
+        return HIGHER_IS_BETTER[self.key]
+
+    @property
+    def difference(self) -> float:
+        return self.value - self.null_mean
+
+    @property
+    def relative(self) -> float:
+        """The difference over the shuffled value. Undefined unless that value is positive."""
+        return self.difference / self.null_mean if self.null_mean > 1e-12 else np.nan
+
+    @property
+    def normalised(self) -> float:
+        """The share of the way from the shuffled value to a perfect one, which is 1, or 0 for an error."""
+        room = (1 if self.key in BOUNDED_BY_ONE else 0) - self.null_mean
+        return self.difference / room if abs(room) > 1e-12 else np.nan
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("value", "null_mean", "p_value", "p_matched", "difference", "relative", "normalised")
+        return plain_numbers({key: getattr(self, key) for key in keys})

@@ -1,0 +1,59 @@
+"""A run's numbers as tables with names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError
+from composcope.run import Run
+from composcope.study import Study
+
+
+@dataclass(frozen=True)
+class Component:
+    attributes: pd.DataFrame  # attribute, weight, loading
+    dimensions: pd.DataFrame  # dimension, weight, loading
+    scores: pd.DataFrame  # id, text, attribute_score, embedding_score
+
+
+def component(run: Run, number: int) -> Component:
+    if not 1 <= number <= run.components:
+        raise InputError(f"There is no component {number}. Choose from 1 to {run.components}.")
+    a, u, column = run.attribute_variates, run.embedding_variates, number - 1
+    sides = [
+        pd.DataFrame({label: names, "weight": side.weights[:, column], "loading": side.loadings[:, column]})
+        for label, names, side in (
+            ("attribute", run.study.attribute_names, a),
+            ("dimension", np.arange(len(u.weights)), u),
+        )
+    ]
+    scores = _named(run.study).assign(attribute_score=a.scores[:, column], embedding_score=u.scores[:, column])
+    return Component(sides[0], sides[1], scores)
+
+
+def combination_names(run: Run) -> Array:
+    """Each entity's attributes in words."""
+    _, first, kinds = np.unique(run.design.combination_of, return_index=True, return_inverse=True)
+    return np.array([run.study.describe_attributes(entity) for entity in first], dtype=object)[kinds]
+
+
+def entity_table(run: Run) -> pd.DataFrame:
+    table = _named(run.study).assign(attributes=combination_names(run))
+    kinds = run.design.combination_of + 1
+    table["size"] = np.bincount(kinds)[kinds]
+    if run.scorer is None:
+        return table.assign(cosine=np.nan, l2=np.nan, rank=np.nan, leverage=np.nan)
+    residuals = run.residuals
+    table = table.assign(
+        cosine=residuals.cosine,
+        l2=residuals.squared_error,
+        rank=residuals.per_entity(residuals.row_ranks),
+        leverage=residuals.per_entity(residuals.weights.leverage),
+    )
+    return table.sort_values("l2", ascending=False, kind="stable")
+
+
+def _named(study: Study) -> pd.DataFrame:
+    return pd.DataFrame({"id": study.ids} | ({} if study.texts is None else {"text": study.texts}))

@@ -1,0 +1,1 @@
+"""State, caching and shared widgets of the dashboard. Only this package imports Streamlit."""
