@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from composcope.analysis.cca import Reduction
 from composcope.errors import InputError
 from composcope.readers.in_memory import study_from_objects
@@ -35,7 +37,7 @@ def analyze(
         seed: decides the shuffles, folds and samples.
         group: average the entities that share a combination of attributes before the additive step.
         k: a prediction is a hit when the true vector is among its k nearest.
-        blocks: shuffle only within these: a column's name, or one label for each entity.
+        blocks: shuffle only within these: a column's name, or one label for each entity (a Series may go by id).
         centre: subtract the mean embedding first.
         unit_length: then scale each embedding to length 1.
         reduction: how the CCA narrows embeddings that are too wide for the entities: "pca", "random" or "none".
@@ -46,7 +48,7 @@ def analyze(
         InputError: the data or a setting cannot be used. The message says where, and what to do.
     """
     whole_number("permutations", permutations, 0)
-    column = blocks if isinstance(blocks, str) else None
+    column = _column_name(blocks, attributes)
     if not isinstance(embeddings, Study):
         study = study_from_objects(embeddings, attributes, blocks=column)
     elif attributes is None:
@@ -55,7 +57,7 @@ def analyze(
         raise InputError("A Study already holds its attributes. Leave out the second argument.")
     if blocks is not None and column is None:
         column = "blocks"
-        study = study.replace(columns={**study.columns, column: blocks})
+        study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
     settings = Settings(
         seed=seed,
         group=group,
@@ -67,3 +69,19 @@ def analyze(
         blocks=column,
     )
     return Result(Run(study, settings), 0).extend(permutations, on_batch=on_batch)
+
+
+def _column_name(blocks: Any, attributes: Any) -> str | None:
+    """A column of the attributes goes by its name, so that it stays with its rows when a join reorders them."""
+    if isinstance(blocks, pd.Series) and isinstance(attributes, pd.DataFrame) and isinstance(blocks.name, str):
+        return blocks.name if blocks.equals(attributes.get(blocks.name)) else None
+    return blocks if isinstance(blocks, str) else None
+
+
+def _in_study_order(labels: Any, study: Study) -> Any:
+    """A Series indexed by the entities' ids goes by id, as the attributes do. Anything else goes by position."""
+    if isinstance(labels, pd.Series) and not labels.index.equals(pd.RangeIndex(len(labels))):
+        by_id = labels.set_axis(labels.index.map(str))
+        if by_id.index.is_unique and set(study.ids) <= set(by_id.index):
+            return by_id.loc[study.ids]
+    return labels

@@ -31,7 +31,7 @@ class Result:
     def __init__(self, run: Run, permutations: int) -> None:
         self._run = run
         self.permutations = min(permutations, run.shuffles)
-        self._nulls = {key: values[: self.permutations] for key, values in run.nulls.items()}
+        self._nulls = {key: _read_only(values[: self.permutations]) for key, values in run.nulls.items()}
 
     @property
     def study(self) -> Study:
@@ -45,7 +45,8 @@ class Result:
         """The result with this many shuffles in all. Those already drawn are kept."""
         permutations = whole_number("permutations", permutations, 0)
         for done in self._run.shuffle(permutations):
-            if on_batch is not None and on_batch(Result(self._run, done)) is False:
+            answer = None if on_batch is None else on_batch(Result(self._run, done))
+            if answer is False or answer is np.False_:
                 return Result(self._run, done)
         return Result(self._run, permutations)
 
@@ -53,10 +54,10 @@ class Result:
     def linearity(self) -> Linearity:
         run = self._run
         return Linearity(
-            run.cca.correlations[: run.components],
+            _read_only(run.cca.correlations[: run.components]),
             self._null("correlations", run.components),
             run.cca_shuffles.p_values(self._null("stepwise", run.components)),
-            run.held_out,
+            _read_only(run.held_out),
         )
 
     @cached_property
@@ -68,7 +69,7 @@ class Result:
     def hits_curve(self) -> tuple[Array, Array]:
         """Hits@1, Hits@2 and so on: real, and for each shuffle."""
         real = np.empty(0) if self._run.scorer is None else self._run.scorer.real["curve"]
-        return real, self._null("plain.curve", len(real))
+        return _read_only(real), self._null("plain.curve", len(real))
 
     @cached_property
     def residuals(self) -> pd.DataFrame:
@@ -146,6 +147,13 @@ class Result:
             return Score(key, np.nan, plain, matched, np.nan, np.nan)
         p_values = scorer.p_value(key, plain), scorer.p_value(key, matched)
         return Score(key, float(scorer.real[key]), plain, matched, *p_values)
+
+
+def _read_only(values: Array) -> Array:
+    """Every result of a run shares its arrays, so none may write to them."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
 
 
 def run_of(result: Result) -> Run:

@@ -44,12 +44,14 @@ class Run:
         self.cca = fit_cca(self.attributes, self.embeddings, reduction=settings.reduction, seed=settings.seed)
         self.components = min(settings.components, len(self.cca.correlations))
         self.cca_shuffles = CcaShuffles(self.cca, self.attributes, self.components)
-        self._entities = Shuffler(blocks, settings.seed, Stream.ENTITIES)
         self.warnings += cautions.about_linearity(self.cca, len(study), settings)
 
         self.design = make_design(self.attributes, self.embeddings, blocks, group=settings.group)
-        self.plain = Shuffler(self.design.blocks, settings.seed, Stream.COMBINATIONS)
-        self.matched = Shuffler(self.design.size_strata, settings.seed, Stream.MATCHED)
+        kinds = self.design.combination_of
+        row_kinds = None if self.design.is_grouped else kinds[kinds >= 0]
+        self._entities = Shuffler(blocks, settings.seed, Stream.ENTITIES, kinds)
+        self.plain = Shuffler(self.design.blocks, settings.seed, Stream.COMBINATIONS, row_kinds)
+        self.matched = Shuffler(self.design.size_strata, settings.seed, Stream.MATCHED, row_kinds)
         self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
         self.untestable = ""  # why there is no additive step, if there is none
         self.scorer = self._make_scorer()

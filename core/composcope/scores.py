@@ -83,13 +83,18 @@ class Score:
     @property
     def relative(self) -> float:
         """The difference over the shuffled value. Undefined unless that value is positive."""
-        return self.difference / self.null_mean if self.null_mean > 1e-12 else np.nan
+        return self.difference / self.null_mean if self.null_mean > self._rounding else np.nan
 
     @property
     def normalised(self) -> float:
         """The share of the way from the shuffled value to a perfect one, which is 1, or 0 for an error."""
         room = (1 if self.key in BOUNDED_BY_ONE else 0) - self.null_mean
-        return self.difference / room if abs(room) > 1e-12 else np.nan
+        return self.difference / room if abs(room) > self._rounding else np.nan
+
+    @property
+    def _rounding(self) -> float:
+        """Errors are in the embeddings' own unit, so no fixed size of one is negligible."""
+        return 1e-12 if self.key in BOUNDED_BY_ONE else 0
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("value", "null_mean", "p_value", "p_matched", "difference", "relative", "normalised")

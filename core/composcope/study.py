@@ -136,6 +136,8 @@ class Study:
         changes: dict[str, Any] = {}
         if rows is not None:
             changes = {key: getattr(self, key)[rows] for key in ("embeddings", "attributes", "ids")}
+            if not len(changes["ids"]):
+                raise InputError("No entity is selected. Choose some rows, or loosen the filter.")
             changes["texts"] = None if self.texts is None else self.texts[rows]
             changes["columns"] = {key: cells[rows] for key, cells in self.columns.items()}
         if attributes is not None:
@@ -177,12 +179,14 @@ def _frozen(values: Array, dtype: type) -> Array:
     """Read-only values that nobody else can write to. Another study's arrays are shared, not copied."""
     if values.flags.owndata and not values.flags.writeable and values.flags.c_contiguous and values.dtype == dtype:
         return values
-    copy = np.array(values, dtype=dtype, order="C")
+    copy: Array = np.array(values, dtype=dtype, order="C")
     copy.flags.writeable = False
     return copy
 
 
 def _strings(values: Iterable[object], expected: int, what: str) -> Array:
+    if not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
+        raise InputError(f"The {what} are not a flat list. Give a list of {expected:,}.")
     cells = np.array([value if isinstance(value, str) else _text(value) for value in values], dtype=object)
     if len(cells) != expected:
         raise InputError(f"There are {len(cells):,} {what}, and {expected:,} are needed. Give one for each.")

@@ -1,6 +1,7 @@
 """A run's numbers as tables with names."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,8 @@ class Component:
 
 
 def component(run: Run, number: int) -> Component:
-    if not 1 <= number <= run.components:
-        raise InputError(f"There is no component {number}. Choose from 1 to {run.components}.")
+    if not (isinstance(number, Integral) and 1 <= number <= run.components):
+        raise InputError(f"There is no component {number!r}. Choose from 1 to {run.components}.")
     a, u, column = run.attribute_variates, run.embedding_variates, number - 1
     sides = [
         pd.DataFrame({label: names, "weight": side.weights[:, column], "loading": side.loadings[:, column]})

@@ -51,7 +51,7 @@ def make_design(attributes: Array, embeddings: Array, blocks: Array, *, group: b
     if group and is_binary:
         return Design(
             attributes[used[first]],
-            group_means(embeddings, combination_of, len(first)),
+            _levelled(group_means(embeddings, combination_of, len(first)), embeddings),
             np.bincount(kinds),
             combination_of,
             _commonest(blocks[used], kinds),
@@ -63,6 +63,14 @@ def make_design(attributes: Array, embeddings: Array, blocks: Array, *, group: b
     kept = slice(None) if len(used) == len(attributes) else used
     sizes = np.ones(len(used), dtype=np.intp)
     return Design(attributes[kept], embeddings[kept], sizes, row_of, blocks[kept], combination_of, False)
+
+
+def _levelled(means: Array, embeddings: Array) -> Array:
+    """Make means equal if they differ only by their members' rounding, which would otherwise be scored as data."""
+    rounding = 16 * np.finfo(embeddings.dtype).eps * max(embeddings.max(), -embeddings.min())
+    if np.ptp(means, axis=0).max() <= rounding:
+        means[:] = np.where(np.abs(means[0]) > rounding, means[0], 0)
+    return means
 
 
 def _commonest(values: Array, groups: Array) -> Array:

@@ -44,6 +44,7 @@ class Shuffler:
     strata: Array
     seed: int
     stream: Stream
+    kinds: Array | None = None  # rows of one kind have the same attributes, so swapping them changes nothing
 
     def draw(self, start: int, stop: int) -> Array:
         rows = len(self.strata)
@@ -58,9 +59,15 @@ class Shuffler:
 
     @property
     def can_reach_alpha(self) -> bool:
-        """Whether there are enough rearrangements for any result to be significant."""
-        sizes = np.unique(self.strata, return_counts=True)[1]
-        return bool(gammaln(sizes + 1).sum() >= np.log(1 / ALPHA))
+        """Whether there are enough distinct rearrangements for any result to be significant."""
+        distinct = _log_rearrangements(self.strata)
+        if self.kinds is not None:
+            distinct -= _log_rearrangements(self.strata * (np.ptp(self.kinds) + 1) + self.kinds)
+        return bool(distinct >= np.log(1 / ALPHA) - 1e-6)
+
+
+def _log_rearrangements(strata: Array) -> float:
+    return float(gammaln(np.unique(strata, return_counts=True)[1] + 1).sum())
 
 
 def p_value(observed: float, null: Array, *, higher_is_better: bool, tolerance: float) -> float:
