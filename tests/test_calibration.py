@@ -8,10 +8,17 @@ import numpy as np
 import pytest
 
 from composcope import analyze
+from composcope.run import Run
 from tests.reference import SCORES, all_combinations, unrelated
 
 TRIALS = 300
 LOW, HIGH = 0.012, 0.088
+
+
+@pytest.fixture(autouse=True)
+def without_folds(monkeypatch):
+    """No p-value depends on the held-out correlations, and they take much of each trial."""
+    monkeypatch.setattr(Run, "held_out", np.empty(0))
 
 
 def firing_rates(trial):
