@@ -45,6 +45,9 @@ class AdditiveScorer:
         is_small = rows <= GRAM_ROWS
         self.queries = sample_rows(rows, rows if is_small else SAMPLED_QUERIES, seed, Stream.QUERIES)
         self._gram = double(vectors) @ double(vectors).T if is_small else None
+        # One product with W itself replaces three with its factors, and is cheaper unless the rank is low.
+        is_dense = is_small and rows <= 3 * weights.rank
+        self._dense = weights.coefficients @ weights.basis.T + np.diag(weights.own) if is_dense else None
         self._energy = sum_of_squares(vectors, np.zeros(vectors.shape[1])) / rows
         # The mean of the other rows misses row i by q / (q - 1) times its distance from the overall mean.
         variance = sum_of_squares(vectors, column_means(vectors)) / rows
@@ -103,13 +106,9 @@ class AdditiveScorer:
     def _from_gram(self, gram: Array, places: Array) -> RowScores:
         """Many pairings from K = UU' alone. Predictions are WU, so their products with U are WK."""
         weights = self.weights
-        basis, coefficients, own = weights.basis[places], weights.coefficients[places], weights.own[places]
-        squares = np.diag(gram)
-        projected = basis.swapaxes(1, 2) @ gram
-        products = coefficients @ projected
-        products += own[:, :, None] * gram
-        with_real = products.diagonal(axis1=1, axis2=2).copy()
-        predicted_squares = row_dots(products @ basis, coefficients) + own * with_real
+        own, squares = weights.own[places], np.diag(gram)
+        products, predicted_squares = self._products(gram, places)
+        with_real = products.diagonal(axis1=1, axis2=2)
         squared_error = np.maximum(predicted_squares - 2 * with_real + squares, 0)
 
         has_direction = predicted_squares > 1e-13 * (own**2 * squares + self._energy)
@@ -119,3 +118,15 @@ class AdditiveScorer:
         cosine = products.diagonal(axis1=1, axis2=2)
         in_sample = row_dots(squared_error, (1 - weights.leverage[places]) ** 2)
         return RowScores(cosine, squared_error, in_sample, Ranks(*count_rivals(products, cosine)))
+
+    def _products(self, gram: Array, places: Array) -> tuple[Array, Array]:
+        """WK and the diagonal of WKW', which holds the predictions' squared lengths, for each pairing."""
+        if self._dense is not None:
+            dense = np.stack([self._dense.take(pairing, axis=0).take(pairing, axis=1) for pairing in places])
+            products = (dense.reshape(-1, len(gram)) @ gram).reshape(dense.shape)
+            return products, row_dots(products, dense)
+        weights = self.weights
+        basis, coefficients, own = weights.basis[places], weights.coefficients[places], weights.own[places]
+        products = coefficients @ (basis.swapaxes(1, 2) @ gram)
+        products += own[:, :, None] * gram
+        return products, row_dots(products @ basis, coefficients) + own * products.diagonal(axis1=1, axis2=2)

@@ -9,7 +9,7 @@ M_k = M[k:, k:], and take T_k = -sum log(1 - rho^2) = -log det(I - M_k M_k').
 import numpy as np
 from scipy import sparse
 
-from composcope.analysis.arrays import Array, distinct_rows, row_chunks
+from composcope.analysis.arrays import Array, distinct_rows
 from composcope.analysis.cca import Cca
 from composcope.analysis.shuffles import p_value
 
@@ -35,7 +35,8 @@ class CcaShuffles:
     @property
     def values_per_shuffle(self) -> int:
         rows = len(self._kind_basis) if self._sum_by_kind else self._kind_basis.shape[1]
-        return max(len(self._kinds), rows * len(self._embeddings.side.mean))
+        # Entities count for less: shuffles that share a pass over a large matrix save more than their orders cost.
+        return max(len(self._kinds) // 8, rows * len(self._embeddings.side.mean))
 
     def statistics(self, orders: Array) -> tuple[Array, Array]:
         """Correlations and stepwise statistics, shuffles x components. Entity i takes attributes order[i]."""
@@ -59,19 +60,27 @@ class CcaShuffles:
         if self._basis is not None:
             return self._finish(self._accumulate(kinds, self._basis))
         side = self._embeddings.side
-        chunks = row_chunks(len(side.matrix), len(side.mean) // 2)
+        # Short chunks stay in the cache, but each must still be far longer than the sums that it adds to.
+        step = max(512, 8 * len(self._kind_basis)) if self._sum_by_kind else 4096
+        step = min(step, max(256, STORED_BASIS_VALUES // 4 // len(side.mean)))
+        chunks = (slice(start, start + step) for start in range(0, len(side.matrix), step))
         total = sum(self._accumulate(kinds[:, chunk], side.matrix[chunk] - side.mean) for chunk in chunks)
         return self._finish(np.asarray(total)) @ self._embeddings.basis_weights
 
     def _accumulate(self, kinds: Array, block: Array) -> Array:
         if not self._sum_by_kind:
             return np.stack([self._kind_basis[row].T @ block for row in kinds])
-        count, rows = len(self._kind_basis), len(block)
-        ones, starts = np.ones(rows), np.arange(rows + 1)
-        return np.stack([sparse.csc_array((ones, row, starts), (count, rows)) @ block for row in kinds])
+        # One sparse matrix for all the shuffles, so that each row of the block is read once.
+        (shuffles, rows), count = kinds.shape, len(self._kind_basis)
+        targets = (shuffles * kinds.T + np.arange(shuffles)).ravel()
+        starts = shuffles * np.arange(rows + 1)
+        summing = sparse.csc_array((np.ones(kinds.size), targets, starts), (count * shuffles, rows))
+        return (summing @ block).reshape(count, shuffles, -1)
 
     def _finish(self, accumulated: Array) -> Array:
-        return self._kind_basis.T @ accumulated if self._sum_by_kind else accumulated
+        if not self._sum_by_kind:
+            return accumulated
+        return np.tensordot(self._kind_basis, accumulated, axes=(0, 0)).swapaxes(0, 1)
 
 
 def _stepwise_statistics(head: Array, tail_gram: Array) -> Array:
