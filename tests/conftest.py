@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import browsing
+
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 
@@ -30,3 +32,33 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COMPOSCOPE_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if browsing.chromium_path() is None:
+        unavailable("Chromium is not on the PATH")
+    with browsing.browsing() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def address(browser):
+    """A server that has answered no page yet."""
+    with browsing.serving() as (found, _):
+        yield found
+
+
+def require_model(name):
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, "config.json")
+    except Exception as error:
+        unavailable(f"the model {name} cannot be downloaded: {type(error).__name__}")
+    return name
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    return require_model("sentence-transformers/all-MiniLM-L6-v2")

@@ -70,7 +70,7 @@ class Run:
             with self._lock:
                 start = self.shuffles
                 # Small batches first, so that something can be drawn at once. Large studies keep them small.
-                size = min(max(19, start + 1), LARGEST_BATCH, max(1, (1 << 27) // self.embeddings.size))
+                size = min(max(19, start + 1), LARGEST_BATCH, max(1, (1 << 30) // self.embeddings.size))
                 if start < total:
                     batch = self._batch(start, min(start + size, total))
                     old = self.nulls

@@ -6,7 +6,6 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.run import Run
 from composcope.study import Study
@@ -34,10 +33,12 @@ def component(run: Run, number: int) -> Component:
     return Component(sides[0], sides[1], scores)
 
 
-def combination_names(run: Run) -> Array:
+def combination_names(run: Run) -> pd.Series:
     """Each entity's attributes in words."""
     _, first, kinds = np.unique(run.design.combination_of, return_index=True, return_inverse=True)
-    return np.array([run.study.describe_attributes(entity) for entity in first], dtype=object)[kinds]
+    chunks = np.array_split(first, 1 + len(first) // 5000)  # Arrow holds text in a third of Python's memory
+    names = pd.concat(pd.Series([run.study.describe_attributes(i) for i in chunk], dtype="str") for chunk in chunks)
+    return names.iloc[kinds].reset_index(drop=True)
 
 
 def entity_table(run: Run) -> pd.DataFrame:

@@ -67,7 +67,7 @@ def group_means(values: Array, groups: Array, count: int) -> Array:
 
 def distinct_rows(values: Array) -> tuple[Array, Array]:
     """The first row of each kind, and each row's kind. Kinds of 0/1 rows come in ascending order."""
-    keys = np.packbits(values, axis=1) if values.dtype == np.uint8 else values + 0.0  # + 0.0 merges -0.0
+    keys: Array = np.packbits(values, axis=1) if values.dtype == np.uint8 else values + 0.0  # + 0.0 merges -0.0
     keys = np.ascontiguousarray(keys)
     as_bytes = keys.view(np.dtype((np.void, keys.strides[0]))).ravel()
     _, first, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)

@@ -35,7 +35,7 @@ class HeldOutWeights:
     @property
     def can_compose(self) -> Array:
         """Rows that share something with another row. The prediction for any other is the zero vector."""
-        return self.coefficients.any(axis=1)
+        return np.asarray(self.coefficients.any(axis=1))
 
     def coordinates(self, vectors: Array, places: Array | None = None) -> Array:
         """Q'U, with vector j standing in row places[j]."""

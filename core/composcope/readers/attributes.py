@@ -119,6 +119,6 @@ def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], 
     block = np.zeros((len(values), len(position)), dtype=np.uint8)
     for row, cell in zip(block, cells, strict=True):
         row[[position[spelling[label]] for label in cell if label in spelling]] = 1
-    if not is_list and (empty := int(np.count_nonzero(~block.any(axis=1)[codes]))):
+    if not is_list and (empty := int(np.count_nonzero(block.sum(axis=1)[codes] == 0))):
         notes.append(f"{where}: {counted(empty, 'row has', 'rows have')} no value, and no attribute from it.")
     return list(position), block[codes]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.csv
@@ -36,7 +37,7 @@ class Dialect:
         lines: Iterator[str] = io.StringIO(text, newline="")
         if self.separator == " ":
             lines = (line.strip() + "\n" for line in lines)
-        quoting = csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=strict)
         line = 1
         for record in reader:

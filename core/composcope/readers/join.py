@@ -80,7 +80,7 @@ def _keys(vectors: Side, attributes: Side, choices: Choices) -> tuple[str, str] 
     mine, theirs = cells(vectors, left), cells(attributes, right)
     if here or there:
         return (left, right) if mine <= theirs or theirs <= mine else None
-    if mine == theirs and not np.array_equal(vectors.values("index"), attributes.values("index")):
+    if mine == theirs and not np.array_equal(vectors.table.columns[left].texts, attributes.table.columns[right].texts):
         raise InputError(
             f"{vectors.table.name} and {attributes.table.name} both have a saved row index, in different orders. "
             f"Join on it (--id '{right}'), or pair the rows as they stand (--by-position)."

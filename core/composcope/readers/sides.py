@@ -153,10 +153,7 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
         widest = max(map(len, families.values()), default=0)
         options = {f"{key}*": members for key, members in families.items() if 2 * len(members) > widest}
     layer, notes = choose_layer(table.name, list(options), choices.layer) if options else (None, [])
-    if layer is None:
-        dimensions = _loose_dimensions(table, roles, reserved, other)
-    else:
-        dimensions = options[layer]
+    dimensions = _loose_dimensions(table, roles, reserved, other) if layer is None else options[layer]
     spare = [heading for heading in in_families if not any(heading in members for members in options.values())]
     roles |= {heading: attribute_role(table.columns[heading]) for heading in spare}
     roles |= {heading: "ignore" for members in options.values() for heading in members}

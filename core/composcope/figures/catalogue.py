@@ -1,0 +1,16 @@
+"""The main charts of a result, by name."""
+
+import plotly.graph_objects as go
+
+from composcope.figures import additivity, failures, linearity
+from composcope.result import Result, run_of
+
+
+def main_figures(result: Result) -> dict[str, go.Figure]:
+    figures = {"correlations": linearity.correlations(result.linearity)}
+    if run_of(result).scorer is not None:
+        figures |= {key: additivity.histogram(result, key) for key in ("cosine", "hits", "l2")}
+        figures["hits_curve"] = additivity.hits_curve(result)
+        figures["attribute_similarity"] = additivity.attribute_similarity(result)
+        figures["failures"] = failures.errors(result.residuals.dropna(subset="l2"))
+    return figures

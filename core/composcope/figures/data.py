@@ -1,0 +1,34 @@
+"""Charts of a study's attributes."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from composcope.analysis import descriptions
+from composcope.figures import style
+from composcope.study import Study
+
+MOST_ATTRIBUTES = 32
+
+
+def counts(study: Study) -> go.Figure:
+    shown = descriptions.commonest(study.attributes, MOST_ATTRIBUTES)
+    names = [study.attribute_names[j] for j in shown]
+    figure = style.new_figure("Entities", height=int(np.clip(140 + 15 * len(names), 340, 760)))
+    figure.add_bar(
+        x=np.count_nonzero(study.attributes[:, shown], axis=0),
+        y=np.arange(len(shown)),
+        orientation="h",
+        marker_color=style.REAL,
+        hovertext=[style.hover_text(name) for name in names],
+        hovertemplate="%{hovertext}: %{x:,}<extra></extra>",
+    )
+    return figure.update_layout(yaxis=style.named_axis(names) | {"autorange": "reversed"}, margin={"t": 10})
+
+
+def co_occurrence(study: Study) -> go.Figure:
+    shown = descriptions.commonest(study.attributes, MOST_ATTRIBUTES)
+    values = descriptions.co_occurrence(study.attributes[:, shown])
+    np.fill_diagonal(values, np.nan)
+    is_binary = study.attributes.dtype == np.uint8
+    meaning = "Entities with both" if is_binary else "Correlation"
+    return style.heat_map(values, [study.attribute_names[j] for j in shown], meaning, is_signed=not is_binary)

@@ -1,0 +1,58 @@
+"""Charts of the CCA."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from composcope.figures import style
+from composcope.scores import Linearity, band
+from composcope.tables import Component
+
+MOST_BARS = 14
+
+
+def correlations(linearity: Linearity, *, height: int = 340) -> go.Figure:
+    figure = style.new_figure("Canonical component", "Correlation", height=height)
+    x = np.arange(1, len(linearity.correlations) + 1)
+    style.add_curve(figure, x, linearity.correlations, "Real", style.REAL)
+    figure.update_traces(customdata=linearity.p_values, hovertemplate="%{x}: %{y:.3f}, p = %{customdata:.3g}")
+    style.add_curve(figure, x, linearity.held_out, "Held out", style.HELD_OUT, dash="dot")
+    if len(linearity.null):
+        style.add_band(figure, x, band(linearity.null), "Shuffled (95%)")
+        style.add_curve(figure, x, linearity.null_mean, "Shuffled", style.SHUFFLED, dash="dash")
+        figure.data[-1].showlegend = False
+    lowest = float(np.nan_to_num(linearity.held_out).min(initial=0))
+    figure.update_layout(yaxis_range=[lowest - 0.03, 1.04], xaxis_dtick=1 + len(x) // 20)
+    return figure
+
+
+def weights(table: pd.DataFrame, column: str) -> go.Figure:
+    """The largest entries of `column`. The table's first column names them."""
+    largest = table.loc[table[column].abs().nlargest(MOST_BARS).index].sort_values(column)
+    names = largest.iloc[:, 0] if "attribute" in table else "dimension " + largest["dimension"].astype(str)
+    figure = style.new_figure(column.capitalize(), height=360)
+    figure.add_bar(
+        x=largest[column],
+        y=np.arange(len(largest)),
+        orientation="h",
+        marker_color=np.where(largest[column] >= 0, style.REAL, style.SELECTED),
+        hovertext=[style.hover_text(name) for name in names],
+        hovertemplate="%{hovertext}: %{x:.3f}<extra></extra>",
+    )
+    return figure.update_layout(yaxis=style.named_axis(names), margin={"t": 10})
+
+
+def scores(component: Component) -> go.Figure:
+    table = component.scores
+    x, y = table["attribute_score"].to_numpy(), table["embedding_score"].to_numpy()
+    drawn = style.drawn_points(np.maximum(np.abs(y), 2 * np.abs(x - y)))
+    figure = style.new_figure("Score from the attributes", "Score from the embedding", height=400)
+    figure.add_scatter(
+        x=x[drawn],
+        y=y[drawn],
+        mode="markers",
+        marker={"color": style.REAL, "size": 6, "opacity": 0.5},
+        hovertext=[style.hover_text(text) for text in table.get("text", table["id"]).iloc[drawn]],
+        hoverinfo="text",
+    )
+    return figure.update_layout(margin={"t": 10})

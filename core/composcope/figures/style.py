@@ -1,0 +1,118 @@
+"""What all charts share: colours, layout, and users' text made harmless."""
+
+import textwrap
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from composcope.analysis.arrays import Array
+
+# After Okabe and Ito's palette, which is safe for colour-blind readers and shows on white and on black.
+REAL = "#1F83D0"
+SHUFFLED = "#E69F00"
+HELD_OUT = "#009E73"
+SELECTED = "#D55E00"
+NEUTRAL = "#8A8F98"
+OTHERS = (REAL, HELD_OUT, "#CC79A7", SELECTED, "#56B4E9", "#9A7FD1", NEUTRAL)
+SIGNED = [[0, SELECTED], [0.5, "rgba(138,143,152,0.08)"], [1, REAL]]
+AMOUNT = [[0, "rgba(138,143,152,0.08)"], [1, REAL]]
+
+MOST_POINTS = 2500  # what SVG draws smoothly; WebGL would need a GPU
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = (int(colour[i : i + 2], 16) for i in (1, 3, 5))
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def literal(text: object) -> str:
+    """Plotly reads tags and entities in every label."""
+    return escape(str(text), quote=False)
+
+
+def hover_text(text: object) -> str:
+    return "<br>".join(map(literal, textwrap.wrap(str(text)[:400], 60, max_lines=5, placeholder=" …")))
+
+
+def shortened(text: object, most: int = 28) -> str:
+    text = str(text)
+    return literal(text if len(text) <= most else f"{text[: most - 1]}…")
+
+
+def named_axis(names: Iterable[object], most: int = 28) -> dict[str, Any]:
+    """Names at positions 0, 1, 2 and on, so that Plotly neither merges them nor reads them as dates."""
+    ticks = [shortened(name, most) for name in names]
+    return {"tickmode": "array", "tickvals": list(range(len(ticks))), "ticktext": ticks, "zeroline": False}
+
+
+def new_figure(x_title: str = "", y_title: str = "", *, height: int = 340) -> go.Figure:
+    return go.Figure(
+        layout={
+            "template": "none",
+            "height": height,
+            "margin": {"l": 10, "r": 10, "t": 34, "b": 10},
+            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+            "xaxis": {"title": {"text": x_title}, "automargin": True},
+            "yaxis": {"title": {"text": y_title}, "automargin": True},
+            "hoverlabel": {"align": "left"},
+        }
+    )
+
+
+def add_band(figure: go.Figure, x: Array, edges: Array, name: str, colour: str = SHUFFLED) -> None:
+    low, high = edges
+    outline = {"x": np.concatenate([x, x[::-1]]), "y": np.concatenate([high, low[::-1]])}
+    edge = {"width": 1, "color": faded(colour, 0.35)}
+    figure.add_scatter(
+        **outline, mode="lines", fill="toself", fillcolor=faded(colour, 0.3), line=edge, name=name, hoverinfo="skip"
+    )
+
+
+def add_curve(figure: go.Figure, x: Any, y: Any, name: str, colour: str, *, dash: str = "solid") -> None:
+    figure.add_scatter(
+        x=x,
+        y=y,
+        name=name,
+        mode="lines+markers" if len(x) <= 40 else "lines",
+        line={"color": colour, "dash": dash},
+        marker={"size": 7 if dash == "solid" else 5},
+        hovertemplate="%{x}: %{y:.3f}",
+    )
+
+
+def drawn_points(badness: Array) -> Array:
+    """Positions to draw: all if they are few, else the worst and a fixed sample of the rest."""
+    if len(badness) <= MOST_POINTS:
+        return np.arange(len(badness))
+    order, worst = np.argsort(-badness, kind="stable"), MOST_POINTS // 5
+    rest = np.random.default_rng(0).choice(order[worst:], MOST_POINTS - worst, replace=False)
+    return np.sort(np.concatenate([order[:worst], rest]))
+
+
+def sample_note(points: int) -> str:
+    return f" A sample of {MOST_POINTS:,} of {points:,} is drawn, the most extreme included." * (points > MOST_POINTS)
+
+
+def heat_map(
+    values: Array, names: list[str], meaning: str, *, is_signed: bool, limit: float | None = None
+) -> go.Figure:
+    """A square matrix with the same names along both sides."""
+    limit = limit or float(np.abs(np.nan_to_num(values)).max(initial=0)) or 1
+    pairs = [[f"{literal(first)} and {literal(second)}" for second in names] for first in names]
+    figure = new_figure(height=int(np.clip(140 + 15 * len(names), 340, 760)))
+    figure.add_heatmap(
+        z=values,
+        text=pairs,
+        zmin=-limit if is_signed else 0,
+        zmax=limit,
+        colorscale=SIGNED if is_signed else AMOUNT,
+        colorbar={"thickness": 12, "outlinewidth": 0},
+        hoverongaps=False,
+        hovertemplate=f"%{{text}}<br>{meaning}: %{{z:.3~f}}<extra></extra>",
+    )
+    axis = named_axis(names, 22) | {"showgrid": False, "tickfont": {"size": 11}}
+    figure.update_layout(xaxis=axis | {"tickangle": -60}, yaxis=axis | {"autorange": "reversed"}, margin={"t": 10})
+    return figure

@@ -1,0 +1,156 @@
+"""The set-up that every page starts with. A direct link skips app.py, so nothing may depend on that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import streamlit as st
+
+from composcope.errors import InputError
+from composcope.filters import Filter
+from composcope.paths import app_root
+from composcope.result import Result
+from composcope.settings import Settings
+from composcope.study import Study
+from composcope.ui import controls, studies, text
+from composcope.ui.jobs import Analysis, Recent, analysis_of
+
+PAGES = {
+    "Overview": "home",
+    "Data": "database",
+    "Linearity": "show_chart",
+    "Additivity": "add_circle",
+    "Failures": "troubleshoot",
+}
+POLL_SECONDS = 0.6
+FIRST_SHUFFLES = 19  # the fewest with which a result can be significant
+FIRST_WAIT = 4.0
+
+_filtered: Recent[Study] = Recent(12)
+
+
+@dataclass(frozen=True)
+class View:
+    """What one viewer is looking at."""
+
+    whole: Study
+    filter: Filter
+    settings: Settings
+    permutations: int
+
+    @cached_property
+    def study(self) -> Study:
+        """The filtered study. If nothing is left of it, the page ends here with the reason."""
+        try:
+            size = self.whole.embeddings.nbytes
+            return _filtered.get((self.whole.digest, self.filter), lambda: self.filter.apply(self.whole), size)
+        except InputError as problem:
+            text.error(problem)
+            st.stop()
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return analysis_of(self.study, self.settings)
+
+    @cached_property
+    def key(self) -> str:
+        """For widgets that must forget their selection when the result changes."""
+        return f"{self.study.digest[:12]}:{hash(self.settings)}"
+
+    def result(self, *, with_shuffles: bool = True) -> Result:
+        """The result so far. The page ends here if there is an error, or nothing to show yet."""
+        wanted = self._wanted if with_shuffles else 0
+        result = self.analysis.result(wanted, at_least=FIRST_SHUFFLES, wait=FIRST_WAIT)
+        if self.analysis.error is not None:
+            text.error(self.analysis.error)
+            st.stop()
+        if result is None:
+            self._await_run()
+            st.stop()
+        return result
+
+    def live(self, draw: Callable[[Result], None]) -> None:
+        """Draw now, and again as shuffles arrive."""
+        is_filling = self.result().permutations < self._wanted
+
+        @st.fragment(run_every=POLL_SECONDS if is_filling else None)
+        def redraw() -> None:
+            result = self.analysis.result(self._wanted)
+            if result is None or self.analysis.error or (is_filling and result.permutations >= self._wanted):
+                st.rerun()  # only a full run ends the polling
+            draw(result)
+            self._shuffle_status(result)
+
+        redraw()
+
+    @property
+    def _stop_key(self) -> tuple[str, int]:
+        return self.key, self.permutations
+
+    @property
+    def _wanted(self) -> int:
+        key, count = st.session_state.get("stopped", (None, 0))
+        return count if key == self._stop_key else self.permutations
+
+    def _shuffle_status(self, result: Result) -> None:
+        done, total = result.permutations, self.permutations
+        with st.container(horizontal=True, vertical_alignment="center", key="shuffle_status"):
+            if done >= total:
+                st.caption(f"{done:,} shuffles, seed {self.settings.seed}", text_alignment="right")
+                return
+            st.progress(done / total, f"{done:,} of {total:,} shuffles")
+            if self._wanted < total:
+                if st.button("Continue"):
+                    del st.session_state["stopped"]
+                    st.rerun()
+            elif st.button("Stop"):
+                st.session_state["stopped"] = self._stop_key, done
+                self.analysis.withdraw(total)
+                st.rerun()
+
+    @st.fragment(run_every=POLL_SECONDS)
+    def _await_run(self) -> None:
+        if self.analysis.result(0) is not None or self.analysis.error is not None:
+            st.rerun()
+        st.info(f"Fitting {len(self.study):,} entities. The charts appear in a moment.", icon=":material/hourglass:")
+
+
+def start(name: str, question: str) -> View:
+    """Draw the menu, the shared controls and the page's question."""
+    assets = app_root() / "assets"
+    st.set_page_config(f"{name} · Composcope", str(assets / "icon.svg"), layout="wide")
+    st.html(assets / "style.css")
+    st.logo(str(assets / "logo.svg"), size="large", icon_image=str(assets / "icon.svg"))
+    with st.sidebar:
+        with st.container(key="menu", gap=None):
+            for page, icon in PAGES.items():
+                link(page, page, icon)
+        studies.picker()
+        study = studies.current()
+        chosen = controls.filter_controls(study, studies.current_key())
+        settings, permutations = controls.setting_controls()
+        if changes := _changes(chosen, settings):
+            st.caption(f"In force: {', '.join(changes)}.")
+    st.title(question, anchor=False)
+    return View(study, chosen, settings, permutations)
+
+
+def link(page: str, label: str, icon: str = "arrow_forward") -> None:
+    script = "app.py" if page == "Overview" else f"pages/{page}.py"
+    try:
+        st.page_link(script, label=label, icon=f":material/{icon}:")
+    except st.errors.StreamlitAPIException:  # a page that is run as the main script has no others to link to
+        st.markdown(f"[{label}](/{'' if page == 'Overview' else page})")
+
+
+def _changes(chosen: Filter, settings: Settings) -> list[str]:
+    """What a closed panel would hide."""
+    flags = {
+        "an attribute filter": chosen.attributes,
+        "a row filter": chosen.values or chosen.containing,
+        "no grouping": not settings.group,
+        "centring": settings.centre,
+        "unit length": settings.unit_length,
+        "blocks": settings.blocks,
+    }
+    return [name for name, is_on in flags.items() if is_on]

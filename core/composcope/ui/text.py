@@ -1,0 +1,33 @@
+"""Users' text stays text. Labels, alerts and captions render Markdown, so everything passes through here."""
+
+import re
+from html import escape
+
+import streamlit as st
+
+
+def literal(text: object) -> str:
+    """Markdown that shows `text` as it is."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+    # Links, emoji and arrows are made after escapes are read. An invisible joiner breaks those patterns.
+    return re.sub(r"(\\:(?=\S)|\\@|\bwww(?=\\\.)|\\[<>-](?=\\[=>-]))", "\\1\u2060", escaped)
+
+
+def answer(sentence: str) -> None:
+    st.html(f'<p class="answer">{escape(sentence)}</p>')
+
+
+def quote(text: str, detail: str = "") -> None:
+    st.html(f'<div class="entity"><p>{escape(text)}</p><small>{escape(detail)}</small></div>')
+
+
+def error(problem: Exception) -> None:
+    st.error(literal(problem), icon=":material/error:")
+
+
+def notes(warnings: list[str] | tuple[str, ...], title: str = "to keep in mind") -> None:
+    if warnings:
+        with st.expander(
+            f"{len(warnings)} {'thing' if len(warnings) == 1 else 'things'} {title}", icon=":material/info:"
+        ):
+            st.markdown("\n".join(f"- {literal(warning)}" for warning in warnings))

@@ -1,0 +1,59 @@
+import streamlit as st
+
+from composcope.export import answers
+from composcope.export.summary import additivity_table
+from composcope.figures import additivity
+from composcope.result import Result, run_of
+from composcope.ui import page, text, widgets
+
+view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
+if run_of(view.result()).scorer is None:
+    text.answer(answers.additivity(view.result()))
+    st.stop()
+
+
+def scores(result: Result) -> None:
+    text.answer(answers.additivity(result))
+    readings = {
+        "cosine": "How closely predictions point the right way.",
+        "hits": f"How often the truth is among the {result.settings.k} nearest.",
+        "l2": "How far off predictions land, squared.",
+    }
+    is_matched = st.session_state.get("matched", False)
+    for column, (key, reading) in zip(st.columns(3), readings.items(), strict=True):
+        with column:
+            widgets.chart(additivity.histogram(result, key, is_matched=is_matched), reading, key=key)
+    st.toggle(
+        "Shuffle only among combinations of like size",
+        key="matched",
+        persist_state="session",
+        help="A mean of 300 entities is steadier than a mean of 1. Mixing them can make noise look significant.",
+    )
+
+
+def details(result: Result) -> None:
+    scores(result)
+    left, right = st.columns([2, 3])
+    with left:
+        reading = "The share of true vectors found among the k nearest to their prediction."
+        widgets.chart(additivity.hits_curve(result), reading, key="hits_curve")
+    with right:
+        widgets.table(additivity_table(result, full=True))
+        st.caption("Normalised is the share of the way from shuffled to perfect. Trust the size-matched p.")
+
+
+view.live(details)
+result = view.result()
+text.notes(result.warnings)
+st.subheader("Which attributes have similar vectors?", anchor=False)
+most = additivity.MOST_ATTRIBUTES
+reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."
+reading += f" The {most} commonest are shown." * (len(result.study.attribute_names) > most)
+widgets.chart(additivity.attribute_similarity(result), reading, key="similarity")
+with st.expander("How this is computed"):
+    st.markdown(
+        "Entities with the same attributes are averaged into one row. Each row is then left out in turn: one vector "
+        "for each attribute is fitted to the other rows, and the row is predicted as the sum of its attributes' "
+        r"vectors, $\hat u_i = a_i A_{-i}^{+} U_{-i}$. A shuffle gives each row another's vector, and repeats it all. "
+        "With $b$ of $B$ shuffles at least as good as the real pairing, $p = (b + 1) / (B + 1)$."
+    )

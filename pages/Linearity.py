@@ -1,0 +1,67 @@
+import streamlit as st
+
+from composcope.export import answers
+from composcope.export.summary import linearity_table
+from composcope.figures import linearity, style
+from composcope.result import Result
+from composcope.ui import page, text, widgets
+
+AT_EACH_END = 5
+
+view = page.start("Linearity", "Are attributes and embeddings related?")
+
+
+def correlations(result: Result) -> None:
+    text.answer(answers.linearity(result))
+    left, right = st.columns([3, 2])
+    with left:
+        reading = "Blue above the orange band is more than chance. Green is what holds on entities the fit never saw."
+        widgets.chart(linearity.correlations(result.linearity), reading, key="correlations")
+    with right:
+        widgets.table(linearity_table(result), height=350)
+
+
+@st.fragment
+def one_component(result: Result) -> None:
+    st.subheader("What does one component mean?", anchor=False)
+    with st.container(horizontal=True):
+        numbers = range(1, len(result.linearity.correlations) + 1)
+        number = st.selectbox("Component", numbers, key="component", width=160, persist_state="session")
+        measure = st.radio(
+            "Show",
+            ["Weight", "Loading"],
+            horizontal=True,
+            help="Weights build the component. Loadings are correlations with it, and steadier when columns overlap.",
+        ).lower()
+    component = result.component(number)
+    left, right = st.columns(2)
+    with left:
+        reading = "The attributes that matter most. Opposite signs lie at opposite ends."
+        widgets.chart(linearity.weights(component.attributes, measure), reading, key="attribute_weights")
+    with right:
+        reading = "The embedding dimensions that carry the same direction."
+        widgets.chart(linearity.weights(component.dimensions, measure), reading, key="dimension_weights")
+
+    left, right = st.columns(2)
+    with left:
+        reading = "One point for each entity; hover to read it. Near the diagonal, both sides agree."
+        widgets.chart(linearity.scores(component), reading + style.sample_note(len(result.study)), key="scores")
+    with right:
+        scores = component.scores
+        for end, pick in (("high", scores.nlargest), ("low", scores.nsmallest)):
+            rows = pick(AT_EACH_END, "embedding_score")
+            shown = {"Score": rows["embedding_score"], f"At the {end} end": rows.get("text", rows["id"])}
+            widgets.table(rows.assign(**shown)[list(shown)])
+
+
+view.live(correlations)
+text.notes(view.result().warnings)
+one_component(view.result())
+with st.expander("How this is computed"):
+    st.markdown(
+        "Canonical correlation analysis (CCA) finds the mix of attributes and the mix of dimensions that agree best, "
+        "then the next best pair that is uncorrelated with the first, and so on. With $Q_A$ and $Q_U$ orthonormal "
+        "bases of the centred attributes and embeddings, the correlations are the singular values of $Q_A^T Q_U$.\n\n"
+        "Wide embeddings correlate with anything, which is why the shuffled band is far above 0. Each p-value tests "
+        "what is left once the earlier components are removed (Winkler et al. 2020). Held-out values use five folds."
+    )

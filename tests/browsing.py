@@ -1,0 +1,115 @@
+"""A real server and a real browser, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PATIENCE_MS = 90_000 if os.environ.get("CI") else 25_000
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def chromium_path():
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(*arguments, command=(sys.executable, "-m", "composcope"), **environment):
+    """Yields the address and the process of a fresh server, started outside the checkout."""
+    port = free_port()
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment
+    with tempfile.TemporaryDirectory() as folder:
+        process = subprocess.Popen([*command, "app", "--port", str(port), *arguments], env=environment, cwd=folder)
+        try:
+            address = f"http://127.0.0.1:{port}"
+            _await_health(address, process)
+            yield address, process
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _await_health(address, process):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for _ in range(600):
+        assert process.poll() is None, "the server stopped"
+        try:
+            direct.open(f"{address}/_stcore/health", timeout=2).close()
+            return
+        except OSError:
+            time.sleep(0.1)
+    raise TimeoutError("the server did not answer")
+
+
+@contextmanager
+def browsing():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=BROWSER_FLAGS)
+        yield browser
+        browser.close()
+
+
+def visit(browser, address, *, height=720, scheme="light"):
+    """A page in a context of its own, as a separate viewer has."""
+    page = browser.new_context(viewport={"width": 1280, "height": height}, color_scheme=scheme).new_page()
+    page.set_default_timeout(PATIENCE_MS)
+    page.goto(address)
+    settle(page)
+    return page
+
+
+def settle(page):
+    """Wait until the script has run, and check that it raised nothing."""
+    page.locator("h1").wait_for()
+    for _ in range(2):
+        page.wait_for_timeout(300)
+        page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+    assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def go_to(page, name):
+    page.get_by_test_id("stSidebar").get_by_role("link", name=name).click()
+    expect(page).to_have_title(f"{name} · Composcope")
+    settle(page)
+
+
+def keyed(page, key):
+    return page.locator(f'[class*="st-key-{key}"]').first
+
+
+def traces(page, key):
+    """The data of a chart, as Plotly has drawn it."""
+    found = f"document.querySelector('[class*=st-key-{key}] .js-plotly-plot')?._fullData"
+    fields = "t => ({name: t.name, x: Array.from(t.x || []), y: Array.from(t.y || [])})"
+    return page.wait_for_function(f"{found}?.length && {found}.map({fields})").json_value()
+
+
+def click_row(page, key, row):
+    """Tables are drawn on a canvas, 35 pixels a row."""
+    grid = keyed(page, key).locator("canvas").first
+    grid.scroll_into_view_if_needed()
+    box = grid.bounding_box()
+    page.mouse.move(box["x"] + 100, box["y"] + 33 * row + 50)
+    page.wait_for_timeout(150)
+    page.mouse.click(box["x"] + 100, box["y"] + 33 * row + 50, delay=60)
+    settle(page)
+
+
+def upload(page, key, path):
+    keyed(page, f"{key}_file").locator("input[type=file]").set_input_files(path)
+    settle(page)
