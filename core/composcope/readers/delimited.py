@@ -1,27 +1,30 @@
-"""CSV, TSV and their dialects. Every cell is kept as text, so that ids stay literal."""
+"""CSV, TSV and their dialects. Cells are kept as text, so that ids stay literal."""
 
 import codecs
 import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from composcope.errors import InputError
 from composcope.readers import limits
-from composcope.readers.header import SAMPLE_ROWS, filled, find_header, is_data, table_from_rows, usual_width
+from composcope.readers.header import SAMPLE_ROWS, Header, filled, find_header, is_data, table_from_rows, usual_width
 from composcope.readers.numbers import share_of_numbers
 from composcope.readers.source import HEAD_BYTES, Source, legacy_text
 from composcope.readers.table import Column, Table
 
 SEPARATORS = "\t;,| "  # in order of preference, where several fit equally well
 ONE_COLUMN = "\x1f"
-FAST_FROM_BYTES = 1 << 22
+FAST_FROM_BYTES = 1 << 19
+FRACTION = re.compile(r"-?(?:0|\d(?=[.,]\d+[eE])|\d+(?![.,]\d{3}$))([.,])\d+(?:[eE][-+]?\d+)?")  # not 1,234
 SEPARATOR_LINE = re.compile(r'\A"?sep=(.)"?[^\S\r\n]*(?=[\r\n])', re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
@@ -75,6 +78,8 @@ def _decode(source: Source, data: bytes, errors: str = "strict") -> str:
 
 
 def _guess_separator(text: str) -> str:
+    if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', text):  # the header that R's write.table gives
+        return " "
     best, best_rows = ONE_COLUMN, 0
     for separator in (mark for mark in SEPARATORS if mark in text):
         rows = [row for row in Dialect(separator, is_quoted=separator != "\t").sample(text) if filled(row)]
@@ -116,18 +121,18 @@ def _splits_one_column(rows: list[list[str]], separator: str) -> bool:
 def _unpack(source: Source, width: int, most_rows: int) -> bytes:
     """The whole file, unless it passes a limit on the way."""
     limits.require_table_fits(source.name, 0, width, most_rows)
-    chunks, rows, in_quotes = [], 0, 0
+    whole, rows, in_quotes = io.BytesIO(), 0, 0
     with source.open() as stream:
         for chunk in source.chunks(stream):
-            chunks.append(chunk)
+            whole.write(chunk)
             if len(chunk) == limits.LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
                 raise InputError(f"{source.name} has a line of over 4 MB. Give one row for each entity.")
-            pieces = chunk.split(b'"')
+            pieces = chunk.split(b'"') if b'"' in chunk else [chunk]
             outside = b"x".join(pieces[in_quotes::2])
             in_quotes = (in_quotes + len(pieces) - 1) % 2
-            rows += outside.count(b"\n") or outside.count(b"\r")
+            rows += int(np.count_nonzero(np.frombuffer(outside, np.uint8) == ord("\n"))) or outside.count(b"\r")
             limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, most_rows, so_far=True)
-    return b"".join(chunks)
+    return whole.getvalue()
 
 
 def _all_records(source: Source, text: str, dialect: Dialect) -> list[tuple[int, list[str]]]:
@@ -153,23 +158,39 @@ def _read_regular(
 ) -> Table | None:
     """Arrow's parser, for large files that need no repair. None for any other."""
     header = find_header(source.name, sample, has_header)
-    quotes = data.count(b'"')
+    quotes = data.count(b'"') if b'"' in data else 0
     if quotes % 2 or dialect.separator in (" ", ONE_COLUMN) or (quotes and dialect.separator == "\t"):
         return None
     if source.encoding != "utf-8-sig" or not data.isascii():
         data = _decode(source, data).encode()
     names = [str(position) for position in range(len(header.headings))]
-    try:
-        parsed = pyarrow.csv.read_csv(
-            pa.BufferReader(data.removeprefix(codecs.BOM_UTF8)),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=header.first_data_row, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=bool(quotes)),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
+    mark, measured = _measured_columns(header, sample)
+    as_text = dict.fromkeys(names, pa.string())
+    for types in (as_text | {names[position]: pa.float64() for position in measured}, as_text):
+        with suppress(pa.ArrowInvalid):
+            parsed = pyarrow.csv.read_csv(
+                pa.BufferReader(data.removeprefix(codecs.BOM_UTF8)),
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=header.first_data_row, block_size=1 << 22),
+                pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=bool(quotes)),
+                pyarrow.csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=[]),
+            )
+            break
+    else:
         return None
     columns = [Column(cells, bool(heading)) for heading, cells in zip(header.headings, parsed.columns, strict=True)]
     table = Table.of(source.name, header.headings, columns, notes=header.notes, separator=dialect.separator)
     heading, first = next(iter(table.columns.items()))
     may_have_stray_rows = "" in first.distinct[0] or heading in first.distinct[0]
     return None if may_have_stray_rows else table
+
+
+def _measured_columns(header: Header, sample: list[list[str]]) -> tuple[str, list[int]]:
+    """The decimal mark, and the positions of a long run of dimensions, which need not pass through text."""
+    row = next(iter(sample[header.first_data_row :]), [])
+    fractions = {
+        position: found[1]
+        for position, (heading, cell) in enumerate(zip(header.headings, row, strict=False))
+        if (not heading or heading[-1].isdigit()) and (found := FRACTION.fullmatch(cell))
+    }
+    # The first few stay text: they show the table's decimal mark to its other columns, and one may be an id.
+    return next(iter(fractions.values()), "."), list(fractions)[3:] if len(fractions) > 12 else []

@@ -26,7 +26,8 @@ REFUSED_BYTES = {
     ),
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx, with no password",
     rb"\x89HDF": "an HDF5 file. Export the array with numpy.save",
-    rb"ARROW1": "an Arrow file. Save it as Parquet",
+    rb"ARROW1|\xff{4}.{2}\0\0\x10\0\0\0": "an Arrow file. Save it as Parquet, with to_parquet",
+    rb"(RDX\d\n)?X\n\0\0\0": "one of R's own files. Export the table with write.csv",
     rb"%PDF": "a PDF document. Give the data as CSV or .npy",
     rb".{257}ustar": "a tar archive. Unpack it, and give the file inside",
 }

@@ -21,11 +21,11 @@ class Header:
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    counts = Counter(len(row) for row in rows if filled(row))
+    counts = Counter(len(row) for row in rows if any(map(str.strip, row)))
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
@@ -57,11 +57,11 @@ def _is_title(row: Row, below: Sequence[Row], fullest: int) -> bool:
         return not all(is_number(cell) for cell in row[1:] or ["title"])
     if cells == 1 and fullest > 1:
         return bool(row[0]) or fullest > 2
-    # A line such as "Exported:,2024-05-01" above a wider table.
+    # A line such as "Exported:,2024-05-01" above a wider table, or names for groups of columns above their headings.
     following = next((other for other in below if filled(other)), [])
-    return (
-        cells == 2 < filled(following) and all(row[:2]) and not is_number(row[1]) and not is_data(following, below[1:])
-    )
+    is_remark = cells == 2 < filled(following) and all(row[:2])
+    is_grouping = filled(following) == fullest > cells and not all(row[1 : len(following)])
+    return (is_remark or is_grouping) and not any(map(is_number, row[1:])) and not is_data(following, below[1:])
 
 
 def is_data(first: Row, body: Sequence[Row]) -> bool:
@@ -94,7 +94,7 @@ def table_from_rows(
     headings, width = header.headings, len(header.headings)
     body: list[Row] = []
     repeats = 0
-    last_filled = max(i for i, row in enumerate(rows) if filled(row))
+    last_filled = next(i for i in reversed(range(len(rows))) if filled(rows[i]))
     for i in range(header.first_data_row, last_filled + 1):
         row = rows[i]
         if not any(map(str.strip, row)):

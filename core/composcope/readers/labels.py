@@ -1,20 +1,24 @@
 """Labels and yes/no values as people write them in cells."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔"}
 FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
 LETTER_PAIRS = (("y", "n"), ("t", "f"), ("x", ""))
-ABSENT = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"}
-LIST = re.compile(r"(?:array\(|set\(|c\()?[\[({](.*)[\])}](?:,\s*dtype=.*\))?|set\(\)", re.S)
+FLAG_WORDS = TRUE.union(FALSE, *LETTER_PAIRS)
+ABSENT = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>", "character(0)"}
+LIST = re.compile(r"(?:array\(|set\(|c(?=\())?[\[({](.*)[\])}](?:,\s*dtype=.*\))?|set\(\)", re.S)
 QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\""""
 LIST_ITEM = re.compile(rf"""(?:np\.str_\()?(?:{QUOTED})\)?|([^,;|\s][^,;|]*)""", re.S)
 
 
-def flag_values(values: Iterable[str]) -> dict[str, bool | None] | None:
+def flag_values(values: Sequence[str]) -> dict[str, bool | None] | None:
     """What each cell of a yes/no column means, with None for a missing one. None if it is another column."""
+    if not all(value in ABSENT or value.casefold() in FLAG_WORDS for value in values):
+        return None
     folded = {value: value.casefold() for value in values}
     present = {word for value, word in folded.items() if value not in ABSENT}
     for yes, no in (("1", "0"), *LETTER_PAIRS):
@@ -56,7 +60,7 @@ def _character(code: str) -> str:
 
 
 def label_key(label: str) -> str:
-    return "".join(label.casefold().split())
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def absent_marks(labels: Iterable[str]) -> set[str]:

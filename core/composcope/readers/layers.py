@@ -10,11 +10,10 @@ from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
 from composcope.readers import limits
 from composcope.readers.arrays import Arrays, Stored
-from composcope.readers.roles import VECTOR_NAME
+from composcope.readers.roles import BOOKKEEPING_NAME, VECTOR_NAME
 from composcope.readers.table import Column, Table
 
 ATTRIBUTES_NAME = re.compile(r"attributes?|attrs?|labels?|concepts?")
-BOOKKEEPING_NAME = re.compile(r".*(mask|input_ids|token_type_ids)")
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,8 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
         for key, stored in sorted(arrays.items(), key=lambda item: _natural(item[0]))
         if len(stored.shape) in (2, 3) and stored.kind in "biuf" and not BOOKKEEPING_NAME.fullmatch(key)
     }
-    if not matrices:
+    is_by_id = len(matrices) > 1 and not as_attributes and all(stored.shape[:-1] == (1,) for stored in arrays.values())
+    if not matrices or is_by_id:
         return _without_matrix(contents, as_attributes)
     labelling = {key: stored for key, stored in matrices.items() if ATTRIBUTES_NAME.fullmatch(key.lower())}
     others = {key: stored for key, stored in matrices.items() if key not in labelling}
@@ -105,9 +105,9 @@ def _without_matrix(contents: Arrays, as_attributes: bool) -> Found:
                 for j, column in enumerate(values.reshape(len(values), -1).T)
             }
             return Found(Table.of(name, list(columns), columns.values()), None)
-        if len(arrays) > 1 and len(shape) == 1 and all(stored.kind == "f" for stored in arrays.values()):
-            limits.require_matrix_fits(name, len(arrays), shape[0])  # one vector under each id
-            matrix = np.stack([stored.load() for stored in arrays.values()])
+        if len(arrays) > 1 and shape[:-1] in ((), (1,)) and all(stored.kind == "f" for stored in arrays.values()):
+            limits.require_matrix_fits(name, len(arrays), shape[-1])  # one vector under each id
+            matrix = np.vstack([stored.load() for stored in arrays.values()])
             return Found(Table.of(name, ["id"], [list(arrays)]), matrix)
     held = name_some(f"{key} {stored.shape}".strip() for key, stored in arrays.items()) or "no array"
     raise InputError(

@@ -38,7 +38,7 @@ def one_row_each(side: Side, *, long_form: bool | None) -> Side:
 
     varying = [column for column in conflicts if side.roles.get(column) in (*ATTRIBUTE_ROLES, "ignore")]
     disputed = np.unique(codes[np.any(list(conflicts.values()), axis=0)])
-    is_common = len(disputed) > 1 and len(disputed) >= len(ids) / (20 if len(side.roles) <= 3 else 4)
+    is_common = len(disputed) > 1 and len(disputed) >= len(ids) / (20 if len(side.having(*ATTRIBUTE_ROLES)) <= 1 else 4)
     if len(varying) == len(conflicts) and (is_common if long_form is None else long_form):
         values = [column for column in side.roles if plain_name(column) in VALUE_NAMES]
         keys = [column for column in varying if column not in values]

@@ -18,6 +18,8 @@ INDEX_NAME = re.compile(
 TEXT_NAME = re.compile(r"(.+_)?(text|sentence|utterance|phrase|document|content|caption|prompt|query)s?")
 REMARK_NAME = re.compile(r"(note|comment|remark|description|gloss|definition)s?")
 VECTOR_NAME = re.compile(r".*(embed|vector|^emb|^vec).*")
+CLASS_NAME = re.compile(r"(.+_)?(label|class|category|cluster|group|topic|type|code)s?")
+BOOKKEEPING_NAME = re.compile(r".*(mask|input_ids|token_type_ids|offset_mapping)|tokens")  # what tokenisers add
 NUMBERED = re.compile(r"(.*?)(\d{1,6})\]?")
 
 
@@ -69,6 +71,8 @@ def attribute_role(column: Column) -> Role:
 
 def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Role:
     name = plain_name(heading)
+    if BOOKKEEPING_NAME.fullmatch(name) and any(map(LIST.fullmatch, column.sample(3))):
+        return "ignore"
     if looks_like_vectors(column, is_named_so=bool(VECTOR_NAME.fullmatch(name))):
         return "vector"
     values, codes = column.distinct
@@ -88,18 +92,19 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
         if is_whole and (not column.is_named or INDEX_NAME.fullmatch(name)):
             has_header = any(other.is_named for other in table.columns.values())
             if has_header or (is_first and _stands_apart(table)):
-                return "index" if has_header or _counts_up(present) else "id"
-        if is_whole and is_first and column.is_named and not is_id_like and _counts_up(present):
+                return "index" if has_header or counts_up(present) else "id"
+        if is_whole and is_first and column.is_named and not is_id_like and counts_up(present):
             return "index"
         if is_id_like:
             return "id" if is_unique else "ignore"
         if _holds_quantities(column):
-            return "number"
+            is_class = CLASS_NAME.fullmatch(name) and 2 * len(present) <= rows and not has_fractions(column)
+            return "category" if is_class else "number"
     if TEXT_NAME.fullmatch(name) and (len(present) > 0.2 * rows or _mean_words(present) >= 3):
         return "text"
     if is_id_like and is_unique:
         return "id"
-    if REMARK_NAME.fullmatch(name) and _mean_words(present) >= 2:
+    if REMARK_NAME.fullmatch(name) and (_mean_words(present) >= 2 or len(present) == 1 or 2 * rows < len(codes)):
         return "text" if is_unique and rows == len(codes) else "ignore"
     if _holds_labels(present):
         return "labels"
@@ -119,7 +124,7 @@ def _holds_quantities(column: Column) -> bool:
     return share == 1 or (share >= 0.8 and len(present) >= 10)
 
 
-def _counts_up(values: list[str]) -> bool:
+def counts_up(values: list[str]) -> bool:
     return values[0] in ("0", "1") and values == [str(int(values[0]) + i) for i in range(len(values))]
 
 
@@ -139,9 +144,14 @@ def _holds_labels(values: list[str]) -> bool:
     """Whether cells split into short labels that recur, as sentences with commas do not."""
     values = values[:2000]
     separator = label_separator(values)
-    if all(LIST.fullmatch(value) and not value.startswith("(") for value in values):
+    is_listed = [bool(LIST.fullmatch(value)) and not value.startswith("(") for value in values]
+    if all(is_listed) or any(value.startswith('c("') for value in values):  # R leaves a single label bare
         return True
     labels = [label for value in values for label in split_labels(value, separator)]
     if not separator or not labels or _mean_words(labels) > 3.5:
         return False
-    return separator == "|" or len(set(map(label_key, labels))) <= (0.8 if separator == ";" else 0.6) * len(labels)
+    alone = {value for value in values if separator not in value}
+    parts = [label for value in values if value not in alone for label in split_labels(value, separator)]
+    if separator == "|" or 2 * sum(part in alone for part in parts) >= len(parts):
+        return True
+    return len(set(map(label_key, labels))) <= (0.8 if separator == ";" else 0.6) * len(labels)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
@@ -13,7 +14,7 @@ from composcope.readers.choices import ATTRIBUTE_ROLES, Choices, Role
 from composcope.readers.formats import Contents
 from composcope.readers.layers import choose_layer, split_arrays
 from composcope.readers.numbers import numbers_of, share_of_numbers, vectors_of
-from composcope.readers.roles import attribute_role, dimension_families, guess_roles, has_fractions
+from composcope.readers.roles import VECTOR_NAME, attribute_role, dimension_families, guess_roles, has_fractions
 from composcope.readers.table import Table
 from composcope.readers.word_vectors import Wanted, WordVectors
 
@@ -68,10 +69,18 @@ class Side:
             )
         limits.require_matrix_fits(self.table.name, len(self.table), len(headings))
         first = numbers_of(self.table, headings[0], self.place)
-        by_column = np.empty((len(headings), len(first)), np.float32 if first.dtype == np.float32 else np.float64)
-        for values, heading in zip(by_column, headings, strict=True):
-            values[:] = numbers_of(self.table, heading, self.place)
-        return by_column.T
+        matrix = np.empty((len(first), len(headings)), np.float32 if first.dtype == np.float32 else np.float64)
+        columns = [self.table.columns[heading] for heading in headings]
+        numbers = [
+            column.cells if column.holds_numbers else pa.array(numbers_of(self.table, heading, self.place))
+            for heading, column in zip(headings, columns, strict=True)
+        ]
+        start = 0
+        for batch in pa.table(numbers, headings).to_batches(1024):  # few enough rows to turn within the cache
+            matrix[start : start + len(batch)] = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
+            start += len(batch)
+        matrix.flags.writeable = False  # so that a Study keeps it without a copy
+        return matrix
 
 
 def embedding_side(contents: Contents, choices: Choices, other: Side | None) -> Side:
@@ -121,8 +130,8 @@ def _word_side(contents: WordVectors, wanted: Wanted) -> Side:
 
 
 def _possible_ids(side: Side) -> set[str]:
-    headings = side.having("id") or side.having("text", "category", "ignore", "index")
-    return {value for heading in {*headings, *side.having("text")} for value in side.table.columns[heading].distinct[0]}
+    headings = side.having("id", "text", "ignore") + ([] if side.having("id") else side.having("category", "index"))
+    return {value for heading in headings for value in side.table.columns[heading].distinct[0]}
 
 
 def _chosen_roles(table: Table, choices: Choices, *, is_strict: bool) -> dict[str, Role]:
@@ -144,7 +153,11 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
     measured = {key: members for key, members in families.items() if has_fractions(table.columns[members[0]])}
     families = measured or families
     in_families: dict[str, Role] = {heading: "ignore" for members in families.values() for heading in members}
+    limits.require_matrix_fits(table.name, 0, max(map(len, measured.values()), default=0))
     roles = guess_roles(table, in_families | chosen)
+    if measured:  # beside columns of measurements, lists of whole numbers are tags or counts
+        lists = [heading for heading, role in roles.items() if role == "vector" and heading not in chosen]
+        roles |= {heading: "ignore" for heading in lists if not _holds_measures(table, heading)}
 
     options = {heading: [heading] for heading, role in roles.items() if role == "vector" and heading not in reserved}
     if picked := [heading for heading, role in chosen.items() if role == "vector"]:
@@ -152,20 +165,26 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
     elif not options:
         widest = max(map(len, families.values()), default=0)
         options = {f"{key}*": members for key, members in families.items() if 2 * len(members) > widest}
-    layer, notes = choose_layer(table.name, list(options), choices.layer) if options else (None, [])
+    asked = None if choices.layer in table.parts else choices.layer  # a sheet is chosen already
+    layer, notes = choose_layer(table.name, list(options), asked) if options else (None, [])
     dimensions = _loose_dimensions(table, roles, reserved, other) if layer is None else options[layer]
-    spare = [heading for heading in in_families if not any(heading in members for members in options.values())]
-    roles |= {heading: attribute_role(table.columns[heading]) for heading in spare}
-    roles |= {heading: "ignore" for members in options.values() for heading in members}
+    in_layers: dict[str, Role] = {heading: "ignore" for members in options.values() for heading in members}
+    roles |= {heading: attribute_role(table.columns[heading]) for heading in in_families if heading not in in_layers}
+    roles |= in_layers
     is_in_cells = layer is not None and not layer.endswith("*")
     # Dimensions go last, in the order of their numbers, whatever the order of the columns.
-    roles = {heading: role for heading, role in roles.items() if heading not in set(dimensions)}
+    for heading in dimensions:
+        del roles[heading]
     roles |= dict.fromkeys(dimensions, "vector" if is_in_cells else "dimension")
     if other is not None and (numeric := [heading for heading, role in roles.items() if role == "number"]):
         notes.append(f"{table.name}: the numeric columns {name_some(numeric)} are not read as dimensions.")
     if other is None and layer is None and dimensions:
         notes.append(f"{table.name}: the columns {name_some(dimensions)} hold fractions and are read as dimensions.")
     return Side(table.noting(*notes), roles, None, tuple(options), layer)
+
+
+def _holds_measures(table: Table, heading: str) -> bool:
+    return bool(VECTOR_NAME.fullmatch(heading.lower())) or any("." in cell for cell in table.columns[heading].sample(8))
 
 
 def _loose_dimensions(table: Table, roles: dict[str, Role], reserved: set[str | None], other: Side | None) -> list[str]:

@@ -75,14 +75,30 @@ def read_parquet(source: Source, *, most_rows: int) -> Table:
         parsed = file.read().flatten()
         parsed.validate(full=True)
         columns = dict(zip(parsed.column_names, parsed.columns, strict=True))
+        columns |= _described_columns(file.schema_arrow.metadata or {}, columns, meta.num_rows)
         index = [columns.pop(name) for name in list(columns) if name.startswith("__index_level_")]
         headings = [""] * len(index) + [cell_text(name) for name in columns]
         return Table.of(source.name, headings, [*index, *columns.values()])
 
 
+def _described_columns(metadata: dict[bytes, bytes], columns: dict[str, Any], rows: int) -> dict[str, Any]:
+    """What only the metadata holds: consecutive ids from pandas, and the names of Hugging Face's numbered classes."""
+    found: dict[str, Any] = {}
+    for index in json.loads(metadata.get(b"pandas", "{}")).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] and index["name"] not in columns:
+            numbers = range(index["start"], index["stop"], index["step"])
+            found |= {index["name"]: list(numbers)} if len(numbers) == rows else {}
+    for name, feature in json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {}).items():
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel" and name in columns:
+            names = dict(enumerate(feature.get("names", ()))) | {-1: ""}
+            labels = [cell_text(names.get(code, code)) for code in columns[name].to_pylist()]
+            found[name] = Column(pa.array(labels, pa.large_string()), is_categorical=True)
+    return found
+
+
 def read_json(source: Source, *, most_rows: int) -> Table:
     """JSON Lines, or one JSON document: a list of records or of vectors, or a mapping from id to either."""
-    with source.open() as stream:
+    with source.open(seekable=True) as stream:  # unpacking first keeps to the limit on its size
         text = io.TextIOWrapper(stream, source.encoding)
         records = []
         for record in _json_records(source, text):

@@ -87,6 +87,8 @@ class Column:
             cells = self.cells.combine_chunks() if isinstance(self.cells, pa.ChunkedArray) else self.cells
             encoded = cells.dictionary_encode(null_encoding="encode")
             raw, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+            if self.holds_text and not cells.null_count and "".join(raw).isascii() and raw == [*map(str.strip, raw)]:
+                return raw, codes.astype(np.intp)
         position: dict[str, int] = {}
         merged = np.array([position.setdefault(cell_text(value), len(position)) for value in raw], dtype=np.intp)
         return list(position), merged[codes]

@@ -44,7 +44,14 @@ class WordVectors:
                 words.append(word)
                 vectors.append(vector)
                 limits.require_matrix_fits(self.name, len(words), len(vector), so_far=True)
-        return words, np.stack(vectors) if vectors else np.empty((0, 0))
+        # Large vocabularies hold a word again with an invisible character. The plain one is meant.
+        spelled = set(words)
+        kept = [i for i, word in enumerate(words) if word == cell_text(word) or cell_text(word) not in spelled]
+        return [words[i] for i in kept], np.stack([vectors[i] for i in kept]) if kept else np.empty((0, 0))
+
+
+def _is_wanted(word: str, wanted: Wanted) -> bool:
+    return bool(tidy := cell_text(word)) and (wanted is None or tidy in wanted)
 
 
 def recognise_word_vectors(source: Source) -> WordVectors | None:
@@ -105,8 +112,8 @@ def _text_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
                     f"{source.name}, line {number:,} ('{cell_text(parts[0])[:40]}'), has {len(parts) - 1:,} numbers "
                     f"where {width:,} are expected. Correct the line, or download the file again."
                 )
-        word = cell_text(word if word.isascii() else legacy_text(word.encode(errors="surrogateescape")))
-        if word and (wanted is None or word in wanted):
+        word = word if word.isascii() else legacy_text(word.encode(errors="surrogateescape"))
+        if _is_wanted(word, wanted):
             try:
                 yield word, np.array(numbers.replace(",", ".").split(" "), dtype=np.float64)
             except ValueError as error:
@@ -160,9 +167,9 @@ def _binary_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entrie
     buffer = _Buffer(source, stream)
     for _ in range(count):
         # The original tool cuts long words at a byte, sometimes inside a character.
-        word = cell_text(buffer.until(b" "))
+        word = buffer.until(b" ").lstrip(b"\n").decode(errors="replace")
         vector = buffer.take(4 * width)
-        if word and (wanted is None or word in wanted):
+        if _is_wanted(word, wanted):
             yield word, np.frombuffer(vector, "<f4")
     if buffer.rest().strip():
         raise source.damaged(f"it goes on after the {count:,} float32 vectors that its first line promises")
@@ -184,11 +191,11 @@ def _fasttext_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entr
     for row in range(entries):
         raw = buffer.until(b"\0").decode(errors="replace")
         buffer.take(9)
-        if row < words and (word := cell_text(raw)) and (wanted is None or word in wanted):
+        if row < words and _is_wanted(raw, wanted):
             ngrams = ft_ngram_hashes(raw, shortest, longest, buckets) if has_ngrams and raw != "</s>" else []
             for needed in (row, *(words + bucket for bucket in ngrams)):
                 users.setdefault(needed, []).append(len(kept))
-            kept.append(word)
+            kept.append(raw)
     if pruned > 0 or buffer.take(1) != b"\0":
         raise InputError(f"{source.name} is a quantised fastText model. Use its .bin or .vec file.")
     rows, columns = struct.unpack("<2q", buffer.take(16))

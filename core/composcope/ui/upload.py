@@ -15,6 +15,7 @@ from composcope.readers.choices import ATTRIBUTE_ROLES, ROLES, Choices, Role
 from composcope.readers.sides import Side
 from composcope.readers.source import Source
 from composcope.readers.templates import templates
+from composcope.readers.word_vectors import WordVectors
 from composcope.ui import studies, text, widgets
 
 T = TypeVar("T")
@@ -53,6 +54,7 @@ def file_input(label: str, hint: str, *, key: str) -> tuple[Source | None, str]:
 
 def upload_embeddings() -> None:
     left, right = st.columns(2)
+    outcome = st.container()  # above the details, so that it shows without scrolling
     try:
         with left:
             hint = ".npy, .npz, safetensors, .pt, CSV, TSV, Parquet, JSON Lines, xlsx, word2vec, GloVe or fastText."
@@ -64,10 +66,15 @@ def upload_embeddings() -> None:
             return
         reading = _read(first, second, f"{first_token}:{second_token}")
     except InputError as problem:
-        text.error(problem)
+        with outcome:
+            text.error(problem)
+            _offer_templates()
         return
-    if reading is not None:
-        offer(reading, key="use_upload")
+    with outcome:
+        if reading is None:
+            st.info("These are vectors alone. Add the attributes on the right.")
+        else:
+            offer(reading, key="use_upload")
 
 
 def offer(reading: Reading, *, key: str) -> None:
@@ -77,9 +84,8 @@ def offer(reading: Reading, *, key: str) -> None:
         f"{counted(len(study.attribute_names), 'attribute')}"
     )
     st.success(text.literal(f"Read {size}. {joined.method}"))
-    for note in study.notes:
-        if note != joined.method:
-            st.caption(text.literal(note))
+    if notes := [text.literal(note) for note in study.notes if note != joined.method]:
+        st.caption("  \n".join(notes))
     if joined.left_out:
         with st.expander("Rows left out"):
             rows = [(each, reason) for reason, ids in joined.left_out.items() for each in ids[:50_000]]
@@ -102,15 +108,16 @@ def edit_roles(sides: list[Side], choices: Choices, token: str) -> Choices:
     """List each column with its role. The last side holds the attributes."""
     listed = pd.DataFrame(
         [
-            (side.table.name, heading, role, ", ".join(side.table.columns[heading].sample(3))[:150])
-            for side in sides
+            (side.table.name, heading, role, " · ".join(side.table.columns[heading].sample(3))[:150])
+            for side in reversed(sides)
             for heading, role in _listed(side).items()
         ],
         columns=["File", "Column", "Role", "First values"],
     )
     changed: dict[str, Any] = {}
     if len(listed):
-        config = {"Role": st.column_config.SelectboxColumn("Role ✎", options=ROLES, required=True, help=ROLE_HELP)}
+        config = {"Role": st.column_config.SelectboxColumn("Role", options=ROLES, required=True, help=ROLE_HELP)}
+        st.caption("How each column is read. Double-click a role to change it.")
         fixed = ["File", "Column", "First values"]
         edited = st.data_editor(listed, key=f"roles:{token}", hide_index=True, disabled=fixed, column_config=config)
         changed = dict(edited.loc[edited["Role"] != listed["Role"], ["Column", "Role"]].to_numpy())
@@ -138,6 +145,8 @@ def _read(first: Source, second: Source | None, token: str) -> Reading | None:
     layer, sheet = (st.session_state.get(f"{name}:{token}") for name in ("layer", "sheet"))
     choices = replace(reading_options(token), layer=layer, sheet=sheet)
     opened = remembered("opened", (token, layer, sheet, choices.header), lambda: open_files(first, second, choices))
+    if second is None and isinstance(opened[0], WordVectors):
+        return None
     guessed = remembered("guessed", (token, repr(choices)), lambda: understand(*opened, choices))
     sides = [side for side in guessed if side is not None]
     with st.container(horizontal=True):
@@ -148,7 +157,6 @@ def _read(first: Source, second: Source | None, token: str) -> Reading | None:
             st.selectbox("Sheet of attributes", sheets, None, key=f"sheet:{token}", placeholder="Automatic")
     edited = edit_roles(sides, choices, f"{token}:{layer}:{sheet}:{choices.header}")
     if second is None and not sides[0].having(*ATTRIBUTE_ROLES) and not edited.roles:
-        st.info("These are vectors alone. Add the attributes on the right.")
         return None
 
     def read() -> Reading:
