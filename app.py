@@ -3,8 +3,7 @@
 import streamlit as st
 
 from composcope.export import answers
-from composcope.export.summary import describe_size
-from composcope.figures import additivity, linearity
+from composcope.figures import additivity, baselines, linearity
 from composcope.paths import app_root
 from composcope.result import Result, run_of
 from composcope.ui import page, studies, text, widgets
@@ -13,19 +12,19 @@ view = page.start("Overview", "Is the whole the sum of its parts?")
 
 
 def headline(result: Result) -> None:
-    text.answer(f"{result.study.name}: {describe_size(result)}.")
-    left, right = st.columns(2, gap="medium")
-    with left:
-        st.subheader("1. Are attributes and embeddings related?", anchor=False)
-        st.markdown(text.literal(answers.linearity(result)))
+    text.answer(answers.overall(result))
+    text.verdict(result.verdict)
+    first, second, third = st.columns([4, 4, 5])
+    with first:
         figure = linearity.correlations(result.linearity, height=260)
-        widgets.chart(figure, "Blue above orange is a relation that shuffling destroys.", key="correlations")
-    with right:
-        st.subheader("2. Do the attributes add up?", anchor=False)
-        st.markdown(text.literal(answers.additivity(result)))
-        if run_of(result).scorer is not None:
-            figure = additivity.histogram(result, "cosine")
-            widgets.chart(figure, "The further the line is from the bars, the less chance explains.", key="cosine")
+        widgets.chart(figure, "Step 1. Blue above orange is a relation that shuffling destroys.", key="correlations")
+    if run_of(result).scorer is not None:
+        with second:
+            reading = "Step 2. The further the line from the bars, the less chance explains."
+            widgets.chart(additivity.histogram(result, "cosine"), reading, key="cosine")
+        with third:
+            reading = "Further right is better. Beating a shuffle is a low bar; these are higher."
+            widgets.chart(baselines.ladder(result, is_brief=True), reading, key="baselines")
 
 
 view.live(headline)

@@ -4,7 +4,7 @@ from composcope.export import answers
 from composcope.export.summary import additivity_table
 from composcope.figures import additivity
 from composcope.result import Result, run_of
-from composcope.ui import page, text, widgets
+from composcope.ui import baselines, page, text, widgets
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if run_of(view.result()).scorer is None:
@@ -45,6 +45,8 @@ def details(result: Result) -> None:
 view.live(details)
 result = view.result()
 text.notes(result.warnings)
+baselines.against_baselines(result)
+baselines.harder_split(result)
 st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
 reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."

@@ -1,39 +1,41 @@
 import streamlit as st
 
 from composcope.export import answers
-from composcope.figures import failures, style
 from composcope.result import run_of
-from composcope.ui import entity, page, text, widgets
+from composcope.ui import explorer, page, patterns, studies, text
+from composcope.ui.marks import marks_of
 
-MOST_ROWS = 20_000
-
-view = page.start("Failures", "Where does the sum fail?")
+view = page.start("Failures", "Where does the sum fail, and why?")
+marks = marks_of(studies.current_key())
+opening = st.empty()
+with st.container():  # always there, so that the tabs below keep their place
+    patterns.found_attributes(view, marks)
 result = view.result(with_shuffles=False)
+with opening:
+    text.answer(run_of(result).untestable or answers.failures(result))
 if run_of(result).scorer is None:
-    text.answer(run_of(result).untestable)
     st.stop()
-text.answer(answers.failures(result))
 
+tabs = {
+    "Entities": lambda: explorer.entities(result, marks, view.key),
+    "Combinations": lambda: patterns.combinations(result, marks, view.key),
+    "Shared misses": lambda: patterns.clusters(result, marks, view.key),
+    "Attributes and pairs": lambda: patterns.attributes(result),
+    "Flagged": lambda: patterns.flagged(result, marks),
+}
+for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"), tabs.values(), strict=True):
+    if tab.open:
+        with tab:
+            draw()
 
-@st.fragment
-def explore() -> None:
-    table = result.residuals.dropna(subset="l2")
-    query = st.text_input("Search", placeholder="Search texts, ids and attributes", label_visibility="collapsed")
-    words = table.filter(["id", "text", "attributes"])
-    found = table[words.apply(lambda cells: cells.str.contains(query.strip(), case=False, regex=False)).any(axis=1)]
-    chosen = entity.selected_row(table, found)
-    left, right = st.columns([3, 2])
-    with left:
-        rows = found.head(MOST_ROWS)
-        shown = rows.assign(entity=rows.get("text", rows["id"]))[["entity", "l2", "cosine", "rank", "attributes"]]
-        shown = shown.rename(columns=str.capitalize)
-        widgets.selectable_table(shown, rows["id"], entity.select, key=f"table:{view.key}:{query}", height=380)
-        st.caption(f"{len(rows):,} of {len(table):,} entities, worst first. Click a row to open it.")
-    with right:
-        reading = f"The worst are at the top left. Click a point to open it.{style.sample_note(len(found))}"
-        figure = failures.errors(found, chosen["id"])
-        widgets.chart(figure, reading, key="errors", on_select=lambda ids: entity.select(ids[0]) if ids else None)
-    entity.show(result, chosen, view.key)
-
-
-explore()
+with st.expander("What the causes mean"):
+    st.markdown(
+        "**Surprise** is the squared error over what leverage and group size alone would give, so 1 is usual. "
+        "The first cause that applies is given.\n\n"
+        "- **unseen-attribute**: the other rows cannot determine it (leverage 1).\n"
+        "- **interaction**: a named pair of its attributes departs from its sum.\n"
+        "- **shared-residual**: it misses in the same direction as others, which points to a missing attribute.\n"
+        "- **few-examples**: the miss is what so small a group would give.\n"
+        "- **idiosyncratic**: it is off on its own, like an idiom.\n"
+        "- **fine**: none of these."
+    )

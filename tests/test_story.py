@@ -50,8 +50,10 @@ def test_from_a_direct_link_to_the_worst_uploaded_sentence(browser, address, sgd
     click_row(page, "table", 2)
     expect(page.locator(".entity")).to_contain_text(worst["text"].iloc[2])
 
-    keyed(page, "errors").scroll_into_view_if_needed()
-    point = keyed(page, "errors").locator(".trace .point").first.bounding_box()
+    page.get_by_role("radio", name="Errors").click()
+    settle(page)
+    keyed(page, "map").scroll_into_view_if_needed()
+    point = keyed(page, "map").locator(".trace .point").first.bounding_box()
     page.mouse.move(point["x"] + 3, point["y"] + 3)
     page.wait_for_timeout(300)
     page.mouse.click(point["x"] + 3, point["y"] + 3)

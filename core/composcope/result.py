@@ -12,10 +12,14 @@ from composcope import tables
 from composcope.analysis.additivity import HIGHER_IS_BETTER
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import ALPHA
+from composcope.diagnosis import Diagnosis, about_causes, untested_table
+from composcope.errors import InputError
 from composcope.run import Run
 from composcope.scores import Linearity, Score, mean_over_shuffles, plain_numbers
 from composcope.settings import Settings, whole_number
 from composcope.study import Study
+from composcope.verdict import Finding, decide
+from composcope.yardsticks import BASELINES, SCORES, Yardsticks, about_yardsticks, hold_out_pair
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -73,8 +77,32 @@ class Result:
 
     @cached_property
     def residuals(self) -> pd.DataFrame:
-        """One row for each entity, worst first. The index is the entity's position in the study."""
-        return tables.entity_table(self._run)
+        """One row for each entity, most surprising first. The index is the entity's position in the study."""
+        return untested_table(self._run) if self._run.scorer is None else diagnosis_of(self).entities.copy()
+
+    @property
+    def combinations(self) -> pd.DataFrame:
+        """One row for each combination, most surprising first."""
+        return diagnosis_of(self).combinations.copy()
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        """Groups of entities that miss in the same direction, named by their distinctive words."""
+        return diagnosis_of(self).clusters.copy()
+
+    @property
+    def baselines(self) -> pd.DataFrame:
+        """The held-out scores of each predictor with their 95% intervals, from the lowest R2 up."""
+        return yardsticks_of(self).table()
+
+    @cached_property
+    def verdict(self) -> list[Finding]:
+        yardsticks = None if self._run.scorer is None else yardsticks_of(self)
+        return decide(self._run, self.linearity, self.additivity["r2"], yardsticks)
+
+    def hold_out(self, first: str, second: str) -> pd.DataFrame:
+        """A harder test: each predictor's scores on the rows with both attributes, none of which it has seen."""
+        return hold_out_pair(self._run, first, second)
 
     @property
     def attribute_vectors(self) -> pd.DataFrame:
@@ -94,12 +122,15 @@ class Result:
             extra.append(f"With {self.permutations} shuffles, p cannot reach {ALPHA}. Use 19 or more.")
         if np.isnan(self._run.held_out).any():
             extra.append("Some held-out correlations are undefined: the folds have too few distinct entities.")
+        if self._run.scorer is not None:
+            extra += about_yardsticks(self._run) + about_causes(self._run)
         return [*self._run.warnings, *extra]
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON takes it. An undefined value is None."""
         run = self._run
         real_curve, null_curves = self.hits_curve
+        blank = {"baselines": {name: dict.fromkeys(SCORES) for name in BASELINES}, "controls": {}}
         data = {
             "entities": len(run.study),
             "dimensions": run.embeddings.shape[1],
@@ -118,6 +149,8 @@ class Result:
                 "linearity": self.linearity.to_dict(),
                 "additivity": {key: score.to_dict() for key, score in self.additivity.items()},
                 "hits_curve": {"value": real_curve, "null_mean": mean_over_shuffles(null_curves)},
+                **(blank if run.scorer is None else yardsticks_of(self).to_dict()),
+                "verdict": [asdict(finding) for finding in self.verdict],
                 "warnings": self.warnings,
             }
         )
@@ -158,4 +191,18 @@ def _read_only(values: Array) -> Array:
 
 def run_of(result: Result) -> Run:
     """The workings behind a result, for the package's own figures and pages. Not public."""
+    return result._run
+
+
+def yardsticks_of(result: Result) -> Yardsticks:
+    return _testable(result).extra(Yardsticks)
+
+
+def diagnosis_of(result: Result) -> Diagnosis:
+    return _testable(result).extra(Diagnosis)
+
+
+def _testable(result: Result) -> Run:
+    if result._run.scorer is None:
+        raise InputError(result._run.untestable)
     return result._run

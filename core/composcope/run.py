@@ -1,8 +1,9 @@
 """One study under one set of settings: the exact statistics, and the shuffles drawn so far."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,6 +26,7 @@ FEWEST_COMBINATIONS = 3
 LARGEST_BATCH = 100
 VALUES_AT_ONCE = 1 << 18  # keeps the working arrays of a batch in the processor's cache
 
+T = TypeVar("T")
 Nulls = dict[str, Array]  # "correlations", "stepwise", "plain.<score>" and "matched.<score>", by shuffle
 
 
@@ -49,7 +51,7 @@ class Run:
         self.design = make_design(self.attributes, self.embeddings, blocks, group=settings.group)
         kinds = self.design.combination_of
         row_kinds = None if self.design.is_grouped else kinds[kinds >= 0]
-        self._entities = Shuffler(blocks, settings.seed, Stream.ENTITIES, kinds)
+        self.entities = Shuffler(blocks, settings.seed, Stream.ENTITIES, kinds)
         self.plain = Shuffler(self.design.blocks, settings.seed, Stream.COMBINATIONS, row_kinds)
         self.matched = Shuffler(self.design.size_strata, settings.seed, Stream.MATCHED, row_kinds)
         self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
@@ -59,6 +61,15 @@ class Run:
 
         self.nulls: Nulls = {}
         self._lock = threading.Lock()
+        self._extras: dict[Hashable, Any] = {}
+        self._extras_lock = threading.RLock()
+
+    def extra(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """`make(self, *arguments)`, computed when first asked for and then shared by every Result of this run."""
+        with self._extras_lock:
+            if (make, arguments) not in self._extras:
+                self._extras[make, arguments] = make(self, *arguments)
+            return self._extras[make, arguments]
 
     @property
     def shuffles(self) -> int:
@@ -116,7 +127,7 @@ class Run:
         return None
 
     def _about_rearrangements(self) -> Iterator[str]:
-        tests = {"the correlations": self._entities}
+        tests = {"the correlations": self.entities}
         if self.scorer is not None:
             tests |= {"the additive scores": self.plain}
             tests |= {"p_matched": self.matched} if self._sizes_differ else {}
@@ -130,7 +141,7 @@ class Run:
         def linear(orders: Array) -> Nulls:
             return dict(zip(("correlations", "stepwise"), self.cca_shuffles.statistics(orders), strict=True))
 
-        batch = _in_pieces(linear, self._entities, start, stop, self.cca_shuffles.values_per_shuffle)
+        batch = _in_pieces(linear, self.entities, start, stop, self.cca_shuffles.values_per_shuffle)
         if (scorer := self.scorer) is not None:
             plain = matched = _in_pieces(scorer.scores, self.plain, start, stop, scorer.values_per_shuffle)
             if self._sizes_differ:

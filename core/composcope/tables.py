@@ -29,7 +29,7 @@ def component(run: Run, number: int) -> Component:
             ("dimension", np.arange(len(u.weights)), u),
         )
     ]
-    scores = _named(run.study).assign(attribute_score=a.scores[:, column], embedding_score=u.scores[:, column])
+    scores = named(run.study).assign(attribute_score=a.scores[:, column], embedding_score=u.scores[:, column])
     return Component(sides[0], sides[1], scores)
 
 
@@ -41,21 +41,5 @@ def combination_names(run: Run) -> pd.Series:
     return names.iloc[kinds].reset_index(drop=True)
 
 
-def entity_table(run: Run) -> pd.DataFrame:
-    table = _named(run.study).assign(attributes=combination_names(run))
-    kinds = run.design.combination_of + 1
-    table["size"] = np.bincount(kinds)[kinds]
-    if run.scorer is None:
-        return table.assign(cosine=np.nan, l2=np.nan, rank=np.nan, leverage=np.nan)
-    residuals = run.residuals
-    table = table.assign(
-        cosine=residuals.cosine,
-        l2=residuals.squared_error,
-        rank=residuals.per_entity(residuals.row_ranks),
-        leverage=residuals.per_entity(residuals.weights.leverage),
-    )
-    return table.sort_values("l2", ascending=False, kind="stable")
-
-
-def _named(study: Study) -> pd.DataFrame:
+def named(study: Study) -> pd.DataFrame:
     return pd.DataFrame({"id": study.ids} | ({} if study.texts is None else {"text": study.texts}))

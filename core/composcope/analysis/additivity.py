@@ -48,10 +48,10 @@ class AdditiveScorer:
         # One product with W itself replaces three with its factors, and is cheaper unless the rank is low.
         is_dense = is_small and rows <= 3 * weights.rank
         self._dense = weights.coefficients @ weights.basis.T + np.diag(weights.own) if is_dense else None
-        self._energy = sum_of_squares(vectors, np.zeros(vectors.shape[1])) / rows
+        self.energy = sum_of_squares(vectors, np.zeros(vectors.shape[1])) / rows
         # The mean of the other rows misses row i by q / (q - 1) times its distance from the overall mean.
         variance = sum_of_squares(vectors, column_means(vectors)) / rows
-        self._mean_l2 = variance * (rows / (rows - 1)) ** 2 if variance > 1e-14 * self._energy else np.nan
+        self._mean_l2 = variance * (rows / (rows - 1)) ** 2 if variance > 1e-14 * self.energy else np.nan
 
         self.rows = self._streamed(np.arange(rows))
         self.real = self._summarise(self.rows)
@@ -71,13 +71,13 @@ class AdditiveScorer:
         return {key: np.stack([scores[key] for scores in each]) for key in each[0]}
 
     def p_value(self, key: str, null: Array) -> float:
-        scale = {"l2": self._energy, "fit_residual": np.sqrt(self._energy), "r2": self._energy / self._mean_l2}
+        scale = {"l2": self.energy, "fit_residual": np.sqrt(self.energy), "r2": self.energy / self._mean_l2}
         tolerance = 1e-9 * abs(self._reference[key]) + 1e-13 * scale.get(key, 1)
         return p_value(self._reference[key], null, higher_is_better=HIGHER_IS_BETTER[key], tolerance=tolerance)
 
     def _summarise(self, rows: RowScores) -> Scores:
         l2 = rows.squared_error.mean(axis=-1)
-        is_exact = rows.squared_fit_residual < 1e-13 * self._energy * len(self.vectors)
+        is_exact = rows.squared_fit_residual < 1e-13 * self.energy * len(self.vectors)
         return {
             "cosine": rows.cosine.mean(axis=-1),
             "hits": rows.ranks.hits(self.k).mean(axis=-1),
@@ -111,7 +111,7 @@ class AdditiveScorer:
         with_real = products.diagonal(axis1=1, axis2=2)
         squared_error = np.maximum(predicted_squares - 2 * with_real + squares, 0)
 
-        has_direction = predicted_squares > 1e-13 * (own**2 * squares + self._energy)
+        has_direction = predicted_squares > 1e-13 * (own**2 * squares + self.energy)
         lengths = np.sqrt(np.where(has_direction, predicted_squares, 0))
         products *= divide(np.ones(()), lengths)[:, :, None]
         products *= divide(np.ones(()), np.sqrt(squares))

@@ -10,6 +10,7 @@ from composcope.analysis.additivity import AdditiveScorer
 from composcope.analysis.arrays import Array, double, row_chunks, row_cosines, row_dots
 from composcope.analysis.design import Design
 from composcope.analysis.retrieval import cosines_to, rank_predictions
+from composcope.analysis.surprise import expected_errors, within_variance
 
 
 class Residuals:
@@ -33,6 +34,11 @@ class Residuals:
             self.squared_error[entities] = np.square(real - predicted).sum(axis=1)
             spread = real - design.vectors[rows]
             self.squared_spread[entities] = row_dots(spread, spread)
+
+        sizes = design.sizes[design.row_of[self.tested]]
+        within = within_variance(self.squared_spread[self.tested], sizes)
+        self.expected = expected_errors(self.weights, design.sizes, scorer.rows.squared_error, within, scorer.energy)
+        self.surprise = self.squared_error / self.per_entity(self.expected.entity_error)
 
     @property
     def attribute_vectors(self) -> Array:

@@ -33,7 +33,8 @@ class Ranks:
 
     def curve(self, longest: int) -> Array:
         """Hits@1 to Hits@longest, averaged over the queries."""
-        return np.stack([self.hits(k).mean(axis=-1) for k in range(1, longest + 1)], axis=-1)
+        credit = (np.arange(1.0, longest + 1)[:, None] - self.above[..., None, :]) / self.tied[..., None, :]
+        return np.clip(credit, 0, 1, out=credit).mean(axis=-1)
 
 
 def count_rivals(cosines: Array, true_cosines: Array) -> tuple[Array, Array]:

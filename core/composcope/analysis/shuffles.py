@@ -20,6 +20,10 @@ class Stream(IntEnum):
     FOLDS = 4
     PROJECTION = 5
     QUERIES = 6
+    BOOTSTRAP = 7
+    BASELINES = 8
+    WORDS = 9
+    CAUSES = 10
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

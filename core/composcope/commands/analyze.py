@@ -9,7 +9,8 @@ from composcope import api
 from composcope.analysis.cca import Reduction
 from composcope.commands import options, terminal
 from composcope.commands.options import OUTPUT, READING, TESTING
-from composcope.export.summary import print_summary
+from composcope.errors import InputError
+from composcope.export.summary import predictor_table, print_summary
 from composcope.export.tables import csv_bytes
 from composcope.files import replacing, require_writable
 from composcope.readers.assemble import read_paths
@@ -47,6 +48,9 @@ def analyze(
         Reduction, Option(help="How the CCA narrows wide embeddings.", rich_help_panel=TESTING)
     ] = "pca",
     components: Annotated[int, Option(help="Canonical components to test.", rich_help_panel=TESTING)] = 15,
+    hold_out: Annotated[
+        str | None, Option(metavar="A,B", help="Also hold out all rows with both attributes.", rich_help_panel=TESTING)
+    ] = None,
     as_json: options.Json = False,
     residuals: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Write each entity's error.", rich_help_panel=OUTPUT)
@@ -54,6 +58,9 @@ def analyze(
 ) -> None:
     """Test how far embeddings are the sum of their attributes."""
     require_writable(residuals, embeddings, attributes)
+    pair = options.names(hold_out)
+    if pair is not None and len(pair) != 2:
+        raise InputError(f"--hold-out is '{hold_out}'. Name two attributes, such as city,date.")
     choices = Choices(
         use=options.names(use),
         id=id_column,
@@ -82,11 +89,14 @@ def analyze(
             components=components,
             on_batch=lambda so_far: progress("Shuffling", so_far.permutations, permutations),
         )
+    harder = None if pair is None else result.hold_out(*pair)
     if residuals is not None:
         with replacing(residuals) as stream:
             stream.write(csv_bytes(result.residuals))
     terminal.warn(result.warnings)
     if as_json:
-        terminal.print_json(result.to_dict())
-    else:
-        print_summary(result, terminal.console())
+        terminal.print_json(result.to_dict() | ({} if harder is None else {"hold_out": harder.to_dict("index")}))
+        return
+    print_summary(result, terminal.console())
+    if harder is not None:
+        terminal.print_table(f"With every row that has {hold_out} held out", predictor_table(harder, k))

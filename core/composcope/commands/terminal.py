@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import pandas as pd
 from rich import progress as bars
 from rich.console import Console
+from rich.text import Text
 
-from composcope.export.summary import printable
+from composcope.export.summary import printable, text_table
 from composcope.progress import Progress
 from composcope.scores import plain_numbers
 
@@ -21,6 +23,10 @@ def console() -> Console:
 
 def print_json(content: Any) -> None:
     print(json.dumps(plain_numbers(content), indent=2, allow_nan=False))
+
+
+def print_table(title: str, table: pd.DataFrame) -> None:
+    console().print(Text(f"\n{printable(title)}", style="bold"), text_table(table))
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -2,8 +2,8 @@
 
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import counted
-from composcope.export.summary import number
-from composcope.result import Result, run_of
+from composcope.export.summary import describe_size, number
+from composcope.result import Result, diagnosis_of, run_of, yardsticks_of
 
 
 def p_text(p: float) -> str:
@@ -36,9 +36,28 @@ def additivity(result: Result) -> str:
 
 
 def failures(result: Result) -> str:
-    table = result.residuals
-    worst = table.iloc[0]
-    return (
-        f"The worst is “{worst.get('text', worst['id'])[:160]}”, with a cosine of {number(worst['cosine'], 2)} to "
-        f"its prediction, where the median is {number(table['cosine'].median(), 2)}."
-    )
+    table = diagnosis_of(result).entities
+    counts = table["cause"].value_counts().drop(["fine", "untested"], errors="ignore")
+    if counts.empty:
+        return f"None of the {len(table):,} entities misses by more than noise would give."
+    listed = ", ".join(f"{count:,} {cause}" for cause, count in counts.items())
+    return f"{counts.sum():,} of the {len(table):,} entities miss for a reason that can be named: {listed}."
+
+
+def overall(result: Result) -> str:
+    """The verdict in brief."""
+    _, chance, mean, neighbour, interactions = (finding.answer for finding in result.verdict)
+    size = f"{result.study.name} ({describe_size(result)})"
+    if run_of(result).scorer is None:
+        return f"{size} cannot be tested for sums."
+    if mean != "yes":
+        return f"In {size}, adding up attributes does not clearly beat guessing the mean."
+    explained = yardsticks_of(result).scores("ridge")["r2"]
+    rows = "unseen combinations" if run_of(result).design.is_grouped else "held-out entities"
+    doubts = [
+        ("shuffling does as well", chance == "no"),
+        ("that is not clearly better than copying a neighbour", neighbour != "yes"),
+        ("interactions explain more", interactions == "yes"),
+    ]
+    caveat = next((f", but {doubt}" for doubt, holds in doubts if holds), "")
+    return f"In {size}, sums of attributes explain {explained:.0%} of how {rows} differ{caveat}."

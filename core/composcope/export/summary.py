@@ -13,6 +13,7 @@ from rich.text import Text
 from composcope.errors import counted
 from composcope.result import Result, run_of
 from composcope.scores import score_name
+from composcope.yardsticks import SCORES, TITLES
 
 SHOWN_COMPONENTS = 5
 SHOWN_FAILURES = 5
@@ -61,15 +62,30 @@ def additivity_table(result: Result, *, full: bool = False) -> pd.DataFrame:
     )
 
 
+def verdict_table(result: Result) -> pd.DataFrame:
+    return pd.DataFrame(result.verdict).rename(columns=str.capitalize)
+
+
+def predictor_table(scores: pd.DataFrame, k: int) -> pd.DataFrame:
+    table = scores[list(SCORES)].map(number).rename(columns=lambda key: score_name(key, k))
+    table.insert(0, "Predictor", scores.index.map(TITLES))
+    return table
+
+
 def sections(result: Result) -> dict[str, pd.DataFrame]:
     linearity = result.linearity
     passed = f"{linearity.significant} of {counted(len(linearity.correlations), 'component')} beat the shuffles"
-    found = {f"Linearity: {passed}": linearity_table(result, SHOWN_COMPONENTS)}
+    found = {"Verdict": verdict_table(result), f"Linearity: {passed}": linearity_table(result, SHOWN_COMPONENTS)}
     if run_of(result).scorer is not None:
         found["Additivity: each row predicted from the others"] = additivity_table(result)
+        found["Baselines, on the same rows"] = predictor_table(result.baselines, result.settings.k)
         worst = result.residuals.head(SHOWN_FAILURES)
-        found["Worst predicted"] = pd.DataFrame(
-            {"Entity": worst.get("text", worst["id"]), "Cosine": worst["cosine"].map(number)}
+        found["Most surprising"] = pd.DataFrame(
+            {
+                "Entity": worst.get("text", worst["id"]),
+                "Surprise": worst["surprise"].map(number),
+                "Cause": worst["cause"],
+            }
         )
     return found
 

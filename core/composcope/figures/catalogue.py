@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from composcope.figures import additivity, failures, linearity
+from composcope.figures import additivity, baselines, failures, linearity
 from composcope.result import Result, run_of
 
 
@@ -12,5 +12,8 @@ def main_figures(result: Result) -> dict[str, go.Figure]:
         figures |= {key: additivity.histogram(result, key) for key in ("cosine", "hits", "l2")}
         figures["hits_curve"] = additivity.hits_curve(result)
         figures["attribute_similarity"] = additivity.attribute_similarity(result)
+        figures["baselines"] = baselines.ladder(result)
         figures["failures"] = failures.errors(result.residuals.dropna(subset="l2"))
+        figures["error_by_attribute"] = failures.by_attribute(result)
+        figures["interactions"] = failures.interactions(result)
     return figures

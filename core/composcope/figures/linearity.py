@@ -18,11 +18,13 @@ def correlations(linearity: Linearity, *, height: int = 340) -> go.Figure:
     figure.update_traces(customdata=linearity.p_values, hovertemplate="%{x}: %{y:.3f}, p = %{customdata:.3g}")
     style.add_curve(figure, x, linearity.held_out, "Held out", style.HELD_OUT, dash="dot")
     if len(linearity.null):
-        style.add_band(figure, x, band(linearity.null), "Shuffled (95%)")
+        style.add_band(figure, x, band(linearity.null), "Shuffled")
         style.add_curve(figure, x, linearity.null_mean, "Shuffled", style.SHUFFLED, dash="dash")
         figure.data[-1].showlegend = False
     lowest = float(np.nan_to_num(linearity.held_out).min(initial=0))
-    figure.update_layout(yaxis_range=[lowest - 0.03, 1.04], xaxis_dtick=1 + len(x) // 20)
+    figure.update_layout(
+        yaxis_range=[lowest - 0.03, 1.04], xaxis={"tickvals": x[:: 1 + len(x) // 9], "range": [0.5, len(x) + 0.5]}
+    )
     return figure
 
 

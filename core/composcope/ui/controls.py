@@ -7,6 +7,7 @@ import streamlit as st
 from composcope.filters import Filter
 from composcope.settings import DEFAULT_PERMUTATIONS, Settings
 from composcope.study import Study
+from composcope.ui.marks import marks_of
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
 REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
@@ -53,10 +54,17 @@ def filter_controls(study: Study, scope: str) -> Filter:
                 **kept(f"values:{scope}:{column}"),
             )
         containing = st.text_input("Keep rows that contain", placeholder="Any text", **kept(f"containing:{scope}"))
-    return Filter(tuple(names), mode == "Only these", column if values else None, tuple(values), containing.strip())
+    return Filter(
+        attributes=tuple(names),
+        keep_attributes=mode == "Only these",
+        column=column if values else None,
+        values=tuple(values),
+        containing=containing.strip(),
+        found=tuple(marks_of(scope).found),
+    )
 
 
-def setting_controls() -> tuple[Settings, int]:
+def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
     for key, value in DEFAULTS.items():
         st.session_state.setdefault(key, value)
     with st.expander("Settings", icon=":material/tune:", key="settings_panel"):
@@ -67,6 +75,14 @@ def setting_controls() -> tuple[Settings, int]:
         )
         st.toggle("Centre", help="Subtract the mean embedding.", **kept("centre"))
         st.toggle("Unit length", help="Scale each embedding to length 1, after any centring.", **kept("unit_length"))
+        blocks = st.selectbox(
+            "Shuffle within",
+            list(study.columns),
+            None,
+            placeholder="No blocks",
+            help="A harder test. Shuffling within topics shows what is left once the topic is known.",
+            **kept(f"blocks:{scope}"),
+        )
         st.select_slider("Shuffles", SHUFFLE_COUNTS, **kept("permutations"))
         left, right = st.columns(2)
         left.number_input("k", 1, 1000, help="A hit has the true vector among the k nearest.", **kept("k"))
@@ -80,4 +96,4 @@ def setting_controls() -> tuple[Settings, int]:
         )
     chosen = {key: st.session_state[key] for key in DEFAULTS}
     permutations = chosen.pop("permutations")
-    return Settings(**chosen), permutations
+    return Settings(**chosen, blocks=blocks), permutations

@@ -128,7 +128,7 @@ def start(name: str, question: str) -> View:
         studies.picker()
         study = studies.current()
         chosen = controls.filter_controls(study, studies.current_key())
-        settings, permutations = controls.setting_controls()
+        settings, permutations = controls.setting_controls(study, studies.current_key())
         if changes := _changes(chosen, settings):
             st.caption(f"In force: {', '.join(changes)}.")
     st.title(question, anchor=False)
@@ -148,6 +148,7 @@ def _changes(chosen: Filter, settings: Settings) -> list[str]:
     flags = {
         "an attribute filter": chosen.attributes,
         "a row filter": chosen.values or chosen.containing,
+        "attributes found in the data": chosen.found,
         "no grouping": not settings.group,
         "centring": settings.centre,
         "unit length": settings.unit_length,

@@ -5,6 +5,9 @@ from html import escape
 
 import streamlit as st
 
+from composcope.figures import style
+from composcope.verdict import Finding
+
 
 def literal(text: object) -> str:
     """Markdown that shows `text` as it is."""
@@ -19,6 +22,27 @@ def answer(sentence: str) -> None:
 
 def quote(text: str, detail: str = "") -> None:
     st.html(f'<div class="entity"><p>{escape(text)}</p><small>{escape(detail)}</small></div>')
+
+
+def verdict(findings: list[Finding]) -> None:
+    rows = "".join(
+        f'<tr><th>{escape(each.question)}</th><td><b class="{each.answer}">{each.answer.capitalize()}</b></td>'
+        f"<td>{escape(each.evidence)}</td></tr>"
+        for each in findings
+    )
+    st.html(f'<table class="verdict">{rows}</table>')
+
+
+def shaded_words(words: list[tuple[str, float]]) -> None:
+    """Red for positive amounts and blue for negative ones, stronger for larger."""
+    largest = max(abs(amount) for _, amount in words) or 1
+    spans = (
+        f'<span title="{amount:+.1%}" style="background:'
+        f'{style.faded(style.SELECTED if amount > 0 else style.REAL, round(0.6 * abs(amount) / largest, 2))}">'
+        f"{escape(word)}</span>"
+        for word, amount in words
+    )
+    st.html(f'<p class="words">{" ".join(spans)}</p>')
 
 
 def error(problem: Exception) -> None:

@@ -12,6 +12,9 @@ from composcope.ui.jobs import Task
 
 T = TypeVar("T")
 
+SURPRISE_COLUMN = st.column_config.NumberColumn(
+    format="%.2f", help="The squared error over what leverage and group size alone would give."
+)
 CHART_TOOLS = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"]}
 
 
@@ -34,7 +37,7 @@ def table(rows: pd.DataFrame, *, wide: tuple[str, ...] = (), **options: Any) -> 
     config: dict[str, Any] = {
         name: st.column_config.NumberColumn(format="%.3f") for name in rows.columns if rows[name].dtype.kind == "f"
     }
-    config |= {"Rank": st.column_config.NumberColumn(format="plain")}
+    config |= {"Rank": st.column_config.NumberColumn(format="plain"), "Surprise": SURPRISE_COLUMN}
     config |= {name: st.column_config.TextColumn(width="large") for name in wide}
     config |= options.pop("column_config", {})
     st.dataframe(rows, hide_index=True, column_config=config, lazy=False, placeholder="–", **options)

@@ -1,0 +1,49 @@
+"""The additive fit among its baselines."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from composcope.figures import style
+from composcope.result import Result, yardsticks_of
+from composcope.scores import band, score_name
+from composcope.yardsticks import TITLES
+
+BRIEF_TITLES = {
+    "mean": "Mean",
+    "nearest": "Neighbour",
+    "additive": "Paper's sum",
+    "ridge": "Ridge sum",
+    "pairwise": "With pairs",
+    "words": "Random words",
+}
+
+
+def ladder(result: Result, key: str = "r2", *, is_brief: bool = False) -> go.Figure:
+    """Predictors in order, from the shuffled floor to the ceiling that sampling noise allows."""
+    table, score = result.baselines.dropna(subset=key), result.additivity[key]
+    table = table.sort_values(key, ascending=score.higher_is_better, kind="stable")
+    titles = BRIEF_TITLES if is_brief else TITLES
+    colours = {"additive": style.REAL, "ridge": style.REAL}
+    steps = [
+        (titles[name], row[key], row[f"{key}_low"], row[f"{key}_high"], colours.get(name, style.NEUTRAL))
+        for name, row in table.iterrows()
+    ]
+    if len(score.null):
+        steps.insert(0, ("Shuffled", score.null_mean, *band(score.null), style.SHUFFLED))
+    if key in (ceiling := yardsticks_of(result).ceiling or {}):
+        steps.append(("Ceiling" if is_brief else "Ceiling: split halves", *[ceiling[key]] * 3, style.HELD_OUT))
+
+    figure = style.new_figure(f"Held-out {score_name(key, result.settings.k)}", height=260 if is_brief else 330)
+    for position, (name, value, low, high, colour) in enumerate(steps):
+        whisker = {"array": [max(high - value, 0)], "arrayminus": [max(value - low, 0)], "width": 0, "color": colour}
+        figure.add_scatter(
+            x=[value],
+            y=[position],
+            name=name,
+            mode="markers",
+            marker={"color": colour, "size": 10},
+            error_x=whisker,
+            hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
+        )
+    axis = style.named_axis((step[0] for step in steps), 40) | {"range": np.array([-0.6, len(steps) - 0.4])}
+    return figure.update_layout(yaxis=axis, xaxis_zeroline=key == "r2", showlegend=False, margin={"t": 10})

@@ -1,0 +1,60 @@
+"""The harder comparisons of the Additivity page."""
+
+import numpy as np
+import streamlit as st
+
+from composcope.analysis import descriptions
+from composcope.errors import InputError, counted
+from composcope.export.summary import predictor_table
+from composcope.figures import baselines
+from composcope.result import Result, run_of
+from composcope.scores import score_name
+from composcope.ui import text, widgets
+from composcope.yardsticks import SCORES
+
+MOST_PAIRS = 200
+
+
+@st.fragment
+def against_baselines(result: Result) -> None:
+    st.subheader("Is it better than something simpler?", anchor=False)
+    k = result.settings.k
+    left, right = st.columns(2)
+    with right:
+        key = st.segmented_control(
+            "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k)
+        )
+        widgets.table(predictor_table(result.baselines[::-1], k))
+    with left:
+        reading = (
+            "Higher up is better. Lines are 95% intervals from the same resampled rows. "
+            "The control is ridge on random word vectors: what word overlap alone achieves."
+        )
+        widgets.chart(baselines.ladder(result, key), reading, key="baselines")
+
+
+@st.fragment
+def harder_split(result: Result) -> None:
+    design, names = run_of(result).design, result.study.attribute_names
+    if not design.is_binary:
+        return
+    st.subheader("What if two attributes were never seen together?", anchor=False)
+    shown = descriptions.commonest(design.attributes, MOST_PAIRS)
+    together = np.triu(descriptions.co_occurrence(design.attributes[:, shown]), 1)
+    places = sorted(zip(*together.nonzero(), strict=True), key=lambda place: -together[place])[:MOST_PAIRS]
+    pairs = {f"{names[shown[i]]} + {names[shown[j]]}": (names[shown[i]], names[shown[j]]) for i, j in places}
+    left, right = st.columns(2)
+    pair = left.selectbox("Hold out every row that has", list(pairs))
+    try:
+        scores = result.hold_out(*pairs[pair]) if pair else None
+    except InputError as problem:
+        text.error(problem)
+        return
+    if scores is not None:
+        tested, trained = scores[["test_rows", "training_rows"]].iloc[0]
+        left.caption(
+            f"{counted(tested, 'row')} predicted from {trained:,} others, none with both attributes. "
+            "Leaving out one row at a time is easier, since its neighbours show the pair."
+        )
+        with right:
+            widgets.table(predictor_table(scores.sort_values("r2", ascending=False), result.settings.k))

@@ -1,0 +1,109 @@
+"""The Failures page's linked table, map and entity view."""
+
+import pandas as pd
+import streamlit as st
+
+from composcope import neighbours
+from composcope.analysis.causes import CAUSES
+from composcope.diagnosis import distinctive_names
+from composcope.errors import counted
+from composcope.export.tables import csv_bytes
+from composcope.figures import failures, style
+from composcope.result import Result, diagnosis_of, run_of
+from composcope.ui import entity, widgets
+from composcope.ui.marks import Marks
+
+MOST_ROWS = 20_000
+PLOTS = ("Map", "Close-up map", "Errors")
+READINGS = {
+    "Map": "Residuals by PCA, with a spoke for each shared miss. Click a point, or draw around several.",
+    "Close-up map": "Clumps miss alike (t-SNE); distances between them mean little. Click, or draw around several.",
+    "Errors": "The worst are at the top left. Click a point to open it.",
+}
+
+
+def choose_many(key: str, ids: list[str]) -> None:
+    """A click opens one entity. A lasso also narrows the table."""
+    if len(ids) > 1:
+        st.session_state["selection"] = key, ids
+        st.session_state.pop("entity", None)
+    elif ids:
+        entity.select(ids[0])
+
+
+@st.fragment
+def entities(result: Result, marks: Marks, key: str) -> None:
+    table = diagnosis_of(result).entities.dropna(subset="l2")
+    owner, selection = st.session_state.get("selection", (None, []))
+    selection = selection if owner == key else []
+    left, right = st.columns([3, 2])
+    with left:
+        matching, search = _search(table)
+        found = matching[matching["id"].isin(selection)] if selection else matching
+        chosen = entity.selected_row(table, found)
+        rows = found.head(MOST_ROWS)
+        shown = rows.assign(entity=rows.get("text", rows["id"]))
+        shown = shown[["entity", "surprise", "cause", "cosine", "l2", "rank", "leverage", "size", "attributes"]]
+        widgets.selectable_table(
+            shown.rename(columns=str.capitalize),
+            rows["id"],
+            entity.select,
+            key=f"table:{key}:{hash((search, tuple(selection)))}",
+            height=318,
+            column_config={"Entity": st.column_config.TextColumn(width=350)},
+        )
+        _actions(result, found, marks, is_narrowed=len(found) < len(table), has_selection=bool(selection))
+    with right:
+        _plot(result, matching, chosen["id"], selection, key)
+    entity.show(result, chosen, marks, key)
+
+
+def _search(table: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, str | None]]:
+    with st.container(horizontal=True):
+        placeholder = "Search texts, ids and attributes"
+        query = st.text_input("Search", placeholder=placeholder, label_visibility="collapsed").strip()
+        cause = st.selectbox(
+            "Cause", CAUSES[:-1], None, placeholder="Any cause", label_visibility="collapsed", width=190
+        )
+    if query:
+        words = table.filter(["id", "text", "attributes"])
+        table = table[words.apply(lambda cells: cells.str.contains(query, case=False, regex=False)).any(axis=1)]
+    return table[table["cause"] == cause] if cause else table, (query, cause)
+
+
+def _plot(result: Result, matching: pd.DataFrame, chosen: str, selection: list[str], key: str) -> None:
+    plot = st.segmented_control("Plot", PLOTS, default=PLOTS[0], required=True, label_visibility="collapsed")
+    if plot == "Errors":
+        figure, note = failures.errors(matching, chosen), style.sample_note(len(matching))
+    else:
+        with st.spinner("Laying out the map…"):
+            points = run_of(result).extra(neighbours.map_points, plot != "Map", style.MOST_POINTS)
+        figure = failures.residual_map(points[points.index.isin(matching.index)], chosen, selection)
+        note = style.sample_note(len(result.study))
+    widgets.chart(
+        figure.update_layout(height=335), READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids)
+    )
+
+
+def _actions(result: Result, found: pd.DataFrame, marks: Marks, *, is_narrowed: bool, has_selection: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        listed = f"; the first {MOST_ROWS:,} listed" * (len(found) > MOST_ROWS)
+        st.caption(f"{counted(len(found), 'entity', 'entities')}{' selected' * has_selection}{listed}")
+        if has_selection:
+            st.button("Clear", on_click=lambda: st.session_state.pop("selection", None))
+        download(found, marks, "Export")
+        hint = "Narrow the table first: draw around points, or search."
+        if st.button(
+            "Make an attribute", disabled=not is_narrowed or len(found) < 2, help=None if is_narrowed else hint
+        ):
+            study = result.study
+            name = distinctive_names(study.labels, [found.index.to_numpy()], has_texts=study.texts is not None)[0]
+            marks.add_found(name, list(found["id"]))
+            st.rerun()
+
+
+def download(rows: pd.DataFrame, marks: Marks, label: str) -> None:
+    def content() -> bytes:
+        return csv_bytes(rows.assign(flagged=rows["id"].isin(marks.flags), note=rows["id"].map(marks.flags)))
+
+    st.download_button(label, content, "entities.csv", "text/csv", icon=":material/download:", on_click="ignore")
