@@ -1,6 +1,9 @@
-"""Where the dashboard's own files are."""
+"""Where the dashboard's own files and the cache are."""
 
+import os
 from pathlib import Path
+
+from platformdirs import user_cache_dir
 
 
 def app_root() -> Path:
@@ -8,3 +11,8 @@ def app_root() -> Path:
     package = Path(__file__).resolve().parent
     packaged = package / "_app"
     return packaged if packaged.is_dir() else package.parents[1]
+
+
+def cache_folder() -> Path:
+    """Where downloads and encoded texts are kept. It may not exist yet."""
+    return Path(os.environ.get("COMPOSCOPE_CACHE") or user_cache_dir("composcope", appauthor=False)).expanduser()
