@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from composcope import __version__
-from composcope.commands import analyze, dashboard
+from composcope.commands import analyze, dashboard, reproduce
+from composcope.commands import sweep
 from composcope.errors import InputError
 from composcope.export.summary import printable
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 commands.command()(dashboard.app)
 commands.command()(analyze.analyze)
+commands.command()(sweep.sweep)
+commands.command()(reproduce.reproduce)
 
 
 @commands.callback(invoke_without_command=True)

@@ -1,0 +1,175 @@
+"""Public data sets: their terms, where they come from, and where they are on this computer."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from composcope import paths
+from composcope.datasets.download import DownloadError, RemoteFile, fetch
+from composcope.errors import InputError, name_some
+from composcope.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class PublicData:
+    key: str
+    title: str
+    size: str
+    licence: str
+    credit: str
+    files: tuple[RemoteFile, ...]
+    alternatives: tuple[str, ...] = ()  # single files that hold the same data in another form
+
+    @property
+    def place(self) -> str:
+        """The one file, or the folder of all the files, inside a data folder."""
+        return self.files[0].path.partition("/")[0]
+
+    @property
+    def terms(self) -> str:
+        return f"{self.title} ({self.size}; {self.licence}; {self.credit})"
+
+
+_RAW = "https://raw.githubusercontent.com"
+_SGD = f"{_RAW}/google-research-datasets/dstc8-schema-guided-dialogue/292c87e09f0e06f12a05c1d8eecd9b7cdd5d9c00"
+_WN18RR = f"{_RAW}/villmow/datasets_knowledge_embedding/9e392453d6804d1f51c13e5650ae58ed48b638d5/WN18RR"
+_MOVIELENS = "https://files.grouplens.org/datasets/movielens"
+_MOVIELENS_TERMS = "Research only, no redistribution", "Harper and Konstan 2015"
+
+
+def _listed(key: str, origin: str) -> tuple[RemoteFile, ...]:
+    """The files named in a `sha256sum` listing beside this module."""
+    lines = Path(__file__).with_name(f"{key}.sha256").read_text().splitlines()
+    return tuple(
+        RemoteFile(f"{key}/{path}", f"{origin}/{path}", f"sha256:{digest}") for digest, path in map(str.split, lines)
+    )
+
+
+def _single(url: str, checksum: str) -> tuple[RemoteFile]:
+    return (RemoteFile(url.rpartition("/")[2], url, checksum),)
+
+
+PUBLIC = {
+    data.key: data
+    for data in (
+        PublicData(
+            "sgd",
+            "Schema-Guided Dialogue",
+            "261 MB in 127 files",
+            "CC BY-SA 4.0",
+            "Rastogi et al. 2020",
+            _listed("sgd", _SGD),
+            alternatives=("sgd.zip",),
+        ),
+        PublicData(
+            "morpholex",
+            "MorphoLex",
+            "one workbook of about 68,600 words",
+            "CC BY-NC-SA 4.0",
+            "Sánchez-Gutiérrez et al. 2018",
+            _single(
+                "https://github.com/hugomailhot/MorphoLex-en/raw/master/MorphoLEX_en.xlsx",
+                "sha256:5bc425fbb710f3d63cab69e77ee731fa466653ed0ace94937cac6c1fd6de52c6",
+            ),
+            alternatives=("morpholex.tsv",),
+        ),
+        PublicData(
+            "ml-1m",
+            "MovieLens 1M",
+            "about 6 MB",
+            *_MOVIELENS_TERMS,
+            _single(f"{_MOVIELENS}/ml-1m.zip", "md5:c4d9eecfca2ab87c1945afe126590906"),
+        ),
+        PublicData(
+            "ml-100k",
+            "MovieLens 100K",
+            "about 5 MB",
+            *_MOVIELENS_TERMS,
+            _single(f"{_MOVIELENS}/ml-100k.zip", "md5:0e33842e24a9c977be4e0107933c0723"),
+        ),
+        PublicData("wn18rr", "WN18RR", "7.7 MB in 6 files", "MIT", "Dettmers et al. 2018", _listed("wn18rr", _WN18RR)),
+        PublicData(
+            "treebank",
+            "Penn Treebank sample",
+            "1.7 MB",
+            "© LDC, non-commercial use",
+            "Marcus et al. 1993",
+            _single(
+                f"{_RAW}/nltk/nltk_data/gh-pages/packages/corpora/treebank.zip",
+                "sha256:9da92d76c3666cfb6cddeaed0f7e86b344cce0f0928a286d439e555f19c37399",
+            ),
+        ),
+    )
+}
+
+
+def download_folder() -> Path:
+    return paths.cache_folder() / "data"
+
+
+def data_folders() -> list[Path]:
+    """Where public data is looked for, in order."""
+    named = os.environ.get("COMPOSCOPE_DATA")
+    return [*([Path(named).expanduser()] if named else []), download_folder()]
+
+
+def locate(key: str) -> Path | None:
+    """A copy on this computer. It is not checksummed: a user's own copy may have been repacked."""
+    data = _data(key)
+    for folder in data_folders():
+        if all((folder / file.path).is_file() for file in data.files):
+            return folder / data.place
+        for name in data.alternatives:
+            if (folder / name).is_file():
+                return folder / name
+    return None
+
+
+def is_at_hand(key: str) -> bool:
+    return locate(key) is not None
+
+
+def obtain(key: str, *, download: bool, progress: Progress = silent) -> Path:
+    """The data set's `place` (a file, or a folder of files) or one of its `alternatives`.
+
+    Nothing is fetched unless `download` is true. Files that arrived before an interruption are kept.
+    """
+    if (found := locate(key)) is not None:
+        return found
+    data, folder = _data(key), download_folder()
+    if not download:
+        raise InputError(
+            f"{data.terms} is not on this computer. Allow the download (--download). Or: {where_to_put(key)}"
+        )
+
+    def by_file(done: int) -> Progress:
+        return lambda *_: progress(f"Downloading {data.title}", done, len(data.files))
+
+    for done, file in enumerate(data.files):
+        try:
+            fetch(file, folder, progress if len(data.files) == 1 else by_file(done))
+        except DownloadError as error:
+            raise InputError(
+                f"{Path(file.path).name} of {data.title} could not be downloaded: {error}. "
+                f"Try again. Or: {where_to_put(key)}"
+            ) from error
+    progress(f"Downloading {data.title}", len(data.files), len(data.files))
+    return folder / data.place
+
+
+def where_to_put(key: str) -> str:
+    """How to supply the data without a connection."""
+    data, folder = _data(key), data_folders()[0]
+    first, last = data.files[0], data.files[-1]
+    steps = f"Save {first.url} as {folder / first.path}"
+    if len(data.files) > 1:
+        steps += f", and likewise all {len(data.files)} files, up to {last.path}"
+    if data.alternatives:
+        steps += f". A copy named {' or '.join(data.alternatives)} in {folder} also serves"
+    return f"{steps}. COMPOSCOPE_DATA names the folder that is searched first."
+
+
+def _data(key: str) -> PublicData:
+    if key not in PUBLIC:
+        raise InputError(f"No public data set is called '{key}'. Choose from {name_some(PUBLIC, 20)}.")
+    return PUBLIC[key]
