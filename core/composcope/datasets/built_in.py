@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from composcope.datasets.known_answer import known_answer
-from composcope.encoders.sentences import DEFAULT_MODEL
+from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.paths import app_root
 from composcope.readers.assemble import read_study
 from composcope.study import Study

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from composcope.encoders.sentences import DEFAULT_MODEL, encode
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
 from composcope.progress import Progress
 from composcope.readers.assemble import Reading, assemble_texts, open_attributes
@@ -34,7 +35,9 @@ def _start_on_request() -> None:
 
     def work(progress: Progress) -> Reading:
         side = attribute_side(contents, choices)
-        return assemble_texts(side, choices, lambda texts: encode(model, texts, progress), encoder=model)
+        return assemble_texts(
+            side, choices, lambda texts: encode(model, texts, progress=progress).vectors, encoder=model
+        )
 
     if st.button("Encode", icon=":material/play_arrow:"):
         if (earlier := st.session_state.get("encoding")) is not None:

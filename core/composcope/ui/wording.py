@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from composcope.encoders.sentences import DEFAULT_MODEL, encode
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
 from composcope.export.summary import number
 from composcope.result import Result, run_of
@@ -18,7 +19,7 @@ def explore(result: Result, entity: int, key: str) -> None:
     edited = st.text_input("Edit the text to score it again", original, key=f"wording:{key}:{entity}")
     try:
         with st.spinner("Encoding…"):
-            found = score_wording(result, entity, edited, lambda texts: encode(model, texts))
+            found = score_wording(result, entity, edited, lambda texts: encode(model, texts).vectors)
     except InputError as problem:
         text.error(problem)
         return

@@ -1,0 +1,107 @@
+"""OpenAI-compatible embedding endpoints. The key and the address come from the environment, and are never shown."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from composcope.encoders.parts import Part
+from composcope.encoders.spec import Encoder
+from composcope.errors import InputError, import_extra
+
+KEY, ADDRESS = "OPENAI_API_KEY", "OPENAI_BASE_URL"
+INPUTS_IN_REQUEST = 2048
+# A token is at least one byte, so counting bytes keeps within the limits for any tokenizer.
+TOKENS_IN_REQUEST = 300_000
+TOKENS_IN_INPUT = 8192
+RETRIES = 6
+TIMEOUT_SECONDS = 120
+OUT_OF_QUOTA = "insufficient_quota"
+KEY_FRAGMENT = 4  # characters
+
+
+class Hosted:
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self.identity: tuple[object, ...] = ("openai", os.environ.get(ADDRESS, ""), encoder.model)
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        requests: list[Sequence[str]] = []
+        start = tokens = 0
+        for end, text in enumerate(texts):
+            size = len(_within_limit(text).encode())
+            if end - start == INPUTS_IN_REQUEST or tokens + size > TOKENS_IN_REQUEST:
+                requests.append(texts[start:end])
+                start, tokens = end, 0
+            tokens += size
+        return [*requests, texts[start:]]
+
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
+        report(0)
+        sent = [_within_limit(text) for text in texts]
+        reply = self._ask(sent)
+        try:
+            by_index = {item.index: item.embedding for item in reply.data}  # they may come in any order
+            vectors = np.array([by_index[i] for i in range(len(sent))], dtype=np.float32)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            vectors = np.empty(0)
+        if vectors.ndim != 2 or not vectors.size or len(reply.data) != len(sent):
+            raise InputError(
+                f"The service for {self._encoder} did not return one vector for each text. "
+                f"Check that {ADDRESS} names an OpenAI-compatible endpoint."
+            )
+        truncated = np.array([short != text for short, text in zip(sent, texts, strict=True)])
+        return Part(vectors[None], truncated, np.zeros(len(texts), dtype=bool))
+
+    def _ask(self, texts: list[str]) -> Any:
+        openai = import_extra("openai", "openai")
+        key = os.environ.get(KEY, "").strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise InputError(f"{self._encoder} needs a key. Set the environment variable {KEY} to it, and start again.")
+        try:
+            with openai.OpenAI(
+                api_key=key,
+                base_url=os.environ.get(ADDRESS) or None,
+                max_retries=RETRIES,
+                timeout=TIMEOUT_SECONDS,
+                http_client=openai.DefaultHttpxClient(event_hooks={"response": [_give_up_without_quota]}),
+            ) as client:
+                return client.embeddings.create(model=self._encoder.model, input=texts)
+        except Exception as error:
+            fault = _fault(error, key)
+        # Raised out here, it has no cause or context: the client's error holds the request, and so the key.
+        raise InputError(f"The service for {self._encoder} {fault}.")
+
+
+def _within_limit(text: str) -> str:
+    return text.encode()[:TOKENS_IN_INPUT].decode(errors="ignore")
+
+
+def _give_up_without_quota(response: Any) -> None:
+    """The client retries every 429, unless this header says not to."""
+    if response.status_code == 429 and OUT_OF_QUOTA.encode() in response.read():
+        response.headers["x-should-retry"] = "false"
+
+
+def _fault(error: Exception, key: str) -> str:
+    status = getattr(error, "status_code", None)
+    if status is None:
+        return f"gave no usable answer ({type(error).__name__}). Check the connection, and {ADDRESS}"
+    if status in (401, 403):
+        return f"refused the key (HTTP {status}). Check {KEY}"
+    if OUT_OF_QUOTA in str(error):
+        return "says that the account's quota is spent. Add credit, and run again"
+    if status == 429:
+        return f"still limits the rate after {RETRIES} retries. Wait, and run again"
+    body = getattr(error, "body", None)
+    said = _without_key(str(body.get("message", "") if isinstance(body, dict) else body or ""), key)
+    remedy = "Try again later" if status >= 500 else f"Check the model's name, and {ADDRESS}"
+    return f"answered HTTP {status} ({said[:200] or 'no reason given'}). {remedy}"
+
+
+def _without_key(message: str, key: str) -> str:
+    """Services quote keys whole or with the middle starred, so any word that holds a piece of it goes."""
+    pieces = {key[start : start + KEY_FRAGMENT] for start in range(max(1, len(key) - KEY_FRAGMENT + 1))}
+    words = message.replace(key, "[hidden]").split()[:100]
+    return " ".join("[hidden]" if any(piece in word for piece in pieces) else word for word in words)

@@ -1,0 +1,97 @@
+"""Pins a model to exact files without importing torch, so that a cache hit costs no model load."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from composcope.encoders.spec import Encoder
+from composcope.errors import InputError, import_extra
+
+PIPELINE, CONFIG = "modules.json", "config.json"
+HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+FileState = tuple[str, int, int, int]
+
+
+@dataclass(frozen=True)
+class Location:
+    name: str  # on the Hub, or an absolute path
+    has_pipeline: bool
+    commit: str | None = None
+    files: tuple[FileState, ...] = ()
+
+
+def file_state(path: Path) -> FileState:
+    """The change time is there because a copy can keep both the size and the modification time."""
+    state = path.stat()
+    return str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns
+
+
+def locate(encoder: Encoder) -> Location:
+    path = os.path.expanduser(encoder.model)  # noqa: PTH111  (pathlib raises on odd names)
+    if os.path.isdir(path):  # noqa: PTH112
+        return _in_folder(encoder, Path(path).resolve())
+    if os.path.isfile(path):  # noqa: PTH113
+        raise InputError(
+            f"{encoder.model} is a file. Name the model's folder, or for word vectors write static:{encoder.model}."
+        )
+    if not HUB_NAME.fullmatch(encoder.model):
+        raise InputError(f"There is no folder {encoder.model}. Check the path, or name a model as OWNER/NAME.")
+    return _on_hub(encoder)
+
+
+def _in_folder(encoder: Encoder, folder: Path) -> Location:
+    if encoder.revision:
+        raise InputError(f"{encoder.model} is a folder, which has no revisions. Leave out @{encoder.revision}.")
+    has_pipeline = (folder / PIPELINE).is_file()
+    if not has_pipeline and not (folder / CONFIG).is_file():
+        raise InputError(f"{encoder.model} holds no {CONFIG}. Name the folder that save_pretrained wrote.")
+    found = folder.rglob("*") if has_pipeline else folder.iterdir()  # a pipeline's modules have subfolders
+    visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    return Location(str(folder), has_pipeline, files=tuple(file_state(p) for p in sorted(visible) if p.is_file()))
+
+
+def _on_hub(encoder: Encoder) -> Location:
+    # sentence-transformers lets its own models go without their owner.
+    names = [encoder.model] + [f"sentence-transformers/{encoder.model}"] * ("/" not in encoder.model)
+    reasons = []
+    for name in names:
+        try:
+            if found := _hub_file(name, CONFIG, encoder.revision) or _hub_file(name, PIPELINE, encoder.revision):
+                return Location(name, _has_pipeline(name, found.parent), found.parent.name)
+            reasons.append(f"the Hub has no {CONFIG} for it")
+        except InputError:
+            raise
+        except Exception as error:
+            reasons.append(type(error).__name__)
+    raise InputError(
+        f"The model '{encoder}' cannot be found ({reasons[0]}). Check its name and revision, and the connection. "
+        "A gated model needs `hf auth login`; offline, name a folder that holds the model."
+    )
+
+
+def _has_pipeline(name: str, snapshot: Path) -> bool:
+    try:
+        return _hub_file(name, PIPELINE, snapshot.name) is not None
+    except OSError:
+        if any(snapshot.glob("*.safetensors")) or any(snapshot.glob("*.bin")):  # offline, and downloaded without one
+            return False
+        raise
+
+
+def _hub_file(name: str, file: str, revision: str | None) -> Path | None:
+    """A file already downloaded is used without asking the Hub, so a branch stays at the commit first seen."""
+    hub = import_extra("huggingface_hub", "models")
+    known = hub.try_to_load_from_cache(name, file, revision=revision)
+    if known is not None:
+        return Path(known) if isinstance(known, str) else None  # the other answer means "known to be absent"
+    try:
+        return Path(hub.hf_hub_download(name, file, revision=revision))
+    except hub.errors.RemoteEntryNotFoundError:
+        return None
+    except hub.errors.LocalEntryNotFoundError as error:
+        # A mirror's 404 lacks the Hub's own error code, so the client takes it for a failed connection.
+        if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:
+            return None
+        raise

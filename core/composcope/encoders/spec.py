@@ -1,0 +1,91 @@
+"""Which model makes the vectors, and how."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from composcope.errors import InputError, name_some
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+POOLINGS = ("auto", "mean", "cls", "last")
+KINDS = ("transformer", "static", "openai")
+FORMS = "NAME[@REVISION][,pooling=cls][,untrained], static:NAME_OR_FILE or openai:MODEL"
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A way to turn texts into vectors. `str()` gives the text that `parse` reads.
+
+    Args:
+        model: a name, or a folder or file.
+        revision: a branch, tag or commit on the Hugging Face Hub.
+        pooling: "auto" is a sentence-transformers model's own pipeline, and otherwise the mean.
+        untrained: the same architecture with seeded random weights, as a control.
+        kind: "transformer", "static" or "openai".
+    """
+
+    model: str
+    revision: str | None = None
+    pooling: str = "auto"
+    untrained: bool = False
+    kind: str = "transformer"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", os.fspath(self.model))
+        object.__setattr__(self, "revision", self.revision or None)
+        if not self.model.strip():
+            raise InputError(f"No model is named. Write {FORMS}.")
+        for what, value, allowed in (("pooling", self.pooling, POOLINGS), ("kind", self.kind, KINDS)):
+            if value not in allowed:
+                raise InputError(f"'{self.model}' has the {what} '{value}'. Choose from {name_some(allowed)}.")
+        if self.kind != "transformer" and (self.revision or self.pooling != "auto" or self.untrained):
+            raise InputError(
+                f"{self.kind}:{self.model} takes no revision, pooling or 'untrained'. Those are for transformers: "
+                "leave them out."
+            )
+
+    @classmethod
+    def parse(cls, text: str) -> "Encoder":
+        rest, kind = text.strip(), "transformer"
+        if prefix := re.match(r"(static|openai):\s*", rest):
+            rest, kind = rest[prefix.end() :], prefix[1]
+        pooling, untrained, revision = "auto", False, None
+        # Options are read from the right, because a path may hold commas and at signs.
+        while "," in rest and not _exists(rest):
+            before, _, option = (part.strip() for part in rest.rpartition(","))
+            if option == "untrained":
+                untrained = True
+            elif option.startswith("pooling="):
+                pooling = option.removeprefix("pooling=").strip().lower()
+            elif re.search(r"[/\\.]", option):
+                break
+            else:
+                raise InputError(f"The model '{text}' has the unknown option '{option}'. Write {FORMS}.")
+            rest = before
+        if kind == "transformer" and "@" in rest and not _exists(rest):
+            rest, _, revision = (part.strip() for part in rest.rpartition("@"))
+        return cls(rest, revision, pooling, untrained, kind)
+
+    def __str__(self) -> str:
+        if self.kind != "transformer":
+            return f"{self.kind}:{self.model}"
+        options = [f"pooling={self.pooling}"] * (self.pooling != "auto") + ["untrained"] * self.untrained
+        return ",".join([self._at_revision(self.model), *options])
+
+    @property
+    def label(self) -> str:
+        """A short name, for a legend or a table."""
+        name = self._at_revision(re.split(r"[/\\]", self.model.rstrip("/\\"))[-1] or self.model)
+        details = [self.pooling] * (self.pooling != "auto") + ["untrained"] * self.untrained
+        return f"{name} ({', '.join(details)})" if details else name
+
+    def _at_revision(self, name: str) -> str:
+        return f"{name}@{self.revision}" if self.revision else name
+
+
+def as_encoder(encoder: Encoder | str) -> Encoder:
+    return encoder if isinstance(encoder, Encoder) else Encoder.parse(encoder)
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111  (pathlib raises on odd names)

@@ -1,0 +1,97 @@
+"""Static word vectors, from a file or by one of gensim's names."""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+
+from composcope.encoders.locate import file_state
+from composcope.encoders.parts import Part
+from composcope.encoders.spec import Encoder
+from composcope.errors import InputError, name_some
+from composcope.progress import Progress
+from composcope.readers.formats import open_contents
+from composcope.readers.source import Source
+from composcope.readers.table import cell_text
+from composcope.readers.word_vectors import WordVectors
+
+GENSIM_NAME = re.compile(r"(word2vec|glove|fasttext|conceptnet)(-[a-z0-9]+)*-\d+")
+WORD = re.compile(r"\w+(?:['’.-]\w+)*")
+
+_downloading = threading.Lock()
+
+
+class Static:
+    def __init__(self, encoder: Encoder, progress: Progress) -> None:
+        is_name = GENSIM_NAME.fullmatch(encoder.model) and not os.path.exists(encoder.model)  # noqa: PTH110
+        path = _download(encoder.model, progress) if is_name else encoder.model
+        self._source = Source.at(path)
+        if not isinstance(self._source.content, Path):
+            raise InputError(f"{encoder.model} is not an ordinary file. Save the word vectors, and name that file.")
+        self.identity: tuple[object, ...] = ("static", file_state(self._source.content.resolve()))
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        return [texts]  # the cost is one pass over the file, whatever the number of texts
+
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
+        """A text's own vector if it has one, else the mean over its words that have one."""
+        report(0)
+        contents = open_contents(self._source)
+        if not isinstance(contents, WordVectors):
+            raise InputError(f"{self._source.name} holds no word vectors. Give a word2vec, GloVe or fastText file.")
+        tidy = [cell_text(text) for text in texts]
+        wanted = {form for text in tidy for form in _whole_forms(text)}
+        wanted |= {form for text in tidy for word in _words(text) for form in (word, word.lower())}
+        words, matrix = contents.read(wanted)
+        row_of = {cell_text(word): row for row, word in reversed(list(enumerate(words)))}  # the first of a repeat
+        vectors, missing = np.zeros((len(texts), matrix.shape[1]), np.float32), np.zeros(len(texts), dtype=bool)
+        unknown: set[str] = set()
+        for i, text in enumerate(tidy):
+            rows = [row_of[form] for form in _whole_forms(text) if form in row_of][:1]
+            if not rows:
+                found = [(word, row_of.get(word, row_of.get(word.lower()))) for word in _words(text)]
+                rows = [row for _, row in found if row is not None]
+                unknown.update([word for word, row in found if row is None] if found else [text])
+            if rows:
+                vectors[i] = matrix[rows].mean(axis=0, dtype=np.float64)
+            missing[i] = not rows
+        if missing.all():
+            raise InputError(
+                f"{self._source.name} has a vector for none of the texts ({name_some(texts, 3)}). "
+                "A single word must match exactly, letter case included. Check the column of texts."
+            )
+        return Part(vectors[None], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
+
+
+def _whole_forms(text: str) -> tuple[str, str]:
+    return text, text.replace(" ", "_")  # word2vec's spelling of a phrase
+
+
+def _words(text: str) -> list[str]:
+    """A text of one word is not split or lowered: in a study of words, a near match would be another word."""
+    return WORD.findall(text) if len(text.split()) > 1 else []
+
+
+def _download(name: str, progress: Progress) -> Path:
+    """Only the path is taken from gensim: its loader would run a downloaded script, and keep every word."""
+    from gensim import downloader
+
+    path = Path(downloader.BASE_DIR) / name / f"{name}.gz"
+    if path.is_file():
+        return path
+    progress(f"Downloading {name}", 0, 1)
+    try:
+        with _downloading, redirect_stdout(sys.stderr):  # gensim draws its bar on standard output
+            path = Path(downloader.load(name, return_path=True))
+    except Exception as error:
+        raise InputError(
+            f"gensim cannot download '{name}' ({str(error)[:200]}). Check the name and the connection, "
+            "or give the file: static:PATH."
+        ) from error
+    progress(f"Downloading {name}", 1, 1)
+    return path

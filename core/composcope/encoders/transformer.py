@@ -1,0 +1,96 @@
+"""Hugging Face and sentence-transformers models. torch is imported only when one has to run."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from composcope.encoders.locate import Location, locate
+from composcope.encoders.parts import Part
+from composcope.encoders.spec import Encoder
+from composcope.errors import InputError, import_extra
+from composcope.progress import Progress
+
+if TYPE_CHECKING:
+    from composcope.encoders.networks import Network
+
+TEXTS_IN_PART = 256
+CHARACTERS_IN_BATCH = 32_000  # long texts go in smaller batches, since every layer of a batch is held at once
+
+_loading = threading.Lock()  # the libraries change global state while they load
+
+
+class Transformer:
+    def __init__(self, encoder: Encoder, progress: Progress, batch_size: int) -> None:
+        self._encoder, self._progress, self._batch_size = encoder, progress, batch_size
+        self._location = location = locate(encoder)
+        self._pooling = "mean" if encoder.pooling == "auto" and not location.has_pipeline else encoder.pooling
+        self.identity: tuple[object, ...] = (
+            *("transformer", location.name, location.commit, location.files),
+            *(location.has_pipeline, self._pooling, encoder.untrained),
+        )
+
+    @cached_property
+    def network(self) -> "Network":
+        self._progress("Loading the model", 0, 1)
+        try:
+            with _loading:
+                network = _load(self._location, self._encoder.untrained)
+        except InputError:
+            raise
+        except Exception as error:
+            if "trust_remote_code" in str(error):
+                raise InputError(
+                    f"The model '{self._encoder}' needs its own code, which Composcope never runs. "
+                    "Encode with it elsewhere, and give the vectors as a file."
+                ) from error
+            raise InputError(
+                f"The model '{self._encoder}' cannot be loaded ({_reason(error)}). "
+                "Check that it is a text model, and that its weights and tokenizer are complete."
+            ) from error
+        self._progress("Loading the model", 1, 1)
+        return network
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        return [texts[start : start + TEXTS_IN_PART] for start in range(0, len(texts), TEXTS_IN_PART)]
+
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
+        network, batches = self.network, []
+        truncated: list[bool] = []
+        for batch in self._batches(texts):
+            report(len(truncated))
+            try:
+                layers, were_cut = network.run(batch, all_layers, self._pooling)
+            except InputError:
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"The model '{self._encoder}' cannot encode these texts ({_reason(error)}). "
+                    "Check that it is a text model with its own tokenizer, and that it fits in memory."
+                ) from error
+            batches.append(layers)
+            truncated += were_cut
+        return Part(np.concatenate(batches, axis=1), np.array(truncated), np.zeros(len(texts), dtype=bool))
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[Sequence[str]]:
+        """The texts come longest first."""
+        start = 0
+        while start < len(texts):
+            size = max(1, min(self._batch_size, CHARACTERS_IN_BATCH // len(texts[start])))
+            yield texts[start : start + size]
+            start += size
+
+
+@lru_cache(maxsize=2)  # a sweep's model and a page's
+def _load(location: Location, untrained: bool) -> "Network":
+    import_extra("torch", "models")
+    import_extra("transformers", "models")
+    from composcope.encoders import networks
+
+    return networks.load(location, untrained)
+
+
+def _reason(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
