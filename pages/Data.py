@@ -3,7 +3,7 @@ import streamlit as st
 
 from composcope.errors import counted
 from composcope.figures import data
-from composcope.ui import encode, page, studies, text, upload, widgets
+from composcope.ui import encode, page, public_studies, studies, text, upload, widgets
 
 PREVIEW_ROWS = 200
 
@@ -14,9 +14,13 @@ text.answer(
     f"{counted(whole.embeddings.shape[1], 'dimension')}, and {counted(len(whole.attribute_names), 'attribute')}."
 )
 
-built_in, own, texts = st.tabs(["Built-in studies", "Upload embeddings", "Encode texts"], key="source")
+built_in, public, own, texts = st.tabs(
+    ["Built-in studies", "Public studies", "Upload embeddings", "Encode texts"], key="source"
+)
 with built_in:
     studies.buttons("data")
+with public:
+    public_studies.choose_public_study()
 with own:
     upload.upload_embeddings()
 with texts:

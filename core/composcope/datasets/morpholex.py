@@ -1,0 +1,112 @@
+"""MorphoLex: English words cut into prefixes, roots and suffixes, and the first paper's choice among them."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from composcope.errors import InputError
+from composcope.progress import Progress, silent
+from composcope.readers.source import Source, legacy_text
+
+HEADINGS = "Word", "MorphoLexSegm"
+MOST_SUFFIXES = 3
+COMMON_SUFFIX = 10  # the fewest words with a suffix that counts
+COMMON_ROOT = 3
+
+# A segmentation reads {<un<(weigh)>t>}>y>>er>.
+_ROOT, _SUFFIX, _PREFIX = (re.compile(rf"{start}([^<>(){{}}]+){end}") for start, end in ((r"\(", r"\)"), ">>", "<<"))
+_WORD_SHEET = re.compile(r"\d+-\d+-\d+")
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    root: str
+    suffixes: tuple[str, ...]
+
+
+def read_morpholex(path: Path, progress: Progress = silent) -> dict[str, str]:
+    """Each word's segmentation, from the workbook or from a table of two tab-separated columns."""
+    source = Source.at(path)
+    found = dict(_from_workbook(source, progress) if source.head.startswith(b"PK") else _from_table(source))
+    if not found:
+        raise InputError(
+            f"{path} has no words. Give MorphoLex's workbook, whose sheets have the columns {' and '.join(HEADINGS)}, "
+            "or a table of those two columns."
+        )
+    return found
+
+
+def suffixed_words(segmentations: dict[str, str]) -> list[Word]:
+    """Words with no prefix, one root and one to three suffixes, none of them rare. Sorted, so both forms agree."""
+    words = []
+    for text, segmentation in sorted(segmentations.items()):
+        roots, suffixes = _ROOT.findall(segmentation), _SUFFIX.findall(segmentation)
+        if len(roots) == 1 and 1 <= len(suffixes) <= MOST_SUFFIXES and not _PREFIX.search(segmentation):
+            words.append(Word(text, roots[0], tuple(dict.fromkeys(suffixes))))
+    common = common_suffixes(words)
+    return [word for word in words if common.issuperset(word.suffixes)]
+
+
+def longest(words: Iterable[Word]) -> list[Word]:
+    """The words of the additive study: those with three distinct suffixes."""
+    return [word for word in words if len(word.suffixes) == MOST_SUFFIXES]
+
+
+def common_suffixes(words: Iterable[Word]) -> set[str]:
+    return _seen((suffix for word in words for suffix in word.suffixes), COMMON_SUFFIX)
+
+
+def common_roots(words: Iterable[Word]) -> set[str]:
+    return _seen((word.root for word in words), COMMON_ROOT)
+
+
+def suffixes_in(segmentation: str) -> set[str]:
+    return set(_SUFFIX.findall(segmentation))
+
+
+def _seen(parts: Iterable[str], fewest: int) -> set[str]:
+    return {part for part, count in Counter(parts).items() if count >= fewest}
+
+
+def _from_table(source: Source) -> Iterator[tuple[str, str]]:
+    with source.open() as stream:
+        lines = legacy_text(stream.read()).splitlines()
+    for number, line in enumerate(lines, start=1):
+        cells = tuple(cell.strip() for cell in line.split("\t"))
+        if not any(cells) or cells == HEADINGS:
+            continue
+        if len(cells) != 2:
+            raise InputError(
+                f"{source.name}, line {number:,} ('{line[:40]}'), is not a word, a tab and a segmentation. "
+                "Correct the line, or use MorphoLex's workbook."
+            )
+        yield cells[0], cells[1]
+
+
+def _from_workbook(source: Source, progress: Progress) -> Iterator[tuple[str, str]]:
+    import openpyxl
+
+    with source.open() as stream:
+        content = io.BytesIO(stream.read())
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+    sheets = [sheet for sheet in book if _WORD_SHEET.fullmatch(sheet.title.strip())]
+    for done, sheet in enumerate(sheets):
+        progress("Reading MorphoLex", done, len(sheets))
+        sheet.reset_dimensions()  # some writers record a wrong size
+        with source.open():  # reports a damaged sheet as a fault of the file
+            rows = list(sheet.iter_rows(values_only=True))
+        # Not every sheet starts in the first column.
+        start = next((i for i, row in enumerate(rows) if set(HEADINGS) <= set(row)), None)
+        if start is None:
+            continue
+        places = [rows[start].index(heading) for heading in HEADINGS]
+        for row in rows[start + 1 :]:
+            word, segmentation = (row[place] if place < len(row) else None for place in places)
+            if word is not None and segmentation is not None:
+                # Excel took the words true and false for values.
+                yield str(word).lower() if isinstance(word, bool) else str(word).strip(), str(segmentation).strip()
+    progress("Reading MorphoLex", len(sheets), len(sheets))

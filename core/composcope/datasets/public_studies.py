@@ -1,0 +1,133 @@
+"""The first paper's studies, built from public data with any encoder."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array
+from composcope.datasets import morpholex
+from composcope.datasets.morpholex import Word
+from composcope.datasets.public import PUBLIC, obtain
+from composcope.datasets.sgd import sgd_sentences
+from composcope.datasets.word_vectors import require_consent
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import Encoder, as_encoder
+from composcope.errors import InputError, counted, name_some
+from composcope.progress import Progress, silent
+from composcope.study import Study
+
+PAPERS_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+STATIC = "static:"
+
+
+@dataclass(frozen=True)
+class PublicStudy:
+    title: str
+    data: str  # a key of PUBLIC
+    description: str
+
+
+PUBLIC_STUDIES = {
+    "sgd": PublicStudy("SGD sentences", "sgd", "Requests to an assistant, with the concepts that each mentions."),
+    "morpholex-suffixes": PublicStudy("MorphoLex suffixes", "morpholex", "Words with their suffixes alone."),
+    "morpholex-roots": PublicStudy(
+        "MorphoLex roots and suffixes", "morpholex", "Words of three suffixes, as a root plus those suffixes."
+    ),
+}
+
+
+def public_study(key: str, encoder: Encoder | str, *, download: bool = False, progress: Progress = silent) -> Study:
+    """Build a public study. `encoder` is a model's name, `static:NAME_OR_FILE`, or a file of word vectors."""
+    if key not in PUBLIC_STUDIES:
+        raise InputError(f"No public study is called '{key}'. Choose from {name_some(PUBLIC_STUDIES)}.")
+    chosen = as_encoder(encoder)
+    if os.path.isfile(os.path.expanduser(chosen.model)):  # noqa: PTH111, PTH113  (pathlib raises on odd names)
+        chosen = Encoder(chosen.model, kind="static")
+    if chosen.kind == "static":
+        require_consent(chosen.model, download=download)
+    encoder = str(chosen)
+    if key == "sgd":
+        table = sgd_sentences(download=download, progress=progress)
+        encoded = encode(encoder, table["text"].tolist(), progress=progress)
+        found = _with_vectors(encoded.missing, encoder)
+        return sgd_study(table[found], encoded.vectors[found], encoder, encoded.notes)
+    words = morpholex.suffixed_words(
+        morpholex.read_morpholex(obtain("morpholex", download=download, progress=progress), progress)
+    )
+    if key == "morpholex-suffixes":
+        return suffix_study(encode_words(words, encoder, progress))
+    return root_study(encode_words(morpholex.longest(words), encoder, progress))
+
+
+def sgd_study(table: pd.DataFrame, vectors: Array, encoder: str, notes: Sequence[str] = ()) -> Study:
+    """The study of `sgd_sentences`, with one vector for each row."""
+    concepts = [cell.split("|") for cell in table["concepts"]]
+    facts = {"ids": table["id"], "texts": table["text"], "columns": {"domain": table["domain"]}, "notes": notes}
+    return _study("sgd", vectors, concepts, encoder, **facts)
+
+
+@dataclass(frozen=True)
+class EncodedWords:
+    words: list[Word]  # those that have a vector
+    vectors: Array
+    encoder: str
+    notes: tuple[str, ...]
+
+
+def encode_words(words: list[Word], encoder: str, progress: Progress = silent) -> EncodedWords:
+    if not words:
+        raise InputError("This copy of MorphoLex has too few words with suffixes. Use the whole workbook.")
+    encoded = encode(encoder, [word.text for word in words], progress=progress)
+    found = _with_vectors(encoded.missing, encoder)
+    kept = [word for word, is_found in zip(words, found, strict=True) if is_found]
+    return EncodedWords(kept, encoded.vectors[found], encoder, tuple(encoded.notes))
+
+
+def suffix_study(encoded: EncodedWords) -> Study:
+    labels = [[f"-{suffix}" for suffix in word.suffixes] for word in encoded.words]
+    texts = [word.text for word in encoded.words]
+    facts = {"ids": texts, "texts": texts, "notes": encoded.notes}
+    return _study("morpholex-suffixes", encoded.vectors, labels, encoded.encoder, **facts)
+
+
+def root_study(encoded: EncodedWords) -> Study:
+    """The words with three suffixes. Only the roots and suffixes that are common among them become attributes."""
+    words = morpholex.longest(encoded.words)
+    suffixes, roots = morpholex.common_suffixes(words), morpholex.common_roots(words)
+    if not suffixes | roots:
+        raise InputError(
+            f"Only {counted(len(words), 'word')} with three suffixes have a vector in {encoded.encoder}: too few to "
+            "share roots or suffixes. Use vectors with a larger vocabulary."
+        )
+    labels = [
+        [word.root] * (word.root in roots) + [f"-{suffix}" for suffix in word.suffixes if suffix in suffixes]
+        for word in words
+    ]
+    note = (
+        f"Roots seen in fewer than {morpholex.COMMON_ROOT} words and suffixes seen in fewer than "
+        f"{morpholex.COMMON_SUFFIX} are not attributes. The paper fits these words without grouping them."
+    )
+    texts = [word.text for word in words]
+    vectors = encoded.vectors[np.isin([word.text for word in encoded.words], texts)]
+    facts = {"ids": texts, "texts": texts, "notes": (*encoded.notes, note)}
+    return _study("morpholex-roots", vectors, labels, encoded.encoder, **facts)
+
+
+def _with_vectors(missing: Any, encoder: str) -> Array:
+    found = ~np.asarray(missing, dtype=bool)
+    if not found.any():
+        raise InputError(f"{encoder} has a vector for none of the texts. Use English vectors.")
+    return found
+
+
+def _study(key: str, vectors: Array, labels: Sequence[Collection[str]], encoder: str, **facts: Any) -> Study:
+    names = sorted({name for row in labels for name in row})
+    attributes = np.array([[name in row for name in names] for row in labels], dtype=np.uint8)
+    about = PUBLIC_STUDIES[key]
+    data = PUBLIC[about.data]
+    provenance = {"public": key, "labels": f"{data.title}, {data.credit}, {data.licence}", "encoder": encoder}
+    return Study(vectors, attributes, attribute_names=names, name=about.title, provenance=provenance, **facts)

@@ -1,0 +1,115 @@
+"""Finding and fetching public data. Every download goes to a loopback server."""
+
+import hashlib
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from composcope.datasets.download import RemoteFile
+from composcope.datasets.public import PUBLIC, PublicData, download_folder, is_at_hand, obtain
+from composcope.errors import InputError
+from composcope.progress import Cancelled
+from tests.browsing import free_port
+
+CONTENT = bytes(range(256)) * 1000
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        fault = self.server.faults.get(self.path)
+        self.send_response(404 if fault == "gone" else 200)
+        self.send_header("Content-Length", str(len(CONTENT)))
+        self.end_headers()
+        self.wfile.write({"cut": CONTENT[:100_000], "corrupt": CONTENT[::-1]}.get(fault, CONTENT))
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("COMPOSCOPE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("COMPOSCOPE_DATA", str(tmp_path / "own"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.asked, running.faults = [], {}
+        checksum = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
+        for key, names in {"one": ["one.zip"], "two": ["two/train/a.txt", "two/train/b.txt"]}.items():
+            files = tuple(
+                RemoteFile(name, f"http://127.0.0.1:{running.server_port}/{name}", checksum) for name in names
+            )
+            monkeypatch.setitem(PUBLIC, key, PublicData(key, "Sample", "256 kB", "CC0", "Someone 2020", files))
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()
+
+
+def kept():
+    return sorted(path.name for path in download_folder().rglob("*") if path.is_file())
+
+
+def test_a_download_is_checked_reported_and_kept(server):
+    reports = []
+    path = obtain("one", download=True, progress=lambda *report: reports.append(report))
+    assert path.read_bytes() == CONTENT
+    assert ("Downloading one.zip (kB)", 256, 256) in reports
+    assert obtain("one", download=False) == path
+    assert server.asked == ["/one.zip"]
+
+
+def test_without_consent_nothing_is_fetched_and_the_terms_are_given(server, tmp_path):
+    with pytest.raises(InputError, match=r"256 kB; CC0; Someone 2020.*--download") as refusal:
+        obtain("one", download=False)
+    assert str(tmp_path / "own" / "one.zip") in str(refusal.value)
+    assert not server.asked
+
+
+@pytest.mark.parametrize(("fault", "reason"), [("cut", "cut off"), ("corrupt", "checksum"), ("gone", "answered 404")])
+def test_a_bad_download_leaves_nothing_and_the_rest_is_resumed(server, fault, reason):
+    server.faults["/two/train/b.txt"] = fault
+    with pytest.raises(InputError, match=rf"b\.txt .*{reason}.*COMPOSCOPE_DATA"):
+        obtain("two", download=True)
+    assert kept() == ["a.txt"]
+    assert not is_at_hand("two")
+    server.faults.clear()
+    assert (obtain("two", download=True) / "train" / "b.txt").read_bytes() == CONTENT
+    assert server.asked.count("/two/train/a.txt") == 1
+
+
+def test_a_cancelled_download_leaves_nothing(server):
+    def cancel(*_):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        obtain("one", download=True, progress=cancel)
+    assert kept() == []
+
+
+def test_offline_it_says_which_file_to_put_where(server, tmp_path, monkeypatch):
+    unheard = replace(PUBLIC["one"].files[0], url=f"http://127.0.0.1:{free_port()}/one.zip")
+    monkeypatch.setitem(PUBLIC, "one", replace(PUBLIC["one"], files=(unheard,)))
+    with pytest.raises(InputError, match="cannot be reached") as failure:
+        obtain("one", download=True)
+    assert f"Save {unheard.url} as {tmp_path / 'own' / 'one.zip'}" in str(failure.value)
+
+
+def test_a_users_own_copy_comes_first_whatever_its_checksum(server, tmp_path):
+    obtain("one", download=True)
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "one.zip").write_bytes(b"repacked")
+    assert obtain("one", download=True).read_bytes() == b"repacked"
+
+
+def test_every_data_set_is_found_in_the_shared_folder(shared, monkeypatch):
+    monkeypatch.setenv("COMPOSCOPE_DATA", str(shared / "data"))
+    found = [obtain(key, download=False).name for key in PUBLIC]
+    assert found == ["sgd.zip", "morpholex.tsv", "ml-1m.zip", "ml-100k.zip", "wn18rr", "treebank.zip"]
+    for file in (*PUBLIC["wn18rr"].files, *PUBLIC["treebank"].files):
+        assert file.checksum == f"sha256:{hashlib.sha256((shared / 'data' / file.path).read_bytes()).hexdigest()}"
