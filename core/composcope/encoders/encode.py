@@ -103,7 +103,7 @@ def _compute(
     encoder: Encoder, backend: Backend, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]
 ) -> Part:
     part = backend.compute(texts, all_layers, report)
-    if len(bad := np.flatnonzero(~np.isfinite(part.layers).all(axis=(0, 2)))):
+    if bad := np.flatnonzero(~np.isfinite(part.layers).all(axis=(0, 2))).tolist():
         raise InputError(
             f"{encoder} gives values that are not finite for {name_some((texts[i] for i in bad), 3)}. "
             "Its weights may be damaged: fetch it again, or choose another model."

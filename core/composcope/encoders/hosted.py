@@ -45,7 +45,7 @@ class Hosted:
             by_index = {item.index: item.embedding for item in reply.data}  # they may come in any order
             vectors = np.array([by_index[i] for i in range(len(sent))], dtype=np.float32)
         except (AttributeError, KeyError, TypeError, ValueError):
-            vectors = np.empty(0)
+            vectors = np.empty(0, np.float32)
         if vectors.ndim != 2 or not vectors.size or len(reply.data) != len(sent):
             raise InputError(
                 f"The service for {self._encoder} did not return one vector for each text. "
@@ -90,11 +90,11 @@ def _fault(error: Exception, key: str) -> str:
         return f"gave no usable answer ({type(error).__name__}). Check the connection, and {ADDRESS}"
     if status in (401, 403):
         return f"refused the key (HTTP {status}). Check {KEY}"
-    if OUT_OF_QUOTA in str(error):
+    body = getattr(error, "body", None)
+    if OUT_OF_QUOTA in str(body):
         return "says that the account's quota is spent. Add credit, and run again"
     if status == 429:
         return f"still limits the rate after {RETRIES} retries. Wait, and run again"
-    body = getattr(error, "body", None)
     said = _without_key(str(body.get("message", "") if isinstance(body, dict) else body or ""), key)
     remedy = "Try again later" if status >= 500 else f"Check the model's name, and {ADDRESS}"
     return f"answered HTTP {status} ({said[:200] or 'no reason given'}). {remedy}"

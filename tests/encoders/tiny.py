@@ -1,0 +1,47 @@
+"""Real architectures, small enough to build in a test."""
+
+WORDS = ["the", "a", "red", "blue", "cat", "dog", "runs", "sleeps", "at", "night", "##s"]
+TEXTS = ["cat", "the red dog runs at night", "a blue cat", "dogs", "the cat sleeps at night the dog runs", "a cat"]
+MOST_TOKENS = 16
+
+
+def save_tiny(kind, folder, seed=1):
+    import torch
+    import transformers as hf
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    vocabulary = {token: i for i, token in enumerate(["[UNK]", "[PAD]", "[CLS]", *WORDS])}
+    pieces = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    pieces.pre_tokenizer = pre_tokenizers.Whitespace()
+    pieces.post_processor = processors.TemplateProcessing(single="[CLS] $A", special_tokens=[("[CLS]", 2)])
+    # As with many real decoders, this Llama has no padding token and asks for padding on the left.
+    special = {"padding_side": "left"} if kind == "llama" else {"pad_token": "[PAD]"}
+    special |= {"model_max_length": MOST_TOKENS} if kind == "t5" else {}
+    hf.PreTrainedTokenizerFast(tokenizer_object=pieces, unk_token="[UNK]", **special).save_pretrained(folder)
+
+    size = {"vocab_size": len(vocabulary), "hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    usual = size | {"intermediate_size": 32, "max_position_embeddings": MOST_TOKENS}
+    bart = {"decoder_layers": 1, "decoder_attention_heads": 2, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
+    makers = {
+        "bert": lambda: hf.BertForMaskedLM(hf.BertConfig(**usual)),
+        "roberta": lambda: hf.RobertaModel(hf.RobertaConfig(**usual | {"max_position_embeddings": MOST_TOKENS + 2})),
+        "llama": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**usual)).to(torch.bfloat16),
+        "t5": lambda: hf.T5ForConditionalGeneration(
+            hf.T5Config(vocab_size=len(vocabulary), d_model=16, d_kv=8, d_ff=32, num_layers=2, num_heads=2)
+        ),
+        "bart": lambda: hf.BartModel(hf.BartConfig(**size, **bart, max_position_embeddings=MOST_TOKENS)),
+    }
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        makers[kind]().save_pretrained(folder)
+    return str(folder)
+
+
+def save_pipeline(base, folder):
+    """Built like GTR-T5, with a default prompt as well."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    steps = [modules.Transformer(base), modules.Pooling(16), modules.Dense(16, 6), modules.Normalize()]
+    SentenceTransformer(modules=steps, prompts={"query": "the "}, default_prompt_name="query").save(str(folder))
+    return str(folder)
