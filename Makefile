@@ -24,4 +24,4 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 
 data: install
-	$(BIN)/python -m composcope.datasets.rebuild
+	$(BIN)/python -m composcope.rebuild

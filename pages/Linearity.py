@@ -15,7 +15,7 @@ def correlations(result: Result) -> None:
     text.answer(answers.linearity(result))
     left, right = st.columns([3, 2])
     with left:
-        reading = "Blue above the orange band (95% of shuffles) is more than chance. Green is what holds on entities the fit never saw."
+        reading = "Blue above the orange band (95% of shuffles) is more than chance. Green holds on unseen entities."
         widgets.chart(linearity.correlations(result.linearity), reading, key="correlations")
     with right:
         widgets.table(linearity_table(result), height=350)

@@ -7,15 +7,16 @@ from typing import Annotated
 import typer
 
 from composcope import __version__
-from composcope.commands import analyze, dashboard, reproduce
-from composcope.commands import sweep
+from composcope.commands import analyze, dashboard, encode, reproduce, sweep, train_graph
 from composcope.errors import InputError
 from composcope.export.summary import printable
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 commands.command()(dashboard.app)
 commands.command()(analyze.analyze)
+commands.command()(encode.encode)
 commands.command()(sweep.sweep)
+commands.command()(train_graph.train_graph)
 commands.command()(reproduce.reproduce)
 
 

@@ -150,7 +150,7 @@ def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = T
     """For each group of entities, the words that it uses most out of proportion, or else some of its members."""
     if not groups:
         return []
-    background = labels[:: 1 + len(labels) // 20_000] if has_texts else []
+    background = labels[:: 1 + len(labels) // 20_000] if has_texts else labels[:0]
     everywhere = Counter(word for text in background for word in set(words_of(text)))
     names = []
     for group in groups:

@@ -36,7 +36,8 @@ class Run:
     def __init__(self, study: Study, settings: Settings) -> None:
         self.study, self.settings = study, settings
         self.attributes = standardise(study.attributes)
-        _require_enough(study, self.attributes)
+        require_enough(study, self.attributes)
+        _require_variation(study)
         self.embeddings = preprocess(study.embeddings, centre=settings.centre, unit_length=settings.unit_length)
         texts = None if study.texts is None else _text_codes(study.texts)
         self._duplicates = duplicate_sets(study.embeddings, texts)
@@ -157,7 +158,7 @@ def _in_pieces(score: Callable[[Array], Nulls], shuffler: Shuffler, start: int, 
     return {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
 
 
-def _require_enough(study: Study, attributes: Array) -> None:
+def require_enough(study: Study, attributes: Array) -> None:
     if len(study) < FEWEST_ENTITIES:
         raise InputError(
             f"Too few rows: there {'is' if len(study) == 1 else 'are'} only "
@@ -169,6 +170,9 @@ def _require_enough(study: Study, attributes: Array) -> None:
             f"The attributes {name_some(study.attribute_names)} form only {counted(kinds, 'combination')}. "
             f"At least {FEWEST_COMBINATIONS} are needed: use more attributes, or entities that differ in them."
         )
+
+
+def _require_variation(study: Study) -> None:
     if not np.ptp(study.embeddings, axis=0).any():
         raise InputError(
             "The embeddings are constant: every entity has the same vector, so there is nothing to explain. "

@@ -9,7 +9,7 @@ from composcope.analysis.additivity import HIGHER_IS_BETTER
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import ALPHA
 
-BOUNDED_BY_ONE = ("cosine", "hits", "r2", "mrr")
+BOUNDED_BY_ONE = ("cosine", "hits", "r2", "mrr", "rho1")
 
 
 def plain_numbers(value: Any) -> Any:
@@ -34,6 +34,7 @@ def band(null: Array) -> Array:
 
 def score_name(key: str, k: int) -> str:
     names = {"cosine": "Cosine", "l2": "L2", "fit_residual": "Fit residual", "r2": "R²", "mrr": "MRR"}
+    names |= {"ridge_r2": "Ridge R²", "rho1": "First correlation"}
     return f"Hits@{k}" if key == "hits" else names[key]
 
 

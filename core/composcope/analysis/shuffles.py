@@ -24,6 +24,14 @@ class Stream(IntEnum):
     BASELINES = 8
     WORDS = 9
     CAUSES = 10
+    GRAPH_SPLIT = 11
+    GRAPH_EPOCH = 12
+    SYNTAX_SPLIT = 20
+    SYNTAX_WRONG = 21
+    SYNTAX_START = 22
+    SYNTAX_EPOCH = 23
+    SYNTAX_PROBE = 24
+    SYNTAX_GRAMMAR = 25
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

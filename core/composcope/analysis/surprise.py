@@ -38,8 +38,10 @@ def robust_mean(squares: Array) -> float:
 
 
 def unusual_above(squares: Array, deviations: float) -> float:
-    centre, deviation = cube_root_scale(squares)
-    return (centre + deviations * deviation) ** 3
+    """In logarithms, since noise that is stronger in some directions has a longer tail than cube roots allow for."""
+    logs = np.log(np.maximum(squares, 1e-300))
+    centre = np.median(logs)
+    return float(np.exp(min(centre + deviations * MAD_TO_DEVIATION * np.median(np.abs(logs - centre)), 700)))
 
 
 def within_variance(squared_spread: Array, sizes: Array) -> float:

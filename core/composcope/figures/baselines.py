@@ -29,9 +29,11 @@ def ladder(result: Result, key: str = "r2", *, is_brief: bool = False) -> go.Fig
         for name, row in table.iterrows()
     ]
     if len(score.null):
-        steps.insert(0, ("Shuffled", score.null_mean, *band(score.null), style.SHUFFLED))
+        low, high = band(score.null)
+        steps.insert(0, ("Shuffled", score.null_mean, low, high, style.SHUFFLED))
     if key in (ceiling := yardsticks_of(result).ceiling or {}):
-        steps.append(("Ceiling" if is_brief else "Ceiling: split halves", *[ceiling[key]] * 3, style.HELD_OUT))
+        best = ceiling[key]
+        steps.append(("Ceiling" if is_brief else "Ceiling: split halves", best, best, best, style.HELD_OUT))
 
     figure = style.new_figure(f"Held-out {score_name(key, result.settings.k)}", height=260 if is_brief else 330)
     for position, (name, value, low, high, colour) in enumerate(steps):

@@ -132,6 +132,13 @@ def assemble_texts(
     return Reading(_study(joined, choices, lambda: encode(list(texts)), files), joined)
 
 
+def attributes_alone(side: Side, choices: Choices) -> Study:
+    """Entities that await their embeddings. A zero stands in for each."""
+    side = one_row_each(side, long_form=choices.long_form)
+    joined = Joined(Side(Table(side.table.name, {}), {}), side, "")
+    return _study(joined, choices, lambda: np.zeros(len(side.table)), {"attributes": side.table.name})
+
+
 def _study(joined: Joined, choices: Choices, vectors: Callable[[], Array], provenance: dict[str, str]) -> Study:
     sides = [joined.attributes] if joined.attributes is joined.vectors else [joined.attributes, joined.vectors]
     name = joined.attributes.table.name

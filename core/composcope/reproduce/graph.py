@@ -46,4 +46,8 @@ def _measured(training: GraphTraining) -> Iterator[tuple[str, float, str]]:
     yield "cosine_shuffled", scores["cosine"].null_mean, groups
     yield "cosine_p", scores["cosine"].p_value, groups
     yield "additive_hits1", scores["hits"].value, groups
-    yield "fit_residual", scores["fit_residual"].value, "It grows with the vectors' length, which the paper does not give."
+    yield (
+        "fit_residual",
+        scores["fit_residual"].value,
+        "It grows with the vectors' length, which the paper does not give.",
+    )

@@ -51,7 +51,7 @@ def _flag(marks: Marks, entity_id: str) -> None:
             st.form_submit_button(
                 "Save flag", on_click=lambda: marks.flags.update({entity_id: st.session_state[field]})
             )
-            st.form_submit_button("Remove", on_click=lambda: marks.flags.pop(entity_id, None), disabled=not is_flagged)
+            st.form_submit_button("Remove", on_click=marks.unflag, args=(entity_id,), disabled=not is_flagged)
 
 
 def _anatomy(result: Result, entity: int) -> None:

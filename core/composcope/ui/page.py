@@ -21,6 +21,9 @@ PAGES = {
     "Linearity": "show_chart",
     "Additivity": "add_circle",
     "Failures": "troubleshoot",
+    "Compare": "compare_arrows",
+    "Graphs": "hub",
+    "Paper": "article",
 }
 POLL_SECONDS = 0.6
 FIRST_SHUFFLES = 19  # the fewest with which a result can be significant

@@ -26,7 +26,7 @@ def found_attributes(view: View, marks: Marks) -> None:
                 f"New attribute **{text.literal(latest.name)}**, for {counted(len(latest.ids), 'entity', 'entities')}. "
                 "It was found in these data, so the gain and the p-values are optimistic."
             )
-            st.button("Undo", icon=":material/undo:", on_click=marks.found.pop)
+            st.button("Undo", icon=":material/undo:", on_click=marks.undo_found)
         earlier = replace(view, filter=replace(view.filter, found=view.filter.found[:-1]))
         results = [each.result(with_shuffles=False) for each in (earlier, view)]
         if all(run_of(result).scorer is not None for result in results):

@@ -55,7 +55,9 @@ def selectable_table(
     table(rows, key=key, on_select=selected, selection_mode="single-cell", **options)
 
 
-def watch(task: Task[T], *, key: str, while_running: Callable[[], None] | None = None) -> T | None:
+def watch(
+    task: Task[T], *, key: str, while_running: Callable[[], None] | None = None, can_cancel: bool = True
+) -> T | None:
     """Show a task's progress, with a button to cancel it. Returns its value once it has one."""
     task.wait(0.25)
     if not task.is_running:
@@ -73,7 +75,7 @@ def watch(task: Task[T], *, key: str, while_running: Callable[[], None] | None =
         with st.container(horizontal=True, vertical_alignment="center"):
             label = "Stopping" if task.is_cancelled else f"{what}: {done:,} of {total:,}" if total > 1 else what
             st.progress(min(done / max(total, 1), 1.0), text.literal(label))
-            st.button("Cancel", key=f"cancel_{key}", on_click=task.cancel, disabled=task.is_cancelled)
+            st.button("Cancel", key=f"cancel_{key}", on_click=task.cancel, disabled=task.is_cancelled or not can_cancel)
         if while_running is not None:
             while_running()
 

@@ -1,0 +1,99 @@
+"""A knowledge graph, and the attributes of some of its entities. The attributes never enter training."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, group_means
+from composcope.errors import InputError, counted, name_some
+from composcope.study import Study
+
+FEWEST_TRIPLES = 20
+MOST_RATINGS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    name: str
+    entities: Array  # names
+    relations: tuple[str, ...]
+    triples: Array  # head, relation and tail, as positions
+    ratings: Array | None = None  # each relation's value, where relations are ratings
+    users: int = 0  # for ratings: the first so many entities are users, and the rest items
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, name: str, heads: Sequence[str], relations: Array, tails: Sequence[str], *, is_ratings: bool
+    ) -> "Graph":
+        """With ratings, `relations` are numbers, and user 7 is not item 7."""
+        kinds, relation_names = pd.factorize(np.asarray(relations), sort=True)
+        if is_ratings:
+            if not 2 <= len(relation_names) <= MOST_RATINGS:
+                raise InputError(
+                    f"{name} has {counted(len(relation_names), 'different rating')}. Each is a relation, so 2 to "
+                    f"{MOST_RATINGS} are needed. Round the ratings, or name the right columns."
+                )
+            (left, users), (right, items) = (pd.factorize(np.asarray(side)) for side in (heads, tails))
+            names = np.array([*map(str, users), *(f"item {item}" for item in items)], dtype=object)
+            graph = cls(
+                name,
+                names,
+                tuple(f"{value:g}" for value in relation_names),
+                np.column_stack([left, kinds, right + len(users)]),
+                relation_names.astype(float),
+                len(users),
+            )
+        else:
+            codes, names = pd.factorize(np.concatenate([np.asarray(side, dtype=object) for side in (heads, tails)]))
+            triples = np.column_stack([codes[: len(kinds)], kinds, codes[len(kinds) :]])
+            graph = cls(name, names, tuple(relation_names), triples)
+        return graph._without_repeats()
+
+    @cached_property
+    def digest(self) -> str:
+        content = hashlib.sha256(np.ascontiguousarray(self.triples, dtype=np.int64).data)
+        content.update(repr((len(self.entities), self.relations, self.users)).encode())
+        return content.hexdigest()
+
+    def _without_repeats(self) -> "Graph":
+        """A repeat could fall on both sides of the split, and be predicted from itself."""
+        same = self.triples[:, ::2] if self.users else self.triples
+        is_repeat = pd.DataFrame(same).duplicated(keep="last").to_numpy()
+        if np.count_nonzero(~is_repeat) < FEWEST_TRIPLES:
+            raise InputError(f"{self.name} has {np.count_nonzero(~is_repeat)} triples. Give at least {FEWEST_TRIPLES}.")
+        what = "a user's earlier ratings of the same item" if self.users else "repeats of another triple"
+        notes = (f"{self.name}: left out {is_repeat.sum():,} rows, {what}.",) if is_repeat.any() else ()
+        return replace(self, triples=self.triples[~is_repeat], notes=notes)
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """Entities with attributes, awaiting their embeddings. Each stands for one or more of the graph's entities."""
+
+    study: Study
+    row_of: Array  # each graph entity's row in the study, or -1
+    additive: tuple[str, ...] = ()  # the attributes to add up, where all of them are too many
+
+    @classmethod
+    def by_id(cls, graph: Graph, study: Study, additive: Sequence[str] = ()) -> "Described":
+        names = pd.Index(graph.entities[: graph.users or None], dtype=object)
+        is_known = pd.Index(study.ids, dtype=object).isin(names)
+        if not is_known.any():
+            raise InputError(
+                f"No id of the attributes ({name_some(study.ids, 3)}) is in {graph.name} ({name_some(names, 3)}). "
+                "Give the attributes an id column with the graph's own names."
+            )
+        if not is_known.all():
+            note = f"Left out {counted(int((~is_known).sum()), 'id')} that the graph lacks: {name_some(study.ids[~is_known])}."
+            study = study.select(rows=is_known).replace(notes=[*study.notes, note])
+        row_of = np.full(len(graph.entities), -1)
+        row_of[: len(names)] = pd.Index(study.ids, dtype=object).get_indexer(names)
+        return cls(study, row_of, tuple(additive))
+
+    def vectors(self, of_entities: Array) -> Array:
+        return group_means(of_entities, self.row_of, len(self.study)).astype(np.float32)

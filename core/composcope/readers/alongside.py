@@ -1,0 +1,36 @@
+"""Further embeddings of entities that are already known."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, name_some
+from composcope.readers.choices import Choices, Role
+from composcope.readers.formats import open_contents
+from composcope.readers.join import join
+from composcope.readers.sides import Side, embedding_side
+from composcope.readers.source import Source
+from composcope.readers.table import Table
+from composcope.study import Study
+
+
+def layers_for(study: Study, source: Source) -> Iterator[tuple[str, Array]]:
+    """Each layer of a file by name, with its rows in the study's order. Every entity must have a vector."""
+    has_ids = study.ids[0] != "entity 1"
+    cells: dict[Role, Array] = {"id": study.ids} | ({} if study.texts is None else {"text": study.texts})
+    entities = Side(Table.of("the study", list(cells), [list(each) for each in cells.values()]), {r: r for r in cells})
+    contents = open_contents(source)
+    first = embedding_side(contents, Choices(), entities)
+    for layer in first.layers or (None,):
+        side = first if layer == first.layer else embedding_side(contents, Choices(layer=layer), entities)
+        joined = join(side, entities, Choices(by_position=not has_ids and side.first("text") is None))
+        rows = joined.attributes.table.row_numbers - 1
+        if len(rows) < len(study):
+            missing = study.ids[~pd.RangeIndex(len(study)).isin(rows)]
+            raise InputError(
+                f"{source.name} has no vector for {name_some(missing)}. "
+                "A comparison needs the same entities throughout: add them, or remove them from the study."
+            )
+        yield layer or "", joined.vectors.vectors()[np.argsort(rows)]

@@ -1,0 +1,1 @@
+"""One set of attributes against many embeddings: layers, checkpoints, models or files."""

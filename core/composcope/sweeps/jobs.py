@@ -1,0 +1,110 @@
+"""What a sweep is made of."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.datasets.built_in import built_in
+from composcope.datasets.request_layers import request_layers
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.errors import InputError, name_some
+from composcope.progress import Progress, silent
+from composcope.readers.alongside import layers_for
+from composcope.readers.source import Source
+from composcope.study import Study
+
+PRESETS = {
+    "minilm-layers": ("MiniLM's layers", [DEFAULT_MODEL]),
+    "families": ("SBERT, GPT-2 and SmolLM2", [DEFAULT_MODEL, "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"]),
+    "multiberts": (
+        "MultiBERTs checkpoints",
+        [f"google/multiberts-seed_0-step_{step}k,pooling=cls" for step in (0, 20, 40, 100, 1000, 2000)],
+    ),
+    "pythia": (
+        "Pythia-70m checkpoints",
+        [f"EleutherAI/pythia-70m@step{step}" for step in (0, 512, 3000, 13000, 43000, 143000)],
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A unit of work that can fail, or move to another machine, on its own: a model, or a matrix at hand."""
+
+    label: str
+    encoder: str | None = None
+    all_layers: bool = False
+    vectors: Array | None = None
+    series: str = ""  # points of one series are joined by a line
+
+    def embeddings(self, study: Study, progress: Progress = silent) -> tuple[list[Array], list[str]]:
+        """One matrix for each layer, and the encoder's notes."""
+        if self.encoder is None:
+            return [np.asarray(self.vectors)], []
+        if study.texts is None and study.ids[0] == "entity 1":
+            raise InputError(f"{study.name} has no texts to encode. Compare files of embeddings instead.")
+        encoded = encode(self.encoder, list(study.labels), all_layers=self.all_layers, progress=progress)
+        if encoded.missing.any():
+            raise InputError(
+                f"It has no vector for {name_some(study.labels[encoded.missing])}. "
+                "A comparison needs the same entities throughout: remove these from the study."
+            )
+        return list(encoded.layers), list(encoded.notes)
+
+    def of_rows(self, rows: Array) -> "Job":
+        return self if self.vectors is None else replace(self, vectors=self.vectors[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    title: str
+    study: Study  # the entities and attributes; its own embeddings take no part
+    jobs: tuple[Job, ...]
+
+    def for_study(self, study: Study) -> "Plan":
+        """The same jobs for some of the entities, or with other attributes."""
+        if len(study) == len(self.study):
+            return replace(self, study=study)
+        rows = np.flatnonzero(np.isin(self.study.ids.astype(str), study.ids.astype(str)))
+        return replace(self, study=study, jobs=tuple(job.of_rows(rows) for job in self.jobs))
+
+
+def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:
+    encoders = {str(encoder): encoder for encoder in map(Encoder.parse, models)}
+    labels = [encoder.label for encoder in encoders.values()]
+    return [
+        # Names that differ only in their numbers are checkpoints of one model.
+        Job(label if labels.count(label) == 1 else name, name, all_layers, series=re.sub(r"\d+", "#", name))
+        for name, label in zip(encoders, labels, strict=True)
+    ]
+
+
+def preset_jobs(key: str) -> list[Job]:
+    if key not in PRESETS:
+        raise InputError(f"There is no preset '{key}'. Choose from {name_some(PRESETS)}.")
+    return model_jobs(PRESETS[key][1], all_layers=key == "minilm-layers")
+
+
+def file_jobs(study: Study, sources: list[Source]) -> Iterator[Job]:
+    names = [source.name for source in sources]
+    for position, source in enumerate(sources, start=1):
+        name = source.name if names.count(source.name) == 1 else f"{source.name} ({position})"
+        layers = list(layers_for(study, source))
+        for layer, vectors in layers:
+            label, series = (f"{name} {layer}", name) if len(layers) > 1 else (name, re.sub(r"\d+", "#", name))
+            yield Job(label, vectors=vectors, series=series)
+
+
+def snapshot_plan(title: str, studies: dict[int, Study]) -> Plan:
+    """A training run's snapshots, by epoch."""
+    jobs = (Job(f"epoch {epoch}", vectors=study.embeddings, series=title) for epoch, study in studies.items())
+    return Plan(title, studies[max(studies)].replace(name=title), tuple(jobs))
+
+
+def requests_by_layer() -> Plan:
+    jobs = (Job(f"layer {i}", vectors=vectors, series="MiniLM") for i, vectors in enumerate(request_layers()))
+    return Plan("MiniLM's layers (all but the last stored at 8 bits)", built_in("requests"), tuple(jobs))

@@ -1,0 +1,95 @@
+"""Runs one job, and keeps only what a comparison needs of each embedding."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from composcope.analysis.arrays import Array, column_means, divide, sum_of_squares
+from composcope.analysis.baselines import Predictor
+from composcope.errors import InputError
+from composcope.progress import Cancelled, Progress, silent
+from composcope.result import Result, yardsticks_of
+from composcope.run import Run
+from composcope.scores import Score
+from composcope.settings import Settings
+from composcope.study import Study
+from composcope.sweeps.jobs import Job
+
+PREDICTORS = ("additive", "ridge")
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    job: int  # its position in the plan
+    layer: int
+    label: str
+    series: str
+    dimensions: int
+    fingerprint: str
+    scores: dict[str, Score]  # the additive scores, and "rho1" for the first correlation
+    stepwise: Array  # the statistic behind rho1's p-value: real, then shuffled
+    held_out: float
+    predictors: dict[str, Predictor]
+    intervals: dict[str, tuple[float, float]]
+    entity_errors: Array  # squared error over the entities' variance, so that embeddings of any scale compare
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Failure:
+    job: int
+    label: str
+    message: str
+
+
+def run_job(
+    position: int, job: Job, study: Study, settings: Settings, permutations: int, progress: Progress = silent
+) -> Iterator[Point | Failure]:
+    """Whatever goes wrong becomes a Failure, so that the other jobs and layers are not lost."""
+    try:
+        layers, notes = job.embeddings(study, lambda task, done, total: progress(f"{job.label}: {task}", done, total))
+    except Cancelled:
+        raise
+    except Exception as error:
+        yield Failure(position, job.label, describe(error))
+        return
+    for layer, vectors in enumerate(layers):
+        label, series = (f"{job.label} layer {layer}", job.label) if len(layers) > 1 else (job.label, job.series)
+        try:
+            run = Run(study.replace(embeddings=vectors), settings)
+            for done in run.shuffle(permutations):
+                progress(f"{label}: shuffling", done, permutations)
+            point = _point(run, Result(run, permutations), position, layer, label, series)
+        except InputError as error:
+            yield Failure(position, label, str(error))
+        else:
+            yield replace(point, warnings=[*notes, *point.warnings])
+
+
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {str(error)[:300]}"
+
+
+def _point(run: Run, result: Result, position: int, layer: int, label: str, series: str) -> Point:
+    yardsticks, linearity, vectors = yardsticks_of(result), result.linearity, run.embeddings
+    first = linearity.null[:, 0]
+    p = float(linearity.p_values[0])
+    intervals = {key: yardsticks.interval("additive", key) for key in ("cosine", "hits", "l2", "r2")}
+    variance = sum_of_squares(vectors, column_means(vectors)) / len(vectors)
+    return Point(
+        job=position,
+        layer=layer,
+        label=label,
+        series=series,
+        dimensions=vectors.shape[1],
+        fingerprint=hashlib.sha256(run.study.embeddings.data).hexdigest(),
+        scores=result.additivity | {"rho1": Score("rho1", float(linearity.correlations[0]), first, first, p, p)},
+        stepwise=np.append(run.cca_shuffles.observed[0], run.nulls["stepwise"][:, 0] if run.shuffles else []),
+        held_out=float(linearity.held_out[0]),
+        predictors={name: yardsticks.predictors[name] for name in PREDICTORS},
+        intervals=intervals | {"ridge_r2": yardsticks.interval("ridge", "r2")},
+        entity_errors=divide(run.residuals.squared_error, np.float64(variance)).astype(np.float32),
+        warnings=result.warnings,
+    )

@@ -1,0 +1,136 @@
+"""The points of a sweep so far, and what they say together."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis import baselines
+from composcope.analysis.multiplicity import step_down
+from composcope.errors import InputError, name_some
+from composcope.progress import Progress, silent
+from composcope.scores import plain_numbers
+from composcope.settings import Settings
+from composcope.study import Study
+from composcope.sweeps.jobs import Plan
+from composcope.sweeps.points import Failure, Point
+from composcope.sweeps.running import outcomes
+from composcope.tables import named
+
+KEYS = ("ridge_r2", "r2", "cosine", "hits", "l2", "fit_residual", "rho1")
+PAIRED = {"ridge_r2": ("ridge", "r2"), **{key: ("additive", key) for key in ("r2", "cosine", "hits")}}
+
+
+@dataclass(eq=False)
+class Sweep:
+    plan: Plan
+    settings: Settings
+    permutations: int
+    arrived: list[Point | Failure] = field(default_factory=list)
+
+    def run(self, progress: Progress = silent, *, scheduler: str | None = None) -> "Sweep":
+        for outcome in outcomes(self.plan, self.settings, self.permutations, scheduler=scheduler, progress=progress):
+            self.arrived.append(outcome)
+        return self
+
+    def so_far(self) -> "Sweep":
+        """A copy that stays still while more points arrive."""
+        return replace(self, arrived=list(self.arrived))
+
+    @property
+    def points(self) -> list[Point]:
+        found = [outcome for outcome in self.arrived if isinstance(outcome, Point)]
+        return sorted(found, key=lambda point: (point.job, point.layer))
+
+    @property
+    def failures(self) -> list[Failure]:
+        return sorted((each for each in self.arrived if isinstance(each, Failure)), key=lambda failure: failure.job)
+
+    def point(self, label: str) -> Point:
+        labels = [point.label for point in self.points]
+        if label not in labels and not (label.isdecimal() and 1 <= int(label) <= len(labels)):
+            raise InputError(f"The sweep has no point '{label}'. Give its number, or one of {name_some(labels, 20)}.")
+        return self.points[labels.index(label) if label in labels else int(label) - 1]
+
+    def scores(self, key: str) -> pd.DataFrame:
+        """One row for each point: the value, its interval, its null, and p corrected over the sweep."""
+        points = self.points
+        table = pd.DataFrame({"label": [each.label for each in points], "series": [each.series for each in points]})
+        table[["low", "high"]] = np.reshape([each.intervals.get(key, (np.nan, np.nan)) for each in points], (-1, 2))
+        if key == "ridge_r2":
+            return table.assign(value=[each.predictors["ridge"].scores()["r2"] for each in points])
+        scores = [each.scores[key] for each in points]
+        table = table.join(pd.DataFrame([score.to_dict() for score in scores], dtype=float))
+        if key == "rho1":
+            tested = np.array([each.stepwise for each in points])
+            table["held_out"] = [each.held_out for each in points]
+        else:
+            tested = np.array([np.append(score.value, score.matched_null) for score in scores])
+            tested *= 1 if scores[0].higher_is_better else -1
+        return table.assign(p_corrected=step_down(tested, table["p_matched"].to_numpy()))
+
+    def difference(self, first: Point, second: Point) -> pd.DataFrame:
+        """First minus second, with 95% intervals from the same resampled rows."""
+        weights = baselines.bootstrap_weights(len(first.predictors["ridge"].error), self.settings.seed)
+        rows = {}
+        for key, (name, score) in PAIRED.items():
+            one, other = first.predictors[name], second.predictors[name]
+            resampled = one.under(weights)[score] - other.under(weights)[score]
+            rows[key] = (one.scores()[score] - other.scores()[score], *baselines.interval(resampled))
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["difference", "low", "high"])
+
+    def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:
+        """Each entity's error under both. `gap` is how much worse it is under the first than is usual."""
+        table = named(self.plan.study).assign(first=first.entity_errors, second=second.entity_errors).dropna()
+        gap = table["first"] - table["second"]
+        return table.assign(gap=gap - gap.median())
+
+    def study_of(self, point: Point, progress: Progress = silent) -> Study:
+        job, base = self.plan.jobs[point.job], self.plan.study
+        layers, notes = job.embeddings(base, progress)
+        provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
+        provenance |= {"embeddings": point.label}
+        provenance |= {"encoder": job.encoder} if job.encoder and point.layer == len(layers) - 1 else {}
+        name = f"{base.name}, {point.label}"
+        return base.replace(
+            embeddings=layers[point.layer], name=name, provenance=provenance, notes=[*base.notes, *notes]
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        points = self.points
+        counts = Counter(warning for point in points for warning in point.warnings)
+        found = [
+            warning
+            if count == len(points)
+            else f"{name_some((point.label for point in points if warning in point.warnings), 3)}: {warning}"
+            for warning, count in counts.items()
+        ]
+        twins = defaultdict(list)
+        for point in points:
+            twins[point.fingerprint].append(point.label)
+        found += [
+            f"{name_some(labels)} give identical vectors. Some published checkpoints hold the same weights."
+            for labels in twins.values()
+            if len(labels) > 1
+        ]
+        return found + [f"{failure.label} failed: {failure.message}" for failure in self.failures]
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = {key: self.scores(key).drop(columns=["label", "series"]) for key in KEYS} if self.points else {}
+        points = [
+            {"label": point.label, "dimensions": point.dimensions}
+            | {key: table.iloc[i].to_dict() for key, table in tables.items()}
+            for i, point in enumerate(self.points)
+        ]
+        return plain_numbers(
+            {
+                "format": 1,
+                "settings": asdict(self.settings) | {"permutations": self.permutations},
+                "points": points,
+                "failures": [{"label": each.label, "message": each.message} for each in self.failures],
+                "warnings": self.warnings,
+            }
+        )

@@ -1,0 +1,1 @@
+"""Graph embeddings and syntax modules. Only the modules that train import PyTorch."""

@@ -1,0 +1,59 @@
+import streamlit as st
+
+from composcope.errors import counted
+from composcope.export import sweep_tables
+from composcope.figures import sweeps as figures
+from composcope.scores import score_name
+from composcope.sweeps.sweep import KEYS
+from composcope.ui import page, pairs, sweeps, text, widgets
+
+FIRST_WAIT = 6.0
+
+view = page.start("Compare", "Which layer, checkpoint or model adds up best?")
+running = sweeps.current(view)
+if running.is_shared:
+    running.task.wait(FIRST_WAIT)
+
+
+def results() -> None:
+    sweep = running.sweep.so_far()
+    for failure in sweep.failures:
+        st.warning(text.literal(f"{failure.label} failed, and the rest go on. {failure.message}"))
+    if not sweep.points:
+        return
+    text.answer(sweep_tables.best_point(sweep))
+    key = st.segmented_control(
+        "Score",
+        KEYS,
+        default=KEYS[0],
+        required=True,
+        format_func=lambda key: score_name(key, view.settings.k),
+        key="sweep_score",
+        label_visibility="collapsed",
+    )
+    left, right = st.columns(2)
+    with left:
+        reading = "Whiskers are 95% intervals. Cosine rises with any shared offset, so compare R² first."
+        widgets.chart(figures.curve(sweep, key), reading, key="curve")
+    with right:
+        reading = "The distance from perfect composition: lower bars are better."
+        widgets.chart(figures.distance_from_perfect(sweep), reading, key="distance")
+    tabled = "cosine" if key == "ridge_r2" else key
+    st.markdown(f"**{score_name(tabled, view.settings.k)}, real against shuffled**")
+    widgets.table(sweep_tables.score_table(sweep, tabled))
+    st.caption(
+        f"{text.literal(sweep.plan.title)}: every point has the same {counted(sweep.permutations, 'shuffle')}. "
+        "The size-matched p is corrected for the whole sweep."
+    )
+
+
+widgets.watch(running.task, key="sweep", while_running=results, can_cancel=not running.is_shared)
+if not running.task.is_running:
+    results()
+sweep = running.sweep.so_far()
+sweeps.chooser(view)
+text.notes(sweep.warnings)
+if sweep.points:
+    pairs.opener(sweep)
+if len(sweep.points) > 1:
+    pairs.compare_two(sweep)
