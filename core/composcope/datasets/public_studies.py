@@ -84,7 +84,9 @@ def encode_words(words: list[Word], encoder: str, progress: Progress = silent) -
     encoded = encode(encoder, [word.text for word in words], progress=progress)
     found = _with_vectors(encoded.missing, encoder)
     kept = [word for word, is_found in zip(words, found, strict=True) if is_found]
-    return EncodedWords(kept, encoded.vectors[found], encoder, tuple(encoded.notes))
+    absent = [word.text for word, is_found in zip(words, found, strict=True) if not is_found]
+    left_out = f"{len(absent):,} of the {len(words):,} words have no vector, and are left out: {name_some(absent)}."
+    return EncodedWords(kept, encoded.vectors[found], encoder, (left_out,) if absent else tuple(encoded.notes))
 
 
 def suffix_study(encoded: EncodedWords) -> Study:

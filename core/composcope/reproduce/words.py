@@ -44,7 +44,7 @@ def _about_vectors(name: str, found: int) -> str:
     """A file's name proves nothing, so the full vectors are known by how many of the words they hold."""
     if found == int(printed_values("words")["words"]):
         return ""
-    return f"These are not the full vectors of the paper ({name} has {found:,} of the words), so values differ."
+    return f"These are not the full vectors: {name} has {found:,} of the words."
 
 
 def _linearity_rows(encoded: EncodedWords) -> list[Row]:
@@ -62,9 +62,7 @@ def _additive_rows(encoded: EncodedWords) -> list[Row]:
         _row("additive.words", len(study)),
         _row("additive.words_in_appendix", np.isin(study.ids, APPENDIX_G).sum()),
         _row("additive.suffixes", sum(name.startswith("-") for name in study.attribute_names)),
-        _row(
-            "additive.attributes", len(study.attribute_names), "On the paper's own list of words, its rule gives fewer."
-        ),
+        _row("additive.attributes", len(study.attribute_names), "Even on Appendix G, the paper's rule gives under 45."),
     ]
     chosen = np.flatnonzero(np.isin(study.ids, APPENDIX_G[:SCORED_WORDS]))
     over = f"Over {len(chosen)} of the first {SCORED_WORDS} words of Appendix G."

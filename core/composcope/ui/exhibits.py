@@ -23,7 +23,7 @@ def exhibit(shown_exhibit: Exhibit, measured: Mapping[str, Row]) -> None:
         if lines := [shown_exhibit.note] * bool(shown_exhibit.note) + [f"({n}) {note}" for note, n in notes.items()]:
             st.caption("  \n".join(map(text.literal, lines)))
         if shown_exhibit.page in page.PAGES:
-            page.link(shown_exhibit.page, f"Open {shown_exhibit.page}")
+            page.link(shown_exhibit.page, f"Explore this on the {shown_exhibit.page} page")
 
 
 def _table(heading: str, found: list[Cell], notes: dict[str, int]) -> str:
@@ -44,7 +44,7 @@ def _table(heading: str, found: list[Cell], notes: dict[str, int]) -> str:
 
 def _measured(cell: Cell, notes: dict[str, int]) -> str:
     kind, mark = MARKS[cell.agrees]
-    if cell.value.is_random and cell.value.printed and cell.measured is not None:
+    if cell.agrees is None and cell.value.printed and cell.measured is not None:
         mark = "≈"
-    note = f"<sup>{notes[cell.note]}</sup>" if cell.note else ""
+    note = f"<small>({notes[cell.note]})</small>" if cell.note else ""
     return f'<td class="{kind}">{mark} {shown(cell.measured, cell.value.printed)}{note}</td>'

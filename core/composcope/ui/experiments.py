@@ -10,23 +10,22 @@ from composcope.reproduce.published import PAPERS, exhibits_of
 from composcope.ui import exhibits, public, text, widgets
 from composcope.ui.jobs import Task
 
-LEGEND = (
-    "✓ agrees to within one in the last printed digit · ≠ differs · ≈ rests on random shuffles · "
-    "a raised number points to a note"
-)
+LEGEND = "✓ agrees to within one in the last printed digit · ≠ differs · ≈ rests on random shuffles · (1) is a note"
 
 
 def sections() -> dict[str | None, str]:
     """A title for each experiment that a paper reports, and for what no run covers."""
     keys = dict.fromkeys(each.experiment for held in PAPERS.values() for each in held if each.experiment)
-    titles = {key: EXPERIMENTS[key].title if key in EXPERIMENTS else key.capitalize() for key in keys}
-    return {**titles, None: "Other models"}
+    titles: dict[str | None, str] = {
+        key: EXPERIMENTS[key].title if key in EXPERIMENTS else key.capitalize() for key in keys
+    }
+    return titles | {None: "Other models"}
 
 
 def summary() -> str:
     held = [each for paper in PAPERS.values() for each in paper]
     published = len({(each.experiment, value.name) for each in held for value in each.values if value.printed})
-    opening = f"The two papers print {counted(published, 'value')}, shown here as published."
+    opening = f"Here are {counted(published, 'value')} from the two papers, as published."
     results = [
         "{} of {} for {}".format(*tally(exhibits_of(key), rows), experiment.title)
         for key, experiment in EXPERIMENTS.items()
@@ -34,7 +33,7 @@ def summary() -> str:
     ]
     if not results:
         return f"{opening} None has been measured yet: press Run to set this computer's values beside them."
-    return f"{opening} Measured here, shuffled values aside, these agree: {', '.join(results)}."
+    return f"{opening} Results that agree when measured, shuffles aside: {', '.join(results)}."
 
 
 def section(key: str | None) -> None:

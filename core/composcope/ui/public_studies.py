@@ -42,9 +42,7 @@ def _encoder_input(data: str) -> str:
     found = vectors_at_hand()
     default = PAPERS_MODEL if found is None else f"{STATIC}{found}"
     encoder = st.text_input("Word vectors, or a model", default, key="public_vectors")
-    st.caption(
-        f"A word2vec, GloVe or fastText file, or a model. `{STATIC}{GOOGLE_NEWS}` fetches the paper's (1.7 GB)."
-    )
+    st.caption(f"A word2vec, GloVe or fastText file, or a model. `{STATIC}{GOOGLE_NEWS}` fetches the paper's (1.7 GB).")
     return encoder.strip()
 
 
