@@ -1,0 +1,112 @@
+"""The Classroom page's charts."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from composcope.analysis.arrays import Array
+from composcope.figures import style
+from composcope.figures.additivity import null_histogram
+
+HEIGHT = 310
+BIN = 0.025
+OWN = "Yours"
+HOVER = "%{hovertext}<extra></extra>"
+SYMBOLS = ("circle", "diamond")
+
+
+def _hovers(table: pd.DataFrame) -> list[str]:
+    return [f"{style.hover_text(text)}<br>{cosine:.3f}" for text, cosine in table[["text", "cosine"]].to_numpy()]
+
+
+def _palette(*kinds: str) -> dict[str, str]:
+    return dict(zip(kinds, (style.REAL, style.NEUTRAL, style.HELD_OUT), strict=False)) | {OWN: style.SELECTED}
+
+
+def with_own(table: pd.DataFrame, cosine: float | None, text: str, label: str = OWN) -> pd.DataFrame:
+    """The table with a row for the student's own text, if there is any."""
+    if cosine is None:
+        return table
+    row = pd.DataFrame([{"label": label, "text": text, "kind": OWN, "cosine": cosine}])
+    return pd.concat([table, row], ignore_index=True)
+
+
+def ranking(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
+    """A bar for each row's text and cosine, from the top down, coloured by its kind."""
+    figure, table = style.new_figure(title, height=HEIGHT), table.reset_index(drop=True)
+    for kind, rows in table.groupby("kind", sort=False):
+        figure.add_bar(
+            x=rows["cosine"],
+            y=rows.index,
+            orientation="h",
+            width=0.75,
+            name=style.literal(kind),
+            marker_color=_palette(*kinds)[kind],
+            texttemplate="%{x:.2f}",
+            hovertext=_hovers(rows),
+            hovertemplate=HOVER,
+        )
+    return figure.update_layout(
+        barmode="overlay",
+        xaxis_range=[np.min(table["cosine"].to_numpy(), initial=0), 1],
+        yaxis=style.named_axis(table["text"], 44) | {"autorange": "reversed"},
+    )
+
+
+def columns(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
+    """An upright bar for each row's label and cosine, from the lowest up, coloured by its kind."""
+    figure, table = style.new_figure("", title, height=HEIGHT), table.sort_values("cosine", ignore_index=True)
+    for kind, colour in _palette(*kinds).items():
+        if len(rows := table[table["kind"] == kind]):
+            hover = {"hovertext": _hovers(rows), "hovertemplate": HOVER}
+            figure.add_bar(x=rows.index, y=rows["cosine"], width=0.8, name=kind, marker_color=colour, **hover)
+    return figure.update_layout(
+        barmode="overlay",
+        xaxis=style.named_axis(table["label"], 16) | {"tickangle": -50},
+        yaxis_range=[min(table["cosine"].min(), 0), 1],
+    )
+
+
+def dots(table: pd.DataFrame, title: str, *kinds: str, lowest: float = 0) -> go.Figure:
+    """A line of dots for each label, at each row's cosine, coloured by its kind."""
+    figure, (lines, labels) = style.new_figure(title, height=HEIGHT), pd.factorize(table["label"])
+    for position, (kind, colour) in enumerate(_palette(*kinds).items()):
+        if (chosen := (table["kind"] == kind).to_numpy()).any():
+            symbol = "star" if kind == OWN else SYMBOLS[position]
+            figure.add_scatter(
+                x=table["cosine"][chosen],
+                y=lines[chosen],
+                name=kind,
+                mode="markers",
+                marker={"color": colour, "size": 14 if kind == OWN else 11, "symbol": symbol, "opacity": 0.8},
+                hovertext=_hovers(table[chosen]),
+                hovertemplate=HOVER,
+            )
+    return figure.update_layout(
+        showlegend=True,
+        xaxis={"range": [min(table["cosine"].min(), lowest) - 0.03, 1.03], "zeroline": False},
+        yaxis=style.named_axis(labels, 34) | {"range": [len(labels) - 0.5, -0.5]},
+    )
+
+
+def growing_histogram(null: Array, real: float) -> go.Figure:
+    """Scores from 0 to 1, in bins that stay put as shuffles are added."""
+    title = "Score: how well colour + thing fits"
+    figure = null_histogram(BIN * np.round(null / BIN), real, title, height=HEIGHT, step=BIN)
+    top = max(5, 1.08 * max(figure.data[0].y))
+    figure.data[1].y = [0, top]
+    return figure.update_layout(xaxis_range=[0, 1.02], yaxis_range=[0, top])
+
+
+def growing_curves(
+    table: pd.DataFrame, names: Mapping[str, str], titles: tuple[str, str], *, last: float, lowest: float = 0
+) -> go.Figure:
+    """Two columns against the index, on axes that stay put while a slider draws the curves out to `last`."""
+    figure = style.new_figure(*titles, height=HEIGHT)
+    for (column, name), colour, dash in zip(names.items(), (style.REAL, style.HELD_OUT), ("solid", "dot"), strict=True):
+        style.add_curve(figure, table.index, table[column], name, colour, dash=dash)
+    return figure.update_layout(
+        xaxis={"range": [-0.03 * last, 1.03 * last], "zeroline": False}, yaxis_range=[lowest, 1.05]
+    )

@@ -1,0 +1,1 @@
+"""The arithmetic of the Classroom page: one module for each lesson."""

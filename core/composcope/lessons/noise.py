@@ -1,0 +1,43 @@
+"""Lesson 3: with enough dimensions, noise correlates with anything."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.cca import fit_cca
+from composcope.errors import counted
+from composcope.lessons.script import Outcome
+
+PEOPLE = 30
+NEWCOMERS = 2000
+MOST_DIMENSIONS = 40
+
+
+@cache
+def _correlations() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    heights = rng.standard_normal((PEOPLE + NEWCOMERS, 1))
+    noise = rng.standard_normal((PEOPLE + NEWCOMERS, MOST_DIMENSIONS))
+    rows = {}
+    for width in range(1, MOST_DIMENSIONS + 1):
+        cca = fit_cca(heights[:PEOPLE], noise[:PEOPLE, :width], reduction="none", seed=0)
+        recipe = cca.embeddings.side.in_original_columns(cca.embeddings.basis_weights[:, 0])
+        rows[width] = cca.correlations[0], np.corrcoef(noise[PEOPLE:, :width] @ recipe, heights[PEOPLE:, 0])[0, 1]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["fitted", "new"])
+
+
+def correlations(dimensions: int) -> pd.DataFrame:
+    """For each width up to this one, the best recipe's correlation on the people it was fitted to, and on others."""
+    return _correlations().loc[:dimensions]
+
+
+def outcome(dimensions: int) -> Outcome:
+    fitted, new = correlations(dimensions).iloc[-1]
+    sentence = (
+        f"With {counted(dimensions, 'random number')} each, the best recipe has a correlation of {fitted:.2f} with "
+        f"the heights of these {PEOPLE} people. On {NEWCOMERS:,} new people it has {new:z.2f}."
+    )
+    if dimensions < PEOPLE:
+        return Outcome(sentence, None)
+    return Outcome(sentence, "perfect" if fitted > 0.9 else "middling" if fitted > 0.25 else "zero")

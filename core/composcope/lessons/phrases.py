@@ -1,0 +1,60 @@
+"""The lessons' phrases, model-written and model-labelled, and their stored vectors, which open without torch."""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, unit_rows
+from composcope.datasets.built_in import data_folder
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.files import replacing
+
+SIZES = ("tiny", "small", "large", "huge")
+COLOURS = ("red", "green", "blue", "black")
+THINGS = ("car", "cup", "hat", "boat", "door", "lamp")
+OBJECTS = tuple(product(SIZES, COLOURS, THINGS))
+
+
+@cache
+def compounds() -> pd.DataFrame:
+    """Idioms and literal phrases. No paraphrase repeats a word of its phrase, which would favour it."""
+    return pd.read_csv(data_folder("lessons") / "compounds.csv")
+
+
+@cache
+def sentences() -> pd.DataFrame:
+    """Each sentence reworded, with its two roles swapped, and negated."""
+    return pd.read_csv(data_folder("lessons") / "sentences.csv")
+
+
+def vectors(texts: Iterable[str], *, untrained: bool = False) -> Array:
+    stored = _stored("untrained" if untrained else "trained")
+    return np.array([stored[text] for text in texts])
+
+
+def needed_texts() -> dict[str, list[str]]:
+    """Every text that the lessons look up, for each of the two models."""
+    words = [word for phrase in compounds()["phrase"] for word in phrase.split()]
+    trained = [
+        *map(" ".join, [*OBJECTS, *product(COLOURS, THINGS)]),
+        *(*compounds()["phrase"], *compounds()["paraphrase"], *words),
+        *sentences().to_numpy().ravel(),
+    ]
+    return {"trained": sorted(set(trained)), "untrained": [*sentences()["sentence"], *sentences()["reworded"]]}
+
+
+def save_lesson_vectors() -> None:
+    for name, texts in needed_texts().items():
+        encoded = encode(Encoder(DEFAULT_MODEL, untrained=name == "untrained"), texts, cache=False)
+        with replacing(data_folder("lessons") / f"{name}.npz") as stream:
+            np.savez_compressed(stream, texts=np.array(texts), vectors=encoded.vectors)
+
+
+@cache
+def _stored(name: str) -> dict[str, Array]:
+    with np.load(data_folder("lessons") / f"{name}.npz") as file:
+        return dict(zip(file["texts"].tolist(), unit_rows(file["vectors"]), strict=True))

@@ -1,0 +1,82 @@
+"""Free play: a whole against its parts, and attributes that were never seen together."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, double, row_cosines, unit_rows
+from composcope.datasets.built_in import built_in
+from composcope.errors import InputError
+from composcope.lessons.phrases import compounds
+
+MOST_PARTS = 8
+SHOWN = 8
+OPENING_PAIR = ("cuisine", "pet")
+SUM = "Sum of the parts"
+
+
+def examples() -> dict[str, list[str]]:
+    """Wholes and their parts, all with stored vectors."""
+    table = compounds()
+    return {
+        whole: phrase.split()
+        for phrase, paraphrase in zip(table["phrase"], table["paraphrase"], strict=True)
+        for whole in (phrase, paraphrase)
+    }
+
+
+def checked_parts(parts: list[str]) -> list[str]:
+    if not 2 <= len(parts) <= MOST_PARTS:
+        raise InputError(f"Give 2 to {MOST_PARTS} parts, with commas between them.")
+    return parts
+
+
+def against_whole(parts: list[str], embeddings: Array) -> pd.Series:
+    """The cosine of the whole, which is the first row, with the sum of the others and then with each."""
+    whole, each = unit_rows(embeddings[0]), unit_rows(embeddings[1:])
+    return pd.Series(row_cosines(np.vstack([each.sum(axis=0), each]), whole), [SUM, *parts])
+
+
+def about_whole(whole: str, cosines: pd.Series) -> str:
+    parts = cosines.iloc[1:]
+    return (
+        f"“{whole}” has a cosine of {cosines.iloc[0]:z.2f} with {' + '.join(parts.index)}. "
+        f"The nearest single part is “{parts.idxmax()}”, at {parts.max():z.2f}."
+    )
+
+
+@cache
+def strangers() -> dict[str, list[str]]:
+    """For each attribute of the Requests study, those that no request has along with it."""
+    study = built_in("requests")
+    names, together = np.array(study.attribute_names), double(study.attributes).T @ double(study.attributes)
+    return {str(name): names[row == 0].tolist() for name, row in zip(names, together, strict=True) if not row.all()}
+
+
+@cache
+def _requests() -> tuple[Array, Array, Array]:
+    """The mean request, the attributes' vectors, and the requests' directions from that mean."""
+    study = built_in("requests")
+    centre = double(study.embeddings).mean(axis=0)
+    centred = study.embeddings - centre
+    return centre, np.linalg.pinv(double(study.attributes), rtol=1e-10) @ centred, unit_rows(centred)
+
+
+def unseen_pair(first: str, second: str, own: Array | None = None) -> tuple[pd.DataFrame, str]:
+    """The requests nearest to the sum of two attributes, and a sentence about them."""
+    study, (centre, attribute_vectors, directions) = built_in("requests"), _requests()
+    columns = [study.attribute_names.index(name) for name in (first, second)]
+    total = unit_rows(unit_rows(attribute_vectors[columns]).sum(axis=0))  # at equal lengths, so neither drowns
+    cosines = directions @ total
+    rows = np.argsort(-cosines, kind="stable")[:SHOWN]
+    has_first, has_second = study.attributes[rows][:, columns].T == 1
+    kinds = np.select([has_first, has_second], [f"Has {first}", f"Has {second}"], "Has neither")
+    sentence = (
+        f"None of {len(study):,} requests has both {first} and {second}. Of the {SHOWN} nearest to their sum, "
+        f"{first} is in {has_first.sum()} and {second} in {has_second.sum()}."
+    )
+    if own is not None:
+        cosine = unit_rows(own - centre) @ total
+        sentence += f" Yours has a cosine of {cosine:z.2f}, in place {(cosines > cosine).sum() + 1:,}."
+    return pd.DataFrame({"text": study.labels[rows], "kind": kinds, "cosine": cosines[rows]}), sentence
