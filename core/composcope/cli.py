@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from composcope import __version__
-from composcope.commands import analyze, dashboard, encode, reproduce, sweep, train_graph
+from composcope.commands import analyze, dashboard, encode, reproduce, sweep, syntax, train_graph
 from composcope.errors import InputError
 from composcope.export.summary import printable
 
@@ -17,6 +17,7 @@ commands.command()(analyze.analyze)
 commands.command()(encode.encode)
 commands.command()(sweep.sweep)
 commands.command()(train_graph.train_graph)
+commands.command()(syntax.syntax)
 commands.command()(reproduce.reproduce)
 
 

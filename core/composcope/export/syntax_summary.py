@@ -1,0 +1,132 @@
+"""A syntax result as sentences, tables and JSON."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.training.syntax.result import Gap, SyntaxResult
+from composcope.training.syntax.settings import CONTROLS, PUBLISHED, model_and_spoil, title
+
+VERBS = {"better": "beats", "worse": "does not beat", "undecided": "does not clearly beat"}
+RIVALS = ("bag_ridge", "tree_ridge_flat", "tree_ridge_tags", "tree_ridge_wrong")
+COLUMNS = {name: title(name) for name in PUBLISHED} | {
+    "linear_mean": "From average",
+    "tree_ridge": "Tree ridge",
+    "tree_ridge_wrong": "Wrong trees",
+    "bag_ridge": "Bag ridge",
+    "mean": "Mean",
+}
+
+
+def described(gap: Gap) -> str:
+    return f"{gap.value:+.3f}, 95% interval {gap.low:+.3f} to {gap.high:+.3f}".replace("-", "−")
+
+
+def answer(result: SyntaxResult) -> str:
+    best = result.best_tree
+    return (
+        f"{title(best)}, the best tree model, has an error of {result.score(best):.3f} on "
+        f"{len(result.test):,} unseen phrases and {VERBS[result.gap(best, 'bag_ridge').outcome]} the bag-of-words "
+        f"ridge ({result.score('bag_ridge'):.3f}); guessing the mean gives {result.score('mean'):.3f}."
+    )
+
+
+def gaps(result: SyntaxResult) -> pd.DataFrame:
+    """Beating the bag of words need not be due to syntax. The other rivals show how much is."""
+    rows = [(title(rival), *asdict(result.gap(result.best_tree, rival)).values()) for rival in RIVALS]
+    return pd.DataFrame(rows, columns=["Against", "Difference", "95% from", "to"])
+
+
+def model_table(result: SyntaxResult) -> pd.DataFrame:
+    rows = [
+        (title(name), result.score(name), result.r2(name), result.score(name, "validation"), fit.epoch)
+        for name, fit in result.fits.items()
+    ]
+    return pd.DataFrame(rows, columns=["Model", "Score", "R²", "Validation", "Epoch"]).astype({"Epoch": "Int64"})
+
+
+def teacher_table(results: Iterable[SyntaxResult], published: dict[str, dict[str, float]]) -> pd.DataFrame:
+    """Teachers by architectures. `published` gives a teacher's scores by model."""
+    rows = [
+        {"Teacher": result.teacher_label, "Trees": result.source}
+        | {column: result.score(name) if name in result.fits else np.nan for name, column in COLUMNS.items()}
+        for result in results
+    ]
+    rows += [
+        {"Teacher": teacher, "Trees": "As published"} | {title(name): score for name, score in scores.items()}
+        for teacher, scores in published.items()
+    ]
+    return pd.DataFrame(rows)
+
+
+def residuals(result: SyntaxResult) -> pd.DataFrame:
+    """The test phrases, worst first. The index is the position in `result.test`."""
+    errors = result.fits[result.explained].errors["test"]
+    table = pd.DataFrame(
+        {
+            "id": [f"s{source + 1}-p{position + 1}" for position, source in enumerate(result.sentences)],
+            "text": [tree.text for tree in result.test],
+            "score": errors / result.scale,
+            "bag_ridge_score": result.fits["bag_ridge"].errors["test"] / result.scale,
+            "cosine": result.cosines,
+            "l2": np.sqrt(errors * len(result.model.intercept)),
+            "rank": result.ranks,
+            "surprise": errors / (errors.mean() or 1),
+            "rule": [tree.rule for tree in result.test],
+            "height": [tree.height for tree in result.test],
+            "tree": list(map(str, result.test)),
+        }
+    )
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
+def rule_table(result: SyntaxResult) -> pd.DataFrame:
+    """For each production, the mean score of the test phrases that use it, worst first."""
+    table = residuals(result)
+    table["rule"] = [sorted({node.rule for node in result.test[i].nodes() if node.children}) for i in table.index]
+    by_rule = table.explode("rule").groupby("rule")
+    found = by_rule.agg(
+        phrases=("score", "size"), score=("score", "mean"), bag=("bag_ridge_score", "mean"), worst=("text", "first")
+    )
+    return found.sort_values("score", ascending=False, kind="stable").reset_index()
+
+
+def transfer_table(result: SyntaxResult) -> pd.DataFrame:
+    rows = [
+        (kind.capitalize(), each["phrases"], each["module"] / result.scale, each["average"] / result.scale)
+        for kind, each in result.transfer.items()
+    ]
+    return pd.DataFrame(rows, columns=["First word", "Phrases", "Module", "Plain average"])
+
+
+def as_dict(result: SyntaxResult) -> dict[str, Any]:
+    models = {
+        name: {
+            "uses_true_trees": name not in CONTROLS and not model_and_spoil(name)[1],
+            "score": result.score(name),
+            "interval": list(result.interval(name)),
+            "r2": result.r2(name),
+            "validation": result.score(name, "validation"),
+            "epoch": fit.epoch,
+            "validation_by_epoch": [error / result.scale for _, error in fit.curve],
+            "by_height": {str(height): score for height, score in result.by_height(name).items()},
+        }
+        for name, fit in result.fits.items()
+    }
+    return {
+        "format": 1,
+        "source": result.source,
+        "teacher": result.teacher,
+        "settings": asdict(result.selection) | asdict(result.schedule),
+        "sizes": result.sizes,
+        "scale": result.scale,
+        "answer": answer(result),
+        "best_tree": result.best_tree,
+        "best_tree_minus": {rival: asdict(result.gap(result.best_tree, rival)) for rival in RIVALS},
+        "models": models,
+        "transfer": result.transfer,
+        "warnings": result.notes,
+    }

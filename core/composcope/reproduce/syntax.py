@@ -1,0 +1,70 @@
+"""Syntax modules on the Penn Treebank sample, with the controls that the paper lacks."""
+
+from collections.abc import Iterator
+
+from composcope.datasets.treebank import treebank
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.export.syntax_summary import RIVALS, described
+from composcope.progress import Progress
+from composcope.reproduce.rows import Row, beside_paper
+from composcope.training.syntax.result import SyntaxResult
+from composcope.training.syntax.run import SyntaxRun
+from composcope.training.syntax.settings import PUBLISHED, Schedule, Selection, networks_named, title
+from composcope.training.syntax.sources import NAMED
+from composcope.training.syntax.teachers import EncoderTeacher
+
+TEACHERS = {
+    "minilm": DEFAULT_MODEL,
+    "bert": "google-bert/bert-base-uncased,pooling=cls",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
+    **{f"gtr-t5-{size}": f"sentence-transformers/gtr-t5-{size}" for size in ("base", "large", "xl")},
+}
+
+
+def run(
+    progress: Progress,
+    *,
+    download: bool,
+    teacher: str = "minilm",
+    networks: str = ",".join(Schedule.networks),
+    epochs: int = Schedule.epochs,
+    batch: int = Schedule.batch,
+    phrases: int = Selection.train,
+) -> list[Row]:
+    encoder = EncoderTeacher(TEACHERS.get(teacher.strip().lower(), teacher))
+    held_out = {part: max(5, getattr(Selection, part) * phrases // Selection.train) for part in ("validation", "test")}
+    selection = Selection(train=phrases, validation=held_out["validation"], test=held_out["test"])
+    schedule = Schedule(networks_named(networks), epochs, batch=batch)
+    trees = treebank(download=download, progress=progress)
+    result = SyntaxRun(trees, NAMED["treebank"], encoder, selection, schedule).run(progress)
+    return [*_scores(result), *_beside_paper(result, encoder.encoder)]
+
+
+def _scores(result: SyntaxResult) -> Iterator[Row]:
+    best, on_test = result.best_tree, f"{result.teacher_label}, on {len(result.test):,} test phrases."
+    yield from (Row(name, None, result.score(name), on_test) for name in result.fits)
+    yield Row("best_tree", None, result.score(best), f"{title(best)}, chosen on the validation part.")
+    for rival in RIVALS:
+        gap = result.gap(best, rival)
+        yield Row(f"best_tree_minus.{rival}", None, gap.value, f"Paired by phrase: {described(gap)}.")
+    for name in dict.fromkeys([best, "bag_ridge", "mean"]):
+        yield Row(f"r2.{name}", None, result.r2(name), on_test)
+    if result.deeper_heights:
+        deeper = f"On {len(result.deeper_heights):,} phrases deeper than any in training."
+        yield from (Row(f"deeper.{name}", None, result.score(name, "deeper"), deeper) for name in result.fits)
+
+
+def _beside_paper(result: SyntaxResult, encoder: Encoder) -> Iterator[Row]:
+    key = next((key for key, name in TEACHERS.items() if Encoder.parse(name) == encoder), "teacher")
+    as_published = f"The best validation score in {result.schedule.epochs} epochs, which is what the paper reports."
+    for name in PUBLISHED:
+        if name in result.fits:
+            yield beside_paper("syntax", f"{key}.{name}", result.score(name, "validation"), as_published)
+    sizes, drawn = result.sizes, "Drawn from the treebank's sample, split by sentence. The test part is extra."
+    yield beside_paper("syntax", "trees", sizes["train"] + sizes["validation"], drawn)
+    for name, part in (("training_trees", "train"), ("validation_trees", "validation"), ("modules", "modules")):
+        yield beside_paper("syntax", name, sizes[part], drawn)
+    unscaled = f"With {result.teacher_label}. An MSE grows with the vectors' length, so compare the order only."
+    for kind, found in result.transfer.items():
+        yield beside_paper("syntax", f"probe.{kind}", found["module"], unscaled)
+        yield Row(f"probe_score.{kind}", None, found["module"] / result.scale, "The same MSE on the paper's scale.")

@@ -1,0 +1,91 @@
+"""The epochs of one network. Each has its own seed, so a resumed run ends as an unbroken one would."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.shuffles import Stream, generator
+from composcope.errors import InputError
+from composcope.progress import Cancelled, Progress
+from composcope.training.checkpoints import Checkpoints
+from composcope.training.syntax.networks import Learner, Network
+from composcope.training.syntax.result import Fit, errors_of
+from composcope.training.syntax.selection import Parts, rules_of
+from composcope.training.syntax.settings import Schedule, model_and_spoil, title
+from composcope.training.syntax.teachers import Lexicon
+
+# Saving gigabytes takes longer than an epoch, so large networks save less often. Cancelling always saves.
+SAVED_BYTES_PER_SECOND = 10e6
+LEAST_SECONDS_BETWEEN_SAVES = 20
+
+
+@dataclass
+class _Position:
+    step: int = 0
+    squared: float = 0  # the training error so far in this epoch
+    curve: list[tuple[float | None, float]] = field(default_factory=list)
+
+
+def train_network(
+    name: str,
+    parts: Parts,
+    targets: dict[str, Array],
+    lexicon: Lexicon,
+    schedule: Schedule,
+    *,
+    seed: int,
+    checkpoints: Checkpoints,
+    resume: bool,
+    progress: Progress,
+    on_epoch: Callable[[Fit], None],
+) -> Fit:
+    """The errors at the epoch that is best on the validation part. Keeping errors spares a copy of the weights."""
+    trees, unfinished = parts["train"], f"{name}-unfinished"
+    per_epoch = math.ceil(len(trees) / schedule.batch)
+    total = per_epoch * schedule.epochs
+    progress(title(name), 0, total)
+    network = Network(model_and_spoil(name)[0], rules_of(trees), lexicon, seed)
+    learner, at = Learner(network, schedule.learning_rate), _Position()
+    best: dict[str, Array] = {}
+    unseen = [part for part in targets if part not in ("train", "validation")]
+
+    def finish_epoch() -> None:
+        validation = errors_of(network.predict(parts["validation"]), targets["validation"])
+        error = float(validation.mean())
+        if not math.isfinite(error):
+            raise InputError(f"{title(name)} diverged. Lower the learning rate from {schedule.learning_rate:g}.")
+        if not best or error < best["validation"].mean():
+            best["validation"] = validation
+            best.update({part: errors_of(network.predict(parts[part]), targets[part]) for part in unseen})
+        at.curve, at.squared = [*at.curve, (at.squared / len(trees) if at.step else None, error)], 0
+        on_epoch(Fit(dict(best), at.curve))
+
+    def save() -> None:
+        checkpoints.save(unfinished, learner.state() | best, vars(at))
+
+    try:
+        if resume and (found := checkpoints.load(unfinished)) is not None:
+            learner.restore(found[0])
+            best, at = found[0], _Position(**found[1])
+        else:
+            finish_epoch()
+        size, saved = sum(each.nbytes for each in learner.state().values()), time.monotonic()
+        while at.step < total:
+            progress(title(name), at.step, total)
+            epoch, batch = divmod(at.step, per_epoch)
+            order = generator(seed, Stream.SYNTAX_EPOCH, epoch).permutation(len(trees))
+            rows = order[batch * schedule.batch : (batch + 1) * schedule.batch]
+            at.squared += len(rows) * learner.step([trees[row] for row in rows], targets["train"][rows])
+            at.step += 1
+            if batch + 1 == per_epoch:
+                finish_epoch()
+            if time.monotonic() - saved > max(LEAST_SECONDS_BETWEEN_SAVES, size / SAVED_BYTES_PER_SECOND):
+                save()
+                saved = time.monotonic()
+    except Cancelled:
+        save()
+        raise
+    (checkpoints.folder / f"{unfinished}.npz").unlink(missing_ok=True)
+    return Fit(best, at.curve)

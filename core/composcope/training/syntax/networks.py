@@ -1,0 +1,139 @@
+"""The published modules in PyTorch, batched by rule and depth."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.nn import functional
+from torch.optim.adam import adam
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.shuffles import Stream, generator
+from composcope.errors import InputError
+from composcope.readers.trees import Tree
+from composcope.training.syntax.teachers import Lexicon
+
+MOST_PARAMETERS = 1_000_000_000  # 12 GB, with Adam's two moments
+ADAM = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "eps": 1e-8, "maximize": False}
+
+Tape = list[tuple["Layer", torch.Tensor, torch.Tensor]]  # each use of a layer, with its inputs and outputs
+
+
+class Layer:
+    """A matrix and a bias, as views of one vector."""
+
+    def __init__(self, values: torch.Tensor, width: int) -> None:
+        self.values, self.matrix, self.bias = values, values[:-width].view(width, -1), values[-width:]
+
+    def __call__(self, inputs: torch.Tensor, tape: Tape | None) -> torch.Tensor:
+        outputs = functional.linear(inputs, self.matrix, self.bias)
+        if tape is not None:
+            tape.append((self, inputs.detach(), outputs.requires_grad_()))
+        return outputs
+
+
+class Network:
+    """One module for each rule. A rule with no module averages its children."""
+
+    def __init__(self, kind: str, rules: dict[str, int], lexicon: Lexicon, seed: int = 0) -> None:
+        self.kind, self.lexicon, self.width = kind, lexicon, lexicon.vectors.shape[1]
+        layers = {rule: [inputs, 1] if kind == "double" else [inputs] for rule, inputs in rules.items()}
+        if (count := sum(map(sum, layers.values())) * self.width**2) > MOST_PARAMETERS:
+            raise InputError(
+                f"{len(rules):,} modules of {self.width:,} dimensions have {count:,} parameters, and the limit is "
+                f"{MOST_PARAMETERS:,}. Keep fewer rules, or train no networks."
+            )
+        rng = torch.Generator().manual_seed(int(generator(seed, Stream.SYNTAX_START).integers(2**62)))
+        self.modules = {rule: [self._layer(inputs, rng) for inputs in sizes] for rule, sizes in layers.items()}
+
+    def _layer(self, inputs: int, rng: torch.Generator) -> Layer:
+        layer = Layer(torch.zeros((inputs * self.width + 1) * self.width), self.width)
+        if self.kind == "linear_mean":
+            layer.matrix.copy_((torch.eye(self.width) / inputs).repeat(1, inputs))
+        else:
+            bound = (inputs * self.width) ** -0.5  # as torch.nn.Linear starts
+            layer.values.uniform_(-bound, bound, generator=rng)
+        return layer
+
+    def module(self, rule: str, children: torch.Tensor, tape: Tape | None = None) -> torch.Tensor:
+        """From rows of concatenated children to rows of parents."""
+        if rule not in self.modules:
+            return children.reshape(len(children), -1, self.width).mean(dim=1)
+        parents = self.modules[rule][0](children, tape)
+        if self.kind == "double":
+            return self.modules[rule][1](parents.relu(), tape)
+        return parents.relu() if self.kind == "nonlin" else parents
+
+    def forward(self, trees: Sequence[Tree], tape: Tape | None = None) -> torch.Tensor:
+        """All nodes of one height and rule go through their module together."""
+        levels: dict[int, dict[str, list[Tree]]] = defaultdict(lambda: defaultdict(list))
+        for node in {id(node): node for tree in trees for node in tree.nodes()}.values():
+            levels[node.height][node.rule].append(node)
+        row: dict[int, int] = {}
+        table = torch.empty(0, self.width)
+        for height in sorted(levels):
+            groups = levels[height]
+            nodes = [node for group in groups.values() for node in group]
+            if height == 2:
+                inputs = torch.from_numpy(self.lexicon.lookup([node.word for node in nodes]))
+            else:
+                inputs = table.index_select(
+                    0, torch.tensor([row[id(each)] for node in nodes for each in node.children])
+                )
+            pieces = inputs.split([len(group) * (len(group[0].children) or 1) for group in groups.values()])
+            parents = [
+                self.module(rule, piece.reshape(len(group), -1), tape)
+                for (rule, group), piece in zip(groups.items(), pieces, strict=True)
+            ]
+            row |= {id(node): position for position, node in enumerate(nodes, start=len(table))}
+            table = torch.cat([table, *parents])
+        return table[[row[id(tree)] for tree in trees]]
+
+    def predict(self, trees: Sequence[Tree]) -> Array:
+        return self.forward(trees).numpy()
+
+
+class Learner:
+    """Adam on only the layers that a batch used.
+
+    Autograd would allocate a gradient as large as each of them. Here it only reaches the layers' outputs, and each
+    layer's own gradient is one product, made in a buffer that they all share.
+    """
+
+    def __init__(self, network: Network, learning_rate: float) -> None:
+        self.network, self.learning_rate = network, learning_rate
+        self._moments = {
+            layer: [torch.zeros_like(layer.values), torch.zeros_like(layer.values), torch.zeros(())]
+            for module in network.modules.values()
+            for layer in module
+        }
+        self._buffer = torch.empty(max(len(layer.values) for layer in self._moments))
+
+    def step(self, trees: Sequence[Tree], targets: Array) -> float:
+        tape: Tape = []
+        loss = functional.mse_loss(self.network.forward(trees, tape), torch.from_numpy(targets))
+        slopes = torch.autograd.grad(loss, [outputs for _, _, outputs in tape])
+        uses = defaultdict(list)
+        for (layer, inputs, _), slope in zip(tape, slopes, strict=True):
+            uses[layer].append((inputs, slope))
+        for layer, pairs in uses.items():
+            self._update(layer, *map(torch.cat, zip(*pairs, strict=True)))
+        return loss.item()
+
+    def _update(self, layer: Layer, inputs: torch.Tensor, slopes: torch.Tensor) -> None:
+        gradient = Layer(self._buffer[: len(layer.values)], self.network.width)
+        torch.mm(slopes.T, inputs, out=gradient.matrix)
+        torch.sum(slopes, dim=0, out=gradient.bias)
+        first, second, steps = ([each] for each in self._moments[layer])
+        adam([layer.values], [gradient.values], first, second, [], steps, fused=True, lr=self.learning_rate, **ADAM)
+
+    def state(self) -> dict[str, Array]:
+        """Views, not copies: writing to them restores a run."""
+        tensors = [each for layer, moments in self._moments.items() for each in (layer.values, *moments)]
+        return {f"t{position}": tensor.numpy() for position, tensor in enumerate(tensors)}
+
+    def restore(self, state: dict[str, Array]) -> None:
+        """Takes its own arrays out of `state`."""
+        for name, view in self.state().items():
+            np.copyto(view, state.pop(name))

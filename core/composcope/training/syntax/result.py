@@ -1,0 +1,112 @@
+"""What a syntax run measured, and the scores that follow from it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.shuffles import Stream, generator
+from composcope.readers.trees import Tree
+from composcope.training.syntax.settings import NETWORKS, SMALL, Schedule, Selection
+from composcope.training.syntax.small import SmallModel
+
+RESAMPLES = 2000
+
+
+def errors_of(predicted: Array, targets: Array) -> Array:
+    """Each phrase's mean squared error."""
+    return np.square(predicted - targets, dtype=float).mean(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    errors: dict[str, Array]  # by part, then by phrase
+    curve: list[tuple[float | None, float]] = field(default_factory=list)  # training and validation MSE, from epoch 0
+
+    @property
+    def epoch(self) -> int | None:
+        return int(np.argmin([validation for _, validation in self.curve])) if self.curve else None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One score minus another on the same test phrases, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def outcome(self) -> str:
+        return "better" if self.high < 0 else "worse" if self.low > 0 else "undecided"
+
+
+@dataclass(frozen=True, eq=False)
+class SyntaxResult:
+    source: str
+    teacher: str
+    teacher_label: str
+    selection: Selection
+    schedule: Schedule
+    sizes: dict[str, int]
+    scale: float  # the mean MSE between two phrases' vectors, by which the paper divides
+    fits: dict[str, Fit]
+    test: list[Tree]
+    sentences: list[int]  # the source of each test phrase
+    deeper_heights: list[int]
+    transfer: dict[str, dict[str, float]]
+    explained: str  # the small model that phrases and trees are shown for
+    model: SmallModel
+    cosines: Array  # of that model, for each test phrase
+    ranks: Array  # of each test phrase's own vector among all of theirs, by distance from the prediction
+    node_errors: Array  # of that model, for each node of each test phrase in turn; empty unless asked for
+    notes: list[str]
+
+    def score(self, name: str, part: str = "test") -> float:
+        return float(self.fits[name].errors[part].mean() / self.scale)
+
+    def r2(self, name: str) -> float:
+        """Against the mean of the training part."""
+        return 1 - self.score(name) / self.score("mean")
+
+    @property
+    def best_tree(self) -> str:
+        candidates = [name for name in self.fits if name in (*NETWORKS, *SMALL)]
+        return min(candidates, key=lambda name: self.score(name, "validation"))
+
+    def interval(self, name: str) -> tuple[float, float]:
+        return self._interval(self.fits[name].errors["test"])
+
+    def gap(self, name: str, other: str) -> Gap:
+        differences = self.fits[name].errors["test"] - self.fits[other].errors["test"]
+        return Gap(self.score(name) - self.score(other), *self._interval(differences))
+
+    def by_height(self, name: str) -> dict[int, float]:
+        """The test part's heights, then the deeper ones that training never saw."""
+        errors = self.fits[name].errors
+        values = np.concatenate([errors["test"], errors.get("deeper", [])]) / self.scale
+        heights = np.array([*(tree.height for tree in self.test), *self.deeper_heights])
+        return {int(height): float(values[heights == height].mean()) for height in np.unique(heights)}
+
+    def node_scores(self, phrase: int) -> Array:
+        """In the order of `Tree.nodes`."""
+        return self.node_errors[self._node_starts[phrase] : self._node_starts[phrase + 1]] / self.scale
+
+    @cached_property
+    def _node_starts(self) -> Array:
+        return np.cumsum([0, *(len(list(tree.nodes())) for tree in self.test)])
+
+    @cached_property
+    def _resamples(self) -> tuple[Array, Array]:
+        """Phrases of one sentence overlap, so whole sentences are drawn."""
+        groups = np.unique(self.sentences, return_inverse=True)[1]
+        count = int(groups.max()) + 1
+        rng = generator(self.selection.seed, Stream.BOOTSTRAP)
+        return groups, rng.multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(np.float32)
+
+    def _interval(self, errors: Array) -> tuple[float, float]:
+        groups, drawn = self._resamples
+        means = (drawn @ np.bincount(groups, errors)) / (drawn @ np.bincount(groups))
+        low, high = np.quantile(means / self.scale, [0.025, 0.975])
+        return float(low), float(high)

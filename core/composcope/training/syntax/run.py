@@ -1,0 +1,170 @@
+"""One syntax run: select, encode, then fit the controls and the modules. It resumes where it was stopped."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, import_extra
+from composcope.progress import Progress, silent
+from composcope.readers.trees import Tree
+from composcope.training.checkpoints import Checkpoints
+from composcope.training.syntax import probe
+from composcope.training.syntax.result import Fit, SyntaxResult, errors_of
+from composcope.training.syntax.ridge import validated_ridge
+from composcope.training.syntax.selection import Parts, select, spoiled
+from composcope.training.syntax.settings import ALWAYS, CONTROLS, SMALL, Schedule, Selection, model_and_spoil, title
+from composcope.training.syntax.small import SmallModel, fit_small
+from composcope.training.syntax.teachers import Lexicon, Teacher
+
+VERSION = 1  # of the arithmetic: checkpoints of another version are not resumed
+
+
+@dataclass(eq=False)
+class SyntaxRun:
+    """Another thread may read `fits` and `scale` while this runs: they are replaced, never changed."""
+
+    sentences: Sequence[Tree]
+    source: str
+    teacher: Teacher
+    selection: Selection = field(default_factory=Selection)
+    schedule: Schedule = field(default_factory=Schedule)
+    fits: dict[str, Fit] = field(default_factory=dict)
+    scale: float = 1.0
+
+    def run(self, progress: Progress = silent, *, resume: bool = True, with_nodes: bool = False) -> SyntaxResult:
+        """`with_nodes` also encodes every span of the test phrases, so that their trees can be coloured."""
+        progress("Selecting phrases", 0, 1)
+        phrases = select(self.sentences, self.selection)
+        parts = {part: trees for part, trees in phrases.parts.items() if trees}
+        pairs = probe.probe_pairs(self.sentences, self.selection.seed)
+        everything = [tree for groups in (parts, pairs) for trees in groups.values() for tree in trees]
+        lexicon = Lexicon.of(everything, self.teacher, progress)
+        targets = self._encoded(parts, progress)
+        self.scale = _pair_error(np.concatenate([targets[part] for part in ("train", "validation", "test")]))
+        if not self.scale > 1e-10 * np.square(targets["train"]).mean():
+            raise InputError(f"{self.teacher.label} gives every phrase the same vector. Choose another teacher.")
+        if (width := lexicon.vectors.shape[1]) != targets["train"].shape[1]:
+            raise InputError(f"{self.teacher.label} gives words {width} dimensions, unlike phrases. Pool by the mean.")
+
+        self._fit_controls(parts, targets, lexicon)
+        models = self._fit_small(parts, targets, lexicon, progress)
+        notes = self._fit_networks(parts, targets, lexicon, progress, resume=resume)
+
+        explained = min(SMALL, key=lambda name: self.fits[name].errors["validation"].mean())
+        model, test = models[explained], parts["test"]
+        node_errors = np.empty(0)
+        if with_nodes:
+            nodes = [node for tree in test for node in tree.nodes()]
+            node_errors = errors_of(model.predict(nodes, lexicon), self.teacher.phrases(nodes, progress))
+        transfer = probe.transfer(pairs, self._encoded(pairs, progress), lexicon)
+        cosines, ranks = _cosines_and_ranks(model.predict(test, lexicon), targets["test"])
+        return SyntaxResult(
+            source=self.source,
+            teacher=self.teacher.name,
+            teacher_label=self.teacher.label,
+            selection=self.selection,
+            schedule=self.schedule,
+            sizes={part: len(trees) for part, trees in phrases.parts.items()} | {"modules": len(model.rules)},
+            scale=self.scale,
+            fits=self.fits,
+            test=test,
+            sentences=phrases.sentences["test"],
+            deeper_heights=[tree.height for tree in phrases.parts["deeper"]],
+            transfer=transfer,
+            explained=explained,
+            model=model,
+            cosines=cosines,
+            ranks=ranks,
+            node_errors=node_errors,
+            notes=[*phrases.notes, *dict.fromkeys(self.teacher.notes), *notes],
+        )
+
+    def _encoded(self, groups: Parts, progress: Progress) -> dict[str, Array]:
+        return {name: np.asarray(self.teacher.phrases(trees, progress), np.float32) for name, trees in groups.items()}
+
+    def _record(self, name: str, fit: Fit) -> None:
+        self.fits = self.fits | {name: fit}
+
+    def _score(self, name: str, predicted: dict[str, Array], targets: dict[str, Array]) -> None:
+        self._record(
+            name, Fit({part: errors_of(predicted[part], targets[part]) for part in targets if part != "train"})
+        )
+
+    def _fit_controls(self, parts: Parts, targets: dict[str, Array], lexicon: Lexicon) -> None:
+        bags = {part: lexicon.means(trees) for part, trees in parts.items()}
+        matrix, intercept = validated_ridge(bags["train"], targets["train"], bags["validation"], targets["validation"])
+        self._score("mean", dict.fromkeys(parts, targets["train"].mean(axis=0)), targets)
+        self._score("bag_mean", bags, targets)
+        self._score("bag_ridge", {part: bag @ matrix + intercept for part, bag in bags.items()}, targets)
+
+    def _fit_small(
+        self, parts: Parts, targets: dict[str, Array], lexicon: Lexicon, progress: Progress
+    ) -> dict[str, SmallModel]:
+        models = {}
+        for name in ALWAYS[len(CONTROLS) :]:
+            kind, spoil = model_and_spoil(name)
+            own = spoiled(parts, spoil, self.selection.seed)
+
+            def report(_: str, done: int, total: int, task: str = title(name)) -> None:
+                progress(task, done, total)
+
+            models[name] = fit_small(own, targets, lexicon, with_ridge=kind == "tree_ridge", progress=report)
+            predicted = {part: models[name].predict(trees, lexicon) for part, trees in own.items() if part != "train"}
+            self._score(name, predicted, targets)
+            report("", 1, 1)
+        return models
+
+    def _fit_networks(
+        self, parts: Parts, targets: dict[str, Array], lexicon: Lexicon, progress: Progress, *, resume: bool
+    ) -> list[str]:
+        seed, digest = self.selection.seed, _digest(parts, targets, lexicon)
+        checkpoints = Checkpoints.for_run("syntax", VERSION, digest, seed, replace(self.schedule, networks=()))
+        resumed = []
+        for name in dict.fromkeys(self.schedule.networks):
+            if resume and (found := checkpoints.load(name)) is not None:
+                self._record(name, Fit(*found))
+                resumed.append(title(name))
+                continue
+            import_extra("torch", "models")
+            from composcope.training.syntax.loop import train_network
+
+            fit = train_network(
+                name,
+                spoiled(parts, model_and_spoil(name)[1], seed),
+                targets,
+                lexicon,
+                self.schedule,
+                seed=seed,
+                checkpoints=checkpoints,
+                resume=resume,
+                progress=progress,
+                on_epoch=partial(self._record, name),
+            )
+            self._record(name, fit)
+            checkpoints.save(name, fit.errors, fit.curve)
+            progress(title(name), 1, 1)
+        return [f"Taken from an earlier run with the same settings: {'; '.join(resumed)}."] * bool(resumed)
+
+
+def _pair_error(vectors: Array) -> float:
+    """The mean MSE over all pairs of distinct rows is twice the unbiased variance."""
+    return 2 * float(vectors.var(axis=0, ddof=1, dtype=float).mean())
+
+
+def _digest(parts: Parts, targets: dict[str, Array], lexicon: Lexicon) -> str:
+    digest = hashlib.sha256(lexicon.vectors.tobytes())
+    for part, trees in parts.items():
+        digest.update(ascii(list(map(str, trees))).encode() + targets[part].tobytes())
+    return digest.hexdigest()
+
+
+def _cosines_and_ranks(predicted: Array, targets: Array) -> tuple[Array, Array]:
+    lengths = np.linalg.norm(predicted, axis=1) * np.linalg.norm(targets, axis=1)
+    halves = np.square(targets).sum(axis=1) / 2
+    nearness = (targets @ row - halves for row in predicted)
+    ranks = [1 + np.count_nonzero(near > near[own]) for own, near in enumerate(nearness)]
+    return (predicted * targets).sum(axis=1) / np.where(lengths > 0, lengths, np.nan), np.array(ranks)

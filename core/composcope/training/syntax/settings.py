@@ -1,0 +1,78 @@
+"""What a syntax run selects and fits."""
+
+import math
+from dataclasses import dataclass
+
+from composcope.errors import InputError, name_some
+
+CONTROLS = ("mean", "bag_mean", "bag_ridge")  # always fitted
+PUBLISHED = ("linear", "nonlin", "double")
+NETWORKS = (*PUBLISHED, "linear_mean")  # trained by PyTorch
+SMALL = ("weights", "tree_ridge")  # always fitted, in seconds
+TITLES = {
+    "mean": "Constant mean",
+    "bag_mean": "Mean of the words",
+    "bag_ridge": "Bag-of-words ridge",
+    "linear": "Linear",
+    "nonlin": "Nonlin",
+    "double": "Double",
+    "linear_mean": "Linear from the average",
+    "weights": "Child weights",
+    "tree_ridge": "Tree ridge",
+}
+# A model followed by one of these is the same model on spoiled trees.
+SPOILS = {"wrong": "wrong trees", "tags": "tags only", "flat": "no tree or tags"}
+ALWAYS = (*CONTROLS, *SMALL, *(f"tree_ridge_{spoil}" for spoil in SPOILS))
+OPTIONAL = (*NETWORKS, *(f"{name}_wrong" for name in NETWORKS))
+
+
+def model_and_spoil(name: str) -> tuple[str, str]:
+    model, _, spoil = name.rpartition("_")
+    return (model, spoil) if spoil in SPOILS else (name, "")
+
+
+def title(name: str) -> str:
+    model, spoil = model_and_spoil(name)
+    return f"{TITLES[model]}, {SPOILS[spoil]}" if spoil else TITLES[model]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The defaults are the paper's, which has no test part."""
+
+    heights: tuple[int, ...] = (4, 5)
+    rules: int = 300
+    train: int = 1250
+    validation: int = 244
+    test: int = 500
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.heights or min(self.heights) < 3:
+            raise InputError("A phrase has a height of 3 or more. List such heights, as in 4,5.")
+        _require_at_least(self, rules=1, train=10, validation=5, test=5, seed=0)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    networks: tuple[str, ...] = (*NETWORKS, "linear_mean_wrong")
+    epochs: int = 10
+    learning_rate: float = 5e-5
+    batch: int = 128
+
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.networks if name not in OPTIONAL]:
+            raise InputError(f"No network is called {name_some(unknown)}. Choose from {name_some(OPTIONAL, 10)}.")
+        if not 0 < self.learning_rate < math.inf:
+            raise InputError(f"The learning rate is {self.learning_rate}. Choose a number above 0, such as 5e-5.")
+        _require_at_least(self, epochs=1, batch=1)
+
+
+def _require_at_least(settings: object, **least: int) -> None:
+    for name, bound in least.items():
+        if (value := getattr(settings, name)) < bound:
+            raise InputError(f"The setting '{name}' is {value}. Choose {bound} or more.")
+
+
+def networks_named(listed: str) -> tuple[str, ...]:
+    return tuple(name for name in listed.replace(",", " ").lower().split() if name != "none")

@@ -1,0 +1,143 @@
+"""Modules of a few numbers each, fitted without PyTorch.
+
+A module multiplies each child by a positive weight and adds them up. Word i of a phrase of N words so gets
+
+    w_i = exp(t_0 + t_1 log N + the sum of t over the steps from the root down to the word) / N,
+
+where a step is a rule with a child's position, the same with the rule's other children ignored, or the word's tag.
+With s = sum_i w_i x_i, and c the share of each rule among the tree's nodes, the prediction is
+
+    s + [s, c] B + b.
+
+`weights` has no B. `tree_ridge` fits B by ridge, in turn with t. Both shrink t towards 0, the mean of the words.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize, sparse
+
+from composcope.analysis.arrays import Array
+from composcope.progress import Progress, silent
+from composcope.readers.trees import Tree
+from composcope.training.syntax.ridge import validated_ridge
+from composcope.training.syntax.selection import Parts, rules_of
+from composcope.training.syntax.teachers import Lexicon
+
+SHRINKAGES = (3.0, 0.3, 0.03)  # of t, against squared errors in units of the targets' variance
+ROUNDS = 3
+ITERATIONS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class SmallModel:
+    steps: list[str]
+    rules: list[str]
+    log_weights: Array  # t_0, t_1, then one for each step
+    matrix: Array | None
+    intercept: Array
+
+    def predict(self, trees: Sequence[Tree], lexicon: Lexicon) -> Array:
+        """A step that training never saw has weight 1, and its rule adds nothing."""
+        return self.apply(_Design(trees, lexicon, self.steps, self.rules))
+
+    def apply(self, design: "_Design") -> Array:
+        sums = design.sums(self.log_weights)
+        return sums + self.intercept + (0 if self.matrix is None else np.hstack([sums, design.shares]) @ self.matrix)
+
+
+def _paths(tree: Tree, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if not tree.children:
+        yield (*above, tree.label)
+    for position, child in enumerate(tree.children):
+        side = "last" if position == len(tree.children) - 1 else "inner" if position else "first"
+        # The controls' flat trees have no label, and must not learn from positions.
+        steps = (f"{tree.rule} #{position}", f"{tree.label} {side} {child.label}") if tree.label else ()
+        yield from _paths(child, (*above, *steps))
+
+
+class _Design:
+    """All trees at once: which steps lead to each word, and which rules each phrase holds."""
+
+    def __init__(self, trees: Sequence[Tree], lexicon: Lexicon, steps: list[str], rules: list[str]) -> None:
+        lengths = np.array([len(tree.words) for tree in trees], dtype=int)
+        self.starts = np.concatenate([[0], np.cumsum(lengths)])
+        self.phrase = np.repeat(np.arange(len(trees)), lengths)
+        self.log_length = np.log(lengths)[self.phrase]
+        self.words = lexicon.lookup([word for tree in trees for word in tree.words])
+        taken = _counts([path for tree in trees for path in _paths(tree)], steps)
+        self.paths = sparse.hstack([np.column_stack([np.ones(len(self.phrase)), self.log_length]), taken]).tocsr()
+        used = _counts([[node.rule for node in tree.nodes()] for tree in trees], rules).toarray()
+        self.shares = used / lengths[:, None]
+
+    def weights(self, log_weights: Array) -> Array:
+        return np.exp((self.paths @ log_weights - self.log_length).clip(max=10)).astype(np.float32)
+
+    def sums(self, log_weights: Array, words: Array | None = None) -> Array:
+        count = len(self.phrase)
+        adder = sparse.csr_array((self.weights(log_weights), np.arange(count), self.starts), (len(self.shares), count))
+        return adder @ (self.words if words is None else words)
+
+
+def _counts(rows: Sequence[Sequence[str]], names: list[str]) -> sparse.csr_array:
+    column = {name: position for position, name in enumerate(names)}
+    cells = [(row, column[name]) for row, held in enumerate(rows) for name in held if name in column]
+    return sparse.csr_array((np.ones(len(cells)), np.array(cells, int).reshape(-1, 2).T), (len(rows), len(names)))
+
+
+def fit_small(
+    parts: Parts, targets: dict[str, Array], lexicon: Lexicon, *, with_ridge: bool, progress: Progress = silent
+) -> SmallModel:
+    """The shrinkage, the number of rounds and the ridge penalty are all chosen on the validation part."""
+    steps = sorted({step for tree in parts["train"] for path in _paths(tree) for step in path})
+    rules = [rule for rule in rules_of(parts["train"]) if not rule.startswith(" ")]  # a flat root is no rule
+    train, validation = (_Design(parts[part], lexicon, steps, rules) for part in ("train", "validation"))
+    y, y_validation = targets["train"], targets["validation"]
+    balance = float(np.sqrt(lexicon.vectors.var(axis=0).sum())) / 2 or 1.0  # one penalty serves words and rules
+
+    def completed(model: SmallModel) -> SmallModel:
+        sums, held_out = train.sums(model.log_weights), validation.sums(model.log_weights)
+        if not with_ridge:
+            return replace(model, intercept=(y - sums).mean(axis=0))
+        x, x_validation = np.hstack([sums, balance * train.shares]), np.hstack([held_out, balance * validation.shares])
+        matrix, intercept = validated_ridge(x, y - sums, x_validation, y_validation - held_out)
+        matrix[y.shape[1] :] *= balance
+        return replace(model, matrix=matrix.astype(np.float32), intercept=intercept)
+
+    def candidates() -> Iterator[SmallModel]:
+        start = SmallModel(steps, rules, np.zeros(2 + len(steps)), None, y.mean(axis=0))
+        yield (first := completed(start))
+        for done, shrinkage in enumerate(SHRINKAGES):
+            model = first
+            for _ in range(ROUNDS if with_ridge else 1):
+                progress("Shrinkages", done, len(SHRINKAGES))
+                yield (model := completed(replace(model, log_weights=_best_weights(model, train, y, shrinkage))))
+
+    return min(candidates(), key=lambda model: float(np.square(model.apply(validation) - y_validation).sum()))
+
+
+def _best_weights(model: SmallModel, design: _Design, y: Array, shrinkage: float) -> Array:
+    """Minimise the training error over t and the intercept, with B fixed."""
+    words, width = design.words, y.shape[1]
+    if model.matrix is not None:
+        words, y = words + words @ model.matrix[:width], y - design.shares @ model.matrix[width:]
+    y, variance = y.astype(np.float32), float(y.var(axis=0).sum()) or 1.0
+    penalty = np.concatenate([[0, 0], np.full(len(model.steps), shrinkage)])
+
+    def loss(t: Array) -> tuple[float, Array]:
+        miss = design.sums(t, words) - y
+        miss -= miss.mean(axis=0)
+        by_word = np.einsum("ij,ij->i", miss[design.phrase], words) * design.weights(t)
+        value = np.square(miss).sum(dtype=float) / variance + penalty @ t**2
+        return value, 2 * (design.paths.T @ by_word / variance + penalty * t)
+
+    # Common steps have far steeper gradients than rare ones; rescaling lets a few iterations do.
+    scale = 1 / np.sqrt(0.1 * np.ravel(design.paths.power(2).sum(axis=0)) + penalty + 1)
+
+    def scaled(u: Array) -> tuple[float, Array]:
+        value, gradient = loss(u * scale)
+        return value, gradient * scale
+
+    options = {"maxiter": ITERATIONS, "ftol": 1e-5}
+    return optimize.minimize(scaled, model.log_weights / scale, jac=True, method="L-BFGS-B", options=options).x * scale

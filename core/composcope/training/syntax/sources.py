@@ -1,0 +1,12 @@
+"""The sets of trees that have a name."""
+
+from composcope.datasets.grammar import grammar_trees
+from composcope.datasets.treebank import treebank
+from composcope.progress import Progress, silent
+from composcope.readers.trees import Tree
+
+NAMED = {"grammar": "Built-in grammar", "treebank": "Penn Treebank sample"}
+
+
+def named_trees(key: str, *, download: bool, progress: Progress = silent) -> list[Tree]:
+    return grammar_trees() if key == "grammar" else treebank(download=download, progress=progress)

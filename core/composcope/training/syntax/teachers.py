@@ -1,0 +1,62 @@
+"""Where the vectors of words and phrases come from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.encoders.encode import encode, input_embeddings
+from composcope.encoders.spec import Encoder
+from composcope.progress import Progress
+from composcope.readers.trees import Tree
+
+
+class Teacher(Protocol):
+    name: str
+    label: str
+    notes: list[str]
+
+    def words(self, words: Sequence[str], progress: Progress) -> Array: ...
+
+    def phrases(self, trees: Sequence[Tree], progress: Progress) -> Array: ...
+
+
+class EncoderTeacher:
+    """As in the paper, a word is encoded alone, except that a CLS teacher gives its input embeddings."""
+
+    def __init__(self, name: str) -> None:
+        self.encoder = Encoder.parse(name)
+        self.name, self.label = str(self.encoder), self.encoder.label
+        self.notes: list[str] = []
+
+    def words(self, words: Sequence[str], progress: Progress) -> Array:
+        if self.encoder.pooling == "cls":
+            return input_embeddings(self.encoder, words)
+        return self._encoded(words, progress)
+
+    def phrases(self, trees: Sequence[Tree], progress: Progress) -> Array:
+        return self._encoded([tree.text for tree in trees], progress)
+
+    def _encoded(self, texts: Sequence[str], progress: Progress) -> Array:
+        encoded = encode(self.encoder, texts, progress=progress)
+        self.notes += encoded.notes
+        return encoded.vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    vectors: Array
+    rows: dict[str, int] = field(repr=False)
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree], teacher: Teacher, progress: Progress) -> "Lexicon":
+        words = sorted({word for tree in trees for word in tree.words})
+        return cls(np.asarray(teacher.words(words, progress), np.float32), {word: i for i, word in enumerate(words)})
+
+    def lookup(self, words: Sequence[str]) -> Array:
+        return self.vectors[[self.rows[word] for word in words]]
+
+    def means(self, trees: Sequence[Tree]) -> Array:
+        return np.array([self.lookup(tree.words).mean(axis=0) for tree in trees]).reshape(-1, self.vectors.shape[1])

@@ -1,0 +1,18 @@
+"""Rebuilds the stored syntax result: python -m composcope.training.syntax_rebuild"""
+
+from composcope.datasets.built_in import data_folder
+from composcope.datasets.grammar import grammar_trees
+from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.training.syntax.run import SyntaxRun
+from composcope.training.syntax.sources import NAMED
+from composcope.training.syntax.stored import store
+from composcope.training.syntax.teachers import EncoderTeacher
+
+
+def rebuild() -> None:
+    run = SyntaxRun(grammar_trees(), NAMED["grammar"], EncoderTeacher(DEFAULT_MODEL))
+    store(run.run(resume=False, with_nodes=True), data_folder("syntax"))
+
+
+if __name__ == "__main__":
+    rebuild()

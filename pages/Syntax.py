@@ -1,0 +1,57 @@
+import streamlit as st
+
+from composcope.errors import InputError
+from composcope.export import syntax_summary
+from composcope.ui import page, syntax, syntax_training, text
+from composcope.ui.launch import is_classroom
+
+page.start("Syntax", "Can a phrase's vector be rebuilt along its syntax tree?")
+try:
+    session = syntax_training.session()
+except InputError as problem:
+    text.error(problem)
+    st.stop()
+key, result = syntax_training.shown(session)
+text.answer(syntax_summary.answer(result))
+running = st.container()
+
+tabs = {
+    "Models": lambda: syntax.models(result),
+    "Worst phrases": lambda: syntax.worst_phrases(result, key),
+    "Rules": lambda: syntax.rules(result),
+    "Learning curves": lambda: syntax.curves(result),
+    "Teachers": lambda: syntax.teachers(result, session.results.values()),
+    "Transfer": lambda: syntax.generalising(result),
+}
+if not is_classroom():
+    tabs |= {"Your tree": lambda: syntax.own_tree(result, key), "Train": lambda: syntax_training.chooser(session)}
+for tab, draw in zip(st.tabs(list(tabs), key="syntax_tab", on_change="rerun"), tabs.values(), strict=True):
+    if tab.open:
+        with tab:
+            draw()
+with running:
+    syntax_training.watch(session)
+
+sizes = result.sizes
+st.caption(
+    text.literal(
+        f"Trees: {result.source}. Teacher: {result.teacher_label}. {sizes['modules']:,} modules; {sizes['train']:,} "
+        f"phrases train, {sizes['validation']:,} choose the settings and {sizes['test']:,} test. "
+        "The study in the sidebar plays no part here."
+    )
+)
+text.notes(result.notes)
+with st.expander("How this is computed"):
+    st.markdown(
+        "The *teacher* encodes each word and each phrase. A tree model has one *module* for each grammar rule, which "
+        "turns the vectors of a node's children into the node's own. The error is the mean squared distance from the "
+        "teacher's vector at the top, over that between two phrases. No sentence or text is in two parts.\n\n"
+        "- **Linear**, **Nonlin** and **Double** are the paper's: one layer, one with a ReLU, and two. They start "
+        "at random. **Linear from the average** starts as the mean of its children.\n"
+        "- **Child weights** multiplies each child by one number. **Tree ridge** adds one matrix, shared by all "
+        "rules, and an offset for each rule.\n"
+        "- **Bag-of-words ridge** maps the mean of the words to the phrase, and knows no syntax.\n"
+        "- **Wrong trees** are borrowed from other phrases of the same length.\n\n"
+        "Intervals resample the source sentences. Only the tops of trees are trained on, so the colours of lower "
+        "nodes show how the same modules do on spans shorter than they were fitted to."
+    )
