@@ -7,6 +7,7 @@ from composcope.figures import additivity, baselines, linearity
 from composcope.paths import app_root
 from composcope.result import Result, run_of
 from composcope.ui import page, studies, text, widgets
+from composcope.ui.jobs import once
 
 view = page.start("Overview", "Is the whole the sum of its parts?")
 
@@ -16,15 +17,15 @@ def headline(result: Result) -> None:
     text.verdict(result.verdict)
     first, second, third = st.columns([4, 4, 5])
     with first:
-        figure = linearity.correlations(result.linearity, height=260)
+        figure = once(result, linearity.correlations, 260)
         widgets.chart(figure, "Step 1. Blue above orange is a relation that shuffling destroys.", key="correlations")
     if run_of(result).scorer is not None:
         with second:
             reading = "Step 2. The further the line from the bars, the less chance explains."
-            widgets.chart(additivity.histogram(result, "cosine"), reading, key="cosine")
+            widgets.chart(once(result, additivity.histogram, "cosine"), reading, key="cosine")
         with third:
             reading = "Further right is better. Beating a shuffle is a low bar; these are higher."
-            widgets.chart(baselines.ladder(result, is_brief=True), reading, key="baselines")
+            widgets.chart(once(result, baselines.ladder, "r2", True), reading, key="baselines")
 
 
 view.live(headline)

@@ -5,6 +5,7 @@ from composcope.export.summary import additivity_table
 from composcope.figures import additivity
 from composcope.result import Result, run_of
 from composcope.ui import baselines, page, text, widgets
+from composcope.ui.jobs import once
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if run_of(view.result()).scorer is None:
@@ -22,7 +23,7 @@ def scores(result: Result) -> None:
     is_matched = st.session_state.get("matched", False)
     for column, (key, reading) in zip(st.columns(3), readings.items(), strict=True):
         with column:
-            widgets.chart(additivity.histogram(result, key, is_matched=is_matched), reading, key=key)
+            widgets.chart(once(result, additivity.histogram, key, is_matched), reading, key=key)
     st.toggle(
         "Shuffle only among combinations of like size",
         key="matched",
@@ -36,9 +37,9 @@ def details(result: Result) -> None:
     left, right = st.columns([2, 3])
     with left:
         reading = "The share of true vectors found among the k nearest to their prediction."
-        widgets.chart(additivity.hits_curve(result), reading, key="hits_curve")
+        widgets.chart(once(result, additivity.hits_curve), reading, key="hits_curve")
     with right:
-        widgets.table(additivity_table(result, full=True))
+        widgets.table(once(result, additivity_table, True))
         st.caption("Normalised is the share of the way from shuffled to perfect. Trust the size-matched p.")
 
 
@@ -46,12 +47,12 @@ view.live(details)
 result = view.result()
 text.notes(result.warnings)
 baselines.against_baselines(result)
-baselines.harder_split(result)
+baselines.harder_split(view.result(with_shuffles=False))
 st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
 reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."
 reading += f" The {most} commonest are shown." * (len(result.study.attribute_names) > most)
-widgets.chart(additivity.attribute_similarity(result), reading, key="similarity")
+widgets.chart(once(view.result(with_shuffles=False), additivity.attribute_similarity), reading, key="similarity")
 with st.expander("How this is computed"):
     st.markdown(
         "Entities with the same attributes are averaged into one row. Each row is then left out in turn: one vector "

@@ -27,7 +27,7 @@ def results() -> None:
         KEYS,
         default=KEYS[0],
         required=True,
-        format_func=lambda key: score_name(key, view.settings.k),
+        format_func=lambda key: score_name(key, sweep.settings.k),
         key="sweep_score",
         label_visibility="collapsed",
     )
@@ -39,7 +39,7 @@ def results() -> None:
         reading = "The distance from perfect composition: lower bars are better."
         widgets.chart(figures.distance_from_perfect(sweep), reading, key="distance")
     tabled = "cosine" if key == "ridge_r2" else key
-    st.markdown(f"**{score_name(tabled, view.settings.k)}, real against shuffled**")
+    st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**")
     widgets.table(sweep_tables.score_table(sweep, tabled))
     st.caption(
         f"{text.literal(sweep.plan.title)}: every point has the same {counted(sweep.permutations, 'shuffle')}. "

@@ -5,6 +5,7 @@ from composcope.export.summary import linearity_table
 from composcope.figures import linearity, style
 from composcope.result import Result
 from composcope.ui import page, text, widgets
+from composcope.ui.jobs import once
 
 AT_EACH_END = 5
 
@@ -16,9 +17,9 @@ def correlations(result: Result) -> None:
     left, right = st.columns([3, 2])
     with left:
         reading = "Blue above the orange band (95% of shuffles) is more than chance. Green holds on unseen entities."
-        widgets.chart(linearity.correlations(result.linearity), reading, key="correlations")
+        widgets.chart(once(result, linearity.correlations), reading, key="correlations")
     with right:
-        widgets.table(linearity_table(result), height=350)
+        widgets.table(once(result, linearity_table), height=350)
 
 
 @st.fragment
@@ -33,21 +34,22 @@ def one_component(result: Result) -> None:
             horizontal=True,
             help="Weights build the component. Loadings are correlations with it, and steadier when columns overlap.",
         ).lower()
-    component = result.component(number)
     left, right = st.columns(2)
     with left:
         reading = "The attributes that matter most. Opposite signs lie at opposite ends."
-        widgets.chart(linearity.weights(component.attributes, measure), reading, key="attribute_weights")
+        widgets.chart(once(result, linearity.weights, number, "attributes", measure), reading, key="attribute_weights")
     with right:
         reading = "The embedding dimensions that carry the same direction."
-        widgets.chart(linearity.weights(component.dimensions, measure), reading, key="dimension_weights")
+        widgets.chart(once(result, linearity.weights, number, "dimensions", measure), reading, key="dimension_weights")
 
     left, right = st.columns(2)
     with left:
         reading = "One point for each entity; hover to read it. Near the diagonal, both sides agree."
-        widgets.chart(linearity.scores(component), reading + style.sample_note(len(result.study)), key="scores")
+        widgets.chart(
+            once(result, linearity.scores, number), reading + style.sample_note(len(result.study)), key="scores"
+        )
     with right:
-        scores = component.scores
+        scores = once(result, Result.component, number).scores
         for end, pick in (("high", scores.nlargest), ("low", scores.nsmallest)):
             rows = pick(AT_EACH_END, "embedding_score")
             shown = {"Score": rows["embedding_score"], f"At the {end} end": rows.get("text", rows["id"])}
@@ -56,7 +58,7 @@ def one_component(result: Result) -> None:
 
 view.live(correlations)
 text.notes(view.result().warnings)
-one_component(view.result())
+one_component(view.result(with_shuffles=False))
 with st.expander("How this is computed"):
     st.markdown(
         "Canonical correlation analysis (CCA) finds the mix of attributes and the mix of dimensions that agree best, "

@@ -42,6 +42,17 @@ def browser():
         yield running
 
 
+@pytest.fixture(autouse=True)
+def pages_closed(request):
+    """An open page goes on polling, and slows the next test."""
+    running = request.getfixturevalue("browser") if "browser" in request.fixturenames else None
+    before = list(running.contexts) if running else []
+    yield
+    for context in running.contexts if running else ():
+        if context not in before:
+            context.close()
+
+
 @pytest.fixture(scope="module")
 def address(browser):
     """A server that has answered no page yet."""

@@ -2,11 +2,11 @@
 
 from importlib.metadata import version
 
-from composcope.api import analyze
+from composcope.api import analyze, load
 from composcope.errors import InputError
 from composcope.readers.assemble import read_study
 from composcope.result import Result
 from composcope.study import Study
 
-__all__ = ["InputError", "Result", "Study", "analyze", "read_study"]
+__all__ = ["InputError", "Result", "Study", "analyze", "load", "read_study"]
 __version__ = version("composcope")

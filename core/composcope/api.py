@@ -1,5 +1,7 @@
-"""The function that most programs need."""
+"""The functions that most programs need."""
 
+import os
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,6 +13,7 @@ from composcope.result import OnBatch, Result
 from composcope.run import Run
 from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study import Study
+from composcope.workspace import Workspace, open_workspace
 
 
 def analyze(
@@ -69,6 +72,23 @@ def analyze(
         blocks=column,
     )
     return Result(Run(study, settings), 0).extend(permutations, on_batch=on_batch)
+
+
+def load(saved: str | os.PathLike[str], *, permutations: int | None = None, **settings: Any) -> Result:
+    """The result of a saved study, under its own filter and settings, or of a built-in study by name.
+
+    Keywords replace the saved settings, and are those of `analyze`.
+    """
+    workspace = open_workspace(saved)
+    if unknown := [name for name in settings if name not in vars(workspace.settings)]:
+        raise InputError(f"There is no setting '{unknown[0]}'. Choose from {', '.join(vars(workspace.settings))}.")
+    count = workspace.permutations if permutations is None else permutations
+    return run_workspace(replace(workspace, settings=replace(workspace.settings, **settings), permutations=count))
+
+
+def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Result:
+    run = Run(workspace.filter.apply(workspace.study), workspace.settings)
+    return Result(run, 0).extend(workspace.permutations, on_batch=on_batch)
 
 
 def _column_name(blocks: Any, attributes: Any) -> str | None:

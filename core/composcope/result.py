@@ -1,8 +1,10 @@
 """What an analysis found."""
 
+import os
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +16,13 @@ from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import ALPHA
 from composcope.diagnosis import Diagnosis, about_causes, untested_table
 from composcope.errors import InputError
+from composcope.files import replacing
 from composcope.run import Run
 from composcope.scores import Linearity, Score, mean_over_shuffles, plain_numbers
 from composcope.settings import Settings, whole_number
 from composcope.study import Study
 from composcope.verdict import Finding, decide
+from composcope.workspace import Workspace
 from composcope.yardsticks import BASELINES, SCORES, Yardsticks, about_yardsticks, hold_out_pair
 
 if TYPE_CHECKING:
@@ -160,6 +164,18 @@ class Result:
         from composcope.figures.catalogue import main_figures
 
         return main_figures(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the study and its settings as one file, which `load` and the dashboard open."""
+        with replacing(Path(path)) as stream:
+            Workspace(self.study, settings=self.settings, permutations=self.permutations).write(stream)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write an HTML report that opens offline."""
+        from composcope.export.report import report_html
+
+        with replacing(Path(path)) as stream:
+            stream.write(report_html(self).encode())
 
     def __repr__(self) -> str:
         from composcope.export.summary import as_text

@@ -17,7 +17,29 @@ from composcope.progress import Progress, silent
 from composcope.study import Study
 
 AGE_GROUPS = {0: "under 18", 18: "18-24", 25: "25-34", 35: "35-44", 45: "45-49", 50: "50-55", 56: "56+"}
-OCCUPATIONS = ["other", "academic", "artist", "clerical", "student", "customer service", "health care", "executive", "farmer", "homemaker", "school pupil", "lawyer", "programmer", "retired", "sales", "scientist", "self-employed", "engineer", "craftsman", "unemployed", "writer"]
+OCCUPATIONS = [
+    "other",
+    "academic",
+    "artist",
+    "clerical",
+    "student",
+    "customer service",
+    "health care",
+    "executive",
+    "farmer",
+    "homemaker",
+    "school pupil",
+    "lawyer",
+    "programmer",
+    "retired",
+    "sales",
+    "scientist",
+    "self-employed",
+    "engineer",
+    "craftsman",
+    "unemployed",
+    "writer",
+]
 SYNSET_RULE = (
     "A synset such as reform.n.01 is matched to the word it is named after, exactly as spelled. "
     "A word with several synsets gets the mean of their vectors."
@@ -90,7 +112,7 @@ def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -
 
 @cache
 def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, Described]:
-    """Users seek out and like what suits their taste, which is a sum of a vector for each of two attributes, and a whim.
+    """Users seek out and like what suits their taste: a vector for each of two attributes, plus a whim.
 
     A third attribute has no effect. With `taste` 0, none has.
     """
@@ -100,7 +122,7 @@ def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, Desc
     planted = sum(rng.standard_normal((len(levels[name]), width))[drawn[name]] for name in ("home", "age"))
     tastes = 0.6 * taste * planted + rng.standard_normal((users, width))
     liking = tastes @ rng.standard_normal((width, items)) / np.sqrt(width) + rng.normal(0, 0.5, items)
-    user, item = np.nonzero(rng.random((users, items)) < 0.6 * expit(0.7 * liking))
+    user, item = np.nonzero(rng.random((users, items)) < 0.6 * expit(1.5 * liking))
     ratings = np.clip(np.round(2.7 + 0.8 * liking[user, item] + rng.normal(0, 0.4, len(user))), 1, 5)
     ids = np.array([f"user {i + 1}" for i in range(users)], dtype=object)
     graph = Graph.of("Simulated ratings", ids[user], ratings, item, is_ratings=True)

@@ -51,7 +51,7 @@ def linearity_table(result: Result, most: int | None = None) -> pd.DataFrame:
     return table[:most]
 
 
-def additivity_table(result: Result, *, full: bool = False) -> pd.DataFrame:
+def additivity_table(result: Result, full: bool = False) -> pd.DataFrame:
     columns = {"Real": "value", "Shuffled": "null_mean"}
     columns |= {"Difference": "difference", "Relative": "relative"} if full else {}
     columns |= {"Normalised": "normalised", "p": "p_value", "p, size-matched": "p_matched"}

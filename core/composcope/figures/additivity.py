@@ -32,7 +32,7 @@ def null_histogram(null: Array, real: float, title: str, *, height: int = 260, s
     return figure.update_layout(xaxis_range=[low - 0.08 * span, high + 0.08 * span], xaxis_zeroline=False)
 
 
-def histogram(result: Result, key: str, *, is_matched: bool = False) -> go.Figure:
+def histogram(result: Result, key: str, is_matched: bool = False) -> go.Figure:
     score: Score = result.additivity[key]
     null = score.matched_null if is_matched else score.null
     gaps = np.diff(np.unique(null.round(9))) if key == "hits" else np.empty(0)

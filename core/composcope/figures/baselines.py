@@ -18,7 +18,7 @@ BRIEF_TITLES = {
 }
 
 
-def ladder(result: Result, key: str = "r2", *, is_brief: bool = False) -> go.Figure:
+def ladder(result: Result, key: str = "r2", is_brief: bool = False) -> go.Figure:
     """Predictors in order, from the shuffled floor to the ceiling that sampling noise allows."""
     table, score = result.baselines.dropna(subset=key), result.additivity[key]
     table = table.sort_values(key, ascending=score.higher_is_better, kind="stable")

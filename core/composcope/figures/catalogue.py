@@ -7,7 +7,7 @@ from composcope.result import Result, run_of
 
 
 def main_figures(result: Result) -> dict[str, go.Figure]:
-    figures = {"correlations": linearity.correlations(result.linearity)}
+    figures = {"correlations": linearity.correlations(result)}
     if run_of(result).scorer is not None:
         figures |= {key: additivity.histogram(result, key) for key in ("cosine", "hits", "l2")}
         figures["hits_curve"] = additivity.hits_curve(result)

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from composcope.analysis.anatomy import Anatomy
 from composcope.analysis.descriptions import commonest
 from composcope.figures import style
-from composcope.result import Result, diagnosis_of
+from composcope.result import Result, diagnosis_of, run_of
 
 # Shape as well as colour, since six colours are too many to tell apart.
 MARKERS = {
@@ -60,7 +60,8 @@ def _points(figure: go.Figure, table: pd.DataFrame, selected: str | None) -> go.
     return figure.update_layout(legend={"font": {"size": 11}, "itemsizing": "constant"})
 
 
-def head_to_tail(anatomy: Anatomy, names: tuple[str, ...]) -> go.Figure:
+def head_to_tail(result: Result, entity: int) -> go.Figure:
+    anatomy, names = Anatomy.of(run_of(result).residuals, entity), result.study.attribute_names
     corners, real = anatomy.path()
     figure = style.new_figure(height=300)
     for start, end, attribute in zip(corners[:-1], corners[1:], anatomy.present, strict=True):

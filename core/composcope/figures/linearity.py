@@ -1,17 +1,17 @@
 """Charts of the CCA."""
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 
 from composcope.figures import style
-from composcope.scores import Linearity, band
-from composcope.tables import Component
+from composcope.result import Result
+from composcope.scores import band
 
 MOST_BARS = 14
 
 
-def correlations(linearity: Linearity, *, height: int = 340) -> go.Figure:
+def correlations(result: Result, height: int = 340) -> go.Figure:
+    linearity = result.linearity
     figure = style.new_figure("Canonical component", "Correlation", height=height)
     x = np.arange(1, len(linearity.correlations) + 1)
     style.add_curve(figure, x, linearity.correlations, "Real", style.REAL)
@@ -28,8 +28,9 @@ def correlations(linearity: Linearity, *, height: int = 340) -> go.Figure:
     return figure
 
 
-def weights(table: pd.DataFrame, column: str) -> go.Figure:
-    """The largest entries of `column`. The table's first column names them."""
+def weights(result: Result, number: int, side: str, column: str) -> go.Figure:
+    """The largest weights or loadings of one component's "attributes" or "dimensions"."""
+    table = getattr(result.component(number), side)
     largest = table.loc[table[column].abs().nlargest(MOST_BARS).index].sort_values(column)
     names = largest.iloc[:, 0] if "attribute" in table else "dimension " + largest["dimension"].astype(str)
     figure = style.new_figure(column.capitalize(), height=360)
@@ -44,8 +45,8 @@ def weights(table: pd.DataFrame, column: str) -> go.Figure:
     return figure.update_layout(yaxis=style.named_axis(names), margin={"t": 10})
 
 
-def scores(component: Component) -> go.Figure:
-    table = component.scores
+def scores(result: Result, number: int) -> go.Figure:
+    table = result.component(number).scores
     x, y = table["attribute_score"].to_numpy(), table["embedding_score"].to_numpy()
     drawn = style.drawn_points(np.maximum(np.abs(y), 2 * np.abs(x - y)))
     figure = style.new_figure("Score from the attributes", "Score from the embedding", height=400)

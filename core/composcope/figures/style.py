@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 from typing import Any
 
@@ -33,6 +34,7 @@ def literal(text: object) -> str:
     return escape(str(text), quote=False)
 
 
+@lru_cache(maxsize=20_000)  # wrapping is slow, and charts of one study show the same texts
 def hover_text(text: object) -> str:
     return "<br>".join(map(literal, textwrap.wrap(str(text)[:400], 60, max_lines=5, placeholder=" …")))
 

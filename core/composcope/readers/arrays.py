@@ -42,7 +42,7 @@ class Arrays:
 def read_npy(source: Source) -> Arrays:
     def load() -> Array:
         with source.open() as stream:
-            return _npy_values(source, stream)
+            return npy_values(source, stream)
 
     with source.open() as stream:
         shape, _, dtype = _npy_header(source, stream, "the array")
@@ -52,7 +52,7 @@ def read_npy(source: Source) -> Arrays:
 def read_npz(source: Source) -> Arrays:
     def load(member: str) -> Array:
         with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
-            return _npy_values(source, archive.open(member))
+            return npy_values(source, archive.open(member))
 
     arrays = {}
     with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
@@ -66,7 +66,7 @@ def read_npz(source: Source) -> Arrays:
         with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
             flat = [name for name, stored in arrays.items() if len(stored.shape) == 1]
             limits.require_at_most(source.name, sum(arrays[name].shape[0] for name in flat), limits.VALUES, "values")
-            arrays |= {name: Stored.of(_npy_values(source, archive.open(f"{name}.npy"))) for name in flat}
+            arrays |= {name: Stored.of(npy_values(source, archive.open(f"{name}.npy"))) for name in flat}
     return Arrays(source.name, arrays)
 
 
@@ -84,7 +84,7 @@ def _npy_header(source: Source, stream: IO[bytes], what: str) -> tuple[tuple[int
     return shape, is_fortran, dtype
 
 
-def _npy_values(source: Source, stream: IO[bytes]) -> Array:
+def npy_values(source: Source, stream: IO[bytes]) -> Array:
     shape, is_fortran, dtype = _npy_header(source, stream, "the array")
     values = _raw_values(source, stream, shape[::-1] if is_fortran else shape, dtype)
     stream.read(1)  # reaching the end makes gzip and zip verify their checksums

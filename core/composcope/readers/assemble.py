@@ -17,6 +17,7 @@ from composcope.readers.formats import Contents, open_contents
 from composcope.readers.join import Joined, join
 from composcope.readers.labels import merge_spellings
 from composcope.readers.repeats import one_row_each
+from composcope.readers.saved import is_saved, read_saved
 from composcope.readers.sides import Side, attribute_side, embedding_side
 from composcope.readers.source import Source
 from composcope.readers.table import Table
@@ -80,6 +81,8 @@ def read_study(
 
 def read_paths(embeddings: Location, attributes: Location | None, choices: Choices) -> Study:
     first, second = Source.at(embeddings), None if attributes is None else Source.at(attributes)
+    if second is None and is_saved(first):
+        return read_saved(first)[0]
     return assemble(*understand(*open_files(first, second, choices), choices), choices).study
 
 

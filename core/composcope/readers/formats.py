@@ -7,6 +7,7 @@ from composcope.errors import InputError, name_some
 from composcope.readers import limits
 from composcope.readers.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
 from composcope.readers.delimited import read_delimited
+from composcope.readers.saved import MANIFEST
 from composcope.readers.source import Source
 from composcope.readers.structured import read_json, read_parquet, read_workbook
 from composcope.readers.table import Table
@@ -41,9 +42,9 @@ REFUSED_TEXT = {
 
 
 def open_contents(
-    source: Source, *, sheet: str | None = None, has_header: bool | None = None, most_rows: int = limits.ENTITIES
+    source: Source, *, sheet: str | None = None, has_header: bool | None = None, most_rows: int = 0
 ) -> Contents:
-    head = source.head
+    head, most_rows = source.head, most_rows or limits.ENTITIES
     if head.startswith(b"\x93NUMPY"):
         return read_npy(source)
     if head.startswith(b"PAR1") and b"\0" in head:
@@ -82,6 +83,8 @@ def _open_archive(source: Source, sheet: str | None, has_header: bool | None, mo
         return read_workbook(source, sheet=sheet, has_header=has_header, most_rows=most_rows)
     if any(member.endswith("data.pkl") for member in members):
         return read_torch(source)
+    if MANIFEST in members:
+        raise InputError(f"{source.name} is a saved study, which holds everything. Open it alone.")
     if "content.xml" in members:
         raise InputError(f"{source.name} is an OpenDocument file. Save it as .xlsx or CSV.")
     held = name_some(members) or "nothing"

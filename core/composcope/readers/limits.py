@@ -38,3 +38,11 @@ def require_table_fits(name: str, rows: int, width: int, most_rows: int, *, so_f
             "Export a smaller part of it."
         )
     require_at_most(name, rows * max(width - 16, 1), VALUES, "values", so_far=so_far)
+
+
+def tighten_for_classroom() -> None:
+    """Thirty visitors share one computer's memory and time. This holds for the rest of the process."""
+    global ENTITIES, DIMENSIONS, VALUES, ATTRIBUTES, UPLOAD_BYTES, LONG_FORM_ROWS, TABLE_COLUMNS, UNPACKED_BYTES
+    ENTITIES, DIMENSIONS, VALUES, ATTRIBUTES = 3_000, 1_024, 1_500_000, 200
+    UPLOAD_BYTES, UNPACKED_BYTES = 10 << 20, 40 << 20
+    LONG_FORM_ROWS, TABLE_COLUMNS = 5 * ENTITIES, DIMENSIONS + ATTRIBUTES + 16

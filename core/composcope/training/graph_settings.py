@@ -61,7 +61,8 @@ def suited_to(graph: Graph, model: Model, **changes: Any) -> GraphSettings:
     """Defaults for this kind of graph, chosen on validation parts of MovieLens 1M and WN18RR. None changes nothing."""
     batch = int(np.clip(2 ** round(np.log2(len(graph.triples) / 64)), 64, 8192))
     if graph.ratings is not None:
-        settings = GraphSettings(model=model, batch=batch, weight_decay=0.2 if model == "distmult" else 0.0)
+        rate, decay = (0.01, 0.2) if model == "distmult" else (0.02, 0.03)
+        settings = GraphSettings(model=model, batch=batch, learning_rate=rate, weight_decay=decay)
     else:
         settings = GraphSettings(
             model=model,
@@ -72,7 +73,7 @@ def suited_to(graph: Graph, model: Model, **changes: Any) -> GraphSettings:
             corrupt_entities=20,
             corrupt_relations=0,
             unit_length=True,
-            sharpness=8.0,
+            sharpness=4.0,
         )
     return replace(settings, **{name: value for name, value in changes.items() if value is not None})
 
@@ -97,7 +98,8 @@ def split(graph: Graph, settings: GraphSettings) -> Split:
             "Give a denser graph, or check that the right columns are read."
         )
     note = (
-        f"{counted(int((~is_known).sum()), 'held-out triple')} of {len(held_out):,} cannot be scored: an entity or the "
-        f"relation occurs only there. {counted(int((~is_seen).sum()), 'entity keeps', 'entities keep')} a random vector."
+        f"{counted(int((~is_known).sum()), 'held-out triple')} of {len(held_out):,} cannot be scored: an entity or "
+        "the relation occurs only there. "
+        f"{counted(int((~is_seen).sum()), 'entity keeps', 'entities keep')} a random vector."
     )
     return Split(shuffled, held_out[is_known], () if is_known.all() else (note,))

@@ -129,7 +129,6 @@ class GraphTraining:
 
 def simulated_settings(model: Model = "distmult", **changes: object) -> GraphSettings:
     usual = {"dimensions": 12, "epochs": 20, "batch": 1024, "learning_rate": 0.02, "corrupt_entities": 4}
-    usual |= {"sharpness": 5.0} if model == "transe" else {}
     chosen = {name: value for name, value in changes.items() if value is not None}
     return suited_to(simulated_ratings()[0], model, **usual | chosen)
 

@@ -1,6 +1,7 @@
 """The harder comparisons of the Additivity page."""
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from composcope.analysis import descriptions
@@ -10,9 +11,14 @@ from composcope.figures import baselines
 from composcope.result import Result, run_of
 from composcope.scores import score_name
 from composcope.ui import text, widgets
+from composcope.ui.jobs import once
 from composcope.yardsticks import SCORES
 
 MOST_PAIRS = 200
+
+
+def _best_first(result: Result) -> pd.DataFrame:
+    return predictor_table(result.baselines[::-1], result.settings.k)
 
 
 @st.fragment
@@ -24,13 +30,13 @@ def against_baselines(result: Result) -> None:
         key = st.segmented_control(
             "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k)
         )
-        widgets.table(predictor_table(result.baselines[::-1], k))
+        widgets.table(once(result, _best_first))
     with left:
         reading = (
             "Higher up is better. Lines are 95% intervals from the same resampled rows. "
             "The control is ridge on random word vectors: what word overlap alone achieves."
         )
-        widgets.chart(baselines.ladder(result, key), reading, key="baselines")
+        widgets.chart(once(result, baselines.ladder, key), reading, key="baselines")
 
 
 @st.fragment
@@ -46,7 +52,7 @@ def harder_split(result: Result) -> None:
     left, right = st.columns(2)
     pair = left.selectbox("Hold out every row that has", list(pairs))
     try:
-        scores = result.hold_out(*pairs[pair]) if pair else None
+        scores = once(result, Result.hold_out, *pairs[pair]) if pair else None
     except InputError as problem:
         text.error(problem)
         return

@@ -1,5 +1,7 @@
 """The sidebar's settings. Every page draws them, so they stay put from page to page."""
 
+import math
+from dataclasses import asdict
 from typing import Any
 
 import streamlit as st
@@ -7,7 +9,9 @@ import streamlit as st
 from composcope.filters import Filter
 from composcope.settings import DEFAULT_PERMUTATIONS, Settings
 from composcope.study import Study
+from composcope.ui.launch import is_classroom
 from composcope.ui.marks import marks_of
+from composcope.workspace import Workspace
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
 REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
@@ -16,10 +20,34 @@ DEFAULTS: dict[str, Any] = {
     "centre": False,
     "unit_length": False,
     "k": 5,
-    "permutations": DEFAULT_PERMUTATIONS,
     "seed": 0,
     "reduction": "pca",
+    "components": Settings.components,
 }
+ONLY, ALL_BUT = "Only these", "All but these"
+CLASSROOM_SHUFFLES = 199
+
+
+def default_shuffles() -> int:
+    return CLASSROOM_SHUFFLES if is_classroom() else DEFAULT_PERMUTATIONS
+
+
+def restore_filter(scope: str, chosen: Filter, blocks: str | None) -> None:
+    """Only from a callback, or before the sidebar is drawn."""
+    state = st.session_state
+    state[f"attribute_mode:{scope}"] = ONLY if chosen.keep_attributes else ALL_BUT
+    state[f"attributes:{scope}"] = list(chosen.attributes)
+    state[f"containing:{scope}"], state[f"blocks:{scope}"] = chosen.containing, blocks
+    if chosen.column is not None:
+        state[f"column:{scope}"], state[f"values:{scope}:{chosen.column}"] = chosen.column, list(chosen.values)
+
+
+def restore(scope: str, workspace: Workspace) -> None:
+    settings, marks = asdict(workspace.settings), marks_of(scope)
+    blocks = settings.pop("blocks")
+    restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
+    st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
+    marks.found, marks.flags = list(workspace.filter.found), dict(workspace.flags)
 
 
 def kept(key: str) -> dict[str, Any]:
@@ -33,9 +61,7 @@ def kept(key: str) -> dict[str, Any]:
 def filter_controls(study: Study, scope: str) -> Filter:
     """`scope` keeps each study's filter apart, since another study has other attributes."""
     with st.expander("Attributes and rows", icon=":material/filter_list:", key="filter_panel"):
-        mode = st.radio(
-            "Attributes in use", ["All but these", "Only these"], horizontal=True, **kept(f"attribute_mode:{scope}")
-        )
+        mode = st.radio("Attributes in use", [ALL_BUT, ONLY], horizontal=True, **kept(f"attribute_mode:{scope}"))
         names = st.multiselect(
             "Attributes",
             study.attribute_names,
@@ -56,7 +82,7 @@ def filter_controls(study: Study, scope: str) -> Filter:
         containing = st.text_input("Keep rows that contain", placeholder="Any text", **kept(f"containing:{scope}"))
     return Filter(
         attributes=tuple(names),
-        keep_attributes=mode == "Only these",
+        keep_attributes=mode == ONLY and bool(names),
         column=column if values else None,
         values=tuple(values),
         containing=containing.strip(),
@@ -67,6 +93,9 @@ def filter_controls(study: Study, scope: str) -> Filter:
 def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
     for key, value in DEFAULTS.items():
         st.session_state.setdefault(key, value)
+    most = DEFAULT_PERMUTATIONS if is_classroom() else math.inf
+    st.session_state["permutations"] = min(st.session_state.get("permutations", default_shuffles()), most)
+    counts = sorted({count for count in SHUFFLE_COUNTS if count <= most} | {st.session_state["permutations"]})
     with st.expander("Settings", icon=":material/tune:", key="settings_panel"):
         st.toggle(
             "Group by combination",
@@ -83,10 +112,10 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
             help="A harder test. Shuffling within topics shows what is left once the topic is known.",
             **kept(f"blocks:{scope}"),
         )
-        st.select_slider("Shuffles", SHUFFLE_COUNTS, **kept("permutations"))
+        st.select_slider("Shuffles", counts, **kept("permutations"))
         left, right = st.columns(2)
-        left.number_input("k", 1, 1000, help="A hit has the true vector among the k nearest.", **kept("k"))
-        right.number_input("Seed", 0, 2**31 - 1, **kept("seed"))
+        left.number_input("k", 1, help="A hit has the true vector among the k nearest.", **kept("k"))
+        right.number_input("Seed", 0, **kept("seed"))
         st.selectbox(
             "Wide embeddings",
             list(REDUCTIONS),
@@ -95,5 +124,4 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
             **kept("reduction"),
         )
     chosen = {key: st.session_state[key] for key in DEFAULTS}
-    permutations = chosen.pop("permutations")
-    return Settings(**chosen, blocks=blocks), permutations
+    return Settings(**chosen, blocks=blocks), st.session_state["permutations"]

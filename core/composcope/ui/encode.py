@@ -25,6 +25,8 @@ MODEL_HELP = (
 
 
 def encode_texts() -> None:
+    if text.closed_in_class("Encoding a table of texts"):
+        return
     try:
         _start_on_request()
     except InputError as problem:

@@ -9,6 +9,7 @@ from composcope.export.summary import number
 from composcope.figures import failures
 from composcope.result import Result, run_of
 from composcope.ui import text, widgets, wording
+from composcope.ui.jobs import once
 from composcope.ui.marks import Marks
 
 MOST_MEMBERS = 500
@@ -16,6 +17,8 @@ MOST_MEMBERS = 500
 
 def select(entity_id: str) -> None:
     st.session_state["entity"] = entity_id
+    if st.session_state.get("is_linkable"):  # a fragment's run does not reach the code that writes the link
+        st.query_params["entity"] = entity_id
 
 
 def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
@@ -59,7 +62,7 @@ def _anatomy(result: Result, entity: int) -> None:
     left, right = st.columns(2)
     with left:
         reading = "The attribute vectors laid head to tail. The dashed gap to the real vector is at its true length."
-        widgets.chart(failures.head_to_tail(anatomy, names), reading, key="head_to_tail")
+        widgets.chart(once(result, failures.head_to_tail, entity), reading, key="head_to_tail")
     with right:
         shares = pd.DataFrame({"Attribute": [names[j] for j in anatomy.present], "Share": anatomy.shares})
         bar = st.column_config.ProgressColumn(
@@ -85,7 +88,7 @@ def _anatomy(result: Result, entity: int) -> None:
 
 def _surroundings(result: Result, entity: int, key: str) -> None:
     st.markdown("**What the prediction retrieves**")
-    found = neighbours.retrieved(result, entity)
+    found = once(result, neighbours.retrieved, entity)
     shown = found.assign(attributes=found["attributes"] + found["is_own"].map({True: "  ✓ its own", False: ""}))
     shown = shown[["cosine", "attributes", "example"]].rename(columns=str.capitalize)
     widgets.selectable_table(shown, found["id"], select, key=f"retrieved:{key}")
@@ -93,7 +96,7 @@ def _surroundings(result: Result, entity: int, key: str) -> None:
     left, right = st.columns(2)
     with left:
         st.markdown("**Others that fail the same way**")
-        alike = neighbours.failing_alike(result, entity)
+        alike = once(result, neighbours.failing_alike, entity)
         shown = alike[["cosine", "entity"]].rename(columns=str.capitalize)
         widgets.selectable_table(shown, alike["id"], select, key=f"alike:{key}")
     with right:

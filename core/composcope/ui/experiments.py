@@ -64,6 +64,8 @@ def _measured(key: str | None) -> dict[str, Row]:
 
 
 def _controls(experiment: Experiment) -> None:
+    if text.closed_in_class("Running an experiment"):
+        return
     key, tasks = experiment.key, _tasks()
     left, right = st.columns(2)
     with right:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import streamlit as st
+from plotly.graph_objects import Figure
 
 from composcope import neighbours
 from composcope.analysis.causes import CAUSES
@@ -11,6 +12,8 @@ from composcope.export.tables import csv_bytes
 from composcope.figures import failures, style
 from composcope.result import Result, diagnosis_of, run_of
 from composcope.ui import entity, widgets
+from composcope.ui.jobs import once
+from composcope.ui.launch import is_classroom
 from composcope.ui.marks import Marks
 
 MOST_ROWS = 20_000
@@ -20,6 +23,9 @@ READINGS = {
     "Close-up map": "Clumps miss alike (t-SNE); distances between them mean little. Click, or draw around several.",
     "Errors": "The worst are at the top left. Click a point to open it.",
 }
+
+
+Search = tuple[str, str | None]  # words, and a cause
 
 
 def choose_many(key: str, ids: list[str]) -> None:
@@ -38,7 +44,8 @@ def entities(result: Result, marks: Marks, key: str) -> None:
     selection = selection if owner == key else []
     left, right = st.columns([3, 2])
     with left:
-        matching, search = _search(table)
+        search = _search_controls()
+        matching = _matching(table, search)
         found = matching[matching["id"].isin(selection)] if selection else matching
         chosen = entity.selected_row(table, found)
         rows = found.head(MOST_ROWS)
@@ -54,35 +61,44 @@ def entities(result: Result, marks: Marks, key: str) -> None:
         )
         _actions(result, found, marks, is_narrowed=len(found) < len(table), has_selection=bool(selection))
     with right:
-        _plot(result, matching, chosen["id"], selection, key)
+        _plot(result, search, chosen["id"], selection, key, len(matching))
     entity.show(result, chosen, marks, key)
 
 
-def _search(table: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, str | None]]:
+def _search_controls() -> Search:
     with st.container(horizontal=True):
         placeholder = "Search texts, ids and attributes"
         query = st.text_input("Search", placeholder=placeholder, label_visibility="collapsed").strip()
         cause = st.selectbox(
             "Cause", CAUSES[:-1], None, placeholder="Any cause", label_visibility="collapsed", width=190
         )
+    return query, cause
+
+
+def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
+    query, cause = search
     if query:
         words = table.filter(["id", "text", "attributes"])
         table = table[words.apply(lambda cells: cells.str.contains(query, case=False, regex=False)).any(axis=1)]
-    return table[table["cause"] == cause] if cause else table, (query, cause)
+    return table[table["cause"] == cause] if cause else table
 
 
-def _plot(result: Result, matching: pd.DataFrame, chosen: str, selection: list[str], key: str) -> None:
-    plot = st.segmented_control("Plot", PLOTS, default=PLOTS[0], required=True, label_visibility="collapsed")
+def _plot(result: Result, search: Search, chosen: str, selection: list[str], key: str, matches: int) -> None:
+    plots = PLOTS[::2] if is_classroom() else PLOTS
+    plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
+    with st.spinner("Laying out the map…"):
+        figure = once(result, _figure, plot, search, chosen, tuple(selection))
+    note = style.sample_note(matches if plot == "Errors" else len(result.study))
+    widgets.chart(figure, READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids))
+
+
+def _figure(result: Result, plot: str, search: Search, chosen: str, selection: tuple[str, ...]) -> Figure:
     if plot == "Errors":
-        figure, note = failures.errors(matching, chosen), style.sample_note(len(matching))
+        figure = failures.errors(_matching(diagnosis_of(result).entities.dropna(subset="l2"), search), chosen)
     else:
-        with st.spinner("Laying out the map…"):
-            points = run_of(result).extra(neighbours.map_points, plot != "Map", style.MOST_POINTS)
-        figure = failures.residual_map(points[points.index.isin(matching.index)], chosen, selection)
-        note = style.sample_note(len(result.study))
-    widgets.chart(
-        figure.update_layout(height=335), READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids)
-    )
+        points = run_of(result).extra(neighbours.map_points, plot != "Map", style.MOST_POINTS)
+        figure = failures.residual_map(_matching(points, search), chosen, selection)
+    return figure.update_layout(height=335)
 
 
 def _actions(result: Result, found: pd.DataFrame, marks: Marks, *, is_narrowed: bool, has_selection: bool) -> None:

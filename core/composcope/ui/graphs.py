@@ -38,6 +38,8 @@ def session() -> Session:
 
 
 def chooser() -> None:
+    if text.closed_in_class("Training"):
+        return
     titles = {title: key for key, title in NAMED.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         key = titles.get(st.selectbox("Graph", [*titles, OWN], key="graph"))

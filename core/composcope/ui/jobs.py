@@ -6,7 +6,8 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from threadpoolctl import threadpool_limits
 
@@ -25,6 +26,10 @@ MOST_BYTES = 1 << 30
 
 # BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
 threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
+
+
+# However many viewers ask, only so many analyses compute at once. They take turns between batches.
+_workers = threading.Semaphore(max(2, (os.cpu_count() or 1) // 2))
 
 
 def as_input_error(error: Exception) -> InputError:
@@ -79,7 +84,7 @@ class Analysis:
         self._asked: dict[int, float] = {}  # when each number of shuffles was last asked for
         self._changed = threading.Condition()
         self._is_working = False
-        self._latest: Result | None = None
+        self._results: Recent[Result] = Recent(3)
 
     def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Result | None:
         """The result so far, after waiting briefly for `at_least` shuffles. None while the study is prepared."""
@@ -90,11 +95,10 @@ class Analysis:
                 threading.Thread(target=self._work, daemon=True).start()
             self._changed.wait_for(lambda: self._has(min(at_least, permutations)), wait)
             self._asked[permutations] = time.monotonic()
-            if self.run is None:
+            if (run := self.run) is None:
                 return None
-            if self._latest is None or self._latest.permutations != min(permutations, self.run.shuffles):
-                self._latest = Result(self.run, permutations)
-            return self._latest
+            count = min(permutations, run.shuffles)
+            return self._results.get(count, lambda: Result(run, count))
 
     def withdraw(self, permutations: int) -> None:
         """Stop at the end of this batch, unless another viewer asks again."""
@@ -106,7 +110,8 @@ class Analysis:
 
     def _work(self) -> None:
         try:
-            run = self.run or Run(self.study, self.settings)
+            with _workers:
+                run = self.run or Run(self.study, self.settings)
             while True:
                 with self._changed:
                     self.run = run
@@ -116,7 +121,8 @@ class Analysis:
                     if run.shuffles >= wanted:
                         self._is_working = False
                         return
-                next(run.shuffle(wanted))
+                with _workers:
+                    next(run.shuffle(wanted))
         except Exception as error:
             with self._changed:
                 self.error, self._is_working = as_input_error(error), False
@@ -144,6 +150,14 @@ class Recent(Generic[T]):
 
 
 _analyses: Recent[Analysis] = Recent(MOST_ANALYSES)
+
+
+_made: WeakKeyDictionary[Result, Recent[Any]] = WeakKeyDictionary()
+
+
+def once(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
+    """`make(result, *arguments)`, shared by all who view this result. A figure takes longer to build than to send."""
+    return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: make(result, *arguments))
 
 
 def analysis_of(study: Study, settings: Settings) -> Analysis:

@@ -6,14 +6,18 @@ from functools import cached_property
 
 import streamlit as st
 
+from composcope.analysis.arrays import distinct_rows
 from composcope.errors import InputError
 from composcope.filters import Filter
 from composcope.paths import app_root
 from composcope.result import Result
 from composcope.settings import Settings
 from composcope.study import Study
-from composcope.ui import controls, studies, text
+from composcope.ui import controls, links, sharing, studies, text
 from composcope.ui.jobs import Analysis, Recent, analysis_of
+from composcope.ui.launch import is_classroom
+from composcope.ui.marks import marks_of
+from composcope.workspace import Workspace
 
 PAGES = {
     "Overview": "home",
@@ -23,11 +27,14 @@ PAGES = {
     "Failures": "troubleshoot",
     "Compare": "compare_arrows",
     "Graphs": "hub",
+    "Syntax": "account_tree",
+    "Classroom": "school",
     "Paper": "article",
 }
-POLL_SECONDS = 0.6
+POLL_SECONDS = 2.0 if is_classroom() else 0.6
 FIRST_SHUFFLES = 19  # the fewest with which a result can be significant
 FIRST_WAIT = 4.0
+CAPPED_SHUFFLES, CAPPED_FROM_ROWS = 19, 500  # in a classroom: the cost of a shuffle grows with the square of the rows
 
 _filtered: Recent[Study] = Recent(12)
 
@@ -124,6 +131,7 @@ def start(name: str, question: str) -> View:
     st.set_page_config(f"{name} · Composcope", str(assets / "icon.svg"), layout="wide")
     st.html(assets / "style.css")
     st.logo(str(assets / "logo.svg"), size="large", icon_image=str(assets / "icon.svg"))
+    links.follow()
     with st.sidebar:
         with st.container(key="menu", gap=None):
             for page, icon in PAGES.items():
@@ -134,8 +142,24 @@ def start(name: str, question: str) -> View:
         settings, permutations = controls.setting_controls(study, studies.current_key())
         if changes := _changes(chosen, settings):
             st.caption(f"In force: {', '.join(changes)}.")
+        is_sharing = st.button("Share and export", icon=":material/share:", width="stretch")
+    links.write(study, chosen, settings, permutations, name)
     st.title(question, anchor=False)
-    return View(study, chosen, settings, permutations)
+    links.show_notes()
+    if is_classroom() and permutations > CAPPED_SHUFFLES and _rows(study, settings.group) > CAPPED_FROM_ROWS:
+        permutations = CAPPED_SHUFFLES
+        st.sidebar.caption(f"In this classroom, a study of so many rows gets {permutations} shuffles.")
+    view = View(study, chosen, settings, permutations)
+    if is_sharing:
+        flags = dict(marks_of(studies.current_key()).flags)
+        workspace = Workspace(study, chosen, settings, permutations, flags, st.session_state.get("entity"))
+        sharing.dialog(workspace, view.analysis.result(0, wait=FIRST_WAIT))
+    return view
+
+
+def _rows(study: Study, group: bool) -> int:
+    is_grouped = group and study.attributes.dtype.kind == "u"
+    return len(distinct_rows(study.attributes)[0]) if is_grouped else len(study)
 
 
 def link(page: str, label: str, icon: str = "arrow_forward") -> None:

@@ -11,6 +11,8 @@ from composcope.ui.jobs import Task
 
 
 def choose_public_study() -> None:
+    if text.closed_in_class("Building a public study"):
+        return
     left, right = st.columns([2, 3])
     key = left.radio(
         "Public study",
@@ -51,4 +53,4 @@ def _offer(study: Study) -> None:
     st.success(text.literal(f"Built {study.name}: {size}, encoded with {study.provenance['encoder']}."))
     if study.notes:
         st.caption("  \n".join(map(text.literal, study.notes)))
-    st.button("Use this study", key="use_public", type="primary", on_click=studies.adopt, args=(study,))
+    st.button("Use this study", key="use_public", type="primary", on_click=lambda: studies.adopt(study, is_public=True))

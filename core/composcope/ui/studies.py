@@ -1,16 +1,18 @@
 """The studies that one viewer can choose from, and which of them is current."""
 
 from functools import lru_cache
+from typing import Any
 
 import streamlit as st
 
 from composcope.datasets.built_in import DESCRIPTIONS, TITLES, built_in
 from composcope.datasets.known_answer import known_answer
-from composcope.readers.assemble import read_study
 from composcope.study import Study
-from composcope.ui.launch import opening_study
+from composcope.ui import controls
+from composcope.ui.launch import is_classroom, opening_file, opening_study
+from composcope.workspace import Workspace
 
-MOST_OWN = 6
+MOST_OWN, MOST_OWN_IN_CLASS = 6, 2
 KNOBS = {
     "noise": ("Noise", 3.0, 0.5, "How far each entity strays from its combination. An attribute has length 1."),
     "interaction": ("Interaction", 3.0, 0.0, "The length of an extra vector for each pair of attributes."),
@@ -18,7 +20,6 @@ KNOBS = {
 }
 
 _generated = lru_cache(maxsize=16)(known_answer)
-_from_file = lru_cache(maxsize=1)(read_study)
 
 
 def _own() -> dict[str, Study]:
@@ -36,29 +37,46 @@ def titles() -> dict[str, str]:
 def current_key() -> str:
     if st.session_state.get("study") not in titles():
         opening = opening_study() or "requests"
-        choose(opening) if opening in TITLES else adopt(_from_file(opening))
+        if opening in TITLES:
+            choose(opening)
+        else:
+            reopen(opening_file(opening))
     return st.session_state["study"]
 
 
 def current() -> Study:
     key = current_key()
     if key == "known":
-        return _generated(**{name: st.session_state.get(name, knob[2]) for name, knob in KNOBS.items()})
+        return _generated(**knob_values())
     return built_in(key) if key in TITLES else _own()[key]
+
+
+def knob_values() -> dict[str, Any]:
+    return {name: st.session_state.get(name, knob[2]) for name, knob in KNOBS.items()}
+
+
+def is_public(key: str) -> bool:
+    return key.startswith("pub:")
 
 
 def choose(key: str) -> None:
     st.session_state["study"] = key
 
 
-def adopt(study: Study) -> None:
+def adopt(study: Study, *, is_public: bool = False) -> None:
     """Make a study current. It lives in this viewer's state, where nobody else can see it."""
-    own, key = _own(), f"own:{study.digest[:12]}"
+    own, key = _own(), f"{'pub' if is_public else 'own'}:{study.digest[:12]}"
     own.pop(key, None)
     own[key] = study
-    while len(own) > MOST_OWN:
+    while len(own) > (MOST_OWN_IN_CLASS if is_classroom() else MOST_OWN):
         del own[next(iter(own))]
     choose(key)
+
+
+def reopen(workspace: Workspace) -> None:
+    """Make a saved study current, with its settings, flags and found attributes."""
+    adopt(workspace.study)
+    controls.restore(st.session_state["study"], workspace)
 
 
 def picker() -> None:
@@ -75,7 +93,7 @@ def picker() -> None:
     if current_key() == "known":
         for name, (label, highest, default, meaning) in KNOBS.items():
             st.session_state.setdefault(name, default)
-            st.slider(label, 0.0, highest, step=0.01, key=name, help=meaning, persist_state="session")
+            st.slider(label, 0.0, highest, step=0.01, help=meaning, **controls.kept(name))
 
 
 def buttons(place: str) -> None:

@@ -13,6 +13,7 @@ from composcope.sweeps.jobs import PRESETS, Plan, file_jobs, model_jobs, preset_
 from composcope.sweeps.sweep import Sweep
 from composcope.ui import text
 from composcope.ui.jobs import Recent, Task
+from composcope.ui.launch import is_classroom
 from composcope.ui.page import View
 
 OWN_MODELS, OWN_FILES = "Models or checkpoints that I name", "Files of embeddings"
@@ -47,12 +48,16 @@ def current(view: View) -> Running:
     settings = view.settings if is_current else Settings(**vars(view.settings) | {"blocks": None})
     permutations = view.permutations if own else min(view.permutations, MOST_SHUFFLES)
 
+    if is_classroom():  # one sweep for everyone, whatever their settings
+        study, settings, permutations = plan.study, Settings(), MOST_SHUFFLES
+    is_shared = own is None or is_classroom()
+
     def start() -> Running:
         sweep = Sweep(plan.for_study(study), settings, permutations)
-        return Running(sweep, Task(sweep.run), is_shared=own is None)
+        return Running(sweep, Task(sweep.run), is_shared)
 
     key = study.digest, settings, permutations
-    if own is None:
+    if is_shared:
         return _shared.get(key, start)
     if st.session_state.get("sweep", (None,))[0] != key:
         show(own)
@@ -61,6 +66,8 @@ def current(view: View) -> Running:
 
 
 def chooser(view: View) -> None:
+    if text.closed_in_class("Sweeping other models"):
+        return
     titles = {title: key for key, (title, _) in PRESETS.items()}
     with st.expander(f"Start another sweep on {text.literal(view.whole.name)}", icon=":material/add:"):
         choice = st.selectbox("Compare", [*titles, OWN_MODELS, OWN_FILES], key="sweep_choice")

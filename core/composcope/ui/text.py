@@ -6,6 +6,7 @@ from html import escape
 import streamlit as st
 
 from composcope.figures import style
+from composcope.ui.launch import is_classroom
 from composcope.verdict import Finding
 
 
@@ -43,6 +44,13 @@ def shaded_words(words: list[tuple[str, float]]) -> None:
         for word, amount in words
     )
     st.html(f'<p class="words">{" ".join(spans)}</p>')
+
+
+def closed_in_class(what: str) -> bool:
+    """In a classroom, say that something is off, and return True."""
+    if is_classroom():
+        st.caption(f":material/school: {what} is turned off in this classroom. It works on your own computer.")
+    return is_classroom()
 
 
 def error(problem: Exception) -> None:

@@ -12,11 +12,14 @@ from composcope.errors import InputError, counted
 from composcope.readers import limits
 from composcope.readers.assemble import Reading, assemble, open_files, understand
 from composcope.readers.choices import ATTRIBUTE_ROLES, ROLES, Choices, Role
+from composcope.readers.saved import is_saved
 from composcope.readers.sides import Side
 from composcope.readers.source import Source
 from composcope.readers.templates import templates
 from composcope.readers.word_vectors import WordVectors
 from composcope.ui import studies, text, widgets
+from composcope.ui.launch import is_classroom
+from composcope.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -40,9 +43,8 @@ def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
 def file_input(label: str, hint: str, *, key: str) -> tuple[Source | None, str]:
     """An upload or a path, and a token that changes when it does."""
     upload = st.file_uploader(label, key=f"{key}_file", help=hint, max_upload_size=limits.UPLOAD_BYTES >> 20)
-    path = st.text_input(
-        f"{label}: path", key=f"{key}_path", placeholder="or a path on this computer", label_visibility="collapsed"
-    )
+    field: dict[str, Any] = {"placeholder": "or a path on this computer", "label_visibility": "collapsed"}
+    path = "" if is_classroom() else st.text_input(f"{label}: path", key=f"{key}_path", **field)
     if upload is not None:
         return Source(upload.name, upload.getvalue()), upload.file_id
     if path.strip():
@@ -58,11 +60,16 @@ def upload_embeddings() -> None:
     try:
         with left:
             hint = ".npy, .npz, safetensors, .pt, CSV, TSV, Parquet, JSON Lines, xlsx, word2vec, GloVe or fastText."
-            first, first_token = file_input("Embeddings, or one table with everything", hint, key="embeddings")
+            first, first_token = file_input(
+                "Embeddings, one table with everything, or a saved study", hint, key="embeddings"
+            )
         with right:
             second, second_token = file_input("Attributes", "CSV, TSV, xlsx, Parquet or JSON Lines.", key="attributes")
         if first is None:
             _offer_templates()
+            return
+        if is_saved(first):
+            _offer_saved(remembered("saved", first_token, lambda: Workspace.read(first)))
             return
         reading = _read(first, second, f"{first_token}:{second_token}")
     except InputError as problem:
@@ -91,6 +98,12 @@ def offer(reading: Reading, *, key: str) -> None:
             rows = [(each, reason) for reason, ids in joined.left_out.items() for each in ids[:50_000]]
             widgets.table(pd.DataFrame(rows, columns=["Id", "Why"]))
     st.button("Use this study", key=key, type="primary", on_click=studies.adopt, args=(study,))
+
+
+def _offer_saved(workspace: Workspace) -> None:
+    held = f"{counted(len(workspace.study), 'entity', 'entities')}, {counted(len(workspace.flags), 'flag')}"
+    st.success(text.literal(f"This is the saved study {workspace.study.name}, with {held} and its settings."))
+    st.button("Use this study", key="use_saved", type="primary", on_click=studies.reopen, args=(workspace,))
 
 
 def reading_options(token: str) -> Choices:

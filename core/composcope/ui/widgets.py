@@ -28,7 +28,14 @@ def chart(
         if on_select is not None:
             on_select([point["customdata"][0] for point in points if point.get("customdata")])
 
-    st.plotly_chart(figure, key=key, config=CHART_TOOLS, on_select="ignore" if on_select is None else selected)
+    kind = st.session_state.get("chart_format", "png")
+    saving = {"format": kind, "filename": key, "scale": 3 if kind == "png" else 1}
+    st.plotly_chart(
+        figure,
+        key=key,
+        config=CHART_TOOLS | {"toImageButtonOptions": saving},
+        on_select="ignore" if on_select is None else selected,
+    )
     if reading:
         st.caption(reading)
 

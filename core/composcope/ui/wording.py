@@ -9,17 +9,27 @@ from composcope.export.summary import number
 from composcope.result import Result, run_of
 from composcope.rewording import score_wording
 from composcope.ui import text
+from composcope.ui.launch import has_encoder, is_classroom
+
+MOST_CHARACTERS = 200
 
 
 def explore(result: Result, entity: int, key: str) -> None:
-    if not st.toggle("Which words cause the miss? (loads the encoder)", key="try_wording"):
+    model = result.study.provenance.get("encoder")
+    if is_classroom() and (model != DEFAULT_MODEL or not has_encoder()):
         return
-    model = result.study.provenance.get("encoder") or st.text_input("The model that made these vectors", DEFAULT_MODEL)
+    # A saved study can name any model, so each one is shown and needs its own consent.
+    label = f"Which words cause the miss? (uses {text.literal(model or 'an encoder')})"
+    if not st.toggle(label, key="try_wording" if model in (None, DEFAULT_MODEL) else f"try_wording:{model}"):
+        return
+    model = model or st.text_input("The model that made these vectors", DEFAULT_MODEL)
     original = result.study.labels[entity]
     edited = st.text_input("Edit the text to score it again", original, key=f"wording:{key}:{entity}")
     try:
+        if is_classroom() and len(edited) > MOST_CHARACTERS:
+            raise InputError(f"The text has {len(edited):,} characters. In a classroom, use {MOST_CHARACTERS} at most.")
         with st.spinner("Encoding…"):
-            found = score_wording(result, entity, edited, lambda texts: encode(model, texts).vectors)
+            found = score_wording(result, entity, edited, lambda texts: encode(model, texts, cache=False).vectors)
     except InputError as problem:
         text.error(problem)
         return

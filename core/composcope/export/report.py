@@ -1,0 +1,61 @@
+"""One HTML file that holds a whole result and opens offline."""
+
+import platform
+from collections.abc import Mapping
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from composcope.export import answers, recipes, summary
+from composcope.figures.catalogue import main_figures
+from composcope.paths import app_root
+from composcope.result import Result, run_of
+from composcope.workspace import versions
+
+WORST = 25
+READINGS = {
+    "correlations": ("Linearity", "Blue above the orange band is more than chance. Green holds on unseen entities."),
+    "baselines": ("Baselines", "Further right is better. Lines are 95% intervals from the same resampled rows."),
+    "cosine": ("Cosine against shuffles", "The further the line is from the bars, the less chance explains."),
+    "hits": ("Retrieval against shuffles", "How often the true vector is among those nearest to its prediction."),
+    "l2": ("Squared error against shuffles", "How far off the predictions land. Lower is better."),
+    "hits_curve": ("Hits@k", "The share of true vectors among the k nearest to their prediction."),
+    "failures": ("Failures", "The worst are at the top left. Large studies show a sample, with the worst included."),
+    "error_by_attribute": ("Surprise by attribute", "The worst attributes are at the top. 1 is what noise gives."),
+}
+
+
+def report_html(result: Result, flags: Mapping[str, str] | None = None) -> str:
+    figures = main_figures(result)
+    charts = [
+        {"key": key, "title": title, "reading": reading, "figure": figures[key].to_json()}
+        for key, (title, reading) in READINGS.items()
+        if key in figures
+    ]
+    tables = {"Canonical correlations": summary.linearity_table(result)}
+    if run_of(result).scorer is not None:
+        tables["Additive scores"] = summary.additivity_table(result, full=True)
+        tables["Baselines"] = summary.predictor_table(result.baselines, result.settings.k)
+        tables["The most surprising entities"] = _entities(result.residuals.head(WORST))
+    if flags:
+        flagged = result.residuals[result.residuals["id"].isin(flags)]
+        tables["Flagged entities"] = _entities(flagged).assign(Note=flagged["id"].map(flags))
+    environment = Environment(
+        loader=FileSystemLoader(app_root() / "assets"), autoescape=True, undefined=StrictUndefined
+    )
+    return environment.get_template("report.html").render(
+        result=result,
+        answer=answers.overall(result),
+        charts=charts,
+        tables=tables,
+        methods=recipes.methods_paragraph(result),
+        versions=versions() | {"Python": platform.python_version()},
+        plotly=get_plotlyjs(),
+    )
+
+
+def _entities(rows: pd.DataFrame) -> pd.DataFrame:
+    table = rows.filter(["id", "text", "attributes", "surprise", "cosine", "cause", "evidence"])
+    numbers = {name: table[name].map(summary.number) for name in ("surprise", "cosine")}
+    return table.assign(**numbers).rename(columns=str.capitalize)
