@@ -32,8 +32,7 @@ def test_each_lesson_waits_for_its_move_and_then_answers_with_one_of_its_options
 
 def test_parts_point_to_a_hidden_phrase():
     places = np.array([adding.place(adding.nearest(words), " ".join(words)) for words in phrases.OBJECTS])
-    assert (places == 1).mean() > 0.7
-    assert places.max() <= adding.NEAR
+    assert (places == 1).all()
 
 
 def test_the_hidden_phrase_takes_no_part_in_its_sum(monkeypatch):

@@ -14,7 +14,12 @@ HEIGHT = 310
 BIN = 0.025
 OWN = "Yours"
 HOVER = "%{hovertext}<extra></extra>"
+LEGEND = {"xref": "paper"}  # placed by the container, a legend widens the left margin by its own width
 SYMBOLS = ("circle", "diamond")
+
+
+def _new_figure(x_title: str, y_title: str = "") -> go.Figure:
+    return style.new_figure(x_title, y_title, height=HEIGHT).update_layout(legend=LEGEND)
 
 
 def _hovers(table: pd.DataFrame) -> list[str]:
@@ -35,7 +40,7 @@ def with_own(table: pd.DataFrame, cosine: float | None, text: str, label: str = 
 
 def ranking(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
     """A bar for each row's text and cosine, from the top down, coloured by its kind."""
-    figure, table = style.new_figure(title, height=HEIGHT), table.reset_index(drop=True)
+    figure, table = _new_figure(title), table.reset_index(drop=True)
     for kind, rows in table.groupby("kind", sort=False):
         figure.add_bar(
             x=rows["cosine"],
@@ -57,7 +62,7 @@ def ranking(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
 
 def columns(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
     """An upright bar for each row's label and cosine, from the lowest up, coloured by its kind."""
-    figure, table = style.new_figure("", title, height=HEIGHT), table.sort_values("cosine", ignore_index=True)
+    figure, table = _new_figure("", title), table.sort_values("cosine", ignore_index=True)
     for kind, colour in _palette(*kinds).items():
         if len(rows := table[table["kind"] == kind]):
             hover = {"hovertext": _hovers(rows), "hovertemplate": HOVER}
@@ -71,7 +76,7 @@ def columns(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
 
 def dots(table: pd.DataFrame, title: str, *kinds: str, lowest: float = 0) -> go.Figure:
     """A line of dots for each label, at each row's cosine, coloured by its kind."""
-    figure, (lines, labels) = style.new_figure(title, height=HEIGHT), pd.factorize(table["label"])
+    figure, (lines, labels) = _new_figure(title), pd.factorize(table["label"])
     for position, (kind, colour) in enumerate(_palette(*kinds).items()):
         if (chosen := (table["kind"] == kind).to_numpy()).any():
             symbol = "star" if kind == OWN else SYMBOLS[position]
@@ -97,14 +102,14 @@ def growing_histogram(null: Array, real: float) -> go.Figure:
     figure = null_histogram(BIN * np.round(null / BIN), real, title, height=HEIGHT, step=BIN)
     top = max(5, 1.08 * max(figure.data[0].y))
     figure.data[1].y = [0, top]
-    return figure.update_layout(xaxis_range=[0, 1.02], yaxis_range=[0, top])
+    return figure.update_layout(xaxis_range=[0, 1.02], yaxis_range=[0, top], legend=LEGEND)
 
 
 def growing_curves(
     table: pd.DataFrame, names: Mapping[str, str], titles: tuple[str, str], *, last: float, lowest: float = 0
 ) -> go.Figure:
     """Two columns against the index, on axes that stay put while a slider draws the curves out to `last`."""
-    figure = style.new_figure(*titles, height=HEIGHT)
+    figure = _new_figure(*titles)
     for (column, name), colour, dash in zip(names.items(), (style.REAL, style.HELD_OUT), ("solid", "dot"), strict=True):
         style.add_curve(figure, table.index, table[column], name, colour, dash=dash)
     return figure.update_layout(

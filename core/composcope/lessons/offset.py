@@ -14,7 +14,7 @@ SAME, UNRELATED = "Same meaning", "Unrelated"
 
 def shifted_cosines(left: Array, right: Array, offset: float) -> Array:
     """Cosines once the same vector, of length `offset`, is added to both sides."""
-    shared = offset * unit_rows(np.random.default_rng(0).standard_normal(left.shape[-1]))
+    shared = offset * unit_rows(np.random.default_rng(0).standard_normal(int(left.shape[-1])))
     return row_cosines(unit_rows(left) + shared, unit_rows(right) + shared)
 
 

@@ -61,7 +61,7 @@ def _lesson(number: int, script: Script) -> None:
             _ask(script, key)
     with showing:
         text.answer(outcome.sentence)
-        widgets.chart(figure, script.reading, key=f"{key}_chart")  # a shared key would keep the last margins
+        widgets.chart(figure, script.reading, key=f"{key}_chart")
     if answer:
         moving.button("Start again", key=f"{key}_again", type="tertiary", on_click=_forget, args=(key,))
 
