@@ -47,6 +47,7 @@ def page(browser, address):
 
 def open_lesson(page, number):
     page.locator(".st-key-lesson button").nth(number - 1).click()
+    settle(page)
 
 
 @pytest.mark.parametrize("number", WALKS)
@@ -75,9 +76,10 @@ def test_a_lesson_asks_then_moves_then_marks_on_one_screen(page, number):
 
 def test_the_playground_adds_parts_and_attributes_never_seen_together(page):
     open_lesson(page, 8)
-    expect(page.locator(".answer")).to_contain_text("with hot + dog")
+    expect(page.locator(".answer", has_text="with hot + dog")).to_be_visible()
     page.get_by_role("tab", name="Never seen together").click()
-    expect(page.locator(".answer")).to_contain_text("has both")
+    settle(page)
+    expect(page.locator(".answer", has_text="has both")).to_be_visible()
     assert sum(len(trace["x"]) for trace in traces(page, "pair_chart")) == 8
 
 
