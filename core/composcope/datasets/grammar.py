@@ -4,6 +4,9 @@ A few fixed expressions, such as "red herring" and "spilled the beans", have ord
 somewhere to break.
 """
 
+from bisect import bisect
+from itertools import accumulate
+
 from composcope.analysis.shuffles import Stream, generator
 from composcope.readers.trees import Tree
 
@@ -131,8 +134,8 @@ def grammar_trees(count: int = SENTENCES, seed: int = 0) -> list[Tree]:
         if word or symbol in WORDS:
             choices = (word or WORDS[symbol]).split()
             return Tree(label, word=choices[rng.integers(len(choices))])
-        weights = list(RULES[symbol].values())
-        expansion = list(RULES[symbol])[rng.choice(len(weights), p=[each / sum(weights) for each in weights])]
+        bounds = list(accumulate(RULES[symbol].values()))
+        expansion = list(RULES[symbol])[bisect(bounds, rng.random() * bounds[-1])]
         children = tuple(map(expand, expansion.split()))
         return children[0] if [child.label for child in children] == [label] else Tree(label, children)
 
