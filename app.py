@@ -15,7 +15,7 @@ view = page.start("Overview", "Is the whole the sum of its parts?")
 def headline(result: Result) -> None:
     text.answer(answers.overall(result))
     text.verdict(result.verdict)
-    first, second, third = st.columns([4, 4, 5])
+    first, second, third = st.columns([6, 5, 5])
     with first:
         figure = once(result, linearity.correlations, 260)
         widgets.chart(figure, "Step 1. Blue above orange is a relation that shuffling destroys.", key="correlations")

@@ -10,6 +10,8 @@ from composcope.ui import page, pairs, sweeps, text, widgets
 FIRST_WAIT = 6.0
 
 view = page.start("Compare", "Which layer, checkpoint or model adds up best?")
+with st.container(key="corner", horizontal_alignment="right"):
+    sweeps.chooser(view)
 running = sweeps.current(view)
 if running.is_shared:
     running.task.wait(FIRST_WAIT)
@@ -47,11 +49,8 @@ def results() -> None:
     )
 
 
-widgets.watch(running.task, key="sweep", while_running=results, can_cancel=not running.is_shared)
-if not running.task.is_running:
-    results()
+widgets.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=not running.is_shared)
 sweep = running.sweep.so_far()
-sweeps.chooser(view)
 text.notes(sweep.warnings)
 if sweep.points:
     pairs.opener(sweep)

@@ -47,19 +47,23 @@ def charts(*, with_answer: bool = True) -> None:
         widgets.table(graph_summary.snapshot_table(training))
 
 
-if session.task is not None:
-    widgets.watch(session.task, key="graph", while_running=charts)
-training = session.training
-if (session.task is None or not session.task.is_running) and training is not None and training.snapshots:
+def outcome() -> None:
+    training = session.training
+    if training is None or not training.snapshots:
+        return
     with opening:
         text.answer(graph_summary.answer(training))
     charts(with_answer=False)
     graphs.onward(training)
-    facts = training.described.study.provenance.values() if training.described else ()
-    st.caption(
-        text.literal(f"{len(training.graph.triples):,} triples, split 90/10. Attributes: {' '.join(facts) or 'none'}")
-    )
+    facts = " ".join(training.described.study.provenance.values()) if training.described else "none"
+    st.caption(text.literal(f"{len(training.graph.triples):,} triples, split 90/10. Attributes: {facts}"))
     text.notes(training.notes)
+
+
+if session.task is None:
+    outcome()
+else:
+    widgets.watch(session.task, key="graph", while_running=charts, when_ended=outcome)
 with st.expander("How this is computed"):
     st.markdown(
         "Each rating is a triple of user, rating and item. TransE scores a triple by $-\\lVert h + r - t \\rVert$ and "

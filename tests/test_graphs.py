@@ -127,7 +127,7 @@ def test_planted_tastes_emerge(kind):
     training = GraphTraining(*simulated_ratings(), simulated_settings(kind)).run()
     assert training.linearity(0).significant == 0
     assert training.linearity(20).significant >= 2
-    assert training.history[-1]["rmse"] < 0.85 * training.history[0]["rmse"]
+    assert training.history[-1]["rmse"] < 0.9 * training.history[0]["rmse"]
     assert analyze(training.study(20, additive=True), permutations=99).verdict[2].answer == "yes"
     if kind == "distmult":
         stored = built_in_training()

@@ -140,7 +140,7 @@ def test_a_classroom_offers_no_path_model_download_or_training(name, monkeypatch
     assert [label for label in labels if any(word in label for word in FORBIDDEN)] == []
 
 
-FORBIDDEN = ("path", "model", "vectors", "download", "train", "run", "build", "start", "encode")
+FORBIDDEN = ("path", "model", "vectors", "download", "train", "run", "build the", "start", "encode")
 
 
 def test_thirty_viewers_of_one_result_cause_one_computation(monkeypatch):

@@ -27,9 +27,7 @@ class Graph:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(
-        cls, name: str, heads: Sequence[str], relations: Array, tails: Sequence[str], *, is_ratings: bool
-    ) -> "Graph":
+    def of(cls, name: str, heads: Array, relations: Array, tails: Array, *, is_ratings: bool) -> "Graph":
         """With ratings, `relations` are numbers, and user 7 is not item 7."""
         kinds, relation_names = pd.factorize(np.asarray(relations), sort=True)
         if is_ratings:
@@ -89,7 +87,8 @@ class Described:
                 "Give the attributes an id column with the graph's own names."
             )
         if not is_known.all():
-            note = f"Left out {counted(int((~is_known).sum()), 'id')} that the graph lacks: {name_some(study.ids[~is_known])}."
+            absent = study.ids[~is_known]
+            note = f"Left out {counted(len(absent), 'id')} that the graph lacks: {name_some(absent)}."
             study = study.select(rows=is_known).replace(notes=[*study.notes, note])
         row_of = np.full(len(graph.entities), -1)
         row_of[: len(names)] = pd.Index(study.ids, dtype=object).get_indexer(names)

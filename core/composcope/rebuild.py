@@ -12,6 +12,7 @@ from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.files import replacing
 from composcope.lessons.phrases import save_lesson_vectors
+from composcope.training import syntax_rebuild
 from composcope.training.graph_training import built_in_training
 
 
@@ -32,7 +33,7 @@ def graph() -> None:
         training.checkpoints.save(f"epoch-{epoch}", {"entities": vectors}, training.history[: epoch + 1])
 
 
-PARTS = {"studies": studies, "graph": graph, "lessons": save_lesson_vectors}
+PARTS = {"studies": studies, "graph": graph, "lessons": save_lesson_vectors, "syntax": syntax_rebuild.rebuild}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

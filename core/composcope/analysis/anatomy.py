@@ -88,7 +88,9 @@ def residual_map(vectors: Array, cluster_of: Array) -> Array:
         along = vectors @ vectors[cluster_of == cluster].mean(axis=0)
         pull = np.clip(divide(along, along[cluster_of == cluster].mean()), 0, 1.2) ** 3
         angle = 2 * np.pi * position / len(clusters)
-        points = points * (1 - 0.75 * np.minimum(pull, 1))[:, None] + 5 * np.outer(pull, [np.cos(angle), np.sin(angle)])
+        points = points * (1 - 0.75 * np.minimum(pull, 1))[:, None] + 3.5 * np.outer(
+            pull, [np.cos(angle), np.sin(angle)]
+        )
     return points
 
 

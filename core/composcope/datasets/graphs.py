@@ -127,4 +127,6 @@ def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, Desc
     ids = np.array([f"user {i + 1}" for i in range(users)], dtype=object)
     graph = Graph.of("Simulated ratings", ids[user], ratings, item, is_ratings=True)
     columns = {name: np.array(values)[drawn[name]] for name, values in levels.items()}
-    return graph, _users(graph, ids, columns, {"attributes": "simulated: home and age shape taste, and hand does not"})
+    return graph, _users(
+        graph, ids, columns, {"attributes": "simulated, so that home and age shape taste and hand does not."}
+    )

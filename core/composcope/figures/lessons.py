@@ -14,12 +14,11 @@ HEIGHT = 310
 BIN = 0.025
 OWN = "Yours"
 HOVER = "%{hovertext}<extra></extra>"
-LEGEND = {"xref": "paper"}  # placed by the container, a legend widens the left margin by its own width
 SYMBOLS = ("circle", "diamond")
 
 
 def _new_figure(x_title: str, y_title: str = "") -> go.Figure:
-    return style.new_figure(x_title, y_title, height=HEIGHT).update_layout(legend=LEGEND)
+    return style.new_figure(x_title, y_title, height=HEIGHT)
 
 
 def _hovers(table: pd.DataFrame) -> list[str]:
@@ -102,7 +101,7 @@ def growing_histogram(null: Array, real: float) -> go.Figure:
     figure = null_histogram(BIN * np.round(null / BIN), real, title, height=HEIGHT, step=BIN)
     top = max(5, 1.08 * max(figure.data[0].y))
     figure.data[1].y = [0, top]
-    return figure.update_layout(xaxis_range=[0, 1.02], yaxis_range=[0, top], legend=LEGEND)
+    return figure.update_layout(xaxis_range=[0, 1.02], yaxis_range=[0, top])
 
 
 def growing_curves(

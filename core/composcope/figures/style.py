@@ -59,7 +59,6 @@ def new_figure(x_title: str = "", y_title: str = "", *, height: int = 340) -> go
             "legend": {
                 "orientation": "h",
                 "x": 0,
-                "xref": "container",
                 "y": 1.02,
                 "yanchor": "bottom",
                 "traceorder": "normal",

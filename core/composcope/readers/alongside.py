@@ -19,7 +19,9 @@ from composcope.study import Study
 def layers_for(study: Study, source: Source) -> Iterator[tuple[str, Array]]:
     """Each layer of a file by name, with its rows in the study's order. Every entity must have a vector."""
     has_ids = study.ids[0] != "entity 1"
-    cells: dict[Role, Array] = {"id": study.ids} | ({} if study.texts is None else {"text": study.texts})
+    cells: dict[Role, Array] = {"id": study.ids}
+    if study.texts is not None:
+        cells["text"] = study.texts
     entities = Side(Table.of("the study", list(cells), [list(each) for each in cells.values()]), {r: r for r in cells})
     contents = open_contents(source)
     first = embedding_side(contents, Choices(), entities)

@@ -45,7 +45,7 @@ def build_attributes(side: Side, *, bins: int, holds_embeddings: bool) -> Attrib
                 built.add(file, [heading], _numbers(side, heading))
             case "bins":
                 built.add(file, *_binned(heading, _numbers(side, heading), bins))
-            case "vector":
+            case "vector" | "features":
                 block = vectors_of(side.table, heading, side.place)
                 built.add(file, [f"{heading} {j + 1}" for j in range(block.shape[1])], block)
             case role:

@@ -7,9 +7,11 @@ from typing import Literal, get_args
 from composcope.errors import InputError
 from composcope.settings import whole_number
 
-Role = Literal["id", "text", "dimension", "vector", "flag", "category", "labels", "number", "bins", "index", "ignore"]
+Role = Literal[
+    "id", "text", "dimension", "vector", "flag", "category", "labels", "number", "bins", "features", "index", "ignore"
+]
 ROLES: tuple[Role, ...] = get_args(Role)
-ATTRIBUTE_ROLES: tuple[Role, ...] = ("flag", "category", "labels", "number", "bins")
+ATTRIBUTE_ROLES: tuple[Role, ...] = ("flag", "category", "labels", "number", "bins", "features")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,7 +59,7 @@ def guess_roles(table: Table, known: dict[str, Role]) -> dict[str, Role]:
 def attribute_role(column: Column) -> Role:
     """How to read a column that the user has named as an attribute."""
     if looks_like_vectors(column, is_named_so=False):
-        return "vector"
+        return "features"
     values = column.distinct[0]
     if flag_values(values) is not None:
         return "flag"

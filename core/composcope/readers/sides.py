@@ -13,7 +13,7 @@ from composcope.readers.arrays import Arrays
 from composcope.readers.choices import ATTRIBUTE_ROLES, Choices, Role
 from composcope.readers.formats import Contents
 from composcope.readers.layers import choose_layer, split_arrays
-from composcope.readers.numbers import numbers_of, share_of_numbers, vectors_of
+from composcope.readers.numbers import numbers_of, share_of_numbers, vector_tokens, vectors_of
 from composcope.readers.roles import VECTOR_NAME, attribute_role, dimension_families, guess_roles, has_fractions
 from composcope.readers.table import Table
 from composcope.readers.word_vectors import Wanted, WordVectors
@@ -115,7 +115,7 @@ def attribute_side(contents: Contents, choices: Choices) -> Side:
     side = Side(table, roles, matrix)
     if side.having(*ATTRIBUTE_ROLES):  # then a vector beside them is the embedding, not a second one
         spare: dict[str, Role] = {heading: "ignore" for heading in side.having("vector") if heading not in chosen}
-        side = replace(side, roles=roles | spare)
+        side = replace(side, roles=roles | spare | _multi_hot(table, roles, chosen, has_dimensions=True))
     return _restricted(side, choices)
 
 
@@ -155,6 +155,7 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
     in_families: dict[str, Role] = {heading: "ignore" for members in families.values() for heading in members}
     limits.require_matrix_fits(table.name, 0, max(map(len, measured.values()), default=0))
     roles = guess_roles(table, in_families | chosen)
+    roles |= _multi_hot(table, roles, chosen, has_dimensions=bool(measured))
     if measured:  # beside columns of measurements, lists of whole numbers are tags or counts
         lists = [heading for heading, role in roles.items() if role == "vector" and heading not in chosen]
         roles |= {heading: "ignore" for heading in lists if not _holds_measures(table, heading)}
@@ -181,6 +182,26 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
     if other is None and layer is None and dimensions:
         notes.append(f"{table.name}: the columns {name_some(dimensions)} hold fractions and are read as dimensions.")
     return Side(table.noting(*notes), roles, None, tuple(options), layer)
+
+
+def _multi_hot(
+    table: Table, roles: dict[str, Role], chosen: dict[str, Role], *, has_dimensions: bool
+) -> dict[str, Role]:
+    """Lists of 0 and 1, all of one length, are attributes when the embedding is elsewhere."""
+    lists = [heading for heading, role in roles.items() if role == "vector"]
+    found: dict[str, Role] = {}
+    for heading in (each for each in lists if each not in chosen and "mask" not in each and "type_ids" not in each):
+        rows = [vector_tokens(cell) for cell in table.columns[heading].sample(50)]
+        if len(set(map(len, rows))) == 1 and {token for row in rows for token in row} <= {
+            "0",
+            "1",
+            "0.",
+            "1.",
+            "0.0",
+            "1.0",
+        }:
+            found[heading] = "features"
+    return found if has_dimensions or len(found) < len(lists) else {}
 
 
 def _holds_measures(table: Table, heading: str) -> bool:

@@ -90,6 +90,6 @@ def _point(run: Run, result: Result, position: int, layer: int, label: str, seri
         held_out=float(linearity.held_out[0]),
         predictors={name: yardsticks.predictors[name] for name in PREDICTORS},
         intervals=intervals | {"ridge_r2": yardsticks.interval("ridge", "r2")},
-        entity_errors=divide(run.residuals.squared_error, np.float64(variance)).astype(np.float32),
+        entity_errors=divide(run.residuals.squared_error, np.array(variance)).astype(np.float32),
         warnings=result.warnings,
     )

@@ -11,7 +11,7 @@ from composcope.errors import InputError
 from composcope.progress import Progress
 from composcope.readers.choices import Choices
 from composcope.sweeps.jobs import snapshot_plan
-from composcope.training.graph_settings import MODEL_NAMES, suited_to
+from composcope.training.graph_settings import MODEL_NAMES, Model, suited_to
 from composcope.training.graph_sources import NAMED, Loaded, named_graph, own_graph
 from composcope.training.graph_training import GraphTraining, built_in_training, simulated_settings
 from composcope.ui import public, studies, sweeps, text, upload
@@ -43,7 +43,7 @@ def chooser() -> None:
     titles = {title: key for key, title in NAMED.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         key = titles.get(st.selectbox("Graph", [*titles, OWN], key="graph"))
-        model = st.selectbox("Model", sorted(MODEL_NAMES), format_func=MODEL_NAMES.__getitem__, width=140)
+        model: Model = st.selectbox("Model", ("distmult", "transe"), format_func=MODEL_NAMES.__getitem__, width=140)
         changes: dict[str, Any] = {"epochs": st.number_input("Epochs", 1, 1000, None, placeholder="Usual", width=140)}
         with st.popover("More"):
             changes["loss"] = st.radio("Loss", ["softmax", "margin"], horizontal=True)

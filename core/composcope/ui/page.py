@@ -142,7 +142,8 @@ def start(name: str, question: str) -> View:
         settings, permutations = controls.setting_controls(study, studies.current_key())
         if changes := _changes(chosen, settings):
             st.caption(f"In force: {', '.join(changes)}.")
-        is_sharing = st.button("Share and export", icon=":material/share:", width="stretch")
+        if st.button("Share and export", icon=":material/share:", width="stretch"):
+            st.session_state["sharing_on"] = name  # kept, since the last batch of shuffles reruns the page
     links.write(study, chosen, settings, permutations, name)
     st.title(question, anchor=False)
     links.show_notes()
@@ -150,10 +151,14 @@ def start(name: str, question: str) -> View:
         permutations = CAPPED_SHUFFLES
         st.sidebar.caption(f"In this classroom, a study of so many rows gets {permutations} shuffles.")
     view = View(study, chosen, settings, permutations)
-    if is_sharing:
+    if st.session_state.get("sharing_on") == name:
         flags = dict(marks_of(studies.current_key()).flags)
         workspace = Workspace(study, chosen, settings, permutations, flags, st.session_state.get("entity"))
-        sharing.dialog(workspace, view.analysis.result(0, wait=FIRST_WAIT))
+        try:
+            so_far = analysis_of(chosen.apply(study), settings).result(0, wait=FIRST_WAIT)
+        except InputError:  # the filter leaves nothing, but the study can still be saved
+            so_far = None
+        sharing.dialog(workspace, so_far)
     return view
 
 

@@ -23,7 +23,7 @@ def _download(label: str, content: Callable[[], bytes | str], name: str) -> None
     st.download_button(label, content, name, icon=":material/download:", on_click="ignore")
 
 
-@st.dialog("Share and export", width="medium")
+@st.dialog("Share and export", width="medium", on_dismiss=lambda: st.session_state.update(sharing_on=None))
 def dialog(workspace: Workspace, so_far: Result | None) -> None:
     def saved() -> bytes:
         workspace.write(stream := io.BytesIO())

@@ -1,6 +1,6 @@
 """Choosing a sweep, and keeping it running while the viewer looks elsewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import streamlit as st
@@ -45,7 +45,7 @@ def current(view: View) -> Running:
     plan = own or _built_in_plan()
     is_current = plan.study.digest == view.whole.digest
     study = view.study if is_current else plan.study
-    settings = view.settings if is_current else Settings(**vars(view.settings) | {"blocks": None})
+    settings = view.settings if is_current else replace(view.settings, blocks=None)
     permutations = view.permutations if own else min(view.permutations, MOST_SHUFFLES)
 
     if is_classroom():  # one sweep for everyone, whatever their settings
@@ -69,8 +69,10 @@ def chooser(view: View) -> None:
     if text.closed_in_class("Sweeping other models"):
         return
     titles = {title: key for key, (title, _) in PRESETS.items()}
-    with st.expander(f"Start another sweep on {text.literal(view.whole.name)}", icon=":material/add:"):
-        choice = st.selectbox("Compare", [*titles, OWN_MODELS, OWN_FILES], key="sweep_choice")
+    with st.popover("New sweep", icon=":material/add:", type="primary"), st.container(width=460):
+        choice = st.selectbox(
+            f"On {text.literal(view.whole.name)}, compare", [*titles, OWN_MODELS, OWN_FILES], key="sweep_choice"
+        )
         if choice == OWN_MODELS:
             hint = (
                 "NAME, NAME@REVISION or a folder, then any of ,pooling=cls and ,untrained. Or static:NAME, openai:NAME."

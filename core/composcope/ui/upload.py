@@ -26,7 +26,8 @@ T = TypeVar("T")
 MOST_LISTED_COLUMNS = 300
 ROLE_HELP = (
     "flag: yes or no. category: one label a cell. labels: several a cell. number: used as it is. bins: a number cut "
-    "into ranges. dimension: one coordinate of the embedding. vector: a whole vector a cell. index: a saved row number."
+    "into ranges. dimension: one coordinate of the embedding. vector: a whole vector a cell. "
+    "features: a list of numbers that stand as attributes. index: a saved row number."
 )
 AUTOMATIC = {"Automatic": None, "Yes": True, "No": False}
 

@@ -63,15 +63,25 @@ def selectable_table(
 
 
 def watch(
-    task: Task[T], *, key: str, while_running: Callable[[], None] | None = None, can_cancel: bool = True
+    task: Task[T],
+    *,
+    key: str,
+    while_running: Callable[[], None] | None = None,
+    when_ended: Callable[[], None] | None = None,
+    can_cancel: bool = True,
 ) -> T | None:
-    """Show a task's progress, with a button to cancel it. Returns its value once it has one."""
+    """Show a task's progress, with a button to cancel it. Returns its value once it has one.
+
+    Exactly one of the two callbacks draws. A caller that asked the task again could draw both.
+    """
     task.wait(0.25)
     if not task.is_running:
         if task.error is not None:
             text.error(task.error)
         elif task.is_cancelled and task.value is None:
             st.info("Cancelled.")
+        if when_ended is not None:
+            when_ended()
         return task.value
 
     @st.fragment(run_every=0.8)
