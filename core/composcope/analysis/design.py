@@ -6,6 +6,8 @@ import numpy as np
 
 from composcope.analysis.arrays import Array, distinct_rows, group_means
 
+LARGE = 20_000
+
 
 @dataclass(frozen=True)
 class Design:
@@ -48,7 +50,9 @@ def make_design(attributes: Array, embeddings: Array, blocks: Array, *, group: b
     first, kinds = distinct_rows(attributes[used])
     combination_of = np.full(len(attributes), -1)
     combination_of[used] = kinds
-    if group and is_binary:
+    # Where no two of very many entities share a combination, their means would only be a second copy of them.
+    is_own_mean = len(first) == len(used) > LARGE
+    if group and is_binary and not is_own_mean:
         return Design(
             attributes[used[first]],
             _levelled(group_means(embeddings, combination_of, len(first)), embeddings),
@@ -62,7 +66,7 @@ def make_design(attributes: Array, embeddings: Array, blocks: Array, *, group: b
     row_of[used] = np.arange(len(used))
     kept = slice(None) if len(used) == len(attributes) else used
     sizes = np.ones(len(used), dtype=np.intp)
-    return Design(attributes[kept], embeddings[kept], sizes, row_of, blocks[kept], combination_of, False)
+    return Design(attributes[kept], embeddings[kept], sizes, row_of, blocks[kept], combination_of, group and is_binary)
 
 
 def _levelled(means: Array, embeddings: Array) -> Array:

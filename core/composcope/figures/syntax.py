@@ -19,11 +19,6 @@ NODE_COLOURS = [[0, style.REAL], [0.5, "#D9D9D9"], [1, style.SELECTED]]
 GUESSING = 0.5
 
 
-def _figure(x_title: str = "", y_title: str = "", *, height: int = 340) -> go.Figure:
-    """A long legend that is anchored to the container would push the plot aside."""
-    return style.new_figure(x_title, y_title, height=height).update_layout(legend_xref="paper")
-
-
 def _colour(name: str) -> str:
     spoil = model_and_spoil(name)[1]
     return style.SHUFFLED if spoil == "wrong" else style.NEUTRAL if spoil or name in CONTROLS else style.REAL
@@ -31,7 +26,7 @@ def _colour(name: str) -> str:
 
 def ladder(result: SyntaxResult) -> go.Figure:
     names = sorted(result.fits, key=result.score, reverse=True)
-    figure = _figure(SCORE, height=60 + 22 * len(names))
+    figure = style.new_figure(SCORE, height=60 + 22 * len(names))
     for position, name in enumerate(names):
         score, (low, high), colour = result.score(name), result.interval(name), _colour(name)
         figure.add_scatter(
@@ -49,7 +44,7 @@ def ladder(result: SyntaxResult) -> go.Figure:
 
 
 def learning_curves(fits: Mapping[str, Fit], scale: float, *, is_training: bool = False) -> go.Figure:
-    figure = _figure("Epoch", f"{'Training' if is_training else 'Validation'} error", height=360)
+    figure = style.new_figure("Epoch", f"{'Training' if is_training else 'Validation'} error", height=360)
     for name, fit in fits.items():
         if fit.curve:
             model, spoil = model_and_spoil(name)
@@ -63,7 +58,7 @@ def learning_curves(fits: Mapping[str, Fit], scale: float, *, is_training: bool 
 
 
 def by_rule(rules: pd.DataFrame, model: str) -> go.Figure:
-    figure = _figure(SCORE, height=90 + 22 * len(rules))
+    figure = style.new_figure(SCORE, height=90 + 22 * len(rules))
     details = [
         f"{style.literal(row.rule)}<br>{row.phrases:,} phrases. Worst: {style.hover_text(row.worst)}"
         for row in rules.itertuples()
@@ -83,7 +78,7 @@ def by_rule(rules: pd.DataFrame, model: str) -> go.Figure:
 
 
 def by_height(result: SyntaxResult) -> go.Figure:
-    figure = _figure("Height of the tree", "Error")
+    figure = style.new_figure("Height of the tree", "Error")
     for name in dict.fromkeys([result.best_tree, "linear_mean", "tree_ridge_wrong", "bag_ridge", "mean"]):
         if name in result.fits:
             scores, dash = result.by_height(name), "solid" if name in (result.best_tree, "bag_ridge") else "dot"
@@ -93,7 +88,7 @@ def by_height(result: SyntaxResult) -> go.Figure:
 
 
 def transfer(table: pd.DataFrame) -> go.Figure:
-    figure = _figure("First word", "Error")
+    figure = style.new_figure("First word", "Error")
     for name, colour in (("Module", style.REAL), ("Plain average", style.NEUTRAL)):
         figure.add_bar(x=table["First word"], y=table[name], name=name, marker_color=colour, hovertemplate="%{y:.3f}")
     return figure
@@ -115,7 +110,7 @@ def coloured_tree(tree: Tree, scores: Array) -> go.Figure:
 
     place(tree)
     nodes, (x, y) = list(tree.nodes()), zip(*places, strict=True)
-    figure = _figure(height=max(300, 48 * tree.height))
+    figure = style.new_figure(height=max(300, 48 * tree.height))
     line = {"color": style.NEUTRAL, "width": 1.5}
     figure.add_scatter(
         x=[end[0] for end in edges], y=[end[1] for end in edges], mode="lines", line=line, hoverinfo="skip"
