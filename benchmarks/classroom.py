@@ -42,7 +42,7 @@ class Viewer:
                 self.ids[widget.rpartition("-")[2]] = widget
                 if kind == "exception" or (kind == "alert" and element.alert.format == element.alert.ERROR):
                     self.errors.append(str(element))
-            if message.HasField("new_session") and not message.new_session.fragment_ids_this_run:
+            if message.HasField("new_session") and not message.metadata.run.fragment_ids:
                 self.polled = {}
             if message.HasField("auto_rerun"):
                 self.polled[message.auto_rerun.fragment_id] = message.auto_rerun.interval
@@ -67,7 +67,7 @@ class Viewer:
         start = time.perf_counter()
         self.finished.clear()
         await self.send()
-        await asyncio.wait_for(self.finished.wait(), 120)
+        await asyncio.wait_for(self.finished.wait(), 40)
         return time.perf_counter() - start
 
 

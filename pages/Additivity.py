@@ -5,7 +5,7 @@ from composcope.export.summary import additivity_table
 from composcope.figures import additivity
 from composcope.result import Result, run_of
 from composcope.ui import baselines, page, text, widgets
-from composcope.ui.jobs import once
+from composcope.ui.jobs import once, once_for_any_k
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if run_of(view.result()).scorer is None:
@@ -52,7 +52,7 @@ st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
 reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."
 reading += f" The {most} commonest are shown." * (len(result.study.attribute_names) > most)
-widgets.chart(once(view.result(with_shuffles=False), additivity.attribute_similarity), reading, key="similarity")
+widgets.chart(once_for_any_k(result, additivity.attribute_similarity), reading, key="similarity")
 with st.expander("How this is computed"):
     st.markdown(
         "Entities with the same attributes are averaged into one row. Each row is then left out in turn: one vector "

@@ -5,7 +5,7 @@ from composcope.export.summary import linearity_table
 from composcope.figures import linearity, style
 from composcope.result import Result
 from composcope.ui import page, text, widgets
-from composcope.ui.jobs import once
+from composcope.ui.jobs import once, once_for_any_k
 
 AT_EACH_END = 5
 
@@ -37,19 +37,25 @@ def one_component(result: Result) -> None:
     left, right = st.columns(2)
     with left:
         reading = "The attributes that matter most. Opposite signs lie at opposite ends."
-        widgets.chart(once(result, linearity.weights, number, "attributes", measure), reading, key="attribute_weights")
+        widgets.chart(
+            once_for_any_k(result, linearity.weights, number, "attributes", measure), reading, key="attribute_weights"
+        )
     with right:
         reading = "The embedding dimensions that carry the same direction."
-        widgets.chart(once(result, linearity.weights, number, "dimensions", measure), reading, key="dimension_weights")
+        widgets.chart(
+            once_for_any_k(result, linearity.weights, number, "dimensions", measure), reading, key="dimension_weights"
+        )
 
     left, right = st.columns(2)
     with left:
         reading = "One point for each entity; hover to read it. Near the diagonal, both sides agree."
         widgets.chart(
-            once(result, linearity.scores, number), reading + style.sample_note(len(result.study)), key="scores"
+            once_for_any_k(result, linearity.scores, number),
+            reading + style.sample_note(len(result.study)),
+            key="scores",
         )
     with right:
-        scores = once(result, Result.component, number).scores
+        scores = once_for_any_k(result, Result.component, number).scores
         for end, pick in (("high", scores.nlargest), ("low", scores.nsmallest)):
             rows = pick(AT_EACH_END, "embedding_score")
             shown = {"Score": rows["embedding_score"], f"At the {end} end": rows.get("text", rows["id"])}
@@ -58,7 +64,7 @@ def one_component(result: Result) -> None:
 
 view.live(correlations)
 text.notes(view.result().warnings)
-one_component(view.result(with_shuffles=False))
+one_component(view.result())
 with st.expander("How this is computed"):
     st.markdown(
         "Canonical correlation analysis (CCA) finds the mix of attributes and the mix of dimensions that agree best, "

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from composcope import Study, analyze
+from composcope.datasets.known_answer import known_answer
+from composcope.result import Result, run_of
 from tests.reference import SCORES, planted
 
 U, A = planted()
@@ -157,3 +159,13 @@ def test_a_study_is_frozen_and_its_digest_follows_its_content(result):
     assert pickle.loads(pickle.dumps(study)).digest == study.digest
     changes = {"embeddings": U + 1, "attributes": 1 - A, "ids": IDS[::-1], "texts": None, "columns": {"c": IDS}}
     assert len({study.digest, *(study.replace(**{key: value}).digest for key, value in changes.items())}) == 6
+
+
+def test_another_k_on_the_same_fit_equals_a_fresh_analysis():
+    first = analyze(known_answer(), permutations=19, k=40)
+    before = first.to_dict(), first.residuals
+    twin = Result(run_of(first).with_k(2), 0).extend(39)
+    fresh = analyze(known_answer(), permutations=39, k=2)
+    assert twin.to_dict() == fresh.to_dict()
+    pd.testing.assert_frame_equal(twin.residuals, fresh.residuals)
+    assert first.to_dict() == before[0]

@@ -211,7 +211,7 @@ def run_of(result: Result) -> Run:
 
 
 def yardsticks_of(result: Result) -> Yardsticks:
-    return _testable(result).extra(Yardsticks)
+    return _testable(result).extra(Yardsticks, result.settings.k)
 
 
 def diagnosis_of(result: Result) -> Diagnosis:

@@ -1,7 +1,9 @@
 """One study under one set of settings: the exact statistics, and the shuffles drawn so far."""
 
+import copy
 import threading
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -56,17 +58,30 @@ class Run:
         self.plain = Shuffler(self.design.blocks, settings.seed, Stream.COMBINATIONS, row_kinds)
         self.matched = Shuffler(self.design.size_strata, settings.seed, Stream.MATCHED, row_kinds)
         self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
+        self._notes = tuple(self.warnings)
+        self._inherited: Nulls = {}  # the shuffles of a run with another k
+        self._extras: dict[Hashable, Any] = {}
+        self._extras_lock = threading.RLock()
+        self._start_scoring()
+
+    def with_k(self, k: int) -> "Run":
+        """The run for another k, which shares the CCA and every extra."""
+        twin = copy.copy(self)
+        twin.settings, twin.warnings = replace(self.settings, k=k), list(self._notes)
+        twin._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
+        twin._start_scoring()
+        return twin
+
+    def _start_scoring(self) -> None:
         self.untestable = ""  # why there is no additive step, if there is none
         self.scorer = self._make_scorer()
         self.warnings += self._about_rearrangements()
 
         self.nulls: Nulls = {}
         self._lock = threading.Lock()
-        self._extras: dict[Hashable, Any] = {}
-        self._extras_lock = threading.RLock()
 
     def extra(self, make: Callable[..., T], *arguments: Hashable) -> T:
-        """`make(self, *arguments)`, computed when first asked for and then shared by every Result of this run."""
+        """`make(self, *arguments)`, computed when first asked for and then shared. If k matters, pass it."""
         with self._extras_lock:
             if (make, arguments) not in self._extras:
                 self._extras[make, arguments] = make(self, *arguments)
@@ -142,7 +157,10 @@ class Run:
         def linear(orders: Array) -> Nulls:
             return dict(zip(("correlations", "stepwise"), self.cca_shuffles.statistics(orders), strict=True))
 
-        batch = _in_pieces(linear, self.entities, start, stop, self.cca_shuffles.values_per_shuffle)
+        if stop <= len(self._inherited.get("stepwise", ())):
+            batch = {key: self._inherited[key][start:stop] for key in ("correlations", "stepwise")}
+        else:
+            batch = _in_pieces(linear, self.entities, start, stop, self.cca_shuffles.values_per_shuffle)
         if (scorer := self.scorer) is not None:
             plain = matched = _in_pieces(scorer.scores, self.plain, start, stop, scorer.values_per_shuffle)
             if self._sizes_differ:

@@ -41,8 +41,8 @@ class Gap:
 
 
 class Yardsticks:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, k: int) -> None:
+        self._run, self._k = run, k
         design = run.design
         self.rows = _rows(run)
         attributes, vectors = design.attributes[self.rows], double(design.vectors[self.rows])
@@ -107,7 +107,7 @@ class Yardsticks:
 
     def _score(self, predicted: Array, vectors: Array) -> Predictor:
         everything = np.arange(len(vectors))
-        return Predictor.score(predicted, vectors, everything, baselines.mean_of_others(vectors), self._run.settings.k)
+        return Predictor.score(predicted, vectors, everything, baselines.mean_of_others(vectors), self._k)
 
     def _word_control(self, texts: Array, ridge: Array) -> Predictor:
         row_of = self._run.design.row_of

@@ -17,7 +17,7 @@ def run(progress: Progress, *, download: bool, vectors: str | None = None, epoch
     graph, words = named_graph("wn18rr", download=download, vectors=source, progress=progress)
     training = GraphTraining(graph, words, suited_to(graph, "transe", epochs=epochs)).run(progress)
     last, quality = training.settings.epochs, training.history[-1]
-    how = f"Filtered ranks of the tail. TransE with the softmax loss, {last} epochs; the paper uses a margin loss and 300."
+    how = f"Filtered ranks of the tail. TransE, softmax loss, {last} epochs; the paper has a margin loss and 300."
     how = " ".join([how, *training.parts.notes])
     rows = [beside_paper("wordnet", key, quality[key], how) for key in ("hits1", "hits3", "hits10", "mrr", "mean_rank")]
     found, matching = training.linearity(last), f"With {Path(source).name}. {SYNSET_RULE}"

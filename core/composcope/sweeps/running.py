@@ -35,7 +35,7 @@ def _on_cluster(
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"No Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`, and give its address."
+            f"No Dask scheduler answers at {scheduler} ({error}). Give the address that `dask scheduler` prints."
         ) from error
     with client:
         # Data that is scattered dies with its worker. The result of a task is computed again.

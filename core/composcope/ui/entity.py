@@ -9,7 +9,7 @@ from composcope.export.summary import number
 from composcope.figures import failures
 from composcope.result import Result, run_of
 from composcope.ui import text, widgets, wording
-from composcope.ui.jobs import once
+from composcope.ui.jobs import once_for_any_k
 from composcope.ui.marks import Marks
 
 MOST_MEMBERS = 500
@@ -62,7 +62,7 @@ def _anatomy(result: Result, entity: int) -> None:
     left, right = st.columns(2)
     with left:
         reading = "The attribute vectors laid head to tail. The dashed gap to the real vector is at its true length."
-        widgets.chart(once(result, failures.head_to_tail, entity), reading, key="head_to_tail")
+        widgets.chart(once_for_any_k(result, failures.head_to_tail, entity), reading, key="head_to_tail")
     with right:
         shares = pd.DataFrame({"Attribute": [names[j] for j in anatomy.present], "Share": anatomy.shares})
         bar = st.column_config.ProgressColumn(
@@ -88,7 +88,7 @@ def _anatomy(result: Result, entity: int) -> None:
 
 def _surroundings(result: Result, entity: int, key: str) -> None:
     st.markdown("**What the prediction retrieves**")
-    found = once(result, neighbours.retrieved, entity)
+    found = once_for_any_k(result, neighbours.retrieved, entity)
     shown = found.assign(attributes=found["attributes"] + found["is_own"].map({True: "  ✓ its own", False: ""}))
     shown = shown[["cosine", "attributes", "example"]].rename(columns=str.capitalize)
     widgets.selectable_table(shown, found["id"], select, key=f"retrieved:{key}")
@@ -96,7 +96,7 @@ def _surroundings(result: Result, entity: int, key: str) -> None:
     left, right = st.columns(2)
     with left:
         st.markdown("**Others that fail the same way**")
-        alike = once(result, neighbours.failing_alike, entity)
+        alike = once_for_any_k(result, neighbours.failing_alike, entity)
         shown = alike[["cosine", "entity"]].rename(columns=str.capitalize)
         widgets.selectable_table(shown, alike["id"], select, key=f"alike:{key}")
     with right:

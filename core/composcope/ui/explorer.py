@@ -12,7 +12,7 @@ from composcope.export.tables import csv_bytes
 from composcope.figures import failures, style
 from composcope.result import Result, diagnosis_of, run_of
 from composcope.ui import entity, widgets
-from composcope.ui.jobs import once
+from composcope.ui.jobs import once_for_any_k
 from composcope.ui.launch import is_classroom
 from composcope.ui.marks import Marks
 
@@ -87,7 +87,7 @@ def _plot(result: Result, search: Search, chosen: str, selection: list[str], key
     plots = PLOTS[::2] if is_classroom() else PLOTS
     plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
     with st.spinner("Laying out the map…"):
-        figure = once(result, _figure, plot, search, chosen, tuple(selection))
+        figure = once_for_any_k(result, _figure, plot, search, chosen, tuple(selection))
     note = style.sample_note(matches if plot == "Errors" else len(result.study))
     widgets.chart(figure, READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids))
 

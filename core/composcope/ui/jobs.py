@@ -2,18 +2,20 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from threadpoolctl import threadpool_limits
 
 from composcope.errors import InputError
 from composcope.progress import Cancelled, Progress
-from composcope.result import Result
+from composcope.result import Result, run_of
 from composcope.run import Run
 from composcope.settings import Settings
 from composcope.study import Study
@@ -21,15 +23,20 @@ from composcope.study import Study
 T = TypeVar("T")
 
 PATIENCE = 3.0  # seconds for which shuffling goes on after the last viewer asked
-MOST_ANALYSES = 24
+MOST_ANALYSES = 40
 MOST_BYTES = 1 << 30
 
 # BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
 threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
+# NumPy gives up the interpreter for each small step, and by default waits 5 ms to get it back from a busy page.
+sys.setswitchinterval(0.001)
 
 
 # However many viewers ask, only so many analyses compute at once. They take turns between batches.
 _workers = threading.Semaphore(max(2, (os.cpu_count() or 1) // 2))
+
+
+_fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()  # some run of each study and settings, k aside
 
 
 def as_input_error(error: Exception) -> InputError:
@@ -108,10 +115,16 @@ class Analysis:
     def _has(self, permutations: int) -> bool:
         return self.error is not None or (self.run is not None and self.run.shuffles >= permutations)
 
+    def _prepare(self) -> Run:
+        key = self.study.digest, replace(self.settings, k=1)
+        other = _fitted.get(key)
+        run = _fitted[key] = Run(self.study, self.settings) if other is None else other.with_k(self.settings.k)
+        return run
+
     def _work(self) -> None:
         try:
             with _workers:
-                run = self.run or Run(self.study, self.settings)
+                run = self.run or self._prepare()
             while True:
                 with self._changed:
                     self.run = run
@@ -158,6 +171,15 @@ _made: WeakKeyDictionary[Result, Recent[Any]] = WeakKeyDictionary()
 def once(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
     """`make(result, *arguments)`, shared by all who view this result. A figure takes longer to build than to send."""
     return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: make(result, *arguments))
+
+
+def once_for_any_k(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
+    """Like `once`, for what depends on neither k nor the shuffles."""
+    return run_of(result).extra(_shelf).get((make, arguments), lambda: make(result, *arguments))
+
+
+def _shelf(run: Run) -> Recent[Any]:
+    return Recent(32)
 
 
 def analysis_of(study: Study, settings: Settings) -> Analysis:

@@ -32,7 +32,8 @@ PAGES = {
     "Paper": "article",
 }
 POLL_SECONDS = 2.0 if is_classroom() else 0.6
-FIRST_SHUFFLES = 19  # the fewest with which a result can be significant
+# 19 are the fewest that can be significant. A class waits for all of its own, since drawing twice costs more.
+FIRST_SHUFFLES = controls.CLASSROOM_SHUFFLES if is_classroom() else 19
 FIRST_WAIT = 4.0
 CAPPED_SHUFFLES, CAPPED_FROM_ROWS = 19, 500  # in a classroom: the cost of a shuffle grows with the square of the rows
 
