@@ -15,7 +15,7 @@ install: .venv/installed
 
 # Two workers, each on one core: libraries that all claim every core slow each other down.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --durations=15
 
 lint: install
 	$(BIN)/ruff check .

@@ -46,7 +46,7 @@ def serving(*arguments, command=(sys.executable, "-m", "composcope"), **environm
 
 def _await_health(address, process):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    for _ in range(600):
+    for _ in range(1800):
         assert process.poll() is None, "the server stopped"
         try:
             direct.open(f"{address}/_stcore/health", timeout=2).close()

@@ -10,6 +10,7 @@ from typing import Annotated
 import psutil
 from typer import Argument, Option
 
+from composcope.commands import terminal
 from composcope.datasets.built_in import TITLES
 from composcope.errors import InputError
 from composcope.paths import app_root
@@ -52,6 +53,10 @@ def _open_classroom(address: str, port: int) -> dict[str, object]:
     for secret in ("OPENAI_API_KEY", "HF_TOKEN"):
         os.environ.pop(secret, None)
     limits.tighten_for_classroom()
+    from composcope.ui.warm_up import warm_up  # it imports Streamlit, which the other commands do without
+
+    with terminal.progress_bars() as progress:
+        warm_up(progress)
     own = [each.address for card in psutil.net_if_addrs().values() for each in card if each.family == socket.AF_INET]
     outward = [host for host in own if not host.startswith(("127.", "169.254."))] or ["127.0.0.1"]
     for host in outward if address == EVERY_INTERFACE else [address]:
