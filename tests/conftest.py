@@ -73,3 +73,11 @@ def require_model(name):
 @pytest.fixture(scope="session")
 def minilm():
     return require_model("sentence-transformers/all-MiniLM-L6-v2")
+
+
+SLOWEST_FILES = ("test_serving", "test_reproduce", "test_story", "test_classroom_page", "test_failures_page")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in SLOWEST_FILES)
