@@ -1,5 +1,6 @@
 """What all charts share: colours, layout, and users' text made harmless."""
 
+import json
 import textwrap
 from collections.abc import Iterable
 from functools import lru_cache
@@ -68,6 +69,21 @@ def new_figure(x_title: str = "", y_title: str = "", *, height: int = 340) -> go
             "hoverlabel": {"align": "left"},
         }
     )
+
+
+class _Settled(go.Figure):
+    """Plotly copies and converts a figure each time it is sent. This one is converted once, and only sent."""
+
+    def __init__(self, figure: go.Figure) -> None:
+        super().__init__()
+        self._plain = json.loads(figure.to_json())
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._plain
+
+
+def settled(value: Any) -> Any:
+    return _Settled(value) if isinstance(value, go.Figure) else value
 
 
 def add_band(figure: go.Figure, x: Array, edges: Array, name: str, colour: str = SHUFFLED) -> None:

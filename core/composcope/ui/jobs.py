@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import threading
 import time
 from collections import OrderedDict
@@ -14,6 +13,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from threadpoolctl import threadpool_limits
 
 from composcope.errors import InputError
+from composcope.figures.style import settled
 from composcope.progress import Cancelled, Progress
 from composcope.result import Result, run_of
 from composcope.run import Run
@@ -28,8 +28,6 @@ MOST_BYTES = 1 << 30
 
 # BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
 threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
-# NumPy gives up the interpreter for each small step, and by default waits 5 ms to get it back from a busy page.
-sys.setswitchinterval(0.001)
 
 
 # However many viewers ask, only so many analyses compute at once. They take turns between batches.
@@ -170,12 +168,12 @@ _made: WeakKeyDictionary[Result, Recent[Any]] = WeakKeyDictionary()
 
 def once(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
     """`make(result, *arguments)`, shared by all who view this result. A figure takes longer to build than to send."""
-    return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: make(result, *arguments))
+    return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: settled(make(result, *arguments)))
 
 
 def once_for_any_k(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
     """Like `once`, for what depends on neither k nor the shuffles."""
-    return run_of(result).extra(_shelf).get((make, arguments), lambda: make(result, *arguments))
+    return run_of(result).extra(_shelf).get((make, arguments), lambda: settled(make(result, *arguments)))
 
 
 def _shelf(run: Run) -> Recent[Any]:

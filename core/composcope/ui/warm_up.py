@@ -1,5 +1,6 @@
 """Fits that a class is sure to ask for, made before it arrives. Thirty first clicks at once would queue for them."""
 
+import gc
 from itertools import product
 
 from composcope import neighbours
@@ -23,3 +24,4 @@ def warm_up(progress: Progress) -> None:
             result.to_dict()
             result.component(1)
             run_of(result).extra(neighbours.map_points, False, style.MOST_POINTS)
+    gc.freeze()  # all this stays, so the collector need not walk it between page runs
