@@ -5,7 +5,7 @@ import time
 
 from tests.browsing import browsing, keyed, serving, settle, visit
 
-CHANGES = 8
+CHANGES = 5
 DRAWN = "JSON.stringify(document.querySelector('.st-key-cosine .js-plotly-plot')?._fullData?.[0].x ?? null)"
 
 
