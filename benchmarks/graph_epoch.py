@@ -1,9 +1,14 @@
-"""One epoch on MovieLens 1M against PyKEEN's: pip install pykeen; python -m benchmarks.graph_epoch"""
+"""One epoch on MovieLens 1M against PyKEEN's: pip install pykeen; python -m benchmarks.graph_epoch
+
+The two sides take turns, so that a slow spell of the machine falls on both. Each is timed by its median epoch, after
+one epoch that is not counted.
+"""
 
 import os
 import sys
 from functools import partial
 
+import numpy as np
 import torch
 from pykeen import models, training, triples
 
@@ -12,36 +17,43 @@ from composcope.datasets.graphs import movielens
 from composcope.training.graph_loop import Trainer
 from composcope.training.graph_settings import split, suited_to
 
+EPOCHS = 5
+RIVALS = {"distmult": (models.DistMult, {"regularizer": None}), "transe": (models.TransE, {"scoring_fct_norm": 2})}
+
+
+def pykeen_trainer(graph, settings, parts):
+    """Returns a function that trains up to the given epoch."""
+    factory = triples.CoreTriplesFactory.create(
+        torch.from_numpy(parts.train), len(graph.entities), len(graph.relations)
+    )
+    rival, options = RIVALS[settings.model]
+    model = rival(
+        triples_factory=factory, embedding_dim=settings.dimensions, random_seed=0, entity_constrainer=None, **options
+    )
+    negatives = {"num_negs_per_pos": settings.corrupt_entities + settings.corrupt_relations}
+    loop = training.SLCWATrainingLoop(
+        model=model, triples_factory=factory, negative_sampler_kwargs=negatives, automatic_memory_optimization=False
+    )
+
+    def train(epoch):
+        losses = loop.train(
+            factory, epoch, batch_size=settings.batch, continue_training=epoch > 1, use_tqdm=False, pin_memory=False
+        )
+        assert len(losses) == epoch
+
+    return train
+
 
 def main() -> bool:
     os.environ["COMPOSCOPE_DATA"] = str(public_data("ml-1m.zip").parent)
     graph, _ = movielens("ml-1m", download=False)
     results = []
-    for name, rival, options in (
-        ("distmult", models.DistMult, {"regularizer": None}),
-        ("transe", models.TransE, {"scoring_fct_norm": 2}),
-    ):
+    for name in RIVALS:
         settings = suited_to(graph, name)
         parts = split(graph, settings)
-        ours = seconds(partial(Trainer(graph, settings, parts).train_epoch, 1), repeats=3)
-
-        factory = triples.CoreTriplesFactory.create(
-            torch.from_numpy(parts.train), len(graph.entities), len(graph.relations)
-        )
-        model = rival(
-            triples_factory=factory,
-            embedding_dim=settings.dimensions,
-            random_seed=0,
-            entity_constrainer=None,
-            **options,
-        )
-        negatives = {"num_negs_per_pos": settings.corrupt_entities + settings.corrupt_relations}
-        loop = training.SLCWATrainingLoop(
-            model=model, triples_factory=factory, negative_sampler_kwargs=negatives, automatic_memory_optimization=False
-        )
-        theirs = seconds(
-            partial(loop.train, factory, num_epochs=1, batch_size=settings.batch, use_tqdm=False, pin_memory=False)
-        )
+        sides = Trainer(graph, settings, parts).train_epoch, pykeen_trainer(graph, settings, parts)
+        times = [[seconds(partial(train, epoch)) for train in sides] for epoch in range(1, EPOCHS + 2)]
+        ours, theirs = np.median(times[1:], axis=0)
         results.append(at_least(f"{name}: {ours:.2f} s against PyKEEN's {theirs:.1f} s", theirs / ours, 10))
     return all(results)
 
