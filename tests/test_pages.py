@@ -1,9 +1,11 @@
 """Every page on every kind of study, without a browser."""
 
+import json
 import subprocess
 import sys
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -27,6 +29,9 @@ def open_page(name, own=None, **state):
 
 def checked(app):
     assert not app.exception, app.exception[0].stack_trace
+    for chart in app.get("plotly_chart"):  # pages send charts unchecked, so Plotly must find nothing to refuse or mend
+        sent = json.loads(chart.proto.spec)
+        assert go.Figure(sent).to_dict() == sent
     return app
 
 

@@ -1,18 +1,18 @@
 """Charts of the additive step."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.descriptions import commonest, similarity_in_order
 from composcope.figures import style
+from composcope.figures.chart import Chart
 from composcope.result import Result
 from composcope.scores import Score, band, mean_over_shuffles, score_name
 
 MOST_ATTRIBUTES = 48
 
 
-def null_histogram(null: Array, real: float, title: str, *, height: int = 260, step: float = 0) -> go.Figure:
+def null_histogram(null: Array, real: float, title: str, *, height: int = 260, step: float = 0) -> Chart:
     """Shuffled values as bars, and the real one as a line. `step` is the spacing of a discrete statistic."""
     figure = style.new_figure(title, "Shuffles", height=height)
     null = null[np.isfinite(null)]
@@ -25,14 +25,16 @@ def null_histogram(null: Array, real: float, title: str, *, height: int = 260, s
     start = low - (step or width) / 2
     counts = np.bincount(((null - start) // width).astype(int), minlength=1)
     centres = start + width * (np.arange(len(counts)) + 0.5)
-    figure.add_bar(x=centres, y=counts, width=width, name="Shuffled", marker_color=style.SHUFFLED, hoverinfo="y")
+    figure.add(
+        "bar", x=centres, y=counts, width=width, name="Shuffled", marker={"color": style.SHUFFLED}, hoverinfo="y"
+    )
     top = max(1, counts.max()) * 1.08
     line = {"color": style.REAL, "width": 3, "dash": "dash"}
-    figure.add_scatter(x=[real] * 2, y=[0, top], mode="lines", line=line, name=f"Real: {real:.3f}", hoverinfo="name")
-    return figure.update_layout(xaxis_range=[low - 0.08 * span, high + 0.08 * span], xaxis_zeroline=False)
+    figure.add("scatter", x=[real] * 2, y=[0, top], mode="lines", line=line, name=f"Real: {real:.3f}", hoverinfo="name")
+    return figure.update_layout(xaxis={"range": [low - 0.08 * span, high + 0.08 * span], "zeroline": False})
 
 
-def histogram(result: Result, key: str, is_matched: bool = False) -> go.Figure:
+def histogram(result: Result, key: str, is_matched: bool = False) -> Chart:
     score: Score = result.additivity[key]
     null = score.matched_null if is_matched else score.null
     gaps = np.diff(np.unique(null.round(9))) if key == "hits" else np.empty(0)
@@ -40,19 +42,18 @@ def histogram(result: Result, key: str, is_matched: bool = False) -> go.Figure:
     return null_histogram(null, score.value, title, step=float(np.median(gaps)) if len(gaps) else 0)
 
 
-def hits_curve(result: Result) -> go.Figure:
+def hits_curve(result: Result) -> Chart:
     real, null = result.hits_curve
     x = np.arange(1, len(real) + 1)
     figure = style.new_figure("k", "Hits@k")
     style.add_curve(figure, x, real, "Real", style.REAL)
     if len(null):
         style.add_band(figure, x, band(null), "Shuffled (95%)")
-        style.add_curve(figure, x, mean_over_shuffles(null), "Shuffled", style.SHUFFLED, dash="dash")
-        figure.data[-1].showlegend = False
-    return figure.update_layout(yaxis_range=[-0.02, 1.03])
+        style.add_curve(figure, x, mean_over_shuffles(null), "Shuffled", style.SHUFFLED, dash="dash", showlegend=False)
+    return figure.update_layout(yaxis={"range": [-0.02, 1.03]})
 
 
-def attribute_similarity(result: Result) -> go.Figure:
+def attribute_similarity(result: Result) -> Chart:
     vectors = result.attribute_vectors.iloc[commonest(result.study.attributes, MOST_ATTRIBUTES)]
     order, cosines = similarity_in_order(vectors.to_numpy())
     return style.heat_map(cosines, list(vectors.index[order]), "Cosine", is_signed=True, limit=1)

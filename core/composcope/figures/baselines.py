@@ -1,9 +1,9 @@
 """The additive fit among its baselines."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from composcope.figures import style
+from composcope.figures.chart import Chart
 from composcope.result import Result, yardsticks_of
 from composcope.scores import band, score_name
 from composcope.yardsticks import TITLES
@@ -18,7 +18,7 @@ BRIEF_TITLES = {
 }
 
 
-def ladder(result: Result, key: str = "r2", is_brief: bool = False) -> go.Figure:
+def ladder(result: Result, key: str = "r2", is_brief: bool = False) -> Chart:
     """Predictors in order, from the shuffled floor to the ceiling that sampling noise allows."""
     table, score = result.baselines.dropna(subset=key), result.additivity[key]
     table = table.sort_values(key, ascending=score.higher_is_better, kind="stable")
@@ -38,7 +38,8 @@ def ladder(result: Result, key: str = "r2", is_brief: bool = False) -> go.Figure
     figure = style.new_figure(f"Held-out {score_name(key, result.settings.k)}", height=260 if is_brief else 330)
     for position, (name, value, low, high, colour) in enumerate(steps):
         whisker = {"array": [max(high - value, 0)], "arrayminus": [max(value - low, 0)], "width": 0, "color": colour}
-        figure.add_scatter(
+        figure.add(
+            "scatter",
             x=[value],
             y=[position],
             name=name,
@@ -48,4 +49,4 @@ def ladder(result: Result, key: str = "r2", is_brief: bool = False) -> go.Figure
             hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
         )
     axis = style.named_axis((step[0] for step in steps), 40) | {"range": np.array([-0.6, len(steps) - 0.4])}
-    return figure.update_layout(yaxis=axis, xaxis_zeroline=key == "r2", showlegend=False, margin={"t": 10})
+    return figure.update_layout(yaxis=axis, xaxis={"zeroline": key == "r2"}, showlegend=False, margin={"t": 10})

@@ -16,4 +16,4 @@ def main_figures(result: Result) -> dict[str, go.Figure]:
         figures["failures"] = failures.errors(result.residuals.dropna(subset="l2"))
         figures["error_by_attribute"] = failures.by_attribute(result)
         figures["interactions"] = failures.interactions(result)
-    return figures
+    return {name: chart.checked() for name, chart in figures.items()}

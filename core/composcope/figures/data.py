@@ -1,31 +1,32 @@
 """Charts of a study's attributes."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from composcope.analysis import descriptions
 from composcope.figures import style
+from composcope.figures.chart import Chart
 from composcope.study import Study
 
 MOST_ATTRIBUTES = 32
 
 
-def counts(study: Study) -> go.Figure:
+def counts(study: Study) -> Chart:
     shown = descriptions.commonest(study.attributes, MOST_ATTRIBUTES)
     names = [study.attribute_names[j] for j in shown]
     figure = style.new_figure("Entities", height=int(np.clip(140 + 15 * len(names), 340, 760)))
-    figure.add_bar(
+    figure.add(
+        "bar",
         x=np.count_nonzero(study.attributes[:, shown], axis=0),
         y=np.arange(len(shown)),
         orientation="h",
-        marker_color=style.REAL,
+        marker={"color": style.REAL},
         hovertext=[style.hover_text(name) for name in names],
         hovertemplate="%{hovertext}: %{x:,}<extra></extra>",
     )
     return figure.update_layout(yaxis=style.named_axis(names) | {"autorange": "reversed"}, margin={"t": 10})
 
 
-def co_occurrence(study: Study) -> go.Figure:
+def co_occurrence(study: Study) -> Chart:
     shown = descriptions.commonest(study.attributes, MOST_ATTRIBUTES)
     values = descriptions.co_occurrence(study.attributes[:, shown])
     np.fill_diagonal(values, np.nan)

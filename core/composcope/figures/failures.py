@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from composcope.analysis.anatomy import Anatomy
 from composcope.analysis.descriptions import commonest
 from composcope.figures import style
+from composcope.figures.chart import Chart
 from composcope.result import Result, diagnosis_of, run_of
 
 # Shape as well as colour, since six colours are too many to tell apart.
@@ -23,28 +23,29 @@ MARKERS = {
 MOST_ATTRIBUTES = 32
 
 
-def errors(table: pd.DataFrame, selected: str | None = None) -> go.Figure:
+def errors(table: pd.DataFrame, selected: str | None = None) -> Chart:
     """Rows of the residual table as points."""
     drawn = table.iloc[style.drawn_points(table["surprise"].to_numpy())]
     figure = style.new_figure("Cosine to the prediction", "Surprise", height=390)
     return _points(figure, drawn.assign(x=drawn["cosine"], y=drawn["surprise"]), selected)
 
 
-def residual_map(points: pd.DataFrame, selected: str | None = None, marked: Collection[str] = ()) -> go.Figure:
+def residual_map(points: pd.DataFrame, selected: str | None = None, marked: Collection[str] = ()) -> Chart:
     """Rows of the residual table, with their place on the map in x and y."""
     figure = _points(style.new_figure(height=390), points, selected)
     if marked:
-        for trace in figure.data[:-1]:
-            trace.selectedpoints = np.flatnonzero(pd.Index(trace.customdata[:, 0]).isin(marked))
+        for trace in figure.traces[:-1]:
+            trace["selectedpoints"] = np.flatnonzero(pd.Index(trace["customdata"][:, 0]).isin(marked))
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     return figure.update_layout(xaxis=bare, yaxis=bare, dragmode="lasso", margin={"b": 30})
 
 
-def _points(figure: go.Figure, table: pd.DataFrame, selected: str | None) -> go.Figure:
+def _points(figure: Chart, table: pd.DataFrame, selected: str | None) -> Chart:
     """Each point's customdata is its id."""
     for cause, (colour, symbol) in MARKERS.items():
         if len(rows := table[table["cause"] == cause]):
-            figure.add_scatter(
+            figure.add(
+                "scatter",
                 x=rows["x"],
                 y=rows["y"],
                 name=cause,
@@ -56,25 +57,25 @@ def _points(figure: go.Figure, table: pd.DataFrame, selected: str | None) -> go.
             )
     chosen = table[table["id"] == selected]
     ring = {"color": style.SELECTED, "size": 16, "symbol": "circle-open", "line": {"width": 3}}
-    figure.add_scatter(x=chosen["x"], y=chosen["y"], mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
+    figure.add("scatter", x=chosen["x"], y=chosen["y"], mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
     return figure.update_layout(legend={"font": {"size": 11}, "itemsizing": "constant"})
 
 
-def head_to_tail(result: Result, entity: int) -> go.Figure:
+def head_to_tail(result: Result, entity: int) -> Chart:
     anatomy, names = Anatomy.of(run_of(result).residuals, entity), result.study.attribute_names
     corners, real = anatomy.path()
-    figure = style.new_figure(height=300)
+    figure, labels = style.new_figure(height=300), []
     for start, end, attribute in zip(corners[:-1], corners[1:], anatomy.present, strict=True):
         name = style.shortened(names[attribute], 20)
         arrow = {"symbol": "arrow", "angleref": "previous", "size": [0, 13]}
         line = {"color": style.REAL, "width": 3}
-        figure.add_scatter(x=[start[0], end[0]], y=[start[1], end[1]], line=line, marker=arrow, hoverinfo="skip")
+        figure.add("scatter", x=[start[0], end[0]], y=[start[1], end[1]], line=line, marker=arrow, hoverinfo="skip")
         if len(anatomy.present) <= 8:
             x, y = (start + end) / 2
-            figure.add_annotation(
-                x=x, y=y, text=name, showarrow=False, yshift=14 if attribute in anatomy.present[::2] else -14
-            )
-    figure.add_scatter(
+            shift = 14 if attribute in anatomy.present[::2] else -14
+            labels.append({"x": x, "y": y, "text": name, "showarrow": False, "yshift": shift})
+    figure.add(
+        "scatter",
         x=[corners[-1, 0], real[0]],
         y=[corners[-1, 1], real[1]],
         mode="lines+markers+text",
@@ -87,26 +88,27 @@ def head_to_tail(result: Result, entity: int) -> go.Figure:
     )
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     return figure.update_layout(
-        xaxis=bare, yaxis=bare | {"scaleanchor": "x"}, showlegend=False, margin={"t": 10, "b": 25}
+        xaxis=bare, yaxis=bare | {"scaleanchor": "x"}, showlegend=False, margin={"t": 10, "b": 25}, annotations=labels
     )
 
 
-def by_attribute(result: Result) -> go.Figure:
+def by_attribute(result: Result) -> Chart:
     table = diagnosis_of(result).by_attribute.tail(MOST_ATTRIBUTES)
     figure = style.new_figure("Mean surprise", height=int(np.clip(140 + 15 * len(table), 340, 760)))
-    figure.add_scatter(
+    figure.add(
+        "scatter",
         x=table["surprise"],
         y=np.arange(len(table)),
         mode="markers",
         marker={"color": style.REAL, "size": 9},
-        customdata=table[["l2", "entities"]],
+        customdata=table[["l2", "entities"]].to_numpy(),
         hovertemplate="Surprise %{x:.2f}, squared error %{customdata[0]:.3g}, %{customdata[1]} entities<extra></extra>",
     )
-    figure.add_vline(1, line={"color": style.NEUTRAL, "dash": "dot"})
+    figure.add_rule("x", 1, line={"color": style.NEUTRAL, "dash": "dot"})
     return figure.update_layout(yaxis=style.named_axis(table["attribute"]), margin={"t": 10})
 
 
-def interactions(result: Result) -> go.Figure:
+def interactions(result: Result) -> Chart:
     found, study = diagnosis_of(result).causes.interactions, result.study
     strongest = found.pairs[np.argsort(-found.gains, kind="stable")].ravel().tolist()
     shown = sorted(list(dict.fromkeys(strongest or commonest(study.attributes, 2).tolist()))[:MOST_ATTRIBUTES])

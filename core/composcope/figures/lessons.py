@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from composcope.analysis.arrays import Array
 from composcope.figures import style
 from composcope.figures.additivity import null_histogram
+from composcope.figures.chart import Chart
 
 HEIGHT = 310
 BIN = 0.025
@@ -17,7 +17,7 @@ HOVER = "%{hovertext}<extra></extra>"
 SYMBOLS = ("circle", "diamond")
 
 
-def _new_figure(x_title: str, y_title: str = "") -> go.Figure:
+def _new_figure(x_title: str, y_title: str = "") -> Chart:
     return style.new_figure(x_title, y_title, height=HEIGHT)
 
 
@@ -37,49 +37,51 @@ def with_own(table: pd.DataFrame, cosine: float | None, text: str, label: str = 
     return pd.concat([table, row], ignore_index=True)
 
 
-def ranking(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
+def ranking(table: pd.DataFrame, title: str, *kinds: str) -> Chart:
     """A bar for each row's text and cosine, from the top down, coloured by its kind."""
     figure, table = _new_figure(title), table.reset_index(drop=True)
     for kind, rows in table.groupby("kind", sort=False):
-        figure.add_bar(
+        figure.add(
+            "bar",
             x=rows["cosine"],
             y=rows.index,
             orientation="h",
             width=0.75,
             name=style.literal(kind),
-            marker_color=_palette(*kinds)[kind],
+            marker={"color": _palette(*kinds)[kind]},
             texttemplate="%{x:.2f}",
             hovertext=_hovers(rows),
             hovertemplate=HOVER,
         )
     return figure.update_layout(
         barmode="overlay",
-        xaxis_range=[np.min(table["cosine"].to_numpy(), initial=0), 1],
+        xaxis={"range": [np.min(table["cosine"].to_numpy(), initial=0), 1]},
         yaxis=style.named_axis(table["text"], 44) | {"autorange": "reversed"},
     )
 
 
-def columns(table: pd.DataFrame, title: str, *kinds: str) -> go.Figure:
+def columns(table: pd.DataFrame, title: str, *kinds: str) -> Chart:
     """An upright bar for each row's label and cosine, from the lowest up, coloured by its kind."""
     figure, table = _new_figure("", title), table.sort_values("cosine", ignore_index=True)
     for kind, colour in _palette(*kinds).items():
         if len(rows := table[table["kind"] == kind]):
             hover = {"hovertext": _hovers(rows), "hovertemplate": HOVER}
-            figure.add_bar(x=rows.index, y=rows["cosine"], width=0.8, name=kind, marker_color=colour, **hover)
+            figure.add("bar", x=rows.index, y=rows["cosine"], width=0.8, name=kind, marker={"color": colour}, **hover)
     return figure.update_layout(
         barmode="overlay",
         xaxis=style.named_axis(table["label"], 16) | {"tickangle": -50},
-        yaxis_range=[min(table["cosine"].min(), 0), 1],
+        yaxis={"range": [min(table["cosine"].min(), 0), 1]},
     )
 
 
-def dots(table: pd.DataFrame, title: str, *kinds: str, lowest: float = 0) -> go.Figure:
+def dots(table: pd.DataFrame, title: str, *kinds: str, lowest: float = 0) -> Chart:
     """A line of dots for each label, at each row's cosine, coloured by its kind."""
     figure, (lines, labels) = _new_figure(title), pd.factorize(table["label"])
     for position, (kind, colour) in enumerate(_palette(*kinds).items()):
         if (chosen := (table["kind"] == kind).to_numpy()).any():
             symbol = "star" if kind == OWN else SYMBOLS[position]
-            figure.add_scatter(
+            figure.add(
+                "scatter",
                 x=table["cosine"][chosen],
                 y=lines[chosen],
                 name=kind,
@@ -95,22 +97,22 @@ def dots(table: pd.DataFrame, title: str, *kinds: str, lowest: float = 0) -> go.
     )
 
 
-def growing_histogram(null: Array, real: float) -> go.Figure:
+def growing_histogram(null: Array, real: float) -> Chart:
     """Scores from 0 to 1, in bins that stay put as shuffles are added."""
     title = "Score: how well colour + thing fits"
     figure = null_histogram(BIN * np.round(null / BIN), real, title, height=HEIGHT, step=BIN)
-    top = max(5, 1.08 * max(figure.data[0].y))
-    figure.data[1].y = [0, top]
-    return figure.update_layout(xaxis_range=[0, 1.02], yaxis_range=[0, top])
+    top = max(5, 1.08 * max(figure.traces[0]["y"]))
+    figure.traces[1]["y"] = [0, top]
+    return figure.update_layout(xaxis={"range": [0, 1.02]}, yaxis={"range": [0, top]})
 
 
 def growing_curves(
     table: pd.DataFrame, names: Mapping[str, str], titles: tuple[str, str], *, last: float, lowest: float = 0
-) -> go.Figure:
+) -> Chart:
     """Two columns against the index, on axes that stay put while a slider draws the curves out to `last`."""
     figure = _new_figure(*titles)
     for (column, name), colour, dash in zip(names.items(), (style.REAL, style.HELD_OUT), ("solid", "dot"), strict=True):
         style.add_curve(figure, table.index, table[column], name, colour, dash=dash)
     return figure.update_layout(
-        xaxis={"range": [-0.03 * last, 1.03 * last], "zeroline": False}, yaxis_range=[lowest, 1.05]
+        xaxis={"range": [-0.03 * last, 1.03 * last], "zeroline": False}, yaxis={"range": [lowest, 1.05]}
     )

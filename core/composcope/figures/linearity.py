@@ -1,56 +1,59 @@
 """Charts of the CCA."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from composcope.figures import style
+from composcope.figures.chart import Chart
 from composcope.result import Result
 from composcope.scores import band
 
 MOST_BARS = 14
 
 
-def correlations(result: Result, height: int = 340) -> go.Figure:
+def correlations(result: Result, height: int = 340) -> Chart:
     linearity = result.linearity
     figure = style.new_figure("Canonical component", "Correlation", height=height)
     x = np.arange(1, len(linearity.correlations) + 1)
-    style.add_curve(figure, x, linearity.correlations, "Real", style.REAL)
-    figure.update_traces(customdata=linearity.p_values, hovertemplate="%{x}: %{y:.3f}, p = %{customdata:.3g}")
+    hover = "%{x}: %{y:.3f}, p = %{customdata:.3g}"
+    style.add_curve(
+        figure, x, linearity.correlations, "Real", style.REAL, customdata=linearity.p_values, hovertemplate=hover
+    )
     style.add_curve(figure, x, linearity.held_out, "Held out", style.HELD_OUT, dash="dot")
     if len(linearity.null):
         style.add_band(figure, x, band(linearity.null), "Shuffled")
-        style.add_curve(figure, x, linearity.null_mean, "Shuffled", style.SHUFFLED, dash="dash")
-        figure.data[-1].showlegend = False
+        style.add_curve(figure, x, linearity.null_mean, "Shuffled", style.SHUFFLED, dash="dash", showlegend=False)
     lowest = float(np.nan_to_num(linearity.held_out).min(initial=0))
     figure.update_layout(
-        yaxis_range=[lowest - 0.03, 1.04], xaxis={"tickvals": x[:: 1 + len(x) // 9], "range": [0.5, len(x) + 0.5]}
+        yaxis={"range": [lowest - 0.03, 1.04]}, xaxis={"tickvals": x[:: 1 + len(x) // 9], "range": [0.5, len(x) + 0.5]}
     )
     return figure
 
 
-def weights(result: Result, number: int, side: str, column: str) -> go.Figure:
+def weights(result: Result, number: int, side: str, column: str) -> Chart:
     """The largest weights or loadings of one component's "attributes" or "dimensions"."""
     table = getattr(result.component(number), side)
     largest = table.loc[table[column].abs().nlargest(MOST_BARS).index].sort_values(column)
     names = largest.iloc[:, 0] if "attribute" in table else "dimension " + largest["dimension"].astype(str)
     figure = style.new_figure(column.capitalize(), height=360)
-    figure.add_bar(
+    figure.add(
+        "bar",
         x=largest[column],
         y=np.arange(len(largest)),
         orientation="h",
-        marker_color=np.where(largest[column] >= 0, style.REAL, style.SELECTED),
+        marker={"color": np.where(largest[column] >= 0, style.REAL, style.SELECTED)},
         hovertext=[style.hover_text(name) for name in names],
         hovertemplate="%{hovertext}: %{x:.3f}<extra></extra>",
     )
     return figure.update_layout(yaxis=style.named_axis(names), margin={"t": 10})
 
 
-def scores(result: Result, number: int) -> go.Figure:
+def scores(result: Result, number: int) -> Chart:
     table = result.component(number).scores
     x, y = table["attribute_score"].to_numpy(), table["embedding_score"].to_numpy()
     drawn = style.drawn_points(np.maximum(np.abs(y), 2 * np.abs(x - y)))
     figure = style.new_figure("Score from the attributes", "Score from the embedding", height=400)
-    figure.add_scatter(
+    figure.add(
+        "scatter",
         x=x[drawn],
         y=y[drawn],
         mode="markers",

@@ -1,6 +1,5 @@
 """What all charts share: colours, layout, and users' text made harmless."""
 
-import json
 import textwrap
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,9 +7,9 @@ from html import escape
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from composcope.analysis.arrays import Array
+from composcope.figures.chart import Chart
 
 # After Okabe and Ito's palette, which is safe for colour-blind readers and shows on white and on black.
 REAL = "#1F83D0"
@@ -22,6 +21,7 @@ OTHERS = (REAL, HELD_OUT, "#CC79A7", SELECTED, "#56B4E9", "#9A7FD1", NEUTRAL)
 SIGNED = [[0, SELECTED], [0.5, "rgba(138,143,152,0.08)"], [1, REAL]]
 AMOUNT = [[0, "rgba(138,143,152,0.08)"], [1, REAL]]
 
+NO_TEMPLATE = {"data": {"scatter": [{"type": "scatter"}]}}  # what Plotly calls "none"
 MOST_POINTS = 2500  # what SVG draws smoothly; WebGL would need a GPU
 
 
@@ -51,10 +51,10 @@ def named_axis(names: Iterable[object], most: int = 28) -> dict[str, Any]:
     return {"tickmode": "array", "tickvals": list(range(len(ticks))), "ticktext": ticks, "zeroline": False}
 
 
-def new_figure(x_title: str = "", y_title: str = "", *, height: int = 340) -> go.Figure:
-    return go.Figure(
+def new_figure(x_title: str = "", y_title: str = "", *, height: int = 340) -> Chart:
+    return Chart(
         layout={
-            "template": "none",
+            "template": NO_TEMPLATE,
             "height": height,
             "margin": {"l": 10, "r": 10, "t": 34, "b": 10},
             "legend": {
@@ -71,39 +71,32 @@ def new_figure(x_title: str = "", y_title: str = "", *, height: int = 340) -> go
     )
 
 
-class _Settled(go.Figure):
-    """Plotly copies and converts a figure each time it is sent. This one is converted once, and only sent."""
-
-    def __init__(self, figure: go.Figure) -> None:
-        super().__init__()
-        self._plain = json.loads(figure.to_json())
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._plain
-
-
-def settled(value: Any) -> Any:
-    return _Settled(value) if isinstance(value, go.Figure) else value
-
-
-def add_band(figure: go.Figure, x: Array, edges: Array, name: str, colour: str = SHUFFLED) -> None:
+def add_band(figure: Chart, x: Array, edges: Array, name: str, colour: str = SHUFFLED) -> None:
     low, high = edges
     outline = {"x": np.concatenate([x, x[::-1]]), "y": np.concatenate([high, low[::-1]])}
     edge = {"width": 1, "color": faded(colour, 0.35)}
-    figure.add_scatter(
-        **outline, mode="lines", fill="toself", fillcolor=faded(colour, 0.3), line=edge, name=name, hoverinfo="skip"
+    figure.add(
+        "scatter",
+        **outline,
+        mode="lines",
+        fill="toself",
+        fillcolor=faded(colour, 0.3),
+        line=edge,
+        name=name,
+        hoverinfo="skip",
     )
 
 
-def add_curve(figure: go.Figure, x: Any, y: Any, name: str, colour: str, *, dash: str = "solid") -> None:
-    figure.add_scatter(
+def add_curve(figure: Chart, x: Any, y: Any, name: str, colour: str, *, dash: str = "solid", **more: Any) -> None:
+    figure.add(
+        "scatter",
         x=x,
         y=y,
         name=name,
         mode="lines+markers" if len(x) <= 40 else "lines",
         line={"color": colour, "dash": dash},
         marker={"size": 7 if dash == "solid" else 5},
-        hovertemplate="%{x}: %{y:.3f}",
+        **{"hovertemplate": "%{x}: %{y:.3f}"} | more,
     )
 
 
@@ -120,14 +113,13 @@ def sample_note(points: int) -> str:
     return f" A sample of {MOST_POINTS:,} of {points:,} is drawn, the most extreme included." * (points > MOST_POINTS)
 
 
-def heat_map(
-    values: Array, names: list[str], meaning: str, *, is_signed: bool, limit: float | None = None
-) -> go.Figure:
+def heat_map(values: Array, names: list[str], meaning: str, *, is_signed: bool, limit: float | None = None) -> Chart:
     """A square matrix with the same names along both sides."""
     limit = limit or float(np.abs(np.nan_to_num(values)).max(initial=0)) or 1
     pairs = [[f"{literal(first)} and {literal(second)}" for second in names] for first in names]
     figure = new_figure(height=int(np.clip(140 + 15 * len(names), 340, 760)))
-    figure.add_heatmap(
+    figure.add(
+        "heatmap",
         z=values,
         text=pairs,
         zmin=-limit if is_signed else 0,

@@ -2,7 +2,6 @@
 
 import pandas as pd
 import streamlit as st
-from plotly.graph_objects import Figure
 
 from composcope import neighbours
 from composcope.analysis.causes import CAUSES
@@ -10,6 +9,7 @@ from composcope.diagnosis import distinctive_names
 from composcope.errors import counted
 from composcope.export.tables import csv_bytes
 from composcope.figures import failures, style
+from composcope.figures.chart import Chart
 from composcope.result import Result, diagnosis_of, run_of
 from composcope.ui import entity, widgets
 from composcope.ui.jobs import once_for_any_k
@@ -92,7 +92,7 @@ def _plot(result: Result, search: Search, chosen: str, selection: list[str], key
     widgets.chart(figure, READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids))
 
 
-def _figure(result: Result, plot: str, search: Search, chosen: str, selection: tuple[str, ...]) -> Figure:
+def _figure(result: Result, plot: str, search: Search, chosen: str, selection: tuple[str, ...]) -> Chart:
     if plot == "Errors":
         figure = failures.errors(_matching(diagnosis_of(result).entities.dropna(subset="l2"), search), chosen)
     else:

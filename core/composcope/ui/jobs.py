@@ -13,7 +13,6 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from threadpoolctl import threadpool_limits
 
 from composcope.errors import InputError
-from composcope.figures.style import settled
 from composcope.progress import Cancelled, Progress
 from composcope.result import Result, run_of
 from composcope.run import Run
@@ -167,13 +166,13 @@ _made: WeakKeyDictionary[Result, Recent[Any]] = WeakKeyDictionary()
 
 
 def once(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
-    """`make(result, *arguments)`, shared by all who view this result. A figure takes longer to build than to send."""
-    return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: settled(make(result, *arguments)))
+    """`make(result, *arguments)`, shared by all who view this result."""
+    return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: make(result, *arguments))
 
 
 def once_for_any_k(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
     """Like `once`, for what depends on neither k nor the shuffles."""
-    return run_of(result).extra(_shelf).get((make, arguments), lambda: settled(make(result, *arguments)))
+    return run_of(result).extra(_shelf).get((make, arguments), lambda: make(result, *arguments))
 
 
 def _shelf(run: Run) -> Recent[Any]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from composcope.analysis.arrays import row_cosines
 from composcope.figures import lessons as charts
+from composcope.figures.chart import Chart
 from composcope.lessons import adding, idioms, interactions, noise, offset, order, shuffling
 from composcope.lessons.phrases import sentences
 from composcope.lessons.script import Outcome
@@ -18,7 +18,7 @@ from composcope.ui import own_text
 from composcope.ui.controls import kept
 
 T = TypeVar("T")
-Shown = tuple[Outcome, go.Figure]
+Shown = tuple[Outcome, Chart]
 
 MOST_BARS = 8
 

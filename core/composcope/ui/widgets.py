@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
+from composcope.figures.chart import Chart
 from composcope.ui import text
 from composcope.ui.jobs import Task
 
@@ -18,9 +18,7 @@ SURPRISE_COLUMN = st.column_config.NumberColumn(
 CHART_TOOLS = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"]}
 
 
-def chart(
-    figure: go.Figure, reading: str = "", *, key: str, on_select: Callable[[list[str]], None] | None = None
-) -> None:
+def chart(figure: Chart, reading: str = "", *, key: str, on_select: Callable[[list[str]], None] | None = None) -> None:
     """A chart with its line on how to read it. `on_select` gets the customdata of the chosen points."""
 
     def selected() -> None:
@@ -31,7 +29,7 @@ def chart(
     kind = st.session_state.get("chart_format", "png")
     saving = {"format": kind, "filename": key, "scale": 3 if kind == "png" else 1}
     st.plotly_chart(
-        figure,
+        figure.unchecked(),
         key=key,
         config=CHART_TOOLS | {"toImageButtonOptions": saving},
         on_select="ignore" if on_select is None else selected,
