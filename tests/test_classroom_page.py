@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from composcope.encoders.encode import encode
 from composcope.ui import launch, own_text
-from composcope.ui.jobs import Recent
+from composcope.ui.recent import Recent
 from tests.browsing import keyed, settle, traces, visit
 from tests.conftest import ROOT
 from tests.test_pages import answer, checked, open_page

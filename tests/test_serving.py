@@ -149,13 +149,13 @@ def test_thirty_viewers_of_one_result_cause_one_computation(monkeypatch):
     from composcope.datasets.known_answer import known_answer
     from composcope.run import Run
     from composcope.settings import Settings
-    from composcope.ui import jobs
+    from composcope.ui import analyses
 
     made = []
-    monkeypatch.setattr(jobs, "Run", lambda *arguments: made.append(Run(*arguments)) or made[-1])
+    monkeypatch.setattr(analyses, "Run", lambda *arguments: made.append(Run(*arguments)) or made[-1])
 
     def view(_):
-        return jobs.analysis_of(known_answer(seed=30), Settings()).result(99, at_least=99, wait=60)
+        return analyses.analysis_of(known_answer(seed=30), Settings()).result(99, at_least=99, wait=60)
 
     with ThreadPoolExecutor(30) as pool:
         assert {result.permutations for result in pool.map(view, range(30))} == {99}

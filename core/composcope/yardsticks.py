@@ -87,13 +87,12 @@ class Yardsticks:
 
     def table(self) -> pd.DataFrame:
         """One row for each predictor, from the lowest R2 up."""
-        rows = {}
-        for name in (name for name in TITLES if name in self.predictors):
-            edges = {key: self.interval(name, key) for key in SCORES}
-            rows[name] = self.scores(name) | {
-                f"{key}_{end}": edges[key][i] for key in SCORES for i, end in enumerate(("low", "high"))
-            }
-        return pd.DataFrame.from_dict(rows, orient="index").sort_values("r2", kind="stable")
+        names = [name for name in TITLES if name in self.predictors]
+        resampled = [[self._resampled[name][key] for key in SCORES] for name in names]
+        edges = np.moveaxis(baselines.edges(np.array(resampled)), 0, -1).reshape(len(names), -1)
+        columns = [*SCORES, *(f"{key}_{end}" for key in SCORES for end in ("low", "high"))]
+        scores = [[found[key] for key in SCORES] for found in map(self.scores, names)]
+        return pd.DataFrame(np.hstack([scores, edges]), names, columns).sort_values("r2", kind="stable")
 
     def to_dict(self) -> dict[str, Any]:
         def entry(name: str) -> dict[str, Any]:

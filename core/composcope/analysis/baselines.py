@@ -49,11 +49,17 @@ class Predictor:
 def bootstrap_weights(rows: int, seed: int) -> Array:
     """Resamples x rows. Scoring every predictor under the same weights pairs the intervals."""
     picks = generator(seed, Stream.BOOTSTRAP).integers(rows, size=(RESAMPLES, rows), dtype=np.int32)
-    return np.stack([np.bincount(each, minlength=rows) / rows for each in picks])
+    picks += rows * np.arange(RESAMPLES, dtype=np.int32)[:, None]
+    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / rows
+
+
+def edges(resampled: Array) -> Array:
+    """The lower ends of the 95% intervals along the last axis, then the upper ones."""
+    return np.quantile(resampled, [0.025, 0.975], axis=-1)
 
 
 def interval(resampled: Array) -> tuple[float, float]:
-    low, high = np.quantile(resampled, [0.025, 0.975])
+    low, high = edges(resampled)
     return float(low), float(high)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import gammaln
@@ -9,6 +10,7 @@ from scipy.special import gammaln
 from composcope.analysis.arrays import Array
 
 ALPHA = 0.05
+MOST_ROWS_REMEMBERED = 2048
 
 
 class Stream(IntEnum):
@@ -45,6 +47,16 @@ def sample_rows(rows: int, most: int, seed: int, stream: Stream) -> Array:
     return np.sort(generator(seed, stream).choice(rows, most, replace=False))
 
 
+def _permutation(seed: int, stream: Stream, index: int, rows: int) -> Array:
+    return generator(seed, stream, index).permutation(rows)
+
+
+@lru_cache(maxsize=4096)
+def _remembered_permutation(seed: int, stream: Stream, index: int, rows: int) -> Array:
+    """For a small study, seeding costs a quarter of a shuffle, and most changes of a setting keep the seed."""
+    return _permutation(seed, stream, index, rows).astype(np.uint16)
+
+
 @dataclass(frozen=True)
 class Shuffler:
     """Draws permutations that move rows only within their stratum.
@@ -61,8 +73,9 @@ class Shuffler:
     def draw(self, start: int, stop: int) -> Array:
         rows = len(self.strata)
         orders = np.empty((stop - start, rows), dtype=np.intp)
+        permutation = _remembered_permutation if rows <= MOST_ROWS_REMEMBERED else _permutation
         for order, index in zip(orders, range(start, stop), strict=True):
-            order[:] = generator(self.seed, self.stream, index).permutation(rows)
+            order[:] = permutation(self.seed, self.stream, index, rows)
         if self.strata.min() < self.strata.max():
             places = np.argsort(self.strata, kind="stable")
             for order in orders:

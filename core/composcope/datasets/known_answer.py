@@ -1,9 +1,11 @@
 """A generated study, in which the truth is known."""
 
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
 
+from composcope.analysis.arrays import Array
 from composcope.study import Study
 
 KINDS = {
@@ -13,6 +15,16 @@ KINDS = {
 }
 DIMENSIONS = 48
 MEMBERS = 5
+
+
+@cache
+def _design() -> tuple[list[str], list[tuple[str, ...]], Array, Array]:
+    """The attributes' names, and each entity's words, attributes and pairs of attributes."""
+    names = [name for levels in KINDS.values() for name in levels]
+    phrases = [phrase for phrase in product(*KINDS.values()) for _ in range(MEMBERS)]
+    attributes = np.array([[name in phrase for name in names] for phrase in phrases], dtype=float)
+    pairs = np.column_stack([attributes[:, i] * attributes[:, j] for i, j in combinations(range(len(names)), 2)])
+    return names, phrases, attributes, pairs
 
 
 def known_answer(*, noise: float = 0.5, interaction: float = 0.0, holistic: float = 0.02, seed: int = 0) -> Study:
@@ -28,11 +40,7 @@ def known_answer(*, noise: float = 0.5, interaction: float = 0.0, holistic: floa
     def random_vectors(count: int) -> np.ndarray:
         return rng.standard_normal((count, DIMENSIONS)) / np.sqrt(DIMENSIONS)
 
-    names = [name for levels in KINDS.values() for name in levels]
-    phrases = [phrase for phrase in product(*KINDS.values()) for _ in range(MEMBERS)]
-    attributes = np.array([[name in phrase for name in names] for phrase in phrases], dtype=float)
-    pairs = np.column_stack([attributes[:, i] * attributes[:, j] for i, j in combinations(range(len(names)), 2)])
-
+    names, phrases, attributes, pairs = _design()
     vectors = attributes @ random_vectors(len(names)) + interaction * pairs @ random_vectors(pairs.shape[1])
     is_holistic = rng.permutation(len(phrases)) < round(holistic * len(phrases))
     vectors[is_holistic] = np.sqrt(len(KINDS)) * random_vectors(len(phrases))[is_holistic]

@@ -11,7 +11,7 @@ from composcope.figures import baselines
 from composcope.result import Result, run_of
 from composcope.scores import score_name
 from composcope.ui import text, widgets
-from composcope.ui.jobs import once
+from composcope.ui.recent import once
 from composcope.yardsticks import SCORES
 
 MOST_PAIRS = 200

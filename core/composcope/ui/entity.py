@@ -9,8 +9,8 @@ from composcope.export.summary import number
 from composcope.figures import failures
 from composcope.result import Result, run_of
 from composcope.ui import text, widgets, wording
-from composcope.ui.jobs import once_for_any_k
 from composcope.ui.marks import Marks
+from composcope.ui.recent import once_for_any_k
 
 MOST_MEMBERS = 500
 

@@ -12,9 +12,9 @@ from composcope.figures import failures, style
 from composcope.figures.chart import Chart
 from composcope.result import Result, diagnosis_of, run_of
 from composcope.ui import entity, widgets
-from composcope.ui.jobs import once_for_any_k
 from composcope.ui.launch import is_classroom
 from composcope.ui.marks import Marks
+from composcope.ui.recent import once_for_any_k
 
 MOST_ROWS = 20_000
 PLOTS = ("Map", "Close-up map", "Errors")

@@ -11,7 +11,7 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
 from composcope.ui import launch, text
 from composcope.ui.controls import kept
-from composcope.ui.jobs import Recent
+from composcope.ui.recent import Recent
 
 T = TypeVar("T")
 

@@ -14,9 +14,10 @@ from composcope.result import Result
 from composcope.settings import Settings
 from composcope.study import Study
 from composcope.ui import controls, links, sharing, studies, text
-from composcope.ui.jobs import Analysis, Recent, analysis_of
+from composcope.ui.analyses import Analysis, analysis_of
 from composcope.ui.launch import is_classroom
 from composcope.ui.marks import marks_of
+from composcope.ui.recent import Recent
 from composcope.workspace import Workspace
 
 PAGES = {

@@ -19,7 +19,7 @@ KNOBS = {
     "holistic": ("Holistic items", 1.0, 0.02, "The share of entities that ignore their attributes, as idioms do."),
 }
 
-_generated = lru_cache(maxsize=16)(known_answer)
+_generated = lru_cache(maxsize=64)(known_answer)
 
 
 def _own() -> dict[str, Study]:

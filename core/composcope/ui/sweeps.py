@@ -12,9 +12,10 @@ from composcope.settings import Settings
 from composcope.sweeps.jobs import PRESETS, Plan, file_jobs, model_jobs, preset_jobs, requests_by_layer
 from composcope.sweeps.sweep import Sweep
 from composcope.ui import text
-from composcope.ui.jobs import Recent, Task
+from composcope.ui.jobs import Task
 from composcope.ui.launch import is_classroom
 from composcope.ui.page import View
+from composcope.ui.recent import Recent
 
 OWN_MODELS, OWN_FILES = "Models or checkpoints that I name", "Files of embeddings"
 MOST_SHUFFLES = 199  # for the built-in curve, which must appear at once

@@ -9,8 +9,8 @@ from composcope.figures import style
 from composcope.progress import Progress
 from composcope.result import run_of
 from composcope.settings import Settings
+from composcope.ui.analyses import analysis_of
 from composcope.ui.controls import CLASSROOM_SHUFFLES
-from composcope.ui.jobs import analysis_of
 
 LONGEST_WAIT = 120
 
