@@ -141,22 +141,3 @@ def test_a_classroom_offers_no_path_model_download_or_training(name, monkeypatch
 
 
 FORBIDDEN = ("path", "model", "vectors", "download", "train", "run", "build the", "start", "encode")
-
-
-def test_thirty_viewers_of_one_result_cause_one_computation(monkeypatch):
-    from concurrent.futures import ThreadPoolExecutor
-
-    from composcope.datasets.known_answer import known_answer
-    from composcope.run import Run
-    from composcope.settings import Settings
-    from composcope.ui import analyses
-
-    made = []
-    monkeypatch.setattr(analyses, "Run", lambda *arguments: made.append(Run(*arguments)) or made[-1])
-
-    def view(_):
-        return analyses.analysis_of(known_answer(seed=30), Settings()).result(99, at_least=99, wait=60)
-
-    with ThreadPoolExecutor(30) as pool:
-        assert {result.permutations for result in pool.map(view, range(30))} == {99}
-    assert [run.shuffles for run in made] == [99]

@@ -64,9 +64,16 @@ class Run:
         self._extras_lock = threading.RLock()
         self._start_scoring()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.endswith("_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock(), _extras_lock=threading.RLock())
+
     def with_k(self, k: int) -> "Run":
         """The run for another k, which shares the CCA and every extra."""
         twin = copy.copy(self)
+        twin._extras_lock = self._extras_lock
         twin.settings, twin.warnings = replace(self.settings, k=k), list(self._notes)
         twin._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
         twin._start_scoring()

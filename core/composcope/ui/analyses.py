@@ -15,13 +15,17 @@ from composcope.result import Result
 from composcope.run import Run
 from composcope.settings import Settings
 from composcope.study import Study
+from composcope.ui import fitters
+from composcope.ui.controls import CLASSROOM_SHUFFLES
 from composcope.ui.jobs import as_input_error
+from composcope.ui.launch import is_classroom
 from composcope.ui.recent import Recent
 
 PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
 TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
 MOST_ANALYSES = 40
 HALF_THE_CORES = max(1, (os.cpu_count() or 1) // 2)
+THREADS = fitters.COUNT if is_classroom() else max(2, HALF_THE_CORES)
 
 # BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
 threadpool_limits(HALF_THE_CORES, user_api="blas")
@@ -63,10 +67,11 @@ class Analysis:
     def _has(self, permutations: int) -> bool:
         return self.error is not None or (self.run is not None and self.run.shuffles >= permutations)
 
-    def _prepare(self) -> Run:
+    def _prepare(self, shuffles: int) -> Run:
         key = self.study.digest, replace(self.settings, k=1)
         other = _fitted.get(key)
-        run = _fitted[key] = Run(self.study, self.settings) if other is None else other.with_k(self.settings.k)
+        run = fitters.fit(self.study, self.settings, shuffles) if other is None else other.with_k(self.settings.k)
+        _fitted[key] = run
         return run
 
     def take_turn(self) -> None:
@@ -78,7 +83,7 @@ class Analysis:
                     _waiting.put(self)
                     return
                 if self.run is None:
-                    self.run = self._prepare()
+                    self.run = self._prepare(min(wanted, CLASSROOM_SHUFFLES))
                 else:
                     next(self.run.shuffle(wanted), None)
         except Exception as error:
@@ -106,7 +111,7 @@ def _serve() -> None:
 
 
 # However many viewers ask, only so many analyses compute at once. An executor's threads would hold up Ctrl-C.
-for _ in range(max(2, HALF_THE_CORES)):
+for _ in range(THREADS):
     threading.Thread(target=_serve, daemon=True).start()
 
 

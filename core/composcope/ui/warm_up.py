@@ -9,6 +9,7 @@ from composcope.figures import style
 from composcope.progress import Progress
 from composcope.result import run_of
 from composcope.settings import Settings
+from composcope.ui import fitters
 from composcope.ui.analyses import analysis_of
 from composcope.ui.controls import CLASSROOM_SHUFFLES
 
@@ -16,6 +17,7 @@ LONGEST_WAIT = 120
 
 
 def warm_up(progress: Progress) -> None:
+    fitters.start()
     wanted = list(product(TITLES, (False, True), (False, True)))
     for done, (key, centre, unit_length) in enumerate(wanted):
         progress("Preparing the built-in studies", done, len(wanted))
