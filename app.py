@@ -7,7 +7,7 @@ from composcope.figures import additivity, baselines, linearity
 from composcope.paths import app_root
 from composcope.result import Result, run_of
 from composcope.ui import page, studies, text, widgets
-from composcope.ui.jobs import once
+from composcope.ui.recent import once
 
 view = page.start("Overview", "Is the whole the sum of its parts?")
 

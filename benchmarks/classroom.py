@@ -1,116 +1,111 @@
-"""Thirty viewers, each changing a control every five seconds: python -m benchmarks.classroom
+"""Thirty viewers, each changing a control every five seconds: python -m benchmarks.classroom [--load NAME]
 
-Viewers speak the browser's own protocol on loopback, polling included, since thirty browsers would use up the cores
-that are being measured. An answer is a whole run of the page, from the change until its last chart is sent.
+The viewers are not browsers, since thirty of those would use up the cores that are being measured. Each load gets a
+fresh server on loopback.
 """
 
+import argparse
 import asyncio
 import sys
 import time
+from itertools import count
 
 import numpy as np
 import psutil
-from streamlit.proto.BackMsg_pb2 import BackMsg
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from websockets.asyncio.client import connect
 
 from benchmarks.measuring import MEGABYTE, at_most
+from benchmarks.viewer import viewing
+from composcope.lessons import adding, idioms, interactions, noise, offset, order
+from composcope.lessons.script import scripts
+from composcope.ui.studies import KNOBS
 from tests.browsing import serving
 
-VIEWERS, SECONDS, PAUSE = 30, 120, 5.0
+VIEWERS, PAUSE = 30, 5.0
 PAGES = ("", "Linearity", "Additivity", "Failures")
-CONTROLS = {
-    "centre": ("bool_value", (False, True)),
-    "unit_length": ("bool_value", (False, True)),
-    "k": ("double_value", (1, 5, 10)),
-    "study_picker": ("string_value", ("Requests", "Known answer")),
+
+
+def choices(field, values):
+    return [{field: {"data": list(value)} if "array" in field else value} for value in values]
+
+
+def slider(values):
+    return choices("double_array_value", ([value] for value in values))
+
+
+SETTINGS = {
+    "centre": choices("bool_value", (False, True)),
+    "unit_length": choices("bool_value", (False, True)),
+    "k": choices("double_value", (1, 5, 10)),
+    "study_picker": choices("string_value", ("Requests", "Known answer")),
+}
+SLIDERS = {name: slider(np.arange(0, knob[1], 0.01).round(2)) for name, knob in KNOBS.items()}
+LESSONS = (
+    {"lesson1_control": choices("string_array_value", zip(adding.PARTS, adding.PARTS[::-1][1:], strict=False))},
+    {"lesson2_add_1": [{"trigger_value": True}], "lesson2_add_10": [{"trigger_value": True}]},
+    {"lesson3_control": slider(range(1, noise.MOST_DIMENSIONS + 1))},
+    {"lesson4_control": slider(np.arange(0, offset.MOST_OFFSET, 0.25))},
+    {"lesson5_control": choices("string_value", idioms.TARGETS.values())},
+    {"lesson6_control": choices("string_value", order.CHANGES.values())},
+    {"lesson7_control": choices("string_array_value", ([f"{each:g}"] for each in interactions.STRENGTHS))},
+)
+# For each viewer in turn: the page, its link's query, and the controls with the values to choose from.
+LOADS = {
+    "lessons": [("Classroom", f"lesson={number}", controls) for number, controls in enumerate(LESSONS, 1)],
+    "settings": [(page, "", SETTINGS) for page in PAGES],
+    "sliders": [(page, "study=known", SLIDERS) for page in PAGES],
+    "seeds": [(page, "", {"seed": choices("double_value", range(1, 10_000))}) for page in PAGES],
 }
 
 
-class Viewer:
-    def __init__(self, socket, page):
-        self.socket, self.page = socket, page
-        self.ids, self.values, self.errors, self.polled = {}, {}, [], {}
-        self.finished = asyncio.Event()
-
-    async def listen(self):
-        async for data in self.socket:
-            message = ForwardMsg.FromString(data)
-            element = message.delta.new_element
-            if kind := element.WhichOneof("type"):
-                widget = getattr(getattr(element, kind), "id", "")
-                self.ids[widget.rpartition("-")[2]] = widget
-                if kind == "exception" or (kind == "alert" and element.alert.format == element.alert.ERROR):
-                    self.errors.append(str(element))
-            if message.HasField("new_session") and not message.metadata.run.fragment_ids:
-                self.polled = {}
-            if message.HasField("auto_rerun"):
-                self.polled[message.auto_rerun.fragment_id] = message.auto_rerun.interval
-            if message.HasField("script_finished") and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
-                self.finished.set()
-
-    async def poll(self):
-        while True:
-            await asyncio.sleep(min(self.polled.values(), default=0.5))
-            for fragment in list(self.polled) if self.finished.is_set() else ():
-                await self.send(fragment)
-
-    async def send(self, fragment=""):
-        message = BackMsg()
-        state = message.rerun_script
-        state.page_name, state.fragment_id, state.is_auto_rerun = self.page, fragment, bool(fragment)
-        for key, value in self.values.items():
-            state.widget_states.widgets.add(id=self.ids[key], **{CONTROLS[key][0]: value})
-        await self.socket.send(message.SerializeToString())
-
-    async def answer(self):
-        start = time.perf_counter()
-        self.finished.clear()
-        await self.send()
-        await asyncio.wait_for(self.finished.wait(), 40)
-        return time.perf_counter() - start
-
-
-async def attend(address, number, seconds):
-    rng = np.random.default_rng(number)
+async def attend(address, load, number, seconds):
+    page, query, controls = load[number % len(load)]
+    rng, waits = np.random.default_rng(number), []
     await asyncio.sleep(PAUSE * number / VIEWERS)
-    async with connect(
-        f"{address.replace('http', 'ws')}/_stcore/stream", max_size=None, proxy=None, compression=None
-    ) as socket:
-        viewer = Viewer(socket, PAGES[number % len(PAGES)])
-        tasks = [asyncio.create_task(viewer.listen()), asyncio.create_task(viewer.poll())]
-        waits, end = [await viewer.answer()], time.monotonic() + seconds
-        while time.monotonic() < end:
-            await asyncio.sleep(max(0, PAUSE - waits[-1]))
-            key = rng.choice(list(CONTROLS))
-            options = [value for value in CONTROLS[key][1] if value != viewer.values.get(key)]
-            viewer.values[key] = options[rng.integers(len(options))]
-            waits.append(await viewer.answer())
-        for task in tasks:
-            task.cancel()
-    return waits[1:], viewer.errors
+    async with viewing(address, page, query) as viewer:
+        if page == "Classroom":
+            lesson = number % len(load) + 1
+            await viewer.change(f"lesson{lesson}_choice", string_value=next(iter(scripts()[lesson].options.values())))
+        start = time.monotonic()
+        for turn in count(1):
+            if max(turn * PAUSE, time.monotonic() - start) > seconds:
+                break
+            await asyncio.sleep(start + turn * PAUSE - time.monotonic())
+            key = rng.choice(list(controls))
+            options = [value for value in controls[key] if value != viewer.values.get(key)]
+            waits.append(await viewer.change(key, **options[rng.integers(len(options))]))
+    return waits, viewer.errors
 
 
-async def measure(address, server, seconds):
-    for number in range(len(PAGES)):  # the teacher opens each page once before the class arrives
-        await attend(address, number, 0)
-    class_at_work = asyncio.gather(*(attend(address, number, seconds) for number in range(VIEWERS)))
+async def watch_class(address, server, load, seconds):
+    processes = [server, *server.children(recursive=True)]
+
+    def processor_time():
+        return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+    for number in range(len(load)):  # the teacher opens each page once before the class arrives
+        await attend(address, load, number, 0)
+    before = processor_time()
+    class_at_work = asyncio.gather(*(attend(address, load, number, seconds) for number in range(VIEWERS)))
     memory = []
     while not class_at_work.done():
-        memory.append(server.memory_info().rss / MEGABYTE)
+        memory.append(sum(each.memory_info().rss for each in processes) / MEGABYTE)
         await asyncio.sleep(1)
-    return await class_at_work, np.array(memory)
+    return await class_at_work, np.array(memory), processor_time() - before
 
 
-def main(seconds):
+def measure(name, seconds):
     with serving("--classroom", "--address", "127.0.0.1") as (address, process):
-        viewers, memory = asyncio.run(measure(address, psutil.Process(process.pid), seconds))
+        viewers, memory, busy = asyncio.run(watch_class(address, psutil.Process(process.pid), LOADS[name], seconds))
+        process.terminate()
+        process.wait(30)
     waits, errors = [wait for each, _ in viewers for wait in each], [error for _, each in viewers for error in each]
     quarters = ", ".join(f"{part.mean():,.0f}" for part in np.array_split(memory, 4))
     print(
-        f"{len(waits):,} changes; median {np.median(waits):.2f} s, worst {max(waits):.2f} s; MB by quarter: {quarters}"
+        f"{name}: {len(waits):,} changes, {1000 * busy / len(waits):.0f} ms of processor time each; "
+        f"median {np.median(waits):.2f} s, worst {max(waits):.2f} s; MB by quarter: {quarters}",
+        *errors[:3],
+        sep="\n",
     )
-    print(*errors[:3], sep="\n")
     return all(
         [
             at_most("Errors", len(errors), 0, "errors"),
@@ -121,4 +116,9 @@ def main(seconds):
 
 
 if __name__ == "__main__":
-    sys.exit(not main(int(sys.argv[1]) if sys.argv[1:] else SECONDS))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--load", choices=LOADS, action="append", help="by default, each in turn")
+    parser.add_argument("--seconds", type=int, default=120)
+    options = parser.parse_args()
+    met = [measure(name, options.seconds) for name in options.load or LOADS]
+    sys.exit(not all(met))

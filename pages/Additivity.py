@@ -5,7 +5,7 @@ from composcope.export.summary import additivity_table
 from composcope.figures import additivity
 from composcope.result import Result, run_of
 from composcope.ui import baselines, page, text, widgets
-from composcope.ui.jobs import once, once_for_any_k
+from composcope.ui.recent import once, once_for_any_k
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if run_of(view.result()).scorer is None:

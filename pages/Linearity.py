@@ -5,7 +5,7 @@ from composcope.export.summary import linearity_table
 from composcope.figures import linearity, style
 from composcope.result import Result
 from composcope.ui import page, text, widgets
-from composcope.ui.jobs import once, once_for_any_k
+from composcope.ui.recent import once, once_for_any_k
 
 AT_EACH_END = 5
 

@@ -1,10 +1,12 @@
 """The work that viewers share: its queue, and the processes that fit for a class."""
 
+import gc
 import multiprocessing
 import subprocess
 import sys
 import threading
 import types
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,10 +16,10 @@ import pytest
 
 from composcope import InputError, Study, analyze
 from composcope.datasets.known_answer import known_answer
-from composcope.result import Result
+from composcope.result import Result, run_of
 from composcope.run import Run
 from composcope.settings import Settings
-from composcope.ui import analyses, fitters
+from composcope.ui import analyses, fitters, recent
 
 
 @pytest.fixture
@@ -60,6 +62,31 @@ def test_work_that_nobody_waits_for_is_dropped_until_someone_asks_again(made, mo
     analysis.take_turn()
     assert not made
     assert analysis.result(19, at_least=19, wait=60).permutations == 19
+
+
+def test_a_viewer_keeps_an_analysis_however_many_others_are_asked_for():
+    study = known_answer(seed=33)
+    mine = analyses.analysis_of(study, Settings())
+    for seed in range(1, 2 * analyses.MOST_ANALYSES):
+        analyses.analysis_of(study, Settings(seed=seed))
+    assert analyses.analysis_of(study, Settings()) is mine
+
+
+def test_large_runs_are_freed_when_they_leave_the_cache():
+    def analysed():
+        result = analyze(known_answer(), permutations=0)
+        assert result.verdict
+        return run_of(result)
+
+    cache = recent.Recent(1)
+    gc.disable()
+    try:
+        first = weakref.ref(cache.get("first", analysed, 2 * recent.MOST_GARBAGE))
+        assert first() is not None
+        cache.get("second", analysed)
+        assert first() is None
+    finally:
+        gc.enable()
 
 
 def test_fitting_processes_give_the_same_results_and_errors_and_may_die(made, monkeypatch):

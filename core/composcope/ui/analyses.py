@@ -103,6 +103,8 @@ class Analysis:
 
 _waiting: SimpleQueue[Analysis] = SimpleQueue()
 _analyses: Recent[Analysis] = Recent(MOST_ANALYSES)
+# In a rush, an analysis can leave the recent ones while it is still in the queue.
+_in_use: WeakValueDictionary[Hashable, Analysis] = WeakValueDictionary()
 
 
 def _serve() -> None:
@@ -117,4 +119,5 @@ for _ in range(THREADS):
 
 def analysis_of(study: Study, settings: Settings) -> Analysis:
     """Keyed on content, so viewers who ask for the same result share one computation."""
-    return _analyses.get((study.digest, settings), lambda: Analysis(study, settings), 4 * study.embeddings.nbytes)
+    key = study.digest, settings
+    return _analyses.get(key, lambda: _in_use.setdefault(key, Analysis(study, settings)), 4 * study.embeddings.nbytes)

@@ -1,5 +1,6 @@
 """Processes that make a class's new fits. As threads, they and the pages would queue for one interpreter lock."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -47,6 +48,7 @@ def fit(study: Study, settings: Settings, shuffles: int) -> Run:
 
 
 def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:
+    gc.collect()  # the last run, which only the collector can free
     run = Run(study, settings)
     if shuffles:
         _ = Result(run, 0).extend(shuffles).verdict
@@ -61,6 +63,7 @@ def _set_up(all_started: Barrier) -> None:
         os.nice(4)  # pages come first, but other programs must not starve the fits
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the server ends these
     threading.Thread(target=_end_with_the_server, daemon=True).start()
+    gc.freeze()
     all_started.wait()
 
 

@@ -62,7 +62,8 @@ class View:
 
     @cached_property
     def analysis(self) -> Analysis:
-        return analysis_of(self.study, self.settings)
+        st.session_state["analysis"] = found = analysis_of(self.study, self.settings)  # kept, whatever others ask for
+        return found
 
     @cached_property
     def key(self) -> str:
@@ -77,7 +78,7 @@ class View:
             text.error(self.analysis.error)
             st.stop()
         if result is None:
-            self._await_run()
+            self._await_run(wanted)
             st.stop()
         return result
 
@@ -121,8 +122,8 @@ class View:
                 st.rerun()
 
     @st.fragment(run_every=POLL_SECONDS)
-    def _await_run(self) -> None:
-        if self.analysis.result(0) is not None or self.analysis.error is not None:
+    def _await_run(self, wanted: int) -> None:
+        if self.analysis.result(wanted) is not None or self.analysis.error is not None:
             st.rerun()
         st.info(f"Fitting {len(self.study):,} entities. The charts appear in a moment.", icon=":material/hourglass:")
 

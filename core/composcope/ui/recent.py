@@ -1,5 +1,6 @@
 """Values that all viewers share."""
 
+import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -12,6 +13,7 @@ from composcope.run import Run
 T = TypeVar("T")
 
 MOST_BYTES = 1 << 30
+MOST_GARBAGE = 64 << 20
 
 
 class Recent(Generic[T]):
@@ -21,6 +23,7 @@ class Recent(Generic[T]):
         self._most, self._most_bytes = most, most_bytes
         self._entries: OrderedDict[Hashable, tuple[T, int]] = OrderedDict()
         self._lock = threading.Lock()
+        self._garbage = 0
 
     def get(self, key: Hashable, make: Callable[[], T], size: int = 0) -> T:
         with self._lock:
@@ -30,7 +33,11 @@ class Recent(Generic[T]):
             while len(self._entries) > 1 and (
                 len(self._entries) > self._most or sum(size for _, size in self._entries.values()) > self._most_bytes
             ):
-                self._entries.popitem(last=False)
+                self._garbage += self._entries.popitem(last=False)[1][1]
+            if self._garbage > MOST_GARBAGE:
+                # A run and its extras refer to each other, and the collector counts objects, not their bytes.
+                gc.collect()
+                self._garbage = 0
             return self._entries[key][0]
 
 
