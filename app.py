@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from composcope.export import answers
+from composcope.export import answers, glossary
 from composcope.figures import additivity, baselines, linearity
 from composcope.paths import app_root
 from composcope.result import Result, run_of
@@ -31,6 +31,7 @@ def headline(result: Result) -> None:
 view.live(headline)
 text.notes(view.result().warnings)
 page.link("Failures", "See where the sum fails")
+text.glossary("What the terms mean", glossary.TERMS)
 
 st.subheader("The two steps", anchor=False)
 st.image(str(app_root() / "assets" / "two-steps.svg"), width="stretch")

@@ -36,15 +36,17 @@ def results() -> None:
     left, right = st.columns(2)
     with left:
         reading = "Whiskers are 95% intervals. Cosine rises with any shared offset, so compare R² first."
+        reading = f"{text.literal(sweep.plan.title)}. {reading}"
         widgets.chart(figures.curve(sweep, key), reading, key="curve")
     with right:
         reading = "The distance from perfect composition: lower bars are better."
         widgets.chart(figures.distance_from_perfect(sweep), reading, key="distance")
     tabled = "cosine" if key == "ridge_r2" else key
-    st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**")
+    why = "" if tabled == key else " (ridge is not shuffled)"
+    st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**{why}")
     widgets.table(sweep_tables.score_table(sweep, tabled))
     st.caption(
-        f"{text.literal(sweep.plan.title)}: every point has the same {counted(sweep.permutations, 'shuffle')}. "
+        f"Every point has the same {counted(sweep.permutations, 'shuffle')}. "
         "The size-matched p is corrected for the whole sweep."
     )
 

@@ -5,7 +5,7 @@ from composcope.errors import counted
 from composcope.figures import data
 from composcope.ui import encode, page, public_studies, studies, text, upload, widgets
 
-PREVIEW_ROWS = 200
+PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 48
 
 view = page.start("Data", "What is being tested?")
 whole = view.whole
@@ -36,16 +36,17 @@ preview = pd.DataFrame(
         "Id": study.ids[shown],
         "Text": study.labels[shown],
         "Attributes": [study.describe_attributes(entity) for entity in shown],
-        "Embedding": list(study.embeddings[shown, :48].astype(float)),
+        "Embedding": list(study.embeddings[shown, :PREVIEW_DIMENSIONS].astype(float)),
     }
 )
 widgets.table(
     preview.drop(columns="Text") if study.texts is None else preview,
     wide=("Text",),
     height=250,
-    column_config={"Embedding": st.column_config.LineChartColumn(help="The first dimensions.", color="blue")},
+    column_config={"Embedding": st.column_config.LineChartColumn(color="blue")},
 )
-st.caption(f"The first {len(shown):,} of {len(study):,} entities.")
+drawn = counted(min(PREVIEW_DIMENSIONS, study.embeddings.shape[1]), "dimension")
+st.caption(f"The first {len(shown):,} of {len(study):,} entities. Each line draws the first {drawn} of a vector.")
 
 part = f" The {data.MOST_ATTRIBUTES} commonest are shown." * (len(study.attribute_names) > data.MOST_ATTRIBUTES)
 left, right = st.columns([2, 3])

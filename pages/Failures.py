@@ -1,6 +1,6 @@
 import streamlit as st
 
-from composcope.export import answers
+from composcope.export import answers, glossary
 from composcope.result import run_of
 from composcope.ui import explorer, page, patterns, studies, text
 from composcope.ui.marks import marks_of
@@ -28,14 +28,4 @@ for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"),
         with tab:
             draw()
 
-with st.expander("What the causes mean"):
-    st.markdown(
-        "**Surprise** is the squared error over what leverage and group size alone would give, so 1 is usual. "
-        "The first cause that applies is given.\n\n"
-        "- **unseen-attribute**: the other rows cannot determine it (leverage 1).\n"
-        "- **interaction**: a named pair of its attributes departs from its sum.\n"
-        "- **shared-residual**: it misses in the same direction as others, which points to a missing attribute.\n"
-        "- **few-examples**: the miss is what so small a group would give.\n"
-        "- **idiosyncratic**: it is off on its own, like an idiom.\n"
-        "- **fine**: none of these."
-    )
+text.glossary("What the causes mean", glossary.FAILURE_TERMS)

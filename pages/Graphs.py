@@ -37,7 +37,7 @@ def charts(*, with_answer: bool = True) -> None:
         widgets.chart(
             figures.emergence(by_epoch, last), "Above the band, attributes show in the vectors.", key="emergence"
         )
-    left, right = st.columns([2, 3])
+    left, right = st.columns([1, 2])
     with left:
         figure = figures.early_and_late(by_epoch, training.early_epoch, max(by_epoch))
         widgets.chart(
@@ -57,6 +57,7 @@ def outcome() -> None:
     graphs.onward(training)
     facts = " ".join(training.described.study.provenance.values()) if training.described else "none"
     st.caption(text.literal(f"{len(training.graph.triples):,} triples, split 90/10. Attributes: {facts}"))
+    st.caption("The study and settings in the sidebar play no part here.")
     text.notes(training.notes)
 
 

@@ -1,6 +1,7 @@
 """Sweeps over matrices, models and checkpoints, here and on a cluster."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.request_layers import request_layers
 from composcope.encoders.encode import encode
+from composcope.export.sweep_tables import best_point
 from composcope.settings import Settings
 from composcope.sweeps.jobs import Job, Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
@@ -39,6 +41,14 @@ def test_each_point_is_what_analyze_gives_with_the_same_shuffles():
     assert (scores["p_corrected"] >= scores["p_matched"]).all()
     assert (sweep.difference(*sweep.points[:2]).loc["ridge_r2"] > 0).all()
     assert (sweep.difference(sweep.points[0], sweep.points[0]) == 0).all(axis=None)
+
+
+def test_a_lead_within_the_noise_is_not_claimed():
+    clear = Sweep(noisier(), Settings(), 0).run()
+    assert "within the noise" not in best_point(clear)
+    twins = tuple(Job(f"twin {seed}", vectors=known_answer(seed=seed).embeddings) for seed in (1, 2))
+    close = Sweep(Plan("Twins", known_answer(), (noisier().jobs[-1], *twins)), Settings(), 0).run()
+    assert re.search(r"lead over 'twin \d' is within the noise", best_point(close))
 
 
 def raw_p(values):

@@ -128,5 +128,5 @@ def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, Desc
     graph = Graph.of("Simulated ratings", ids[user], ratings, item, is_ratings=True)
     columns = {name: np.array(values)[drawn[name]] for name, values in levels.items()}
     return graph, _users(
-        graph, ids, columns, {"attributes": "simulated, so that home and age shape taste and hand does not."}
+        graph, ids, columns, {"attributes": "simulated, so that home and age shape taste, and handedness does not."}
     )

@@ -5,6 +5,14 @@ from composcope.errors import counted
 from composcope.export.summary import describe_size, number
 from composcope.result import Result, diagnosis_of, run_of, yardsticks_of
 
+CAUSE_PHRASES = {
+    "unseen-attribute": "through an unseen attribute",
+    "interaction": "where two attributes interact",
+    "shared-residual": "in the same direction as others",
+    "few-examples": "for lack of examples",
+    "idiosyncratic": "idiosyncratically",
+}
+
 
 def p_text(p: float) -> str:
     return f"p = {p:.2g}" if p == p else "no p-value"
@@ -40,7 +48,7 @@ def failures(result: Result) -> str:
     counts = table["cause"].value_counts().drop(["fine", "untested"], errors="ignore")
     if counts.empty:
         return f"None of the {len(table):,} entities misses by more than noise would give."
-    listed = ", ".join(f"{count:,} {cause}" for cause, count in counts.items())
+    listed = ", ".join(f"{count:,} {CAUSE_PHRASES[cause]}" for cause, count in counts.items())
     return f"{counts.sum():,} of the {len(table):,} entities miss for a reason that can be named: {listed}."
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from composcope.export import answers, recipes, summary
+from composcope.export import answers, glossary, recipes, summary
 from composcope.figures.catalogue import main_figures
 from composcope.paths import app_root
 from composcope.result import Result, run_of
@@ -50,6 +50,7 @@ def report_html(result: Result, flags: Mapping[str, str] | None = None) -> str:
         charts=charts,
         tables=tables,
         methods=recipes.methods_paragraph(result),
+        terms=glossary.TERMS | glossary.FAILURE_TERMS,
         versions=versions() | {"Python": platform.python_version()},
         plotly=get_plotlyjs(),
     )

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from composcope.errors import name_some
 from composcope.export.summary import number
 from composcope.scores import score_name
 from composcope.sweeps.points import Point
@@ -38,12 +39,14 @@ def best_point(sweep: Sweep) -> str:
         return "No embedding has a score yet."
     best, worst = scores.iloc[0], scores.iloc[-1]
     least = f", and {worst['label']} least (R² {worst['value']:.2f})" if len(scores) > 1 else ""
-    return f"On {sweep.plan.study.name}, {best['label']} adds up best (ridge R² {best['value']:.2f}){least}."
+    rivals = [point.label for point in sweep.rivals(sweep.points[best.name])]
+    doubt = f" The best one's lead over {name_some(rivals, 3)} is within the noise." if rivals else ""
+    return f"On {sweep.plan.study.name}, {best['label']} adds up best (ridge R² {best['value']:.2f}){least}.{doubt}"
 
 
 def paired_answer(sweep: Sweep, first: Point, second: Point) -> str:
     gap, low, high = sweep.difference(first, second).loc["ridge_r2"]
     evidence = f"the difference in ridge R² is {gap:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
     if low > 0 or high < 0:
-        return f"{first.label} adds up {'better' if low > 0 else 'worse'} than {second.label}: {evidence}."
+        return f"Sums work {'better' if low > 0 else 'worse'} in {first.label} than in {second.label}: {evidence}."
     return f"It is unclear which adds up better: {evidence}."

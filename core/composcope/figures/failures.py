@@ -67,7 +67,7 @@ def head_to_tail(result: Result, entity: int) -> Chart:
     figure, labels = style.new_figure(height=300), []
     for start, end, attribute in zip(corners[:-1], corners[1:], anatomy.present, strict=True):
         name = style.shortened(names[attribute], 20)
-        arrow = {"symbol": "arrow", "angleref": "previous", "size": [0, 13]}
+        arrow = {"symbol": "arrow", "angleref": "previous", "size": [0, 13], "opacity": 1, "line": {"width": 0}}
         line = {"color": style.REAL, "width": 3}
         figure.add("scatter", x=[start[0], end[0]], y=[start[1], end[1]], line=line, marker=arrow, hoverinfo="skip")
         if len(anatomy.present) <= 8:
@@ -80,7 +80,7 @@ def head_to_tail(result: Result, entity: int) -> Chart:
         y=[corners[-1, 1], real[1]],
         mode="lines+markers+text",
         line={"color": style.SELECTED, "dash": "dash"},
-        marker={"size": [0, 13], "opacity": 1},
+        marker={"size": [0, 13], "opacity": 1, "line": {"width": 0}},
         text=["", "real"],
         textposition="middle right",
         cliponaxis=False,

@@ -130,5 +130,9 @@ def heat_map(values: Array, names: list[str], meaning: str, *, is_signed: bool, 
         hovertemplate=f"%{{text}}<br>{meaning}: %{{z:.3~f}}<extra></extra>",
     )
     axis = named_axis(names, 22) | {"showgrid": False, "tickfont": {"size": 11}}
-    figure.update_layout(xaxis=axis | {"tickangle": -60}, yaxis=axis | {"autorange": "reversed"}, margin={"t": 10})
+    figure.update_layout(
+        xaxis=axis | {"tickangle": -60 if len(names) < 20 else -90},
+        yaxis=axis | {"autorange": "reversed"},
+        margin={"t": 10},
+    )
     return figure

@@ -1,7 +1,5 @@
 """Charts of a sweep."""
 
-from itertools import cycle
-
 import numpy as np
 import pandas as pd
 
@@ -37,7 +35,7 @@ def curve(sweep: Sweep, key: str) -> Chart:
 
 def distance_from_perfect(sweep: Sweep) -> Chart:
     figure = style.new_figure(y_title="1 − score")
-    for key, colour in zip(("cosine", "hits", "ridge_r2"), cycle(("#56B4E9", style.NEUTRAL, style.REAL))):
+    for key, colour in zip(("cosine", "hits", "ridge_r2"), (style.OTHERS[2], style.NEUTRAL, style.REAL), strict=True):
         table = sweep.scores(key)
         name = score_name(key, sweep.settings.k)
         figure.add(

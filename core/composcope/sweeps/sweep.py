@@ -81,6 +81,16 @@ class Sweep:
             rows[key] = (one.scores()[score] - other.scores()[score], *baselines.interval(resampled))
         return pd.DataFrame.from_dict(rows, orient="index", columns=["difference", "low", "high"])
 
+    def rivals(self, best: Point) -> list[Point]:
+        """The other points whose ridge R2 is not clearly lower, by the paired interval."""
+        weights = baselines.bootstrap_weights(len(best.predictors["ridge"].error), self.settings.seed)
+        top = best.predictors["ridge"].under(weights)["r2"]
+        return [
+            point
+            for point in self.points
+            if point is not best and baselines.interval(top - point.predictors["ridge"].under(weights)["r2"])[0] <= 0
+        ]
+
     def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:
         """Each entity's error under both. `gap` is how much worse it is under the first than is usual."""
         table = named(self.plan.study).assign(first=first.entity_errors, second=second.entity_errors).dropna()

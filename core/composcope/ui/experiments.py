@@ -32,7 +32,7 @@ def summary() -> str:
         if (rows := _measured(key))
     ]
     if not results:
-        return f"{opening} None has been measured yet: press Run to set this computer's values beside them."
+        return f"{opening} Run an experiment to set your own values beside them."
     return f"{opening} Results that agree when measured, shuffles aside: {', '.join(results)}."
 
 

@@ -57,7 +57,7 @@ def entities(result: Result, marks: Marks, key: str) -> None:
             entity.select,
             key=f"table:{key}:{hash((search, tuple(selection)))}",
             height=318,
-            column_config={"Entity": st.column_config.TextColumn(width=350)},
+            column_config={"Entity": st.column_config.TextColumn(width=378)},
         )
         _actions(result, found, marks, is_narrowed=len(found) < len(table), has_selection=bool(selection))
     with right:

@@ -44,15 +44,15 @@ def chooser() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         key = titles.get(st.selectbox("Graph", [*titles, OWN], key="graph"))
         model: Model = st.selectbox("Model", ("distmult", "transe"), format_func=MODEL_NAMES.__getitem__, width=140)
-        changes: dict[str, Any] = {"epochs": st.number_input("Epochs", 1, 1000, None, placeholder="Usual", width=140)}
+        changes: dict[str, Any] = {"epochs": st.number_input("Epochs", 1, 1000, None, placeholder="Default", width=140)}
         with st.popover("More"):
             changes["loss"] = st.radio("Loss", ["softmax", "margin"], horizontal=True)
-            changes["dimensions"] = st.number_input("Dimensions", 1, 1024, None, placeholder="Usual")
+            changes["dimensions"] = st.number_input("Dimensions", 1, 1024, None, placeholder="Default")
             changes["learning_rate"] = st.number_input(
-                "Learning rate", 1e-5, 1e6, None, format="%g", placeholder="Usual"
+                "Learning rate", 1e-5, 1e6, None, format="%g", placeholder="Default"
             )
             changes["seed"] = st.number_input("Seed", 0, 2**31 - 1, key="graph_seed")
-            chosen = st.text_input("Snapshots at epochs", placeholder="Usual, or a list such as 1, 5, 20")
+            chosen = st.text_input("Snapshots at epochs", placeholder="Default, or a list such as 1, 5, 20")
             resume = st.toggle("Resume from saved snapshots", key != "simulated")
         if key == "simulated":
             is_started = st.button("Train", icon=":material/play_arrow:", key="train_graph")

@@ -57,6 +57,11 @@ def error(problem: Exception) -> None:
     st.error(literal(problem), icon=":material/error:")
 
 
+def glossary(title: str, terms: dict[str, str]) -> None:
+    with st.expander(title, icon=":material/menu_book:"):
+        st.markdown("\n".join(f"- **{term}.** {meaning}" for term, meaning in terms.items()))
+
+
 def notes(warnings: list[str] | tuple[str, ...], title: str = "to keep in mind") -> None:
     if warnings:
         with st.expander(

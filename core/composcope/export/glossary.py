@@ -1,0 +1,31 @@
+"""The terms that a result uses, for its pages and its report."""
+
+TERMS = {
+    "Entity": "A sentence, word or other thing, with its vector (the embedding) and its attributes.",
+    "Combination": "A set of attributes that some entities have. Their vectors are averaged, unless grouping is off.",
+    "Shuffled": "The same score once vectors are dealt out at random: what chance gives. "
+    "Size-matched shuffles swap only combinations with about as many entities.",
+    "p": "The share of all pairings tried, the real one included, that score at least as well as the real one.",
+    "Held out": "Scored on entities or combinations that took no part in the fit.",
+    "Canonical correlation": "How closely the best mix of attributes follows the best mix of dimensions. "
+    "Each later component is the best that is left.",
+    "R²": "The share of the differences between vectors that a prediction explains. "
+    "1 is perfect, 0 is guessing the mean, and below 0 is worse than that.",
+    "Cosine": "How nearly two vectors point the same way. Anything that all vectors share raises it.",
+    "Hits@k, MRR": "How often the true vector is among the k nearest to its prediction; the mean of 1 over its rank.",
+    "L2, fit residual": "The mean squared held-out error; the length of all the errors when nothing is held out.",
+    "The paper's sum": "One vector for each attribute, fitted by least squares and added up, as in Guo et al.",
+    "Ridge": "The same sum with a shared offset and a penalty on long vectors, which steadies rare attributes.",
+    "Ceiling": "The best score possible, given that a combination's entities differ among themselves.",
+}
+
+FAILURE_TERMS = {
+    "Surprise": "The squared error over what leverage and group size alone would give, so 1 is usual.",
+    "Leverage": "How little the other rows say about this one, from 0 to 1.",
+    "unseen-attribute": "The other rows cannot determine it (leverage 1).",
+    "interaction": "A named pair of its attributes departs from its sum.",
+    "shared-residual": "It misses in the same direction as others, which points to a missing attribute.",
+    "few-examples": "The miss is what so small a group would give.",
+    "idiosyncratic": "It is off on its own, like an idiom.",
+    "fine": "None of these. An entity gets the first cause that applies.",
+}
