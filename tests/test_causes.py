@@ -8,6 +8,7 @@ from composcope import Study, analyze
 from composcope.analysis.anatomy import Anatomy
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
+from composcope.export.answers import failures
 from composcope.filters import Found, with_found
 from composcope.neighbours import before_and_after, failing_alike
 from composcope.result import diagnosis_of, run_of
@@ -51,6 +52,21 @@ def test_holistic_items_are_idiosyncratic_and_blame_no_pair():
     causes = analyze(study, permutations=0).residuals.sort_index()["cause"]
     assert set(causes[study.columns["planted"] == "holistic"]) == {"idiosyncratic"}
     assert "interaction" not in set(causes)
+
+
+def test_many_holistic_items_seldom_pass_for_an_interaction_and_hide_no_strong_one():
+    def blames_a_pair(**knobs):
+        return "interaction" in set(analyze(known_answer(holistic=0.2, **knobs), permutations=0).residuals["cause"])
+
+    assert sum(blames_a_pair(seed=seed) for seed in range(20)) <= 1
+    assert all(blames_a_pair(seed=seed, interaction=1) for seed in range(5))
+
+
+def test_failures_are_said_to_be_relative_when_the_sum_fails_everywhere():
+    perfect, hopeless = (failures(analyze(known_answer(noise=0, holistic=share), permutations=0)) for share in (0, 1))
+    assert "(cosine 1.00)" in perfect
+    assert "guessing the mean" not in perfect
+    assert "guessing the mean" in hopeless
 
 
 def test_surprise_and_anatomy_agree_with_literal_refitting():

@@ -14,6 +14,7 @@ from composcope.run import Run
 from composcope.tables import combination_names, named
 
 NAMING_WORDS = 3
+LIFT, LIFT_OF_COMMON_WORD = 2, 10  # times its usual frequency: "not" can name a group, but "of" seldom does
 MEASURES = ("surprise", "cosine", "l2", "rank", "leverage")
 
 
@@ -138,7 +139,7 @@ class Diagnosis:
             case "fine" if causes.is_dragged[entity]:
                 return f"Its error is {times}, but ordinary given an intercept, and with other failures set aside."
             case "fine":
-                return f"Its error is {times}, which is ordinary."
+                return f"Its error is {times}, which is ordinary in this study."
         return "It has no attribute, so there is nothing to add up."
 
     @cached_property
@@ -150,6 +151,8 @@ def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = T
     """For each group of entities, the words that it uses most out of proportion, or else some of its members."""
     if not groups:
         return []
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
     background = labels[:: 1 + len(labels) // 20_000] if has_texts else labels[:0]
     everywhere = Counter(word for text in background for word in set(words_of(text)))
     names = []
@@ -157,7 +160,10 @@ def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = T
         counts = Counter(word for text in labels[group[:5000]] if has_texts for word in set(words_of(text)))
         shares = {word: count / min(len(group), 5000) for word, count in counts.items() if count > 1}
         lifts = {word: share * len(background) / max(everywhere[word], 1) for word, share in shares.items()}
-        ranked = sorted((word for word in shares if lifts[word] > 2), key=lambda w: (-shares[w] * np.log(lifts[w]), w))
+        least = {word: LIFT_OF_COMMON_WORD if word in ENGLISH_STOP_WORDS else LIFT for word in shares}
+        ranked = sorted(
+            (word for word in shares if lifts[word] > least[word]), key=lambda w: (-shares[w] * np.log(lifts[w]), w)
+        )
         examples = "like " + ", ".join(label[:24] for label in labels[group[:2]])
         names.append(", ".join(ranked[:NAMING_WORDS]) or examples)
     return names

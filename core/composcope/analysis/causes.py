@@ -11,7 +11,7 @@ import numpy as np
 from composcope.analysis import surprise
 from composcope.analysis.arrays import Array, double, group_means, row_chunks, row_dots
 from composcope.analysis.clusters import Cluster, find_clusters
-from composcope.analysis.interactions import Interactions, find_interactions, with_terms
+from composcope.analysis.interactions import Interactions, Members, find_interactions, with_terms
 from composcope.analysis.leave_one_out import held_out_weights
 from composcope.analysis.residuals import Residuals
 from composcope.analysis.shuffles import Stream, sample_rows
@@ -21,6 +21,7 @@ MOST_ENTITIES = 5000
 REPAIRS = 3
 ENTITY_DEVIATIONS = 2.5
 ROW_DEVIATIONS = 4.0
+SCATTERED = 1.5  # times the usual variance within a row
 SMALL_GROUP = 3
 NOTABLE = 1.5  # a small group's miss is worth a name from this many times the typical row's
 
@@ -58,8 +59,13 @@ def diagnose(residuals: Residuals, seed: int) -> Causes:
     variances = expected.between + expected.within / sizes + floor
     spread = residuals.squared_spread[sample]
     is_stray = spread > max(2 * expected.within, surprise.unusual_above(spread, ROW_DEVIATIONS))
-    means = _means_without(is_stray, vectors, row_of)[0]
-    interactions = find_interactions(design.attributes[rows], means, variances, sizes, floor)
+    means, kept, _ = _means_without(is_stray, vectors, row_of)
+    # A row whose members disagree is weak evidence about a pair.
+    scatter = np.bincount(row_of, kept * _squared_distances(vectors, means, row_of))
+    excess = np.maximum(scatter / np.maximum(np.bincount(row_of, kept) - 1, 1) - SCATTERED * expected.within, 0)
+    interactions = find_interactions(
+        design.attributes[rows], means, variances + excess, Members(vectors, row_of, sizes), floor
+    )
     fit = _repair(with_terms(design.attributes[rows], interactions.found), vectors, row_of, variances, floor)
 
     interaction_of = np.full(design.rows, -1)

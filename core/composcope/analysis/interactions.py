@@ -34,6 +34,21 @@ class Interactions:
     gains: Array  # of each, with no other pair in the model
 
 
+@dataclass(frozen=True)
+class Members:
+    """The entities whose means the rows are."""
+
+    vectors: Array
+    row_of: Array
+    sizes: Array
+
+    def noise_along(self, effect: Array, inside: Array) -> Array:
+        """The variance of each row's mean in one direction, from how the members of the rows `inside` differ."""
+        along = self.vectors @ unit_rows(effect)
+        along -= (np.bincount(self.row_of, along) / self.sizes)[self.row_of]
+        return np.square(along[inside[self.row_of]]).sum() / max((self.sizes[inside] - 1).sum(), 1) / self.sizes
+
+
 def with_terms(attributes: Array, found: list[Interaction]) -> Array:
     """An intercept, the attributes, and a column for each interaction."""
     products = [attributes[:, i] * attributes[:, j] for i, j in (each.pair for each in found)]
@@ -48,20 +63,23 @@ def effective_dimensions(residuals: Array) -> float:
     return float(np.clip(1 / max(typical, 1e-9), 1, residuals.shape[1]))
 
 
-def find_interactions(attributes: Array, vectors: Array, variances: Array, sizes: Array, floor: float) -> Interactions:
+def find_interactions(
+    attributes: Array, vectors: Array, variances: Array, members: Members, floor: float
+) -> Interactions:
     """`variances` says how noisy each row's vector is. Squared errors below `floor` are rounding."""
-    pairs, members = _candidates(attributes, sizes)
+    pairs, rows_with = _candidates(attributes, members.sizes)
     scale = 1 / np.sqrt(variances)
     basis, singular, _ = np.linalg.svd(with_terms(attributes, []) * scale[:, None], full_matrices=False)
     basis = basis[:, singular > 1e-9 * singular[0]]
     residuals = vectors * scale[:, None]
     residuals -= basis @ (basis.T @ residuals)
-    terms = sparse.csr_array(members.multiply(scale))
+    terms = sparse.csr_array(rows_with.multiply(scale))
     lengths = terms.power(2).sum(axis=1)
     free = lengths - np.square(terms @ basis).sum(axis=1)
     is_open = free > 1e-6 * lengths
     testable, first_gains = is_open.copy(), np.zeros(len(pairs))
 
+    least_along = chi2.isf(FALSE_ALARM / max(testable.sum(), 1), 1)
     found: list[Interaction] = []
     tries = 0
     while is_open.any() and len(found) < MOST_FOUND and len(basis) - basis.shape[1] > 2:
@@ -79,7 +97,11 @@ def find_interactions(attributes: Array, vectors: Array, variances: Array, sizes
             term = terms[[best]].toarray()[0]
             direction = (term - basis @ (basis.T @ term)) / np.sqrt(free[best])
             after = residuals - np.outer(direction, direction @ residuals)
-            if _is_of_the_pair(term > 0, sums[best] / free[best], after / scale[:, None], slack, residuals):
+            effect = sums[best] / free[best]
+            # Entities that ignore their attributes all fall short in one direction, which can pass for an effect.
+            doubt = np.square(direction * scale) @ members.noise_along(effect, term > 0)
+            is_clear = (gains[best] - 1) * noise > least_along * doubt
+            if is_clear and _is_of_the_pair(term > 0, effect, after / scale[:, None], slack, residuals):
                 break
         else:
             break

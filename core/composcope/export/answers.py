@@ -7,10 +7,10 @@ from composcope.result import Result, diagnosis_of, run_of, yardsticks_of
 
 CAUSE_PHRASES = {
     "unseen-attribute": "through an unseen attribute",
-    "interaction": "where two attributes interact",
-    "shared-residual": "in the same direction as others",
+    "interaction": "through an interaction",
+    "shared-residual": "in a shared direction",
     "few-examples": "for lack of examples",
-    "idiosyncratic": "idiosyncratically",
+    "idiosyncratic": "for no clear reason",
 }
 
 
@@ -46,10 +46,14 @@ def additivity(result: Result) -> str:
 def failures(result: Result) -> str:
     table = diagnosis_of(result).entities
     counts = table["cause"].value_counts().drop(["fine", "untested"], errors="ignore")
+    typical = f"the typical miss (cosine {table['cosine'].median():z.2f})"
+    is_hopeless = result.additivity["r2"].value <= 0
+    caveat = " On the whole, the sum does no better than guessing the mean." * is_hopeless
     if counts.empty:
-        return f"None of the {len(table):,} entities misses by more than noise would give."
+        return f"None of the {len(table):,} entities stands out from {typical}.{caveat}"
     listed = ", ".join(f"{count:,} {CAUSE_PHRASES[cause]}" for cause, count in counts.items())
-    return f"{counts.sum():,} of the {len(table):,} entities miss for a reason that can be named: {listed}."
+    verb = "stands" if counts.sum() == 1 else "stand"
+    return f"{counts.sum():,} of the {len(table):,} entities {verb} out from {typical}: {listed}.{caveat}"
 
 
 def overall(result: Result) -> str:
@@ -59,13 +63,16 @@ def overall(result: Result) -> str:
     if run_of(result).scorer is None:
         return f"{size} cannot be tested for sums."
     if mean != "yes":
-        return f"In {size}, adding up attributes does not clearly beat guessing the mean."
+        how = "does worse than" if mean == "no" else "does not clearly beat"
+        return f"In {size}, adding up attributes {how} guessing the mean."
     explained = yardsticks_of(result).scores("ridge")["r2"]
     rows = "unseen combinations" if run_of(result).design.is_grouped else "held-out entities"
     doubts = [
         ("shuffling does as well", chance == "no"),
-        ("that is not clearly better than copying a neighbour", neighbour != "yes"),
+        ("copying a neighbour does better", neighbour == "no"),
+        ("that is not clearly better than copying a neighbour", neighbour == "unclear"),
         ("interactions explain more", interactions == "yes"),
     ]
-    caveat = next((f", but {doubt}" for doubt, holds in doubts if holds), "")
+    held = [doubt for doubt, holds in doubts if holds]
+    caveat = f", but {', and '.join(held)}" if held else ""
     return f"In {size}, sums of attributes explain {explained:.0%} of how {rows} differ{caveat}."

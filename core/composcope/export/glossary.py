@@ -27,5 +27,5 @@ FAILURE_TERMS = {
     "shared-residual": "It misses in the same direction as others, which points to a missing attribute.",
     "few-examples": "The miss is what so small a group would give.",
     "idiosyncratic": "It is off on its own, like an idiom.",
-    "fine": "None of these. An entity gets the first cause that applies.",
+    "fine": "None of these: it misses as the others do, however much that is. The first cause that applies is given.",
 }
