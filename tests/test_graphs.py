@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from composcope import InputError, analyze, read_study
 from composcope.datasets.graphs import movielens, simulated_ratings, with_word_vectors, wn18rr
+from composcope.export import graph_summary
 from composcope.graph import Graph
 from composcope.progress import Cancelled
 from composcope.readers.source import Source
@@ -133,6 +134,13 @@ def test_planted_tastes_emerge(kind):
         stored = built_in_training()
         stored.load()
         assert stored.history[-1] == pytest.approx(training.history[-1], rel=0.02)
+
+
+def test_a_run_that_learns_nothing_says_so():
+    idle = GraphTraining(*simulated_ratings(), simulated_settings(epochs=1, learning_rate=1e-6)).run()
+    assert "did not improve" in graph_summary.answer(idle)
+    assert "did not improve" in graph_summary.as_dict(idle)["warnings"][0]
+    assert "did not improve" not in graph_summary.answer(built_in_training().run())
 
 
 def test_with_attributes_unrelated_to_the_graph_nothing_is_significant():

@@ -123,6 +123,8 @@ def test_the_playgrounds_pairs_were_never_seen_together():
     first, second = playground.OPENING_PAIR
     assert second in strangers[first]
     assert "Has neither" not in set(playground.unseen_pair(first, second)[0]["kind"])
+    shown = playground.unseen_pair(first, second, phrases.vectors(["red car"])[0])[0]
+    assert list(shown["text"])[playground.SHOWN :] == ["Your request"]
 
 
 @pytest.mark.parametrize("words", [[], ["cup"], list("abcdefghi")])

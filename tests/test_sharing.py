@@ -132,6 +132,13 @@ def test_users_text_stays_text_in_csv_and_latex():
     assert r"{[}\textbackslash{}input\{x\}] 5\% \& \$\_ & " in WRITERS[".tex"](table).decode()
 
 
+def test_latex_wraps_sentences_and_prints_ranks_plainly():
+    table = pd.DataFrame({"id": ["a", "b"], "rank": [1.0, 2.5], "evidence": ["word " * 20, ""]})
+    lines = WRITERS[".tex"](table).decode().splitlines()
+    assert lines[0] == r"\begin{tabular}{lrp{0.70\linewidth}}"
+    assert [line.split(" & ")[1] for line in lines[4:6]] == ["1", "2.5"]
+
+
 @pytest.mark.parametrize("name", TABLES)
 def test_every_table_is_written_in_every_format(name):
     table = TABLES[name](load(FORMAT_1))

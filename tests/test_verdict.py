@@ -8,6 +8,7 @@ import pytest
 
 from composcope import InputError, Study, analyze, read_study
 from composcope.datasets.known_answer import known_answer
+from composcope.export.answers import overall
 from composcope.result import run_of
 
 
@@ -126,6 +127,38 @@ def test_the_ceiling_is_what_the_true_means_would_score():
     assert result.to_dict()["controls"]["ceiling"]["l2"] == pytest.approx(
         np.square(noisy - true).sum(1).mean(), rel=0.05
     )
+
+
+def test_shared_templates_leave_no_ceiling():
+    study = known_answer(noise=0.05, holistic=0)
+    templates = np.random.default_rng(0).normal(0, 0.3, (5, 48))[np.arange(len(study)) % 5]
+    result = analyze(study.replace(embeddings=study.embeddings + templates), permutations=0)
+    assert set(result.to_dict()["controls"]["ceiling"].values()) == {None}
+    assert "noise allows" not in result.verdict[2].evidence
+    assert any("no ceiling" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("noise", [0, 0.05, 0.5, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_independent_members_keep_their_ceiling(seed, noise):
+    result = analyze(known_answer(noise=noise, holistic=0, seed=seed), permutations=0)
+    assert "noise allows" in result.verdict[2].evidence
+
+
+def test_the_verdict_says_when_shared_words_would_do_as_well():
+    study = known_answer()
+    spelled_out, unrelated = [name.rpartition(" ")[0] for name in study.ids], [f"w{i}" for i in range(len(study))]
+    for texts, is_said in ((spelled_out, True), (unrelated, False)):
+        evidence = analyze(study.replace(texts=texts), permutations=0).verdict[2].evidence
+        assert ("shared words alone" in evidence) == is_said
+
+
+def test_the_headline_does_not_soften_a_loss():
+    tangled, hopeless = (
+        overall(analyze(known_answer(**knobs), permutations=19)) for knobs in ({"interaction": 3}, {"holistic": 1})
+    )
+    assert "copying a neighbour does better, and interactions explain more" in tangled
+    assert "does worse than guessing" in hopeless
 
 
 def test_without_shuffles_or_a_testable_design_the_answer_is_unclear():

@@ -8,7 +8,7 @@ import numpy as np
 from composcope.analysis.shuffles import ALPHA
 from composcope.run import Run
 from composcope.scores import Linearity, Score
-from composcope.yardsticks import Gap, Yardsticks
+from composcope.yardsticks import ROUNDING, Gap, Yardsticks
 
 Answer = Literal["yes", "no", "unclear"]
 
@@ -19,7 +19,6 @@ QUESTIONS = (
     "Better than copying a neighbour?",
     "Do interactions help?",
 )
-ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -53,22 +52,22 @@ def _by_gap(gap: Gap) -> Answer:
 
 def _shuffled(run: Run, value: float) -> str:
     where = f" within {run.settings.blocks}" if run.settings.blocks else ""
-    return "" if np.isnan(value) else f", against {value:.2f} when shuffled{where}"
+    return "" if np.isnan(value) else f", against {value:z.2f} when shuffled{where}"
 
 
 def _related(run: Run, linearity: Linearity) -> tuple[Answer, str]:
     answer, test = _by_p(linearity.p_values[0], len(linearity.null), run.entities.can_reach_alpha)
     if run.cca.embeddings.dimensions >= len(run.study) - 1:
         answer, test = "unclear", "so many dimensions fit any attributes perfectly"
-    held_out = "" if np.isnan(linearity.held_out[0]) else f" Held out, it is {linearity.held_out[0]:.2f}."
-    first = f"The first correlation is {linearity.correlations[0]:.2f}"
+    held_out = "" if np.isnan(linearity.held_out[0]) else f" Held out, it is {linearity.held_out[0]:z.2f}."
+    first = f"The first correlation is {linearity.correlations[0]:z.2f}"
     return answer, f"{first}{_shuffled(run, linearity.null_mean[0])} ({test}).{held_out}"
 
 
 def _above_chance(run: Run, r2: Score, yardsticks: Yardsticks) -> tuple[Answer, str]:
     answer, test = _by_p(r2.p_matched, len(r2.null), run.matched.can_reach_alpha)
     shuffled = r2.matched_null.mean() if len(r2.null) else np.nan
-    evidence = f"The paper's fit has R² {r2.value:.2f}{_shuffled(run, shuffled)} (size-matched, {test})."
+    evidence = f"The paper's fit has R² {r2.value:z.2f}{_shuffled(run, shuffled)} (size-matched, {test})."
     if answer == "no" and not run.settings.blocks and _by_gap(yardsticks.gap("ridge", "mean")) == "yes":
         return "yes", f"{evidence} That fit lacks an intercept; ridge beats even the mean, as chance does not."
     if run.design.is_binary and run.design.combinations < run.design.rows:
@@ -78,15 +77,22 @@ def _above_chance(run: Run, r2: Score, yardsticks: Yardsticks) -> tuple[Answer, 
 
 def _above_mean(yardsticks: Yardsticks) -> tuple[Answer, str]:
     gap = yardsticks.gap("ridge", "mean")
-    ceiling = f" Sampling noise allows {yardsticks.ceiling['r2']:.2f}." if yardsticks.ceiling else ""
-    evidence = f"Ridge has R² {gap.value:.2f} (95% interval {gap.low:.2f} to {gap.high:.2f}); the mean has 0."
+    ceiling = f" Sampling noise allows {yardsticks.ceiling['r2']:z.2f}." if yardsticks.ceiling else ""
+    evidence = f"Ridge has R² {gap.value:z.2f} (95% interval {gap.low:z.2f} to {gap.high:z.2f}); the mean has 0."
+    if (
+        "words" in yardsticks.predictors
+        and _by_gap(gap) == "yes"
+        and _by_gap(yardsticks.gap("ridge", "words")) != "yes"
+    ):
+        words = yardsticks.scores("words")["r2"]
+        evidence += f" Random word vectors reach {words:z.2f}, so shared words alone could explain it."
     return _by_gap(gap), evidence + ceiling
 
 
 def _contest(yardsticks: Yardsticks, name: str, other: str, words: tuple[str, str]) -> tuple[Answer, str]:
     gap = yardsticks.gap(name, other)
     evidence = (
-        f"R² is {yardsticks.scores(name)['r2']:.2f} {words[0]} and {yardsticks.scores(other)['r2']:.2f} {words[1]} "
+        f"R² is {yardsticks.scores(name)['r2']:z.2f} {words[0]} and {yardsticks.scores(other)['r2']:z.2f} {words[1]} "
         f"(difference {gap.low:+.3f} to {gap.high:+.3f})."
     )
     if _by_gap(gap) == "yes" and yardsticks.scores(name)["r2"] <= 0:

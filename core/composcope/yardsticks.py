@@ -29,6 +29,7 @@ MOST_ROWS = 3000  # kernels are rows x rows
 SAMPLED_ROWS = 2000
 CONTROL_DIMENSIONS = 384
 SLIGHT_PENALTY = 1e-3
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,19 @@ class Yardsticks:
         resampled = self._resampled[name]["r2"] - self._resampled[other]["r2"]
         return Gap(self.scores(name)["r2"] - self.scores(other)["r2"], *baselines.interval(resampled))
 
-    @cached_property
+    @property
     def ceiling(self) -> dict[str, float] | None:
-        """What a model that knew every combination's true mean would score."""
+        """What a model that knew every combination's true mean would score, unless a predictor disproves it."""
+        return None if self.is_ceiling_broken else self._ceiling
+
+    @cached_property
+    def is_ceiling_broken(self) -> bool:
+        """The ceiling takes members for independent draws. Templates that all combinations share are not."""
+        best = max(self.interval(name, "r2")[0] for name in ("additive", "ridge", "pairwise"))
+        return self._ceiling is not None and best > self._ceiling["r2"] + ROUNDING
+
+    @cached_property
+    def _ceiling(self) -> dict[str, float] | None:
         noise = controls.sampling_noise(self._run.design, self._run.embeddings)
         if noise is None:
             return None
@@ -98,7 +109,8 @@ class Yardsticks:
         def entry(name: str) -> dict[str, Any]:
             return self.scores(name) | {"r2_interval": self.interval(name, "r2")}
 
-        extras = {"ceiling": self.ceiling, "random_words": entry("words") if "words" in self.predictors else None}
+        ceiling = dict.fromkeys(("cosine", "l2", "r2")) if self.is_ceiling_broken else self.ceiling
+        extras = {"ceiling": ceiling, "random_words": entry("words") if "words" in self.predictors else None}
         return {
             "baselines": {name: entry(name) for name in BASELINES},
             "controls": {name: found for name, found in extras.items() if found is not None},
@@ -130,6 +142,11 @@ def about_yardsticks(run: Run) -> list[str]:
         notes.append(
             f"The baselines and the verdict's comparisons are fitted and scored on one fixed sample of "
             f"{SAMPLED_ROWS:,} of the {run.design.rows:,} rows."
+        )
+    if run.extra(Yardsticks, run.settings.k).is_ceiling_broken:
+        notes.append(
+            "There is no ceiling: predictions beat what sampling noise would allow, so the members of a combination "
+            "are not independent draws. Templates that all combinations share have this effect."
         )
     if run.settings.centre:
         notes.append("After centring, the cosine of the mean baseline is meaningless, and is left out.")

@@ -74,7 +74,9 @@ def predictor_table(scores: pd.DataFrame, k: int) -> pd.DataFrame:
 
 def sections(result: Result) -> dict[str, pd.DataFrame]:
     linearity = result.linearity
-    passed = f"{linearity.significant} of {counted(len(linearity.correlations), 'component')} beat the shuffles"
+    passed = (
+        f"{linearity.significant} of the {counted(len(linearity.correlations), 'component')} tested beat the shuffles"
+    )
     found = {"Verdict": verdict_table(result), f"Linearity: {passed}": linearity_table(result, SHOWN_COMPONENTS)}
     if run_of(result).scorer is not None:
         found["Additivity: each row predicted from the others"] = additivity_table(result)

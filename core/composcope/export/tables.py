@@ -10,6 +10,7 @@ import pandas as pd
 from composcope.export.summary import number, printable
 
 FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
+LONGEST_UNWRAPPED, WRAPPED_SHARE = 40, 0.7  # in LaTeX: characters, and the share of a line for all longer columns
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -46,7 +47,12 @@ def latex_bytes(table: pd.DataFrame) -> bytes:
         texts = (number(cell) if isinstance(cell, float) else printable(str(cell)) for cell in np.array(cells, object))
         return " & ".join(text.translate(str.maketrans(LATEX)) for text in texts) + r" \\"
 
-    alignment = "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes)
+    lengths = {name: cells.astype(str).str.len().max() for name, cells in table.select_dtypes(exclude="number").items()}
+    long = [name for name, length in lengths.items() if length > LONGEST_UNWRAPPED]
+    wrapped = rf"p{{{WRAPPED_SHARE / max(len(long), 1):.2f}\linewidth}}"
+    alignment = "".join(wrapped if name in long else "l" if name in lengths else "r" for name in table.columns)
+    if "rank" in table:
+        table = table.assign(rank=table["rank"].map(lambda rank: rank if np.isnan(rank) else f"{rank:g}"))
     head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.columns), r"\midrule"]
     return "\n".join([*head, *map(line, table.itertuples(index=False)), r"\bottomrule", r"\end{tabular}", ""]).encode()
 

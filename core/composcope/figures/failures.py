@@ -30,12 +30,20 @@ def errors(table: pd.DataFrame, selected: str | None = None) -> Chart:
     return _points(figure, drawn.assign(x=drawn["cosine"], y=drawn["surprise"]), selected)
 
 
-def residual_map(points: pd.DataFrame, selected: str | None = None, marked: Collection[str] = ()) -> Chart:
-    """Rows of the residual table, with their place on the map in x and y."""
+def residual_map(
+    points: pd.DataFrame, selected: str | None = None, marked: Collection[str] = (), *, among: pd.DataFrame
+) -> Chart:
+    """Rows of the residual table, with their place on the map in x and y. The rest of `among` is a faint backdrop."""
     figure = _points(style.new_figure(height=390), points, selected)
     if marked:
         for trace in figure.traces[:-1]:
             trace["selectedpoints"] = np.flatnonzero(pd.Index(trace["customdata"][:, 0]).isin(marked))
+    if len(rest := among.drop(points.index)):
+        faint = {"color": style.faded(style.NEUTRAL, 0.12), "size": 4}
+        figure.add(
+            "scatter", x=rest["x"], y=rest["y"], mode="markers", marker=faint, hoverinfo="skip", showlegend=False
+        )
+        figure.traces.insert(0, figure.traces.pop())
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
     return figure.update_layout(xaxis=bare, yaxis=bare, dragmode="lasso", margin={"b": 30})
 

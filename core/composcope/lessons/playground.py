@@ -8,6 +8,7 @@ import pandas as pd
 from composcope.analysis.arrays import Array, double, row_cosines, unit_rows
 from composcope.datasets.built_in import built_in
 from composcope.errors import InputError
+from composcope.figures.lessons import OWN
 from composcope.lessons.phrases import compounds
 
 MOST_PARTS = 8
@@ -76,7 +77,9 @@ def unseen_pair(first: str, second: str, own: Array | None = None) -> tuple[pd.D
         f"None of {len(study):,} requests has both {first} and {second}. Of the {SHOWN} nearest to their sum, "
         f"{first} is in {has_first.sum()} and {second} in {has_second.sum()}."
     )
+    table = pd.DataFrame({"text": study.labels[rows], "kind": kinds, "cosine": cosines[rows]})
     if own is not None:
         cosine = unit_rows(own - centre) @ total
+        table.loc[len(table)] = "Your request", OWN, cosine
         sentence += f" Yours has a cosine of {cosine:z.2f}, in place {(cosines > cosine).sum() + 1:,}."
-    return pd.DataFrame({"text": study.labels[rows], "kind": kinds, "cosine": cosines[rows]}), sentence
+    return table.sort_values("cosine", ascending=False, kind="stable"), sentence

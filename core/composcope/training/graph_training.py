@@ -26,6 +26,11 @@ VERSION = 1  # of the arithmetic: snapshots of another version are not resumed
 SHUFFLES = 99
 COMPONENTS = 10
 EARLY_EPOCH = 5  # the paper's
+LEAST_GAIN = 0.02
+NOTHING_LEARNED = (
+    "Training did not improve the held-out predictions, so these vectors say little about the graph. "
+    "Try the other model, or more epochs."
+)
 
 
 @dataclass(eq=False)
@@ -57,7 +62,17 @@ class GraphTraining:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.graph.notes, *self.parts.notes, *(self.described.study.notes if self.described else ())]
+        described = self.described.study.notes if self.described else ()
+        return [*[NOTHING_LEARNED] * self.has_learned_nothing, *self.graph.notes, *self.parts.notes, *described]
+
+    @property
+    def has_learned_nothing(self) -> bool:
+        """Whether the run has ended with held-out triples predicted hardly better than before training."""
+        if len(history := self.history) <= self.settings.epochs:
+            return False
+        first, last = history[0], history[-1]
+        key = "rmse" if "rmse" in first else "mean_rank"
+        return last[key] > (1 - LEAST_GAIN) * first[key]
 
     @property
     def early_epoch(self) -> int:

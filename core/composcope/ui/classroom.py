@@ -8,6 +8,7 @@ from composcope.ui.controls import kept
 from composcope.ui.lessons import LESSONS, Desk
 
 PLAYGROUND = len(LESSONS) + 1
+GENERATED = (3, 7)
 
 
 def choose_lesson() -> int:
@@ -32,10 +33,9 @@ def draw(number: int) -> None:
         playground.draw()
     else:
         _lesson(number, scripts()[number])
-    st.caption(
-        "The phrases were written and labelled by a model, and their vectors are MiniLM's. "
-        "The sidebar's study and settings do not change this page."
-    )
+    phrases = "The phrases were written and labelled by a model, and their vectors are MiniLM's."
+    source = "These vectors are generated at random." if number in GENERATED else phrases
+    st.caption(f"{source} The sidebar's study and settings do not change this page.")
 
 
 def _lesson(number: int, script: Script) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from composcope.analysis.arrays import Array
 from composcope.encoders.encode import Encoded, encode
@@ -27,27 +28,31 @@ MODEL_HELP = (
 def encode_texts() -> None:
     if text.closed_in_class("Encoding a table of texts"):
         return
+    inputs, outcome = st.container(), st.container()
     try:
-        _start_on_request()
+        _start_on_request(inputs)
     except InputError as problem:
-        text.error(problem)
+        with outcome:
+            text.error(problem)
     task: Task[Reading] | None = st.session_state.get("encoding")
-    if task is not None and (reading := widgets.watch(task, key="encoding")) is not None:
-        upload.offer(reading, key="use_encoded")
+    with outcome:
+        if task is not None and (reading := widgets.watch(task, key="encoding")) is not None:
+            upload.offer(reading, key="use_encoded")
 
 
-def _start_on_request() -> None:
-    left, right = st.columns(2)
+def _start_on_request(inputs: DeltaGenerator) -> None:
+    left, right = inputs.columns(2)
     with left:
         source, token = upload.file_input("Texts with attributes", "A table with a column of texts.", key="texts")
     with right:
         encoder = _choose_encoder()
     if source is None:
         return
+    is_started = left.button("Encode", icon=":material/play_arrow:", type="primary")
     choices = upload.reading_options(token)
     contents = upload.remembered("texts_opened", (token, choices.header), lambda: open_attributes(source, choices))
     choices = upload.edit_roles([attribute_side(contents, choices)], choices, f"{token}:{choices.header}")
-    if st.button("Encode", icon=":material/play_arrow:"):
+    if is_started:
         if (earlier := st.session_state.get("encoding")) is not None:
             earlier.cancel()
         side = attribute_side(contents, choices)

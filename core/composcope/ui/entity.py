@@ -37,7 +37,9 @@ def show(result: Result, row: pd.Series, marks: Marks, key: str) -> None:
         st.metric("Surprise", number(row["surprise"], 2), help="The squared error over what is expected. 1 is usual.")
         st.metric("Cosine", number(row["cosine"]), help="Between this embedding and its held-out prediction.")
         st.metric("Squared error", number(row["l2"]))
-        st.metric("Rank", f"{rank:g} of {run.design.rows:,}", help=f"Of the true {unit}, by cosine to the prediction.")
+        st.metric(
+            f"Rank of its {unit}", f"{rank:g} of {run.design.rows:,}", help="Among all, by cosine to the prediction."
+        )
         st.metric("Leverage", number(row["leverage"], 2), help="At 1, the other rows cannot determine this one.")
         _flag(marks, row["id"])
     _anatomy(result, entity)

@@ -97,7 +97,7 @@ def _figure(result: Result, plot: str, search: Search, chosen: str, selection: t
         figure = failures.errors(_matching(diagnosis_of(result).entities.dropna(subset="l2"), search), chosen)
     else:
         points = run_of(result).extra(neighbours.map_points, plot != "Map", style.MOST_POINTS)
-        figure = failures.residual_map(_matching(points, search), chosen, selection)
+        figure = failures.residual_map(_matching(points, search), chosen, selection, among=points)
     return figure.update_layout(height=335)
 
 

@@ -68,7 +68,8 @@ def what_a_shuffle_shows(desk: Desk) -> Shown:
     with st.container(horizontal=True):
         for label, more in (("Shuffle once", 1), ("10 times", 10)):
             st.button(label, key=f"{desk.key}_add_{more}", on_click=add, args=(more,), disabled=is_off)
-    drawn = desk.own({"Your own things, with commas": "apple, wine, panda, sea"}, of_things)
+    label = f"Your own things: {shuffling.FEWEST_THINGS} to {shuffling.MOST_THINGS}, with commas"
+    drawn = desk.own({label: "apple, wine, panda, sea"}, of_things)
     drawn = drawn or shuffling.built_in_shuffles()
     return shuffling.outcome(drawn, count), charts.growing_histogram(drawn.null[:count], drawn.real)
 

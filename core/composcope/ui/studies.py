@@ -29,8 +29,9 @@ def _own() -> dict[str, Study]:
 def titles() -> dict[str, str]:
     found = dict(TITLES)
     for key, study in _own().items():
-        is_taken = study.name in found.values()
-        found[key] = f"{study.name} ({key[4:8]})" if is_taken else study.name
+        source = study.provenance.get("encoder") or study.provenance.get("embeddings") or key[4:8]
+        choices = study.name, f"{study.name} ({source.rpartition('/')[2]})", f"{study.name} ({key[4:8]})"
+        found[key] = next((title for title in choices if title not in found.values()), key)
     return found
 
 
