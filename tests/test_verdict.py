@@ -9,7 +9,7 @@ import pytest
 from composcope import InputError, Study, analyze, read_study
 from composcope.datasets.known_answer import known_answer
 from composcope.export.answers import overall
-from composcope.result import run_of
+from composcope.result import run_of, yardsticks_of
 
 
 def answers(study, **options):
@@ -143,6 +143,22 @@ def test_shared_templates_leave_no_ceiling():
 def test_independent_members_keep_their_ceiling(seed, noise):
     result = analyze(known_answer(noise=noise, holistic=0, seed=seed), permutations=0)
     assert "noise allows" in result.verdict[2].evidence
+
+
+def test_the_ceilings_own_sampling_error_is_not_taken_for_templates():
+    def is_broken(rng):
+        labels = np.repeat(rng.random((400, 10)) < 0.5, 2, axis=0)
+        return yardsticks_of(analyze(rng.normal(size=(800, 4)), labels, permutations=0)).is_ceiling_broken
+
+    assert sum(is_broken(np.random.default_rng(seed)) for seed in range(20)) <= 1
+
+
+def test_the_table_of_baselines_holds_each_scores_own_interval():
+    result = analyze(known_answer(noise=3), permutations=0)
+    for name, row in result.baselines.iterrows():
+        for key, value in yardsticks_of(result).scores(name).items():
+            expected = value, *yardsticks_of(result).interval(name, key)
+            assert tuple(row[[key, f"{key}_low", f"{key}_high"]]) == pytest.approx(expected)
 
 
 def test_the_verdict_says_when_shared_words_would_do_as_well():

@@ -1,7 +1,6 @@
 """The additive fit among its baselines, between a floor and a ceiling."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from composcope.analysis.leave_one_out import held_out_weights
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, name_some
 from composcope.run import Run
+from composcope.scores import band
 
 BASELINES = ("mean", "nearest", "ridge", "pairwise")
 SCORES = ("cosine", "hits", "l2", "r2")
@@ -63,6 +63,9 @@ class Yardsticks:
         self._squared_lengths = row_dots(vectors, vectors)
         resamples = baselines.bootstrap_weights(len(self.rows), run.settings.seed)
         self._resampled = {name: predictor.under(resamples) for name, predictor in self.predictors.items()}
+        noise = controls.sampling_noise(design, run.embeddings)
+        self._noise = None if noise is None else noise[self.rows]
+        self.is_ceiling_broken = self._beats_noise(resamples)
 
     def scores(self, name: str) -> dict[str, float]:
         scores = self.predictors[name].scores()
@@ -78,29 +81,25 @@ class Yardsticks:
     @property
     def ceiling(self) -> dict[str, float] | None:
         """What a model that knew every combination's true mean would score, unless a predictor disproves it."""
-        return None if self.is_ceiling_broken else self._ceiling
-
-    @cached_property
-    def is_ceiling_broken(self) -> bool:
-        """The ceiling takes members for independent draws. Templates that all combinations share are not."""
-        best = max(self.interval(name, "r2")[0] for name in ("additive", "ridge", "pairwise"))
-        return self._ceiling is not None and best > self._ceiling["r2"] + ROUNDING
-
-    @cached_property
-    def _ceiling(self) -> dict[str, float] | None:
-        noise = controls.sampling_noise(self._run.design, self._run.embeddings)
-        if noise is None:
+        if (noise := self._noise) is None or self.is_ceiling_broken:
             return None
-        noise = noise[self.rows]
         cosine = np.sqrt(np.clip(divide(self._squared_lengths - noise, self._squared_lengths), 0, 1)).mean()
         r2 = 1 - noise.mean() / self.predictors["mean"].mean_error.mean()
         return {"cosine": float(cosine), "l2": float(noise.mean()), "r2": float(r2)}
+
+    def _beats_noise(self, resamples: Array) -> bool:
+        """The ceiling takes members for independent draws. Templates that all combinations share are not."""
+        if self._noise is None:
+            return False
+        least = resamples @ (self._noise - ROUNDING * self._squared_lengths)
+        gaps = (least - self._resampled[name]["l2"] for name in ("additive", "ridge", "pairwise"))
+        return any(baselines.interval(gap)[0] > 0 for gap in gaps)
 
     def table(self) -> pd.DataFrame:
         """One row for each predictor, from the lowest R2 up."""
         names = [name for name in TITLES if name in self.predictors]
         resampled = [[self._resampled[name][key] for key in SCORES] for name in names]
-        edges = np.moveaxis(baselines.edges(np.array(resampled)), 0, -1).reshape(len(names), -1)
+        edges = band(np.transpose(resampled)).T.reshape(len(names), -1)
         columns = [*SCORES, *(f"{key}_{end}" for key in SCORES for end in ("low", "high"))]
         scores = [[found[key] for key in SCORES] for found in map(self.scores, names)]
         return pd.DataFrame(np.hstack([scores, edges]), names, columns).sort_values("r2", kind="stable")

@@ -53,13 +53,8 @@ def bootstrap_weights(rows: int, seed: int) -> Array:
     return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / rows
 
 
-def edges(resampled: Array) -> Array:
-    """The lower ends of the 95% intervals along the last axis, then the upper ones."""
-    return np.quantile(resampled, [0.025, 0.975], axis=-1)
-
-
 def interval(resampled: Array) -> tuple[float, float]:
-    low, high = edges(resampled)
+    low, high = np.quantile(resampled, [0.025, 0.975])
     return float(low), float(high)
 
 
