@@ -68,7 +68,8 @@ def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
     app = open_page("Syntax", syntax_tab="Train", syntax_trees="My own trees", pasted_trees=TREES, networks=[])
     before = answer(app)
     app.button(key="train_syntax").click()
-    on("Train").session_state["syntax_session"].task.wait(60)
+    if task := on("Train").session_state["syntax_session"].task:  # a quick run is already taken in
+        task.wait(60)
     assert answer(on("Models")) != before
     for tab in ("Worst phrases", "Rules", "Learning curves", "Teachers", "Transfer"):
         assert not on(tab).error
