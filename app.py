@@ -6,8 +6,10 @@ from composcope.export import answers, glossary
 from composcope.figures import additivity, baselines, linearity
 from composcope.paths import app_root
 from composcope.result import Result, run_of
-from composcope.ui import page, studies, text, widgets
-from composcope.ui.recent import once
+from composcope.serving.cache import once
+from composcope.ui import page
+from composcope.ui.shell import studies
+from composcope.ui.widgets import display, text
 
 view = page.start("Overview", "Is the whole the sum of its parts?")
 
@@ -18,14 +20,14 @@ def headline(result: Result) -> None:
     first, second, third = st.columns([6, 5, 5])
     with first:
         figure = once(result, linearity.correlations, 260)
-        widgets.chart(figure, "Step 1. Blue above orange is a relation that shuffling destroys.", key="correlations")
+        display.chart(figure, "Step 1. Blue above orange is a relation that shuffling destroys.", key="correlations")
     if run_of(result).scorer is not None:
         with second:
             reading = "Step 2. The further the line from the bars, the less chance explains."
-            widgets.chart(once(result, additivity.histogram, "cosine"), reading, key="cosine")
+            display.chart(once(result, additivity.histogram, "cosine"), reading, key="cosine")
         with third:
             reading = "Further right is better. Beating a shuffle is a low bar; these are higher."
-            widgets.chart(once(result, baselines.ladder, "r2", True), reading, key="baselines")
+            display.chart(once(result, baselines.ladder, "r2", True), reading, key="baselines")
 
 
 view.live(headline)

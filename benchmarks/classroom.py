@@ -17,7 +17,7 @@ from benchmarks.measuring import MEGABYTE, at_most
 from benchmarks.viewer import viewing
 from composcope.lessons import adding, idioms, interactions, noise, offset, order
 from composcope.lessons.script import scripts
-from composcope.ui.studies import KNOBS
+from composcope.ui.shell.studies import KNOBS
 from tests.browsing import serving
 
 VIEWERS, PAUSE = 30, 5.0

@@ -13,9 +13,9 @@ import torch
 from pykeen import models, training, triples
 
 from benchmarks.measuring import at_least, public_data, seconds
-from composcope.datasets.graphs import movielens
-from composcope.training.graph_loop import Trainer
-from composcope.training.graph_settings import split, suited_to
+from composcope.training.graphs.datasets import movielens
+from composcope.training.graphs.loop import Trainer
+from composcope.training.graphs.settings import split, suited_to
 
 EPOCHS = 5
 RIVALS = {"distmult": (models.DistMult, {"regularizer": None}), "transe": (models.TransE, {"scoring_fct_norm": 2})}

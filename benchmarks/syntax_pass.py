@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from benchmarks.measuring import at_least, public_data, seconds
-from composcope.datasets.treebank import treebank
 from composcope.training.syntax.networks import Network
 from composcope.training.syntax.selection import rules_of, select
 from composcope.training.syntax.settings import Selection
 from composcope.training.syntax.teachers import Lexicon
+from composcope.training.syntax.treebank import treebank
 from tests.syntax.reference import recursive
 
 WIDTH = 384  # MiniLM's

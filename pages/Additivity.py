@@ -4,8 +4,10 @@ from composcope.export import answers
 from composcope.export.summary import additivity_table
 from composcope.figures import additivity
 from composcope.result import Result, run_of
-from composcope.ui import baselines, page, text, widgets
-from composcope.ui.recent import once, once_for_any_k
+from composcope.serving.cache import once, once_for_any_k
+from composcope.ui import page
+from composcope.ui.views import additivity as baselines
+from composcope.ui.widgets import display, text
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if run_of(view.result()).scorer is None:
@@ -23,7 +25,7 @@ def scores(result: Result) -> None:
     is_matched = st.session_state.get("matched", False)
     for column, (key, reading) in zip(st.columns(3), readings.items(), strict=True):
         with column:
-            widgets.chart(once(result, additivity.histogram, key, is_matched), reading, key=key)
+            display.chart(once(result, additivity.histogram, key, is_matched), reading, key=key)
     st.toggle(
         "Shuffle only among combinations of like size",
         key="matched",
@@ -37,9 +39,9 @@ def details(result: Result) -> None:
     left, right = st.columns([2, 3])
     with left:
         reading = "The share of true vectors found among the k nearest to their prediction."
-        widgets.chart(once(result, additivity.hits_curve), reading, key="hits_curve")
+        display.chart(once(result, additivity.hits_curve), reading, key="hits_curve")
     with right:
-        widgets.table(once(result, additivity_table, True))
+        display.table(once(result, additivity_table, True))
         st.caption("Normalised is the share of the way from shuffled to perfect. Trust the size-matched p.")
 
 
@@ -52,7 +54,7 @@ st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
 reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."
 reading += f" The {most} commonest are shown." * (len(result.study.attribute_names) > most)
-widgets.chart(once_for_any_k(result, additivity.attribute_similarity), reading, key="similarity")
+display.chart(once_for_any_k(result, additivity.attribute_similarity), reading, key="similarity")
 with st.expander("How this is computed"):
     st.markdown(
         "Entities with the same attributes are averaged into one row. Each row is then left out in turn: one vector "

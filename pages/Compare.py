@@ -1,11 +1,12 @@
 import streamlit as st
 
 from composcope.errors import counted
-from composcope.export import sweep_tables
-from composcope.figures import sweeps as figures
-from composcope.scores import score_name
+from composcope.evaluation.scores import score_name
+from composcope.sweeps import figures, summary
 from composcope.sweeps.sweep import KEYS
-from composcope.ui import page, pairs, sweeps, text, widgets
+from composcope.ui import page
+from composcope.ui.views.compare import pairs, sweeps
+from composcope.ui.widgets import display, text
 
 FIRST_WAIT = 6.0
 
@@ -23,7 +24,7 @@ def results() -> None:
         st.warning(text.literal(f"{failure.label} failed, and the rest go on. {failure.message}"))
     if not sweep.points:
         return
-    text.answer(sweep_tables.best_point(sweep))
+    text.answer(summary.best_point(sweep))
     key = st.segmented_control(
         "Score",
         KEYS,
@@ -37,21 +38,21 @@ def results() -> None:
     with left:
         reading = "Whiskers are 95% intervals. Cosine rises with any shared offset, so compare R² first."
         reading = f"{text.literal(sweep.plan.title)}. {reading}"
-        widgets.chart(figures.curve(sweep, key), reading, key="curve")
+        display.chart(figures.curve(sweep, key), reading, key="curve")
     with right:
         reading = "The distance from perfect composition: lower bars are better."
-        widgets.chart(figures.distance_from_perfect(sweep), reading, key="distance")
+        display.chart(figures.distance_from_perfect(sweep), reading, key="distance")
     tabled = "cosine" if key == "ridge_r2" else key
     why = "" if tabled == key else " (ridge is not shuffled)"
     st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**{why}")
-    widgets.table(sweep_tables.score_table(sweep, tabled))
+    display.table(summary.score_table(sweep, tabled))
     st.caption(
         f"Every point has the same {counted(sweep.permutations, 'shuffle')}. "
         "The size-matched p is corrected for the whole sweep."
     )
 
 
-widgets.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=not running.is_shared)
+display.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=not running.is_shared)
 sweep = running.sweep.so_far()
 text.notes(sweep.warnings)
 if sweep.points:

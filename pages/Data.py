@@ -3,7 +3,10 @@ import streamlit as st
 
 from composcope.errors import counted
 from composcope.figures import data
-from composcope.ui import encode, page, public_studies, studies, text, upload, widgets
+from composcope.ui import page
+from composcope.ui.shell import studies
+from composcope.ui.views.data import encode, public_studies, upload
+from composcope.ui.widgets import display, text
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 48
 
@@ -39,7 +42,7 @@ preview = pd.DataFrame(
         "Embedding": list(study.embeddings[shown, :PREVIEW_DIMENSIONS].astype(float)),
     }
 )
-widgets.table(
+display.table(
     preview.drop(columns="Text") if study.texts is None else preview,
     wide=("Text",),
     height=250,
@@ -51,9 +54,9 @@ st.caption(f"The first {len(shown):,} of {len(study):,} entities. Each line draw
 part = f" The {data.MOST_ATTRIBUTES} commonest are shown." * (len(study.attribute_names) > data.MOST_ATTRIBUTES)
 left, right = st.columns([2, 3])
 with left:
-    widgets.chart(
+    display.chart(
         data.counts(study), f"How many entities have each attribute. Rare ones fit poorly.{part}", key="counts"
     )
 with right:
     reading = "Stronger cells are pairs that go together. Attributes that never part cannot be told apart."
-    widgets.chart(data.co_occurrence(study), reading, key="co_occurrence")
+    display.chart(data.co_occurrence(study), reading, key="co_occurrence")

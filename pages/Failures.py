@@ -2,8 +2,11 @@ import streamlit as st
 
 from composcope.export import answers, glossary
 from composcope.result import run_of
-from composcope.ui import explorer, page, patterns, studies, text
-from composcope.ui.marks import marks_of
+from composcope.ui import page
+from composcope.ui.shell import studies
+from composcope.ui.shell.marks import marks_of
+from composcope.ui.views.failures import explorer, patterns
+from composcope.ui.widgets import text
 
 view = page.start("Failures", "Where does the sum fail, and why?")
 marks = marks_of(studies.current_key())

@@ -1,9 +1,10 @@
 import streamlit as st
 
-from composcope.export import graph_summary
-from composcope.figures import graphs as figures
 from composcope.figures import style
-from composcope.ui import graphs, page, text, widgets
+from composcope.training.graphs import figures, summary
+from composcope.ui import page
+from composcope.ui.views import graphs
+from composcope.ui.widgets import display, text
 
 page.start("Graphs", "Do attributes emerge in a graph that never saw them?")
 opening = st.container()
@@ -18,33 +19,31 @@ def charts(*, with_answer: bool = True) -> None:
         return
     history, last = training.history, training.settings.epochs
     if with_answer:
-        text.answer(graph_summary.answer(training))
+        text.answer(summary.answer(training))
     quality = "rmse" if "rmse" in history[0] else "hits10"
     first, second, third = st.columns(3)
     with first:
         figure = figures.by_epoch(history, "loss", "Training loss", style.NEUTRAL, last)
-        widgets.chart(figure, "Lower means true triples outscore corrupted ones.", key="loss")
+        display.chart(figure, "Lower means true triples outscore corrupted ones.", key="loss")
     with second:
-        figure = figures.by_epoch(
-            history, quality, f"Held-out {graph_summary.QUALITY_NAMES[quality]}", style.HELD_OUT, last
-        )
+        figure = figures.by_epoch(history, quality, f"Held-out {summary.QUALITY_NAMES[quality]}", style.HELD_OUT, last)
         reading = "Error of the expected rating" if quality == "rmse" else "True tails in the top ten"
-        widgets.chart(figure, f"{reading}, on unseen triples.", key="quality")
+        display.chart(figure, f"{reading}, on unseen triples.", key="quality")
     if training.described is None:
         return
     by_epoch = {epoch: training.linearity(epoch) for epoch in training.snapshots}
     with third:
-        widgets.chart(
+        display.chart(
             figures.emergence(by_epoch, last), "Above the band, attributes show in the vectors.", key="emergence"
         )
     left, right = st.columns([1, 2])
     with left:
         figure = figures.early_and_late(by_epoch, training.early_epoch, max(by_epoch))
-        widgets.chart(
+        display.chart(
             figure, "Early against late: each component above the band is one thing learned.", key="early_late"
         )
     with right:
-        widgets.table(graph_summary.snapshot_table(training))
+        display.table(summary.snapshot_table(training))
 
 
 def outcome() -> None:
@@ -52,7 +51,7 @@ def outcome() -> None:
     if training is None or not training.snapshots:
         return
     with opening:
-        text.answer(graph_summary.answer(training))
+        text.answer(summary.answer(training))
     charts(with_answer=False)
     graphs.onward(training)
     facts = " ".join(training.described.study.provenance.values()) if training.described else "none"
@@ -64,7 +63,7 @@ def outcome() -> None:
 if session.task is None:
     outcome()
 else:
-    widgets.watch(session.task, key="graph", while_running=charts, when_ended=outcome)
+    display.watch(session.task, key="graph", while_running=charts, when_ended=outcome)
 with st.expander("How this is computed"):
     st.markdown(
         "Each rating is a triple of user, rating and item. TransE scores a triple by $-\\lVert h + r - t \\rVert$ and "

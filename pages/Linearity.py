@@ -4,8 +4,9 @@ from composcope.export import answers
 from composcope.export.summary import linearity_table
 from composcope.figures import linearity, style
 from composcope.result import Result
-from composcope.ui import page, text, widgets
-from composcope.ui.recent import once, once_for_any_k
+from composcope.serving.cache import once, once_for_any_k
+from composcope.ui import page
+from composcope.ui.widgets import display, text
 
 AT_EACH_END = 5
 
@@ -17,9 +18,9 @@ def correlations(result: Result) -> None:
     left, right = st.columns([3, 2])
     with left:
         reading = "Blue above the orange band (95% of shuffles) is more than chance. Green holds on unseen entities."
-        widgets.chart(once(result, linearity.correlations), reading, key="correlations")
+        display.chart(once(result, linearity.correlations), reading, key="correlations")
     with right:
-        widgets.table(once(result, linearity_table), height=350)
+        display.table(once(result, linearity_table), height=350)
 
 
 @st.fragment
@@ -37,19 +38,19 @@ def one_component(result: Result) -> None:
     left, right = st.columns(2)
     with left:
         reading = "The attributes that matter most. Opposite signs lie at opposite ends."
-        widgets.chart(
+        display.chart(
             once_for_any_k(result, linearity.weights, number, "attributes", measure), reading, key="attribute_weights"
         )
     with right:
         reading = "The embedding dimensions that carry the same direction."
-        widgets.chart(
+        display.chart(
             once_for_any_k(result, linearity.weights, number, "dimensions", measure), reading, key="dimension_weights"
         )
 
     left, right = st.columns(2)
     with left:
         reading = "One point for each entity; hover to read it. Near the diagonal, both sides agree."
-        widgets.chart(
+        display.chart(
             once_for_any_k(result, linearity.scores, number),
             reading + style.sample_note(len(result.study)),
             key="scores",
@@ -59,7 +60,7 @@ def one_component(result: Result) -> None:
         for end, pick in (("high", scores.nlargest), ("low", scores.nsmallest)):
             rows = pick(AT_EACH_END, "embedding_score")
             shown = {"Score": rows["embedding_score"], f"At the {end} end": rows.get("text", rows["id"])}
-            widgets.table(rows.assign(**shown)[list(shown)])
+            display.table(rows.assign(**shown)[list(shown)])
 
 
 view.live(correlations)

@@ -1,6 +1,8 @@
 import streamlit as st
 
-from composcope.ui import experiments, page, text
+from composcope.ui import page
+from composcope.ui.views.paper import experiments
+from composcope.ui.widgets import text
 
 page.start("Paper", "Do the papers' numbers come out again?")
 headline = st.container()  # filled last, since a run may finish while the page is drawn

@@ -1,36 +1,38 @@
 import streamlit as st
 
 from composcope.errors import InputError
-from composcope.export import syntax_summary
-from composcope.ui import page, syntax, syntax_training, text
-from composcope.ui.launch import is_classroom
+from composcope.serving.policy import is_classroom
+from composcope.training.syntax import summary
+from composcope.ui import page
+from composcope.ui.views.syntax import results, training
+from composcope.ui.widgets import text
 
 page.start("Syntax", "Can a phrase's vector be rebuilt along its syntax tree?")
 try:
-    session = syntax_training.session()
+    session = training.session()
 except InputError as problem:
     text.error(problem)
     st.stop()
-key, result = syntax_training.shown(session)
-text.answer(syntax_summary.answer(result))
+key, result = training.shown(session)
+text.answer(summary.answer(result))
 running = st.container()
 
 tabs = {
-    "Models": lambda: syntax.models(result),
-    "Worst phrases": lambda: syntax.worst_phrases(result, key),
-    "Rules": lambda: syntax.rules(result),
-    "Learning curves": lambda: syntax.curves(result),
-    "Teachers": lambda: syntax.teachers(result, session.results.values()),
-    "Transfer": lambda: syntax.generalising(result),
+    "Models": lambda: results.models(result),
+    "Worst phrases": lambda: results.worst_phrases(result, key),
+    "Rules": lambda: results.rules(result),
+    "Learning curves": lambda: results.curves(result),
+    "Teachers": lambda: results.teachers(result, session.results.values()),
+    "Transfer": lambda: results.generalising(result),
 }
 if not is_classroom():
-    tabs |= {"Your tree": lambda: syntax.own_tree(result, key), "Train": lambda: syntax_training.chooser(session)}
+    tabs |= {"Your tree": lambda: results.own_tree(result, key), "Train": lambda: training.chooser(session)}
 for tab, draw in zip(st.tabs(list(tabs), key="syntax_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:
         with tab:
             draw()
 with running:
-    syntax_training.watch(session)
+    training.watch(session)
 
 sizes = result.sizes
 st.caption(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from composcope import analyze
-from composcope.run import Run
+from composcope.evaluation.run import Run
 from tests.reference import SCORES, all_combinations, unrelated
 
 TRIALS = 300

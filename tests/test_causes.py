@@ -5,14 +5,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from composcope import Study, analyze
-from composcope.analysis.anatomy import Anatomy
+from composcope.analysis.failures.anatomy import Anatomy
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
+from composcope.evaluation.neighbours import before_and_after, failing_alike
+from composcope.evaluation.rewording import score_wording
 from composcope.export.answers import failures
-from composcope.filters import Found, with_found
-from composcope.neighbours import before_and_after, failing_alike
 from composcope.result import diagnosis_of, run_of
-from composcope.rewording import score_wording
+from composcope.study.filters import Found, with_found
 from tests.planting import SHAPES, planted
 
 

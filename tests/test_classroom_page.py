@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from composcope.encoders.encode import encode
-from composcope.ui import launch, own_text
-from composcope.ui.recent import Recent
+from composcope.serving import policy
+from composcope.serving.cache import Recent
+from composcope.ui.views.classroom import own_text
 from tests.browsing import keyed, settle, traces, visit
 from tests.conftest import ROOT
 from tests.test_pages import answer, checked, open_page
@@ -130,15 +131,15 @@ def test_in_a_classroom_own_text_is_short_shared_and_kept_off_the_disk(minilm, m
         calls.append((model, [len(text) for text in texts], options))
         return encode(model, texts, **options)
 
-    monkeypatch.setenv(launch.CLASSROOM_VARIABLE, "1")
-    monkeypatch.setattr(launch, "has_encoder", lambda: True)
+    monkeypatch.setenv(policy.CLASSROOM_VARIABLE, "1")
+    monkeypatch.setattr(policy, "has_encoder", lambda: True)
     monkeypatch.setattr(own_text, "encode", recorded)
     monkeypatch.setattr(own_text, "_encoded", Recent(4))
     for _ in range(2):
         predicted(1, lesson1_own_0="x" * 5000)
     assert calls == [(minilm, [200], {"cache": False})]
 
-    monkeypatch.setattr(launch, "has_encoder", lambda: False)
+    monkeypatch.setattr(policy, "has_encoder", lambda: False)
     app = predicted(1, lesson1_own_0="a red bus")
     assert not app.main.text_input
     assert len(calls) == 1

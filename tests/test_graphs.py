@@ -11,16 +11,16 @@ import torch
 from playwright.sync_api import expect
 
 from composcope import InputError, analyze, read_study
-from composcope.datasets.graphs import movielens, simulated_ratings, with_word_vectors, wn18rr
-from composcope.export import graph_summary
-from composcope.graph import Graph
 from composcope.progress import Cancelled
-from composcope.readers.source import Source
-from composcope.readers.triples import read_graph
-from composcope.training.graph_metrics import evaluate
-from composcope.training.graph_model import GraphModel
-from composcope.training.graph_settings import GraphSettings, split, suited_to
-from composcope.training.graph_training import GraphTraining, built_in_training, simulated_settings
+from composcope.readers.files.source import Source
+from composcope.training.graphs import summary
+from composcope.training.graphs.datasets import movielens, simulated_ratings, with_word_vectors, wn18rr
+from composcope.training.graphs.graph import Graph
+from composcope.training.graphs.metrics import evaluate
+from composcope.training.graphs.model import GraphModel
+from composcope.training.graphs.run import GraphTraining, built_in_training, simulated_settings
+from composcope.training.graphs.settings import GraphSettings, split, suited_to
+from composcope.training.graphs.triples import read_graph
 from tests.browsing import go_to, settle, traces, visit
 
 MODELS = ("transe", "distmult")
@@ -138,9 +138,9 @@ def test_planted_tastes_emerge(kind):
 
 def test_a_run_that_learns_nothing_says_so():
     idle = GraphTraining(*simulated_ratings(), simulated_settings(epochs=1, learning_rate=1e-6)).run()
-    assert "did not improve" in graph_summary.answer(idle)
-    assert "did not improve" in graph_summary.as_dict(idle)["warnings"][0]
-    assert "did not improve" not in graph_summary.answer(built_in_training().run())
+    assert "did not improve" in summary.answer(idle)
+    assert "did not improve" in summary.as_dict(idle)["warnings"][0]
+    assert "did not improve" not in summary.answer(built_in_training().run())
 
 
 def test_with_attributes_unrelated_to_the_graph_nothing_is_significant():

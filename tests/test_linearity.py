@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from composcope import analyze
-from composcope.analysis.cca import assign_folds
+from composcope.analysis.linearity.cca import assign_folds
 from composcope.analysis.shuffles import Shuffler, Stream
 from composcope.result import run_of
 from tests import reference

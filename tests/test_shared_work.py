@@ -16,16 +16,17 @@ import pytest
 
 from composcope import InputError, Study, analyze
 from composcope.datasets.known_answer import known_answer
+from composcope.evaluation.run import Run
 from composcope.result import Result, run_of
-from composcope.run import Run
-from composcope.settings import Settings
-from composcope.ui import analyses, fitters, recent
+from composcope.serving import analyses, processes
+from composcope.serving import cache as recent
+from composcope.study.settings import Settings
 
 
 @pytest.fixture
 def made(monkeypatch):
     runs = []
-    monkeypatch.setattr(fitters, "Run", lambda *arguments: runs.append(Run(*arguments)) or runs[-1])
+    monkeypatch.setattr(processes, "Run", lambda *arguments: runs.append(Run(*arguments)) or runs[-1])
     return runs
 
 
@@ -90,27 +91,27 @@ def test_large_runs_are_freed_when_they_leave_the_cache():
 
 
 def test_fitting_processes_give_the_same_results_and_errors_and_may_die(made, monkeypatch):
-    monkeypatch.setattr(fitters, "COUNT", 1)
-    monkeypatch.setattr(fitters, "_pool", None)
+    monkeypatch.setattr(processes, "COUNT", 1)
+    monkeypatch.setattr(processes, "_pool", None)
     monkeypatch.setitem(sys.modules, "__main__", types.ModuleType("__main__"))  # an AppTest leaves its page there
     others = set(multiprocessing.active_children())
-    fitters.start()
+    processes.start()
     (process,) = set(multiprocessing.active_children()) - others
     study = known_answer(interaction=0.5)
     expected = analyze(study, permutations=39, k=2)
     try:
         for shuffles in (0, 19):
-            run = fitters.fit(study, Settings(), shuffles)
+            run = processes.fit(study, Settings(), shuffles)
             assert (run.study, run.shuffles) == (study, shuffles)
             found = Result(run.with_k(2), 0).extend(39)
             assert found.to_dict() == expected.to_dict()
             pd.testing.assert_frame_equal(found.residuals, expected.residuals)
         with pytest.raises(InputError, match="constant"):
-            fitters.fit(Study(np.ones((600, 2)), study.attributes), Settings(), 19)
+            processes.fit(Study(np.ones((600, 2)), study.attributes), Settings(), 19)
         assert not made
     finally:
         process.kill()
-    assert fitters.fit(study, Settings(), 19) is made[0]
+    assert processes.fit(study, Settings(), 19) is made[0]
 
 
 def test_fitting_processes_end_with_a_server_that_is_killed():
@@ -119,6 +120,6 @@ def test_fitting_processes_end_with_a_server_that_is_killed():
         server.stdout.readline()
         children = psutil.Process(server.pid).children()
         server.kill()
-    assert len(children) >= fitters.COUNT
+    assert len(children) >= processes.COUNT
     alive = psutil.wait_procs(children, 5)[1]
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []

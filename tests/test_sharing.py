@@ -15,13 +15,13 @@ from streamlit.testing.v1 import AppTest
 from composcope import InputError, analyze, load, read_study
 from composcope.datasets.known_answer import known_answer
 from composcope.export import recipes
-from composcope.export.result_tables import TABLES
-from composcope.export.tables import WRITERS
+from composcope.export.tables import TABLES
+from composcope.export.writers import WRITERS
 from composcope.files import replacing
-from composcope.filters import Filter, Found
-from composcope.readers.source import Source
-from composcope.settings import Settings
-from composcope.workspace import Workspace
+from composcope.readers.files.source import Source
+from composcope.study.filters import Filter, Found
+from composcope.study.settings import Settings
+from composcope.study.workspace import Workspace
 from tests.conftest import ROOT
 from tests.test_pages import answer, checked, open_page
 

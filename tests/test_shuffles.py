@@ -8,8 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
-from composcope import Study, analyze, run
+from composcope import Study, analyze
 from composcope.analysis.shuffles import Shuffler, Stream, p_value
+from composcope.evaluation import run
 from composcope.result import run_of
 from tests.reference import SCORES, all_combinations, planted
 

@@ -15,9 +15,9 @@ from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.request_layers import request_layers
 from composcope.encoders.encode import encode
-from composcope.export.sweep_tables import best_point
-from composcope.settings import Settings
+from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Job, Plan, model_jobs
+from composcope.sweeps.summary import best_point
 from composcope.sweeps.sweep import Sweep
 from tests.test_pages import answer, checked, open_page
 

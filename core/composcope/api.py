@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from composcope.analysis.cca import Reduction
+from composcope.analysis.linearity.cca import Reduction
 from composcope.errors import InputError
+from composcope.evaluation.run import Run
 from composcope.readers.in_memory import study_from_objects
 from composcope.result import OnBatch, Result
-from composcope.run import Run
-from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study import Study
-from composcope.workspace import Workspace, open_workspace
+from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
+from composcope.study.workspace import Workspace, open_workspace
 
 
 def analyze(

@@ -13,7 +13,7 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.files import replacing
 from composcope.lessons.phrases import save_lesson_vectors
 from composcope.training import syntax_rebuild
-from composcope.training.graph_training import built_in_training
+from composcope.training.graphs.run import built_in_training
 
 
 def studies() -> None:

@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from composcope import tables
 from composcope.analysis.additivity import HIGHER_IS_BETTER
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import ALPHA
-from composcope.diagnosis import Diagnosis, about_causes, untested_table
 from composcope.errors import InputError
+from composcope.evaluation import components
+from composcope.evaluation.baselines import BASELINES, SCORES, Yardsticks, about_yardsticks, hold_out_pair
+from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
+from composcope.evaluation.run import Run
+from composcope.evaluation.scores import Linearity, Score, mean_over_shuffles, plain_numbers
+from composcope.evaluation.verdict import Finding, decide
 from composcope.files import replacing
-from composcope.run import Run
-from composcope.scores import Linearity, Score, mean_over_shuffles, plain_numbers
-from composcope.settings import Settings, whole_number
 from composcope.study import Study
-from composcope.verdict import Finding, decide
-from composcope.workspace import Workspace
-from composcope.yardsticks import BASELINES, SCORES, Yardsticks, about_yardsticks, hold_out_pair
+from composcope.study.settings import Settings, whole_number
+from composcope.study.workspace import Workspace
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -113,9 +113,9 @@ class Result:
         """The least-squares vector of each attribute."""
         return pd.DataFrame(self._run.residuals.attribute_vectors, index=list(self.study.attribute_names))
 
-    def component(self, number: int) -> tables.Component:
+    def component(self, number: int) -> components.Component:
         """The weights, loadings and scores of one canonical component, counted from 1."""
-        return tables.component(self._run, number)
+        return components.component(self._run, number)
 
     @property
     def warnings(self) -> list[str]:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from composcope.readers.assemble import assemble, open_files, understand
-from composcope.readers.choices import Choices
-from composcope.readers.source import Source
+from composcope.readers.columns.choices import Choices
+from composcope.readers.files.source import Source
 
 AWKWARD_IDS = ["null", "NA", "007", "7", "café", "nan", "1e3", "True", "o'clock"]
 

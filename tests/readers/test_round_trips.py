@@ -9,7 +9,7 @@ import pytest
 
 from composcope import read_study
 from composcope.errors import InputError
-from composcope.readers import delimited
+from composcope.readers.files import delimited
 from composcope.readers.templates import templates
 from tests.conftest import ROOT
 from tests.readers.samples import BARE_VECTORS, TABLES, VECTORS_WITH_IDS, fasttext, read, sample, text

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from composcope.errors import InputError
-from composcope.readers import limits
+from composcope.readers.files import limits
 from tests.readers.samples import (
     BARE_VECTORS,
     TABLES,

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from composcope.datasets.grammar import grammar_trees
+from composcope.training.syntax.grammar import grammar_trees
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import Schedule, Selection
 

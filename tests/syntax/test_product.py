@@ -10,14 +10,14 @@ from typer.testing import CliRunner
 
 from composcope.cli import commands
 from composcope.datasets.built_in import data_folder
-from composcope.datasets.grammar import grammar_trees
-from composcope.export.syntax_summary import residuals
 from composcope.reproduce import EXPERIMENTS
+from composcope.serving.policy import CLASSROOM_VARIABLE
+from composcope.training.syntax.grammar import grammar_trees
 from composcope.training.syntax.probe import MOST
 from composcope.training.syntax.selection import select
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.stored import built_in_result
-from composcope.ui.launch import CLASSROOM_VARIABLE
+from composcope.training.syntax.summary import residuals
 from tests.browsing import click_row, keyed, settle, visit
 from tests.syntax.planting import WeightedTeacher, sentences
 from tests.test_pages import answer, checked, open_page

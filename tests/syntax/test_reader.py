@@ -5,10 +5,10 @@ import gzip
 import nltk
 import pytest
 
-from composcope.datasets.grammar import grammar_trees
 from composcope.errors import InputError
-from composcope.readers.source import Source
-from composcope.readers.trees import parse_trees, read_trees
+from composcope.readers.files.source import Source
+from composcope.training.syntax.grammar import grammar_trees
+from composcope.training.syntax.trees import parse_trees, read_trees
 
 DOG = "(NP (DT the) (NN dog))"
 

@@ -14,7 +14,7 @@ from composcope.analysis.arrays import (
     row_dots,
     sum_of_squares,
 )
-from composcope.analysis.leave_one_out import HeldOutWeights
+from composcope.analysis.models.least_squares import HeldOutWeights
 from composcope.analysis.retrieval import Ranks, count_rivals, rank_predictions
 from composcope.analysis.shuffles import Stream, p_value, sample_rows
 

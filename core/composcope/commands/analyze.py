@@ -6,19 +6,19 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from composcope.analysis.cca import Reduction
+from composcope.analysis.linearity.cca import Reduction
 from composcope.api import run_workspace
 from composcope.commands import options, terminal
 from composcope.commands.options import OUTPUT, READING, TESTING
 from composcope.errors import InputError
 from composcope.export.report import report_html
 from composcope.export.summary import predictor_table, print_summary
-from composcope.export.tables import WRITERS, csv_bytes, vector_bytes
+from composcope.export.writers import WRITERS, csv_bytes, vector_bytes
 from composcope.files import replacing, require_writable
-from composcope.readers.choices import Choices
+from composcope.readers.columns.choices import Choices
 from composcope.result import Result
-from composcope.settings import DEFAULT_PERMUTATIONS, Settings
-from composcope.workspace import Workspace, open_workspace
+from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings
+from composcope.study.workspace import Workspace, open_workspace
 
 
 def _reading(meaning: str, *flags: str) -> Any:

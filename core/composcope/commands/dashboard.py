@@ -14,8 +14,8 @@ from composcope.commands import terminal
 from composcope.datasets.built_in import TITLES
 from composcope.errors import InputError
 from composcope.paths import app_root
-from composcope.readers import limits
-from composcope.ui import launch
+from composcope.readers.files import limits
+from composcope.serving import policy
 
 EVERY_INTERFACE = "0.0.0.0"
 CLASSROOM_PORT = 8501
@@ -37,8 +37,8 @@ def app(
     if study is not None:
         if study not in TITLES:
             study = str(Path(study).resolve())
-            launch.opening_file(study)  # a bad file is reported here, and a classroom's limits do not apply to it
-        os.environ[launch.STUDY_VARIABLE] = study
+            policy.opening_file(study)  # a bad file is reported here, and a classroom's limits do not apply to it
+        os.environ[policy.STUDY_VARIABLE] = study
     # Flags outrank every config file, so the server stays on loopback whatever the current folder holds.
     flags: dict[str, object] = {"server.address": "127.0.0.1", "browser.gatherUsageStats": "false"}
     flags |= {} if port is None else {"server.port": port}
@@ -49,11 +49,11 @@ def app(
 
 def _open_classroom(address: str, port: int) -> dict[str, object]:
     """Returns the server's flags. The pages offer visitors no key or download; this leaves none to be had."""
-    os.environ |= {launch.CLASSROOM_VARIABLE: "1", "HF_HUB_OFFLINE": "1"}
+    os.environ |= {policy.CLASSROOM_VARIABLE: "1", "HF_HUB_OFFLINE": "1"}
     for secret in ("OPENAI_API_KEY", "HF_TOKEN"):
         os.environ.pop(secret, None)
     limits.tighten_for_classroom()
-    from composcope.ui.warm_up import warm_up  # it imports Streamlit, which the other commands do without
+    from composcope.serving.warm_up import warm_up
 
     with terminal.progress_bars() as progress:
         warm_up(progress)

@@ -14,10 +14,10 @@ from composcope.errors import InputError, counted
 from composcope.export.summary import printable
 from composcope.files import replacing, require_writable
 from composcope.readers.assemble import open_attributes
-from composcope.readers.choices import Choices
-from composcope.readers.repeats import one_row_each
-from composcope.readers.sides import Side, attribute_side
-from composcope.readers.source import Source
+from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.repeats import one_row_each
+from composcope.readers.columns.sides import Side, attribute_side
+from composcope.readers.files.source import Source
 
 MODEL_HELP = "A name or folder, optionally with @REVISION ,pooling=cls ,untrained. Or static:FILE, or openai:MODEL."
 

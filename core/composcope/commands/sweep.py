@@ -8,14 +8,14 @@ from typer import Argument, Option
 from composcope.commands import options, terminal
 from composcope.datasets.built_in import TITLES, built_in
 from composcope.errors import InputError
-from composcope.export import sweep_tables
+from composcope.evaluation.scores import score_name
 from composcope.readers.assemble import attributes_alone, open_attributes
-from composcope.readers.choices import Choices
-from composcope.readers.sides import attribute_side
-from composcope.readers.source import Source
-from composcope.scores import score_name
-from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
+from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.sides import attribute_side
+from composcope.readers.files.source import Source
 from composcope.study import Study
+from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
+from composcope.sweeps import summary
 from composcope.sweeps.jobs import PRESETS, Plan, file_jobs, model_jobs, preset_jobs
 from composcope.sweeps.sweep import Sweep
 
@@ -83,6 +83,6 @@ def _print(found: Sweep, pair: list[str] | None, *, as_json: bool) -> None:
         terminal.print_json(content)
         return
     for key in PRINTED:
-        terminal.print_table(score_name(key, found.settings.k), sweep_tables.score_table(found, key))
+        terminal.print_table(score_name(key, found.settings.k), summary.score_table(found, key))
     if points:
-        terminal.print_table(sweep_tables.paired_answer(found, *points), sweep_tables.difference_table(found, *points))
+        terminal.print_table(summary.paired_answer(found, *points), summary.difference_table(found, *points))

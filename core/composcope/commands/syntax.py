@@ -10,15 +10,15 @@ from composcope.commands import options, terminal
 from composcope.datasets.public import PUBLIC
 from composcope.encoders.spec import DEFAULT_MODEL, FORMS
 from composcope.errors import InputError
-from composcope.export import syntax_summary
-from composcope.export.tables import csv_bytes
+from composcope.export.writers import csv_bytes
 from composcope.files import replacing, require_writable
-from composcope.readers.source import Source
-from composcope.readers.trees import read_trees
+from composcope.readers.files.source import Source
+from composcope.training.syntax import summary
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import OPTIONAL, Schedule, Selection, networks_named, title
 from composcope.training.syntax.sources import NAMED, named_trees
 from composcope.training.syntax.teachers import EncoderTeacher
+from composcope.training.syntax.trees import read_trees
 
 
 def _selection(meaning: str) -> Any:
@@ -65,12 +65,12 @@ def syntax(
         result = run.run(progress, resume=not fresh)
     if residuals is not None:
         with replacing(residuals) as stream:
-            stream.write(csv_bytes(syntax_summary.residuals(result)))
+            stream.write(csv_bytes(summary.residuals(result)))
     terminal.warn(result.notes)
     if as_json:
-        terminal.print_json(syntax_summary.as_dict(result))
+        terminal.print_json(summary.as_dict(result))
         return
-    terminal.print_table(syntax_summary.answer(result), syntax_summary.model_table(result))
-    terminal.print_table(f"{title(result.best_tree)} minus each rival; below 0 is better", syntax_summary.gaps(result))
+    terminal.print_table(summary.answer(result), summary.model_table(result))
+    terminal.print_table(f"{title(result.best_tree)} minus each rival; below 0 is better", summary.gaps(result))
     if result.transfer:
-        terminal.print_table("The determiner-noun module on other first words", syntax_summary.transfer_table(result))
+        terminal.print_table("The determiner-noun module on other first words", summary.transfer_table(result))

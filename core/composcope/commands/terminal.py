@@ -12,9 +12,9 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
+from composcope.evaluation.scores import plain_numbers
 from composcope.export.summary import printable, text_table
 from composcope.progress import Progress
-from composcope.scores import plain_numbers
 
 
 def console() -> Console:

@@ -10,13 +10,13 @@ from typer import Argument, Option
 from composcope.commands import options, terminal
 from composcope.datasets.public import PUBLIC
 from composcope.errors import InputError
-from composcope.export import graph_summary
 from composcope.files import replacing, require_writable
-from composcope.readers.choices import Choices
-from composcope.readers.source import Source
-from composcope.training.graph_settings import Loss, Model, suited_to
-from composcope.training.graph_sources import NAMED, named_graph, own_graph
-from composcope.training.graph_training import GraphTraining, simulated_settings
+from composcope.readers.columns.choices import Choices
+from composcope.readers.files.source import Source
+from composcope.training.graphs import summary
+from composcope.training.graphs.run import GraphTraining, simulated_settings
+from composcope.training.graphs.settings import Loss, Model, suited_to
+from composcope.training.graphs.sources import NAMED, named_graph, own_graph
 
 
 def _training(meaning: str, *flags: str) -> Any:
@@ -88,6 +88,6 @@ def train_graph(
     resumed = [] if training.resumed_from is None else [f"Resumed from the snapshot of epoch {training.resumed_from}."]
     terminal.warn([*training.notes, *resumed])
     if as_json:
-        terminal.print_json(graph_summary.as_dict(training))
+        terminal.print_json(summary.as_dict(training))
     else:
-        terminal.print_table(graph_summary.answer(training), graph_summary.snapshot_table(training))
+        terminal.print_table(summary.answer(training), summary.snapshot_table(training))

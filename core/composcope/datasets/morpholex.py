@@ -9,7 +9,7 @@ from pathlib import Path
 
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
-from composcope.readers.source import Source, legacy_text
+from composcope.readers.files.source import Source, legacy_text
 
 HEADINGS = "Word", "MorphoLexSegm"
 MOST_SUFFIXES = 3

@@ -15,10 +15,10 @@ from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError, name_some
 from composcope.progress import Progress
-from composcope.readers.formats import open_contents
-from composcope.readers.source import Source
-from composcope.readers.table import cell_text
-from composcope.readers.word_vectors import WordVectors
+from composcope.readers.files.detect import open_contents
+from composcope.readers.files.source import Source
+from composcope.readers.files.table import cell_text
+from composcope.readers.files.word_vectors import WordVectors
 
 GENSIM_NAME = re.compile(r"(word2vec|glove|fasttext|conceptnet)(-[a-z0-9]+)*-\d+")
 WORD = re.compile(r"\w+(?:['’.-]\w+)*")

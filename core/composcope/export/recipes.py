@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from composcope.errors import counted
 from composcope.result import Result, run_of
-from composcope.settings import Settings
-from composcope.workspace import versions
+from composcope.study.settings import Settings
+from composcope.study.workspace import versions
 
 SAVED_NAME = "study.composcope"
 

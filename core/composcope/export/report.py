@@ -11,7 +11,7 @@ from composcope.export import answers, glossary, recipes, summary
 from composcope.figures.catalogue import main_figures
 from composcope.paths import app_root
 from composcope.result import Result, run_of
-from composcope.workspace import versions
+from composcope.study.workspace import versions
 
 WORST = 25
 READINGS = {

@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from composcope.errors import counted
+from composcope.evaluation.baselines import SCORES, TITLES
+from composcope.evaluation.scores import score_name
 from composcope.result import Result, run_of
-from composcope.scores import score_name
-from composcope.yardsticks import SCORES, TITLES
 
 SHOWN_COMPONENTS = 5
 SHOWN_FAILURES = 5

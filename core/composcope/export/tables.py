@@ -1,71 +1,28 @@
-"""Tables as files in which users' text stays text."""
+"""A result's tables by name, with numbers as numbers."""
 
-import io
-import re
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
-from composcope.export.summary import number, printable
+from composcope.result import Result
 
-FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
-LONGEST_UNWRAPPED, WRAPPED_SHARE = 40, 0.7  # in LaTeX: characters, and the share of a line for all longer columns
-LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # these two would be read as options of the line break before them
-    "*": "{*}",
-    "²": r"\textsuperscript{2}",
+
+def _linearity(result: Result) -> pd.DataFrame:
+    table = pd.DataFrame(result.linearity.to_dict(), dtype=float)
+    return table.set_axis(table.index + 1).reset_index(names="component")
+
+
+def _additivity(result: Result) -> pd.DataFrame:
+    scores = {key: score.to_dict() for key, score in result.additivity.items()}
+    return pd.DataFrame.from_dict(scores, orient="index", dtype=float).reset_index(names="score")
+
+
+TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
+    "verdict": lambda result: pd.DataFrame(result.verdict),
+    "linearity": _linearity,
+    "additivity": _additivity,
+    "baselines": lambda result: result.baselines.reset_index(names="predictor"),
+    "entities": lambda result: result.residuals,
+    "combinations": lambda result: result.combinations,
 }
-
-
-def inert(cell: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and FORMULA_START.match(cell) else cell
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    safe = table.copy()
-    for name in (name for name in table.columns if table[name].dtype.kind not in "biuf"):
-        safe[name] = table[name].map(inert)
-    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\r\n").encode(errors="replace")
-
-
-def parquet_bytes(table: pd.DataFrame) -> bytes:
-    return table.to_parquet(index=False)
-
-
-def latex_bytes(table: pd.DataFrame) -> bytes:
-    """A tabular for the booktabs package."""
-
-    def line(cells: object) -> str:
-        texts = (number(cell) if isinstance(cell, float) else printable(str(cell)) for cell in np.array(cells, object))
-        return " & ".join(text.translate(str.maketrans(LATEX)) for text in texts) + r" \\"
-
-    lengths = {name: cells.astype(str).str.len().max() for name, cells in table.select_dtypes(exclude="number").items()}
-    long = [name for name, length in lengths.items() if length > LONGEST_UNWRAPPED]
-    wrapped = rf"p{{{WRAPPED_SHARE / max(len(long), 1):.2f}\linewidth}}"
-    alignment = "".join(wrapped if name in long else "l" if name in lengths else "r" for name in table.columns)
-    if "rank" in table:
-        table = table.assign(rank=table["rank"].map(lambda rank: rank if np.isnan(rank) else f"{rank:g}"))
-    head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.columns), r"\midrule"]
-    return "\n".join([*head, *map(line, table.itertuples(index=False)), r"\bottomrule", r"\end{tabular}", ""]).encode()
-
-
-WRITERS: dict[str, Callable[[pd.DataFrame], bytes]] = {
-    ".csv": csv_bytes,
-    ".parquet": parquet_bytes,
-    ".tex": latex_bytes,
-}
-
-
-def vector_bytes(vectors: pd.DataFrame) -> bytes:
-    """An .npz with the rows' names as `id`, which opens again as embeddings."""
-    stream = io.BytesIO()
-    np.savez(stream, id=np.array(vectors.index, dtype=str), vectors=vectors.to_numpy())
-    return stream.getvalue()
+NEED_ADDITIVITY = ("baselines", "combinations")

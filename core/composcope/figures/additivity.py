@@ -4,10 +4,10 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.descriptions import commonest, similarity_in_order
+from composcope.evaluation.scores import Score, band, mean_over_shuffles, score_name
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.result import Result
-from composcope.scores import Score, band, mean_over_shuffles, score_name
 
 MOST_ATTRIBUTES = 48
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from composcope.evaluation.baselines import TITLES
+from composcope.evaluation.scores import band, score_name
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.result import Result, yardsticks_of
-from composcope.scores import band, score_name
-from composcope.yardsticks import TITLES
 
 BRIEF_TITLES = {
     "mean": "Mean",

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.anatomy import Anatomy
 from composcope.analysis.descriptions import commonest
+from composcope.analysis.failures.anatomy import Anatomy
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.result import Result, diagnosis_of, run_of

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from composcope.evaluation.scores import band
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.result import Result
-from composcope.scores import band
 
 MOST_BARS = 14
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.cca import fit_cca
+from composcope.analysis.linearity.cca import fit_cca
 from composcope.errors import counted
 from composcope.lessons.script import Outcome
 

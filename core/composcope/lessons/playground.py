@@ -8,7 +8,7 @@ import pandas as pd
 from composcope.analysis.arrays import Array, double, row_cosines, unit_rows
 from composcope.datasets.built_in import built_in
 from composcope.errors import InputError
-from composcope.figures.lessons import OWN
+from composcope.lessons.figures import OWN
 from composcope.lessons.phrases import compounds
 
 MOST_PARTS = 8

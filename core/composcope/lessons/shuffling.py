@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from composcope.analysis.arrays import Array, divide
-from composcope.analysis.leave_one_out import held_out_weights
+from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.shuffles import Shuffler, Stream, p_value
 from composcope.errors import InputError, counted
 from composcope.lessons.phrases import COLOURS, THINGS, vectors

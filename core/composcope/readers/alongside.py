@@ -7,12 +7,12 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
-from composcope.readers.choices import Choices, Role
-from composcope.readers.formats import open_contents
-from composcope.readers.join import join
-from composcope.readers.sides import Side, embedding_side
-from composcope.readers.source import Source
-from composcope.readers.table import Table
+from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.columns.join import join
+from composcope.readers.columns.sides import Side, embedding_side
+from composcope.readers.files.detect import open_contents
+from composcope.readers.files.source import Source
+from composcope.readers.files.table import Table
 from composcope.study import Study
 
 

@@ -10,17 +10,17 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
-from composcope.readers import limits
-from composcope.readers.attributes import build_attributes
-from composcope.readers.choices import Choices, Role
-from composcope.readers.formats import Contents, open_contents
-from composcope.readers.join import Joined, join
-from composcope.readers.labels import merge_spellings
-from composcope.readers.repeats import one_row_each
-from composcope.readers.saved import is_saved, read_saved
-from composcope.readers.sides import Side, attribute_side, embedding_side
-from composcope.readers.source import Source
-from composcope.readers.table import Table
+from composcope.readers.columns.attributes import build_attributes
+from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.columns.join import Joined, join
+from composcope.readers.columns.repeats import one_row_each
+from composcope.readers.columns.sides import Side, attribute_side, embedding_side
+from composcope.readers.files import limits
+from composcope.readers.files.detect import Contents, open_contents
+from composcope.readers.files.labels import merge_spellings
+from composcope.readers.files.saved import is_saved, read_saved
+from composcope.readers.files.source import Source
+from composcope.readers.files.table import Table
 from composcope.study import Study
 
 MOST_FILTER_VALUES = 200

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from composcope.errors import InputError
-from composcope.readers.arrays import Arrays, Stored, tensor_values
 from composcope.readers.assemble import assemble, read_paths, understand
-from composcope.readers.choices import Choices
-from composcope.readers.formats import Contents
-from composcope.readers.structured import frame_table
+from composcope.readers.columns.choices import Choices
+from composcope.readers.files.arrays import Arrays, Stored, tensor_values
+from composcope.readers.files.detect import Contents
+from composcope.readers.files.structured import frame_table
 from composcope.study import Study
 
 

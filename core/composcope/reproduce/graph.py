@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from composcope.api import analyze
-from composcope.datasets.graphs import movielens
 from composcope.progress import Progress
 from composcope.reproduce.rows import Row, beside_paper
-from composcope.training.graph_settings import MODEL_NAMES, Model, suited_to
-from composcope.training.graph_training import GraphTraining
+from composcope.training.graphs.datasets import movielens
+from composcope.training.graphs.run import GraphTraining
+from composcope.training.graphs.settings import MODEL_NAMES, Model, suited_to
 
 MODELS: tuple[Model, ...] = ("transe", "distmult")
 SHUFFLES = 99

@@ -6,7 +6,7 @@ import numpy as np
 
 from composcope.analysis.additivity import AdditiveScorer
 from composcope.analysis.arrays import Array
-from composcope.analysis.leave_one_out import held_out_weights
+from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.shuffles import Shuffler, Stream
 
 SHUFFLES = 100

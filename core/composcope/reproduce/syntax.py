@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from composcope.datasets.treebank import treebank
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
-from composcope.export.syntax_summary import RIVALS, described
 from composcope.progress import Progress
 from composcope.reproduce.rows import Row, beside_paper
 from composcope.training.syntax.result import SyntaxResult
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import PUBLISHED, Schedule, Selection, networks_named, title
 from composcope.training.syntax.sources import NAMED
+from composcope.training.syntax.summary import RIVALS, described
 from composcope.training.syntax.teachers import EncoderTeacher
+from composcope.training.syntax.treebank import treebank
 
 TEACHERS = {
     "minilm": DEFAULT_MODEL,

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from composcope.datasets.graphs import SYNSET_RULE
 from composcope.datasets.word_vectors import default_vectors, require_consent
 from composcope.progress import Progress
 from composcope.reproduce.rows import Row, beside_paper
-from composcope.training.graph_settings import suited_to
-from composcope.training.graph_sources import named_graph
-from composcope.training.graph_training import GraphTraining
+from composcope.training.graphs.datasets import SYNSET_RULE
+from composcope.training.graphs.run import GraphTraining
+from composcope.training.graphs.settings import suited_to
+from composcope.training.graphs.sources import named_graph
 
 
 def run(progress: Progress, *, download: bool, vectors: str | None = None, epochs: int | None = None) -> list[Row]:

@@ -14,7 +14,7 @@ from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import InputError, name_some
 from composcope.progress import Progress, silent
 from composcope.readers.alongside import layers_for
-from composcope.readers.source import Source
+from composcope.readers.files.source import Source
 from composcope.study import Study
 
 PRESETS = {

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from composcope.analysis.arrays import Array, column_means, divide, sum_of_squares
-from composcope.analysis.baselines import Predictor
+from composcope.analysis.scoring import Predictor
 from composcope.errors import InputError
+from composcope.evaluation.run import Run
+from composcope.evaluation.scores import Score
 from composcope.progress import Cancelled, Progress, silent
 from composcope.result import Result, yardsticks_of
-from composcope.run import Run
-from composcope.scores import Score
-from composcope.settings import Settings
 from composcope.study import Study
+from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Job
 
 PREDICTORS = ("additive", "ridge")

@@ -7,8 +7,8 @@ import numpy as np
 
 from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
-from composcope.settings import Settings
 from composcope.study import Study
+from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Job, Plan
 from composcope.sweeps.points import Failure, Point, describe, run_job
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.analysis import baselines
+from composcope.analysis import scoring
 from composcope.analysis.multiplicity import step_down
 from composcope.errors import InputError, name_some
+from composcope.evaluation.components import named
+from composcope.evaluation.scores import plain_numbers
 from composcope.progress import Progress, silent
-from composcope.scores import plain_numbers
-from composcope.settings import Settings
 from composcope.study import Study
+from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Plan
 from composcope.sweeps.points import Failure, Point
 from composcope.sweeps.running import outcomes
-from composcope.tables import named
 
 KEYS = ("ridge_r2", "r2", "cosine", "hits", "l2", "fit_residual", "rho1")
 PAIRED = {"ridge_r2": ("ridge", "r2"), **{key: ("additive", key) for key in ("r2", "cosine", "hits")}}
@@ -73,22 +73,22 @@ class Sweep:
 
     def difference(self, first: Point, second: Point) -> pd.DataFrame:
         """First minus second, with 95% intervals from the same resampled rows."""
-        weights = baselines.bootstrap_weights(len(first.predictors["ridge"].error), self.settings.seed)
+        weights = scoring.bootstrap_weights(len(first.predictors["ridge"].error), self.settings.seed)
         rows = {}
         for key, (name, score) in PAIRED.items():
             one, other = first.predictors[name], second.predictors[name]
             resampled = one.under(weights)[score] - other.under(weights)[score]
-            rows[key] = (one.scores()[score] - other.scores()[score], *baselines.interval(resampled))
+            rows[key] = (one.scores()[score] - other.scores()[score], *scoring.interval(resampled))
         return pd.DataFrame.from_dict(rows, orient="index", columns=["difference", "low", "high"])
 
     def rivals(self, best: Point) -> list[Point]:
         """The other points whose ridge R2 is not clearly lower, by the paired interval."""
-        weights = baselines.bootstrap_weights(len(best.predictors["ridge"].error), self.settings.seed)
+        weights = scoring.bootstrap_weights(len(best.predictors["ridge"].error), self.settings.seed)
         top = best.predictors["ridge"].under(weights)["r2"]
         return [
             point
             for point in self.points
-            if point is not best and baselines.interval(top - point.predictors["ridge"].under(weights)["r2"])[0] <= 0
+            if point is not best and scoring.interval(top - point.predictors["ridge"].under(weights)["r2"])[0] <= 0
         ]
 
     def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:

@@ -1,8 +1,8 @@
 """Rebuilds the stored syntax result: python -m composcope.training.syntax_rebuild"""
 
 from composcope.datasets.built_in import data_folder
-from composcope.datasets.grammar import grammar_trees
 from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.training.syntax.grammar import grammar_trees
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.sources import NAMED
 from composcope.training.syntax.stored import store

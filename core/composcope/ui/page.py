@@ -8,17 +8,18 @@ import streamlit as st
 
 from composcope.analysis.arrays import distinct_rows
 from composcope.errors import InputError
-from composcope.filters import Filter
 from composcope.paths import app_root
 from composcope.result import Result
-from composcope.settings import Settings
+from composcope.serving.analyses import Analysis, analysis_of
+from composcope.serving.cache import Recent
+from composcope.serving.policy import is_classroom
 from composcope.study import Study
-from composcope.ui import controls, links, sharing, studies, text
-from composcope.ui.analyses import Analysis, analysis_of
-from composcope.ui.launch import is_classroom
-from composcope.ui.marks import marks_of
-from composcope.ui.recent import Recent
-from composcope.workspace import Workspace
+from composcope.study.filters import Filter
+from composcope.study.settings import Settings
+from composcope.study.workspace import Workspace
+from composcope.ui.shell import controls, links, sharing, studies
+from composcope.ui.shell.marks import marks_of
+from composcope.ui.widgets import text
 
 PAGES = {
     "Overview": "home",

@@ -11,8 +11,8 @@ from torch.optim.adam import adam
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError
-from composcope.readers.trees import Tree
 from composcope.training.syntax.teachers import Lexicon
+from composcope.training.syntax.trees import Tree
 
 MOST_PARAMETERS = 1_000_000_000  # 12 GB, with Adam's two moments
 ADAM = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "eps": 1e-8, "maximize": False}

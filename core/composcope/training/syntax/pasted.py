@@ -3,9 +3,9 @@
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
-from composcope.readers.trees import Tree, parse_trees
 from composcope.training.syntax.result import SyntaxResult, errors_of
 from composcope.training.syntax.teachers import Lexicon, Teacher
+from composcope.training.syntax.trees import Tree, parse_trees
 
 MOST_WORDS = 60
 

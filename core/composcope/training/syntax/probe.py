@@ -6,9 +6,9 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
-from composcope.readers.trees import Tree
 from composcope.training.syntax.ridge import validated_ridge
 from composcope.training.syntax.teachers import Lexicon
+from composcope.training.syntax.trees import Tree
 
 KINDS = ("determiner", "quantifier", "adjective", "noun")
 # The treebank tags these as determiners or adjectives.

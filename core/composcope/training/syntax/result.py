@@ -7,9 +7,9 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
-from composcope.readers.trees import Tree
 from composcope.training.syntax.settings import NETWORKS, SMALL, Schedule, Selection
 from composcope.training.syntax.small import SmallModel
+from composcope.training.syntax.trees import Tree
 
 RESAMPLES = 2000
 

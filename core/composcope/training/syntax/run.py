@@ -10,7 +10,6 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
-from composcope.readers.trees import Tree
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax import probe
 from composcope.training.syntax.result import Fit, SyntaxResult, errors_of
@@ -19,6 +18,7 @@ from composcope.training.syntax.selection import Parts, select, spoiled
 from composcope.training.syntax.settings import ALWAYS, CONTROLS, SMALL, Schedule, Selection, model_and_spoil, title
 from composcope.training.syntax.small import SmallModel, fit_small
 from composcope.training.syntax.teachers import Lexicon, Teacher
+from composcope.training.syntax.trees import Tree
 
 VERSION = 1  # of the arithmetic: checkpoints of another version are not resumed
 

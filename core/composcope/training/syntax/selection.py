@@ -7,8 +7,8 @@ from itertools import repeat
 
 from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError, counted
-from composcope.readers.trees import Tree
 from composcope.training.syntax.settings import Selection
+from composcope.training.syntax.trees import Tree
 
 FEWEST = {"train": 10, "validation": 5, "test": 5}
 DEEPER_LEVELS = 3

@@ -20,10 +20,10 @@ from scipy import optimize, sparse
 
 from composcope.analysis.arrays import Array
 from composcope.progress import Progress, silent
-from composcope.readers.trees import Tree
 from composcope.training.syntax.ridge import validated_ridge
 from composcope.training.syntax.selection import Parts, rules_of
 from composcope.training.syntax.teachers import Lexicon
+from composcope.training.syntax.trees import Tree
 
 SHRINKAGES = (3.0, 0.3, 0.03)  # of t, against squared errors in units of the targets' variance
 ROUNDS = 3

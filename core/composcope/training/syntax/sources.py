@@ -1,9 +1,9 @@
 """The sets of trees that have a name."""
 
-from composcope.datasets.grammar import grammar_trees
-from composcope.datasets.treebank import treebank
 from composcope.progress import Progress, silent
-from composcope.readers.trees import Tree
+from composcope.training.syntax.grammar import grammar_trees
+from composcope.training.syntax.treebank import treebank
+from composcope.training.syntax.trees import Tree
 
 NAMED = {"grammar": "Built-in grammar", "treebank": "Penn Treebank sample"}
 

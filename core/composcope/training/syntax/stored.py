@@ -8,11 +8,11 @@ import numpy as np
 
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError
-from composcope.readers.trees import parse_trees
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax.result import Fit, SyntaxResult
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.small import SmallModel
+from composcope.training.syntax.trees import parse_trees
 
 NAME = "result"
 

@@ -10,7 +10,7 @@ from composcope.analysis.arrays import Array
 from composcope.encoders.encode import encode, input_embeddings
 from composcope.encoders.spec import Encoder
 from composcope.progress import Progress
-from composcope.readers.trees import Tree
+from composcope.training.syntax.trees import Tree
 
 
 class Teacher(Protocol):

@@ -1,0 +1,142 @@
+"""Pairs of attributes that depart from their sum.
+
+A pair's gain is how much the weighted squared error falls when the pair gets a vector of its own, in units of
+what noise would give. Pairs are taken one at a time, because a strong one distorts every row that has either half.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import chi2
+
+from composcope.analysis.arrays import Array, divide, double, row_dots, unit_rows
+from composcope.analysis.failures.surprise import robust_mean
+
+MOST_CANDIDATES = 3000
+MOST_FOUND = 20
+MOST_TRIES = 80
+FALSE_ALARM = 0.01  # over all pairs together
+LEAST_GAIN = 2.0
+FEWEST_FOR_ONE_ROW = 3  # a lone row with fewer members is an oddity, not evidence about a pair
+
+
+@dataclass(frozen=True)
+class Interaction:
+    pair: tuple[int, int]
+    gain: float
+
+
+@dataclass(frozen=True)
+class Interactions:
+    found: list[Interaction]
+    pairs: Array  # every pair that could be tested
+    gains: Array  # of each, with no other pair in the model
+
+
+@dataclass(frozen=True)
+class Members:
+    """The entities whose means the rows are."""
+
+    vectors: Array
+    row_of: Array
+    sizes: Array
+
+    def noise_along(self, effect: Array, inside: Array) -> Array:
+        """The variance of each row's mean in one direction, from how the members of the rows `inside` differ."""
+        along = self.vectors @ unit_rows(effect)
+        along -= (np.bincount(self.row_of, along) / self.sizes)[self.row_of]
+        return np.square(along[inside[self.row_of]]).sum() / max((self.sizes[inside] - 1).sum(), 1) / self.sizes
+
+
+def with_terms(attributes: Array, found: list[Interaction]) -> Array:
+    """An intercept, the attributes, and a column for each interaction."""
+    products = [attributes[:, i] * attributes[:, j] for i, j in (each.pair for each in found)]
+    return double(np.column_stack([np.ones(len(attributes)), attributes, *products]))
+
+
+def effective_dimensions(residuals: Array) -> float:
+    """The dimensions of an even noise whose vectors would be as nearly orthogonal as these."""
+    units = unit_rows(residuals[:: 1 + len(residuals) // 400])
+    squares = np.square(units @ units.T)[np.triu_indices(len(units), 1)]
+    typical = float(np.median(squares)) / chi2.median(1) if len(squares) else 1.0
+    return float(np.clip(1 / max(typical, 1e-9), 1, residuals.shape[1]))
+
+
+def find_interactions(
+    attributes: Array, vectors: Array, variances: Array, members: Members, floor: float
+) -> Interactions:
+    """`variances` says how noisy each row's vector is. Squared errors below `floor` are rounding."""
+    pairs, rows_with = _candidates(attributes, members.sizes)
+    scale = 1 / np.sqrt(variances)
+    basis, singular, _ = np.linalg.svd(with_terms(attributes, []) * scale[:, None], full_matrices=False)
+    basis = basis[:, singular > 1e-9 * singular[0]]
+    residuals = vectors * scale[:, None]
+    residuals -= basis @ (basis.T @ residuals)
+    terms = sparse.csr_array(rows_with.multiply(scale))
+    lengths = terms.power(2).sum(axis=1)
+    free = lengths - np.square(terms @ basis).sum(axis=1)
+    is_open = free > 1e-6 * lengths
+    testable, first_gains = is_open.copy(), np.zeros(len(pairs))
+
+    least_along = chi2.isf(FALSE_ALARM / max(testable.sum(), 1), 1)
+    found: list[Interaction] = []
+    tries = 0
+    while is_open.any() and len(found) < MOST_FOUND and len(basis) - basis.shape[1] > 2:
+        slack = 1 - row_dots(basis, basis)
+        loose = slack > 1e-6
+        noise = max(robust_mean(row_dots(residuals, residuals)[loose] / slack[loose]), floor * scale.max() ** 2)
+        sums = terms @ residuals
+        gains = np.where(is_open, divide(row_dots(sums, sums), noise * free), 0)
+        first_gains = first_gains if found else gains
+        dimensions = effective_dimensions(residuals[loose])
+        least = max(LEAST_GAIN, chi2.isf(FALSE_ALARM / testable.sum(), dimensions) / dimensions)
+        for best in np.argsort(-gains, kind="stable"):
+            if gains[best] < least or (tries := tries + 1) > MOST_TRIES:
+                return Interactions(found, pairs[testable], first_gains[testable])
+            term = terms[[best]].toarray()[0]
+            direction = (term - basis @ (basis.T @ term)) / np.sqrt(free[best])
+            after = residuals - np.outer(direction, direction @ residuals)
+            effect = sums[best] / free[best]
+            # Entities that ignore their attributes all fall short in one direction, which can pass for an effect.
+            doubt = np.square(direction * scale) @ members.noise_along(effect, term > 0)
+            is_clear = (gains[best] - 1) * noise > least_along * doubt
+            if is_clear and _is_of_the_pair(term > 0, effect, after / scale[:, None], slack, residuals):
+                break
+        else:
+            break
+        found.append(Interaction((int(pairs[best, 0]), int(pairs[best, 1])), float(gains[best])))
+        residuals, basis = after, np.column_stack([basis, direction])
+        free = free - np.square(terms @ direction)
+        is_open &= free > 1e-6 * lengths
+    return Interactions(found, pairs[testable], first_gains[testable])
+
+
+def _is_of_the_pair(inside: Array, effect: Array, after: Array, slack: Array, before: Array) -> bool:
+    """Whether the pair's rows agree on the effect, and the other rows lack it."""
+    rows = int(inside.sum())
+    along = divide(after @ effect / (effect @ effect), np.sqrt(np.maximum(slack, 0)))
+    if np.count_nonzero(along[~inside] > 0.6) >= max(2, rows / 2):
+        return False
+    if rows == 1:
+        return True
+    own = before[inside]
+    others = own.sum(axis=0) - own
+    agreement = row_dots(unit_rows(own), unit_rows(others))
+    return bool(np.mean((agreement > 0.15) & (along[inside] > -0.7)) >= 0.75)
+
+
+def _candidates(attributes: Array, sizes: Array) -> tuple[Array, sparse.csr_array]:
+    """Pairs of 0/1 attributes that occur together, and the rows that have each."""
+    is_flag = ((attributes == 0) | (attributes == 1)).all(axis=0)
+    flags = sparse.csc_array((attributes == 1) & is_flag, dtype=np.float64)
+    support = sparse.triu(flags.T @ flags, 1).tocoo()
+    # Two attributes in a single row can be blamed only when that row has no third.
+    is_bare_pair = (flags.sum(axis=1) == 2) & (sizes >= FEWEST_FOR_ONE_ROW)
+    bare = flags[is_bare_pair].toarray().nonzero()[1].reshape(-1, 2)
+    width = attributes.shape[1]
+    is_usable = (support.data > 1) | np.isin(support.row * width + support.col, bare @ [width, 1])
+    order = np.lexsort((support.col, support.row, -support.data))
+    order = order[is_usable[order]][:MOST_CANDIDATES][::-1]  # of two pairs that fit alike, the rarer comes first
+    pairs = np.column_stack([support.row[order], support.col[order]])
+    return pairs, sparse.csr_array(flags[:, pairs[:, 0]].multiply(flags[:, pairs[:, 1]]).T)

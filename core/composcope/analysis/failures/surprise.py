@@ -1,0 +1,84 @@
+"""Errors in proportion to what leverage and group size alone would give.
+
+With variance s2 within combinations and t2 between them, row j's vector has variance v_j = t2 + s2 / n_j, and
+the prediction sum_j w_ij u_j has variance sum_j w_ij^2 v_j. The expected squared error is that plus v_i for the
+row, and that plus t2 + s2 for one of its entities. Failures must not inflate s2 and t2, so medians estimate both.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from composcope.analysis.arrays import Array, row_chunks, row_dots
+from composcope.analysis.models.least_squares import HeldOutWeights
+
+MAD_TO_DEVIATION = 1.4826
+ROUNDING = 1e-12  # of the vectors' squared length: smaller errors are float32 noise
+
+
+@dataclass(frozen=True)
+class Expected:
+    within: float  # s2
+    between: float  # t2
+    row_error: Array
+    entity_error: Array  # of an entity in each row
+
+
+def cube_root_scale(squares: Array) -> tuple[float, float]:
+    """Robust centre and deviation of cube roots, which are near normal for sums of squares."""
+    roots = np.cbrt(squares)
+    centre = float(np.median(roots))
+    return centre, MAD_TO_DEVIATION * float(np.median(np.abs(roots - centre)))
+
+
+def robust_mean(squares: Array) -> float:
+    centre, deviation = cube_root_scale(squares)
+    return centre**3 + 3 * centre * min(deviation, 0.6 * centre) ** 2
+
+
+def unusual_above(squares: Array, deviations: float) -> float:
+    """In logarithms, since noise that is stronger in some directions has a longer tail than cube roots allow for."""
+    logs = np.log(np.maximum(squares, 1e-300))
+    centre = np.median(logs)
+    return float(np.exp(min(centre + deviations * MAD_TO_DEVIATION * np.median(np.abs(logs - centre)), 700)))
+
+
+def within_variance(squared_spread: Array, sizes: Array) -> float:
+    """From each entity's squared distance to its row's mean, and the size of that row."""
+    shared = sizes > 1
+    return robust_mean(squared_spread[shared] * sizes[shared] / (sizes[shared] - 1)) if shared.any() else 0.0
+
+
+def prediction_variance(weights: HeldOutWeights, variances: Array) -> Array:
+    """sum_j w_ij^2 v_j for every row, with W kept in its factors."""
+    chunks = list(row_chunks(*weights.basis.shape))
+    middle = sum((weights.basis[chunk].T * variances[chunk]) @ weights.basis[chunk] for chunk in chunks)
+    full = np.concatenate([row_dots(weights.coefficients[c] @ middle, weights.coefficients[c]) for c in chunks])
+    return np.maximum(full - weights.own**2 * variances, 0)
+
+
+def between_variance(errors: Array, per_between: Array, from_within: Array) -> float:
+    """The t2 at which errors are typically what t2 * per_between + from_within expects. `from_within` is > 0."""
+
+    def excess(between: float) -> float:
+        return robust_mean(errors / (between * per_between + from_within)) - 1
+
+    highest = 4 * float((errors / per_between).max())
+    return (
+        float(brentq(excess, 0, highest, xtol=1e-9 * from_within.min(), rtol=1e-8, maxiter=500))
+        if excess(0) > 0
+        else 0.0
+    )
+
+
+def expected_errors(weights: HeldOutWeights, sizes: Array, row_errors: Array, within: float, energy: float) -> Expected:
+    """`energy` is the mean squared length of a vector."""
+    floor = max(ROUNDING * energy, np.finfo(float).tiny)
+    per_between = prediction_variance(weights, np.ones(len(sizes))) + 1
+    from_others = within * prediction_variance(weights, 1 / sizes) + floor
+    # A row of leverage 1 misses by a whole attribute, which says nothing about noise.
+    usable = weights.leverage < 1 if np.count_nonzero(weights.leverage < 1) >= 3 else np.ones(len(sizes), dtype=bool)
+    from_within = from_others + within / sizes
+    between = between_variance(row_errors[usable], per_between[usable], from_within[usable])
+    return Expected(within, between, between * per_between + from_within, between * per_between + from_others + within)

@@ -1,0 +1,1 @@
+"""Step 1: how far attributes and embeddings are linearly related."""

@@ -1,0 +1,1 @@
+"""Ways of predicting a whole. catalogue.py lists them."""

@@ -1,0 +1,1 @@
+"""From a Study to its numbers: scores, baselines, verdict and failures."""

@@ -1,0 +1,169 @@
+"""The failures as tables, each with its cause and the evidence in a sentence."""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.controls import words_of
+from composcope.analysis.failures.causes import CAUSES, MOST_ENTITIES, diagnose
+from composcope.errors import counted, name_some
+from composcope.evaluation.components import combination_names, named
+from composcope.evaluation.run import Run
+
+NAMING_WORDS = 3
+LIFT, LIFT_OF_COMMON_WORD = 2, 10  # times its usual frequency: "not" can name a group, but "of" seldom does
+MEASURES = ("surprise", "cosine", "l2", "rank", "leverage")
+
+
+def about_causes(run: Run) -> list[str]:
+    tested = np.count_nonzero(run.design.row_of >= 0)
+    note = f"Interactions and shared misses are sought in a sample of {MOST_ENTITIES:,} entities, then applied to all."
+    return [note] if tested > MOST_ENTITIES else []
+
+
+def untested_table(run: Run) -> pd.DataFrame:
+    blank = dict.fromkeys(MEASURES, np.nan)
+    return _described(run).assign(**blank, cause="untested", evidence=run.untestable)
+
+
+def _described(run: Run) -> pd.DataFrame:
+    kinds = run.design.combination_of + 1
+    return named(run.study).assign(attributes=combination_names(run), size=np.bincount(kinds)[kinds])
+
+
+class Diagnosis:
+    def __init__(self, run: Run) -> None:
+        self._run, self._residuals = run, run.residuals
+        self.causes = diagnose(run.residuals, run.settings.seed)
+
+    @cached_property
+    def entities(self) -> pd.DataFrame:
+        residuals = self._residuals
+        table = _described(self._run).assign(
+            surprise=residuals.surprise,
+            cosine=residuals.cosine,
+            l2=residuals.squared_error,
+            rank=residuals.per_entity(residuals.row_ranks),
+            leverage=residuals.per_entity(residuals.weights.leverage),
+            cause=np.array(CAUSES, dtype=object)[self.causes.cause],
+            evidence=self._evidence(),
+        )
+        return table.sort_values("surprise", ascending=False, kind="stable")
+
+    @cached_property
+    def combinations(self) -> pd.DataFrame:
+        """One row for each row of the additive step. `id` is its most surprising member."""
+        residuals, row_of = self._residuals, self._run.design.row_of
+        members = self.entities.assign(row=row_of[self.entities.index]).query("row >= 0")
+        table = members.drop_duplicates("row").set_index("row").sort_index()
+        counts = members.groupby(["row", "cause"]).size().sort_values(ascending=False, kind="stable")
+        scores = residuals.scorer.rows
+        table = table[["id", "attributes", "size", "rank", "leverage"]].assign(
+            surprise=scores.squared_error / residuals.expected.row_error,
+            cosine=scores.cosine,
+            l2=scores.squared_error,
+            cause=counts.reset_index().drop_duplicates("row").set_index("row")["cause"],
+        )
+        return table.sort_values("surprise", ascending=False, kind="stable").reset_index(drop=True)
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """One row for each shared miss, largest first."""
+        study, cluster_of = self._run.study, self.causes.cluster_of
+        groups = [np.flatnonzero(cluster_of == number) for number in range(cluster_of.max() + 1)]
+        names = distinctive_names(study.labels, groups, has_texts=study.texts is not None)
+        rows = [
+            (name, len(group), len(set(self._run.design.combination_of[group])), list(study.ids[group]))
+            for name, group in zip(names, groups, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["name", "entities", "combinations", "ids"])
+
+    @cached_property
+    def by_attribute(self) -> pd.DataFrame:
+        """The mean error and surprise of the entities that have each 0/1 attribute."""
+        residuals, attributes = self._residuals, self._run.attributes
+        rows = [
+            (name, int(has.sum()), residuals.squared_error[has].mean(), residuals.surprise[has].mean())
+            for name, column in zip(self._run.study.attribute_names, attributes.T, strict=True)
+            if (has := column == 1).any() and np.isin(column, (0, 1)).all()
+        ]
+        return pd.DataFrame(rows, columns=["attribute", "entities", "l2", "surprise"]).sort_values("surprise")
+
+    def _evidence(self) -> Array:
+        """Entities with the same evidence share one sentence, so few are written even for a large study."""
+        causes, residuals = self.causes, self._residuals
+        kind = np.array(CAUSES)[causes.cause]
+        by_row = np.isin(kind, ("unseen-attribute", "few-examples")) | ((kind == "idiosyncratic") & causes.is_row_off)
+        detail = np.select(
+            [by_row, kind == "interaction", kind == "shared-residual"],
+            [-1 - self._run.design.row_of, causes.interaction_of, causes.cluster_of],
+            np.minimum(np.nan_to_num(residuals.surprise) * 10, 1e15).round().astype(np.int64),
+        )
+        keys = (detail * len(CAUSES) + causes.cause) * 2 + causes.is_dragged
+        _, first, position = np.unique(keys, return_index=True, return_inverse=True)
+        return np.array([self._sentence(entity) for entity in first], dtype=object)[position]
+
+    def _sentence(self, entity: int) -> str:
+        causes, residuals, design = self.causes, self._residuals, self._run.design
+        names, row = self._run.study.attribute_names, design.row_of[entity]
+        times = f"{residuals.surprise[entity]:,.1f} times what its leverage and group size would give"
+        row_times = f"{residuals.scorer.rows.squared_error[row] / residuals.expected.row_error[row]:,.1f}"
+        match CAUSES[causes.cause[entity]]:
+            case "unseen-attribute":
+                if own := [names[j] for j in np.flatnonzero(design.attributes[row]) if self._rows_with[j] == 1]:
+                    return f"No other row has {name_some(own)}, so nothing can supply its vector."
+                return "Its attributes occur elsewhere, but never in a way that determines their sum here (leverage 1)."
+            case "interaction":
+                found = causes.interactions.found[causes.interaction_of[entity]]
+                first, second = (names[j] for j in found.pair)
+                return (
+                    f"'{first}' with '{second}' departs from their sum: a vector for the pair removes "
+                    f"{found.gain:,.1f} times the error that chance would."
+                )
+            case "shared-residual":
+                cluster = self.clusters.iloc[causes.cluster_of[entity]]
+                return (
+                    f"It is one of {cluster['entities']:,} entities that miss in the same direction "
+                    f"({cluster['name']}). An attribute may be missing."
+                )
+            case "few-examples":
+                members = counted(design.sizes[row], "member")
+                return f"Its combination has only {members}, and misses by {row_times} times what so few would give."
+            case "idiosyncratic" if causes.is_row_off[entity]:
+                return f"Its whole combination misses by {row_times} times the expected error, in a way of its own."
+            case "idiosyncratic":
+                return f"Its error is {times}, and no pair of attributes or shared direction explains it."
+            case "fine" if causes.is_dragged[entity]:
+                return f"Its error is {times}, but ordinary given an intercept, and with other failures set aside."
+            case "fine":
+                return f"Its error is {times}, which is ordinary in this study."
+        return "It has no attribute, so there is nothing to add up."
+
+    @cached_property
+    def _rows_with(self) -> Array:
+        return np.count_nonzero(self._run.design.attributes, axis=0)
+
+
+def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = True) -> list[str]:
+    """For each group of entities, the words that it uses most out of proportion, or else some of its members."""
+    if not groups:
+        return []
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+    background = labels[:: 1 + len(labels) // 20_000] if has_texts else labels[:0]
+    everywhere = Counter(word for text in background for word in set(words_of(text)))
+    names = []
+    for group in groups:
+        counts = Counter(word for text in labels[group[:5000]] if has_texts for word in set(words_of(text)))
+        shares = {word: count / min(len(group), 5000) for word, count in counts.items() if count > 1}
+        lifts = {word: share * len(background) / max(everywhere[word], 1) for word, share in shares.items()}
+        least = {word: LIFT_OF_COMMON_WORD if word in ENGLISH_STOP_WORDS else LIFT for word in shares}
+        ranked = sorted(
+            (word for word in shares if lifts[word] > least[word]), key=lambda w: (-shares[w] * np.log(lifts[w]), w)
+        )
+        examples = "like " + ", ".join(label[:24] for label in labels[group[:2]])
+        names.append(", ".join(ranked[:NAMING_WORDS]) or examples)
+    return names

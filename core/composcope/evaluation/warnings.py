@@ -1,0 +1,83 @@
+"""What a reader should know before trusting a result, as sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from composcope.analysis.arrays import Array, distinct_rows, row_chunks
+from composcope.analysis.design import Design
+from composcope.analysis.linearity.cca import Cca
+from composcope.analysis.models.least_squares import HeldOutWeights
+from composcope.errors import counted, name_some
+from composcope.study import Study
+from composcope.study.settings import Settings
+
+
+def about_data(study: Study, embeddings: Array, duplicates: Array) -> Iterator[str]:
+    names = np.array(study.attribute_names, dtype=object)
+    constant = np.ptp(study.attributes, axis=0) == 0
+    if constant.any():
+        yield (
+            f"Constant attributes: {name_some(names[constant])}. They play no part in the CCA. "
+            "In the additive fit, one that every entity has acts as an intercept."
+        )
+    varying = np.flatnonzero(~constant)
+    first, kinds = distinct_rows(study.attributes[:, varying].T)
+    twins = [" = ".join(names[varying[kinds == kind]]) for kind in np.flatnonzero(np.bincount(kinds) > 1)]
+    if len(first) < len(varying):
+        yield (
+            f"Duplicate attributes: {name_some(twins)}. They always occur together, "
+            "so they share one vector equally and cannot be told apart."
+        )
+    is_zero = np.concatenate([~embeddings[chunk].any(axis=1) for chunk in row_chunks(*embeddings.shape)])
+    if is_zero.any():
+        yield (
+            f"{counted(int(is_zero.sum()), 'entity has', 'entities have')} a zero vector: "
+            f"{name_some(study.ids[is_zero])}. A cosine with a zero vector counts as 0."
+        )
+    repeats = len(study) - int(duplicates.max()) - 1
+    if repeats > len(study) / 10:
+        yield (
+            f"{repeats:,} of {len(study):,} entities repeat another's vector or text. Shuffles treat them as "
+            "independent, so the p-values of the correlations are optimistic. Held-out values keep them together."
+        )
+
+
+def about_linearity(cca: Cca, rows: int, settings: Settings) -> Iterator[str]:
+    method = "random projection" if settings.reduction == "random" else "PCA"
+    for what, side, how in (("embeddings", cca.embeddings, method), ("attributes", cca.attributes, "PCA")):
+        if side.dimensions < side.rank:
+            yield (
+                f"For the CCA, the {what} were reduced from rank {side.rank:,} to {side.dimensions:,} by {how}: "
+                f"with {rows:,} entities, more dimensions would correlate with anything."
+            )
+    if cca.embeddings.dimensions + cca.attributes.dimensions > rows - 1:
+        yield (
+            "The two ranks sum to more than the entities allow, so the first correlations are 1 whatever the "
+            "data. Read the held-out values, or turn reduction on."
+        )
+
+
+def about_additivity(design: Design, weights: HeldOutWeights, queries: int, k: int) -> Iterator[str]:
+    if left_out := int(np.count_nonzero(design.row_of < 0)):
+        yield f"{counted(left_out, 'entity has', 'entities have')} no attribute; the additive step leaves them out."
+    if design.is_binary and design.combinations < design.rows:
+        yield (
+            "Without grouping, entities with the same attributes stay in each other's training rows, "
+            "so this no longer tests unseen combinations."
+        )
+    if (weights.leverage == 1).all():
+        yield (
+            "Every row has leverage 1: the other rows never determine its attribute vectors, so even a perfectly "
+            "additive embedding would score poorly. Use fewer attributes or more combinations."
+        )
+    if 4 * k > design.rows:
+        yield (
+            f"k = {k} is near the number of rows ({design.rows}): "
+            f"guessing alone reaches Hits@{k} of {min(1, k / design.rows):.0%}. Lower k."
+        )
+    if queries < design.rows:
+        yield (
+            f"Hits@k, MRR and ranks use one fixed sample of {queries:,} of the {design.rows:,} rows as queries, "
+            "real and shuffled alike."
+        )

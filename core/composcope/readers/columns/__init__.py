@@ -1,0 +1,1 @@
+"""From tables to roles, a join and attributes."""

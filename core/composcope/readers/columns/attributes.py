@@ -1,0 +1,124 @@
+"""Turns columns with roles into the attribute matrix."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, counted, name_some
+from composcope.readers.columns.choices import ATTRIBUTE_ROLES
+from composcope.readers.columns.sides import Side
+from composcope.readers.files import limits
+from composcope.readers.files.labels import absent_marks, flag_values, label_separator, merge_spellings, split_labels
+from composcope.readers.files.numbers import numbers_of, vectors_of
+
+
+@dataclass
+class Attributes:
+    names: list[str] = field(default_factory=list)
+    blocks: list[Array] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, file: str, names: list[str], block: Array) -> None:
+        self.names += names
+        self.blocks.append(block)
+        limits.require_at_most(file, len(self.names), limits.ATTRIBUTES, "attribute columns", so_far=True)
+        limits.require_at_most(file, len(self.names) * len(block), limits.VALUES, "attribute values", so_far=True)
+
+    @property
+    def matrix(self) -> Array:
+        return np.column_stack(self.blocks)
+
+
+def build_attributes(side: Side, *, bins: int, holds_embeddings: bool) -> Attributes:
+    """Unless the side `holds_embeddings`, any vectors that it has are attributes: a second embedding."""
+    built, file = Attributes(), side.table.name
+    if side.matrix is not None and not holds_embeddings:
+        built.add(file, [f"attribute {j + 1}" for j in range(side.matrix.shape[1])], side.matrix)
+    headings = side.having(*ATTRIBUTE_ROLES, *(() if holds_embeddings else ("vector",)))
+    for heading in headings:
+        match side.roles[heading]:
+            case "flag":
+                built.add(file, [heading], _flags(side, heading))
+            case "number":
+                built.add(file, [heading], _numbers(side, heading))
+            case "bins":
+                built.add(file, *_binned(heading, _numbers(side, heading), bins))
+            case "vector" | "features":
+                block = vectors_of(side.table, heading, side.place)
+                built.add(file, [f"{heading} {j + 1}" for j in range(block.shape[1])], block)
+            case role:
+                labels, block = _indicators(side, heading, built.notes)
+                is_clear = role == "labels" and len(side.having("labels")) == 1 and not set(labels) & set(headings)
+                built.add(file, labels if is_clear else [f"{heading}={label}" for label in labels], block)
+    if not built.names:
+        columns = f": its columns are {name_some(side.table.columns, 8)}" if side.table.columns else ""
+        raise InputError(
+            f"{file} holds no attributes{columns}. Give a file of attributes as well, "
+            "or name the columns to use (--use)."
+        )
+    if numbers := side.having("number"):
+        built.notes.append(
+            f"{file}: {name_some(numbers)} {'is' if len(numbers) == 1 else 'are'} read as numbers, so entities are "
+            "not grouped. For codes or ranges, give the role 'category' or 'bins'."
+        )
+    return built
+
+
+def _flags(side: Side, heading: str) -> Array:
+    values, codes = side.table.columns[heading].distinct
+    meanings = flag_values(values) or ({"": False} if values == [""] else None)
+    for code, value in enumerate(values):
+        if (flag_values([value]) if meanings is None else meanings[value]) is None and (value or meanings):
+            fault = f"'{value[:40]}' is not yes or no" if meanings is None else "the value is missing"
+            raise InputError(
+                f"{side.table.name}, {side.place(int(np.argmax(codes == code)))}, column '{heading}': {fault}. "
+                "Put in 0 or 1, or give the column the role 'category'."
+            )
+    if meanings is None:
+        raise InputError(f"{side.table.name}, column '{heading}', mixes {name_some(values)}. Use 0 and 1.")
+    return np.array([meanings[value] for value in values], dtype=np.uint8)[codes]
+
+
+def _numbers(side: Side, heading: str) -> Array:
+    values = numbers_of(side.table, heading, side.place).astype(np.float64)
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"{side.table.name}, {side.place(int(np.argmin(np.isfinite(values))))}, column '{heading}': the number "
+            "is missing (NaN) or infinite. Fill it in, remove the row, or leave the column out (--use)."
+        )
+    return values
+
+
+def _binned(heading: str, values: Array, bins: int) -> tuple[list[str], Array]:
+    """Bins of about equal counts, named by the values that they hold."""
+    edges = np.unique(np.quantile(values, np.linspace(0, 1, bins + 1)[1:-1]))
+    kinds = np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+    block = kinds[:, None] == np.arange(kinds.max() + 1)
+    ranges = [dict.fromkeys(f"{edge:.12g}" for edge in (values[held].min(), values[held].max())) for held in block.T]
+    return [f"{heading}={' to '.join(edges)}" for edges in ranges], block.astype(np.uint8)
+
+
+def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], Array]:
+    values, codes = side.table.columns[heading].distinct
+    where = f"{side.table.name}, column '{heading}'"
+    is_list = side.roles[heading] == "labels"
+    separator = label_separator(values)
+    cells = [split_labels(value, separator) if is_list else [value] for value in values]
+    absent = absent_marks(label for cell in cells for label in cell)
+    counts: Counter[str] = Counter()
+    for cell, rows in zip(cells, np.bincount(codes), strict=True):
+        counts.update({label: int(rows) for label in cell if label not in absent})
+    spelling = merge_spellings(counts)
+    if merged := [f"{label} → {kept}" for label, kept in spelling.items() if label != kept]:
+        notes.append(f"{where}: merged labels that differ only in case or spacing ({name_some(merged)}).")
+    position = {label: j for j, label in enumerate(sorted(set(spelling.values()), key=str.casefold))}
+    limits.require_at_most(where, len(position), limits.ATTRIBUTES, "different labels")
+    limits.require_at_most(where, len(position) * len(codes), limits.VALUES, "attribute values")
+    block = np.zeros((len(values), len(position)), dtype=np.uint8)
+    for row, cell in zip(block, cells, strict=True):
+        row[[position[spelling[label]] for label in cell if label in spelling]] = 1
+    if not is_list and (empty := int(np.count_nonzero(block.sum(axis=1)[codes] == 0))):
+        notes.append(f"{where}: {counted(empty, 'row has', 'rows have')} no value, and no attribute from it.")
+    return list(position), block[codes]

@@ -1,0 +1,122 @@
+"""Finds the matrix among a file's arrays, and the ids and labels beside it."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, name_some
+from composcope.readers.columns.roles import BOOKKEEPING_NAME, VECTOR_NAME
+from composcope.readers.files import limits
+from composcope.readers.files.arrays import Arrays, Stored
+from composcope.readers.files.table import Column, Table
+
+ATTRIBUTES_NAME = re.compile(r"attributes?|attrs?|labels?|concepts?")
+
+
+@dataclass(frozen=True)
+class Found:
+    table: Table
+    matrix: Array | None
+    layers: tuple[str, ...] = ()
+    layer: str | None = None
+
+
+def choose_layer(file: str, layers: list[str], asked: str | None) -> tuple[str, list[str]]:
+    """The layer asked for by name or position. Otherwise the last, with a note."""
+    if asked is None:
+        named = [layer for layer in layers if VECTOR_NAME.fullmatch(layer.lower())]
+        layer = (named or layers)[-1]
+        others = [other for other in layers if other != layer]
+        note = (
+            f"{file} holds {len(layers)} layers or arrays. This is '{layer}'; choose {name_some(others)} "
+            "on the Data page, or with --layer."
+        )
+        return layer, [note] if others else []
+    numbered = [layer for layer in layers if re.fullmatch(rf"\D*0*{re.escape(asked)}\D*", layer)]
+    if asked in layers or len(numbered) == 1:
+        return asked if asked in layers else numbered[0], []
+    if re.fullmatch(r"-?\d+", asked) and -len(layers) <= int(asked) < len(layers):
+        return layers[int(asked)], []
+    raise InputError(f"{file} has no layer '{asked}'. Choose from {name_some(layers, 30)}.")
+
+
+def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_attributes: bool = False) -> Found:
+    """`rows` is the number of entities, where the other file tells it."""
+    name, arrays = contents.name, contents.arrays
+    matrices = {
+        key: stored
+        for key, stored in sorted(arrays.items(), key=lambda item: _natural(item[0]))
+        if len(stored.shape) in (2, 3) and stored.kind in "biuf" and not BOOKKEEPING_NAME.fullmatch(key)
+    }
+    is_by_id = len(matrices) > 1 and not as_attributes and all(stored.shape[:-1] == (1,) for stored in arrays.values())
+    if not matrices or is_by_id:
+        return _without_matrix(contents, as_attributes)
+    labelling = {key: stored for key, stored in matrices.items() if ATTRIBUTES_NAME.fullmatch(key.lower())}
+    others = {key: stored for key, stored in matrices.items() if key not in labelling}
+    matrices = (labelling or others) if as_attributes else (others or labelling)
+    if rows is None:
+        rows = next((stored.shape[0] for stored in arrays.values() if stored.kind in "US" and stored.shape), None)
+    matrices = {key: stored for key, stored in matrices.items() if rows in stored.shape[:-1]} or matrices
+
+    options: dict[str, tuple[Stored, int, int]] = {}
+    for key, stored in matrices.items():
+        if len(stored.shape) == 2:
+            options[key or "0"] = stored, -1, 0
+            continue
+        first, second, _ = stored.shape
+        axis = 0 if second == rows else 1 if first == rows else int(second < first)
+        limits.require_at_most(name, stored.shape[axis], 10_000, "layers")
+        options |= {f"{key}[{i}]" if key else str(i): (stored, axis, i) for i in range(stored.shape[axis])}
+    if not options:
+        raise InputError(f"{name} is an empty array. Give one row for each entity.")
+    layer, notes = choose_layer(name, list(options), asked)
+    stored, axis, position = options[layer]
+    shape = [size for i, size in enumerate(stored.shape) if i != axis]
+    limits.require_matrix_fits(name, *shape)
+    if min(shape) < 1:
+        raise InputError(f"{name} has shape {stored.shape}. Give one row for each entity.")
+    matrix = stored.load() if axis < 0 else stored.load().take(position, axis)
+
+    columns = {
+        key: Column.of(stored.load().tolist())
+        for key, stored in arrays.items()
+        if stored.shape == (len(matrix),) and stored.kind in "biufUS"
+    }
+    for key, stored in labelling.items():
+        if key not in matrices and stored.shape[:-1] == (len(matrix),):
+            limits.require_at_most(name, stored.shape[1], limits.ATTRIBUTES, "attribute columns")
+            columns |= {f"attribute {j + 1}": Column.of(values) for j, values in enumerate(stored.load().T)}
+    table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, len(matrix) + 1))
+    return Found(table, matrix, tuple(options), layer)
+
+
+def _without_matrix(contents: Arrays, as_attributes: bool) -> Found:
+    name, arrays = contents.name, contents.arrays
+    shapes = {stored.shape for stored in arrays.values()}
+    if len(shapes) == 1 and len(shape := next(iter(shapes))) in (1, 2):
+        if as_attributes:
+            limits.require_matrix_fits(name, shape[0], len(arrays) * math.prod(shape[1:]))
+            cells = {key or "attribute": stored.load() for key, stored in arrays.items()}
+            columns = {
+                f"{key} {j + 1}" if values.ndim == 2 else key: column.tolist()
+                for key, values in cells.items()
+                for j, column in enumerate(values.reshape(len(values), -1).T)
+            }
+            return Found(Table.of(name, list(columns), columns.values()), None)
+        if len(arrays) > 1 and shape[:-1] in ((), (1,)) and all(stored.kind == "f" for stored in arrays.values()):
+            limits.require_matrix_fits(name, len(arrays), shape[-1])  # one vector under each id
+            matrix = np.vstack([stored.load() for stored in arrays.values()])
+            return Found(Table.of(name, ["id"], [list(arrays)]), matrix)
+    held = name_some(f"{key} {stored.shape}".strip() for key, stored in arrays.items()) or "no array"
+    raise InputError(
+        f"{name} holds {held}, and no matrix of real numbers. "
+        "Give entities x dimensions, or layers x entities x dimensions."
+    )
+
+
+def _natural(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts layer 2 before layer 10."""
+    return [(int(part), "") if part.isdecimal() else (-1, part) for part in re.split(r"(\d{1,18})", name)]

@@ -1,0 +1,241 @@
+"""The two halves of a study, each as a table with roles, before they are joined."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, name_some
+from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, Role
+from composcope.readers.columns.layers import choose_layer, split_arrays
+from composcope.readers.columns.roles import VECTOR_NAME, attribute_role, dimension_families, guess_roles, has_fractions
+from composcope.readers.files import limits
+from composcope.readers.files.arrays import Arrays
+from composcope.readers.files.detect import Contents
+from composcope.readers.files.numbers import numbers_of, share_of_numbers, vector_tokens, vectors_of
+from composcope.readers.files.table import Table
+from composcope.readers.files.word_vectors import Wanted, WordVectors
+
+
+@dataclass(frozen=True)
+class Side:
+    table: Table
+    roles: dict[str, Role]
+    matrix: Array | None = None  # vectors that came as an array, not as columns
+    layers: tuple[str, ...] = ()
+    layer: str | None = None
+
+    def having(self, *roles: Role) -> list[str]:
+        return [heading for heading, role in self.roles.items() if role in roles]
+
+    def first(self, *roles: Role) -> str | None:
+        """The column of the first of these roles that any column has."""
+        return next((heading for role in roles for heading in self.having(role)), None)
+
+    def values(self, *roles: Role) -> Array | None:
+        heading = self.first(*roles)
+        return None if heading is None else self.table.columns[heading].texts
+
+    def place(self, row: int) -> str:
+        names = self.values("id", "text")
+        number = f"row {self.table.row_numbers[row]:,}"
+        return number if names is None else f"{number} ('{names[row][:60]}')"
+
+    def take(self, rows: Array) -> "Side":
+        table = self.table.take(rows)
+        if table is self.table:
+            return self
+        return replace(self, table=table, matrix=None if self.matrix is None else self.matrix[rows])
+
+    def noting(self, *notes: str) -> "Side":
+        return replace(self, table=self.table.noting(*notes))
+
+    def keyed_by(self, heading: str) -> "Side":
+        demoted: dict[str, Role] = dict.fromkeys(self.having("id"), "ignore")
+        return replace(self, roles=self.roles | demoted | {heading: "id"})
+
+    def vectors(self) -> Array:
+        if self.matrix is not None:
+            return self.matrix
+        if (heading := self.first("vector")) is not None:
+            return vectors_of(self.table, heading, self.place)
+        headings = self.having("dimension")
+        if not headings:
+            raise InputError(
+                f"{self.table.name} holds no vectors: its columns are {name_some(self.table.columns, 8)}. Give the "
+                "embeddings first, as an array, as one column for each dimension, or as a list in each cell."
+            )
+        limits.require_matrix_fits(self.table.name, len(self.table), len(headings))
+        first = numbers_of(self.table, headings[0], self.place)
+        matrix = np.empty((len(first), len(headings)), np.float32 if first.dtype == np.float32 else np.float64)
+        columns = [self.table.columns[heading] for heading in headings]
+        numbers = [
+            column.cells if column.holds_numbers else pa.array(numbers_of(self.table, heading, self.place))
+            for heading, column in zip(headings, columns, strict=True)
+        ]
+        start = 0
+        for batch in pa.table(numbers, headings).to_batches(1024):  # few enough rows to turn within the cache
+            matrix[start : start + len(batch)] = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
+            start += len(batch)
+        matrix.flags.writeable = False  # so that a Study keeps it without a copy
+        return matrix
+
+
+def embedding_side(contents: Contents, choices: Choices, other: Side | None) -> Side:
+    """`other` is the attributes' side. Without one, this file holds the attributes too."""
+    if isinstance(contents, WordVectors):
+        if other is None:
+            raise InputError(f"{contents.name} holds only vectors. Give a file of attributes as well.")
+        return _word_side(contents, _possible_ids(other))
+    if isinstance(contents, Arrays):
+        rows = None if other is None else len(other.table)
+        found = split_arrays(contents, choices.layer, rows)
+        roles = guess_roles(found.table, _chosen_roles(found.table, choices, is_strict=other is None))
+        side = Side(found.table, roles, found.matrix, found.layers, found.layer)
+    else:
+        side = _table_side(contents, choices, other)
+    if other is None:
+        return _restricted(side, choices)
+    return replace(side, roles=side.roles | dict.fromkeys(side.having(*ATTRIBUTE_ROLES), "ignore"))
+
+
+def attribute_side(contents: Contents, choices: Choices) -> Side:
+    if isinstance(contents, WordVectors):
+        return _word_side(contents, None)
+    if isinstance(contents, Arrays):
+        found = split_arrays(contents, choices.sheet, None, as_attributes=True)
+        table, matrix = found.table, found.matrix
+    else:
+        table, matrix = contents, None
+    limits.require_at_most(table.name, len(table.columns) - 16, limits.ATTRIBUTES, "attribute columns", so_far=True)
+    chosen = _chosen_roles(table, choices, is_strict=False)
+    roles = guess_roles(table, {heading: role for heading, role in chosen.items() if role != "dimension"})
+    side = Side(table, roles, matrix)
+    if side.having(*ATTRIBUTE_ROLES):  # then a vector beside them is the embedding, not a second one
+        spare: dict[str, Role] = {heading: "ignore" for heading in side.having("vector") if heading not in chosen}
+        side = replace(side, roles=roles | spare | _multi_hot(table, roles, chosen, has_dimensions=True))
+    return _restricted(side, choices)
+
+
+def _word_side(contents: WordVectors, wanted: Wanted) -> Side:
+    words, matrix = contents.read(wanted)
+    if not words:
+        raise InputError(
+            f"{contents.name} has a vector for none of the ids in the attributes. Ids must match the words exactly, "
+            "letter case included. Name the column of words as the id (--id)."
+        )
+    return Side(Table.of(contents.name, ["word"], [words]), {"word": "id"}, matrix)
+
+
+def _possible_ids(side: Side) -> set[str]:
+    headings = side.having("id", "text", "ignore") + ([] if side.having("id") else side.having("category", "index"))
+    return {value for heading in headings for value in side.table.columns[heading].distinct[0]}
+
+
+def _chosen_roles(table: Table, choices: Choices, *, is_strict: bool) -> dict[str, Role]:
+    asked: list[tuple[str | None, Role]] = [*choices.roles.items(), (choices.text, "text"), (choices.id, "id")]
+    find = table.require if is_strict else table.find
+    return {found: role for name, role in asked if name is not None and (found := find(name)) is not None}
+
+
+def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
+    chosen = _chosen_roles(table, choices, is_strict=other is None)
+    if other is not None:
+        chosen = {heading: role for heading, role in chosen.items() if role not in ATTRIBUTE_ROLES}
+    reserved = {*chosen, *(table.find(name) for name in choices.use or () if other is None)}
+    families = {
+        prefix: free
+        for prefix, members in dimension_families(table).items()
+        if (free := [heading for heading in members if heading not in reserved])
+    }
+    measured = {key: members for key, members in families.items() if has_fractions(table.columns[members[0]])}
+    families = measured or families
+    in_families: dict[str, Role] = {heading: "ignore" for members in families.values() for heading in members}
+    limits.require_matrix_fits(table.name, 0, max(map(len, measured.values()), default=0))
+    roles = guess_roles(table, in_families | chosen)
+    roles |= _multi_hot(table, roles, chosen, has_dimensions=bool(measured))
+    if measured:  # beside columns of measurements, lists of whole numbers are tags or counts
+        lists = [heading for heading, role in roles.items() if role == "vector" and heading not in chosen]
+        roles |= {heading: "ignore" for heading in lists if not _holds_measures(table, heading)}
+
+    options = {heading: [heading] for heading, role in roles.items() if role == "vector" and heading not in reserved}
+    if picked := [heading for heading, role in chosen.items() if role == "vector"]:
+        options = {heading: [heading] for heading in picked}
+    elif not options:
+        widest = max(map(len, families.values()), default=0)
+        options = {f"{key}*": members for key, members in families.items() if 2 * len(members) > widest}
+    asked = None if choices.layer in table.parts else choices.layer  # a sheet is chosen already
+    layer, notes = choose_layer(table.name, list(options), asked) if options else (None, [])
+    dimensions = _loose_dimensions(table, roles, reserved, other) if layer is None else options[layer]
+    in_layers: dict[str, Role] = {heading: "ignore" for members in options.values() for heading in members}
+    roles |= {heading: attribute_role(table.columns[heading]) for heading in in_families if heading not in in_layers}
+    roles |= in_layers
+    is_in_cells = layer is not None and not layer.endswith("*")
+    # Dimensions go last, in the order of their numbers, whatever the order of the columns.
+    for heading in dimensions:
+        del roles[heading]
+    roles |= dict.fromkeys(dimensions, "vector" if is_in_cells else "dimension")
+    if other is not None and (numeric := [heading for heading, role in roles.items() if role == "number"]):
+        notes.append(f"{table.name}: the numeric columns {name_some(numeric)} are not read as dimensions.")
+    if other is None and layer is None and dimensions:
+        notes.append(f"{table.name}: the columns {name_some(dimensions)} hold fractions and are read as dimensions.")
+    return Side(table.noting(*notes), roles, None, tuple(options), layer)
+
+
+def _multi_hot(
+    table: Table, roles: dict[str, Role], chosen: dict[str, Role], *, has_dimensions: bool
+) -> dict[str, Role]:
+    """Lists of 0 and 1, all of one length, are attributes when the embedding is elsewhere."""
+    lists = [heading for heading, role in roles.items() if role == "vector"]
+    found: dict[str, Role] = {}
+    for heading in (each for each in lists if each not in chosen and "mask" not in each and "type_ids" not in each):
+        rows = [vector_tokens(cell) for cell in table.columns[heading].sample(50)]
+        if len(set(map(len, rows))) == 1 and {token for row in rows for token in row} <= {
+            "0",
+            "1",
+            "0.",
+            "1.",
+            "0.0",
+            "1.0",
+        }:
+            found[heading] = "features"
+    return found if has_dimensions or len(found) < len(lists) else {}
+
+
+def _holds_measures(table: Table, heading: str) -> bool:
+    return bool(VECTOR_NAME.fullmatch(heading.lower())) or any("." in cell for cell in table.columns[heading].sample(8))
+
+
+def _loose_dimensions(table: Table, roles: dict[str, Role], reserved: set[str | None], other: Side | None) -> list[str]:
+    """The numeric columns of a table whose dimensions are not numbered."""
+    numeric = [
+        heading
+        for heading, role in roles.items()
+        if heading not in reserved
+        and role not in ("id", "index", "text")
+        and share_of_numbers(table.columns[heading].sample()) > 0.5
+        and not re.search(r"(^|_)id$", heading, re.IGNORECASE)
+    ]
+    if other is None:
+        return [heading for heading in numeric if has_fractions(table.columns[heading])]
+    own = [heading for heading in numeric if not (table.columns[heading].is_named and other.table.find(heading))]
+    return own or numeric
+
+
+def _restricted(side: Side, choices: Choices) -> Side:
+    """Keep only the attribute columns that the user named."""
+    if choices.use is None:
+        return side
+    used = [side.table.require(name) for name in choices.use]
+    roles: dict[str, Role] = {
+        heading: "ignore" if role in ATTRIBUTE_ROLES and heading not in used else role
+        for heading, role in side.roles.items()
+    }
+    roles |= {
+        heading: attribute_role(side.table.columns[heading])
+        for heading in used
+        if roles[heading] not in ATTRIBUTE_ROLES
+    }
+    return replace(side, roles=roles)

@@ -1,0 +1,166 @@
+"""Files of named arrays: .npy, .npz, safetensors and PyTorch tensors. Nothing is unpickled."""
+
+import json
+import math
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, import_extra
+from composcope.readers.files import limits
+from composcope.readers.files.source import Source
+
+SAFETENSORS_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "BOOL": "?"} | {
+    f"{sign.upper()}{8 * size}": f"<{sign}{size}" for sign in "iu" for size in (1, 2, 4, 8)
+}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array whose shape is known, and whose values are read when they are needed."""
+
+    shape: tuple[int, ...]
+    kind: str  # as NumPy's dtype.kind
+    load: Callable[[], Array]
+
+    @classmethod
+    def of(cls, values: Array) -> "Stored":
+        return cls(values.shape, values.dtype.kind, lambda: values)
+
+
+@dataclass(frozen=True)
+class Arrays:
+    name: str
+    arrays: dict[str, Stored]
+
+
+def read_npy(source: Source) -> Arrays:
+    def load() -> Array:
+        with source.open() as stream:
+            return npy_values(source, stream)
+
+    with source.open() as stream:
+        shape, _, dtype = _npy_header(source, stream, "the array")
+    return Arrays(source.name, {"": Stored(shape, dtype.kind, load)})
+
+
+def read_npz(source: Source) -> Arrays:
+    def load(member: str) -> Array:
+        with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
+            return npy_values(source, archive.open(member))
+
+    arrays = {}
+    with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
+        for member in (member for member in archive.namelist() if member.endswith(".npy")):
+            name = member.removesuffix(".npy")
+            shape, _, dtype = _npy_header(source, archive.open(member), f"the array '{name}'")
+            arrays[name] = Stored(shape, dtype.kind, partial(load, member))
+    if {"indptr", "indices", "format"} <= arrays.keys() or {"row", "col", "format"} <= arrays.keys():
+        raise InputError(f"{source.name} holds a sparse matrix. Save it dense: numpy.save(path, matrix.toarray()).")
+    if len(arrays) > 100:  # one vector for each name: opening the archive once for each would be slow
+        with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
+            flat = [name for name, stored in arrays.items() if len(stored.shape) == 1]
+            limits.require_at_most(source.name, sum(arrays[name].shape[0] for name in flat), limits.VALUES, "values")
+            arrays |= {name: Stored.of(npy_values(source, archive.open(f"{name}.npy"))) for name in flat}
+    return Arrays(source.name, arrays)
+
+
+def _npy_header(source: Source, stream: IO[bytes], what: str) -> tuple[tuple[int, ...], bool, np.dtype]:
+    is_old = np.lib.format.read_magic(stream) == (1, 0)
+    shape, is_fortran, dtype = (np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0)(
+        stream
+    )
+    if dtype.hasobject:
+        raise InputError(
+            f"{source.name}: {what} holds Python objects, and loading those would unpickle them, which can run "
+            "code. Where it was made, save vectors with numpy.save(path, numpy.stack(vectors).astype('float32')) "
+            "and ids with numpy.array(ids, dtype=str)."
+        )
+    return shape, is_fortran, dtype
+
+
+def npy_values(source: Source, stream: IO[bytes]) -> Array:
+    shape, is_fortran, dtype = _npy_header(source, stream, "the array")
+    values = _raw_values(source, stream, shape[::-1] if is_fortran else shape, dtype)
+    stream.read(1)  # reaching the end makes gzip and zip verify their checksums
+    return values.T if is_fortran else values
+
+
+def _raw_values(source: Source, stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype) -> Array:
+    """Read straight into an array that a Study can keep without a copy."""
+    limits.require_at_most(source.name, math.prod(shape), limits.VALUES, "values")
+    limits.require_at_most(source.name, math.prod(shape) * dtype.itemsize, limits.UNPACKED_BYTES, "bytes")
+    values = np.empty(shape, dtype)
+    raw = values.reshape(-1).view(np.uint8)
+    for start in range(0, len(raw), limits.LINE_BYTES):
+        piece = raw[start : start + limits.LINE_BYTES]
+        piece[:] = np.frombuffer(source.read_exactly(stream, len(piece)), np.uint8)
+    values.flags.writeable = False
+    return values
+
+
+def read_safetensors(source: Source) -> Arrays:
+    def load(name: str) -> Array:
+        entry = header[name]
+        if entry["dtype"] not in SAFETENSORS_TYPES:
+            raise InputError(f"{source.name}: '{name}' has type {entry['dtype']}. Save it as float32.")
+        with source.open() as stream:
+            dtype, (start, stop) = np.dtype(SAFETENSORS_TYPES[entry["dtype"]]), entry["data_offsets"]
+            if start < 0 or stop - start != math.prod(entry["shape"]) * dtype.itemsize:
+                raise source.damaged(f"the size of '{name}' does not fit its shape")
+            stream.seek(8 + size + start)
+            values = _raw_values(source, stream, tuple(entry["shape"]), dtype)
+        # bfloat16 is the upper half of a float32.
+        return (values.astype(np.uint32) << 16).view(np.float32) if entry["dtype"] == "BF16" else values
+
+    with source.open() as stream:
+        size = int.from_bytes(stream.read(8), "little")
+        header = json.loads(source.read_exactly(stream, size))
+        header.pop("__metadata__", None)
+        arrays = {
+            name: Stored(tuple(map(int, entry["shape"])), "f" if "F" in entry["dtype"] else "i", partial(load, name))
+            for name, entry in header.items()
+        }
+    return Arrays(source.name, arrays)
+
+
+def read_torch(source: Source) -> Arrays:
+    torch = import_extra("torch", "models")
+    with source.open(seekable=True) as stream:
+        try:
+            content = torch.load(stream, map_location="cpu", weights_only=True)
+        except Exception as error:
+            if "weights_only" not in str(error):
+                raise
+            raise InputError(
+                f"{source.name} holds more than tensors, or is damaged. Loading the rest would unpickle it, which "
+                "can run code. Save the vectors alone: torch.save(torch.as_tensor(vectors), path)."
+            ) from error
+        return Arrays(source.name, dict(_tensors(torch, source.name, content, "")))
+
+
+def _tensors(torch: Any, file: str, content: Any, name: str) -> Iterator[tuple[str, Stored]]:
+    if isinstance(content, torch.Tensor):
+        limits.require_at_most(file, content.numel(), limits.VALUES, "values")
+        yield name, Stored.of(tensor_values(content))
+    elif isinstance(content, Mapping):
+        for key, value in content.items():
+            yield from _tensors(torch, file, value, f"{name}.{key}" if name else str(key))
+    elif isinstance(content, list | tuple) and content:
+        if all(isinstance(item, str | int) for item in content):
+            yield name, Stored.of(np.array(content))
+        elif all(isinstance(item, torch.Tensor) and item.squeeze().ndim == 1 for item in content):
+            limits.require_at_most(file, sum(item.numel() for item in content), limits.VALUES, "values")
+            yield name, Stored.of(np.stack([tensor_values(item.squeeze()) for item in content]))
+        else:
+            yield from _tensors(torch, file, dict(enumerate(content)), name)
+
+
+def tensor_values(tensor: Any) -> Array:
+    tensor = tensor.detach().cpu().to_dense()
+    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()

@@ -1,0 +1,204 @@
+"""CSV, TSV and their dialects. Cells are kept as text, so that ids stay literal."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from composcope.errors import InputError
+from composcope.readers.files import limits
+from composcope.readers.files.header import (
+    SAMPLE_ROWS,
+    Header,
+    filled,
+    find_header,
+    is_data,
+    table_from_rows,
+    usual_width,
+)
+from composcope.readers.files.numbers import share_of_numbers
+from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
+from composcope.readers.files.table import Column, Table
+
+SEPARATORS = "\t;,| "  # in order of preference, where several fit equally well
+ONE_COLUMN = "\x1f"
+FAST_FROM_BYTES = 1 << 19
+FRACTION = re.compile(r"-?(?:0|\d(?=[.,]\d+[eE])|\d+(?![.,]\d{3}$))([.,])\d+(?:[eE][-+]?\d+)?")  # not 1,234
+SEPARATOR_LINE = re.compile(r'\A"?sep=(.)"?[^\S\r\n]*(?=[\r\n])', re.IGNORECASE)
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    is_quoted: bool = True
+
+    def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Each record with the line that it starts on."""
+        lines: Iterator[str] = io.StringIO(text, newline="")
+        if self.separator == " ":
+            lines = (line.strip() + "\n" for line in lines)
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=strict)
+        line = 1
+        for record in reader:
+            yield line, record
+            line = reader.line_num + 1
+
+    def sample(self, text: str) -> list[list[str]]:
+        return [record for _, record in islice(self.records(text), SAMPLE_ROWS)]
+
+
+def read_delimited(source: Source, *, has_header: bool | None, most_rows: int) -> Table:
+    start = _decode(source, source.head[: _whole_lines(source.head)], errors="ignore")
+    declared = SEPARATOR_LINE.match(start)
+    start = SEPARATOR_LINE.sub("", start)
+    dialect = Dialect(declared[1] if declared else _guess_separator(start))
+    sample = dialect.sample(start)
+    data = _unpack(source, usual_width(sample), most_rows)
+    if len(data) >= FAST_FROM_BYTES and not declared:
+        table = _read_regular(source, data, dialect, sample, has_header)
+        if table is not None:
+            return table
+    lines, rows = zip(*_all_records(source, SEPARATOR_LINE.sub("", _decode(source, data)), dialect), strict=True)
+    return table_from_rows(source.name, rows, has_header, lines=lines, separator=dialect.separator)
+
+
+def _whole_lines(head: bytes) -> int:
+    return len(head) if len(head) < HEAD_BYTES else head.rfind(b"\n") + 1 or len(head)
+
+
+def _decode(source: Source, data: bytes, errors: str = "strict") -> str:
+    try:
+        return legacy_text(data) if source.encoding == "utf-8-sig" else data.decode(source.encoding, errors)
+    except UnicodeDecodeError as error:
+        raise source.damaged(f"it is not valid {source.encoding} at byte {error.start:,}") from error
+
+
+def _guess_separator(text: str) -> str:
+    if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', text):  # the header that R's write.table gives
+        return " "
+    best, best_rows = ONE_COLUMN, 0
+    for separator in (mark for mark in SEPARATORS if mark in text):
+        rows = [row for row in Dialect(separator, is_quoted=separator != "\t").sample(text) if filled(row)]
+        if separator == "\t" and '"' in text:
+            quoted = [row for row in Dialect(separator).sample(text) if filled(row)]
+            rows = max(rows, quoted, key=lambda found: _fitting(found) / max(len(found), 1))
+        if usual_width(rows) < 2 or _splits_one_column(rows, separator):
+            continue
+        # Spaces occur in most text, so they separate cells only when nothing else does.
+        share = _fitting(rows) * SAMPLE_ROWS // len(rows)
+        if share > best_rows and (separator != " " or (not best_rows and share > 0.9 * SAMPLE_ROWS)):
+            best, best_rows = separator, share
+    if best == ONE_COLUMN:
+        # Rows that leave out their empty last cells still have a header that names the separator.
+        first = text.lstrip().partition("\n")[0]
+        return next((mark for mark in "\t;," if mark in first and '"' not in first), ONE_COLUMN)
+    return best
+
+
+def _fitting(rows: list[list[str]]) -> int:
+    """Rows that agree with the header, which is the first row to be split at all."""
+    width, first = usual_width(rows), next((row for row in rows if len(row) > 1), [])
+    exact = sum(len(row) == width for row in rows)
+    has_short_rows = len(first) > width and first is rows[0] and all(1 < len(row) <= len(first) for row in rows)
+    return len(rows) - 1 if has_short_rows else exact
+
+
+def _splits_one_column(rows: list[list[str]], separator: str) -> bool:
+    """Whether the mark lies inside the cells of a single column, whose heading has none."""
+    if len(rows[0]) > 1:
+        return False
+    split = [row for row in rows if len(row) > 1]
+    if _fitting(rows) < 0.6 * len(rows):
+        return True
+    is_labels = share_of_numbers(split[0]) < 0.5 and is_data(split[0], split[1:])
+    return separator != "\t" and len(rows[1]) > 1 and is_labels
+
+
+def _unpack(source: Source, width: int, most_rows: int) -> bytes:
+    """The whole file, unless it passes a limit on the way."""
+    limits.require_table_fits(source.name, 0, width, most_rows)
+    whole, rows, in_quotes = io.BytesIO(), 0, 0
+    with source.open() as stream:
+        for chunk in source.chunks(stream):
+            whole.write(chunk)
+            if len(chunk) == limits.LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
+                raise InputError(f"{source.name} has a line of over 4 MB. Give one row for each entity.")
+            pieces = chunk.split(b'"') if b'"' in chunk else [chunk]
+            outside = b"x".join(pieces[in_quotes::2])
+            in_quotes = (in_quotes + len(pieces) - 1) % 2
+            rows += int(np.count_nonzero(np.frombuffer(outside, np.uint8) == ord("\n"))) or outside.count(b"\r")
+            limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, most_rows, so_far=True)
+    return whole.getvalue()
+
+
+def _all_records(source: Source, text: str, dialect: Dialect) -> list[tuple[int, list[str]]]:
+    records: list[tuple[int, list[str]]] = []
+    try:
+        records.extend(dialect.records(text, strict=True))
+    except csv.Error as error:
+        if dialect.separator in ("\t", ONE_COLUMN):  # such files are often written with no quoting at all
+            return list(Dialect(dialect.separator, is_quoted=False).records(text))
+        tidied = re.sub(rf'"[ ]+(?=[{re.escape(dialect.separator)}\r\n]|\Z)', '"', text)
+        if tidied != text:
+            return _all_records(source, tidied, dialect)
+        line = records[-1][0] + 1 if records else 1
+        raise InputError(
+            f"{source.name}, line {line:,} or just below, has a quotation mark that is not closed or doubled "
+            f'({error}). Write a quotation mark inside a cell as "".'
+        ) from error
+    return records or [(1, [])]
+
+
+def _read_regular(
+    source: Source, data: bytes, dialect: Dialect, sample: list[list[str]], has_header: bool | None
+) -> Table | None:
+    """Arrow's parser, for large files that need no repair. None for any other."""
+    header = find_header(source.name, sample, has_header)
+    quotes = data.count(b'"') if b'"' in data else 0
+    if quotes % 2 or dialect.separator in (" ", ONE_COLUMN) or (quotes and dialect.separator == "\t"):
+        return None
+    if source.encoding != "utf-8-sig" or not data.isascii():
+        data = _decode(source, data).encode()
+    names = [str(position) for position in range(len(header.headings))]
+    mark, measured = _measured_columns(header, sample)
+    as_text = dict.fromkeys(names, pa.string())
+    for types in (as_text | {names[position]: pa.float64() for position in measured}, as_text):
+        with suppress(pa.ArrowInvalid):
+            parsed = pyarrow.csv.read_csv(
+                pa.BufferReader(data.removeprefix(codecs.BOM_UTF8)),
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=header.first_data_row, block_size=1 << 22),
+                pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=bool(quotes)),
+                pyarrow.csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=[]),
+            )
+            break
+    else:
+        return None
+    columns = [Column(cells, bool(heading)) for heading, cells in zip(header.headings, parsed.columns, strict=True)]
+    table = Table.of(source.name, header.headings, columns, notes=header.notes, separator=dialect.separator)
+    heading, first = next(iter(table.columns.items()))
+    may_have_stray_rows = "" in first.distinct[0] or heading in first.distinct[0]
+    return None if may_have_stray_rows else table
+
+
+def _measured_columns(header: Header, sample: list[list[str]]) -> tuple[str, list[int]]:
+    """The decimal mark, and the positions of a long run of dimensions, which need not pass through text."""
+    row = next(iter(sample[header.first_data_row :]), [])
+    fractions = {
+        position: found[1]
+        for position, (heading, cell) in enumerate(zip(header.headings, row, strict=False))
+        if (not heading or heading[-1].isdigit()) and (found := FRACTION.fullmatch(cell))
+    }
+    # The first few stay text: they show the table's decimal mark to its other columns, and one may be an id.
+    return next(iter(fractions.values()), "."), list(fractions)[3:] if len(fractions) > 12 else []

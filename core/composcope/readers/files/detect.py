@@ -1,0 +1,91 @@
+"""Recognises a file by its content, and hands it to the right parser."""
+
+import re
+import zipfile
+
+from composcope.errors import InputError, name_some
+from composcope.readers.files import limits
+from composcope.readers.files.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
+from composcope.readers.files.delimited import read_delimited
+from composcope.readers.files.saved import MANIFEST
+from composcope.readers.files.source import Source
+from composcope.readers.files.structured import read_json, read_parquet, read_workbook
+from composcope.readers.files.table import Table
+from composcope.readers.files.word_vectors import WordVectors, recognise_word_vectors
+
+Contents = Table | Arrays | WordVectors
+
+OLD_TORCH_MAGIC = rb"\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
+REFUSED_BYTES = {
+    rb"\x80[\x02-\x05].{0,40}gensim": (
+        "one of gensim's own files, which is a pickle, and unpickling can run code. Where it was made, export it "
+        "with KeyedVectors.load(path).save_word2vec_format('vectors.bin', binary=True); for a full model, use .wv"
+    ),
+    rb"\x80[\x02-\x05]": (
+        "a pickle, and unpickling can run code. Where it was made, export arrays with numpy.save, tables with "
+        "to_parquet, and gensim's vectors with save_word2vec_format"
+    ),
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx, with no password",
+    rb"\x89HDF": "an HDF5 file. Export the array with numpy.save",
+    rb"ARROW1|\xff{4}.{2}\0\0\x10\0\0\0": "an Arrow file. Save it as Parquet, with to_parquet",
+    rb"(RDX\d\n)?X\n\0\0\0": "one of R's own files. Export the table with write.csv",
+    rb"%PDF": "a PDF document. Give the data as CSV or .npy",
+    rb".{257}ustar": "a tar archive. Unpack it, and give the file inside",
+}
+REFUSED_TEXT = {
+    r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)\b": (
+        "an HTML web page, as a failed download or a sharing link gives. Download the raw file again"
+    ),
+    r"version https://git-lfs": "a Git LFS pointer, not the data. Fetch the file with git lfs pull",
+    r"\s*\Z": "empty. Save or download it again",
+}
+
+
+def open_contents(
+    source: Source, *, sheet: str | None = None, has_header: bool | None = None, most_rows: int = 0
+) -> Contents:
+    head, most_rows = source.head, most_rows or limits.ENTITIES
+    if head.startswith(b"\x93NUMPY"):
+        return read_npy(source)
+    if head.startswith(b"PAR1") and b"\0" in head:
+        return read_parquet(source, most_rows=most_rows)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _open_archive(source, sheet, has_header, most_rows)
+    if head[8:9] == b"{" and 2 <= int.from_bytes(head[:8], "little") <= 100_000_000:
+        return read_safetensors(source)
+    if re.match(OLD_TORCH_MAGIC, head, re.DOTALL):
+        return read_torch(source)
+    text = head[:4096].decode(source.encoding, errors="ignore")
+    reasons = [reason for magic, reason in REFUSED_BYTES.items() if re.match(magic, head, re.DOTALL)]
+    reasons += [reason for start, reason in REFUSED_TEXT.items() if re.match(start, text, re.IGNORECASE)]
+    if reasons:
+        raise InputError(f"{source.name} is {reasons[0]}.")
+    if (words := recognise_word_vectors(source)) is not None:
+        return words
+    if re.search(r"[\x00-\x08\x0e-\x19]", text):
+        raise InputError(
+            f"{source.name} is in no format that Composcope knows, or is damaged. "
+            "Save vectors with numpy.save, and tables as CSV or Parquet."
+        )
+    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{]|\[\s*-?\d[^\]\n]*,[^\]\n]*\]\s*\n)', text):
+        return read_json(source, most_rows=most_rows)
+    return read_delimited(source, has_header=has_header, most_rows=most_rows)
+
+
+def _open_archive(source: Source, sheet: str | None, has_header: bool | None, most_rows: int) -> Contents:
+    with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
+        members = archive.namelist()
+        unpacked = sum(member.file_size for member in archive.infolist())
+    if members and all(member.endswith(".npy") for member in members):
+        return read_npz(source)  # each array is checked on its own, since only one is loaded
+    limits.require_at_most(source.name, unpacked, limits.UNPACKED_BYTES, "bytes when unpacked")
+    if "xl/workbook.xml" in members:
+        return read_workbook(source, sheet=sheet, has_header=has_header, most_rows=most_rows)
+    if any(member.endswith("data.pkl") for member in members):
+        return read_torch(source)
+    if MANIFEST in members:
+        raise InputError(f"{source.name} is a saved study, which holds everything. Open it alone.")
+    if "content.xml" in members:
+        raise InputError(f"{source.name} is an OpenDocument file. Save it as .xlsx or CSV.")
+    held = name_some(members) or "nothing"
+    raise InputError(f"{source.name} is a zip archive that holds {held}. Unpack it, and give the file inside.")

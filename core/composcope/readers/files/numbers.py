@@ -1,0 +1,170 @@
+"""Numbers and vectors as people and programs write them in cells."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import islice
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError
+from composcope.readers.files import limits
+from composcope.readers.files.table import Column, Table, cell_text
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "-", "–", "?"}
+PLAIN = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.ASCII)
+EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 is a thousand, or a little over one
+WRAPPERS = re.compile(r"(?:np|numpy)\.\w+\(|\b(?:array|tensor|c)\(|,\s*(?:dtype|device|\w*grad\w*|shape)=.*", re.S)
+
+Place = Callable[[int], str]  # says in words where a row is
+_decimal_marks: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
+
+
+def is_number(text: str) -> bool:
+    text = _bare(text)
+    return bool(PLAIN.fullmatch(text) or GROUPED.fullmatch(text))
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in MISSING
+
+
+def share_of_numbers(cells: list[str]) -> float:
+    present = [cell for cell in cells if not is_missing(cell)]
+    return sum(map(is_number, present)) / len(present) if present else 0.0
+
+
+def decimal_mark(table: Table) -> str:
+    """The mark that the table's unambiguous numbers use, or "" if it has none."""
+    if table not in _decimal_marks:
+        votes = {".": 0, ",": 0}
+        for column in islice((column for column in table.columns.values() if column.holds_text), 60):
+            cells = [_bare(cell) for cell in column.sample()]
+            if share_of_numbers(cells) == 1:
+                for mark in filter(None, map(_evident_mark, cells)):
+                    votes[mark] += 1
+        _decimal_marks[table] = max(votes, key=votes.__getitem__) if any(votes.values()) else ""
+    return _decimal_marks[table]
+
+
+def numbers_of(table: Table, heading: str, place: Place) -> Array:
+    """A column as numbers, with NaN where one is missing."""
+    column = table.columns[heading]
+    if column.holds_numbers:
+        return column.cells.to_numpy(zero_copy_only=False)
+    mark = decimal_mark(table)
+    if column.holds_text and (mark or table.separator != ";"):
+        try:
+            if mark != ",":
+                return column.cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            if not pc.any(pc.match_substring(column.cells, ".")).as_py():
+                dotted = pc.replace_substring(column.cells, ",", ".")
+                return dotted.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            pass
+    values, codes = column.distinct
+    # A column's own habit outranks the table's: 0.5 shows that its 1.234 is not a thousand.
+    own = {found for value in values if (found := _evident_mark(_bare(value)))}
+    mark = own.pop() if len(own) == 1 else mark or ("" if table.separator == ";" else "?")
+    parsed = np.empty(len(values))
+    for code, value in enumerate(values):
+        try:
+            parsed[code] = _parse(_bare(value), mark)
+        except ValueError as fault:
+            raise InputError(
+                f"{table.name}, {place(int(np.argmax(codes == code)))}, column '{heading}': '{value[:40]}' {fault}"
+            ) from None
+    return parsed[codes]
+
+
+def _bare(text: str) -> str:
+    return text.replace("−", "-").removeprefix("'")
+
+
+@lru_cache(maxsize=4096)
+def _evident_mark(text: str) -> str:
+    if EITHER_WAY.fullmatch(text):
+        return ""
+    if PLAIN.fullmatch(text):
+        return "," if "," in text else "." if "." in text else ""
+    grouped = GROUPED.fullmatch(text)
+    return (grouped[2] or {".": ",", ",": "."}.get(grouped[1], "")) if grouped else ""
+
+
+def _parse(text: str, mark: str) -> float:
+    """`mark` is "." or ",", or "?" where only a comma is in doubt, or "" where both are."""
+    if is_missing(text):
+        return np.nan
+    if not is_number(text):
+        raise ValueError("is not a number. Correct it, or give the column another role.")
+    if not EITHER_WAY.fullmatch(text):
+        mark = _evident_mark(text) or "."
+    elif mark == "?" and "." in text:
+        mark = "."
+    elif mark not in (".", ","):
+        raise ValueError("may hold a decimal mark or a thousands mark. Save the numbers without thousands marks.")
+    return float(re.sub(r"[.,'’\s]", lambda found: "." if found[0] == mark else "", text))
+
+
+def vector_tokens(text: str) -> list[str]:
+    """The numbers of a list, of NumPy's or PyTorch's printed form, or of a bare row."""
+    text = re.sub(r"[\[\](){}\"']", " ", WRAPPERS.sub(" ", text.replace("−", "-")))
+    if "." not in text and re.search(r"\d,\d+\s*[;\s|]\s*-?\d", text):
+        text = text.replace(",", ".")
+    return text.replace(",", " ").replace(";", " ").replace("|", " ").split()
+
+
+def looks_like_vectors(column: Column, *, is_named_so: bool) -> bool:
+    cells = column.sample(8)
+    if share_of_numbers(cells) > 0.5:
+        return False
+    rows = [[token for token in vector_tokens(cell) if token not in ("...", "…")] for cell in cells]
+    rows = [row for row in rows if len(row) > 1 and share_of_numbers(row[:50]) > 0.7]
+    if 2 * len(rows) <= len(cells):
+        return False
+    # Short lists of distinct whole numbers are more likely labels.
+    has_measures = any(not token.isdigit() for row in rows for token in row)
+    return is_named_so or has_measures or any(len(set(row)) < len(row) > 3 for row in rows)
+
+
+def vectors_of(table: Table, heading: str, place: Place) -> Array:
+    """A column with a whole vector in each cell, as a matrix."""
+    column = table.columns[heading]
+
+    def fault(row: int, what: str) -> InputError:
+        return InputError(f"{table.name}, {place(row)}, column '{heading}': {what}")
+
+    if column.holds_number_lists:
+        lengths = pc.list_value_length(column.cells).fill_null(0).to_numpy()
+        flat = column.cells.flatten().to_numpy(zero_copy_only=False)
+    else:
+        vectors = []
+        for row, cell in enumerate(column.cells):
+            tokens = vector_tokens(text := cell_text(cell.as_py()))
+            if "..." in text or "…" in text:
+                raise fault(
+                    row,
+                    "the vector holds '...', so printing dropped most of its numbers. "
+                    "Save it again with numpy.save, or convert each vector with .tolist() first.",
+                )
+            if text.count("[") != text.count("]"):
+                raise fault(row, "the vector is cut short. Spreadsheets cut long cells: save it as .npy or Parquet.")
+            try:
+                vectors.append(np.array(tokens, dtype=np.float64))
+            except ValueError:
+                bad = next((token for token in tokens if not PLAIN.fullmatch(token)), text)
+                raise fault(row, f"'{bad[:40]}' is not a number. Correct the vector, or remove the row.") from None
+            if not row:
+                limits.require_matrix_fits(table.name, len(column), len(tokens))
+        lengths, flat = np.array([len(vector) for vector in vectors]), np.concatenate(vectors)
+    width = int(np.bincount(lengths, weights=lengths > 0).argmax())
+    if (lengths != width).any() or not width:
+        row = int(np.argmax(lengths != width))
+        raise fault(row, f"the vector has {lengths[row]:,} numbers and most have {width:,}. Correct or remove the row.")
+    limits.require_matrix_fits(table.name, len(lengths), width)
+    return flat.reshape(len(lengths), width)

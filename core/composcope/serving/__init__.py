@@ -1,0 +1,1 @@
+"""What all viewers share: the queue, processes, caches and policy. No Streamlit."""

@@ -1,0 +1,123 @@
+"""Analyses that run in the background, one for all viewers who ask for the same result."""
+
+import os
+import threading
+import time
+from collections.abc import Hashable
+from dataclasses import replace
+from queue import SimpleQueue
+from weakref import WeakValueDictionary
+
+from threadpoolctl import threadpool_limits
+
+from composcope.errors import InputError
+from composcope.evaluation.run import Run
+from composcope.result import Result
+from composcope.serving import processes
+from composcope.serving.cache import Recent
+from composcope.serving.policy import is_classroom
+from composcope.serving.tasks import as_input_error
+from composcope.study import Study
+from composcope.study.settings import Settings
+from composcope.ui.shell.controls import CLASSROOM_SHUFFLES
+
+PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
+TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
+MOST_ANALYSES = 40
+HALF_THE_CORES = max(1, (os.cpu_count() or 1) // 2)
+THREADS = processes.COUNT if is_classroom() else max(2, HALF_THE_CORES)
+
+# BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
+threadpool_limits(HALF_THE_CORES, user_api="blas")
+
+_fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()  # some run of each study and settings, k aside
+
+
+class Analysis:
+    """A Run that draws shuffles for as long as some viewer asks for more."""
+
+    def __init__(self, study: Study, settings: Settings) -> None:
+        self.study, self.settings = study, settings
+        self.run: Run | None = None
+        self.error: InputError | None = None
+        self._asked: dict[int, float] = {}  # when each number of shuffles was last asked for
+        self._changed = threading.Condition()
+        self._is_working = False
+        self._results: Recent[Result] = Recent(3)
+
+    def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Result | None:
+        """The result so far, after waiting briefly for `at_least` shuffles. None while the study is prepared."""
+        with self._changed:
+            self._asked[permutations] = time.monotonic() + wait
+            if not self._is_working and not self._has(permutations):
+                self._is_working = True
+                _waiting.put(self)
+            self._changed.wait_for(lambda: self._has(min(at_least, permutations)), wait)
+            self._asked[permutations] = time.monotonic()
+            if (run := self.run) is None:
+                return None
+            count = min(permutations, run.shuffles)
+            return self._results.get(count, lambda: Result(run, count))
+
+    def withdraw(self, permutations: int) -> None:
+        """Stop at the end of this batch, unless another viewer asks again."""
+        with self._changed:
+            self._asked.pop(permutations, None)
+
+    def _has(self, permutations: int) -> bool:
+        return self.error is not None or (self.run is not None and self.run.shuffles >= permutations)
+
+    def _prepare(self, shuffles: int) -> Run:
+        key = self.study.digest, replace(self.settings, k=1)
+        other = _fitted.get(key)
+        run = processes.fit(self.study, self.settings, shuffles) if other is None else other.with_k(self.settings.k)
+        _fitted[key] = run
+        return run
+
+    def take_turn(self) -> None:
+        """Work for a while, then go to the back of the queue if more is wanted."""
+        end = time.monotonic() + TURN
+        try:
+            while (wanted := self._still_wanted()) is not None:
+                if time.monotonic() > end:
+                    _waiting.put(self)
+                    return
+                if self.run is None:
+                    self.run = self._prepare(min(wanted, CLASSROOM_SHUFFLES))
+                else:
+                    next(self.run.shuffle(wanted), None)
+        except Exception as error:
+            with self._changed:
+                self.error, self._is_working = as_input_error(error), False
+                self._changed.notify_all()
+
+    def _still_wanted(self) -> int | None:
+        """Wake the viewers. Returns the most shuffles that any asks for, or None if there is nothing left to do."""
+        with self._changed:
+            self._changed.notify_all()
+            recent = time.monotonic() - PATIENCE
+            wanted = max((count for count, when in self._asked.items() if when > recent), default=None)
+            self._is_working = wanted is not None and not self._has(wanted)
+            return wanted if self._is_working else None
+
+
+_waiting: SimpleQueue[Analysis] = SimpleQueue()
+_analyses: Recent[Analysis] = Recent(MOST_ANALYSES)
+# In a rush, an analysis can leave the recent ones while it is still in the queue.
+_in_use: WeakValueDictionary[Hashable, Analysis] = WeakValueDictionary()
+
+
+def _serve() -> None:
+    while True:
+        _waiting.get().take_turn()
+
+
+# However many viewers ask, only so many analyses compute at once. An executor's threads would hold up Ctrl-C.
+for _ in range(THREADS):
+    threading.Thread(target=_serve, daemon=True).start()
+
+
+def analysis_of(study: Study, settings: Settings) -> Analysis:
+    """Keyed on content, so viewers who ask for the same result share one computation."""
+    key = study.digest, settings
+    return _analyses.get(key, lambda: _in_use.setdefault(key, Analysis(study, settings)), 4 * study.embeddings.nbytes)

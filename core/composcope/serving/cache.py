@@ -1,0 +1,58 @@
+"""Values that all viewers share."""
+
+import gc
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
+
+from composcope.evaluation.run import Run
+from composcope.result import Result, run_of
+
+T = TypeVar("T")
+
+MOST_BYTES = 1 << 30
+MOST_GARBAGE = 64 << 20
+
+
+class Recent(Generic[T]):
+    """Values shared by all viewers, bounded in number and size. The least recently used go first."""
+
+    def __init__(self, most: int, most_bytes: int = MOST_BYTES) -> None:
+        self._most, self._most_bytes = most, most_bytes
+        self._entries: OrderedDict[Hashable, tuple[T, int]] = OrderedDict()
+        self._lock = threading.Lock()
+        self._garbage = 0
+
+    def get(self, key: Hashable, make: Callable[[], T], size: int = 0) -> T:
+        with self._lock:
+            if key not in self._entries:
+                self._entries[key] = make(), size
+            self._entries.move_to_end(key)
+            while len(self._entries) > 1 and (
+                len(self._entries) > self._most or sum(size for _, size in self._entries.values()) > self._most_bytes
+            ):
+                self._garbage += self._entries.popitem(last=False)[1][1]
+            if self._garbage > MOST_GARBAGE:
+                # A run and its extras refer to each other, and the collector counts objects, not their bytes.
+                gc.collect()
+                self._garbage = 0
+            return self._entries[key][0]
+
+
+_made: WeakKeyDictionary[Result, Recent[Any]] = WeakKeyDictionary()
+
+
+def once(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
+    """`make(result, *arguments)`, shared by all who view this result."""
+    return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: make(result, *arguments))
+
+
+def once_for_any_k(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
+    """Like `once`, for what depends on neither k nor the shuffles."""
+    return run_of(result).extra(_shelf).get((make, arguments), lambda: make(result, *arguments))
+
+
+def _shelf(run: Run) -> Recent[Any]:
+    return Recent(32)

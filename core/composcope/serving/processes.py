@@ -1,0 +1,73 @@
+"""Processes that make a class's new fits. As threads, they and the pages would queue for one interpreter lock."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from multiprocessing.synchronize import Barrier
+
+from threadpoolctl import threadpool_limits
+
+from composcope.evaluation import neighbours
+from composcope.evaluation.run import Run
+from composcope.figures.style import MOST_POINTS
+from composcope.result import Result
+from composcope.study import Study
+from composcope.study.settings import Settings
+
+COUNT = min(max(2, (os.cpu_count() or 1) - 1), 4)
+
+_pool: ProcessPoolExecutor | None = None
+
+
+def start() -> None:
+    """Call this before Streamlit starts: a process spawned later would run a page as its main script."""
+    global _pool
+    context = multiprocessing.get_context("spawn")
+    _pool = ProcessPoolExecutor(COUNT, context, _set_up, (context.Barrier(COUNT),))
+    for _ in range(COUNT):
+        _pool.submit(os.getpid)  # none is idle before the barrier, so each of these spawns a process
+
+
+def fit(study: Study, settings: Settings, shuffles: int) -> Run:
+    """With processes, the run comes with these shuffles and what the pages will ask of it. Without, it is bare."""
+    global _pool
+    if (pool := _pool) is not None:
+        try:
+            run = pool.submit(_fit_ahead, study, settings, shuffles).result()
+        except BrokenExecutor:  # such as one that the system ended for lack of memory
+            logging.getLogger(__name__).warning("A fitting process ended. Fits go on, more slowly, without them.")
+            _pool = None
+        else:
+            run.study = study
+            return run
+    return Run(study, settings)
+
+
+def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:
+    gc.collect()  # the last run, which only the collector can free
+    run = Run(study, settings)
+    if shuffles:
+        _ = Result(run, 0).extend(shuffles).verdict
+    elif run.scorer is not None:  # the Failures page needs no shuffles, but these
+        run.extra(neighbours.map_points, False, MOST_POINTS)
+    return run
+
+
+def _set_up(all_started: Barrier) -> None:
+    threadpool_limits(1)
+    if hasattr(os, "nice"):
+        os.nice(4)  # pages come first, but other programs must not starve the fits
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the server ends these
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    gc.freeze()
+    all_started.wait()
+
+
+def _end_with_the_server() -> None:
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(0)

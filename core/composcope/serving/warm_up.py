@@ -1,0 +1,29 @@
+"""Fits that a class is sure to ask for, made before it arrives. Thirty first clicks at once would queue for them."""
+
+import gc
+from itertools import product
+
+from composcope.datasets.built_in import TITLES, built_in
+from composcope.evaluation import neighbours
+from composcope.figures import style
+from composcope.progress import Progress
+from composcope.result import run_of
+from composcope.serving import processes
+from composcope.serving.analyses import analysis_of
+from composcope.study.settings import Settings
+from composcope.ui.shell.controls import CLASSROOM_SHUFFLES
+
+LONGEST_WAIT = 120
+
+
+def warm_up(progress: Progress) -> None:
+    processes.start()
+    wanted = list(product(TITLES, (False, True), (False, True)))
+    for done, (key, centre, unit_length) in enumerate(wanted):
+        progress("Preparing the built-in studies", done, len(wanted))
+        analysis = analysis_of(built_in(key), Settings(centre=centre, unit_length=unit_length))
+        if result := analysis.result(CLASSROOM_SHUFFLES, at_least=CLASSROOM_SHUFFLES, wait=LONGEST_WAIT):
+            result.to_dict()
+            result.component(1)
+            run_of(result).extra(neighbours.map_points, False, style.MOST_POINTS)
+    gc.freeze()  # all this stays, so the collector need not walk it between page runs

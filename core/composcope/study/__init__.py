@@ -1,0 +1,5 @@
+"""What is tested, and the choices made about it."""
+
+from composcope.study.study import Study
+
+__all__ = ["Study"]

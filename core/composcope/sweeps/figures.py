@@ -1,0 +1,74 @@
+"""Charts of a sweep."""
+
+import numpy as np
+import pandas as pd
+
+from composcope.evaluation.scores import score_name
+from composcope.figures import style
+from composcope.figures.chart import Chart
+from composcope.sweeps.sweep import Sweep
+
+MOST_TICKS = 16
+
+
+def curve(sweep: Sweep, key: str) -> Chart:
+    table = sweep.scores(key)
+    figure = style.new_figure(y_title=score_name(key, sweep.settings.k))
+    for position, (_, rows) in enumerate(table.groupby("series", sort=False)):
+        common = {"x": rows.index, "mode": "lines+markers", "showlegend": not position}
+        labels = [style.literal(label) for label in rows["label"]]
+        hover = {"hovertext": labels, "hovertemplate": "%{hovertext}: %{y:.3f}<extra></extra>"}
+        whiskers = {"array": rows["high"] - rows["value"], "arrayminus": rows["value"] - rows["low"], "width": 3}
+        figure.add(
+            "scatter", y=rows["value"], name="Real", line={"color": style.REAL}, error_y=whiskers, **common, **hover
+        )
+        for column, name, colour in (
+            ("held_out", "Held out", style.HELD_OUT),
+            ("null_mean", "Shuffled", style.SHUFFLED),
+        ):
+            if column in rows:
+                figure.add(
+                    "scatter", y=rows[column], name=name, line={"color": colour, "dash": "dash"}, **common, **hover
+                )
+    return figure.update_layout(xaxis=_point_axis(table["label"]), showlegend=True)
+
+
+def distance_from_perfect(sweep: Sweep) -> Chart:
+    figure = style.new_figure(y_title="1 − score")
+    for key, colour in zip(("cosine", "hits", "ridge_r2"), (style.OTHERS[2], style.NEUTRAL, style.REAL), strict=True):
+        table = sweep.scores(key)
+        name = score_name(key, sweep.settings.k)
+        figure.add(
+            "bar", x=table.index, y=1 - table["value"], name=name, marker={"color": colour}, hovertemplate="%{y:.3f}"
+        )
+    return figure.update_layout(xaxis=_point_axis(table["label"]))
+
+
+def paired_errors(table: pd.DataFrame, first: str, second: str) -> Chart:
+    """Each point's customdata is its id."""
+    drawn = table.iloc[style.drawn_points(table["gap"].abs().to_numpy())]
+    figure = style.new_figure(*(f"Error in {style.shortened(name, 40)}" for name in (first, second)), height=400)
+    figure.add(
+        "scatter",
+        x=drawn["first"],
+        y=drawn["second"],
+        mode="markers",
+        marker={"color": style.REAL, "size": 6, "opacity": 0.45},
+        customdata=drawn[["id"]].to_numpy(),
+        hovertext=[style.hover_text(text) for text in drawn.get("text", drawn["id"])],
+        hoverinfo="text",
+    )
+    ends = [np.min(drawn[["first", "second"]].to_numpy()), np.max(drawn[["first", "second"]].to_numpy())]
+    figure.add("scatter", x=ends, y=ends, mode="lines", line={"color": style.NEUTRAL, "dash": "dot"}, hoverinfo="skip")
+    return figure.update_layout(showlegend=False, margin={"t": 10})
+
+
+def _point_axis(labels: pd.Series) -> dict[str, object]:
+    step = 1 + (len(labels) - 1) // MOST_TICKS
+    ticks = [style.literal(label if len(label) <= 26 else f"…{label[-25:]}") for label in labels[::step]]
+    return {
+        "tickvals": list(labels.index[::step]),
+        "ticktext": ticks,
+        "range": [-0.5, len(labels) - 0.5],
+        "zeroline": False,
+    }

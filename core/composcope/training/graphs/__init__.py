@@ -1,0 +1,1 @@
+"""Knowledge graphs: reading, training, and how attributes emerge."""

@@ -1,0 +1,132 @@
+"""Public graphs, and a simulated one."""
+
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from composcope.analysis.arrays import Array
+from composcope.datasets.public import PUBLIC, obtain
+from composcope.encoders.encode import encode
+from composcope.errors import InputError
+from composcope.progress import Progress, silent
+from composcope.study import Study
+from composcope.training.graphs.graph import Described, Graph
+
+AGE_GROUPS = {0: "under 18", 18: "18-24", 25: "25-34", 35: "35-44", 45: "45-49", 50: "50-55", 56: "56+"}
+OCCUPATIONS = [
+    "other",
+    "academic",
+    "artist",
+    "clerical",
+    "student",
+    "customer service",
+    "health care",
+    "executive",
+    "farmer",
+    "homemaker",
+    "school pupil",
+    "lawyer",
+    "programmer",
+    "retired",
+    "sales",
+    "scientist",
+    "self-employed",
+    "engineer",
+    "craftsman",
+    "unemployed",
+    "writer",
+]
+SYNSET_RULE = (
+    "A synset such as reform.n.01 is matched to the word it is named after, exactly as spelled. "
+    "A word with several synsets gets the mean of their vectors."
+)
+
+
+def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict[str, str]) -> Described:
+    """One attribute for each value of each column. The first two columns are the ones to add up."""
+    flags = pd.get_dummies(pd.DataFrame(columns), prefix_sep="=")
+    study = Study(
+        np.zeros(len(ids)),
+        flags.to_numpy(),
+        ids=ids,
+        attribute_names=flags.columns,
+        columns=columns,
+        name=graph.name,
+        provenance=provenance,
+    )
+    return Described.by_id(graph, study, [name for name in flags if name.partition("=")[0] in list(columns)[:2]])
+
+
+def movielens(key: str, *, download: bool, progress: Progress = silent) -> tuple[Graph, Described]:
+    path = obtain(key, download=download, progress=progress)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if key == "ml-1m":
+                ratings = pd.read_csv(archive.open("ml-1m/ratings.dat"), sep=":", header=None, usecols=[0, 2, 4])
+                users = pd.read_csv(archive.open("ml-1m/users.dat"), sep=":", header=None, usecols=[0, 2, 4, 6])
+                ids, gender, age, occupation = (users[column].to_numpy() for column in users)
+                occupation = np.array(OCCUPATIONS)[occupation]
+            else:
+                ratings = pd.read_csv(archive.open("ml-100k/u.data"), sep="\t", header=None, usecols=[0, 1, 2])
+                users = pd.read_csv(archive.open("ml-100k/u.user"), sep="|", header=None, keep_default_na=False)
+                ids, age, gender, occupation = (users[column].to_numpy() for column in range(4))
+    except (zipfile.BadZipFile, KeyError, ValueError, IndexError, OSError) as error:
+        raise InputError(f"{path} is not {PUBLIC[key].title}, or is damaged ({error}). Fetch it again.") from error
+    user, item, rating = (ratings[column].to_numpy() for column in ratings)
+    graph = Graph.of(PUBLIC[key].title, user, rating, item, is_ratings=True)
+    ages = np.array(list(AGE_GROUPS.values()))[np.searchsorted(list(AGE_GROUPS), age, side="right") - 1]
+    columns = {"gender": gender, "age": ages, "occupation": occupation}
+    return graph, _users(graph, ids, columns, {"attributes": PUBLIC[key].terms})
+
+
+def wn18rr(*, download: bool, progress: Progress = silent) -> Graph:
+    """All its triples, to be split 90/10 as the paper does."""
+    folder: Path = obtain("wn18rr", download=download, progress=progress) / "text"
+    options = {"sep": "\t", "header": None, "dtype": str, "keep_default_na": False, "quoting": 3}
+    table = pd.concat(pd.read_csv(folder / f"{part}.txt", **options) for part in ("train", "valid", "test"))
+    return Graph.of("WN18RR", table[0], table[1].to_numpy(object), table[2], is_ratings=False)
+
+
+def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -> Described:
+    """WordNet's words, with their word vectors standing as the attributes."""
+    codes, words = pd.factorize(np.array([name.rsplit(".", 2)[0] for name in graph.entities], dtype=object))
+    encoded = encode(f"static:{vectors}", list(words), progress=progress)
+    # The encoder would average the parts of a name such as land_reform or well-being, which is another vector.
+    is_kept = ~encoded.missing & np.array([word.isalpha() for word in words])
+    if not is_kept.any():
+        raise InputError(f"{vectors} has a vector for none of WordNet's words. Name English word vectors.")
+    study = Study(
+        np.zeros(is_kept.sum()),
+        encoded.vectors[is_kept],
+        ids=words[is_kept],
+        attribute_names=[f"word vector {j}" for j in range(encoded.vectors.shape[1])],
+        name=graph.name,
+        provenance={"attributes": Path(vectors).name, "matching": SYNSET_RULE},
+    )
+    return Described(study, np.where(is_kept, np.cumsum(is_kept) - 1, -1)[codes])
+
+
+@cache
+def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, Described]:
+    """Users seek out and like what suits their taste: a vector for each of two attributes, plus a whim.
+
+    A third attribute has no effect. With `taste` 0, none has.
+    """
+    rng, users, items, width = np.random.default_rng(seed), 600, 150, 6
+    levels = {"home": ("city", "town", "village"), "age": ("teen", "young", "middle", "old"), "hand": ("left", "right")}
+    drawn = {name: rng.integers(len(values), size=users) for name, values in levels.items()}
+    planted = sum(rng.standard_normal((len(levels[name]), width))[drawn[name]] for name in ("home", "age"))
+    tastes = 0.6 * taste * planted + rng.standard_normal((users, width))
+    liking = tastes @ rng.standard_normal((width, items)) / np.sqrt(width) + rng.normal(0, 0.5, items)
+    user, item = np.nonzero(rng.random((users, items)) < 0.6 * expit(1.5 * liking))
+    ratings = np.clip(np.round(2.7 + 0.8 * liking[user, item] + rng.normal(0, 0.4, len(user))), 1, 5)
+    ids = np.array([f"user {i + 1}" for i in range(users)], dtype=object)
+    graph = Graph.of("Simulated ratings", ids[user], ratings, item, is_ratings=True)
+    columns = {name: np.array(values)[drawn[name]] for name, values in levels.items()}
+    return graph, _users(
+        graph, ids, columns, {"attributes": "simulated, so that home and age shape taste, and handedness does not."}
+    )

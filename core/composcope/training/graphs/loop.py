@@ -1,0 +1,72 @@
+"""The epochs of graph training. Each has its own seed, so a resumed run ends as an unbroken one would."""
+
+import numpy as np
+import torch
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.shuffles import Stream, generator
+from composcope.errors import InputError
+from composcope.progress import Progress, silent
+from composcope.training.graphs.graph import Graph
+from composcope.training.graphs.metrics import evaluate
+from composcope.training.graphs.model import GraphModel
+from composcope.training.graphs.settings import GraphSettings, Split
+
+WATCHED_RATINGS, WATCHED_TRIPLES = 20_000, 300  # scored after each epoch; the last epoch scores all
+DIVERGED = 100  # times the untrained loss
+MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+
+
+class Trainer:
+    def __init__(self, graph: Graph, settings: GraphSettings, parts: Split) -> None:
+        self.graph, self.settings, self.parts = graph, settings, parts
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.model = GraphModel(graph, settings, device)
+        self._triples = torch.from_numpy(parts.train).to(device)
+        self._parameters = {"entities": self.model.entities, "relations": self.model.relations}
+        self._optimiser = torch.optim.AdamW(self._parameters.values(), weight_decay=settings.weight_decay, fused=True)
+        self.untrained_loss = float(self.model.loss(self._triples[:8192], self._rng(0), corrupt_heads=False))
+
+    def train_epoch(self, epoch: int, progress: Progress = silent) -> float:
+        """Returns the mean loss. Epochs count from 1."""
+        settings, rng = self.settings, self._rng(epoch)
+        order = torch.randperm(len(self._triples), generator=rng).to(self._triples.device)
+        batches = self._triples.index_select(0, order).split(settings.batch)
+        total = torch.zeros((), device=order.device)
+        for step, batch in enumerate(batches):
+            progress("Epochs", epoch - 1, settings.epochs)
+            share_done = (epoch - 1 + step / len(batches)) / settings.epochs
+            self._optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - share_done)
+            loss = self.model.loss(batch, rng, corrupt_heads=bool((step + epoch) % 2))
+            self._optimiser.step()
+            self.model.constrain()
+            total += loss * len(batch)
+        mean = float(total) / len(order)
+        if not mean < DIVERGED * max(self.untrained_loss, 0.1) or not self.model.entities.isfinite().all():
+            raise InputError(
+                f"Training diverged in epoch {epoch}: the loss went from {self.untrained_loss:.3g} to {mean:.3g}. "
+                f"Lower the learning rate from {settings.learning_rate:g}. Earlier snapshots are kept."
+            )
+        return mean
+
+    def quality(self, *, is_final: bool) -> dict[str, float]:
+        watched = WATCHED_TRIPLES if self.graph.ratings is None else WATCHED_RATINGS
+        return evaluate(self.model, self.graph, self.parts.held_out[: None if is_final else watched])
+
+    def state(self) -> dict[str, Array]:
+        tensors = dict(self._parameters)
+        for name, parameter in self._parameters.items():
+            tensors |= {f"{name}.{key}": value for key, value in self._optimiser.state[parameter].items()}
+        return {name: np.array(tensor.cpu().numpy()) for name, tensor in tensors.items()}
+
+    def restore(self, state: dict[str, Array]) -> None:
+        for name, parameter in self._parameters.items():
+            parameter.copy_(torch.from_numpy(state[name]))
+            if f"{name}.step" in state:
+                moments = {key: torch.tensor(state[f"{name}.{key}"], device=parameter.device) for key in MOMENTS}
+                self._optimiser.state[parameter] = moments
+
+    def _rng(self, epoch: int) -> torch.Generator:
+        return torch.Generator().manual_seed(
+            int(generator(self.settings.seed, Stream.GRAPH_EPOCH, epoch).integers(2**62))
+        )

@@ -1,0 +1,153 @@
+"""One training run of a graph: its history, its snapshots, and how the attributes show in each."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.linearity.cca import assign_folds, fit_cca, held_out_correlations
+from composcope.analysis.linearity.cca_shuffles import CcaShuffles
+from composcope.analysis.preprocessing import standardise
+from composcope.analysis.shuffles import Shuffler, Stream
+from composcope.datasets.built_in import data_folder
+from composcope.errors import InputError, import_extra
+from composcope.evaluation.run import require_enough
+from composcope.evaluation.scores import Linearity
+from composcope.progress import Progress, silent
+from composcope.study import Study
+from composcope.training.checkpoints import Checkpoints
+from composcope.training.graphs.datasets import simulated_ratings
+from composcope.training.graphs.graph import Described, Graph
+from composcope.training.graphs.settings import MODEL_NAMES, GraphSettings, Model, Split, split, suited_to
+
+VERSION = 1  # of the arithmetic: snapshots of another version are not resumed
+SHUFFLES = 99
+COMPONENTS = 10
+EARLY_EPOCH = 5  # the paper's
+LEAST_GAIN = 0.02
+NOTHING_LEARNED = (
+    "Training did not improve the held-out predictions, so these vectors say little about the graph. "
+    "Try the other model, or more epochs."
+)
+
+
+@dataclass(eq=False)
+class GraphTraining:
+    """Another thread may read this while it runs: its lists and mappings are replaced, never changed."""
+
+    graph: Graph
+    described: Described | None
+    settings: GraphSettings
+    folder: Path | None = None  # for the snapshots; by default in the cache
+    history: list[dict[str, float]] = field(default_factory=list)  # epoch, loss and held-out quality
+    snapshots: dict[int, Array] = field(default_factory=dict)  # every entity's vector, by epoch
+    resumed_from: int | None = None
+    _linearity: dict[int, Linearity] = field(default_factory=dict)
+
+    @cached_property
+    def parts(self) -> Split:
+        return split(self.graph, self.settings)
+
+    @cached_property
+    def checkpoints(self) -> Checkpoints:
+        if self.folder is not None:
+            return Checkpoints(self.folder)
+        return Checkpoints.for_run("graph", VERSION, self.graph.digest, self.settings)
+
+    @property
+    def title(self) -> str:
+        return f"{MODEL_NAMES[self.settings.model]} on {self.graph.name}"
+
+    @property
+    def notes(self) -> list[str]:
+        described = self.described.study.notes if self.described else ()
+        return [*[NOTHING_LEARNED] * self.has_learned_nothing, *self.graph.notes, *self.parts.notes, *described]
+
+    @property
+    def has_learned_nothing(self) -> bool:
+        """Whether the run has ended with held-out triples predicted hardly better than before training."""
+        if len(history := self.history) <= self.settings.epochs:
+            return False
+        first, last = history[0], history[-1]
+        key = "rmse" if "rmse" in first else "mean_rank"
+        return last[key] > (1 - LEAST_GAIN) * first[key]
+
+    @property
+    def early_epoch(self) -> int:
+        """The paper's epoch 5, or in a short run the last snapshot within the first sixth."""
+        limit = min(EARLY_EPOCH, max(1, self.settings.epochs // 6))
+        return max(epoch for epoch in self.snapshots if epoch <= limit)
+
+    def load(self) -> dict[str, Array] | None:
+        """Take up the unbroken series of snapshots on disk. Returns the last one's state."""
+        state = None
+        for epoch in self.settings.snapshot_epochs:
+            if (found := self.checkpoints.load(f"epoch-{epoch}")) is None:
+                break
+            state, self.history = found
+            self.snapshots = self.snapshots | {epoch: state["entities"]}
+            self.resumed_from = epoch
+        return state
+
+    def run(self, progress: Progress = silent, *, resume: bool = True) -> "GraphTraining":
+        if self.described is not None:
+            require_enough(self.described.study, standardise(self.described.study.attributes))
+        state = self.load() if resume else None
+        if self.settings.epochs not in self.snapshots:
+            self._train(state, progress)
+        return self
+
+    def _train(self, state: dict[str, Array] | None, progress: Progress) -> None:
+        progress("Preparing", 0, 1)
+        import_extra("torch", "models")
+        from composcope.training.graphs.loop import Trainer
+
+        trainer, last = Trainer(self.graph, self.settings, self.parts), self.settings.epochs
+        if state is not None:
+            trainer.restore(state)
+        for epoch in range(len(self.history), last + 1):
+            loss = trainer.train_epoch(epoch, progress) if epoch else trainer.untrained_loss
+            self.history = [*self.history, {"epoch": epoch, "loss": loss, **trainer.quality(is_final=epoch == last)}]
+            if epoch in self.settings.snapshot_epochs:
+                state = trainer.state()
+                self.checkpoints.save(f"epoch-{epoch}", state, self.history)
+                self.snapshots = self.snapshots | {epoch: state["entities"]}
+        progress("Epochs", last, last)
+
+    def study(self, epoch: int, *, additive: bool = False) -> Study:
+        """A snapshot as a study. With `additive`, only the attributes that are meant to be added up."""
+        if self.described is None:
+            raise InputError(f"{self.graph.name} has no attributes to test. Give a table of them, with ids.")
+        base = self.described.study
+        study = base.replace(
+            embeddings=self.described.vectors(self.snapshots[epoch]),
+            name=f"{self.title}, epoch {epoch}",
+            provenance={**base.provenance, "embeddings": f"{self.title}, epoch {epoch}, seed {self.settings.seed}"},
+        )
+        return study.select(attributes=self.described.additive) if additive and self.described.additive else study
+
+    def linearity(self, epoch: int) -> Linearity:
+        if epoch not in self._linearity:
+            study, seed = self.study(epoch), self.settings.seed
+            attributes = standardise(study.attributes)
+            cca = fit_cca(attributes, study.embeddings, reduction="pca", seed=seed)
+            count = min(COMPONENTS, len(cca.correlations))
+            test, shuffler = CcaShuffles(cca, attributes, count), Shuffler(np.zeros(len(study)), seed, Stream.ENTITIES)
+            batches = [test.statistics(shuffler.draw(start, start + 9)) for start in range(0, SHUFFLES, 9)]
+            null, stepwise = (np.concatenate(each) for each in zip(*batches, strict=True))
+            held_out = held_out_correlations(cca, assign_folds(np.arange(len(study)), seed), count)
+            self._linearity[epoch] = Linearity(cca.correlations[:count], null, test.p_values(stepwise), held_out)
+        return self._linearity[epoch]
+
+
+def simulated_settings(model: Model = "distmult", **changes: object) -> GraphSettings:
+    usual = {"dimensions": 12, "epochs": 20, "batch": 1024, "learning_rate": 0.02, "corrupt_entities": 4}
+    chosen = {name: value for name, value in changes.items() if value is not None}
+    return suited_to(simulated_ratings()[0], model, **usual | chosen)
+
+
+def built_in_training() -> GraphTraining:
+    """The simulated graph with its snapshots in the package, so that it opens without PyTorch."""
+    return GraphTraining(*simulated_ratings(), simulated_settings(), folder=data_folder("graph"))

@@ -1,0 +1,43 @@
+"""A graph with its attributes, by name or from a user's files."""
+
+from collections.abc import Sequence
+
+from composcope.progress import Progress, silent
+from composcope.readers.assemble import attributes_alone, open_attributes
+from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.sides import attribute_side
+from composcope.readers.files.source import Source
+from composcope.training.graphs import datasets
+from composcope.training.graphs.graph import Described, Graph
+from composcope.training.graphs.triples import read_graph
+
+NAMED = {"simulated": "Simulated ratings", "ml-100k": "MovieLens 100K", "ml-1m": "MovieLens 1M", "wn18rr": "WN18RR"}
+
+Loaded = tuple[Graph, Described | None]
+
+
+def named_graph(key: str, *, download: bool, vectors: str | None = None, progress: Progress = silent) -> Loaded:
+    """WordNet's attributes are word vectors, if any are named."""
+    if key == "simulated":
+        return datasets.simulated_ratings()
+    if key != "wn18rr":
+        return datasets.movielens(key, download=download, progress=progress)
+    graph = datasets.wn18rr(download=download, progress=progress)
+    return graph, datasets.with_word_vectors(graph, vectors, progress) if vectors else None
+
+
+def own_graph(
+    triples: Source,
+    attributes: Source | None,
+    choices: Choices,
+    *,
+    columns: Sequence[str] | None = None,
+    is_ratings: bool | None = None,
+) -> Loaded:
+    graph = read_graph(triples, columns=columns, is_ratings=is_ratings)
+    if attributes is None:
+        return graph, None
+    side = attribute_side(open_attributes(attributes, choices), choices)
+    if side.first("id") is None and (index := side.first("index")) is not None:
+        side = side.keyed_by(index)  # users numbered from 1 look like a row index
+    return graph, Described.by_id(graph, attributes_alone(side, choices))

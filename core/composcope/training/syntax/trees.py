@@ -1,0 +1,147 @@
+"""Penn-style bracketed trees. NLTK's reader recurses without limit and names no line, so this one is our own."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from composcope.errors import InputError
+from composcope.readers.files import limits
+from composcope.readers.files.source import Source, legacy_text
+
+MOST_DEPTH = 100
+MOST_BYTES = 100 << 20
+EXAMPLE = "(NP (DT the) (NN dog))"
+WRAPPERS = ("", "ROOT", "TOP")
+TRACE = "-NONE-"
+ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_TOKEN = re.compile(r"[()]|(?:\\[()]|[^\s()])+")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A phrase with children, or a part-of-speech tag with its word."""
+
+    label: str
+    children: tuple["Tree", ...] = ()
+    word: str = ""
+
+    @cached_property
+    def height(self) -> int:
+        """As NLTK counts it: a tag with its word has height 2."""
+        return 1 + max((child.height for child in self.children), default=1)
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return tuple(word for child in self.children for word in child.words) or (self.word,)
+
+    @cached_property
+    def rule(self) -> str:
+        """The name of this node's module: its production, or its tag."""
+        return " ".join([self.label, "→", *(child.label for child in self.children)]) if self.children else self.label
+
+    @cached_property
+    def rules(self) -> frozenset[str]:
+        return frozenset([self.rule]).union(*(child.rules for child in self.children))
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+    def nodes(self) -> Iterator["Tree"]:
+        """Parents before their children, left to right."""
+        yield self
+        for child in self.children:
+            yield from child.nodes()
+
+    def with_words(self, words: Iterator[str]) -> "Tree":
+        if not self.children:
+            return Tree(self.label, word=next(words))
+        return Tree(self.label, tuple(child.with_words(words) for child in self.children))
+
+    def __str__(self) -> str:
+        inside = " ".join(map(str, self.children)) or self.word.replace("(", "-LRB-").replace(")", "-RRB-")
+        gap = " " * inside.endswith("\\")  # or it would escape the bracket
+        return f"({self.label} {inside}{gap})"
+
+
+@dataclass
+class _Open:
+    line: int
+    label: str = ""
+    words: list[str] = field(default_factory=list)
+    children: list[Tree | None] = field(default_factory=list)  # None stands for a trace
+
+
+def read_trees(source: Source) -> list[Tree]:
+    with source.open() as stream:
+        data = stream.read(MOST_BYTES + 1)
+        limits.require_at_most(source.name, len(data), MOST_BYTES, "bytes", so_far=True)
+        text = legacy_text(data) if source.encoding == "utf-8-sig" else data.decode(source.encoding)
+    return parse_trees(text, source.name)
+
+
+def parse_trees(text: str, name: str = "The text") -> list[Tree]:
+    """Every tree, without its outer wrapper, traces and function tags."""
+    trees: list[Tree] = []
+    stack: list[_Open] = []
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
+        if not stack and line.lstrip().startswith(("#", "*x*")):
+            continue
+        place = f"{name}, line {number:,}"
+        for token in _TOKEN.findall(line):
+            if token == "(":
+                _require_room(stack, place)
+                stack.append(_Open(number))
+            elif not stack:
+                fault = "a ')' closes nothing" if token == ")" else f"'{token[:40]}' stands outside any tree"
+                raise InputError(f"{place}: {fault}. Remove it, or add the missing '(', as in {EXAMPLE}.")
+            elif token == ")":
+                tree = _closed(stack.pop(), name, is_outermost=not stack)
+                if stack:
+                    stack[-1].children.append(tree)
+                elif tree is not None:
+                    trees.append(tree)
+            elif stack[-1].label or stack[-1].children:
+                stack[-1].words.append(token)
+            else:
+                stack[-1].label = token
+    if stack:
+        raise InputError(
+            f"{name}, line {stack[0].line:,}: the tree that starts here never closes. Add the missing ')'."
+        )
+    if not trees:
+        raise InputError(f"{name} holds no tree with a word in it. Write trees in brackets, as in {EXAMPLE}.")
+    return trees
+
+
+def _require_room(stack: list[_Open], place: str) -> None:
+    if len(stack) >= MOST_DEPTH:
+        raise InputError(
+            f"{place}: the tree is more than {MOST_DEPTH} brackets deep. "
+            f"Look for a missing ')' from line {stack[0].line:,} on, or split the tree."
+        )
+    if len(stack) > 1 and not stack[-1].label:
+        raise InputError(
+            f"{place}: an inner bracket has no label. Give it one, "
+            f"or add the ')' that the tree from line {stack[0].line:,} lacks."
+        )
+
+
+def _closed(node: _Open, name: str, *, is_outermost: bool) -> Tree | None:
+    if len(node.words) + bool(node.children) != 1:
+        fault = f"holds '{' '.join(node.words)[:40]}' without a tag for each word" if node.words else "holds no word"
+        raise InputError(
+            f"{name}, line {node.line:,}: the bracket '({node.label[:40]}' {fault}. Write as in {EXAMPLE}."
+        )
+    label = node.label if node.label.startswith("-") else re.sub(r"(?<=.)[-=|].*", "", node.label)
+    if node.words:
+        return None if label == TRACE else Tree(label, word=_unescaped(node.words[0]))
+    children = tuple(child for child in node.children if child is not None)
+    if is_outermost and label in WRAPPERS and len(children) == 1:
+        return children[0]
+    return Tree(label or "ROOT", children) if children else None
+
+
+def _unescaped(word: str) -> str:
+    return re.sub(r"-[LR][RSC]B-|\\([/*()])", lambda found: found[1] or ESCAPES[found[0]], word)

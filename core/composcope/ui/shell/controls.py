@@ -1,0 +1,127 @@
+"""The sidebar's settings. Every page draws them, so they stay put from page to page."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import streamlit as st
+
+from composcope.serving.policy import is_classroom
+from composcope.study import Study
+from composcope.study.filters import Filter
+from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings
+from composcope.study.workspace import Workspace
+from composcope.ui.shell.marks import marks_of
+
+SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
+REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
+DEFAULTS: dict[str, Any] = {
+    "group": True,
+    "centre": False,
+    "unit_length": False,
+    "k": 5,
+    "seed": 0,
+    "reduction": "pca",
+    "components": Settings.components,
+}
+ONLY, ALL_BUT = "Only these", "All but these"
+CLASSROOM_SHUFFLES = 199
+
+
+def default_shuffles() -> int:
+    return CLASSROOM_SHUFFLES if is_classroom() else DEFAULT_PERMUTATIONS
+
+
+def restore_filter(scope: str, chosen: Filter, blocks: str | None) -> None:
+    """Only from a callback, or before the sidebar is drawn."""
+    state = st.session_state
+    state[f"attribute_mode:{scope}"] = ONLY if chosen.keep_attributes else ALL_BUT
+    state[f"attributes:{scope}"] = list(chosen.attributes)
+    state[f"containing:{scope}"], state[f"blocks:{scope}"] = chosen.containing, blocks
+    if chosen.column is not None:
+        state[f"column:{scope}"], state[f"values:{scope}:{chosen.column}"] = chosen.column, list(chosen.values)
+
+
+def restore(scope: str, workspace: Workspace) -> None:
+    settings, marks = asdict(workspace.settings), marks_of(scope)
+    blocks = settings.pop("blocks")
+    restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
+    st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
+    marks.found, marks.flags = list(workspace.filter.found), dict(workspace.flags)
+
+
+def kept(key: str) -> dict[str, Any]:
+    """Arguments for a widget whose value outlives its page."""
+    if key in st.session_state:
+        # A restored value is sent only once, and a widget that mounts later would report its default instead.
+        st.session_state[key] = st.session_state[key]
+    return {"key": key, "persist_state": "session"}
+
+
+def filter_controls(study: Study, scope: str) -> Filter:
+    """`scope` keeps each study's filter apart, since another study has other attributes."""
+    with st.expander("Attributes and rows", icon=":material/filter_list:", key="filter_panel"):
+        mode = st.radio("Attributes in use", [ALL_BUT, ONLY], horizontal=True, **kept(f"attribute_mode:{scope}"))
+        names = st.multiselect(
+            "Attributes",
+            study.attribute_names,
+            placeholder=f"All {len(study.attribute_names):,} in use",
+            label_visibility="collapsed",
+            **kept(f"attributes:{scope}"),
+        )
+        column, values = None, []
+        if study.columns:
+            column = st.selectbox("Keep rows by", list(study.columns), **kept(f"column:{scope}"))
+            values = st.multiselect(
+                "Values to keep",
+                sorted(set(study.columns[column])),
+                placeholder="Any value",
+                label_visibility="collapsed",
+                **kept(f"values:{scope}:{column}"),
+            )
+        containing = st.text_input("Keep rows that contain", placeholder="Any text", **kept(f"containing:{scope}"))
+    return Filter(
+        attributes=tuple(names),
+        keep_attributes=mode == ONLY and bool(names),
+        column=column if values else None,
+        values=tuple(values),
+        containing=containing.strip(),
+        found=tuple(marks_of(scope).found),
+    )
+
+
+def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
+    for key, value in DEFAULTS.items():
+        st.session_state.setdefault(key, value)
+    most = DEFAULT_PERMUTATIONS if is_classroom() else math.inf
+    st.session_state["permutations"] = min(st.session_state.get("permutations", default_shuffles()), most)
+    counts = sorted({count for count in SHUFFLE_COUNTS if count <= most} | {st.session_state["permutations"]})
+    with st.expander("Settings", icon=":material/tune:", key="settings_panel"):
+        st.toggle(
+            "Group by combination",
+            help="Average the entities that share all attributes, so that each prediction is of an unseen combination.",
+            **kept("group"),
+        )
+        st.toggle("Centre", help="Subtract the mean embedding.", **kept("centre"))
+        st.toggle("Unit length", help="Scale each embedding to length 1, after any centring.", **kept("unit_length"))
+        blocks = st.selectbox(
+            "Shuffle within",
+            list(study.columns),
+            None,
+            placeholder="No blocks",
+            help="A harder test. Shuffling within topics shows what is left once the topic is known.",
+            **kept(f"blocks:{scope}"),
+        )
+        st.select_slider("Shuffles", counts, **kept("permutations"))
+        left, right = st.columns(2)
+        left.number_input("k", 1, help="A hit has the true vector among the k nearest.", **kept("k"))
+        right.number_input("Seed", 0, **kept("seed"))
+        st.selectbox(
+            "Wide embeddings",
+            list(REDUCTIONS),
+            format_func=REDUCTIONS.__getitem__,
+            help="How the CCA narrows embeddings that have more than a quarter as many dimensions as entities.",
+            **kept("reduction"),
+        )
+    chosen = {key: st.session_state[key] for key in DEFAULTS}
+    return Settings(**chosen, blocks=blocks), st.session_state["permutations"]

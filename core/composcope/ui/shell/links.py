@@ -1,0 +1,166 @@
+"""The URL carries the view. Nothing of an upload, and no path, goes into it."""
+
+import math
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from composcope.datasets.built_in import TITLES
+from composcope.datasets.public import is_at_hand
+from composcope.datasets.public_studies import PAPERS_MODEL, PUBLIC_STUDIES, STATIC, public_study
+from composcope.datasets.word_vectors import vectors_at_hand
+from composcope.errors import name_some
+from composcope.serving.policy import is_classroom
+from composcope.serving.tasks import Task
+from composcope.study import Study
+from composcope.study.filters import Filter
+from composcope.study.settings import Settings
+from composcope.ui.shell import controls, studies
+from composcope.ui.widgets import consent, display, text
+
+PRIVATE = "private"
+LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
+HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
+FLAGS = ("group", "centre", "unit_length")
+NUMBERS = {"k": (1, 1000), "seed": (0, 2**31 - 1), "permutations": (0, 9999), "components": (1, 100), "lesson": (1, 8)}
+
+Link = dict[str, list[str]]
+
+
+def follow() -> None:
+    """Take up the link that this visit began with. Whatever in it is damaged is left out, with a note."""
+    state = st.session_state
+    link: Link | None = state.setdefault("link", {key: st.query_params.get_all(key) for key in st.query_params})
+    if not link:
+        return
+    key, faults = _last(link, "study"), []
+    if key in TITLES:
+        studies.choose(key)
+    elif key in PUBLIC_STUDIES and (study := _public(key, _last(link, "encoder"))) is not None:
+        studies.adopt(study, is_public=True)
+    elif key is not None:
+        why = (
+            "was of an upload, which links never carry"
+            if key == PRIVATE
+            else f"names a study that is not at hand, '{key[:40]}'"
+        )
+        faults.append(f"This link {why}. Another study is shown.")
+        link = {name: cells for name, cells in link.items() if name in (*NUMBERS, *FLAGS, "reduction")}
+    if damaged := _restore(link):
+        faults.append(f"Part of this link is damaged, and was left out: {name_some(damaged)}.")
+    state["link"], state["link_notes"] = None, faults
+
+
+def show_notes() -> None:
+    for note in st.session_state.get("link_notes", ()):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(text.literal(note), icon=":material/link_off:")
+            st.button("Dismiss", key=f"dismiss:{note}", on_click=lambda: st.session_state.update(link_notes=[]))
+
+
+def write(study: Study, chosen: Filter, settings: Settings, permutations: int, page: str) -> None:
+    usual = asdict(Settings()) | {"permutations": controls.default_shuffles()}
+    values = asdict(settings) | {"permutations": permutations}
+    link: dict[str, Any] = {key: value for key, value in values.items() if value != usual[key] and key != "blocks"}
+    named = _named(study)
+    st.session_state["is_linkable"] = named is not None
+    if named is not None:
+        link |= {"blocks": settings.blocks, "entity": st.session_state.get("entity") if page == "Failures" else None}
+        link |= {"only" if chosen.keep_attributes else "without": chosen.attributes, "column": chosen.column}
+        link |= {"value": chosen.values, "contains": chosen.containing or None}
+    link |= {"lesson": st.session_state.get("lesson")} if page == "Classroom" else {}
+    link = (named or {"study": PRIVATE}) | link
+    cells = {
+        key: list(value) if isinstance(value, tuple) else [str(int(value) if isinstance(value, bool) else value)]
+        for key, value in link.items()
+        if value is not None and value != ()
+    }
+    if cells != {key: st.query_params.get_all(key) for key in st.query_params}:
+        st.query_params.from_dict(cells)
+
+
+def _named(study: Study) -> dict[str, Any] | None:
+    """How a link names the current study, if one can."""
+    key = studies.current_key()
+    if key in TITLES:
+        return {"study": key} | (studies.knob_values() if key == "known" else {})
+    encoder = study.provenance.get("encoder", "")
+    if not studies.is_public(key):
+        return None
+    if encoder == f"{STATIC}{vectors_at_hand()}":
+        return {"study": study.provenance["public"], "encoder": LOCAL_VECTORS}
+    return {"study": study.provenance["public"], "encoder": encoder} if _is_hub_model(encoder) else None
+
+
+def _is_hub_model(name: str) -> bool:
+    return len(name) < 200 and bool(HUB_MODEL.fullmatch(name)) and not Path(re.split("[@,]", name)[0]).exists()
+
+
+def _public(key: str, encoder: str | None) -> Study | None:
+    """Build the link's public study. Any download, and any model but the usual one, waits for a click."""
+    encoder, vectors = encoder or PAPERS_MODEL, vectors_at_hand()
+    can_build = vectors is not None if encoder == LOCAL_VECTORS else _is_hub_model(encoder)
+    if is_classroom() or not can_build or st.session_state.get("skip_link"):
+        return None
+    about, model = PUBLIC_STUDIES[key], f"{STATIC}{vectors}" if encoder == LOCAL_VECTORS else encoder
+    with (holder := st.empty()).container():
+        st.title(text.literal(f"This link is to {about.title}, with {encoder}"), anchor=False)
+        is_routine = is_at_hand(about.data) and encoder in (PAPERS_MODEL, LOCAL_VECTORS)
+        if "link_task" not in st.session_state and (
+            is_routine or consent.consent_button([about.data], "Build it", key="link_build")
+        ):
+            st.session_state["link_task"] = Task(
+                lambda progress: public_study(key, model, download=True, progress=progress)
+            )
+        task = st.session_state.get("link_task")
+        study = None if task is None else display.watch(task, key="link")
+        st.button("Show a built-in study instead", on_click=lambda: st.session_state.update(skip_link=True))
+    if study is None:
+        st.stop()
+    holder.empty()
+    return study
+
+
+def _last(link: Link, key: str) -> str | None:
+    return link[key][-1] if link.get(key) else None
+
+
+def _restore(link: Link) -> list[str]:
+    """Returns the parameters that could not be used."""
+    state, damaged = st.session_state, []
+    ranges = NUMBERS | {name: (0.0, knob[1]) for name, knob in studies.KNOBS.items()} | dict.fromkeys(FLAGS, (0, 1))
+    for key, (low, high) in ranges.items():
+        if (cell := _last(link, key)) is not None:
+            value = float(cell) if re.fullmatch(r"\d{1,12}(\.\d{1,20})?", cell, re.ASCII) else math.nan
+            if low <= value <= high and (isinstance(low, float) or value.is_integer()):
+                state[key] = bool(value) if key in FLAGS else type(low)(value)
+            else:
+                damaged.append(key)
+
+    study = studies.current()
+    column = _last(link, "column")
+    allowed = {
+        "reduction": controls.REDUCTIONS,
+        "blocks": study.columns,
+        "column": study.columns,
+        "value": study.columns.get(column or "", ()),
+        "only": study.attribute_names,
+        "without": study.attribute_names,
+        "entity": study.ids,
+    }
+    damaged += [key for key, options in allowed.items() if not set(link.get(key, ())) <= set(options)]
+    damaged += [key for key in link if key not in (*ranges, *allowed, "study", "encoder", "contains")]
+    good = {key: cells for key, cells in link.items() if key not in damaged}
+    state.update({key: good[key][-1] for key in ("reduction", "entity") if good.get(key)})
+    chosen = Filter(
+        attributes=tuple(dict.fromkeys(good.get("only", good.get("without", ())))),
+        keep_attributes="only" in good,
+        column=_last(good, "column"),
+        values=tuple(dict.fromkeys(good.get("value", ()))),
+        containing=_last(good, "contains") or "",
+    )
+    controls.restore_filter(studies.current_key(), chosen, _last(good, "blocks"))
+    return damaged

@@ -1,0 +1,155 @@
+"""Each lesson's one control, and the chart and sentence that follow from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from composcope.analysis.arrays import row_cosines
+from composcope.figures.chart import Chart
+from composcope.lessons import adding, idioms, interactions, noise, offset, order, shuffling
+from composcope.lessons import figures as charts
+from composcope.lessons.phrases import sentences
+from composcope.lessons.script import Outcome
+from composcope.ui.shell.controls import kept
+from composcope.ui.views.classroom import own_text
+
+T = TypeVar("T")
+Shown = tuple[Outcome, Chart]
+
+MOST_BARS = 8
+
+
+@dataclass(frozen=True)
+class Desk:
+    """Where a lesson puts its widgets. They stay locked until there is a prediction."""
+
+    key: str
+    is_locked: bool
+    own_place: DeltaGenerator
+
+    def control(self, start: object) -> dict[str, Any]:
+        """Arguments for the one thing to move."""
+        st.session_state.setdefault(f"{self.key}_control", start)
+        return kept(f"{self.key}_control") | {"disabled": self.is_locked}
+
+    def own(self, examples: dict[str, str], use: Callable[..., T]) -> T | None:
+        if self.is_locked:
+            return None
+        with self.own_place:
+            return own_text.ask(self.key, examples, use)
+
+
+def vectors_that_add(desk: Desk) -> Shown:
+    parts = st.pills("Parts to add", adding.PARTS, selection_mode="multi", **desk.control(list(adding.START)))
+    own = desk.own({"Your own phrase": "a little crimson automobile"}, lambda text: (text, own_text.vectors([text])[0]))
+    cosines, name = adding.nearest(parts, own), own[0] if own else None
+    table = pd.DataFrame({"text": cosines.index, "cosine": cosines.to_numpy(), "kind": "Built in"})
+    table.loc[table["text"] == name, "kind"] = charts.OWN
+    shown = table[(table.index < MOST_BARS) | (table["text"] == name)]
+    return adding.outcome(parts, cosines, name), charts.ranking(shown, "Cosine with your sum", "Built in")
+
+
+def what_a_shuffle_shows(desk: Desk) -> Shown:
+    key = f"{desk.key}_control"
+    count = st.session_state.setdefault(key, 0)
+
+    def add(more: int) -> None:
+        st.session_state[key] = min(st.session_state[key] + more, shuffling.MOST_SHUFFLES)
+
+    def of_things(typed: str) -> shuffling.Shuffles:
+        names = shuffling.phrases_of(own_text.listed(typed))
+        return shuffling.shuffles(names, own_text.vectors(names))
+
+    is_off = desk.is_locked or count >= shuffling.MOST_SHUFFLES
+    with st.container(horizontal=True):
+        for label, more in (("Shuffle once", 1), ("10 times", 10)):
+            st.button(label, key=f"{desk.key}_add_{more}", on_click=add, args=(more,), disabled=is_off)
+    label = f"Your own things: {shuffling.FEWEST_THINGS} to {shuffling.MOST_THINGS}, with commas"
+    drawn = desk.own({label: "apple, wine, panda, sea"}, of_things)
+    drawn = drawn or shuffling.built_in_shuffles()
+    return shuffling.outcome(drawn, count), charts.growing_histogram(drawn.null[:count], drawn.real)
+
+
+def correlation_from_nothing(desk: Desk) -> Shown:
+    dimensions = st.slider("Dimensions", 1, noise.MOST_DIMENSIONS, **desk.control(1))
+    names = {"fitted": f"These {noise.PEOPLE} people", "new": "New people"}
+    titles = ("Dimensions: random numbers for each person", "Correlation with height")
+    figure = charts.growing_curves(
+        noise.correlations(dimensions), names, titles, last=noise.MOST_DIMENSIONS, lowest=-0.15
+    )
+    return noise.outcome(dimensions), figure
+
+
+def a_high_cosine(desk: Desk) -> Shown:
+    length = st.slider("Length of the offset", 0.0, offset.MOST_OFFSET, step=0.25, format="%g", **desk.control(0.0))
+
+    def of_pair(first: str, second: str) -> float:
+        left, right = own_text.vectors([first, second])
+        return float(offset.shifted_cosines(left, right, length))
+
+    own = desk.own({"Your own sentence": "I love pizza.", "An unrelated one": "The train is late."}, of_pair)
+    table = offset.pairs(length).assign(label=lambda rows: rows["kind"])
+    if length >= offset.GOAL:
+        untrained = offset.pairs(0, untrained=True).assign(label=lambda rows: "Untrained: " + rows["kind"].str.lower())
+        table = pd.concat([table, untrained], ignore_index=True)
+    figure = charts.dots(charts.with_own(table, own, "Your pair"), "Cosine", offset.SAME, offset.UNRELATED)
+    return offset.outcome(length, own), figure.update_layout(showlegend=False)
+
+
+def hot_dog(desk: Desk) -> Shown:
+    label = "Compare the sum of the words with"
+    target = st.radio(label, idioms.TARGETS, format_func=idioms.TARGETS.__getitem__, **desk.control("phrase"))
+
+    def of_phrase(phrase: str, meaning: str) -> float:
+        return float(idioms.against_words([phrase], [phrase if target == "phrase" else meaning], own_text.vectors)[0])
+
+    own = desk.own({"Your own phrase": "piece of cake", "What it means, in other words": "easy task"}, of_phrase)
+    scores = idioms.scores(target)
+    table = scores.assign(
+        label=scores["phrase"], text=scores["phrase"] + ": " + scores["paraphrase"], kind=scores["kind"].str.title()
+    )
+    figure = charts.columns(charts.with_own(table, own, "Your phrase"), "Cosine with the sum", "Idiom", "Literal")
+    return idioms.outcome(target, own), figure
+
+
+def dog_bites_man(desk: Desk) -> Shown:
+    label = "Change each sentence"
+    change = st.radio(label, order.CHANGES, format_func=order.CHANGES.__getitem__, **desk.control("reworded"))
+    own = desk.own(
+        {"Your own sentence": "Cats fear cucumbers.", "The same, changed": "Cucumbers fear cats."},
+        lambda first, second: float(row_cosines(*own_text.vectors([first, second]))),
+    )
+    kinds = {name: name.title() for name in (change, "reworded")}
+    table = pd.concat(
+        sentences().assign(
+            label=sentences()["sentence"], text=sentences()[name], kind=kind, cosine=order.cosines()[name].to_numpy()
+        )
+        for name, kind in kinds.items()
+    )
+    table = charts.with_own(table, own, "Your pair")
+    figure = charts.dots(table, "Cosine with the original", "Reworded", *{change.title()} - {"Reworded"}, lowest=0.5)
+    return order.outcome(change, own), figure
+
+
+def when_sums_fail(desk: Desk) -> Shown:
+    steps = interactions.STRENGTHS
+    strength = st.select_slider("Strength of the interactions", steps, format_func="{:g}".format, **desk.control(0.0))
+    names = {"sum": "Plain sum", "pairs": "Sum with pairs"}
+    titles = ("Strength of the interactions", "Score on unseen combinations")
+    figure = charts.growing_curves(interactions.fits(strength), names, titles, last=steps[-1])
+    return interactions.outcome(strength), figure
+
+
+LESSONS = (
+    vectors_that_add,
+    what_a_shuffle_shows,
+    correlation_from_nothing,
+    a_high_cosine,
+    hot_dog,
+    dog_bites_man,
+    when_sums_fail,
+)

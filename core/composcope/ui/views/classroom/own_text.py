@@ -1,0 +1,60 @@
+"""A student's own text, encoded by the default model. It is kept in memory only, never in the disk cache."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import streamlit as st
+
+from composcope.analysis.arrays import Array, unit_rows
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.errors import InputError
+from composcope.serving import policy
+from composcope.serving.cache import Recent
+from composcope.ui.shell.controls import kept
+from composcope.ui.widgets import text
+
+T = TypeVar("T")
+
+MOST_CHARACTERS = 1000
+MOST_IN_CLASS = 200
+
+_encoded: Recent[Array] = Recent(256, 32 << 20)
+
+
+def vectors(texts: Sequence[str]) -> Array:
+    def make() -> Array:
+        return unit_rows(encode(DEFAULT_MODEL, texts, cache=False).vectors)
+
+    with st.spinner("Encoding. The first text takes longest, while the model loads."):
+        return _encoded.get(tuple(texts), make, 4096 * len(texts))
+
+
+def listed(typed: str) -> list[str]:
+    return [item.strip() for item in typed.split(",") if item.strip()]
+
+
+def ask(key: str, examples: dict[str, str], use: Callable[..., T]) -> T | None:
+    """A field for each label in `examples`. Once all are filled in, returns what `use` makes of their texts."""
+    if not policy.has_encoder():
+        remedy = "on this server" if policy.is_classroom() else 'here. To add it, run: pip install ".[models]"'
+        st.caption(text.literal(f"Your own text needs the language model, which is not installed {remedy}"))
+        return None
+    most = MOST_IN_CLASS if policy.is_classroom() else MOST_CHARACTERS
+    typed = [
+        column.text_input(label, placeholder=example, max_chars=most, **kept(f"{key}_own_{position}"))
+        for position, (column, (label, example)) in enumerate(
+            zip(st.columns(len(examples)), examples.items(), strict=True)
+        )
+    ]
+    # The browser enforces max_chars, but a visitor need not use a browser.
+    texts = [" ".join(each[:most].split()) for each in typed]
+    if not all(texts):
+        if any(texts):
+            st.caption("Fill in the other box too, and press Enter.")
+        return None
+    try:
+        return use(*texts)
+    except InputError as problem:
+        text.error(problem)
+        return None

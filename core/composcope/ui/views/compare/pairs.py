@@ -1,0 +1,68 @@
+"""Two points of a sweep side by side, and the way from any point to the other pages."""
+
+import pandas as pd
+import streamlit as st
+
+from composcope.errors import InputError
+from composcope.figures import style
+from composcope.sweeps import figures, summary
+from composcope.sweeps.points import Point
+from composcope.sweeps.sweep import Sweep
+from composcope.ui.shell import studies
+from composcope.ui.views.failures import entity
+from composcope.ui.widgets import display, text
+
+AT_EACH_END = 5
+
+
+def open_point(sweep: Sweep, point: Point, page: str) -> None:
+    try:
+        with st.spinner("Fetching its vectors…"):
+            studies.adopt(sweep.study_of(point))
+    except InputError as problem:
+        text.error(problem)
+        return
+    st.switch_page(page)
+
+
+def opener(sweep: Sweep) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        label = st.selectbox("Look closer at", [point.label for point in sweep.points], width=380)
+        if st.button("Open as the current study", icon=":material/open_in_new:"):
+            open_point(sweep, sweep.point(label), "app.py")
+
+
+@st.fragment
+def compare_two(sweep: Sweep) -> None:
+    st.subheader("What does one compose that the other does not?", anchor=False)
+    labels = [point.label for point in sweep.points]
+    left, right = st.columns(2)
+    first = sweep.point(left.selectbox("One", labels, len(labels) - 1))
+    second = sweep.point(right.selectbox("The other", labels))
+    st.markdown(text.literal(summary.paired_answer(sweep, first, second)))
+    errors = sweep.entity_errors(first, second)
+    left, right = st.columns(2)
+    with left:
+        reading = "Each entity's squared error, over that embedding's variance. Click one that is far from the rest."
+        display.chart(
+            figures.paired_errors(errors, first.label, second.label),
+            reading + style.sample_note(len(errors)),
+            key="paired",
+            on_select=lambda ids: entity.select(ids[0]) if ids else None,
+        )
+        display.table(summary.difference_table(sweep, first, second))
+    with right:
+        for point, pick in ((first, errors.nsmallest), (second, errors.nlargest)):
+            rows = pick(AT_EACH_END, "gap")
+            shown = pd.DataFrame({f"Composed better by {point.label}": rows.get("text", rows["id"])})
+            key = f"better:{pick.__name__}:{first.fingerprint}:{second.fingerprint}:{sweep.plan.study.digest}"
+            display.selectable_table(shown, rows["id"], entity.select, key=key)
+        chosen = entity.selected_row(errors, errors.nlargest(1, "gap"))
+        text.quote(
+            chosen.get("text", chosen["id"]), f"Error {chosen['first']:.2f} in one, {chosen['second']:.2f} in the other"
+        )
+        with st.container(horizontal=True):
+            for side, point in enumerate((first, second)):
+                if st.button(f"Explain it in {text.literal(point.label)}", key=f"explain:{side}"):
+                    entity.select(chosen["id"])
+                    open_point(sweep, point, "pages/Failures.py")

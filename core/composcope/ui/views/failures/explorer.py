@@ -1,0 +1,126 @@
+"""The Failures page's linked table, map and entity view."""
+
+import pandas as pd
+import streamlit as st
+
+from composcope.analysis.failures.causes import CAUSES
+from composcope.errors import counted
+from composcope.evaluation import neighbours
+from composcope.evaluation.diagnosis import distinctive_names
+from composcope.export.writers import csv_bytes
+from composcope.figures import failures, style
+from composcope.figures.chart import Chart
+from composcope.result import Result, diagnosis_of, run_of
+from composcope.serving.cache import once_for_any_k
+from composcope.serving.policy import is_classroom
+from composcope.ui.shell.marks import Marks
+from composcope.ui.views.failures import entity
+from composcope.ui.widgets import display
+
+MOST_ROWS = 20_000
+PLOTS = ("Map", "Close-up map", "Errors")
+READINGS = {
+    "Map": "Residuals by PCA, with a spoke for each shared miss. Click a point, or draw around several.",
+    "Close-up map": "Clumps miss alike (t-SNE); distances between them mean little. Click, or draw around several.",
+    "Errors": "The worst are at the top left. Click a point to open it.",
+}
+
+
+Search = tuple[str, str | None]  # words, and a cause
+
+
+def choose_many(key: str, ids: list[str]) -> None:
+    """A click opens one entity. A lasso also narrows the table."""
+    if len(ids) > 1:
+        st.session_state["selection"] = key, ids
+        st.session_state.pop("entity", None)
+    elif ids:
+        entity.select(ids[0])
+
+
+@st.fragment
+def entities(result: Result, marks: Marks, key: str) -> None:
+    table = diagnosis_of(result).entities.dropna(subset="l2")
+    owner, selection = st.session_state.get("selection", (None, []))
+    selection = selection if owner == key else []
+    left, right = st.columns([3, 2])
+    with left:
+        search = _search_controls()
+        matching = _matching(table, search)
+        found = matching[matching["id"].isin(selection)] if selection else matching
+        chosen = entity.selected_row(table, found)
+        rows = found.head(MOST_ROWS)
+        shown = rows.assign(entity=rows.get("text", rows["id"]))
+        shown = shown[["entity", "surprise", "cause", "cosine", "l2", "rank", "leverage", "size", "attributes"]]
+        display.selectable_table(
+            shown.rename(columns=str.capitalize),
+            rows["id"],
+            entity.select,
+            key=f"table:{key}:{hash((search, tuple(selection)))}",
+            height=318,
+            column_config={"Entity": st.column_config.TextColumn(width=378)},
+        )
+        _actions(result, found, marks, is_narrowed=len(found) < len(table), has_selection=bool(selection))
+    with right:
+        _plot(result, search, chosen["id"], selection, key, len(matching))
+    entity.show(result, chosen, marks, key)
+
+
+def _search_controls() -> Search:
+    with st.container(horizontal=True):
+        placeholder = "Search texts, ids and attributes"
+        query = st.text_input("Search", placeholder=placeholder, label_visibility="collapsed").strip()
+        cause = st.selectbox(
+            "Cause", CAUSES[:-1], None, placeholder="Any cause", label_visibility="collapsed", width=190
+        )
+    return query, cause
+
+
+def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
+    query, cause = search
+    if query:
+        words = table.filter(["id", "text", "attributes"])
+        table = table[words.apply(lambda cells: cells.str.contains(query, case=False, regex=False)).any(axis=1)]
+    return table[table["cause"] == cause] if cause else table
+
+
+def _plot(result: Result, search: Search, chosen: str, selection: list[str], key: str, matches: int) -> None:
+    plots = PLOTS[::2] if is_classroom() else PLOTS
+    plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
+    with st.spinner("Laying out the map…"):
+        figure = once_for_any_k(result, _figure, plot, search, chosen, tuple(selection))
+    note = style.sample_note(matches if plot == "Errors" else len(result.study))
+    display.chart(figure, READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids))
+
+
+def _figure(result: Result, plot: str, search: Search, chosen: str, selection: tuple[str, ...]) -> Chart:
+    if plot == "Errors":
+        figure = failures.errors(_matching(diagnosis_of(result).entities.dropna(subset="l2"), search), chosen)
+    else:
+        points = run_of(result).extra(neighbours.map_points, plot != "Map", style.MOST_POINTS)
+        figure = failures.residual_map(_matching(points, search), chosen, selection, among=points)
+    return figure.update_layout(height=335)
+
+
+def _actions(result: Result, found: pd.DataFrame, marks: Marks, *, is_narrowed: bool, has_selection: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        listed = f"; the first {MOST_ROWS:,} listed" * (len(found) > MOST_ROWS)
+        st.caption(f"{counted(len(found), 'entity', 'entities')}{' selected' * has_selection}{listed}")
+        if has_selection:
+            st.button("Clear", on_click=lambda: st.session_state.pop("selection", None))
+        download(found, marks, "Export")
+        hint = "Narrow the table first: draw around points, or search."
+        if st.button(
+            "Make an attribute", disabled=not is_narrowed or len(found) < 2, help=None if is_narrowed else hint
+        ):
+            study = result.study
+            name = distinctive_names(study.labels, [found.index.to_numpy()], has_texts=study.texts is not None)[0]
+            marks.add_found(name, list(found["id"]))
+            st.rerun()
+
+
+def download(rows: pd.DataFrame, marks: Marks, label: str) -> None:
+    def content() -> bytes:
+        return csv_bytes(rows.assign(flagged=rows["id"].isin(marks.flags), note=rows["id"].map(marks.flags)))
+
+    st.download_button(label, content, "entities.csv", "text/csv", icon=":material/download:", on_click="ignore")

@@ -1,0 +1,106 @@
+"""The Failures page's other tabs, and what a found attribute changed."""
+
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+
+from composcope.errors import counted
+from composcope.evaluation import neighbours
+from composcope.export.summary import number
+from composcope.figures import failures
+from composcope.result import Result, diagnosis_of, run_of
+from composcope.ui.page import View
+from composcope.ui.shell.marks import Marks
+from composcope.ui.views.failures import entity, explorer
+from composcope.ui.widgets import display, text
+
+
+def found_attributes(view: View, marks: Marks) -> None:
+    """Drawn before the result is asked for, so that an attribute which broke the analysis can be undone."""
+    if not marks.found:
+        return
+    latest = marks.found[-1]
+    with st.container(border=True, key="found"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"New attribute **{text.literal(latest.name)}**, for {counted(len(latest.ids), 'entity', 'entities')}. "
+                "It was found in these data, so the gain and the p-values are optimistic."
+            )
+            st.button("Undo", icon=":material/undo:", on_click=marks.undo_found)
+        earlier = replace(view, filter=replace(view.filter, found=view.filter.found[:-1]))
+        results = [each.result(with_shuffles=False) for each in (earlier, view)]
+        if all(run_of(result).scorer is not None for result in results):
+            with st.container(horizontal=True):
+                for name, row in neighbours.before_and_after(results[0], results[1], latest.ids).iterrows():
+                    st.metric(name, f"{number(row['Before'])} → {number(row['After'])}")
+
+
+@st.fragment
+def combinations(result: Result, marks: Marks, key: str) -> None:
+    table = diagnosis_of(result).combinations.head(explorer.MOST_ROWS)
+    shown = table[["attributes", "surprise", "cause", "size", "cosine", "l2", "rank", "leverage"]]
+    display.selectable_table(
+        shown.rename(columns=str.capitalize), table["id"], entity.select, key=f"rows:{key}", height=318
+    )
+    st.caption("Each row is a combination's mean, with its members' commonest cause. Click to open its worst member.")
+    entities = diagnosis_of(result).entities.dropna(subset="l2")
+    entity.show(result, entity.selected_row(entities, entities[entities["id"] == table["id"].iloc[0]]), marks, key)
+
+
+def clusters(result: Result, marks: Marks, key: str) -> None:
+    diagnosis = diagnosis_of(result)
+    if diagnosis.clusters.empty:
+        st.info("No group of entities misses in a shared direction, so nothing points to a missing attribute.")
+        return
+    st.caption("Each group misses in one direction, as if it had an attribute that is not listed.")
+    columns = st.columns(2)
+    for position, cluster in enumerate(diagnosis.clusters.itertuples()):
+        members = diagnosis.entities[diagnosis.entities["id"].isin(cluster.ids)]
+        with columns[position % 2].container(border=True):
+            st.markdown(
+                f"**{text.literal(cluster.name)}** · {cluster.entities:,} entities in "
+                f"{counted(cluster.combinations, 'combination')}"
+            )
+            st.text("\n".join(label[:140] for label in members.get("text", members["id"])[:3]))
+            with st.container(horizontal=True):
+                st.button(
+                    "Make an attribute",
+                    key=f"make:{position}",
+                    on_click=marks.add_found,
+                    args=(cluster.name, cluster.ids),
+                )
+                st.button("List them", key=f"list:{position}", on_click=_list_entities, args=(key, cluster.ids))
+
+
+def _list_entities(key: str, ids: list[str]) -> None:
+    explorer.choose_many(key, ids)
+    st.session_state["failures_tab"] = "Entities"
+
+
+def attributes(result: Result) -> None:
+    names, found = result.study.attribute_names, diagnosis_of(result).causes.interactions.found
+    named = "; ".join(f"{names[each.pair[0]]} with {names[each.pair[1]]}" for each in found)
+    st.markdown(
+        text.literal(f"Pairs that depart from their sum: {named}." if found else "No pair departs from its sum.")
+    )
+    left, right = st.columns([2, 3])
+    with left:
+        reading = "The mean surprise of the entities with each attribute, worst at the top. 1 is what noise gives."
+        display.chart(failures.by_attribute(result), reading, key="by_attribute")
+    with right:
+        reading = (
+            "The error that a pair's own vector would remove, in multiples of chance. Blank pairs cannot be tested."
+        )
+        display.chart(failures.interactions(result), reading, key="interactions")
+
+
+def flagged(result: Result, marks: Marks) -> None:
+    table = diagnosis_of(result).entities
+    rows = table[table["id"].isin(marks.flags)]
+    if rows.empty:
+        st.info("Nothing is flagged yet. Each entity has a Flag button beside its scores.")
+        return
+    shown = {"Entity": rows.get("text", rows["id"]), "Note": rows["id"].map(marks.flags), "Cause": rows["cause"]}
+    display.table(pd.DataFrame(shown), wide=("Entity", "Note"))
+    explorer.download(rows, marks, "Export the flagged entities")

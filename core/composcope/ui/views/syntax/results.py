@@ -1,0 +1,150 @@
+"""The Syntax page's views of one result."""
+
+from collections.abc import Iterable
+
+import streamlit as st
+
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, counted, name_some
+from composcope.export.writers import csv_bytes
+from composcope.reproduce.published_syntax import SYNTAX
+from composcope.serving.tasks import Task
+from composcope.training.syntax import figures, pasted, summary
+from composcope.training.syntax.result import SyntaxResult
+from composcope.training.syntax.settings import title
+from composcope.training.syntax.teachers import EncoderTeacher
+from composcope.training.syntax.trees import Tree
+from composcope.ui.widgets import display, text
+
+MOST_RULES, FEWEST_PHRASES = 15, 3
+SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bucket))))"
+TREE_READING = (
+    "Blue nodes match the teacher's vector for their span, and red ones are no better than guessing. "
+    "Single words (squares) are given."
+)
+
+
+def models(result: SyntaxResult) -> None:
+    left, right = st.columns([3, 2])
+    with left:
+        reading = "Further left is better. Blue uses the true trees, orange wrong ones, grey none."
+        display.chart(figures.ladder(result), reading, key="syntax_ladder")
+    with right:
+        st.markdown(f"**Is it the syntax?** {title(result.best_tree)} minus each rival:")
+        display.table(summary.gaps(result))
+        st.caption(
+            "Below 0, the tree model is better on the same phrases. The last three are Tree ridge with its trees "
+            "taken away or swapped, so only the gaps to those are owed to tags and brackets."
+        )
+
+
+def teachers(result: SyntaxResult, results: Iterable[SyntaxResult]) -> None:
+    published: dict[str, dict[str, float]] = {}
+    for value in SYNTAX[0].values:
+        published.setdefault(value.row, {})[value.name.rpartition(".")[2]] = float(value.printed)
+    display.table(summary.teacher_table(results, published))
+    st.caption(
+        "Test errors of each run, above the paper's best validation errors on the Penn Treebank. "
+        "The last three columns are controls."
+    )
+    display.table(summary.model_table(result), height="content")
+    st.caption("Every model of this run. Score is the test error; R² is the share of the test variance explained.")
+
+
+def curves(result: SyntaxResult) -> None:
+    if not any(fit.curve for fit in result.fits.values()):
+        st.info("This run trained no network, and the other models have no epochs.")
+        return
+    part = st.segmented_control(
+        "Part", ["Validation", "Training"], default="Validation", required=True, label_visibility="collapsed"
+    )
+    figure = figures.learning_curves(result.fits, result.scale, is_training=part == "Training")
+    reading = {
+        "Validation": "The lowest point picks each network's epoch. The dotted line is the bag-of-words ridge.",
+        "Training": "A training error far below the validation error means that the phrases were memorised.",
+    }
+    display.chart(figure.update_layout(height=320), reading[part], key="syntax_curves")
+
+
+def rules(result: SyntaxResult) -> None:
+    table = summary.rule_table(result)
+    common = table[table["phrases"] >= FEWEST_PHRASES].head(MOST_RULES)
+    reading = (
+        f"The mean error of the test phrases that use a rule: the worst {len(common)} of {len(table)} rules, "
+        f"among those in {FEWEST_PHRASES} phrases or more."
+    )
+    display.chart(figures.by_rule(common, result.explained), reading, key="syntax_rules")
+
+
+def generalising(result: SyntaxResult) -> None:
+    left, right = st.columns(2)
+    with left:
+        st.markdown("**Do modules carry over to deeper trees?**")
+        reading = "Trees right of the dashed line are deeper than any in training."
+        has_deeper = bool(result.deeper_heights)
+        display.chart(figures.by_height(result), reading if has_deeper else "No deeper tree was found.", key="heights")
+    with right:
+        st.markdown("**Does the determiner-noun module suit other first words?**")
+        if result.transfer:
+            reading = "One Linear module, fitted to pairs such as “the dog” and tested on other nouns. Lower is better."
+            display.chart(figures.transfer(summary.transfer_table(result)), reading, key="transfer")
+        else:
+            st.info("This needs more two-word phrases tagged DT and NN than these trees hold.")
+
+
+@st.fragment
+def worst_phrases(result: SyntaxResult, key: str) -> None:
+    table, state = summary.residuals(result), f"phrase:{key}"
+    left, right = st.columns(2)
+    with left:
+        shown = table[["text", "score"]].set_axis(["Phrase", "Error"], axis=1)
+        display.selectable_table(
+            shown,
+            table["id"],
+            lambda chosen: st.session_state.update({state: chosen}),
+            key=f"phrases:{key}",
+            height=318,
+            column_config={"Error": st.column_config.NumberColumn(format="%.3f", width=60)},
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"{title(result.explained)} on {len(table):,} test phrases, worst first. Click one.")
+            st.download_button(
+                "Export",
+                lambda: csv_bytes(table),
+                "phrases.csv",
+                "text/csv",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+    with right:
+        position = table.index[table["id"] == st.session_state.get(state, table["id"].iloc[0])][0]
+        _draw(result.test[position], result.node_scores(position), key="syntax_tree")
+
+
+def own_tree(result: SyntaxResult, key: str) -> None:
+    left, right = st.columns([2, 3])
+    with left:
+        written = st.text_area("A tree in Penn-style brackets", SAMPLE_TREE, height=150, key="own_tree")
+        is_asked = st.button("Score", icon=":material/play_arrow:", key="score_tree")
+        st.caption(text.literal(f"Scoring loads {result.teacher_label}, to encode each span of the tree."))
+        try:
+            tree = pasted.one_tree(written)
+        except InputError as problem:
+            text.error(problem)
+            return
+        if unseen := pasted.unseen_rules(result, tree):
+            were = counted(len(unseen), "rule was", "rules were")
+            st.warning(
+                text.literal(f"{were} not seen in training: {name_some(unseen, 8)}. The error may be higher there.")
+            )
+    if is_asked:
+        task = Task(lambda progress: pasted.node_scores(result, tree, EncoderTeacher(result.teacher), progress))
+        st.session_state["scored_tree"] = (key, tree), task
+    asked, scoring = st.session_state.get("scored_tree", (None, None))
+    with right:
+        if asked == (key, tree) and (scores := display.watch(scoring, key="scored_tree")) is not None:
+            _draw(tree, scores, key="own_tree_chart")
+
+
+def _draw(tree: Tree, scores: Array, *, key: str) -> None:
+    display.chart(figures.coloured_tree(tree, scores), f"Error {scores[0]:.3f} at the top. {TREE_READING}", key=key)

@@ -1,0 +1,1 @@
+"""Pieces that many pages draw."""

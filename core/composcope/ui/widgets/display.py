@@ -1,0 +1,98 @@
+"""Charts, tables and progress, shown the same way on every page."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from composcope.figures.chart import Chart
+from composcope.serving.tasks import Task
+from composcope.ui.widgets import text
+
+T = TypeVar("T")
+
+SURPRISE_COLUMN = st.column_config.NumberColumn(
+    format="%.2f", help="The squared error over what leverage and group size alone would give."
+)
+CHART_TOOLS = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"]}
+
+
+def chart(figure: Chart, reading: str = "", *, key: str, on_select: Callable[[list[str]], None] | None = None) -> None:
+    """A chart with its line on how to read it. `on_select` gets the customdata of the chosen points."""
+
+    def selected() -> None:
+        points = st.session_state[key].selection.points
+        if on_select is not None:
+            on_select([point["customdata"][0] for point in points if point.get("customdata")])
+
+    kind = st.session_state.get("chart_format", "png")
+    saving = {"format": kind, "filename": key, "scale": 3 if kind == "png" else 1}
+    st.plotly_chart(
+        figure.unchecked(),
+        key=key,
+        config=CHART_TOOLS | {"toImageButtonOptions": saving},
+        on_select="ignore" if on_select is None else selected,
+    )
+    if reading:
+        st.caption(reading)
+
+
+def table(rows: pd.DataFrame, *, wide: tuple[str, ...] = (), **options: Any) -> None:
+    config: dict[str, Any] = {
+        name: st.column_config.NumberColumn(format="%.3f") for name in rows.columns if rows[name].dtype.kind == "f"
+    }
+    config |= {"Rank": st.column_config.NumberColumn(format="plain"), "Surprise": SURPRISE_COLUMN}
+    config |= {name: st.column_config.TextColumn(width="large") for name in wide}
+    config |= options.pop("column_config", {})
+    st.dataframe(rows, hide_index=True, column_config=config, lazy=False, placeholder="–", **options)
+
+
+def selectable_table(
+    rows: pd.DataFrame, ids: pd.Series, choose: Callable[[str], None], *, key: str, **options: Any
+) -> None:
+    """A click anywhere in a row calls `choose` with that row's id. `key` must change when the rows do."""
+
+    def selected() -> None:
+        for position, _ in st.session_state[key].selection.cells[:1]:
+            choose(ids.iloc[position])
+
+    table(rows, key=key, on_select=selected, selection_mode="single-cell", **options)
+
+
+def watch(
+    task: Task[T],
+    *,
+    key: str,
+    while_running: Callable[[], None] | None = None,
+    when_ended: Callable[[], None] | None = None,
+    can_cancel: bool = True,
+) -> T | None:
+    """Show a task's progress, with a button to cancel it. Returns its value once it has one.
+
+    Exactly one of the two callbacks draws. A caller that asked the task again could draw both.
+    """
+    task.wait(0.25)
+    if not task.is_running:
+        if task.error is not None:
+            text.error(task.error)
+        elif task.is_cancelled and task.value is None:
+            st.info("Cancelled.")
+        if when_ended is not None:
+            when_ended()
+        return task.value
+
+    @st.fragment(run_every=0.8)
+    def poll() -> None:
+        if not task.is_running:
+            st.rerun()
+        what, done, total = task.progress
+        with st.container(horizontal=True, vertical_alignment="center"):
+            label = "Stopping" if task.is_cancelled else f"{what}: {done:,} of {total:,}" if total > 1 else what
+            st.progress(min(done / max(total, 1), 1.0), text.literal(label))
+            st.button("Cancel", key=f"cancel_{key}", on_click=task.cancel, disabled=task.is_cancelled or not can_cancel)
+        if while_running is not None:
+            while_running()
+
+    poll()
+    return None

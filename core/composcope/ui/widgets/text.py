@@ -1,0 +1,70 @@
+"""Users' text stays text. Labels, alerts and captions render Markdown, so everything passes through here."""
+
+import re
+from html import escape
+
+import streamlit as st
+
+from composcope.evaluation.verdict import Finding
+from composcope.figures import style
+from composcope.serving.policy import is_classroom
+
+
+def literal(text: object) -> str:
+    """Markdown that shows `text` as it is."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+    # Links, emoji and arrows are made after escapes are read. An invisible joiner breaks those patterns.
+    return re.sub(r"(\\:(?=\S)|\\@|\bwww(?=\\\.)|\\[<>-](?=\\[=>-]))", "\\1\u2060", escaped)
+
+
+def answer(sentence: str) -> None:
+    st.html(f'<p class="answer">{escape(sentence)}</p>')
+
+
+def quote(text: str, detail: str = "") -> None:
+    st.html(f'<div class="entity"><p>{escape(text)}</p><small>{escape(detail)}</small></div>')
+
+
+def verdict(findings: list[Finding]) -> None:
+    rows = "".join(
+        f'<tr><th>{escape(each.question)}</th><td><b class="{each.answer}">{each.answer.capitalize()}</b></td>'
+        f"<td>{escape(each.evidence)}</td></tr>"
+        for each in findings
+    )
+    st.html(f'<table class="verdict">{rows}</table>')
+
+
+def shaded_words(words: list[tuple[str, float]]) -> None:
+    """Red for positive amounts and blue for negative ones, stronger for larger."""
+    largest = max(abs(amount) for _, amount in words) or 1
+    spans = (
+        f'<span title="{amount:+.1%}" style="background:'
+        f'{style.faded(style.SELECTED if amount > 0 else style.REAL, round(0.6 * abs(amount) / largest, 2))}">'
+        f"{escape(word)}</span>"
+        for word, amount in words
+    )
+    st.html(f'<p class="words">{" ".join(spans)}</p>')
+
+
+def closed_in_class(what: str) -> bool:
+    """In a classroom, say that something is off, and return True."""
+    if is_classroom():
+        st.caption(f":material/school: {what} is turned off in this classroom. It works on your own computer.")
+    return is_classroom()
+
+
+def error(problem: Exception) -> None:
+    st.error(literal(problem), icon=":material/error:")
+
+
+def glossary(title: str, terms: dict[str, str]) -> None:
+    with st.expander(title, icon=":material/menu_book:"):
+        st.markdown("\n".join(f"- **{term}.** {meaning}" for term, meaning in terms.items()))
+
+
+def notes(warnings: list[str] | tuple[str, ...], title: str = "to keep in mind") -> None:
+    if warnings:
+        with st.expander(
+            f"{len(warnings)} {'thing' if len(warnings) == 1 else 'things'} {title}", icon=":material/info:"
+        ):
+            st.markdown("\n".join(f"- {literal(warning)}" for warning in warnings))
