@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers, glossary
 from composcope.figures import additivity, baselines, linearity
 from composcope.paths import app_root
-from composcope.result import Result, run_of
 from composcope.serving.cache import once
 from composcope.ui import page
 from composcope.ui.shell import studies
@@ -14,20 +14,20 @@ from composcope.ui.widgets import display, text
 view = page.start("Overview", "Is the whole the sum of its parts?")
 
 
-def headline(result: Result) -> None:
+def headline(result: Evaluation) -> None:
     text.answer(answers.overall(result))
     text.verdict(result.verdict)
     first, second, third = st.columns([6, 5, 5])
     with first:
-        figure = once(result, linearity.correlations, 260)
+        figure = once(result, "correlations", linearity.correlations, 260)
         display.chart(figure, "Step 1. Blue above orange is a relation that shuffling destroys.", key="correlations")
-    if run_of(result).scorer is not None:
+    if result.is_testable:
         with second:
             reading = "Step 2. The further the line from the bars, the less chance explains."
-            display.chart(once(result, additivity.histogram, "cosine"), reading, key="cosine")
+            display.chart(once(result, "histogram", additivity.histogram, "cosine"), reading, key="cosine")
         with third:
             reading = "Further right is better. Beating a shuffle is a low bar; these are higher."
-            display.chart(once(result, baselines.ladder, "r2", True), reading, key="baselines")
+            display.chart(once(result, "ladder", baselines.ladder, "r2", True), reading, key="baselines")
 
 
 view.live(headline)

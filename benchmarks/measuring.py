@@ -1,28 +1,47 @@
 """What the benchmarks share: timing, peak memory, reporting and finding the public data."""
 
+import compileall
+import io
 import multiprocessing
 import os
+import subprocess
 import sys
+import tarfile
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import composcope
 
 MEGABYTE = 1e6
+RELEASE = "181f033"
+ROOT = Path(__file__).resolve().parents[1]
 
 T = TypeVar("T")
 
 
 def public_data(name: str) -> Path:
     """A file or folder of the public data, which is not part of the repository."""
-    beside_repository = Path(__file__).resolve().parents[2] / "shared" / "data"
+    beside_repository = ROOT.parent / "shared" / "data"
     path = Path(os.environ.get("COMPOSCOPE_DATA") or beside_repository) / name
     if not path.exists():
         sys.exit(f"{path} does not exist. Set COMPOSCOPE_DATA to the folder that holds {name}.")
     return path
+
+
+@contextmanager
+def released() -> Iterator[dict[str, str]]:
+    """The environment in which Python imports the release that the benchmarks compare with."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+        compileall.compile_dir(Path(folder, "core"), quiet=1)
+        yield os.environ | {"PYTHONPATH": str(Path(folder, "core"))}
 
 
 def whole_analysis(*data: object, shuffles: int) -> None:
@@ -53,7 +72,7 @@ def at_least(label: str, value: float, target: float, unit: str = "times") -> bo
 
 
 def at_most(label: str, value: float, target: float, unit: str = "times") -> bool:
-    return _report(f"{label}: {value:,.1f} {unit} (target: at most {target:,.0f})", is_met=value <= target)
+    return _report(f"{label}: {value:,.2f} {unit} (target: at most {target:,g})", is_met=value <= target)
 
 
 def _report(line: str, *, is_met: bool) -> bool:

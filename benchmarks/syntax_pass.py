@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from benchmarks.measuring import at_least, public_data, seconds
-from composcope.training.syntax.networks import Network
+from composcope.training.syntax.networks import TreeNetwork
 from composcope.training.syntax.selection import rules_of, select
 from composcope.training.syntax.settings import Selection
 from composcope.training.syntax.teachers import Lexicon
 from composcope.training.syntax.treebank import treebank
-from tests.syntax.reference import recursive
+from tests.training.syntax.reference import recursive
 
 WIDTH = 384  # MiniLM's
 
@@ -22,7 +22,7 @@ def main() -> bool:
     trees = select(treebank(download=False), Selection()).parts["train"]
     words = sorted({word for tree in trees for word in tree.words})
     vectors = np.random.default_rng(0).standard_normal((len(words), WIDTH), np.float32)
-    network = Network("linear", rules_of(trees), Lexicon(vectors, {word: row for row, word in enumerate(words)}))
+    network = TreeNetwork("linear", rules_of(trees), Lexicon(vectors, {word: row for row, word in enumerate(words)}))
 
     def plain() -> torch.Tensor:
         return torch.stack([recursive(network, tree) for tree in trees])

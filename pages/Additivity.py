@@ -1,21 +1,21 @@
 import streamlit as st
 
+from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers
 from composcope.export.summary import additivity_table
 from composcope.figures import additivity
-from composcope.result import Result, run_of
 from composcope.serving.cache import once, once_for_any_k
 from composcope.ui import page
-from composcope.ui.views import additivity as baselines
+from composcope.ui.views.additivity import against_baselines, harder_split
 from composcope.ui.widgets import display, text
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
-if run_of(view.result()).scorer is None:
+if not view.result().is_testable:
     text.answer(answers.additivity(view.result()))
     st.stop()
 
 
-def scores(result: Result) -> None:
+def scores(result: Evaluation) -> None:
     text.answer(answers.additivity(result))
     readings = {
         "cosine": "How closely predictions point the right way.",
@@ -25,7 +25,7 @@ def scores(result: Result) -> None:
     is_matched = st.session_state.get("matched", False)
     for column, (key, reading) in zip(st.columns(3), readings.items(), strict=True):
         with column:
-            display.chart(once(result, additivity.histogram, key, is_matched), reading, key=key)
+            display.chart(once(result, "histogram", additivity.histogram, key, is_matched), reading, key=key)
     st.toggle(
         "Shuffle only among combinations of like size",
         key="matched",
@@ -34,27 +34,29 @@ def scores(result: Result) -> None:
     )
 
 
-def details(result: Result) -> None:
+def details(result: Evaluation) -> None:
     scores(result)
     left, right = st.columns([2, 3])
     with left:
         reading = "The share of true vectors found among the k nearest to their prediction."
-        display.chart(once(result, additivity.hits_curve), reading, key="hits_curve")
+        display.chart(once(result, "hits curve", additivity.hits_curve), reading, key="hits_curve")
     with right:
-        display.table(once(result, additivity_table, True))
+        display.table(once(result, "additivity table", additivity_table, True))
         st.caption("Normalised is the share of the way from shuffled to perfect. Trust the size-matched p.")
 
 
 view.live(details)
 result = view.result()
 text.notes(result.warnings)
-baselines.against_baselines(result)
-baselines.harder_split(view.result(with_shuffles=False))
+against_baselines(result)
+harder_split(view.result(with_shuffles=False))
 st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
 reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."
-reading += f" The {most} commonest are shown." * (len(result.study.attribute_names) > most)
-display.chart(once_for_any_k(result, additivity.attribute_similarity), reading, key="similarity")
+reading += f" The {most} commonest are shown." if len(result.study.attribute_names) > most else ""
+display.chart(
+    once_for_any_k(result, "attribute similarity", additivity.attribute_similarity), reading, key="similarity"
+)
 with st.expander("How this is computed"):
     st.markdown(
         "Entities with the same attributes are averaged into one row. Each row is then left out in turn: one vector "

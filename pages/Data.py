@@ -51,7 +51,7 @@ display.table(
 drawn = counted(min(PREVIEW_DIMENSIONS, study.embeddings.shape[1]), "dimension")
 st.caption(f"The first {len(shown):,} of {len(study):,} entities. Each line draws the first {drawn} of a vector.")
 
-part = f" The {data.MOST_ATTRIBUTES} commonest are shown." * (len(study.attribute_names) > data.MOST_ATTRIBUTES)
+part = f" The {data.MOST_ATTRIBUTES} commonest are shown." if len(study.attribute_names) > data.MOST_ATTRIBUTES else ""
 left, right = st.columns([2, 3])
 with left:
     display.chart(

@@ -1,7 +1,6 @@
 import streamlit as st
 
 from composcope.export import answers, glossary
-from composcope.result import run_of
 from composcope.ui import page
 from composcope.ui.shell import studies
 from composcope.ui.shell.marks import marks_of
@@ -15,8 +14,8 @@ with st.container():  # always there, so that the tabs below keep their place
     patterns.found_attributes(view, marks)
 result = view.result(with_shuffles=False)
 with opening:
-    text.answer(run_of(result).untestable or answers.failures(result))
-if run_of(result).scorer is None:
+    text.answer(result.run.untestable or answers.failures(result))
+if not result.is_testable:
     st.stop()
 
 tabs = {

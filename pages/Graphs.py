@@ -54,7 +54,7 @@ def outcome() -> None:
         text.answer(summary.answer(training))
     charts(with_answer=False)
     graphs.onward(training)
-    facts = " ".join(training.described.study.provenance.values()) if training.described else "none"
+    facts = " ".join(training.described.entities.provenance.values()) if training.described else "none"
     st.caption(text.literal(f"{len(training.graph.triples):,} triples, split 90/10. Attributes: {facts}"))
     st.caption("The study and settings in the sidebar play no part here.")
     text.notes(training.notes)

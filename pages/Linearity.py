@@ -1,9 +1,9 @@
 import streamlit as st
 
+from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers
 from composcope.export.summary import linearity_table
 from composcope.figures import linearity, style
-from composcope.result import Result
 from composcope.serving.cache import once, once_for_any_k
 from composcope.ui import page
 from composcope.ui.widgets import display, text
@@ -13,18 +13,18 @@ AT_EACH_END = 5
 view = page.start("Linearity", "Are attributes and embeddings related?")
 
 
-def correlations(result: Result) -> None:
+def correlations(result: Evaluation) -> None:
     text.answer(answers.linearity(result))
     left, right = st.columns([3, 2])
     with left:
         reading = "Blue above the orange band (95% of shuffles) is more than chance. Green holds on unseen entities."
-        display.chart(once(result, linearity.correlations), reading, key="correlations")
+        display.chart(once(result, "correlations", linearity.correlations), reading, key="correlations")
     with right:
-        display.table(once(result, linearity_table), height=350)
+        display.table(once(result, "linearity table", linearity_table), height=350)
 
 
 @st.fragment
-def one_component(result: Result) -> None:
+def one_component(result: Evaluation) -> None:
     st.subheader("What does one component mean?", anchor=False)
     with st.container(horizontal=True):
         numbers = range(1, len(result.linearity.correlations) + 1)
@@ -39,24 +39,28 @@ def one_component(result: Result) -> None:
     with left:
         reading = "The attributes that matter most. Opposite signs lie at opposite ends."
         display.chart(
-            once_for_any_k(result, linearity.weights, number, "attributes", measure), reading, key="attribute_weights"
+            once_for_any_k(result, "weights", linearity.weights, number, "attributes", measure),
+            reading,
+            key="attribute_weights",
         )
     with right:
         reading = "The embedding dimensions that carry the same direction."
         display.chart(
-            once_for_any_k(result, linearity.weights, number, "dimensions", measure), reading, key="dimension_weights"
+            once_for_any_k(result, "weights", linearity.weights, number, "dimensions", measure),
+            reading,
+            key="dimension_weights",
         )
 
     left, right = st.columns(2)
     with left:
         reading = "One point for each entity; hover to read it. Near the diagonal, both sides agree."
         display.chart(
-            once_for_any_k(result, linearity.scores, number),
+            once_for_any_k(result, "scores", linearity.scores, number),
             reading + style.sample_note(len(result.study)),
             key="scores",
         )
     with right:
-        scores = once_for_any_k(result, Result.component, number).scores
+        scores = once_for_any_k(result, "component", Evaluation.component, number).scores
         for end, pick in (("high", scores.nlargest), ("low", scores.nsmallest)):
             rows = pick(AT_EACH_END, "embedding_score")
             shown = {"Score": rows["embedding_score"], f"At the {end} end": rows.get("text", rows["id"])}

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from composcope.errors import InputError
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 from composcope.training.syntax import summary
 from composcope.ui import page
 from composcope.ui.views.syntax import results, training
@@ -25,7 +25,7 @@ tabs = {
     "Teachers": lambda: results.teachers(result, session.results.values()),
     "Transfer": lambda: results.generalising(result),
 }
-if not is_classroom():
+if policy().trusts_visitors:
     tabs |= {"Your tree": lambda: results.own_tree(result, key), "Train": lambda: training.chooser(session)}
 for tab, draw in zip(st.tabs(list(tabs), key="syntax_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:

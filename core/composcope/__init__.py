@@ -1,12 +1,39 @@
 """How far embeddings are the sum of their parts, and where they are not."""
 
-from importlib.metadata import version
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from composcope.api import analyze, load
 from composcope.errors import InputError
-from composcope.readers.assemble import read_study
-from composcope.result import Result
-from composcope.study import Study
 
-__all__ = ["InputError", "Result", "Study", "analyze", "load", "read_study"]
-__version__ = version("composcope")
+if TYPE_CHECKING:
+    from composcope.api import analyze, encode, load, read_study, sweep, train_graph, train_syntax
+    from composcope.result import Result
+    from composcope.study import Study
+
+__all__ = [
+    "InputError",
+    "Result",
+    "Study",
+    "analyze",
+    "encode",
+    "load",
+    "read_study",
+    "sweep",
+    "train_graph",
+    "train_syntax",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Names load on first use, so that the command's help needs none of the numerical libraries."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("composcope")
+    if name in ("api", "result", "study"):
+        return import_module(f"composcope.{name}")
+    if name not in __all__:
+        raise AttributeError(f"module 'composcope' has no attribute '{name}'")
+    return getattr(import_module(f"composcope.{name.lower() if name in ('Result', 'Study') else 'api'}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from composcope import __version__
+import composcope
 from composcope.commands import analyze, dashboard, encode, reproduce, sweep, syntax, train_graph
-from composcope.errors import InputError
-from composcope.export.summary import printable
+from composcope.errors import InputError, printable
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 commands.command()(dashboard.app)
@@ -27,7 +26,7 @@ def root(
 ) -> None:
     """How far embeddings are the sum of their parts. With no command, opens the dashboard."""
     if version:
-        print(__version__)
+        print(composcope.__version__)
         raise typer.Exit
     if context.invoked_subcommand is None:
         dashboard.app()

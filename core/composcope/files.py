@@ -11,8 +11,9 @@ from composcope.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write beside `path`, then rename. What was there stays until the new content is complete."""
+def replacing(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Write beside the file, then rename. What was there stays until the new content is complete."""
+    path = Path(location)
     try:
         if path.exists() and not path.is_file():  # such as /dev/stdout
             with path.open("wb") as stream:

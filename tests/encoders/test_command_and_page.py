@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
+from composcope.api import read_study
 from composcope.cli import commands
 from composcope.encoders.encode import encode
 from composcope.errors import InputError
-from composcope.readers.assemble import read_study
 from composcope.readers.templates import templates
-from tests.test_pages import checked, open_page
+from tests.ui.test_pages import checked, open_page
 
 WORDS = "word,kind\nred,colour\nblue,colour\ngreen,colour\ncat,animal\ndog,animal\nNew York,place\n"
 
@@ -62,7 +62,7 @@ def encoded_on_page(app, content):
     next(button for button in app.button if button.label == "Encode").click().run()
     app.session_state["encoding"].wait(60)
     checked(app.run())
-    return app.session_state["encoding"].value.study
+    return app.session_state["encoding"].value[0].study
 
 
 def test_the_page_records_its_options(tiny):

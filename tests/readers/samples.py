@@ -10,6 +10,7 @@ import pandas as pd
 
 from composcope.readers.assemble import assemble, open_files, understand
 from composcope.readers.columns.choices import Choices
+from composcope.readers.files.limits import Limits
 from composcope.readers.files.source import Source
 
 AWKWARD_IDS = ["null", "NA", "007", "7", "café", "nan", "1e3", "True", "o'clock"]
@@ -52,12 +53,13 @@ def sample(seed=0):
     return Sample(ids, (rng.integers(-99, 100, (24, rng.integers(3, 30))) / 32).astype(np.float32), labels)
 
 
-def reading(embeddings, attributes=None, **options):
+def reading(embeddings, attributes=None, limits=None, **options):
     """Read bytes, text or DataFrames (as CSV) under names that say nothing of their format."""
 
     def source(name, content):
         content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
-        return None if content is None else Source(name, content.encode() if isinstance(content, str) else content)
+        content = content.encode() if isinstance(content, str) else content
+        return None if content is None else Source(name, content, limits or Limits())
 
     choices = Choices(**options)
     opened = open_files(source("first", embeddings), source("second", attributes), choices)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.readers.samples import npy, sample, text, word2vec, workbook
-from tests.test_pages import answer, checked, open_page
+from tests.ui.test_pages import answer, checked, open_page
 
 DATA = sample()
 

@@ -135,7 +135,7 @@ def test_a_word_with_an_invisible_character_does_not_rival_the_plain_one():
 def test_what_did_not_match_is_listed():
     found = reading(DATA.wide[1:], DATA.attributes[:-2])
     assert list(found.study.ids) == DATA.ids[1:-2]
-    assert list(found.joined.left_out.values()) == [DATA.ids[:1], DATA.ids[-2:]]
+    assert list(found.left_out.values()) == [DATA.ids[:1], DATA.ids[-2:]]
     assert noted(found.study, "Left out 2 ids")
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from composcope.errors import InputError
-from composcope.readers.files import limits
+from composcope.readers.files.limits import Limits
 from tests.readers.samples import (
     BARE_VECTORS,
     TABLES,
@@ -68,11 +68,11 @@ def test_too_many_attributes_are_refused():
 
 
 @pytest.mark.parametrize("form", ["csv", "json lines", "xlsx", "parquet"])
-@pytest.mark.parametrize(("limit", "most"), [("VALUES", 50), ("UNPACKED_BYTES", 500), ("DIMENSIONS", 2)])
-def test_each_table_format_keeps_to_the_limits(form, limit, most, monkeypatch):
-    monkeypatch.setattr(limits, limit, most)
+@pytest.mark.parametrize(("limit", "most"), [("values", 50), ("unpacked_bytes", 500), ("dimensions", 2)])
+def test_each_table_format_keeps_to_the_limits(form, limit, most):
+    limits = Limits(**{limit: most})
     with pytest.raises(InputError, match=f"limit is {most}"):
-        read(gzip.compress(TABLES[form](DATA.wide)), "id,soft\n" + "".join(f"{i},1\n" for i in DATA.ids))
+        read(gzip.compress(TABLES[form](DATA.wide)), "id,soft\n" + "".join(f"{i},1\n" for i in DATA.ids), limits=limits)
 
 
 class Trap:

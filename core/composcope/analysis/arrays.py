@@ -26,6 +26,11 @@ def row_dots(left: Array, right: Array) -> Array:
     return np.einsum("...j,...j->...", left, right)
 
 
+def squared_distances(left: Array, right: Array) -> Array:
+    differences = left - right
+    return row_dots(differences, differences)
+
+
 def divide(numerator: Array, denominator: Array) -> Array:
     """The quotient, and 0 where the denominator is 0."""
     out = np.zeros(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)))
@@ -63,6 +68,15 @@ def group_means(values: Array, groups: Array, count: int) -> Array:
     for start in range(0, values.shape[1], step):
         means[:, start : start + step] = averaging @ double(values[:, start : start + step])
     return means
+
+
+def joint_codes(*codes: Array) -> Array:
+    """One number for each distinct tuple of codes, in ascending order of the tuples."""
+    order = np.lexsort(codes[::-1])
+    is_new = np.any([each[order][1:] != each[order][:-1] for each in codes], axis=0)
+    joint = np.zeros(len(order), dtype=np.intp)
+    joint[order[1:]] = np.cumsum(is_new)
+    return joint
 
 
 def distinct_rows(values: Array) -> tuple[Array, Array]:

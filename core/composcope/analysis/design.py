@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, distinct_rows, group_means
+from composcope.analysis.arrays import Array, distinct_rows, group_means, joint_codes
 
 LARGE = 20_000
 
@@ -34,7 +34,7 @@ class Design:
     @property
     def size_strata(self) -> Array:
         """Rows of one block and the same floor(log2(size)), whose means are about equally noisy."""
-        return self.blocks * 64 + np.frexp(self.sizes)[1]
+        return joint_codes(self.blocks, np.frexp(self.sizes)[1])
 
     def members(self, row: int) -> Array:
         return np.flatnonzero(self.row_of == row)
@@ -79,8 +79,7 @@ def _levelled(means: Array, embeddings: Array) -> Array:
 
 def _commonest(values: Array, groups: Array) -> Array:
     """The commonest value in each group; the lowest on a tie."""
-    width = int(values.max()) + 1
-    pairs, counts = np.unique(groups.astype(np.int64) * width + values, return_counts=True)
-    group, value = np.divmod(pairs, width)
+    _, first, counts = np.unique(joint_codes(groups, values), return_index=True, return_counts=True)
+    group, value = groups[first], values[first]
     order = np.lexsort((value, -counts, group))
     return value[order][np.unique(group[order], return_index=True)[1]]

@@ -1,19 +1,14 @@
-"""Simple predictors that the additive fit has to beat, each scored on rows that it never saw.
-
-Ridge has a free intercept and is solved in its kernel form. With M = (K + penalty I)^-1 and
-P = M - M11'M / 1'M1, leaving out row i gives the residual (PU)_i / P_ii.
-"""
+"""A model's scores row by row, and their bootstrap intervals."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from composcope.analysis.arrays import Array, divide, double, row_cosines, row_dots
+from composcope.analysis.arrays import Array, divide, row_cosines, row_dots
 from composcope.analysis.retrieval import rank_predictions
 from composcope.analysis.shuffles import Stream, generator
 
-PENALTY = 1.0
 RESAMPLES = 2000
 
 
@@ -46,65 +41,27 @@ class Predictor:
         return {key: float(value) for key, value in self.under(even).items()}
 
 
+@dataclass(frozen=True)
+class Gap:
+    """One score minus another on the same rows, with its paired 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def outcome(self) -> str:
+        """For errors, where lower is better."""
+        return "better" if self.high < 0 else "worse" if self.low > 0 else "undecided"
+
+
+@lru_cache(maxsize=1)  # every model of a result asks for the same
 def bootstrap_weights(rows: int, seed: int) -> Array:
     """Resamples x rows. Scoring every predictor under the same weights pairs the intervals."""
     picks = generator(seed, Stream.BOOTSTRAP).integers(rows, size=(RESAMPLES, rows), dtype=np.int32)
-    picks += rows * np.arange(RESAMPLES, dtype=np.int32)[:, None]
-    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / rows
+    return np.array([np.bincount(resample, minlength=rows) for resample in picks]) / rows
 
 
 def interval(resampled: Array) -> tuple[float, float]:
     low, high = np.quantile(resampled, [0.025, 0.975])
     return float(low), float(high)
-
-
-def kernel(attributes: Array, *, with_pairs: bool) -> Array:
-    """Inner products of the attribute rows, and optionally of all products of two different attributes."""
-    values = double(attributes)
-    linear = values @ values.T
-    return linear + (linear**2 - values**2 @ (values**2).T) / 2 if with_pairs else linear
-
-
-def ridge_weights(gram: Array, penalty: float = PENALTY) -> Array:
-    """W with a zero diagonal, such that WU holds the leave-one-out predictions."""
-    inverse = np.linalg.inv(gram + penalty * np.eye(len(gram)))
-    sums = inverse.sum(axis=1)
-    inverse -= np.outer(sums, sums / sums.sum())
-    inverse /= -np.diag(inverse).copy()[:, None]
-    np.fill_diagonal(inverse, 0)
-    return inverse
-
-
-def mean_of_others(vectors: Array) -> Array:
-    return (vectors.sum(axis=0) - vectors) / (len(vectors) - 1)
-
-
-def nearest_weights(queries: Array, known: Array, *, skip_own: bool = False) -> Array:
-    """Equal weights on the known rows with the highest Jaccard overlap, or the least Euclidean distance."""
-    if known.dtype == np.uint8:
-        shared = double(queries) @ double(known).T
-        closeness = divide(shared, double(queries).sum(axis=1)[:, None] + double(known).sum(axis=1) - shared)
-    else:
-        closeness = -cdist(queries, known)
-    if skip_own:
-        np.fill_diagonal(closeness, -np.inf)
-    is_best = closeness >= closeness.max(axis=1, keepdims=True) - 1e-12
-    return is_best / is_best.sum(axis=1, keepdims=True)
-
-
-def split_predictions(attributes: Array, vectors: Array, is_test: Array) -> dict[str, Array]:
-    """Every predictor's guesses for the test rows, fitted on the other rows."""
-    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    known = vectors[train]
-    found = {
-        "mean": np.tile(known.mean(axis=0), (len(test), 1)),
-        "nearest": nearest_weights(attributes[test], attributes[train]) @ known,
-        "additive": attributes[test] @ (np.linalg.pinv(double(attributes[train]), rtol=1e-10) @ known),
-    }
-    for name, with_pairs in (("ridge", False), ("pairwise", True)):
-        gram = kernel(attributes, with_pairs=with_pairs)
-        system = gram[np.ix_(train, train)] + PENALTY * np.eye(len(train))
-        solved = np.linalg.solve(system, np.column_stack([np.ones(len(train)), known]))
-        intercept = solved[:, 1:].sum(axis=0) / solved[:, 0].sum()
-        found[name] = intercept + gram[np.ix_(test, train)] @ (solved[:, 1:] - np.outer(solved[:, 0], intercept))
-    return found

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import gammaln
 
-from composcope.analysis.arrays import Array
+from composcope.analysis.arrays import Array, joint_codes
 
 ALPHA = 0.05
 MOST_ROWS_REMEMBERED = 2048
@@ -87,7 +87,7 @@ class Shuffler:
         """Whether there are enough distinct rearrangements for any result to be significant."""
         distinct = _log_rearrangements(self.strata)
         if self.kinds is not None:
-            distinct -= _log_rearrangements(self.strata * (np.ptp(self.kinds) + 1) + self.kinds)
+            distinct -= _log_rearrangements(joint_codes(self.strata, self.kinds))
         return bool(distinct >= np.log(1 / ALPHA) - 1e-6)
 
 

@@ -1,1 +1,1 @@
-"""The commands of the command line. cli.py joins them."""
+"""The commands, which cli.py joins. Each imports the numerical libraries only when it runs, so help is quick."""

@@ -1,24 +1,22 @@
 """composcope analyze"""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Option
 
-from composcope.analysis.linearity.cca import Reduction
-from composcope.api import run_workspace
 from composcope.commands import options, terminal
-from composcope.commands.options import OUTPUT, READING, TESTING
+from composcope.commands.options import FILTER, OUTPUT, READING, TESTING
 from composcope.errors import InputError
-from composcope.export.report import report_html
-from composcope.export.summary import predictor_table, print_summary
-from composcope.export.writers import WRITERS, csv_bytes, vector_bytes
 from composcope.files import replacing, require_writable
-from composcope.readers.columns.choices import Choices
-from composcope.result import Result
-from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings
-from composcope.study.workspace import Workspace, open_workspace
+
+Reduction = Literal["pca", "random", "none"]
+OUTPUTS = ("as_json", "residuals", "report", "save", "attribute_vectors")
+
+
+def _filter(kind: str, meaning: str) -> Any:
+    return Option(metavar=kind, help=meaning, rich_help_panel=FILTER)
 
 
 def _reading(meaning: str, *flags: str) -> Any:
@@ -43,10 +41,15 @@ def analyze(
     by_position: Annotated[bool, _reading("Pair rows in order, not by id.", "--by-position")] = False,
     long_form: Annotated[bool | None, _reading("Whether there is a row for each entity and label.")] = None,
     header: Annotated[bool | None, _reading("Whether the attributes start with headings.")] = None,
+    encoder: Annotated[str | None, _reading("Make the vectors from the table's texts, with this model.")] = None,
+    where: Annotated[list[str] | None, _filter("COL=V,V", "Keep the rows with these values.")] = None,
+    contains: Annotated[str | None, _filter("TEXT", "Keep the rows whose text holds this.")] = None,
+    only: Annotated[list[str] | None, _filter("A,B", "Keep only these attributes.")] = None,
+    without: Annotated[list[str] | None, _filter("A,B", "Leave out these attributes.")] = None,
     blocks: options.Blocks = None,
     group: options.Group = True,
     k: options.K = 5,
-    permutations: options.Permutations = DEFAULT_PERMUTATIONS,
+    permutations: options.Permutations = 999,
     seed: options.Seed = 0,
     centre: options.Centre = False,
     unit_length: options.UnitLength = False,
@@ -62,65 +65,40 @@ def analyze(
     attribute_vectors: Annotated[Path | None, _output(".npz", "Write the fitted attribute vectors.")] = None,
 ) -> None:
     """Test how far embeddings are the sum of their attributes."""
+    from composcope.api.analysing import kept_columns, run_workspace, with_keywords
+    from composcope.api.opening import open_workspace
+    from composcope.export import display, summary, writers
+    from composcope.readers.columns.choices import Choices
+    from composcope.study.filters import listed
+
     outputs = [residuals, report, save, attribute_vectors]
     for position, path in enumerate(outputs):
         require_writable(path, embeddings, attributes, *outputs[:position])
-    pair = options.names(hold_out)
-    if pair is not None and len(pair) != 2:
+    if len(pair := listed(hold_out)) not in (0, 2):
         raise InputError(f"--hold-out is '{hold_out}'. Name two attributes, such as city,date.")
-    choices = Choices(
-        use=options.names(use),
-        id=id_column,
-        text=text,
-        roles=options.roles(role),
-        blocks=blocks,
-        layer=layer,
-        sheet=sheet,
-        bins=bins,
-        by_position=by_position,
-        long_form=long_form,
-        header=header,
-    )
-    workspace = _with_flags(open_workspace(embeddings, attributes, choices), context)
+    # A saved study keeps its own settings, except those given on the command line.
+    given = options.given(context, "embeddings", "attributes", "hold_out", *OUTPUTS)
+    reading = {each.name: given.pop(each.name) for each in fields(Choices) if each.name in given}
+    choices = Choices(**reading, keep=kept_columns(blocks, where))
     with terminal.progress_bars() as progress:
-        result = run_workspace(
-            workspace, lambda so_far: progress("Shuffling", so_far.permutations, workspace.permutations)
-        )
-    harder = None if pair is None else result.hold_out(*pair)
-    _write(result, workspace, *outputs)
+        workspace = with_keywords(open_workspace(embeddings, attributes, choices, progress), given)
+        total = workspace.permutations
+        result = run_workspace(workspace, lambda so_far: progress("Shuffling", so_far.permutations, total))
+    harder = result.hold_out(*pair) if pair else None
+    if save is not None:
+        result.save(save)
+    if report is not None:
+        result.report(report)
+    if residuals is not None:
+        writers.write_table(result.residuals, residuals)
+    if attribute_vectors is not None:
+        with replacing(attribute_vectors) as stream:
+            stream.write(writers.vector_bytes(result.attribute_vectors))
     terminal.warn(result.warnings)
     if as_json:
         terminal.print_json(result.to_dict() | ({} if harder is None else {"hold_out": harder.to_dict("index")}))
         return
-    print_summary(result, terminal.console())
+    terminal.print_rich(result)
     if harder is not None:
-        terminal.print_table(f"With every row that has {hold_out} held out", predictor_table(harder, result.settings.k))
-
-
-def _with_flags(workspace: Workspace, context: Context) -> Workspace:
-    """A saved study keeps its own settings, except those given on the command line."""
-    given = {
-        name: value
-        for name, value in context.params.items()
-        if (source := context.get_parameter_source(name)) is not None and source.name == "COMMANDLINE"
-    }
-    settings = replace(
-        workspace.settings, **{each.name: given[each.name] for each in fields(Settings) if each.name in given}
-    )
-    return replace(workspace, settings=settings, permutations=given.get("permutations", workspace.permutations))
-
-
-def _write(result: Result, workspace: Workspace, *paths: Path | None) -> None:
-    residuals, report, save, vectors = paths
-    if save is not None:
-        with replacing(save) as stream:
-            workspace.write(stream)
-    if residuals is not None:
-        with replacing(residuals) as stream:
-            stream.write(WRITERS.get(residuals.suffix.lower(), csv_bytes)(result.residuals))
-    if report is not None:
-        with replacing(report) as stream:
-            stream.write(report_html(result, workspace.flags).encode())
-    if vectors is not None:
-        with replacing(vectors) as stream:
-            stream.write(vector_bytes(result.attribute_vectors))
+        table = summary.predictor_table(harder, result.settings.k)
+        terminal.print_rich(*display.titled(f"With every row that has {hold_out} held out", table))

@@ -7,15 +7,12 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import psutil
 from typer import Argument, Option
 
 from composcope.commands import terminal
-from composcope.datasets.built_in import TITLES
+from composcope.datasets.titles import TITLES
 from composcope.errors import InputError
 from composcope.paths import app_root
-from composcope.readers.files import limits
-from composcope.serving import policy
 
 EVERY_INTERFACE = "0.0.0.0"
 CLASSROOM_PORT = 8501
@@ -32,13 +29,15 @@ def app(
     address: Annotated[str | None, Option(help="With --classroom: listen on this one address.")] = None,
 ) -> None:
     """Open the dashboard."""
+    from composcope.serving import launch
+
     if address is not None and not classroom:
         raise InputError("--address needs --classroom, since otherwise visitors could read this computer's files.")
     if study is not None:
         if study not in TITLES:
             study = str(Path(study).resolve())
-            policy.opening_file(study)  # a bad file is reported here, and a classroom's limits do not apply to it
-        os.environ[policy.STUDY_VARIABLE] = study
+            launch.opening_file(study)  # a bad file is reported here, and a classroom's limits do not apply to it
+        os.environ[launch.STUDY_VARIABLE] = study
     # Flags outrank every config file, so the server stays on loopback whatever the current folder holds.
     flags: dict[str, object] = {"server.address": "127.0.0.1", "browser.gatherUsageStats": "false"}
     flags |= {} if port is None else {"server.port": port}
@@ -49,12 +48,14 @@ def app(
 
 def _open_classroom(address: str, port: int) -> dict[str, object]:
     """Returns the server's flags. The pages offer visitors no key or download; this leaves none to be had."""
-    os.environ |= {policy.CLASSROOM_VARIABLE: "1", "HF_HUB_OFFLINE": "1"}
-    for secret in ("OPENAI_API_KEY", "HF_TOKEN"):
-        os.environ.pop(secret, None)
-    limits.tighten_for_classroom()
+    import psutil
+
+    from composcope.serving.policy import CLASSROOM, CLASSROOM_VARIABLE
     from composcope.serving.warm_up import warm_up
 
+    os.environ |= {CLASSROOM_VARIABLE: "1", "HF_HUB_OFFLINE": "1"}
+    for secret in ("OPENAI_API_KEY", "HF_TOKEN"):
+        os.environ.pop(secret, None)
     with terminal.progress_bars() as progress:
         warm_up(progress)
     own = [each.address for card in psutil.net_if_addrs().values() for each in card if each.family == socket.AF_INET]
@@ -65,7 +66,7 @@ def _open_classroom(address: str, port: int) -> dict[str, object]:
         "server.address": address,
         "server.port": port,
         "server.headless": "true",
-        "server.maxUploadSize": limits.UPLOAD_BYTES >> 20,
+        "server.maxUploadSize": CLASSROOM.limits.upload_bytes >> 20,
         "client.showErrorDetails": "none",
         "logger.hideWelcomeMessage": "true",  # Streamlit's own would ask a web service for this computer's address
     }

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from composcope.errors import InputError
 
-READING, TESTING, OUTPUT = "Reading", "Testing", "Output"
+READING, FILTER, TESTING, OUTPUT = "Reading", "Filter", "Testing", "Output"
 
 Use = Annotated[str | None, Option(metavar="COL,COL", help="The attribute columns.", rich_help_panel=READING)]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of ids.", rich_help_panel=READING)]
@@ -22,16 +22,24 @@ Group = Annotated[bool, Option(help="Average entities that share a combination."
 K = Annotated[int, Option("--k", help="A hit has the true vector among the k nearest.", rich_help_panel=TESTING)]
 Permutations = Annotated[int, Option(help="The number of shuffles.", rich_help_panel=TESTING)]
 Seed = Annotated[int, Option(help="Decides every random choice.", rich_help_panel=TESTING)]
-Centre = Annotated[bool, Option("--centre", help="Subtract the mean embedding.", rich_help_panel=TESTING)]
-UnitLength = Annotated[bool, Option("--unit-length", help="Scale embeddings to length 1.", rich_help_panel=TESTING)]
+Centre = Annotated[bool, Option(help="Subtract the mean embedding.", rich_help_panel=TESTING)]
+UnitLength = Annotated[bool, Option(help="Scale embeddings to length 1.", rich_help_panel=TESTING)]
 Json = Annotated[bool, Option("--json", help="Print JSON.", rich_help_panel=OUTPUT)]
 
 
-def names(listed: str | None) -> list[str] | None:
-    return None if listed is None else [name.strip() for name in listed.split(",") if name.strip()]
+def given(context: Context, *but: str) -> dict[str, Any]:
+    """The options on the command line, as the keywords of the Python function."""
+    keywords = {
+        "id" if name == "id_column" else name: value
+        for name, value in context.params.items()
+        if name not in but and (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    }
+    if "role" in keywords:
+        keywords["roles"] = _roles(keywords.pop("role"))
+    return keywords
 
 
-def roles(pairs: list[str] | None) -> dict[str, Any]:
-    if bad := [pair for pair in pairs or () if "=" not in pair]:
+def _roles(pairs: list[str]) -> dict[str, Any]:
+    if bad := [pair for pair in pairs if "=" not in pair]:
         raise InputError(f"--role '{bad[0]}' names no role. Write it as COLUMN=ROLE, such as age=bins.")
-    return {column: role for column, _, role in (pair.rpartition("=") for pair in pairs or ())}
+    return {column: role for column, _, role in (pair.rpartition("=") for pair in pairs)}

@@ -1,17 +1,13 @@
 """`composcope reproduce`: a paper's published values beside those measured now."""
 
-import sys
 from dataclasses import asdict
 from typing import Annotated
 
-import pandas as pd
 from typer import Argument, Option
 
 from composcope.commands import options, terminal
-from composcope.datasets.public import PUBLIC
 from composcope.errors import InputError, name_some
 from composcope.reproduce import EXPERIMENTS
-from composcope.reproduce.comparison import numbered_notes, shown
 from composcope.reproduce.published import printed_values
 from composcope.reproduce.registry import VECTORS
 
@@ -30,6 +26,11 @@ def reproduce(
     as_json: options.Json = False,
 ) -> None:
     """Run one of the papers' experiments, and print each published value beside the measured one."""
+    import pandas as pd
+
+    from composcope.export.display import titled
+    from composcope.reproduce.comparison import numbered_notes, shown
+
     if key not in EXPERIMENTS:
         raise InputError(f"No experiment is called '{key}'. Choose from {name_some(EXPERIMENTS, 20)}.")
     if bad := [pair for pair in pairs or () if "=" not in pair]:
@@ -37,8 +38,7 @@ def reproduce(
     experiment = EXPERIMENTS[key]
     chosen = {name: value for name, _, value in (pair.partition("=") for pair in pairs or ())}
     chosen |= {} if vectors is None else {"vectors": vectors}
-    for needed in experiment.needs:
-        print(f"Data: {PUBLIC[needed].terms}", file=sys.stderr)
+    terminal.credit(*experiment.needs)
     with terminal.progress_bars() as progress:
         rows = experiment.run(progress, download=download, **chosen)
     if as_json:
@@ -50,6 +50,6 @@ def reproduce(
         for row in rows
     ]
     title = f"{experiment.title}: {'; '.join(experiment.covers)}"
-    terminal.print_table(title, pd.DataFrame(cells, columns=["Name", "Published", "Measured", "Note"]))
+    terminal.print_rich(*titled(title, pd.DataFrame(cells, columns=["Name", "Published", "Measured", "Note"])))
     if notes:
-        terminal.print_table("Notes", pd.DataFrame({"Note": list(notes.values()), "Text": list(notes)}))
+        terminal.print_rich(*titled("Notes", pd.DataFrame({"Note": list(notes.values()), "Text": list(notes)})))

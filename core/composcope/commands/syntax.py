@@ -1,24 +1,15 @@
 """composcope syntax"""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+import composcope
 from composcope.commands import options, terminal
-from composcope.datasets.public import PUBLIC
 from composcope.encoders.spec import DEFAULT_MODEL, FORMS
-from composcope.errors import InputError
-from composcope.export.writers import csv_bytes
-from composcope.files import replacing, require_writable
-from composcope.readers.files.source import Source
-from composcope.training.syntax import summary
-from composcope.training.syntax.run import SyntaxRun
-from composcope.training.syntax.settings import OPTIONAL, Schedule, Selection, networks_named, title
-from composcope.training.syntax.sources import NAMED, named_trees
-from composcope.training.syntax.teachers import EncoderTeacher
-from composcope.training.syntax.trees import read_trees
+from composcope.files import require_writable
+from composcope.training.syntax.settings import NAMED, OPTIONAL, Schedule, Selection
 
 
 def _selection(meaning: str) -> Any:
@@ -30,6 +21,7 @@ def _training(meaning: str, *flags: str) -> Any:
 
 
 def syntax(
+    context: Context,
     trees: Annotated[str, Argument(help=f"A file of bracketed trees, or one of {', '.join(NAMED)}.")] = "grammar",
     teacher: Annotated[str, Option(help=FORMS.replace("[", "\\["))] = DEFAULT_MODEL,
     download: Annotated[bool, Option("--download", help="Fetch public data that is not on this computer.")] = False,
@@ -48,29 +40,12 @@ def syntax(
     as_json: options.Json = False,
 ) -> None:
     """Rebuild phrase vectors with one module for each grammar rule. Run it again to resume."""
+    from composcope.export.writers import write_table
+
     require_writable(residuals, trees)
-    listed = options.names(heights) or []
-    if not all(height.isdecimal() for height in listed):
-        raise InputError(f"--heights is '{heights}'. List whole numbers, such as 4,5.")
-    selection = Selection(tuple(map(int, listed)), rules, train, validation, test, seed)
-    schedule, encoder = Schedule(networks_named(networks), epochs, learning_rate, batch), EncoderTeacher(teacher)
-    is_named = trees in NAMED and not Path(trees).is_file()
-    if is_named and trees in PUBLIC:
-        print(f"Data: {PUBLIC[trees].terms}", file=sys.stderr)
+    terminal.credit(trees)
     with terminal.progress_bars() as progress:
-        sentences = (
-            named_trees(trees, download=download, progress=progress) if is_named else read_trees(Source.at(trees))
-        )
-        run = SyntaxRun(sentences, NAMED[trees] if is_named else Path(trees).name, encoder, selection, schedule)
-        result = run.run(progress, resume=not fresh)
+        result = composcope.train_syntax(**options.given(context, "residuals", "as_json"), progress=progress)
     if residuals is not None:
-        with replacing(residuals) as stream:
-            stream.write(csv_bytes(summary.residuals(result)))
-    terminal.warn(result.notes)
-    if as_json:
-        terminal.print_json(summary.as_dict(result))
-        return
-    terminal.print_table(summary.answer(result), summary.model_table(result))
-    terminal.print_table(f"{title(result.best_tree)} minus each rival; below 0 is better", summary.gaps(result))
-    if result.transfer:
-        terminal.print_table("The determiner-noun module on other first words", summary.transfer_table(result))
+        write_table(result.residuals, residuals)
+    terminal.show(result, as_json=as_json)

@@ -5,28 +5,39 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from rich import progress as bars
 from rich.console import Console
-from rich.text import Text
 
-from composcope.evaluation.scores import plain_numbers
-from composcope.export.summary import printable, text_table
+from composcope.datasets.public import PUBLIC
+from composcope.errors import printable
 from composcope.progress import Progress
 
 
-def console() -> Console:
-    return Console(width=shutil.get_terminal_size((110, 24)).columns, highlight=False)
-
-
 def print_json(content: Any) -> None:
+    from composcope.evaluation.scores import plain_numbers
+
     print(json.dumps(plain_numbers(content), indent=2, allow_nan=False))
 
 
-def print_table(title: str, table: pd.DataFrame) -> None:
-    console().print(Text(f"\n{printable(title)}", style="bold"), text_table(table))
+def print_rich(*parts: Any) -> None:
+    Console(width=shutil.get_terminal_size((110, 24)).columns, highlight=False).print(*parts)
+
+
+def show(result: Any, *, as_json: bool) -> None:
+    warn(result.warnings)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_rich(result)
+
+
+def credit(*keys: str) -> None:
+    for key in keys:
+        if key in PUBLIC and not Path(key).is_file():
+            print(f"Data: {PUBLIC[key].terms}", file=sys.stderr)
 
 
 def warn(warnings: Iterable[str]) -> None:

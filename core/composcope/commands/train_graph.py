@@ -1,22 +1,14 @@
 """composcope train-graph"""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+import composcope
 from composcope.commands import options, terminal
-from composcope.datasets.public import PUBLIC
-from composcope.errors import InputError
-from composcope.files import replacing, require_writable
-from composcope.readers.columns.choices import Choices
-from composcope.readers.files.source import Source
-from composcope.training.graphs import summary
-from composcope.training.graphs.run import GraphTraining, simulated_settings
-from composcope.training.graphs.settings import Loss, Model, suited_to
-from composcope.training.graphs.sources import NAMED, named_graph, own_graph
+from composcope.files import require_writable
+from composcope.training.graphs.names import NAMED, Loss, Model
 
 
 def _training(meaning: str, *flags: str) -> Any:
@@ -24,6 +16,7 @@ def _training(meaning: str, *flags: str) -> Any:
 
 
 def train_graph(
+    context: Context,
     graph: Annotated[str, Argument(help=f"A table of triples or ratings, or one of {', '.join(NAMED)}.")],
     attributes: Annotated[Path | None, Argument(help="Attributes of the entities or users, with ids.")] = None,
     columns: Annotated[str | None, Option(metavar="H,R,T", help="The head, relation and tail columns.")] = None,
@@ -51,43 +44,9 @@ def train_graph(
 ) -> None:
     """Train TransE or DistMult, and watch attributes emerge. Run it again to resume."""
     require_writable(out, graph, attributes)
-    if not all(epoch.isdecimal() for epoch in options.names(snapshots) or ()):
-        raise InputError(f"--snapshots is '{snapshots}'. List whole numbers, such as 1,5,20.")
-    is_named = graph in NAMED and not Path(graph).is_file()
-    if is_named and attributes is not None:
-        raise InputError(f"{NAMED[graph]} brings its own attributes. Leave out {attributes}.")
-    if is_named and graph in PUBLIC:
-        print(f"Data: {PUBLIC[graph].terms}", file=sys.stderr)
-    changes: dict[str, Any] = {
-        "loss": loss,
-        "dimensions": dimensions,
-        "epochs": epochs,
-        "learning_rate": learning_rate,
-        "weight_decay": weight_decay,
-        "batch": batch,
-        "corrupt_entities": negatives,
-        "margin": margin,
-        "snapshots": tuple(map(int, options.names(snapshots) or ())),
-        "validate": validate,
-        "seed": seed,
-    }
+    terminal.credit(graph)
     with terminal.progress_bars() as progress:
-        if is_named:
-            found, described = named_graph(graph, download=download, vectors=vectors, progress=progress)
-        else:
-            choices = Choices(use=options.names(use), id=id_column, roles=options.roles(role))
-            sources = Source.at(graph), None if attributes is None else Source.at(attributes)
-            found, described = own_graph(*sources, choices, columns=options.names(columns), is_ratings=ratings)
-        is_simulated = is_named and graph == "simulated"
-        settings = simulated_settings(model, **changes) if is_simulated else suited_to(found, model, **changes)
-        training = GraphTraining(found, described, settings).run(progress, resume=not fresh)
+        result = composcope.train_graph(**options.given(context, "out", "as_json"), progress=progress)
     if out is not None:
-        arrays: dict[str, Any] = {f"epoch{epoch}": matrix for epoch, matrix in training.snapshots.items()}
-        with replacing(out) as stream:
-            np.savez(stream, id=found.entities.astype(str), **arrays)
-    resumed = [] if training.resumed_from is None else [f"Resumed from the snapshot of epoch {training.resumed_from}."]
-    terminal.warn([*training.notes, *resumed])
-    if as_json:
-        terminal.print_json(summary.as_dict(training))
-    else:
-        terminal.print_table(summary.answer(training), summary.snapshot_table(training))
+        result.save(out)
+    terminal.show(result, as_json=as_json)

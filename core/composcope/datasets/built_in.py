@@ -4,18 +4,13 @@ from functools import cache
 from pathlib import Path
 
 from composcope.datasets.known_answer import known_answer
+from composcope.datasets.titles import TITLES
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.paths import app_root
-from composcope.readers.assemble import read_study
+from composcope.readers.assemble import read_paths
+from composcope.readers.columns.choices import Choices
 from composcope.study import Study
 
-TITLES = {"requests": "Requests", "words": "Word building", "known": "Known answer"}
-DESCRIPTIONS = {
-    "requests": "Requests to an assistant, with the concepts that each mentions. Some are negated, idiomatic or "
-    "sarcastic.",
-    "words": "English words as a root plus suffixes. Some, like 'hardly' and 'department', do not mean the sum.",
-    "known": "Generated vectors whose truth is known. Set the noise, interaction and holistic items yourself.",
-}
 ATTRIBUTE_COLUMNS = {"requests": ["concepts"], "words": ["root", "suffixes"]}
 
 
@@ -28,7 +23,7 @@ def built_in(key: str) -> Study:
     if key == "known":
         return known_answer()
     folder = data_folder(key)
-    study = read_study(folder / "vectors.npy", folder / "entities.csv", use=ATTRIBUTE_COLUMNS[key])
+    study = read_paths(folder / "vectors.npy", folder / "entities.csv", Choices(use=ATTRIBUTE_COLUMNS[key]))
     return study.replace(
         name=TITLES[key],
         texts=study.labels,

@@ -106,7 +106,7 @@ def root_study(encoded: EncodedWords) -> Study:
             "share roots or suffixes. Use vectors with a larger vocabulary."
         )
     labels = [
-        [word.root] * (word.root in roots) + [f"-{suffix}" for suffix in word.suffixes if suffix in suffixes]
+        ([word.root] if word.root in roots else []) + [f"-{suffix}" for suffix in word.suffixes if suffix in suffixes]
         for word in words
     ]
     note = (

@@ -18,7 +18,7 @@ from composcope.progress import Progress, silent
 BATCH_SIZE = 32
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Encoded:
     vectors: Array  # texts x dimensions, float32
     layers: list[Array]  # from the embedding layer up; the last is `vectors`

@@ -54,7 +54,7 @@ def _in_folder(encoder: Encoder, folder: Path) -> Location:
 
 def _on_hub(encoder: Encoder) -> Location:
     # sentence-transformers lets its own models go without their owner.
-    names = [encoder.model] + [f"sentence-transformers/{encoder.model}"] * ("/" not in encoder.model)
+    names = [encoder.model] if "/" in encoder.model else [encoder.model, f"sentence-transformers/{encoder.model}"]
     reasons = []
     for name in names:
         try:

@@ -69,15 +69,18 @@ class Encoder:
     def __str__(self) -> str:
         if self.kind != "transformer":
             return f"{self.kind}:{self.model}"
-        options = [f"pooling={self.pooling}"] * (self.pooling != "auto") + ["untrained"] * self.untrained
-        return ",".join([self._at_revision(self.model), *options])
+        return ",".join([self._at_revision(self.model), *self._options("pooling=")])
 
     @property
     def label(self) -> str:
         """A short name, for a legend or a table."""
         name = self._at_revision(re.split(r"[/\\]", self.model.rstrip("/\\"))[-1] or self.model)
-        details = [self.pooling] * (self.pooling != "auto") + ["untrained"] * self.untrained
+        details = self._options("")
         return f"{name} ({', '.join(details)})" if details else name
+
+    def _options(self, prefix: str) -> list[str]:
+        options = [] if self.pooling == "auto" else [prefix + self.pooling]
+        return [*options, "untrained"] if self.untrained else options
 
     def _at_revision(self, name: str) -> str:
         return f"{name}@{self.revision}" if self.revision else name

@@ -8,7 +8,7 @@ import pandas as pd
 
 from composcope.errors import InputError
 from composcope.evaluation.run import Run
-from composcope.study import Study
+from composcope.study import Entities
 
 
 @dataclass(frozen=True)
@@ -41,5 +41,5 @@ def combination_names(run: Run) -> pd.Series:
     return names.iloc[kinds].reset_index(drop=True)
 
 
-def named(study: Study) -> pd.DataFrame:
+def named(study: Entities) -> pd.DataFrame:
     return pd.DataFrame({"id": study.ids} | ({} if study.texts is None else {"text": study.texts}))

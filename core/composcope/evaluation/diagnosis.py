@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.arrays import Array
+from composcope.analysis.arrays import Array, joint_codes
 from composcope.analysis.controls import words_of
 from composcope.analysis.failures.causes import CAUSES, MOST_ENTITIES, diagnose
 from composcope.errors import counted, name_some
@@ -47,7 +47,7 @@ class Diagnosis:
             cosine=residuals.cosine,
             l2=residuals.squared_error,
             rank=residuals.per_entity(residuals.row_ranks),
-            leverage=residuals.per_entity(residuals.weights.leverage),
+            leverage=residuals.per_entity(residuals.leverage),
             cause=np.array(CAUSES, dtype=object)[self.causes.cause],
             evidence=self._evidence(),
         )
@@ -60,11 +60,10 @@ class Diagnosis:
         members = self.entities.assign(row=row_of[self.entities.index]).query("row >= 0")
         table = members.drop_duplicates("row").set_index("row").sort_index()
         counts = members.groupby(["row", "cause"]).size().sort_values(ascending=False, kind="stable")
-        scores = residuals.scorer.rows
         table = table[["id", "attributes", "size", "rank", "leverage"]].assign(
-            surprise=scores.squared_error / residuals.expected.row_error,
-            cosine=scores.cosine,
-            l2=scores.squared_error,
+            surprise=residuals.row_error / residuals.expected.row_error,
+            cosine=residuals.row_cosine,
+            l2=residuals.row_error,
             cause=counts.reset_index().drop_duplicates("row").set_index("row")["cause"],
         )
         return table.sort_values("surprise", ascending=False, kind="stable").reset_index(drop=True)
@@ -102,7 +101,7 @@ class Diagnosis:
             [-1 - self._run.design.row_of, causes.interaction_of, causes.cluster_of],
             np.minimum(np.nan_to_num(residuals.surprise) * 10, 1e15).round().astype(np.int64),
         )
-        keys = (detail * len(CAUSES) + causes.cause) * 2 + causes.is_dragged
+        keys = joint_codes(causes.cause, detail, causes.is_dragged)
         _, first, position = np.unique(keys, return_index=True, return_inverse=True)
         return np.array([self._sentence(entity) for entity in first], dtype=object)[position]
 
@@ -110,7 +109,7 @@ class Diagnosis:
         causes, residuals, design = self.causes, self._residuals, self._run.design
         names, row = self._run.study.attribute_names, design.row_of[entity]
         times = f"{residuals.surprise[entity]:,.1f} times what its leverage and group size would give"
-        row_times = f"{residuals.scorer.rows.squared_error[row] / residuals.expected.row_error[row]:,.1f}"
+        row_times = f"{residuals.row_error[row] / residuals.expected.row_error[row]:,.1f}"
         match CAUSES[causes.cause[entity]]:
             case "unseen-attribute":
                 if own := [names[j] for j in np.flatnonzero(design.attributes[row]) if self._rows_with[j] == 1]:

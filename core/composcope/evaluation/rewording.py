@@ -7,7 +7,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array, column_means, divide, double, row_cosines, unit_rows
 from composcope.errors import InputError
-from composcope.result import Result, run_of
+from composcope.evaluation.evaluation import Evaluation
 
 MOST_WORDS = 80
 SAME_VECTOR = 0.99
@@ -23,9 +23,9 @@ class Wording:
     words: list[tuple[str, float]]  # each word, and the share of the squared error that removing it saves
 
 
-def score_wording(result: Result, entity: int, text: str, encode: Encode) -> Wording:
+def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) -> Wording:
     """Score `text` against the entity's held-out prediction, whole and without each of its words."""
-    run, words = run_of(result), text.split()
+    run, words = result.run, text.split()
     if not 0 < len(words) <= MOST_WORDS:
         raise InputError(f"The text has {len(words)} words. Give 1 to {MOST_WORDS}.")
     shorter = [" ".join(words[:i] + words[i + 1 :]) for i in range(len(words))] if len(words) > 1 else []

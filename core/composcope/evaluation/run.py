@@ -2,10 +2,10 @@
 
 import copy
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from composcope.analysis.design import make_design
 from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.linearity.cca import Variates, assign_folds, fit_cca, held_out_correlations, variates
 from composcope.analysis.linearity.cca_shuffles import CcaShuffles
-from composcope.analysis.models.least_squares import held_out_weights
+from composcope.analysis.models.least_squares import LeastSquaresHeldOut, held_out_weights
 from composcope.analysis.preprocessing import duplicate_sets, preprocess, standardise
 from composcope.analysis.shuffles import Shuffler, Stream
 from composcope.errors import InputError, counted, name_some
 from composcope.evaluation import warnings
-from composcope.study import Study
+from composcope.evaluation.memo import Memo
+from composcope.study import Entities, Study
 from composcope.study.settings import Settings
 
 FEWEST_ENTITIES = 6
@@ -28,7 +29,6 @@ FEWEST_COMBINATIONS = 3
 LARGEST_BATCH = 100
 VALUES_AT_ONCE = 1 << 18  # keeps the working arrays of a batch in the processor's cache
 
-T = TypeVar("T")
 Nulls = dict[str, Array]  # "correlations", "stepwise", "plain.<score>" and "matched.<score>", by shuffle
 
 
@@ -60,20 +60,18 @@ class Run:
         self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
         self._notes = tuple(self.warnings)
         self._inherited: Nulls = {}  # the shuffles of a run with another k
-        self._extras: dict[Hashable, Any] = {}
-        self._extras_lock = threading.RLock()
+        self.memo = Memo()  # shared with the runs for other values of k
         self._start_scoring()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.endswith("_lock")}
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock(), _extras_lock=threading.RLock())
+        vars(self).update(state, _lock=threading.Lock())
 
     def with_k(self, k: int) -> "Run":
-        """The run for another k, which shares the CCA and every extra."""
+        """The run for another k, which shares the CCA and the memo."""
         twin = copy.copy(self)
-        twin._extras_lock = self._extras_lock
         twin.settings, twin.warnings = replace(self.settings, k=k), list(self._notes)
         twin._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
         twin._start_scoring()
@@ -81,18 +79,26 @@ class Run:
 
     def _start_scoring(self) -> None:
         self.untestable = ""  # why there is no additive step, if there is none
-        self.scorer = self._make_scorer()
+        self._scorer = self._make_scorer()
         self.warnings += self._about_rearrangements()
 
         self.nulls: Nulls = {}
         self._lock = threading.Lock()
 
-    def extra(self, make: Callable[..., T], *arguments: Hashable) -> T:
-        """`make(self, *arguments)`, computed when first asked for and then shared. If k matters, pass it."""
-        with self._extras_lock:
-            if (make, arguments) not in self._extras:
-                self._extras[make, arguments] = make(self, *arguments)
-            return self._extras[make, arguments]
+    @property
+    def is_testable(self) -> bool:
+        return not self.untestable
+
+    def testable(self) -> "Run":
+        if self.untestable:
+            raise InputError(self.untestable)
+        return self
+
+    @property
+    def scorer(self) -> AdditiveScorer:
+        if self._scorer is None:
+            raise InputError(self.untestable)
+        return self._scorer
 
     @property
     def shuffles(self) -> int:
@@ -124,11 +130,15 @@ class Run:
     def embedding_variates(self) -> Variates:
         return variates(self.cca.embeddings, self.embeddings, self.components)
 
-    @cached_property
+    @property
+    def least_squares(self) -> LeastSquaresHeldOut:
+        return self.memo.get("least squares", lambda: LeastSquaresHeldOut(self.scorer.weights, self.design.vectors))
+
+    @property
     def residuals(self) -> Residuals:
-        if self.scorer is None:
-            raise InputError(self.untestable)
-        return Residuals(self.design, self.scorer, self.embeddings)
+        return self.memo.get(
+            "residuals", lambda: Residuals(self.design, self.least_squares, self.embeddings, self.scorer.queries)
+        )
 
     def _make_scorer(self) -> AdditiveScorer | None:
         weights = held_out_weights(self.design.attributes)
@@ -151,7 +161,7 @@ class Run:
 
     def _about_rearrangements(self) -> Iterator[str]:
         tests = {"the correlations": self.entities}
-        if self.scorer is not None:
+        if self.is_testable:
             tests |= {"the additive scores": self.plain}
             tests |= {"p_matched": self.matched} if self._sizes_differ else {}
         if stuck := [name for name, shuffler in tests.items() if not shuffler.can_reach_alpha]:
@@ -168,7 +178,7 @@ class Run:
             batch = {key: self._inherited[key][start:stop] for key in ("correlations", "stepwise")}
         else:
             batch = _in_pieces(linear, self.entities, start, stop, self.cca_shuffles.values_per_shuffle)
-        if (scorer := self.scorer) is not None:
+        if (scorer := self._scorer) is not None:
             plain = matched = _in_pieces(scorer.scores, self.plain, start, stop, scorer.values_per_shuffle)
             if self._sizes_differ:
                 matched = _in_pieces(scorer.scores, self.matched, start, stop, scorer.values_per_shuffle)
@@ -183,7 +193,7 @@ def _in_pieces(score: Callable[[Array], Nulls], shuffler: Shuffler, start: int, 
     return {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
 
 
-def require_enough(study: Study, attributes: Array) -> None:
+def require_enough(study: Entities, attributes: Array) -> None:
     if len(study) < FEWEST_ENTITIES:
         raise InputError(
             f"Too few rows: there {'is' if len(study) == 1 else 'are'} only "

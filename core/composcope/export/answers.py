@@ -1,9 +1,12 @@
 """Each page's answer, as one sentence computed from a result."""
 
+import math
+
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import counted
-from composcope.export.summary import describe_size, number
-from composcope.result import Result, diagnosis_of, run_of, yardsticks_of
+from composcope.evaluation.evaluation import Evaluation
+from composcope.export.display import number
+from composcope.export.summary import describe_size
 
 CAUSE_PHRASES = {
     "unseen-attribute": "through an unseen attribute",
@@ -15,10 +18,10 @@ CAUSE_PHRASES = {
 
 
 def p_text(p: float) -> str:
-    return f"p = {p:.2g}" if p == p else "no p-value"
+    return "no p-value" if math.isnan(p) else f"p = {p:.2g}"
 
 
-def linearity(result: Result) -> str:
+def linearity(result: Evaluation) -> str:
     found = result.linearity
     evidence = (
         f"The first correlation is {number(found.correlations[0], 2)} (held out: {number(found.held_out[0], 2)}), "
@@ -29,9 +32,9 @@ def linearity(result: Result) -> str:
     return f"Yes, in {found.significant} of the {counted(len(found.correlations), 'direction')} tested. {evidence}"
 
 
-def additivity(result: Result) -> str:
-    run = run_of(result)
-    if run.scorer is None:
+def additivity(result: Evaluation) -> str:
+    run = result.run
+    if not run.is_testable:
         return run.untestable
     cosine, hits = result.additivity["cosine"], result.additivity["hits"]
     opening = "Better than chance" if cosine.p_matched <= ALPHA else "No better than chance"
@@ -43,12 +46,12 @@ def additivity(result: Result) -> str:
     )
 
 
-def failures(result: Result) -> str:
-    table = diagnosis_of(result).entities
+def failures(result: Evaluation) -> str:
+    table = result.diagnosis.entities
     counts = table["cause"].value_counts().drop(["fine", "untested"], errors="ignore")
     typical = f"the typical miss (cosine {table['cosine'].median():z.2f})"
     is_hopeless = result.additivity["r2"].value <= 0
-    caveat = " On the whole, the sum does no better than guessing the mean." * is_hopeless
+    caveat = " On the whole, the sum does no better than guessing the mean." if is_hopeless else ""
     if counts.empty:
         return f"None of the {len(table):,} entities stands out from {typical}.{caveat}"
     listed = ", ".join(f"{count:,} {CAUSE_PHRASES[cause]}" for cause, count in counts.items())
@@ -56,17 +59,17 @@ def failures(result: Result) -> str:
     return f"{counts.sum():,} of the {len(table):,} entities {verb} out from {typical}: {listed}.{caveat}"
 
 
-def overall(result: Result) -> str:
+def overall(result: Evaluation) -> str:
     """The verdict in brief."""
     _, chance, mean, neighbour, interactions = (finding.answer for finding in result.verdict)
     size = f"{result.study.name} ({describe_size(result)})"
-    if run_of(result).scorer is None:
+    if not result.is_testable:
         return f"{size} cannot be tested for sums."
     if mean != "yes":
         how = "does worse than" if mean == "no" else "does not clearly beat"
         return f"In {size}, adding up attributes {how} guessing the mean."
-    explained = yardsticks_of(result).scores("ridge")["r2"]
-    rows = "unseen combinations" if run_of(result).design.is_grouped else "held-out entities"
+    explained = result.comparison.scores("ridge")["r2"]
+    rows = "unseen combinations" if result.run.design.is_grouped else "held-out entities"
     doubts = [
         ("shuffling does as well", chance == "no"),
         ("copying a neighbour does better", neighbour == "no"),

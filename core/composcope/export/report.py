@@ -1,16 +1,16 @@
 """One HTML file that holds a whole result and opens offline."""
 
 import platform
-from collections.abc import Mapping
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from composcope.export import answers, glossary, recipes, summary
+from composcope.evaluation.evaluation import Evaluation
+from composcope.export import answers, glossary, methods, summary
+from composcope.export.display import number
 from composcope.figures.catalogue import main_figures
 from composcope.paths import app_root
-from composcope.result import Result, run_of
 from composcope.study.workspace import versions
 
 WORST = 25
@@ -26,15 +26,15 @@ READINGS = {
 }
 
 
-def report_html(result: Result, flags: Mapping[str, str] | None = None) -> str:
-    figures = main_figures(result)
+def report_html(result: Evaluation) -> str:
+    figures, flags = main_figures(result), result.workspace.flags
     charts = [
         {"key": key, "title": title, "reading": reading, "figure": figures[key].to_json()}
         for key, (title, reading) in READINGS.items()
         if key in figures
     ]
     tables = {"Canonical correlations": summary.linearity_table(result)}
-    if run_of(result).scorer is not None:
+    if result.is_testable:
         tables["Additive scores"] = summary.additivity_table(result, full=True)
         tables["Baselines"] = summary.predictor_table(result.baselines, result.settings.k)
         tables["The most surprising entities"] = _entities(result.residuals.head(WORST))
@@ -49,7 +49,7 @@ def report_html(result: Result, flags: Mapping[str, str] | None = None) -> str:
         answer=answers.overall(result),
         charts=charts,
         tables=tables,
-        methods=recipes.methods_paragraph(result),
+        methods=methods.methods_paragraph(result),
         terms=glossary.TERMS | glossary.FAILURE_TERMS,
         versions=versions() | {"Python": platform.python_version()},
         plotly=get_plotlyjs(),
@@ -58,5 +58,5 @@ def report_html(result: Result, flags: Mapping[str, str] | None = None) -> str:
 
 def _entities(rows: pd.DataFrame) -> pd.DataFrame:
     table = rows.filter(["id", "text", "attributes", "surprise", "cosine", "cause", "evidence"])
-    numbers = {name: table[name].map(summary.number) for name in ("surprise", "cosine")}
+    numbers = {name: table[name].map(number) for name in ("surprise", "cosine")}
     return table.assign(**numbers).rename(columns=str.capitalize)

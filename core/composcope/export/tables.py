@@ -4,20 +4,20 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from composcope.result import Result
+from composcope.evaluation.evaluation import Evaluation
 
 
-def _linearity(result: Result) -> pd.DataFrame:
+def _linearity(result: Evaluation) -> pd.DataFrame:
     table = pd.DataFrame(result.linearity.to_dict(), dtype=float)
     return table.set_axis(table.index + 1).reset_index(names="component")
 
 
-def _additivity(result: Result) -> pd.DataFrame:
+def _additivity(result: Evaluation) -> pd.DataFrame:
     scores = {key: score.to_dict() for key, score in result.additivity.items()}
     return pd.DataFrame.from_dict(scores, orient="index", dtype=float).reset_index(names="score")
 
 
-TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
+TABLES: dict[str, Callable[[Evaluation], pd.DataFrame]] = {
     "verdict": lambda result: pd.DataFrame(result.verdict),
     "linearity": _linearity,
     "additivity": _additivity,

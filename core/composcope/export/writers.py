@@ -3,11 +3,14 @@
 import io
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from composcope.export.summary import number, printable
+from composcope.errors import printable
+from composcope.export.display import number
+from composcope.files import replacing
 
 FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 LONGEST_UNWRAPPED, WRAPPED_SHARE = 40, 0.7  # in LaTeX: characters, and the share of a line for all longer columns
@@ -62,6 +65,11 @@ WRITERS: dict[str, Callable[[pd.DataFrame], bytes]] = {
     ".parquet": parquet_bytes,
     ".tex": latex_bytes,
 }
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    with replacing(path) as stream:
+        stream.write(WRITERS.get(path.suffix.lower(), csv_bytes)(table))
 
 
 def vector_bytes(vectors: pd.DataFrame) -> bytes:

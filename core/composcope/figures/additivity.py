@@ -4,10 +4,10 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.descriptions import commonest, similarity_in_order
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import Score, band, mean_over_shuffles, score_name
 from composcope.figures import style
 from composcope.figures.chart import Chart
-from composcope.result import Result
 
 MOST_ATTRIBUTES = 48
 
@@ -34,7 +34,7 @@ def null_histogram(null: Array, real: float, title: str, *, height: int = 260, s
     return figure.update_layout(xaxis={"range": [low - 0.08 * span, high + 0.08 * span], "zeroline": False})
 
 
-def histogram(result: Result, key: str, is_matched: bool = False) -> Chart:
+def histogram(result: Evaluation, key: str, is_matched: bool = False) -> Chart:
     score: Score = result.additivity[key]
     null = score.matched_null if is_matched else score.null
     gaps = np.diff(np.unique(null.round(9))) if key == "hits" else np.empty(0)
@@ -42,7 +42,7 @@ def histogram(result: Result, key: str, is_matched: bool = False) -> Chart:
     return null_histogram(null, score.value, title, step=float(np.median(gaps)) if len(gaps) else 0)
 
 
-def hits_curve(result: Result) -> Chart:
+def hits_curve(result: Evaluation) -> Chart:
     real, null = result.hits_curve
     x = np.arange(1, len(real) + 1)
     figure = style.new_figure("k", "Hits@k")
@@ -53,7 +53,7 @@ def hits_curve(result: Result) -> Chart:
     return figure.update_layout(yaxis={"range": [-0.02, 1.03]})
 
 
-def attribute_similarity(result: Result) -> Chart:
+def attribute_similarity(result: Evaluation) -> Chart:
     vectors = result.attribute_vectors.iloc[commonest(result.study.attributes, MOST_ATTRIBUTES)]
     order, cosines = similarity_in_order(vectors.to_numpy())
     return style.heat_map(cosines, list(vectors.index[order]), "Cosine", is_signed=True, limit=1)

@@ -2,36 +2,26 @@
 
 import numpy as np
 
-from composcope.evaluation.baselines import TITLES
+from composcope.analysis.models.catalogue import MODELS
+from composcope.evaluation.baselines import title
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import band, score_name
 from composcope.figures import style
 from composcope.figures.chart import Chart
-from composcope.result import Result, yardsticks_of
-
-BRIEF_TITLES = {
-    "mean": "Mean",
-    "nearest": "Neighbour",
-    "additive": "Paper's sum",
-    "ridge": "Ridge sum",
-    "pairwise": "With pairs",
-    "words": "Random words",
-}
 
 
-def ladder(result: Result, key: str = "r2", is_brief: bool = False) -> Chart:
+def ladder(result: Evaluation, key: str = "r2", is_brief: bool = False) -> Chart:
     """Predictors in order, from the shuffled floor to the ceiling that sampling noise allows."""
     table, score = result.baselines.dropna(subset=key), result.additivity[key]
     table = table.sort_values(key, ascending=score.higher_is_better, kind="stable")
-    titles = BRIEF_TITLES if is_brief else TITLES
-    colours = {"additive": style.REAL, "ridge": style.REAL}
-    steps = [
-        (titles[name], row[key], row[f"{key}_low"], row[f"{key}_high"], colours.get(name, style.NEUTRAL))
-        for name, row in table.iterrows()
-    ]
+    steps = []
+    for name, row in table.iterrows():
+        colour = style.REAL if name in MODELS and MODELS[name].is_sum else style.NEUTRAL
+        steps.append((title(name, is_brief=is_brief), row[key], row[f"{key}_low"], row[f"{key}_high"], colour))
     if len(score.null):
         low, high = band(score.null)
         steps.insert(0, ("Shuffled", score.null_mean, low, high, style.SHUFFLED))
-    if key in (ceiling := yardsticks_of(result).ceiling or {}):
+    if key in (ceiling := result.comparison.ceiling or {}):
         best = ceiling[key]
         steps.append(("Ceiling" if is_brief else "Ceiling: split halves", best, best, best, style.HELD_OUT))
 

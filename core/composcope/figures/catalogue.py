@@ -2,13 +2,13 @@
 
 import plotly.graph_objects as go
 
+from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import additivity, baselines, failures, linearity
-from composcope.result import Result, run_of
 
 
-def main_figures(result: Result) -> dict[str, go.Figure]:
+def main_figures(result: Evaluation) -> dict[str, go.Figure]:
     figures = {"correlations": linearity.correlations(result)}
-    if run_of(result).scorer is not None:
+    if result.is_testable:
         figures |= {key: additivity.histogram(result, key) for key in ("cosine", "hits", "l2")}
         figures["hits_curve"] = additivity.hits_curve(result)
         figures["attribute_similarity"] = additivity.attribute_similarity(result)

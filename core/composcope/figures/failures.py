@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.descriptions import commonest
-from composcope.analysis.failures.anatomy import Anatomy
+from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import style
 from composcope.figures.chart import Chart
-from composcope.result import Result, diagnosis_of, run_of
 
 # Shape as well as colour, since six colours are too many to tell apart.
 MARKERS = {
@@ -69,8 +68,8 @@ def _points(figure: Chart, table: pd.DataFrame, selected: str | None) -> Chart:
     return figure.update_layout(legend={"font": {"size": 11}, "itemsizing": "constant"})
 
 
-def head_to_tail(result: Result, entity: int) -> Chart:
-    anatomy, names = Anatomy.of(run_of(result).residuals, entity), result.study.attribute_names
+def head_to_tail(result: Evaluation, entity: int) -> Chart:
+    anatomy, names = result.anatomy(entity), result.study.attribute_names
     corners, real = anatomy.path()
     figure, labels = style.new_figure(height=300), []
     for start, end, attribute in zip(corners[:-1], corners[1:], anatomy.present, strict=True):
@@ -100,8 +99,8 @@ def head_to_tail(result: Result, entity: int) -> Chart:
     )
 
 
-def by_attribute(result: Result) -> Chart:
-    table = diagnosis_of(result).by_attribute.tail(MOST_ATTRIBUTES)
+def by_attribute(result: Evaluation) -> Chart:
+    table = result.diagnosis.by_attribute.tail(MOST_ATTRIBUTES)
     figure = style.new_figure("Mean surprise", height=int(np.clip(140 + 15 * len(table), 340, 760)))
     figure.add(
         "scatter",
@@ -116,8 +115,8 @@ def by_attribute(result: Result) -> Chart:
     return figure.update_layout(yaxis=style.named_axis(table["attribute"]), margin={"t": 10})
 
 
-def interactions(result: Result) -> Chart:
-    found, study = diagnosis_of(result).causes.interactions, result.study
+def interactions(result: Evaluation) -> Chart:
+    found, study = result.diagnosis.causes.interactions, result.study
     strongest = found.pairs[np.argsort(-found.gains, kind="stable")].ravel().tolist()
     shown = sorted(list(dict.fromkeys(strongest or commonest(study.attributes, 2).tolist()))[:MOST_ATTRIBUTES])
     gains = np.full((len(shown), len(shown)), np.nan)

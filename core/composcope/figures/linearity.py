@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import band
 from composcope.figures import style
 from composcope.figures.chart import Chart
-from composcope.result import Result
 
 MOST_BARS = 14
 
 
-def correlations(result: Result, height: int = 340) -> Chart:
+def correlations(result: Evaluation, height: int = 340) -> Chart:
     linearity = result.linearity
     figure = style.new_figure("Canonical component", "Correlation", height=height)
     x = np.arange(1, len(linearity.correlations) + 1)
@@ -29,7 +29,7 @@ def correlations(result: Result, height: int = 340) -> Chart:
     return figure
 
 
-def weights(result: Result, number: int, side: str, column: str) -> Chart:
+def weights(result: Evaluation, number: int, side: str, column: str) -> Chart:
     """The largest weights or loadings of one component's "attributes" or "dimensions"."""
     table = getattr(result.component(number), side)
     largest = table.loc[table[column].abs().nlargest(MOST_BARS).index].sort_values(column)
@@ -47,7 +47,7 @@ def weights(result: Result, number: int, side: str, column: str) -> Chart:
     return figure.update_layout(yaxis=style.named_axis(names), margin={"t": 10})
 
 
-def scores(result: Result, number: int) -> Chart:
+def scores(result: Evaluation, number: int) -> Chart:
     table = result.component(number).scores
     x, y = table["attribute_score"].to_numpy(), table["embedding_score"].to_numpy()
     drawn = style.drawn_points(np.maximum(np.abs(y), 2 * np.abs(x - y)))

@@ -110,7 +110,8 @@ def drawn_points(badness: Array) -> Array:
 
 
 def sample_note(points: int) -> str:
-    return f" A sample of {MOST_POINTS:,} of {points:,} is drawn, the most extreme included." * (points > MOST_POINTS)
+    note = f" A sample of {MOST_POINTS:,} of {points:,} is drawn, the most extreme included."
+    return note if points > MOST_POINTS else ""
 
 
 def heat_map(values: Array, names: list[str], meaning: str, *, is_signed: bool, limit: float | None = None) -> Chart:

@@ -8,7 +8,6 @@ import pandas as pd
 from composcope.api import analyze
 from composcope.datasets.known_answer import known_answer
 from composcope.lessons.script import Outcome
-from composcope.result import yardsticks_of
 
 STRENGTHS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0, 1.5)
 NOISE = 1.5  # enough that the verdict does not flip at the first step
@@ -19,7 +18,7 @@ _fitting = threading.Lock()  # a class that moves together waits for one fit
 @cache
 def _fit(strength: float) -> tuple[float, float, str]:
     result = analyze(known_answer(noise=NOISE, interaction=strength, holistic=0), permutations=0)
-    scores = yardsticks_of(result).scores
+    scores = result.comparison.scores
     return scores("ridge")["r2"], scores("pairwise")["r2"], result.verdict[-1].answer
 
 

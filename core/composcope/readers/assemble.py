@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +12,16 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.readers.columns.attributes import build_attributes
-from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.join import Joined, join
 from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.sides import Side, attribute_side, embedding_side
-from composcope.readers.files import limits
 from composcope.readers.files.detect import Contents, open_contents
 from composcope.readers.files.labels import merge_spellings
-from composcope.readers.files.saved import is_saved, read_saved
+from composcope.readers.files.limits import require_at_most
+from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
-from composcope.readers.files.table import Table
-from composcope.study import Study
+from composcope.study import Entities, Study
 
 MOST_FILTER_VALUES = 200
 MOST_FILTER_COLUMNS = 30
@@ -32,57 +32,14 @@ Location = str | os.PathLike[str]
 @dataclass(frozen=True)
 class Reading:
     study: Study
-    joined: Joined
-
-
-def read_study(
-    embeddings: Location,
-    attributes: Location | None = None,
-    *,
-    use: Sequence[str] | str | None = None,
-    id: str | None = None,
-    text: str | None = None,
-    roles: Mapping[str, Role] | None = None,
-    layer: str | int | None = None,
-    sheet: str | None = None,
-    bins: int = 4,
-    by_position: bool = False,
-    long_form: bool | None = None,
-    header: bool | None = None,
-) -> Study:
-    """Read a study from one file that holds everything, or from two. docs/formats.md lists the formats.
-
-    Args:
-        use: the attribute columns. By default, every column that looks like one.
-        id: the column of ids.
-        text: the column of texts.
-        roles: how to read particular columns, such as {"age": "bins"}.
-        layer: which layer, array or sheet of the embeddings, by name or number. By default the last layer.
-        sheet: which sheet or array of the attributes.
-        bins: how many bins a column with the role "bins" gets.
-        by_position: pair rows in order, even if both files have ids.
-        long_form: whether the attributes have one row for each entity and label.
-        header: whether the attributes' first row holds headings.
-    """
-    choices = Choices(
-        use=[use] if isinstance(use, str) else use,
-        id=id,
-        text=text,
-        roles=roles or {},
-        layer=None if layer is None else str(layer),
-        sheet=sheet,
-        bins=bins,
-        by_position=by_position,
-        long_form=long_form,
-        header=header,
-    )
-    return read_paths(embeddings, attributes, choices)
+    method: str  # how vectors and attributes were paired
+    left_out: dict[str, list[str]]  # ids, by the reason
 
 
 def read_paths(embeddings: Location, attributes: Location | None, choices: Choices) -> Study:
     first, second = Source.at(embeddings), None if attributes is None else Source.at(attributes)
     if second is None and is_saved(first):
-        return read_saved(first)[0]
+        return read_workspace(first).study
     return assemble(*understand(*open_files(first, second, choices), choices), choices).study
 
 
@@ -93,7 +50,7 @@ def open_files(embeddings: Source, attributes: Source | None, choices: Choices) 
 
 
 def open_attributes(source: Source, choices: Choices) -> Contents:
-    return open_contents(source, sheet=choices.sheet, has_header=choices.header, most_rows=limits.LONG_FORM_ROWS)
+    return open_contents(source, sheet=choices.sheet, has_header=choices.header, most_rows=source.limits.long_form_rows)
 
 
 def understand(embeddings: Contents, attributes: Contents | None, choices: Choices) -> tuple[Side, Side | None]:
@@ -114,55 +71,54 @@ def assemble(vectors: Side, attributes: Side | None, choices: Choices) -> Readin
     else:
         joined = join(vectors, attributes, choices)
     files = {"embeddings": vectors.table.name, "attributes": joined.attributes.table.name}
-    layer = {"layer": vectors.layer} if len(vectors.layers) > 1 and vectors.layer else {}
-    return Reading(_study(joined, choices, joined.vectors.vectors, files | layer), joined)
+    files |= {"layer": vectors.layer} if len(vectors.layers) > 1 and vectors.layer else {}
+    sides = [joined.attributes] if attributes is None else [joined.attributes, joined.vectors]
+    entities, embeddings = _entities(sides, choices, joined.notes), joined.vectors.vectors()
+    with _blaming(sides):
+        return Reading(Study.of(entities, embeddings, provenance=files), joined.method, joined.left_out)
 
 
-def assemble_texts(
-    side: Side, choices: Choices, encode: Callable[[Sequence[str]], Array], **provenance: str
-) -> Reading:
-    """A study whose vectors are made from the table's texts."""
-    side = one_row_each(side, long_form=choices.long_form)
+def read_entities(side: Side, choices: Choices) -> Entities:
+    """A table of attributes whose vectors are yet to be made."""
+    return _entities([one_row_each(side, long_form=choices.long_form)], choices, [], is_alone=True)
+
+
+def texts_of(side: Side) -> Array:
     texts = side.values("text", "id")
     if texts is None:
         raise InputError(f"{side.table.name} has no column of texts. Add one called 'text', or name it (--text).")
     if (texts == "").any():
-        raise InputError(
-            f"{side.table.name}, {side.place(int(np.argmax(texts == '')))}, has no text. Fill it in, or remove the row."
-        )
-    joined = Joined(Side(Table(side.table.name, {}), {}), side, "Each row's text is encoded.")
-    files = {"attributes": side.table.name} | provenance
-    return Reading(_study(joined, choices, lambda: encode(list(texts)), files), joined)
+        place = side.place(int(np.argmax(texts == "")))
+        raise InputError(f"{side.table.name}, {place}, has no text. Fill it in, or remove the row.")
+    return texts
 
 
-def attributes_alone(side: Side, choices: Choices) -> Study:
-    """Entities that await their embeddings. A zero stands in for each."""
-    side = one_row_each(side, long_form=choices.long_form)
-    joined = Joined(Side(Table(side.table.name, {}), {}), side, "")
-    return _study(joined, choices, lambda: np.zeros(len(side.table)), {"attributes": side.table.name})
-
-
-def _study(joined: Joined, choices: Choices, vectors: Callable[[], Array], provenance: dict[str, str]) -> Study:
-    sides = [joined.attributes] if joined.attributes is joined.vectors else [joined.attributes, joined.vectors]
-    name = joined.attributes.table.name
-    limits.require_at_most(name, len(joined.attributes.table), limits.ENTITIES, "entities")
-    built = build_attributes(joined.attributes, bins=choices.bins, holds_embeddings=len(sides) == 1)
+def _entities(sides: list[Side], choices: Choices, join_notes: list[str], *, is_alone: bool = False) -> Entities:
+    """The first side holds the attributes."""
+    table = sides[0].table
+    require_at_most(table.name, len(table), table.limits.entities, "entities")
+    built = build_attributes(sides[0], bins=choices.bins, holds_embeddings=len(sides) == 1 and not is_alone)
     ids, texts = (
         next((values for side in sides if (values := side.values(role)) is not None), None) for role in ("id", "text")
     )
-    columns, embeddings = _filter_columns(sides, choices), vectors()
-    try:
-        return Study(
-            embeddings,
+    columns = _filter_columns(sides, choices)
+    with _blaming(sides):
+        return Entities(
             built.matrix,
             ids=ids,
             texts=texts,
             attribute_names=built.names,
             columns=columns,
-            name=name,
-            provenance=provenance,
-            notes=[*(note for side in sides[::-1] for note in side.table.notes), *joined.notes, *built.notes],
+            name=table.name,
+            provenance={"attributes": table.name},
+            notes=[*(note for side in sides[::-1] for note in side.table.notes), *join_notes, *built.notes],
         )
+
+
+@contextmanager
+def _blaming(sides: list[Side]) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{' with '.join(dict.fromkeys(side.table.name for side in sides[::-1]))}: {error}") from None
 
@@ -171,17 +127,20 @@ def _filter_columns(sides: list[Side], choices: Choices) -> dict[str, Any]:
     """Columns with few values, to filter or block by, spelled as their attributes are."""
     found: dict[str, Any] = {}
     for side in sides:
-        blocks = side.table.find(choices.blocks) if choices.blocks else None
+        asked = {heading: name for name in choices.keep if (heading := side.table.find(name))}
         usable = [heading for heading, role in side.roles.items() if role in ("category", "ignore", "flag", "number")]
-        for heading in dict.fromkeys([*usable[:MOST_FILTER_COLUMNS], *filter(None, [blocks])]):
+        for heading in dict.fromkeys([*usable[:MOST_FILTER_COLUMNS], *asked]):
             column = side.table.columns[heading]
-            if heading != blocks and (column.holds_number_lists or len(set(column.sample(1000))) > MOST_FILTER_VALUES):
+            if heading not in asked and (
+                column.holds_number_lists or len(set(column.sample(1000))) > MOST_FILTER_VALUES
+            ):
                 continue
             values, codes = column.distinct
-            if heading == blocks or 1 < len(values) <= min(MOST_FILTER_VALUES, len(codes) // 2):
+            if heading in asked or 1 < len(values) <= min(MOST_FILTER_VALUES, len(codes) // 2):
                 spelling = merge_spellings(Counter(dict(zip(values, np.bincount(codes).tolist(), strict=True))))
                 cells = np.array([spelling[value] for value in values], dtype=object)[codes]
-                found.setdefault(str(choices.blocks) if heading == blocks else heading, cells)
-    if choices.blocks and choices.blocks not in found:
-        sides[0].table.require(choices.blocks)
+                found.setdefault(asked.get(heading, heading), cells)
+    for name in choices.keep:
+        if name not in found:
+            sides[0].table.require(name)
     return found

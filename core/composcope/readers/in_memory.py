@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from composcope.errors import InputError
-from composcope.readers.assemble import assemble, read_paths, understand
+from composcope.readers.assemble import assemble, open_attributes, understand
 from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.join import PositionNote
+from composcope.readers.columns.sides import Side, attribute_side
 from composcope.readers.files.arrays import Arrays, Stored, tensor_values
 from composcope.readers.files.detect import Contents
+from composcope.readers.files.source import Source
 from composcope.readers.files.structured import frame_table
 from composcope.study import Study
 
 
-def study_from_objects(embeddings: Any, attributes: Any, *, blocks: str | None) -> Study:
-    choices = Choices(blocks=blocks)
-    if isinstance(embeddings, str | os.PathLike) and isinstance(attributes, str | os.PathLike | None):
-        return read_paths(embeddings, attributes, choices)
+def study_from_objects(embeddings: Any, attributes: Any, choices: Choices) -> Study:
     embeddings, attributes = _plain(embeddings), _plain(attributes)
     if attributes is None and not isinstance(embeddings, pd.DataFrame):
         raise InputError("The attributes are missing. Pass them as the second argument, or pass a Study.")
@@ -27,8 +27,17 @@ def study_from_objects(embeddings: Any, attributes: Any, *, blocks: str | None) 
     labels = None if attributes is None else _contents("the attribute table", attributes)
     study = assemble(*understand(_contents("the embedding table", embeddings), labels, choices), choices).study
     # Pairing by position is what a caller with an array expects.
-    notes = [note for note in study.notes if not note.startswith("Paired by position")]
+    notes = [note for note in study.notes if not isinstance(note, PositionNote)]
     return study.replace(name="Study", provenance={}, notes=notes)
+
+
+def side_of(attributes: Any, choices: Choices) -> Side:
+    """Attributes from a path, a Source or a DataFrame."""
+    if isinstance(attributes, str | os.PathLike):
+        attributes = Source.at(attributes)
+    if isinstance(attributes, Source):
+        return attribute_side(open_attributes(attributes, choices), choices)
+    return attribute_side(_contents("the attribute table", _plain(attributes)), choices)
 
 
 def _plain(values: Any) -> Any:

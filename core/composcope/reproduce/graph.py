@@ -6,8 +6,9 @@ from composcope.api import analyze
 from composcope.progress import Progress
 from composcope.reproduce.rows import Row, beside_paper
 from composcope.training.graphs.datasets import movielens
+from composcope.training.graphs.names import MODEL_NAMES, Model
 from composcope.training.graphs.run import GraphTraining
-from composcope.training.graphs.settings import MODEL_NAMES, Model, suited_to
+from composcope.training.graphs.settings import suited_to
 
 MODELS: tuple[Model, ...] = ("transe", "distmult")
 SHUFFLES = 99

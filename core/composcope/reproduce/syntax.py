@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.progress import Progress
 from composcope.reproduce.rows import Row, beside_paper
-from composcope.training.syntax.result import SyntaxResult
+from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
-from composcope.training.syntax.settings import PUBLISHED, Schedule, Selection, networks_named, title
-from composcope.training.syntax.sources import NAMED
+from composcope.training.syntax.settings import NAMED, PUBLISHED, Schedule, Selection, networks_named, title
 from composcope.training.syntax.summary import RIVALS, described
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.treebank import treebank
@@ -40,7 +39,7 @@ def run(
     return [*_scores(result), *_beside_paper(result, encoder.encoder)]
 
 
-def _scores(result: SyntaxResult) -> Iterator[Row]:
+def _scores(result: SyntaxEvaluation) -> Iterator[Row]:
     best, on_test = result.best_tree, f"{result.teacher_label}, on {len(result.test):,} test phrases."
     yield from (Row(name, None, result.score(name), on_test) for name in result.fits)
     yield Row("best_tree", None, result.score(best), f"{title(best)}, chosen on the validation part.")
@@ -54,7 +53,7 @@ def _scores(result: SyntaxResult) -> Iterator[Row]:
         yield from (Row(f"deeper.{name}", None, result.score(name, "deeper"), deeper) for name in result.fits)
 
 
-def _beside_paper(result: SyntaxResult, encoder: Encoder) -> Iterator[Row]:
+def _beside_paper(result: SyntaxEvaluation, encoder: Encoder) -> Iterator[Row]:
     key = next((key for key, name in TEACHERS.items() if Encoder.parse(name) == encoder), "teacher")
     as_published = f"The best validation score in {result.schedule.epochs} epochs, which is what the paper reports."
     for name in PUBLISHED:

@@ -32,8 +32,8 @@ def run(progress: Progress, *, download: bool, vectors: str | None = None) -> li
     progress("Fitting", 0, 1)
     rows = _linearity_rows(encoded) + _additive_rows(encoded)
     progress("Fitting", 1, 1)
-    if caution := _about_vectors(Path(source).name, len(encoded.words)):
-        rows = [replace(row, note=f"{caution} {row.note}".strip()) for row in rows]
+    if warning := _about_vectors(Path(source).name, len(encoded.words)):
+        rows = [replace(row, note=f"{warning} {row.note}".strip()) for row in rows]
     suffixes = _row(
         "suffixes", len(morpholex.common_suffixes(words)), "Counted before words with no vector are dropped."
     )

@@ -5,30 +5,25 @@ import threading
 import time
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import cache
 from queue import SimpleQueue
 from weakref import WeakValueDictionary
 
 from threadpoolctl import threadpool_limits
 
 from composcope.errors import InputError
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
-from composcope.result import Result
 from composcope.serving import processes
 from composcope.serving.cache import Recent
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 from composcope.serving.tasks import as_input_error
 from composcope.study import Study
 from composcope.study.settings import Settings
-from composcope.ui.shell.controls import CLASSROOM_SHUFFLES
 
 PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
 TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
 MOST_ANALYSES = 40
-HALF_THE_CORES = max(1, (os.cpu_count() or 1) // 2)
-THREADS = processes.COUNT if is_classroom() else max(2, HALF_THE_CORES)
-
-# BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
-threadpool_limits(HALF_THE_CORES, user_api="blas")
 
 _fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()  # some run of each study and settings, k aside
 
@@ -43,21 +38,22 @@ class Analysis:
         self._asked: dict[int, float] = {}  # when each number of shuffles was last asked for
         self._changed = threading.Condition()
         self._is_working = False
-        self._results: Recent[Result] = Recent(3)
+        self._results: Recent[Evaluation] = Recent(3)
 
-    def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Result | None:
+    def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Evaluation | None:
         """The result so far, after waiting briefly for `at_least` shuffles. None while the study is prepared."""
         with self._changed:
             self._asked[permutations] = time.monotonic() + wait
             if not self._is_working and not self._has(permutations):
                 self._is_working = True
+                _start_threads()
                 _waiting.put(self)
             self._changed.wait_for(lambda: self._has(min(at_least, permutations)), wait)
             self._asked[permutations] = time.monotonic()
             if (run := self.run) is None:
                 return None
             count = min(permutations, run.shuffles)
-            return self._results.get(count, lambda: Result(run, count))
+            return self._results.get(count, lambda: Evaluation(run, count))
 
     def withdraw(self, permutations: int) -> None:
         """Stop at the end of this batch, unless another viewer asks again."""
@@ -83,7 +79,7 @@ class Analysis:
                     _waiting.put(self)
                     return
                 if self.run is None:
-                    self.run = self._prepare(min(wanted, CLASSROOM_SHUFFLES))
+                    self.run = self._prepare(min(wanted, policy().first_shuffles))
                 else:
                     next(self.run.shuffle(wanted), None)
         except Exception as error:
@@ -112,9 +108,13 @@ def _serve() -> None:
         _waiting.get().take_turn()
 
 
-# However many viewers ask, only so many analyses compute at once. An executor's threads would hold up Ctrl-C.
-for _ in range(THREADS):
-    threading.Thread(target=_serve, daemon=True).start()
+@cache
+def _start_threads() -> None:
+    """However many viewers ask, only so many analyses compute at once. An executor's would hold up Ctrl-C."""
+    # BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
+    threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
+    for _ in range(policy().threads):
+        threading.Thread(target=_serve, daemon=True).start()
 
 
 def analysis_of(study: Study, settings: Settings) -> Analysis:

@@ -7,8 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
-from composcope.evaluation.run import Run
-from composcope.result import Result, run_of
+from composcope.evaluation.evaluation import Evaluation
 
 T = TypeVar("T")
 
@@ -35,24 +34,21 @@ class Recent(Generic[T]):
             ):
                 self._garbage += self._entries.popitem(last=False)[1][1]
             if self._garbage > MOST_GARBAGE:
-                # A run and its extras refer to each other, and the collector counts objects, not their bytes.
+                # A run and its memo refer to each other, and the collector counts objects, not their bytes.
                 gc.collect()
                 self._garbage = 0
             return self._entries[key][0]
 
 
-_made: WeakKeyDictionary[Result, Recent[Any]] = WeakKeyDictionary()
+_made: WeakKeyDictionary[Evaluation, Recent[Any]] = WeakKeyDictionary()
 
 
-def once(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
-    """`make(result, *arguments)`, shared by all who view this result."""
-    return _made.setdefault(result, Recent(16)).get((make, arguments), lambda: make(result, *arguments))
+def once(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
+    """`make(result, *arguments)`, shared under its name by all who view this result."""
+    return _made.setdefault(result, Recent(16)).get((name, arguments), lambda: make(result, *arguments))
 
 
-def once_for_any_k(result: Result, make: Callable[..., T], *arguments: Hashable) -> T:
+def once_for_any_k(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
     """Like `once`, for what depends on neither k nor the shuffles."""
-    return run_of(result).extra(_shelf).get((make, arguments), lambda: make(result, *arguments))
-
-
-def _shelf(run: Run) -> Recent[Any]:
-    return Recent(32)
+    shelf: Recent[Any] = result.run.memo.get("shelf", lambda: Recent(32))
+    return shelf.get((name, arguments), lambda: make(result, *arguments))

@@ -1,35 +1,64 @@
-"""What the command that starts the server tells the pages."""
+"""What visitors may do, and how much. A class gets one set of rules, and the computer's owner another."""
 
+import math
 import os
-from functools import cache
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 
+from composcope.analysis.arrays import distinct_rows
 from composcope.encoders.spec import DEFAULT_MODEL
-from composcope.study.workspace import Workspace, open_workspace
+from composcope.readers.files.limits import Limits
+from composcope.study import Study
+from composcope.study.settings import DEFAULT_PERMUTATIONS
 
-STUDY_VARIABLE = "COMPOSCOPE_STUDY"
 CLASSROOM_VARIABLE = "COMPOSCOPE_CLASSROOM"
+FEWEST_SHUFFLES = 19  # that can be significant
 
 
-def opening_study() -> str | None:
-    """The name of a built-in study, or the path of a file."""
-    return os.environ.get(STUDY_VARIABLE)
+@dataclass(frozen=True)
+class Policy:
+    trusts_visitors: bool = True  # with the server's files, network, keys and time
+    limits: Limits = field(default_factory=Limits)
+    default_shuffles: int = DEFAULT_PERMUTATIONS
+    most_shuffles: float = math.inf
+    first_shuffles: int = FEWEST_SHUFFLES  # before anything is drawn
+    most_rows_shuffled: float = math.inf  # the cost of a shuffle grows with the square of the rows
+    poll_seconds: float = 0.6
+    most_studies: int = 6
+    most_characters: int = 1000
+    threads: int = max(2, (os.cpu_count() or 1) // 2)
+
+    def shuffles_for(self, study: Study, group: bool, wanted: int) -> int:
+        if len(study) <= self.most_rows_shuffled or wanted <= FEWEST_SHUFFLES:
+            return wanted
+        rows = len(distinct_rows(study.attributes)[0]) if group and study.attributes.dtype.kind == "u" else len(study)
+        return wanted if rows <= self.most_rows_shuffled else FEWEST_SHUFFLES
+
+    def can_encode(self, model: str | None = DEFAULT_MODEL) -> bool:
+        """Strangers get only the default model, and only if it is already on this computer."""
+        if find_spec("sentence_transformers") is None:
+            return False
+        from huggingface_hub import try_to_load_from_cache
+
+        return self.trusts_visitors or (
+            model == DEFAULT_MODEL and isinstance(try_to_load_from_cache(model, "model.safetensors"), str)
+        )
 
 
-@cache
-def opening_file(path: str) -> Workspace:
-    return open_workspace(path)
+OWNER = Policy()
+CLASSROOM = Policy(
+    trusts_visitors=False,
+    limits=Limits(3_000, 1_024, 1_500_000, 200, upload_bytes=10 << 20, unpacked_bytes=40 << 20),
+    default_shuffles=199,
+    most_shuffles=DEFAULT_PERMUTATIONS,
+    first_shuffles=199,  # drawing twice costs more than waiting
+    most_rows_shuffled=500,
+    poll_seconds=2.0,
+    most_studies=2,
+    most_characters=200,
+    threads=min(max(2, (os.cpu_count() or 1) - 1), 4),
+)
 
 
-def is_classroom() -> bool:
-    """Whether visitors are strangers, who may not use the server's files, network, keys or time freely."""
-    return os.environ.get(CLASSROOM_VARIABLE) == "1"
-
-
-def has_encoder() -> bool:
-    """Whether the default model can be used. In a classroom it must already be on this computer."""
-    if find_spec("sentence_transformers") is None:
-        return False
-    from huggingface_hub import try_to_load_from_cache
-
-    return not is_classroom() or isinstance(try_to_load_from_cache(DEFAULT_MODEL, "model.safetensors"), str)
+def policy() -> Policy:
+    return CLASSROOM if os.environ.get(CLASSROOM_VARIABLE) == "1" else OWNER

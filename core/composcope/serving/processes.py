@@ -12,13 +12,14 @@ from multiprocessing.synchronize import Barrier
 from threadpoolctl import threadpool_limits
 
 from composcope.evaluation import neighbours
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 from composcope.figures.style import MOST_POINTS
-from composcope.result import Result
+from composcope.serving.policy import CLASSROOM
 from composcope.study import Study
 from composcope.study.settings import Settings
 
-COUNT = min(max(2, (os.cpu_count() or 1) - 1), 4)
+COUNT = CLASSROOM.threads
 
 _pool: ProcessPoolExecutor | None = None
 
@@ -51,9 +52,9 @@ def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:
     gc.collect()  # the last run, which only the collector can free
     run = Run(study, settings)
     if shuffles:
-        _ = Result(run, 0).extend(shuffles).verdict
-    elif run.scorer is not None:  # the Failures page needs no shuffles, but these
-        run.extra(neighbours.map_points, False, MOST_POINTS)
+        _ = Evaluation(run, 0).extend(shuffles).verdict
+    elif run.is_testable:  # the Failures page needs no shuffles, but these
+        neighbours.map_points(Evaluation(run, 0), False, MOST_POINTS)
     return run
 
 

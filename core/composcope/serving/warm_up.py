@@ -3,15 +3,15 @@
 import gc
 from itertools import product
 
-from composcope.datasets.built_in import TITLES, built_in
+from composcope.datasets.built_in import built_in
+from composcope.datasets.titles import TITLES
 from composcope.evaluation import neighbours
 from composcope.figures import style
 from composcope.progress import Progress
-from composcope.result import run_of
 from composcope.serving import processes
 from composcope.serving.analyses import analysis_of
+from composcope.serving.policy import CLASSROOM
 from composcope.study.settings import Settings
-from composcope.ui.shell.controls import CLASSROOM_SHUFFLES
 
 LONGEST_WAIT = 120
 
@@ -22,8 +22,10 @@ def warm_up(progress: Progress) -> None:
     for done, (key, centre, unit_length) in enumerate(wanted):
         progress("Preparing the built-in studies", done, len(wanted))
         analysis = analysis_of(built_in(key), Settings(centre=centre, unit_length=unit_length))
-        if result := analysis.result(CLASSROOM_SHUFFLES, at_least=CLASSROOM_SHUFFLES, wait=LONGEST_WAIT):
+        if result := analysis.result(
+            CLASSROOM.default_shuffles, at_least=CLASSROOM.default_shuffles, wait=LONGEST_WAIT
+        ):
             result.to_dict()
             result.component(1)
-            run_of(result).extra(neighbours.map_points, False, style.MOST_POINTS)
+            neighbours.map_points(result, False, style.MOST_POINTS)
     gc.freeze()  # all this stays, so the collector need not walk it between page runs

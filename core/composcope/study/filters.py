@@ -1,14 +1,47 @@
 """A study as a user has narrowed it, with any attributes found in its data."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from composcope.errors import InputError, name_some
 from composcope.study import Study
+from composcope.study.entities import Entities
 
 FOUND_MARK = "found: "
+
+Names = str | Iterable[object] | None
+Where = str | Sequence[str] | Mapping[str, Names] | None
+
+
+def listed(names: Names, is_known: Callable[[str], object] = lambda _: False) -> list[str]:
+    """Names given in a list, or with commas between them. A known name keeps its own commas."""
+    items = map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names])
+    pieces = ([item] if is_known(item) else filter(None, map(str.strip, item.split(","))) for item in items)
+    return [] if names is None else [name for each in pieces for name in each]
+
+
+def conditions(where: Where) -> dict[str, Any]:
+    """The values to keep by column, from a mapping or from text such as "upos=VERB,AUX"."""
+    found: dict[str, Any] = dict(where) if isinstance(where, Mapping) else {}
+    for text in [where] if isinstance(where, str) else () if found else where or ():
+        column, is_split, values = text.partition("=")
+        if not is_split:
+            raise InputError(f"where is '{text}', which names no values. Write COLUMN=VALUE,VALUE.")
+        found.setdefault(column.strip(), []).append(values)
+    if len(found) > 1:
+        raise InputError(f"where names the columns {name_some(found)}, and rows are kept by one. Choose one.")
+    return found
+
+
+def _among(names: Names, known: Collection[str], fault: str) -> tuple[str, ...]:
+    chosen = listed(names, known.__contains__)
+    if unknown := [name for name in chosen if name not in known]:
+        raise InputError(f"{fault} {name_some(unknown)}. Choose from {name_some(known, 20) or 'none'}.")
+    return tuple(dict.fromkeys(chosen))
 
 
 @dataclass(frozen=True)
@@ -47,6 +80,37 @@ class Filter:
     def apply(self, study: Study) -> Study:
         return with_found(self._narrow(study), self.found)
 
+    def keywords(self) -> dict[str, Any]:
+        """As `analyze` takes them."""
+        names = list(self.attributes) or None
+        return {
+            "where": {self.column: list(self.values)} if self.values else None,
+            "contains": self.containing or None,
+            "only": names if self.keep_attributes else None,
+            "without": None if self.keep_attributes else names,
+        }
+
+    def changed(
+        self,
+        study: Entities,
+        where: Where = None,
+        contains: str | None = None,
+        only: Names = None,
+        without: Names = None,
+    ) -> "Filter":
+        """The filter with each keyword that is given in place of its own."""
+        changes: dict[str, Any] = {} if contains is None else {"containing": contains}
+        if only is not None and without is not None:
+            raise InputError("Both only and without are given. Name the attributes to keep, or those to leave out.")
+        if (names := without if only is None else only) is not None:
+            chosen = _among(names, study.attribute_names, "No attribute is called")
+            changes |= {"attributes": chosen, "keep_attributes": only is not None}
+        for column, values in conditions(where).items():
+            _among([column], study.columns, "There is no column")
+            kept = _among(values, dict.fromkeys(study.columns[column]), f"The column '{column}' has no value")
+            changes |= {"column": column, "values": kept}
+        return replace(self, **changes)
+
     def _narrow(self, study: Study) -> Study:
         rows = np.ones(len(study), dtype=bool)
         if self.column is not None and self.values:
@@ -54,7 +118,7 @@ class Filter:
         if self.containing:
             rows &= pd.Series(study.labels).str.contains(self.containing, case=False, regex=False).to_numpy()
         if not rows.any():
-            raise InputError("No entity passes the row filter. Loosen it in the sidebar.")
+            raise InputError("No entity passes the row filter. Loosen it.")
         if rows.all() and not self.attributes:
             return study
         # An attribute that none of the remaining rows has would only add a warning.
@@ -65,5 +129,5 @@ class Filter:
             if is_there and (not self.attributes or (name in self.attributes) == self.keep_attributes)
         ]
         if not names:
-            raise InputError("No attribute is left. Put some back in the sidebar.")
+            raise InputError("No attribute is left. Leave out fewer.")
         return study.select(rows=None if rows.all() else rows, attributes=names)

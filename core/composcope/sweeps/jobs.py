@@ -10,25 +10,14 @@ from composcope.analysis.arrays import Array
 from composcope.datasets.built_in import built_in
 from composcope.datasets.request_layers import request_layers
 from composcope.encoders.encode import encode
-from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.spec import Encoder
+from composcope.encoders.studies import texts_to_encode
 from composcope.errors import InputError, name_some
 from composcope.progress import Progress, silent
 from composcope.readers.alongside import layers_for
 from composcope.readers.files.source import Source
-from composcope.study import Study
-
-PRESETS = {
-    "minilm-layers": ("MiniLM's layers", [DEFAULT_MODEL]),
-    "families": ("SBERT, GPT-2 and SmolLM2", [DEFAULT_MODEL, "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"]),
-    "multiberts": (
-        "MultiBERTs checkpoints",
-        [f"google/multiberts-seed_0-step_{step}k,pooling=cls" for step in (0, 20, 40, 100, 1000, 2000)],
-    ),
-    "pythia": (
-        "Pythia-70m checkpoints",
-        [f"EleutherAI/pythia-70m@step{step}" for step in (0, 512, 3000, 13000, 43000, 143000)],
-    ),
-}
+from composcope.study import Entities, Study
+from composcope.sweeps.presets import PRESETS
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +30,14 @@ class Job:
     vectors: Array | None = None
     series: str = ""  # points of one series are joined by a line
 
-    def embeddings(self, study: Study, progress: Progress = silent) -> tuple[list[Array], list[str]]:
+    def embeddings(self, entities: Entities, progress: Progress = silent) -> tuple[list[Array], list[str]]:
         """One matrix for each layer, and the encoder's notes."""
         if self.encoder is None:
             return [np.asarray(self.vectors)], []
-        if study.texts is None and study.ids[0] == "entity 1":
-            raise InputError(f"{study.name} has no texts to encode. Compare files of embeddings instead.")
-        encoded = encode(self.encoder, list(study.labels), all_layers=self.all_layers, progress=progress)
+        encoded = encode(self.encoder, texts_to_encode(entities), all_layers=self.all_layers, progress=progress)
         if encoded.missing.any():
             raise InputError(
-                f"It has no vector for {name_some(study.labels[encoded.missing])}. "
+                f"It has no vector for {name_some(entities.labels[encoded.missing])}. "
                 "A comparison needs the same entities throughout: remove these from the study."
             )
         return list(encoded.layers), list(encoded.notes)
@@ -62,15 +49,15 @@ class Job:
 @dataclass(frozen=True, eq=False)
 class Plan:
     title: str
-    study: Study  # the entities and attributes; its own embeddings take no part
+    entities: Entities
     jobs: tuple[Job, ...]
 
-    def for_study(self, study: Study) -> "Plan":
+    def for_entities(self, entities: Entities) -> "Plan":
         """The same jobs for some of the entities, or with other attributes."""
-        if len(study) == len(self.study):
-            return replace(self, study=study)
-        rows = np.flatnonzero(np.isin(self.study.ids.astype(str), study.ids.astype(str)))
-        return replace(self, study=study, jobs=tuple(job.of_rows(rows) for job in self.jobs))
+        if len(entities) == len(self.entities):
+            return replace(self, entities=entities)
+        rows = np.flatnonzero(np.isin(self.entities.ids.astype(str), entities.ids.astype(str)))
+        return replace(self, entities=entities, jobs=tuple(job.of_rows(rows) for job in self.jobs))
 
 
 def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:
@@ -89,11 +76,11 @@ def preset_jobs(key: str) -> list[Job]:
     return model_jobs(PRESETS[key][1], all_layers=key == "minilm-layers")
 
 
-def file_jobs(study: Study, sources: list[Source]) -> Iterator[Job]:
+def file_jobs(entities: Entities, sources: list[Source]) -> Iterator[Job]:
     names = [source.name for source in sources]
     for position, source in enumerate(sources, start=1):
         name = source.name if names.count(source.name) == 1 else f"{source.name} ({position})"
-        layers = list(layers_for(study, source))
+        layers = list(layers_for(entities, source))
         for layer, vectors in layers:
             label, series = (f"{name} {layer}", name) if len(layers) > 1 else (name, re.sub(r"\d+", "#", name))
             yield Job(label, vectors=vectors, series=series)

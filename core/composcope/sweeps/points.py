@@ -9,11 +9,11 @@ import numpy as np
 from composcope.analysis.arrays import Array, column_means, divide, sum_of_squares
 from composcope.analysis.scoring import Predictor
 from composcope.errors import InputError
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Score
 from composcope.progress import Cancelled, Progress, silent
-from composcope.result import Result, yardsticks_of
-from composcope.study import Study
+from composcope.study import Entities, Study
 from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Job
 
@@ -45,11 +45,13 @@ class Failure:
 
 
 def run_job(
-    position: int, job: Job, study: Study, settings: Settings, permutations: int, progress: Progress = silent
+    position: int, job: Job, entities: Entities, settings: Settings, permutations: int, progress: Progress = silent
 ) -> Iterator[Point | Failure]:
     """Whatever goes wrong becomes a Failure, so that the other jobs and layers are not lost."""
     try:
-        layers, notes = job.embeddings(study, lambda task, done, total: progress(f"{job.label}: {task}", done, total))
+        layers, notes = job.embeddings(
+            entities, lambda task, done, total: progress(f"{job.label}: {task}", done, total)
+        )
     except Cancelled:
         raise
     except Exception as error:
@@ -58,10 +60,10 @@ def run_job(
     for layer, vectors in enumerate(layers):
         label, series = (f"{job.label} layer {layer}", job.label) if len(layers) > 1 else (job.label, job.series)
         try:
-            run = Run(study.replace(embeddings=vectors), settings)
+            run = Run(Study.of(entities, vectors), settings)
             for done in run.shuffle(permutations):
                 progress(f"{label}: shuffling", done, permutations)
-            point = _point(run, Result(run, permutations), position, layer, label, series)
+            point = _point(run, Evaluation(run, permutations), position, layer, label, series)
         except InputError as error:
             yield Failure(position, label, str(error))
         else:
@@ -72,11 +74,11 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {str(error)[:300]}"
 
 
-def _point(run: Run, result: Result, position: int, layer: int, label: str, series: str) -> Point:
-    yardsticks, linearity, vectors = yardsticks_of(result), result.linearity, run.embeddings
+def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, series: str) -> Point:
+    baselines, linearity, vectors = result.comparison, result.linearity, run.embeddings
     first = linearity.null[:, 0]
     p = float(linearity.p_values[0])
-    intervals = {key: yardsticks.interval("additive", key) for key in ("cosine", "hits", "l2", "r2")}
+    intervals = {key: baselines.interval("additive", key) for key in ("cosine", "hits", "l2", "r2")}
     variance = sum_of_squares(vectors, column_means(vectors)) / len(vectors)
     return Point(
         job=position,
@@ -88,8 +90,8 @@ def _point(run: Run, result: Result, position: int, layer: int, label: str, seri
         scores=result.additivity | {"rho1": Score("rho1", float(linearity.correlations[0]), first, first, p, p)},
         stepwise=np.append(run.cca_shuffles.observed[0], run.nulls["stepwise"][:, 0] if run.shuffles else []),
         held_out=float(linearity.held_out[0]),
-        predictors={name: yardsticks.predictors[name] for name in PREDICTORS},
-        intervals=intervals | {"ridge_r2": yardsticks.interval("ridge", "r2")},
+        predictors={name: baselines.predictor(name) for name in PREDICTORS},
+        intervals=intervals | {"ridge_r2": baselines.interval("ridge", "r2")},
         entity_errors=divide(run.residuals.squared_error, np.array(variance)).astype(np.float32),
         warnings=result.warnings,
     )

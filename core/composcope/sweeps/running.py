@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
-from composcope.study import Study
+from composcope.study import Entities
 from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Job, Plan
 from composcope.sweeps.points import Failure, Point, describe, run_job
@@ -24,7 +22,7 @@ def outcomes(
         return
     for position, job in enumerate(plan.jobs):
         progress("Jobs", position, len(plan.jobs))
-        yield from run_job(position, job, plan.study, settings, permutations, progress)
+        yield from run_job(position, job, plan.entities, settings, permutations, progress)
 
 
 def _on_cluster(
@@ -39,9 +37,10 @@ def _on_cluster(
         ) from error
     with client:
         # Data that is scattered dies with its worker. The result of a task is computed again.
-        study = client.submit(_unchanged, plan.study.replace(embeddings=np.zeros(len(plan.study))), pure=False)
+        without_vectors = {key: value for key, value in plan.entities.fields().items() if key != "embeddings"}
+        entities = client.submit(_unchanged, Entities(**without_vectors), pure=False)
         positions = {
-            client.submit(_whole_job, position, job, study, settings, permutations, pure=False): position
+            client.submit(_whole_job, position, job, entities, settings, permutations, pure=False): position
             for position, job in enumerate(plan.jobs)
         }
         progress("Jobs", 0, len(positions))
@@ -58,5 +57,7 @@ def _unchanged(value: Any) -> Any:
     return value
 
 
-def _whole_job(position: int, job: Job, study: Study, settings: Settings, permutations: int) -> list[Point | Failure]:
-    return list(run_job(position, job, study, settings, permutations))
+def _whole_job(
+    position: int, job: Job, entities: Entities, settings: Settings, permutations: int
+) -> list[Point | Failure]:
+    return list(run_job(position, job, entities, settings, permutations))

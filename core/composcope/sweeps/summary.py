@@ -4,7 +4,7 @@ import pandas as pd
 
 from composcope.errors import name_some
 from composcope.evaluation.scores import score_name
-from composcope.export.summary import number
+from composcope.export.display import number
 from composcope.sweeps.points import Point
 from composcope.sweeps.sweep import Sweep
 
@@ -41,7 +41,7 @@ def best_point(sweep: Sweep) -> str:
     least = f", and {worst['label']} least (R² {worst['value']:.2f})" if len(scores) > 1 else ""
     rivals = [point.label for point in sweep.rivals(sweep.points[best.name])]
     doubt = f" The best one's lead over {name_some(rivals, 3)} is within the noise." if rivals else ""
-    return f"On {sweep.plan.study.name}, {best['label']} adds up best (ridge R² {best['value']:.2f}){least}.{doubt}"
+    return f"On {sweep.plan.entities.name}, {best['label']} adds up best (ridge R² {best['value']:.2f}){least}.{doubt}"
 
 
 def paired_answer(sweep: Sweep, first: Point, second: Point) -> str:

@@ -93,20 +93,18 @@ class Sweep:
 
     def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:
         """Each entity's error under both. `gap` is how much worse it is under the first than is usual."""
-        table = named(self.plan.study).assign(first=first.entity_errors, second=second.entity_errors).dropna()
+        table = named(self.plan.entities).assign(first=first.entity_errors, second=second.entity_errors).dropna()
         gap = table["first"] - table["second"]
         return table.assign(gap=gap - gap.median())
 
     def study_of(self, point: Point, progress: Progress = silent) -> Study:
-        job, base = self.plan.jobs[point.job], self.plan.study
+        job, base = self.plan.jobs[point.job], self.plan.entities
         layers, notes = job.embeddings(base, progress)
         provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
         provenance |= {"embeddings": point.label}
         provenance |= {"encoder": job.encoder} if job.encoder and point.layer == len(layers) - 1 else {}
         name = f"{base.name}, {point.label}"
-        return base.replace(
-            embeddings=layers[point.layer], name=name, provenance=provenance, notes=[*base.notes, *notes]
-        )
+        return Study.of(base, layers[point.layer], name=name, provenance=provenance, notes=[*base.notes, *notes])
 
     @property
     def warnings(self) -> list[str]:

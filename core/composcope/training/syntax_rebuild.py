@@ -4,7 +4,7 @@ from composcope.datasets.built_in import data_folder
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.training.syntax.grammar import grammar_trees
 from composcope.training.syntax.run import SyntaxRun
-from composcope.training.syntax.sources import NAMED
+from composcope.training.syntax.settings import NAMED
 from composcope.training.syntax.stored import store
 from composcope.training.syntax.teachers import EncoderTeacher
 

@@ -6,13 +6,12 @@ from functools import cached_property
 
 import streamlit as st
 
-from composcope.analysis.arrays import distinct_rows
 from composcope.errors import InputError
+from composcope.evaluation.evaluation import Evaluation
 from composcope.paths import app_root
-from composcope.result import Result
 from composcope.serving.analyses import Analysis, analysis_of
 from composcope.serving.cache import Recent
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
@@ -33,11 +32,7 @@ PAGES = {
     "Classroom": "school",
     "Paper": "article",
 }
-POLL_SECONDS = 2.0 if is_classroom() else 0.6
-# 19 are the fewest that can be significant. A class waits for all of its own, since drawing twice costs more.
-FIRST_SHUFFLES = controls.CLASSROOM_SHUFFLES if is_classroom() else 19
 FIRST_WAIT = 4.0
-CAPPED_SHUFFLES, CAPPED_FROM_ROWS = 19, 500  # in a classroom: the cost of a shuffle grows with the square of the rows
 
 _filtered: Recent[Study] = Recent(12)
 
@@ -71,23 +66,23 @@ class View:
         """For widgets that must forget their selection when the result changes."""
         return f"{self.study.digest[:12]}:{hash(self.settings)}"
 
-    def result(self, *, with_shuffles: bool = True) -> Result:
+    def result(self, *, with_shuffles: bool = True) -> Evaluation:
         """The result so far. The page ends here if there is an error, or nothing to show yet."""
         wanted = self._wanted if with_shuffles else 0
-        result = self.analysis.result(wanted, at_least=FIRST_SHUFFLES, wait=FIRST_WAIT)
+        result = self.analysis.result(wanted, at_least=policy().first_shuffles, wait=FIRST_WAIT)
         if self.analysis.error is not None:
             text.error(self.analysis.error)
             st.stop()
         if result is None:
-            self._await_run(wanted)
+            st.fragment(self._await_run, run_every=policy().poll_seconds)(wanted)
             st.stop()
         return result
 
-    def live(self, draw: Callable[[Result], None]) -> None:
+    def live(self, draw: Callable[[Evaluation], None]) -> None:
         """Draw now, and again as shuffles arrive."""
         is_filling = self.result().permutations < self._wanted
 
-        @st.fragment(run_every=POLL_SECONDS if is_filling else None)
+        @st.fragment(run_every=policy().poll_seconds if is_filling else None)
         def redraw() -> None:
             result = self.analysis.result(self._wanted)
             if result is None or self.analysis.error or (is_filling and result.permutations >= self._wanted):
@@ -106,7 +101,7 @@ class View:
         key, count = st.session_state.get("stopped", (None, 0))
         return count if key == self._stop_key else self.permutations
 
-    def _shuffle_status(self, result: Result) -> None:
+    def _shuffle_status(self, result: Evaluation) -> None:
         done, total = result.permutations, self.permutations
         with st.container(horizontal=True, vertical_alignment="center", key="shuffle_status"):
             if done >= total:
@@ -122,7 +117,6 @@ class View:
                 self.analysis.withdraw(total)
                 st.rerun()
 
-    @st.fragment(run_every=POLL_SECONDS)
     def _await_run(self, wanted: int) -> None:
         if self.analysis.result(wanted) is not None or self.analysis.error is not None:
             st.rerun()
@@ -151,8 +145,8 @@ def start(name: str, question: str) -> View:
     links.write(study, chosen, settings, permutations, name)
     st.title(question, anchor=False)
     links.show_notes()
-    if is_classroom() and permutations > CAPPED_SHUFFLES and _rows(study, settings.group) > CAPPED_FROM_ROWS:
-        permutations = CAPPED_SHUFFLES
+    if (allowed := policy().shuffles_for(study, settings.group, permutations)) < permutations:
+        permutations = allowed
         st.sidebar.caption(f"In this classroom, a study of so many rows gets {permutations} shuffles.")
     view = View(study, chosen, settings, permutations)
     if st.session_state.get("sharing_on") == name:
@@ -164,11 +158,6 @@ def start(name: str, question: str) -> View:
             so_far = None
         sharing.dialog(workspace, so_far)
     return view
-
-
-def _rows(study: Study, group: bool) -> int:
-    is_grouped = group and study.attributes.dtype.kind == "u"
-    return len(distinct_rows(study.attributes)[0]) if is_grouped else len(study)
 
 
 def link(page: str, label: str, icon: str = "arrow_forward") -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array, divide, double, row_chunks, row_dots, unit_rows
 from composcope.analysis.failures.residuals import Residuals
+from composcope.analysis.models.least_squares import LeastSquaresHeldOut
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,10 @@ class Anatomy:
     row_mean: Array
 
     @classmethod
-    def of(cls, residuals: Residuals, entity: int) -> "Anatomy":
-        design, weights = residuals.design, residuals.weights
-        row = design.row_of[entity]
-        mean = double(design.vectors[row])
-        # Leaving a row out is the same as replacing its vector by its held-out prediction.
-        miss = mean - residuals.predictions(np.array([row]))[0]
-        held_out = residuals.attribute_vectors - np.outer(weights.to_attributes @ weights.basis[row], miss)
-        return cls(double(design.attributes[row]), held_out, double(residuals.embeddings[entity]), mean)
+    def of(cls, residuals: Residuals, fit: LeastSquaresHeldOut, entity: int) -> "Anatomy":
+        design, row = residuals.design, residuals.design.row_of[entity]
+        real, mean = double(residuals.embeddings[entity]), double(design.vectors[row])
+        return cls(double(design.attributes[row]), fit.attribute_vectors_without(row), real, mean)
 
     @property
     def present(self) -> Array:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, double, group_means, row_chunks, row_dots
+from composcope.analysis.arrays import Array, double, group_means, row_chunks, row_dots, squared_distances
 from composcope.analysis.failures import surprise
 from composcope.analysis.failures.clusters import Cluster, find_clusters
 from composcope.analysis.failures.interactions import Interactions, Members, find_interactions, with_terms
@@ -61,7 +61,7 @@ def diagnose(residuals: Residuals, seed: int) -> Causes:
     is_stray = spread > max(2 * expected.within, surprise.unusual_above(spread, ROW_DEVIATIONS))
     means, kept, _ = _means_without(is_stray, vectors, row_of)
     # A row whose members disagree is weak evidence about a pair.
-    scatter = np.bincount(row_of, kept * _squared_distances(vectors, means, row_of))
+    scatter = np.bincount(row_of, kept * squared_distances(vectors, means[row_of]))
     excess = np.maximum(scatter / np.maximum(np.bincount(row_of, kept) - 1, 1) - SCATTERED * expected.within, 0)
     interactions = find_interactions(
         design.attributes[rows], means, variances + excess, Members(vectors, row_of, sizes), floor
@@ -72,7 +72,7 @@ def diagnose(residuals: Residuals, seed: int) -> Causes:
     for position, (i, j) in reversed(list(enumerate(each.pair for each in interactions.found))):
         interaction_of[design.attributes[:, i] * design.attributes[:, j] != 0] = position
     interaction_of = np.where(design.row_of >= 0, interaction_of[design.row_of], -1)
-    is_unseen = residuals.per_entity(residuals.weights.leverage) == 1
+    is_unseen = residuals.per_entity(residuals.leverage) == 1
 
     cluster_of, is_far, is_row_off = np.full(count, -1), np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
     is_open = ~is_unseen & (interaction_of < 0)
@@ -125,7 +125,7 @@ def _small_groups(residuals: Residuals, fit: RepairedFit) -> Array:
     usual_size = np.median(np.repeat(sizes, sizes))
     notable = NOTABLE * (fit.between + fit.within / usual_size)
     is_small = (sizes <= SMALL_GROUP) & (2 * sizes <= usual_size)
-    return is_small & (fit.between + fit.within / sizes > notable) & (residuals.scorer.rows.squared_error > notable)
+    return is_small & (fit.between + fit.within / sizes > notable) & (residuals.row_error > notable)
 
 
 def _means_without(is_far: Array, vectors: Array, row_of: Array) -> tuple[Array, Array, Array]:
@@ -141,7 +141,7 @@ def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor
     for _ in range(REPAIRS):
         means, kept, is_emptied = _means_without(is_far, vectors, row_of)
         sizes = np.bincount(row_of[kept])
-        within = surprise.within_variance(_squared_distances(vectors, means, row_of)[kept], sizes[row_of[kept]])
+        within = surprise.within_variance(squared_distances(vectors, means[row_of])[kept], sizes[row_of[kept]])
 
         # Rows that are off keep a little weight, so that their attributes stay determined.
         is_distrusted = is_emptied | is_row_off
@@ -153,8 +153,8 @@ def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor
         predicted[~testable] = means[~testable]
         errors = np.square(means - predicted).sum(axis=1)
 
-        per_between = surprise.prediction_variance(weights, scale**2) / scale**2 + 1
-        from_others = within * surprise.prediction_variance(weights, scale**2 / sizes) / scale**2 + floor
+        per_between = weights.prediction_variance(scale**2) / scale**2 + 1
+        from_others = within * weights.prediction_variance(scale**2 / sizes) / scale**2 + floor
         from_within = from_others + within / sizes
         between = 0.0
         if testable.any():
@@ -164,7 +164,7 @@ def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor
                 sizes > 1
             )
         entity_error = np.where(testable, between * per_between + from_others, floor) + within
-        squares = _squared_distances(vectors, predicted, row_of) / entity_error[row_of]
+        squares = squared_distances(vectors, predicted[row_of]) / entity_error[row_of]
         judged = squares[testable[row_of]] if testable.any() else squares
         limit = max(1.2, surprise.unusual_above(judged, ENTITY_DEVIATIONS))
         is_far = squares > limit
@@ -172,9 +172,3 @@ def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor
     coefficients = weights.to_attributes @ coordinates
     scaled = (vectors - predicted[row_of]) / np.sqrt(entity_error)[row_of, None]
     return RepairedFit(coefficients, scaled, is_far, is_row_off, limit, between + floor, within)
-
-
-def _squared_distances(vectors: Array, by_row: Array, row_of: Array) -> Array:
-    differences = by_row[row_of]
-    differences -= vectors
-    return row_dots(differences, differences)

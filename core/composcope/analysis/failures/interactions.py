@@ -133,9 +133,8 @@ def _candidates(attributes: Array, sizes: Array) -> tuple[Array, sparse.csr_arra
     support = sparse.triu(flags.T @ flags, 1).tocoo()
     # Two attributes in a single row can be blamed only when that row has no third.
     is_bare_pair = (flags.sum(axis=1) == 2) & (sizes >= FEWEST_FOR_ONE_ROW)
-    bare = flags[is_bare_pair].toarray().nonzero()[1].reshape(-1, 2)
-    width = attributes.shape[1]
-    is_usable = (support.data > 1) | np.isin(support.row * width + support.col, bare @ [width, 1])
+    bare = (flags[is_bare_pair].T @ flags[is_bare_pair]).toarray()
+    is_usable = (support.data > 1) | (bare[support.row, support.col] > 0)
     order = np.lexsort((support.col, support.row, -support.data))
     order = order[is_usable[order]][:MOST_CANDIDATES][::-1]  # of two pairs that fit alike, the rarer comes first
     pairs = np.column_stack([support.row[order], support.col[order]])

@@ -1,4 +1,4 @@
-"""What the additive model gets wrong, entity by entity.
+"""What a model gets wrong, entity by entity.
 
 An entity's residual is its embedding minus its row's held-out prediction. It is the sum of the row's own miss
 and of the entity's distance from the row's mean.
@@ -6,47 +6,46 @@ and of the entity's distance from the row's mean.
 
 import numpy as np
 
-from composcope.analysis.additivity import AdditiveScorer
-from composcope.analysis.arrays import Array, double, row_chunks, row_cosines, row_dots
+from composcope.analysis.arrays import (
+    Array,
+    double,
+    row_chunks,
+    row_cosines,
+    squared_distances,
+    sum_of_squares,
+)
 from composcope.analysis.design import Design
 from composcope.analysis.failures.surprise import expected_errors, within_variance
+from composcope.analysis.models.base import HeldOut, WithLeverage
 from composcope.analysis.retrieval import cosines_to, rank_predictions
 
 
 class Residuals:
     """Arrays run over all entities, and are NaN for an entity with no attribute."""
 
-    def __init__(self, design: Design, scorer: AdditiveScorer, embeddings: Array) -> None:
-        self.design, self.scorer, self.embeddings = design, scorer, embeddings
-        self.weights = scorer.weights
-        self.coordinates = self.weights.coordinates(design.vectors)
+    def __init__(self, design: Design, held_out: HeldOut, embeddings: Array, queries: Array) -> None:
+        """Only the rows in `queries` are ranked."""
+        self.design, self.held_out, self.embeddings, self.predictions = design, held_out, embeddings, held_out.predict
         self.tested = np.flatnonzero(design.row_of >= 0)
-        self.row_ranks = np.full(design.rows, np.nan)
-        self.row_ranks[scorer.queries] = scorer.rows.ranks.expected
+        self.row_ranks, self.row_cosine, self.row_error, no_leverage = np.full((4, design.rows), np.nan)
+        self.leverage = held_out.leverage if isinstance(held_out, WithLeverage) else no_leverage
+        self.row_ranks[queries] = rank_predictions(held_out.predict(queries), queries, design.vectors).expected
 
         self.cosine, self.squared_error, self.squared_spread = np.full((3, len(embeddings)), np.nan)
         for chunk in row_chunks(len(self.tested), 4 * embeddings.shape[1]):
             entities = self.tested[chunk]
-            rows, real = design.row_of[entities], double(embeddings[entities])
-            distinct, position = np.unique(rows, return_inverse=True)
-            predicted = self.predictions(distinct)[position]
-            self.cosine[entities] = row_cosines(predicted, real)
-            self.squared_error[entities] = np.square(real - predicted).sum(axis=1)
-            spread = real - design.vectors[rows]
-            self.squared_spread[entities] = row_dots(spread, spread)
+            rows, position = np.unique(design.row_of[entities], return_inverse=True)
+            predicted, means, real = held_out.predict(rows), double(design.vectors[rows]), double(embeddings[entities])
+            self.row_cosine[rows] = row_cosines(predicted, means)
+            self.row_error[rows] = squared_distances(predicted, means)
+            self.cosine[entities] = row_cosines(predicted[position], real)
+            self.squared_error[entities] = squared_distances(predicted[position], real)
+            self.squared_spread[entities] = squared_distances(means[position], real)
 
-        sizes = design.sizes[design.row_of[self.tested]]
-        within = within_variance(self.squared_spread[self.tested], sizes)
-        self.expected = expected_errors(self.weights, design.sizes, scorer.rows.squared_error, within, scorer.energy)
+        within = within_variance(self.squared_spread[self.tested], design.sizes[design.row_of[self.tested]])
+        energy = sum_of_squares(design.vectors, np.zeros(embeddings.shape[1])) / design.rows
+        self.expected = expected_errors(held_out, design.sizes, self.row_error, within, energy)
         self.surprise = self.squared_error / self.per_entity(self.expected.entity_error)
-
-    @property
-    def attribute_vectors(self) -> Array:
-        """A+ U: the least-squares vector of each attribute, fitted on all rows."""
-        return self.weights.to_attributes @ self.coordinates
-
-    def predictions(self, rows: Array) -> Array:
-        return self.weights.predict(self.coordinates, rows, double(self.design.vectors[rows]))
 
     def vectors(self, entities: Array) -> Array:
         return self.embeddings[entities] - self.predictions(self.design.row_of[entities])

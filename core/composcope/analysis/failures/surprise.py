@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from composcope.analysis.arrays import Array, row_chunks, row_dots
-from composcope.analysis.models.least_squares import HeldOutWeights
+from composcope.analysis.arrays import Array
+from composcope.analysis.models.base import HeldOut, WithLeverage
 
 MAD_TO_DEVIATION = 1.4826
 ROUNDING = 1e-12  # of the vectors' squared length: smaller errors are float32 noise
@@ -50,14 +50,6 @@ def within_variance(squared_spread: Array, sizes: Array) -> float:
     return robust_mean(squared_spread[shared] * sizes[shared] / (sizes[shared] - 1)) if shared.any() else 0.0
 
 
-def prediction_variance(weights: HeldOutWeights, variances: Array) -> Array:
-    """sum_j w_ij^2 v_j for every row, with W kept in its factors."""
-    chunks = list(row_chunks(*weights.basis.shape))
-    middle = sum((weights.basis[chunk].T * variances[chunk]) @ weights.basis[chunk] for chunk in chunks)
-    full = np.concatenate([row_dots(weights.coefficients[c] @ middle, weights.coefficients[c]) for c in chunks])
-    return np.maximum(full - weights.own**2 * variances, 0)
-
-
 def between_variance(errors: Array, per_between: Array, from_within: Array) -> float:
     """The t2 at which errors are typically what t2 * per_between + from_within expects. `from_within` is > 0."""
 
@@ -72,13 +64,15 @@ def between_variance(errors: Array, per_between: Array, from_within: Array) -> f
     )
 
 
-def expected_errors(weights: HeldOutWeights, sizes: Array, row_errors: Array, within: float, energy: float) -> Expected:
-    """`energy` is the mean squared length of a vector."""
-    floor = max(ROUNDING * energy, np.finfo(float).tiny)
-    per_between = prediction_variance(weights, np.ones(len(sizes))) + 1
-    from_others = within * prediction_variance(weights, 1 / sizes) + floor
-    # A row of leverage 1 misses by a whole attribute, which says nothing about noise.
-    usable = weights.leverage < 1 if np.count_nonzero(weights.leverage < 1) >= 3 else np.ones(len(sizes), dtype=bool)
+def expected_errors(held_out: HeldOut, sizes: Array, row_errors: Array, within: float, energy: float) -> Expected:
+    """`energy` is the mean squared length of a vector. Without leverage, only group size counts."""
+    per_between, from_others = np.ones(len(sizes)), np.full(len(sizes), max(ROUNDING * energy, np.finfo(float).tiny))
+    usable = np.ones(len(sizes), dtype=bool)
+    if isinstance(held_out, WithLeverage):
+        per_between += held_out.prediction_variance(np.ones(len(sizes)))
+        from_others += within * held_out.prediction_variance(1 / sizes)
+        # A row of leverage 1 misses by a whole attribute, which says nothing about noise.
+        usable = held_out.leverage < 1 if np.count_nonzero(held_out.leverage < 1) >= 3 else usable
     from_within = from_others + within / sizes
     between = between_variance(row_errors[usable], per_between[usable], from_within[usable])
     return Expected(within, between, between * per_between + from_within, between * per_between + from_others + within)

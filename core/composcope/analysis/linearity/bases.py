@@ -16,7 +16,7 @@ def dimension_cap(rows: int) -> int:
 
 
 @dataclass(frozen=True)
-class Side:
+class Centred:
     """One side of a CCA. `matrix - mean` is the centred original times `rotation`, if there is one."""
 
     matrix: Array
@@ -26,7 +26,7 @@ class Side:
     rotation: Array | None = None
 
     @classmethod
-    def of(cls, values: Array) -> "Side":
+    def of(cls, values: Array) -> "Centred":
         rows, width = values.shape
         mean = column_means(values)
         rounding = FLOAT32_EPSILON * float(np.abs(mean).max()) * np.sqrt(rows)
@@ -47,11 +47,11 @@ class Side:
     def in_original_columns(self, weights: Array) -> Array:
         return weights if self.rotation is None else self.rotation @ weights
 
-    def projected(self, dimensions: int, rng: np.random.Generator) -> "Side":
+    def projected(self, dimensions: int, rng: np.random.Generator) -> "Centred":
         projection = rng.standard_normal((len(self.mean), dimensions)) / np.sqrt(dimensions)
         matrix = self.times(projection)
         rotation = self.in_original_columns(projection)
-        return Side(matrix, np.zeros(dimensions), matrix.T @ matrix, self.rounding, rotation)
+        return Centred(matrix, np.zeros(dimensions), matrix.T @ matrix, self.rounding, rotation)
 
     def refined(self, whitening: Array) -> Array:
         """Make `self.times(whitening)` orthonormal to rounding.

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from composcope.analysis.arrays import Array, column_means, divide, row_chunks
-from composcope.analysis.linearity.bases import Side, dimension_cap, scatter, whitening
+from composcope.analysis.linearity.bases import Centred, dimension_cap, scatter, whitening
 from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError
 
@@ -20,7 +20,7 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class CanonicalSide:
-    side: Side
+    side: Centred
     basis_weights: Array  # side.times(basis_weights) is the full orthonormal basis, in canonical order
     rank: int
     is_capped: bool  # whether fits on fewer rows must reduce it again
@@ -49,7 +49,7 @@ class Variates:
 
 def fit_cca(attributes: Array, embeddings: Array, *, reduction: Reduction, seed: int) -> Cca:
     cap = None if reduction == "none" else dimension_cap(len(attributes))
-    side_a, side_u = Side.of(attributes), Side.of(embeddings)
+    side_a, side_u = Centred.of(attributes), Centred.of(embeddings)
     if np.diag(side_u.scatter).max(initial=0) <= side_u.rounding**2:
         raise InputError(
             "The embeddings differ only by rounding error, so there is nothing to explain. "

@@ -16,6 +16,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array, double, row_chunks, row_dots
 from composcope.analysis.linearity.bases import RANK_TOLERANCE
+from composcope.analysis.models.base import Predict
 
 LEVERAGE_ROUNDING = 1e-9
 
@@ -50,6 +51,43 @@ class HeldOutWeights:
         # What is left when the two terms cancel is rounding, and has no direction.
         predicted[row_dots(predicted, predicted) <= 1e-22 * row_dots(own_part, own_part)] = 0
         return predicted
+
+    def prediction_variance(self, variances: Array) -> Array:
+        """sum_j w_ij^2 v_j for every row, with W kept in its factors."""
+        chunks = list(row_chunks(*self.basis.shape))
+        middle = sum((self.basis[chunk].T * variances[chunk]) @ self.basis[chunk] for chunk in chunks)
+        full = np.concatenate([row_dots(self.coefficients[c] @ middle, self.coefficients[c]) for c in chunks])
+        return np.maximum(full - self.own**2 * variances, 0)
+
+
+class LeastSquaresHeldOut:
+    def __init__(self, weights: HeldOutWeights, vectors: Array) -> None:
+        self.weights, self._vectors, self._coordinates = weights, vectors, weights.coordinates(vectors)
+        self.leverage, self.prediction_variance = weights.leverage, weights.prediction_variance
+
+    def predict(self, rows: Array) -> Array:
+        return self.weights.predict(self._coordinates, rows, double(self._vectors[rows]))
+
+    @property
+    def attribute_vectors(self) -> Array:
+        """A+ U: the least-squares vector of each attribute, fitted on all rows."""
+        return self.weights.to_attributes @ self._coordinates
+
+    def attribute_vectors_without(self, row: int) -> Array:
+        """Leaving a row out is the same as replacing its vector by its held-out prediction."""
+        miss = self._vectors[row] - self.predict(np.array([row]))[0]
+        return self.attribute_vectors - np.outer(self.weights.to_attributes @ self.weights.basis[row], miss)
+
+
+class LeastSquares:
+    title, brief_title, is_sum = "Additive, as in the paper", "Paper's sum", True
+
+    def held_out(self, attributes: Array, vectors: Array) -> LeastSquaresHeldOut:
+        return LeastSquaresHeldOut(held_out_weights(attributes), vectors)
+
+    def fit(self, attributes: Array, vectors: Array) -> Predict:
+        attribute_vectors = np.linalg.pinv(double(attributes), rtol=1e-10) @ vectors
+        return lambda unseen: unseen @ attribute_vectors
 
 
 def held_out_weights(attributes: Array) -> HeldOutWeights:

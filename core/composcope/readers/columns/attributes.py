@@ -9,13 +9,14 @@ from composcope.analysis.arrays import Array
 from composcope.errors import InputError, counted, name_some
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES
 from composcope.readers.columns.sides import Side
-from composcope.readers.files import limits
 from composcope.readers.files.labels import absent_marks, flag_values, label_separator, merge_spellings, split_labels
+from composcope.readers.files.limits import Limits, require_at_most
 from composcope.readers.files.numbers import numbers_of, vectors_of
 
 
 @dataclass
 class Attributes:
+    limits: Limits
     names: list[str] = field(default_factory=list)
     blocks: list[Array] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -23,8 +24,8 @@ class Attributes:
     def add(self, file: str, names: list[str], block: Array) -> None:
         self.names += names
         self.blocks.append(block)
-        limits.require_at_most(file, len(self.names), limits.ATTRIBUTES, "attribute columns", so_far=True)
-        limits.require_at_most(file, len(self.names) * len(block), limits.VALUES, "attribute values", so_far=True)
+        require_at_most(file, len(self.names), self.limits.attributes, "attribute columns", so_far=True)
+        require_at_most(file, len(self.names) * len(block), self.limits.values, "attribute values", so_far=True)
 
     @property
     def matrix(self) -> Array:
@@ -33,7 +34,7 @@ class Attributes:
 
 def build_attributes(side: Side, *, bins: int, holds_embeddings: bool) -> Attributes:
     """Unless the side `holds_embeddings`, any vectors that it has are attributes: a second embedding."""
-    built, file = Attributes(), side.table.name
+    built, file = Attributes(side.table.limits), side.table.name
     if side.matrix is not None and not holds_embeddings:
         built.add(file, [f"attribute {j + 1}" for j in range(side.matrix.shape[1])], side.matrix)
     headings = side.having(*ATTRIBUTE_ROLES, *(() if holds_embeddings else ("vector",)))
@@ -114,8 +115,8 @@ def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], 
     if merged := [f"{label} → {kept}" for label, kept in spelling.items() if label != kept]:
         notes.append(f"{where}: merged labels that differ only in case or spacing ({name_some(merged)}).")
     position = {label: j for j, label in enumerate(sorted(set(spelling.values()), key=str.casefold))}
-    limits.require_at_most(where, len(position), limits.ATTRIBUTES, "different labels")
-    limits.require_at_most(where, len(position) * len(codes), limits.VALUES, "attribute values")
+    require_at_most(where, len(position), side.table.limits.attributes, "different labels")
+    require_at_most(where, len(position) * len(codes), side.table.limits.values, "attribute values")
     block = np.zeros((len(values), len(position)), dtype=np.uint8)
     for row, cell in zip(block, cells, strict=True):
         row[[position[spelling[label]] for label in cell if label in spelling]] = 1

@@ -16,11 +16,12 @@ ATTRIBUTE_ROLES: tuple[Role, ...] = ("flag", "category", "labels", "number", "bi
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
-    use: Sequence[str] | None = None  # the attribute columns
+    use: Sequence[str] | str | None = None  # the attribute columns
     id: str | None = None
     text: str | None = None
     roles: Mapping[str, Role] = field(default_factory=dict)
-    blocks: str | None = None  # a column to keep beside the study, whatever it holds
+    keep: tuple[str, ...] = ()  # columns to keep beside the study, whatever they hold
+    encoder: str | None = None  # makes the vectors from the texts
     layer: str | None = None
     sheet: str | None = None
     bins: int = 4

@@ -13,6 +13,14 @@ from composcope.readers.columns.sides import Side
 from composcope.readers.files.table import plain_name
 
 
+class JoinNote(str):
+    """A note that says how rows were paired."""
+
+
+class PositionNote(JoinNote):
+    """They were paired in order."""
+
+
 @dataclass(frozen=True)
 class Joined:
     """Two sides with their rows in step."""
@@ -48,7 +56,7 @@ def join(vectors: Side, attributes: Side, choices: Choices) -> Joined:
     notes = [f"Left out {counted(len(ids), 'id')} {reason}: {name_some(ids)}." for reason, ids in left_out.items()]
     attributes = attributes.take(wanted.get_indexer(pd.Index(vectors.values("id"), dtype=object)))
     method = f"Joined by id: '{keys[0]}' in {here} and '{keys[1]}' in {there}."
-    return Joined(vectors, attributes, method, notes if is_plain else [method, *notes], left_out)
+    return Joined(vectors, attributes, method, notes if is_plain else [JoinNote(method), *notes], left_out)
 
 
 def _keys(vectors: Side, attributes: Side, choices: Choices) -> tuple[str, str] | None:
@@ -139,4 +147,4 @@ def _by_position(vectors: Side, attributes: Side) -> Joined:
     method = f"Paired by position: row 1 of {here.name} goes with row 1 of {there.name}, and so on."
     if attributes.first("id") is None:
         one_row_each(vectors, long_form=False)  # its ids name the entities, so a conflict among them matters
-    return Joined(vectors, attributes, method, [method])
+    return Joined(vectors, attributes, method, [PositionNote(method)])

@@ -9,15 +9,15 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
 from composcope.readers.columns.roles import BOOKKEEPING_NAME, VECTOR_NAME
-from composcope.readers.files import limits
 from composcope.readers.files.arrays import Arrays, Stored
+from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.table import Column, Table
 
 ATTRIBUTES_NAME = re.compile(r"attributes?|attrs?|labels?|concepts?")
 
 
 @dataclass(frozen=True)
-class Found:
+class ArrayParts:
     table: Table
     matrix: Array | None
     layers: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ def choose_layer(file: str, layers: list[str], asked: str | None) -> tuple[str, 
     raise InputError(f"{file} has no layer '{asked}'. Choose from {name_some(layers, 30)}.")
 
 
-def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_attributes: bool = False) -> Found:
+def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_attributes: bool = False) -> ArrayParts:
     """`rows` is the number of entities, where the other file tells it."""
     name, arrays = contents.name, contents.arrays
     matrices = {
@@ -68,14 +68,14 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
             continue
         first, second, _ = stored.shape
         axis = 0 if second == rows else 1 if first == rows else int(second < first)
-        limits.require_at_most(name, stored.shape[axis], 10_000, "layers")
+        require_at_most(name, stored.shape[axis], 10_000, "layers")
         options |= {f"{key}[{i}]" if key else str(i): (stored, axis, i) for i in range(stored.shape[axis])}
     if not options:
         raise InputError(f"{name} is an empty array. Give one row for each entity.")
     layer, notes = choose_layer(name, list(options), asked)
     stored, axis, position = options[layer]
     shape = [size for i, size in enumerate(stored.shape) if i != axis]
-    limits.require_matrix_fits(name, *shape)
+    contents.limits.require_matrix_fits(name, *shape)
     if min(shape) < 1:
         raise InputError(f"{name} has shape {stored.shape}. Give one row for each entity.")
     matrix = stored.load() if axis < 0 else stored.load().take(position, axis)
@@ -87,29 +87,29 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
     }
     for key, stored in labelling.items():
         if key not in matrices and stored.shape[:-1] == (len(matrix),):
-            limits.require_at_most(name, stored.shape[1], limits.ATTRIBUTES, "attribute columns")
+            require_at_most(name, stored.shape[1], contents.limits.attributes, "attribute columns")
             columns |= {f"attribute {j + 1}": Column.of(values) for j, values in enumerate(stored.load().T)}
-    table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, len(matrix) + 1))
-    return Found(table, matrix, tuple(options), layer)
+    table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, len(matrix) + 1), limits=contents.limits)
+    return ArrayParts(table, matrix, tuple(options), layer)
 
 
-def _without_matrix(contents: Arrays, as_attributes: bool) -> Found:
+def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
     name, arrays = contents.name, contents.arrays
     shapes = {stored.shape for stored in arrays.values()}
     if len(shapes) == 1 and len(shape := next(iter(shapes))) in (1, 2):
         if as_attributes:
-            limits.require_matrix_fits(name, shape[0], len(arrays) * math.prod(shape[1:]))
+            contents.limits.require_matrix_fits(name, shape[0], len(arrays) * math.prod(shape[1:]))
             cells = {key or "attribute": stored.load() for key, stored in arrays.items()}
             columns = {
                 f"{key} {j + 1}" if values.ndim == 2 else key: column.tolist()
                 for key, values in cells.items()
                 for j, column in enumerate(values.reshape(len(values), -1).T)
             }
-            return Found(Table.of(name, list(columns), columns.values()), None)
+            return ArrayParts(Table.of(name, list(columns), columns.values(), limits=contents.limits), None)
         if len(arrays) > 1 and shape[:-1] in ((), (1,)) and all(stored.kind == "f" for stored in arrays.values()):
-            limits.require_matrix_fits(name, len(arrays), shape[-1])  # one vector under each id
+            contents.limits.require_matrix_fits(name, len(arrays), shape[-1])  # one vector under each id
             matrix = np.vstack([stored.load() for stored in arrays.values()])
-            return Found(Table.of(name, ["id"], [list(arrays)]), matrix)
+            return ArrayParts(Table.of(name, ["id"], [list(arrays)], limits=contents.limits), matrix)
     held = name_some(f"{key} {stored.shape}".strip() for key, stored in arrays.items()) or "no array"
     raise InputError(
         f"{name} holds {held}, and no matrix of real numbers. "

@@ -11,12 +11,13 @@ from composcope.errors import InputError, name_some
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, Role
 from composcope.readers.columns.layers import choose_layer, split_arrays
 from composcope.readers.columns.roles import VECTOR_NAME, attribute_role, dimension_families, guess_roles, has_fractions
-from composcope.readers.files import limits
 from composcope.readers.files.arrays import Arrays
 from composcope.readers.files.detect import Contents
+from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.numbers import numbers_of, share_of_numbers, vector_tokens, vectors_of
 from composcope.readers.files.table import Table
 from composcope.readers.files.word_vectors import Wanted, WordVectors
+from composcope.study.filters import listed
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Side:
                 f"{self.table.name} holds no vectors: its columns are {name_some(self.table.columns, 8)}. Give the "
                 "embeddings first, as an array, as one column for each dimension, or as a list in each cell."
             )
-        limits.require_matrix_fits(self.table.name, len(self.table), len(headings))
+        self.table.limits.require_matrix_fits(self.table.name, len(self.table), len(headings))
         first = numbers_of(self.table, headings[0], self.place)
         matrix = np.empty((len(first), len(headings)), np.float32 if first.dtype == np.float32 else np.float64)
         columns = [self.table.columns[heading] for heading in headings]
@@ -109,7 +110,7 @@ def attribute_side(contents: Contents, choices: Choices) -> Side:
         table, matrix = found.table, found.matrix
     else:
         table, matrix = contents, None
-    limits.require_at_most(table.name, len(table.columns) - 16, limits.ATTRIBUTES, "attribute columns", so_far=True)
+    require_at_most(table.name, len(table.columns) - 16, table.limits.attributes, "attribute columns", so_far=True)
     chosen = _chosen_roles(table, choices, is_strict=False)
     roles = guess_roles(table, {heading: role for heading, role in chosen.items() if role != "dimension"})
     side = Side(table, roles, matrix)
@@ -126,7 +127,7 @@ def _word_side(contents: WordVectors, wanted: Wanted) -> Side:
             f"{contents.name} has a vector for none of the ids in the attributes. Ids must match the words exactly, "
             "letter case included. Name the column of words as the id (--id)."
         )
-    return Side(Table.of(contents.name, ["word"], [words]), {"word": "id"}, matrix)
+    return Side(Table.of(contents.name, ["word"], [words], limits=contents.source.limits), {"word": "id"}, matrix)
 
 
 def _possible_ids(side: Side) -> set[str]:
@@ -144,7 +145,7 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
     chosen = _chosen_roles(table, choices, is_strict=other is None)
     if other is not None:
         chosen = {heading: role for heading, role in chosen.items() if role not in ATTRIBUTE_ROLES}
-    reserved = {*chosen, *(table.find(name) for name in choices.use or () if other is None)}
+    reserved = {*chosen, *(table.find(name) for name in listed(choices.use, table.find) if other is None)}
     families = {
         prefix: free
         for prefix, members in dimension_families(table).items()
@@ -153,7 +154,7 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
     measured = {key: members for key, members in families.items() if has_fractions(table.columns[members[0]])}
     families = measured or families
     in_families: dict[str, Role] = {heading: "ignore" for members in families.values() for heading in members}
-    limits.require_matrix_fits(table.name, 0, max(map(len, measured.values()), default=0))
+    table.limits.require_matrix_fits(table.name, 0, max(map(len, measured.values()), default=0))
     roles = guess_roles(table, in_families | chosen)
     roles |= _multi_hot(table, roles, chosen, has_dimensions=bool(measured))
     if measured:  # beside columns of measurements, lists of whole numbers are tags or counts
@@ -192,14 +193,7 @@ def _multi_hot(
     found: dict[str, Role] = {}
     for heading in (each for each in lists if each not in chosen and "mask" not in each and "type_ids" not in each):
         rows = [vector_tokens(cell) for cell in table.columns[heading].sample(50)]
-        if len(set(map(len, rows))) == 1 and {token for row in rows for token in row} <= {
-            "0",
-            "1",
-            "0.",
-            "1.",
-            "0.0",
-            "1.0",
-        }:
+        if len(set(map(len, rows))) == 1 and all(re.fullmatch(r"[01](\.0?)?", token) for row in rows for token in row):
             found[heading] = "features"
     return found if has_dimensions or len(found) < len(lists) else {}
 
@@ -228,7 +222,7 @@ def _restricted(side: Side, choices: Choices) -> Side:
     """Keep only the attribute columns that the user named."""
     if choices.use is None:
         return side
-    used = [side.table.require(name) for name in choices.use]
+    used = [side.table.require(name) for name in listed(choices.use, side.table.find)]
     roles: dict[str, Role] = {
         heading: "ignore" if role in ATTRIBUTE_ROLES and heading not in used else role
         for heading, role in side.roles.items()

@@ -4,7 +4,7 @@ import json
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, import_extra
-from composcope.readers.files import limits
+from composcope.readers.files.limits import LINE_BYTES, Limits, require_at_most
 from composcope.readers.files.source import Source
 
 SAFETENSORS_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "BOOL": "?"} | {
@@ -37,6 +37,7 @@ class Stored:
 class Arrays:
     name: str
     arrays: dict[str, Stored]
+    limits: Limits = field(default_factory=Limits)
 
 
 def read_npy(source: Source) -> Arrays:
@@ -65,7 +66,7 @@ def read_npz(source: Source) -> Arrays:
     if len(arrays) > 100:  # one vector for each name: opening the archive once for each would be slow
         with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
             flat = [name for name, stored in arrays.items() if len(stored.shape) == 1]
-            limits.require_at_most(source.name, sum(arrays[name].shape[0] for name in flat), limits.VALUES, "values")
+            require_at_most(source.name, sum(arrays[name].shape[0] for name in flat), source.limits.values, "values")
             arrays |= {name: Stored.of(npy_values(source, archive.open(f"{name}.npy"))) for name in flat}
     return Arrays(source.name, arrays)
 
@@ -93,12 +94,12 @@ def npy_values(source: Source, stream: IO[bytes]) -> Array:
 
 def _raw_values(source: Source, stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype) -> Array:
     """Read straight into an array that a Study can keep without a copy."""
-    limits.require_at_most(source.name, math.prod(shape), limits.VALUES, "values")
-    limits.require_at_most(source.name, math.prod(shape) * dtype.itemsize, limits.UNPACKED_BYTES, "bytes")
+    require_at_most(source.name, math.prod(shape), source.limits.values, "values")
+    require_at_most(source.name, math.prod(shape) * dtype.itemsize, source.limits.unpacked_bytes, "bytes")
     values = np.empty(shape, dtype)
     raw = values.reshape(-1).view(np.uint8)
-    for start in range(0, len(raw), limits.LINE_BYTES):
-        piece = raw[start : start + limits.LINE_BYTES]
+    for start in range(0, len(raw), LINE_BYTES):
+        piece = raw[start : start + LINE_BYTES]
         piece[:] = np.frombuffer(source.read_exactly(stream, len(piece)), np.uint8)
     values.flags.writeable = False
     return values
@@ -141,24 +142,24 @@ def read_torch(source: Source) -> Arrays:
                 f"{source.name} holds more than tensors, or is damaged. Loading the rest would unpickle it, which "
                 "can run code. Save the vectors alone: torch.save(torch.as_tensor(vectors), path)."
             ) from error
-        return Arrays(source.name, dict(_tensors(torch, source.name, content, "")))
+        return Arrays(source.name, dict(_tensors(torch, source, content, "")))
 
 
-def _tensors(torch: Any, file: str, content: Any, name: str) -> Iterator[tuple[str, Stored]]:
+def _tensors(torch: Any, source: Source, content: Any, name: str) -> Iterator[tuple[str, Stored]]:
     if isinstance(content, torch.Tensor):
-        limits.require_at_most(file, content.numel(), limits.VALUES, "values")
+        require_at_most(source.name, content.numel(), source.limits.values, "values")
         yield name, Stored.of(tensor_values(content))
     elif isinstance(content, Mapping):
         for key, value in content.items():
-            yield from _tensors(torch, file, value, f"{name}.{key}" if name else str(key))
+            yield from _tensors(torch, source, value, f"{name}.{key}" if name else str(key))
     elif isinstance(content, list | tuple) and content:
         if all(isinstance(item, str | int) for item in content):
             yield name, Stored.of(np.array(content))
         elif all(isinstance(item, torch.Tensor) and item.squeeze().ndim == 1 for item in content):
-            limits.require_at_most(file, sum(item.numel() for item in content), limits.VALUES, "values")
+            require_at_most(source.name, sum(item.numel() for item in content), source.limits.values, "values")
             yield name, Stored.of(np.stack([tensor_values(item.squeeze()) for item in content]))
         else:
-            yield from _tensors(torch, file, dict(enumerate(content)), name)
+            yield from _tensors(torch, source, dict(enumerate(content)), name)
 
 
 def tensor_values(tensor: Any) -> Array:

@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from composcope.errors import InputError
-from composcope.readers.files import limits
 from composcope.readers.files.header import (
     SAMPLE_ROWS,
     Header,
@@ -25,6 +24,7 @@ from composcope.readers.files.header import (
     table_from_rows,
     usual_width,
 )
+from composcope.readers.files.limits import LINE_BYTES
 from composcope.readers.files.numbers import share_of_numbers
 from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
 from composcope.readers.files.table import Column, Table
@@ -35,8 +35,6 @@ FAST_FROM_BYTES = 1 << 19
 FRACTION = re.compile(r"-?(?:0|\d(?=[.,]\d+[eE])|\d+(?![.,]\d{3}$))([.,])\d+(?:[eE][-+]?\d+)?")  # not 1,234
 SEPARATOR_LINE = re.compile(r'\A"?sep=(.)"?[^\S\r\n]*(?=[\r\n])', re.IGNORECASE)
 
-csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-
 
 @dataclass(frozen=True)
 class Dialect:
@@ -45,6 +43,7 @@ class Dialect:
 
     def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each record with the line that it starts on."""
+        csv.field_size_limit(max(csv.field_size_limit(), LINE_BYTES))
         lines: Iterator[str] = io.StringIO(text, newline="")
         if self.separator == " ":
             lines = (line.strip() + "\n" for line in lines)
@@ -128,18 +127,18 @@ def _splits_one_column(rows: list[list[str]], separator: str) -> bool:
 
 def _unpack(source: Source, width: int, most_rows: int) -> bytes:
     """The whole file, unless it passes a limit on the way."""
-    limits.require_table_fits(source.name, 0, width, most_rows)
+    source.limits.require_table_fits(source.name, 0, width, most_rows)
     whole, rows, in_quotes = io.BytesIO(), 0, 0
     with source.open() as stream:
         for chunk in source.chunks(stream):
             whole.write(chunk)
-            if len(chunk) == limits.LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
+            if len(chunk) == LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
                 raise InputError(f"{source.name} has a line of over 4 MB. Give one row for each entity.")
             pieces = chunk.split(b'"') if b'"' in chunk else [chunk]
             outside = b"x".join(pieces[in_quotes::2])
             in_quotes = (in_quotes + len(pieces) - 1) % 2
             rows += int(np.count_nonzero(np.frombuffer(outside, np.uint8) == ord("\n"))) or outside.count(b"\r")
-            limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, most_rows, so_far=True)
+            source.limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, most_rows, so_far=True)
     return whole.getvalue()
 
 

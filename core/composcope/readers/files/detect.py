@@ -2,11 +2,12 @@
 
 import re
 import zipfile
+from dataclasses import replace
 
 from composcope.errors import InputError, name_some
-from composcope.readers.files import limits
 from composcope.readers.files.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
 from composcope.readers.files.delimited import read_delimited
+from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.saved import MANIFEST
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import read_json, read_parquet, read_workbook
@@ -44,7 +45,12 @@ REFUSED_TEXT = {
 def open_contents(
     source: Source, *, sheet: str | None = None, has_header: bool | None = None, most_rows: int = 0
 ) -> Contents:
-    head, most_rows = source.head, most_rows or limits.ENTITIES
+    contents = _parsed(source, sheet, has_header, most_rows or source.limits.entities)
+    return contents if isinstance(contents, WordVectors) else replace(contents, limits=source.limits)
+
+
+def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_rows: int) -> Contents:
+    head = source.head
     if head.startswith(b"\x93NUMPY"):
         return read_npy(source)
     if head.startswith(b"PAR1") and b"\0" in head:
@@ -78,7 +84,7 @@ def _open_archive(source: Source, sheet: str | None, has_header: bool | None, mo
         unpacked = sum(member.file_size for member in archive.infolist())
     if members and all(member.endswith(".npy") for member in members):
         return read_npz(source)  # each array is checked on its own, since only one is loaded
-    limits.require_at_most(source.name, unpacked, limits.UNPACKED_BYTES, "bytes when unpacked")
+    require_at_most(source.name, unpacked, source.limits.unpacked_bytes, "bytes when unpacked")
     if "xl/workbook.xml" in members:
         return read_workbook(source, sheet=sheet, has_header=has_header, most_rows=most_rows)
     if any(member.endswith("data.pkl") for member in members):

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
-from composcope.readers.files import limits
 from composcope.readers.files.table import Column, Table, cell_text
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "-", "–", "?"}
@@ -160,11 +159,11 @@ def vectors_of(table: Table, heading: str, place: Place) -> Array:
                 bad = next((token for token in tokens if not PLAIN.fullmatch(token)), text)
                 raise fault(row, f"'{bad[:40]}' is not a number. Correct the vector, or remove the row.") from None
             if not row:
-                limits.require_matrix_fits(table.name, len(column), len(tokens))
+                table.limits.require_matrix_fits(table.name, len(column), len(tokens))
         lengths, flat = np.array([len(vector) for vector in vectors]), np.concatenate(vectors)
     width = int(np.bincount(lengths, weights=lengths > 0).argmax())
     if (lengths != width).any() or not width:
         row = int(np.argmax(lengths != width))
         raise fault(row, f"the vector has {lengths[row]:,} numbers and most have {width:,}. Correct or remove the row.")
-    limits.require_matrix_fits(table.name, len(lengths), width)
+    table.limits.require_matrix_fits(table.name, len(lengths), width)
     return flat.reshape(len(lengths), width)

@@ -10,13 +10,13 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
 from composcope.errors import InputError
-from composcope.readers.files import limits
+from composcope.readers.files.limits import LINE_BYTES, Limits, require_at_most
 
 HEAD_BYTES = 1 << 20
 PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
@@ -32,6 +32,7 @@ BYTE_ORDER_MARKS = {
 class Source:
     name: str
     content: Path | bytes
+    limits: Limits = field(default_factory=Limits)
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "Source":
@@ -92,9 +93,9 @@ class Source:
 
     def chunks(self, stream: IO[bytes]) -> Iterator[bytes]:
         total = 0
-        while chunk := stream.read(limits.LINE_BYTES):
+        while chunk := stream.read(LINE_BYTES):
             total += len(chunk)
-            limits.require_at_most(self.name, total, limits.UNPACKED_BYTES, "bytes when unpacked", so_far=True)
+            require_at_most(self.name, total, self.limits.unpacked_bytes, "bytes when unpacked", so_far=True)
             yield chunk
 
     def read_exactly(self, stream: IO[bytes], size: int) -> bytes:

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from composcope.errors import InputError, name_some
-from composcope.readers.files import limits
 from composcope.readers.files.header import table_from_rows
+from composcope.readers.files.limits import LINE_BYTES, require_at_most
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Column, Table, cell_text
 
@@ -29,7 +29,7 @@ def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None,
         if sheet is not None and sheet not in sheets:
             raise InputError(f"{source.name} has no sheet '{sheet}'. Choose from {name_some(sheets, 20)}.")
         wanted = sheets if sheet is None else [sheet]
-        grids = {title: _sheet_rows(source.name, sheets[title], most_rows) for title in wanted}
+        grids = {title: _sheet_rows(source, sheets[title], most_rows) for title in wanted}
     # Cover sheets and notes are short; of sheets about as long as the longest, the first is taken.
     longest = max(map(len, grids.values()), default=0)
     if not longest:
@@ -41,14 +41,14 @@ def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None,
     return table
 
 
-def _sheet_rows(name: str, sheet: Any, most_rows: int) -> list[list[str]]:
+def _sheet_rows(source: Source, sheet: Any, most_rows: int) -> list[list[str]]:
     sheet.reset_dimensions()  # some programs declare a wrong size
     rows: list[list[str]] = []
     for cells in sheet.iter_rows():
         row = [_sheet_cell(cell) for cell in cells]
         if any(row):
             rows.append(row)
-            limits.require_table_fits(name, len(rows) - 1, len(row), most_rows, so_far=True)
+            source.limits.require_table_fits(source.name, len(rows) - 1, len(row), most_rows, so_far=True)
     width = max(map(len, rows), default=0)
     return [row + [""] * (width - len(row)) for row in rows]
 
@@ -66,12 +66,12 @@ def read_parquet(source: Source, *, most_rows: int) -> Table:
     with source.open(seekable=True) as stream:
         file = pyarrow.parquet.ParquetFile(stream, arrow_extensions_enabled=False)
         meta = file.metadata
-        limits.require_table_fits(source.name, meta.num_rows, meta.num_columns, most_rows)
+        source.limits.require_table_fits(source.name, meta.num_rows, meta.num_columns, most_rows)
         groups = [meta.row_group(i) for i in range(meta.num_row_groups)]
         values = sum(group.column(j).num_values for group in groups for j in range(meta.num_columns))
-        limits.require_at_most(source.name, values - 16 * meta.num_rows, limits.VALUES, "values")
+        require_at_most(source.name, values - 16 * meta.num_rows, source.limits.values, "values")
         unpacked = sum(group.total_byte_size for group in groups)
-        limits.require_at_most(source.name, unpacked, limits.UNPACKED_BYTES, "bytes when unpacked")
+        require_at_most(source.name, unpacked, source.limits.unpacked_bytes, "bytes when unpacked")
         parsed = file.read().flatten()
         parsed.validate(full=True)
         columns = dict(zip(parsed.column_names, parsed.columns, strict=True))
@@ -103,25 +103,25 @@ def read_json(source: Source, *, most_rows: int) -> Table:
         records = []
         for record in _json_records(source, text):
             records.append(_flatten(record) if isinstance(record, dict) else {"vector": record})
-            limits.require_table_fits(source.name, len(records), len(records[-1]), most_rows, so_far=True)
+            source.limits.require_table_fits(source.name, len(records), len(records[-1]), most_rows, so_far=True)
         keys: dict[str, None] = {}
         for record in records:
             keys.update(dict.fromkeys(record))
-            limits.require_table_fits(source.name, len(records), len(keys), most_rows, so_far=True)
+            source.limits.require_table_fits(source.name, len(records), len(keys), most_rows, so_far=True)
         cells = [[record.get(key) for record in records] for key in keys]
         return Table.of(source.name, [cell_text(key) for key in keys], cells)
 
 
 def _json_records(source: Source, text: io.TextIOWrapper) -> Iterator[Any]:
-    first = text.readline(limits.UPLOAD_BYTES)
+    first = text.readline(source.limits.upload_bytes)
     while first.isspace():
-        first = text.readline(limits.UPLOAD_BYTES)
+        first = text.readline(source.limits.upload_bytes)
     try:
         document = json.loads(first)
     except json.JSONDecodeError:
-        document = _parse_json(source, first + text.read(limits.UPLOAD_BYTES), 1)
+        document = _parse_json(source, first + text.read(source.limits.upload_bytes), 1)
     is_alone = True
-    for number, line in enumerate(iter(lambda: text.readline(limits.LINE_BYTES), ""), start=2):
+    for number, line in enumerate(iter(lambda: text.readline(LINE_BYTES), ""), start=2):
         if line.strip():
             if is_alone:
                 yield document
@@ -151,7 +151,7 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def frame_table(name: str, frame: pd.DataFrame) -> Table:
+def frame_table(name: str, frame: pd.DataFrame, *, with_index: bool = True) -> Table:
     """A DataFrame, with its index as the first columns."""
     headings = [cell_text(level) for level in frame.index.names] + [cell_text(label) for label in frame.columns]
     headings[: frame.index.nlevels] = [
@@ -165,4 +165,5 @@ def frame_table(name: str, frame: pd.DataFrame) -> Table:
             cells.append(Column(texts, is_categorical=True))
         else:
             cells.append(series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series)
-    return Table.of(name, headings, cells)
+    first = 0 if with_index else frame.index.nlevels
+    return Table.of(name, headings[first:], cells[first:])

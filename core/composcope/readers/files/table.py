@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
+from composcope.readers.files.limits import Limits
 
 
 def cell_text(value: object) -> str:
@@ -115,6 +116,7 @@ class Table:
     parts: tuple[str, ...] = ()  # the sheets of its workbook
     separator: str = ""
     row_numbers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # from 1, below the header
+    limits: Limits = field(default_factory=Limits)
 
     @classmethod
     def of(cls, name: str, headings: Sequence[str], cells: Iterable[Any], **details: Any) -> "Table":

@@ -15,7 +15,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
-from composcope.readers.files import limits
+from composcope.readers.files.limits import LINE_BYTES
 from composcope.readers.files.numbers import PLAIN
 from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
 from composcope.readers.files.table import cell_text
@@ -43,7 +43,7 @@ class WordVectors:
             for word, vector in self.entries(self.source, stream, wanted):
                 words.append(word)
                 vectors.append(vector)
-                limits.require_matrix_fits(self.name, len(words), len(vector), so_far=True)
+                self.source.limits.require_matrix_fits(self.name, len(words), len(vector), so_far=True)
         # Large vocabularies hold a word again with an invisible character. The plain one is meant.
         spelled = set(words)
         kept = [i for i, word in enumerate(words) if word == cell_text(word) or cell_text(word) not in spelled]
@@ -91,11 +91,11 @@ def _trailing_numbers(row: list[str]) -> int:
 
 def _text_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
     declared, width = _text_layout(source) or (None, 0)
-    limits.require_matrix_fits(source.name, 0, width)
+    source.limits.require_matrix_fits(source.name, 0, width)
     errors = "surrogateescape" if source.encoding == "utf-8-sig" else "replace"
     text = io.TextIOWrapper(stream, source.encoding, errors=errors)
     seen = -1 if declared is not None else 0
-    for number, line in enumerate(iter(lambda: text.readline(limits.LINE_BYTES), ""), start=1):
+    for number, line in enumerate(iter(lambda: text.readline(LINE_BYTES), ""), start=1):
         if not (line := line.replace("\t", " ").rstrip(" \n")):
             continue
         seen += 1
@@ -163,7 +163,7 @@ class _Buffer:
 
 def _binary_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
     count, width = map(int, stream.readline().split())
-    limits.require_matrix_fits(source.name, count if wanted is None else 0, width)
+    source.limits.require_matrix_fits(source.name, count if wanted is None else 0, width)
     buffer = _Buffer(source, stream)
     for _ in range(count):
         # The original tool cuts long words at a byte, sometimes inside a character.
@@ -182,7 +182,7 @@ def _fasttext_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entr
     buffer = _Buffer(source, stream)
     _, version, width, *_, model, buckets, shortest, longest, _, _ = struct.unpack("<14id", buffer.take(64))
     entries, words, _, _, pruned = struct.unpack("<3i2q", buffer.take(28))
-    limits.require_matrix_fits(source.name, words if wanted is None else 0, width)
+    source.limits.require_matrix_fits(source.name, words if wanted is None else 0, width)
     has_ngrams = buckets > 0 and longest > 0 and not (version == 11 and model == 3)
     if not (width > 0 and 0 <= shortest < 100 and 0 <= longest < 100):
         raise source.damaged("its header is not valid")
@@ -201,7 +201,7 @@ def _fasttext_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entr
     rows, columns = struct.unpack("<2q", buffer.take(16))
     if columns != width or rows <= max(users, default=0):
         raise source.damaged("its matrix does not fit its vocabulary")
-    limits.require_matrix_fits(source.name, len(kept), width)
+    source.limits.require_matrix_fits(source.name, len(kept), width)
     sums, counts, at = np.zeros((len(kept), width)), np.zeros(len(kept)), 0
     with np.errstate(all="ignore"):  # a damaged value is reported later, with its word
         for row in sorted(users):

@@ -13,7 +13,7 @@ from composcope.datasets.public import PUBLIC, obtain
 from composcope.encoders.encode import encode
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
-from composcope.study import Study
+from composcope.study import Entities
 from composcope.training.graphs.graph import Described, Graph
 
 AGE_GROUPS = {0: "under 18", 18: "18-24", 25: "25-34", 35: "35-44", 45: "45-49", 50: "50-55", 56: "56+"}
@@ -49,8 +49,7 @@ SYNSET_RULE = (
 def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict[str, str]) -> Described:
     """One attribute for each value of each column. The first two columns are the ones to add up."""
     flags = pd.get_dummies(pd.DataFrame(columns), prefix_sep="=")
-    study = Study(
-        np.zeros(len(ids)),
+    users = Entities(
         flags.to_numpy(),
         ids=ids,
         attribute_names=flags.columns,
@@ -58,7 +57,7 @@ def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict
         name=graph.name,
         provenance=provenance,
     )
-    return Described.by_id(graph, study, [name for name in flags if name.partition("=")[0] in list(columns)[:2]])
+    return Described.by_id(graph, users, [name for name in flags if name.partition("=")[0] in list(columns)[:2]])
 
 
 def movielens(key: str, *, download: bool, progress: Progress = silent) -> tuple[Graph, Described]:
@@ -99,15 +98,14 @@ def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -
     is_kept = ~encoded.missing & np.array([word.isalpha() for word in words])
     if not is_kept.any():
         raise InputError(f"{vectors} has a vector for none of WordNet's words. Name English word vectors.")
-    study = Study(
-        np.zeros(is_kept.sum()),
+    described = Entities(
         encoded.vectors[is_kept],
         ids=words[is_kept],
         attribute_names=[f"word vector {j}" for j in range(encoded.vectors.shape[1])],
         name=graph.name,
         provenance={"attributes": Path(vectors).name, "matching": SYNSET_RULE},
     )
-    return Described(study, np.where(is_kept, np.cumsum(is_kept) - 1, -1)[codes])
+    return Described(described, np.where(is_kept, np.cumsum(is_kept) - 1, -1)[codes])
 
 
 @cache

@@ -24,7 +24,8 @@ def emergence(by_epoch: dict[int, Linearity], last: int) -> Chart:
 
 def early_and_late(by_epoch: dict[int, Linearity], early: int, late: int) -> Chart:
     figure = style.new_figure("Canonical component", "Correlation", height=300)
-    for epoch, colour, dash in ((late, style.REAL, "solid"), (early, style.OTHERS[2], "dot"))[: 1 + (early != late)]:
+    for epoch in dict.fromkeys([late, early]):
+        colour, dash = (style.REAL, "solid") if epoch == late else (style.OTHERS[2], "dot")
         values = by_epoch[epoch].correlations
         style.add_curve(figure, np.arange(1, len(values) + 1), values, f"Epoch {epoch}", colour, dash=dash)
     null = by_epoch[late].null

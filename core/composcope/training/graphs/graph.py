@@ -10,7 +10,7 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array, group_means
 from composcope.errors import InputError, counted, name_some
-from composcope.study import Study
+from composcope.study import Entities
 
 FEWEST_TRIPLES = 20
 MOST_RATINGS = 50
@@ -73,26 +73,26 @@ class Graph:
 class Described:
     """Entities with attributes, awaiting their embeddings. Each stands for one or more of the graph's entities."""
 
-    study: Study
-    row_of: Array  # each graph entity's row in the study, or -1
+    entities: Entities
+    row_of: Array  # each graph entity's row among these, or -1
     additive: tuple[str, ...] = ()  # the attributes to add up, where all of them are too many
 
     @classmethod
-    def by_id(cls, graph: Graph, study: Study, additive: Sequence[str] = ()) -> "Described":
+    def by_id(cls, graph: Graph, entities: Entities, additive: Sequence[str] = ()) -> "Described":
         names = pd.Index(graph.entities[: graph.users or None], dtype=object)
-        is_known = pd.Index(study.ids, dtype=object).isin(names)
+        is_known = pd.Index(entities.ids, dtype=object).isin(names)
         if not is_known.any():
             raise InputError(
-                f"No id of the attributes ({name_some(study.ids, 3)}) is in {graph.name} ({name_some(names, 3)}). "
+                f"No id of the attributes ({name_some(entities.ids, 3)}) is in {graph.name} ({name_some(names, 3)}). "
                 "Give the attributes an id column with the graph's own names."
             )
         if not is_known.all():
-            absent = study.ids[~is_known]
+            absent = entities.ids[~is_known]
             note = f"Left out {counted(len(absent), 'id')} that the graph lacks: {name_some(absent)}."
-            study = study.select(rows=is_known).replace(notes=[*study.notes, note])
+            entities = entities.select(rows=is_known).replace(notes=[*entities.notes, note])
         row_of = np.full(len(graph.entities), -1)
-        row_of[: len(names)] = pd.Index(study.ids, dtype=object).get_indexer(names)
-        return cls(study, row_of, tuple(additive))
+        row_of[: len(names)] = pd.Index(entities.ids, dtype=object).get_indexer(names)
+        return cls(entities, row_of, tuple(additive))
 
     def vectors(self, of_entities: Array) -> Array:
-        return group_means(of_entities, self.row_of, len(self.study)).astype(np.float32)
+        return group_means(of_entities, self.row_of, len(self.entities)).astype(np.float32)

@@ -20,7 +20,8 @@ from composcope.study import Study
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.graphs.datasets import simulated_ratings
 from composcope.training.graphs.graph import Described, Graph
-from composcope.training.graphs.settings import MODEL_NAMES, GraphSettings, Model, Split, split, suited_to
+from composcope.training.graphs.names import MODEL_NAMES, Model
+from composcope.training.graphs.settings import GraphSettings, Split, split, suited_to
 
 VERSION = 1  # of the arithmetic: snapshots of another version are not resumed
 SHUFFLES = 99
@@ -62,8 +63,9 @@ class GraphTraining:
 
     @property
     def notes(self) -> list[str]:
-        described = self.described.study.notes if self.described else ()
-        return [*[NOTHING_LEARNED] * self.has_learned_nothing, *self.graph.notes, *self.parts.notes, *described]
+        described = self.described.entities.notes if self.described else ()
+        notes = [*self.graph.notes, *self.parts.notes, *described]
+        return [NOTHING_LEARNED, *notes] if self.has_learned_nothing else notes
 
     @property
     def has_learned_nothing(self) -> bool:
@@ -93,7 +95,7 @@ class GraphTraining:
 
     def run(self, progress: Progress = silent, *, resume: bool = True) -> "GraphTraining":
         if self.described is not None:
-            require_enough(self.described.study, standardise(self.described.study.attributes))
+            require_enough(self.described.entities, standardise(self.described.entities.attributes))
         state = self.load() if resume else None
         if self.settings.epochs not in self.snapshots:
             self._train(state, progress)
@@ -120,9 +122,10 @@ class GraphTraining:
         """A snapshot as a study. With `additive`, only the attributes that are meant to be added up."""
         if self.described is None:
             raise InputError(f"{self.graph.name} has no attributes to test. Give a table of them, with ids.")
-        base = self.described.study
-        study = base.replace(
-            embeddings=self.described.vectors(self.snapshots[epoch]),
+        base = self.described.entities
+        study = Study.of(
+            base,
+            self.described.vectors(self.snapshots[epoch]),
             name=f"{self.title}, epoch {epoch}",
             provenance={**base.provenance, "embeddings": f"{self.title}, epoch {epoch}, seed {self.settings.seed}"},
         )

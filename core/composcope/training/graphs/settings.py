@@ -1,7 +1,7 @@
 """How a graph is trained, and how it is split."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -10,11 +10,8 @@ from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError, counted
 from composcope.study.settings import whole_number
 from composcope.training.graphs.graph import Graph
+from composcope.training.graphs.names import Loss, Model
 
-Model = Literal["transe", "distmult"]
-Loss = Literal["softmax", "margin"]
-
-MODEL_NAMES = {"transe": "TransE", "distmult": "DistMult"}
 HELD_OUT_SHARE = 0.1
 USUAL_SNAPSHOTS = (0, 1, 2, 3, 5, 10, 20, 30, 50, 75, *range(100, 100_000, 50))
 

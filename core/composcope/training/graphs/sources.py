@@ -1,17 +1,17 @@
 """A graph with its attributes, by name or from a user's files."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from composcope.progress import Progress, silent
-from composcope.readers.assemble import attributes_alone, open_attributes
+from composcope.readers.assemble import read_entities
 from composcope.readers.columns.choices import Choices
-from composcope.readers.columns.sides import attribute_side
 from composcope.readers.files.source import Source
+from composcope.readers.files.table import Table
+from composcope.readers.in_memory import side_of
 from composcope.training.graphs import datasets
 from composcope.training.graphs.graph import Described, Graph
 from composcope.training.graphs.triples import read_graph
-
-NAMED = {"simulated": "Simulated ratings", "ml-100k": "MovieLens 100K", "ml-1m": "MovieLens 1M", "wn18rr": "WN18RR"}
 
 Loaded = tuple[Graph, Described | None]
 
@@ -27,8 +27,8 @@ def named_graph(key: str, *, download: bool, vectors: str | None = None, progres
 
 
 def own_graph(
-    triples: Source,
-    attributes: Source | None,
+    triples: Source | Table,
+    attributes: Any,
     choices: Choices,
     *,
     columns: Sequence[str] | None = None,
@@ -37,7 +37,7 @@ def own_graph(
     graph = read_graph(triples, columns=columns, is_ratings=is_ratings)
     if attributes is None:
         return graph, None
-    side = attribute_side(open_attributes(attributes, choices), choices)
+    side = side_of(attributes, choices)
     if side.first("id") is None and (index := side.first("index")) is not None:
         side = side.keyed_by(index)  # users numbered from 1 look like a row index
-    return graph, Described.by_id(graph, attributes_alone(side, choices))
+    return graph, Described.by_id(graph, read_entities(side, choices))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from composcope.evaluation.scores import plain_numbers
 from composcope.export.answers import p_text
-from composcope.export.summary import number
+from composcope.export.display import number
 from composcope.training.graphs.run import NOTHING_LEARNED, GraphTraining
 
 QUALITY_NAMES = {
@@ -44,7 +44,7 @@ def answer(training: GraphTraining) -> str:
     return (
         f"{opening}: in {training.title}, the first correlation goes from {first.correlations[0]:.2f} before training "
         f"to {now.correlations[0]:.2f} at epoch {last}, against {now.null_mean[0]:.2f} when shuffled "
-        f"({p_text(now.p_values[0])}).{f' {NOTHING_LEARNED}' * training.has_learned_nothing}"
+        f"({p_text(now.p_values[0])}).{f' {NOTHING_LEARNED}' if training.has_learned_nothing else ''}"
     )
 
 

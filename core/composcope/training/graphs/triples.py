@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from composcope.errors import InputError, name_some
-from composcope.readers.files import limits
 from composcope.readers.files.delimited import read_delimited
 from composcope.readers.files.detect import open_contents
+from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.numbers import numbers_of, share_of_numbers
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table, plain_name
@@ -21,9 +21,11 @@ RELATION = re.compile(rf"r|rel|relation|predicate|type|{RATING.pattern}")
 TAIL = re.compile(r"t|tail|object|target|dst|to|(item|movie|product|book)(_?id)?")
 
 
-def read_graph(source: Source, *, columns: Sequence[str] | None = None, is_ratings: bool | None = None) -> Graph:
+def read_graph(
+    source: Source | Table, *, columns: Sequence[str] | None = None, is_ratings: bool | None = None
+) -> Graph:
     """`columns` names the head, relation and tail; for ratings, the user, rating and item."""
-    table = _table(source, columns)
+    table = source if isinstance(source, Table) else _table(source, columns)
     head, relation, tail = _columns(table, columns)
     for heading in (head, relation, tail):
         if "" in (values := table.columns[heading].distinct)[0]:
@@ -43,7 +45,7 @@ def read_graph(source: Source, *, columns: Sequence[str] | None = None, is_ratin
         raise InputError(f"{table.name}, row {row:,}, has an unknown rating. Put in a number, or remove the row.")
 
     graph = Graph.of(table.name, table.columns[head].texts, relations, table.columns[tail].texts, is_ratings=is_ratings)
-    limits.require_at_most(table.name, len(graph.entities), limits.ENTITIES, "entities")
+    require_at_most(table.name, len(graph.entities), source.limits.entities, "entities")
     parts = "user, rating and item" if is_ratings else "head, relation and tail"
     notes = [*table.notes, f"{table.name}: read {name_some([head, relation, tail])} as {parts}.", *graph.notes]
     if lone := [
@@ -58,7 +60,7 @@ def read_graph(source: Source, *, columns: Sequence[str] | None = None, is_ratin
 def _table(source: Source, columns: Sequence[str] | None) -> Table:
     if b"::" in source.head.partition(b"\n")[0] and b"\t" not in source.head:  # as MovieLens writes it
         with source.open() as stream:
-            source = Source(source.name, b"".join(source.chunks(stream)).replace(b"::", b"\t"))
+            source = replace(source, content=b"".join(source.chunks(stream)).replace(b"::", b"\t"))
     words = [
         plain_name(word) for word in re.split(r'[\s,;|"]+', source.head[:300].decode(source.encoding, "ignore"))[:8]
     ]
@@ -66,12 +68,12 @@ def _table(source: Source, columns: Sequence[str] | None) -> Table:
     has_header = any(word in named for word in words) or all(
         any(pattern.fullmatch(word) for word in words) for pattern in (HEAD, RELATION, TAIL)
     )
-    table = open_contents(source, has_header=has_header or None, most_rows=limits.LONG_FORM_ROWS)
+    table = open_contents(source, has_header=has_header or None, most_rows=source.limits.long_form_rows)
     if isinstance(table, Table) and table.separator and not has_header and _starts_with_data(table):
-        table = read_delimited(source, has_header=False, most_rows=limits.LONG_FORM_ROWS)
+        table = read_delimited(source, has_header=False, most_rows=source.limits.long_form_rows)
     if not isinstance(table, Table):
         if source.head.isascii():  # rows of a name and two numbers pass for word vectors
-            return read_delimited(source, has_header=has_header, most_rows=limits.LONG_FORM_ROWS)
+            return read_delimited(source, has_header=has_header, most_rows=source.limits.long_form_rows)
         raise InputError(f"{source.name} is not a table. Give one row for each triple or rating.")
     return table
 

@@ -9,7 +9,7 @@ import pandas as pd
 from composcope.analysis.arrays import Array
 from composcope.figures import style
 from composcope.figures.chart import Chart
-from composcope.training.syntax.result import Fit, SyntaxResult
+from composcope.training.syntax.result import Fit, SyntaxEvaluation
 from composcope.training.syntax.settings import CONTROLS, NETWORKS, model_and_spoil, title
 from composcope.training.syntax.trees import Tree
 
@@ -24,7 +24,7 @@ def _colour(name: str) -> str:
     return style.SHUFFLED if spoil == "wrong" else style.NEUTRAL if spoil or name in CONTROLS else style.REAL
 
 
-def ladder(result: SyntaxResult) -> Chart:
+def ladder(result: SyntaxEvaluation) -> Chart:
     names = sorted(result.fits, key=result.score, reverse=True)
     figure = style.new_figure(SCORE, height=60 + 22 * len(names))
     for position, name in enumerate(names):
@@ -79,7 +79,7 @@ def by_rule(rules: pd.DataFrame, model: str) -> Chart:
     return figure.update_layout(yaxis=axis, xaxis={"rangemode": "tozero"})
 
 
-def by_height(result: SyntaxResult) -> Chart:
+def by_height(result: SyntaxEvaluation) -> Chart:
     figure = style.new_figure("Height of the tree", "Error")
     for name in dict.fromkeys([result.best_tree, "linear_mean", "tree_ridge_wrong", "bag_ridge", "mean"]):
         if name in result.fits:
@@ -132,7 +132,7 @@ def coloured_tree(tree: Tree, scores: Array) -> Chart:
             text=[style.shortened(nodes[i].label, 5) for i in kept],
             textfont={"color": "black", "size": 11},
             hovertext=[f"{style.hover_text(nodes[i].text)}<br>{style.literal(nodes[i].rule)}" for i in kept],
-            hovertemplate="%{hovertext}" + "<br>Error %{marker.color:.3f}" * is_composed + "<extra></extra>",
+            hovertemplate="%{hovertext}" + ("<br>Error %{marker.color:.3f}" if is_composed else "") + "<extra></extra>",
             marker=shades | {"size": 36} if is_composed else outline | {"size": 30},
             cliponaxis=False,
         )

@@ -10,7 +10,7 @@ from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError
 from composcope.progress import Cancelled, Progress
 from composcope.training.checkpoints import Checkpoints
-from composcope.training.syntax.networks import Learner, Network
+from composcope.training.syntax.networks import Learner, TreeNetwork
 from composcope.training.syntax.result import Fit, errors_of
 from composcope.training.syntax.selection import Parts, rules_of
 from composcope.training.syntax.settings import Schedule, model_and_spoil, title
@@ -46,7 +46,7 @@ def train_network(
     per_epoch = math.ceil(len(trees) / schedule.batch)
     total = per_epoch * schedule.epochs
     progress(title(name), 0, total)
-    network = Network(model_and_spoil(name)[0], rules_of(trees), lexicon, seed)
+    network = TreeNetwork(model_and_spoil(name)[0], rules_of(trees), lexicon, seed)
     learner, at = Learner(network, schedule.learning_rate), _Position()
     best: dict[str, Array] = {}
     unseen = [part for part in targets if part not in ("train", "validation")]

@@ -33,7 +33,7 @@ class Layer:
         return outputs
 
 
-class Network:
+class TreeNetwork:
     """One module for each rule. A rule with no module averages its children."""
 
     def __init__(self, kind: str, rules: dict[str, int], lexicon: Lexicon, seed: int = 0) -> None:
@@ -101,7 +101,7 @@ class Learner:
     layer's own gradient is one product, made in a buffer that they all share.
     """
 
-    def __init__(self, network: Network, learning_rate: float) -> None:
+    def __init__(self, network: TreeNetwork, learning_rate: float) -> None:
         self.network, self.learning_rate = network, learning_rate
         self._moments = {
             layer: [torch.zeros_like(layer.values), torch.zeros_like(layer.values), torch.zeros(())]

@@ -3,7 +3,7 @@
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
-from composcope.training.syntax.result import SyntaxResult, errors_of
+from composcope.training.syntax.result import SyntaxEvaluation, errors_of
 from composcope.training.syntax.teachers import Lexicon, Teacher
 from composcope.training.syntax.trees import Tree, parse_trees
 
@@ -21,11 +21,11 @@ def one_tree(text: str) -> Tree:
     return first
 
 
-def unseen_rules(result: SyntaxResult, tree: Tree) -> list[str]:
+def unseen_rules(result: SyntaxEvaluation, tree: Tree) -> list[str]:
     return sorted(tree.rules - set(result.model.rules))
 
 
-def node_scores(result: SyntaxResult, tree: Tree, teacher: Teacher, progress: Progress = silent) -> Array:
+def node_scores(result: SyntaxEvaluation, tree: Tree, teacher: Teacher, progress: Progress = silent) -> Array:
     """In the order of `Tree.nodes`, and on the scale of the run."""
     nodes, lexicon = list(tree.nodes()), Lexicon.of([tree], teacher, progress)
     if lexicon.vectors.shape[1] != len(result.model.intercept):

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from composcope.analysis.arrays import Array
+from composcope.analysis.scoring import Gap
 from composcope.analysis.shuffles import Stream, generator
 from composcope.training.syntax.settings import NETWORKS, SMALL, Schedule, Selection
 from composcope.training.syntax.small import SmallModel
@@ -29,21 +30,8 @@ class Fit:
         return int(np.argmin([validation for _, validation in self.curve])) if self.curve else None
 
 
-@dataclass(frozen=True)
-class Gap:
-    """One score minus another on the same test phrases, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @property
-    def outcome(self) -> str:
-        return "better" if self.high < 0 else "worse" if self.low > 0 else "undecided"
-
-
 @dataclass(frozen=True, eq=False)
-class SyntaxResult:
+class SyntaxEvaluation:
     source: str
     teacher: str
     teacher_label: str

@@ -12,7 +12,7 @@ from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax import probe
-from composcope.training.syntax.result import Fit, SyntaxResult, errors_of
+from composcope.training.syntax.result import Fit, SyntaxEvaluation, errors_of
 from composcope.training.syntax.ridge import validated_ridge
 from composcope.training.syntax.selection import Parts, select, spoiled
 from composcope.training.syntax.settings import ALWAYS, CONTROLS, SMALL, Schedule, Selection, model_and_spoil, title
@@ -35,7 +35,7 @@ class SyntaxRun:
     fits: dict[str, Fit] = field(default_factory=dict)
     scale: float = 1.0
 
-    def run(self, progress: Progress = silent, *, resume: bool = True, with_nodes: bool = False) -> SyntaxResult:
+    def run(self, progress: Progress = silent, *, resume: bool = True, with_nodes: bool = False) -> SyntaxEvaluation:
         """`with_nodes` also encodes every span of the test phrases, so that their trees can be coloured."""
         progress("Selecting phrases", 0, 1)
         phrases = select(self.sentences, self.selection)
@@ -62,7 +62,7 @@ class SyntaxRun:
             node_errors = errors_of(model.predict(nodes, lexicon), self.teacher.phrases(nodes, progress))
         transfer = probe.transfer(pairs, self._encoded(pairs, progress), lexicon)
         cosines, ranks = _cosines_and_ranks(model.predict(test, lexicon), targets["test"])
-        return SyntaxResult(
+        return SyntaxEvaluation(
             source=self.source,
             teacher=self.teacher.name,
             teacher_label=self.teacher.label,
@@ -147,7 +147,7 @@ class SyntaxRun:
             self._record(name, fit)
             checkpoints.save(name, fit.errors, fit.curve)
             progress(title(name), 1, 1)
-        return [f"Taken from an earlier run with the same settings: {'; '.join(resumed)}."] * bool(resumed)
+        return [f"Taken from an earlier run with the same settings: {'; '.join(resumed)}."] if resumed else []
 
 
 def _pair_error(vectors: Array) -> float:

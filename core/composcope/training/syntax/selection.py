@@ -67,7 +67,7 @@ def select(sentences: Sequence[Tree], settings: Selection) -> Phrases:
     return Phrases(
         {part: [node for _, node in phrases] for part, phrases in chosen.items()},
         {part: [source for source, _ in phrases] for part, phrases in chosen.items()},
-        [f"The trees give fewer phrases than were asked for: {sizes}."] * is_short,
+        [f"The trees give fewer phrases than were asked for: {sizes}."] if is_short else [],
     )
 
 

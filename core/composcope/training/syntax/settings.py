@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from composcope.errors import InputError, name_some
 
+NAMED = {"grammar": "Built-in grammar", "treebank": "Penn Treebank sample"}
 CONTROLS = ("mean", "bag_mean", "bag_ridge")  # always fitted
 PUBLISHED = ("linear", "nonlin", "double")
 NETWORKS = (*PUBLISHED, "linear_mean")  # trained by PyTorch

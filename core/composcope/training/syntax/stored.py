@@ -9,7 +9,7 @@ import numpy as np
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError
 from composcope.training.checkpoints import Checkpoints
-from composcope.training.syntax.result import Fit, SyntaxResult
+from composcope.training.syntax.result import Fit, SyntaxEvaluation
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.small import SmallModel
 from composcope.training.syntax.trees import parse_trees
@@ -17,7 +17,7 @@ from composcope.training.syntax.trees import parse_trees
 NAME = "result"
 
 
-def store(result: SyntaxResult, folder: Path) -> None:
+def store(result: SyntaxEvaluation, folder: Path) -> None:
     content = {each.name: getattr(result, each.name) for each in fields(result)}
     model = {f"model.{name}": value for name, value in vars(content.pop("model")).items()}
     content |= model | {
@@ -31,7 +31,7 @@ def store(result: SyntaxResult, folder: Path) -> None:
     Checkpoints(folder).save(NAME, arrays, {name: value for name, value in content.items() if name not in arrays})
 
 
-def load(folder: Path) -> SyntaxResult:
+def load(folder: Path) -> SyntaxEvaluation:
     if (found := Checkpoints(folder).load(NAME)) is None:
         raise InputError(f"The stored result in {folder} is missing or damaged. Install Composcope again.")
     content = found[0] | found[1]
@@ -46,9 +46,9 @@ def load(folder: Path) -> SyntaxResult:
             for name, fit in content["fits"].items()
         },
     }
-    return SyntaxResult(*(content[each.name] for each in fields(SyntaxResult)))
+    return SyntaxEvaluation(*(content[each.name] for each in fields(SyntaxEvaluation)))
 
 
 @cache
-def built_in_result() -> SyntaxResult:
+def built_in_result() -> SyntaxEvaluation:
     return load(data_folder("syntax"))

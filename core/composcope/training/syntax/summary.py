@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.training.syntax.result import Gap, SyntaxResult
+from composcope.analysis.scoring import Gap
+from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import CONTROLS, PUBLISHED, model_and_spoil, title
 
 VERBS = {"better": "beats", "worse": "does not beat", "undecided": "does not clearly beat"}
@@ -25,7 +26,7 @@ def described(gap: Gap) -> str:
     return f"{gap.value:+.3f}, 95% interval {gap.low:+.3f} to {gap.high:+.3f}".replace("-", "−")
 
 
-def answer(result: SyntaxResult) -> str:
+def answer(result: SyntaxEvaluation) -> str:
     best = result.best_tree
     return (
         f"{title(best)}, the best tree model, has an error of {result.score(best):.3f} on "
@@ -34,13 +35,13 @@ def answer(result: SyntaxResult) -> str:
     )
 
 
-def gaps(result: SyntaxResult) -> pd.DataFrame:
+def gaps(result: SyntaxEvaluation) -> pd.DataFrame:
     """Beating the bag of words need not be due to syntax. The other rivals show how much is."""
     rows = [(title(rival), *asdict(result.gap(result.best_tree, rival)).values()) for rival in RIVALS]
     return pd.DataFrame(rows, columns=["Against", "Difference", "95% from", "to"])
 
 
-def model_table(result: SyntaxResult) -> pd.DataFrame:
+def model_table(result: SyntaxEvaluation) -> pd.DataFrame:
     rows = [
         (title(name), result.score(name), result.r2(name), result.score(name, "validation"), fit.epoch)
         for name, fit in result.fits.items()
@@ -48,7 +49,7 @@ def model_table(result: SyntaxResult) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Model", "Score", "R²", "Validation", "Epoch"]).astype({"Epoch": "Int64"})
 
 
-def teacher_table(results: Iterable[SyntaxResult], published: dict[str, dict[str, float]]) -> pd.DataFrame:
+def teacher_table(results: Iterable[SyntaxEvaluation], published: dict[str, dict[str, float]]) -> pd.DataFrame:
     """Teachers by architectures. `published` gives a teacher's scores by model."""
     rows = [
         {"Teacher": result.teacher_label, "Trees": result.source}
@@ -62,7 +63,7 @@ def teacher_table(results: Iterable[SyntaxResult], published: dict[str, dict[str
     return pd.DataFrame(rows)
 
 
-def residuals(result: SyntaxResult) -> pd.DataFrame:
+def residuals(result: SyntaxEvaluation) -> pd.DataFrame:
     """The test phrases, worst first. The index is the position in `result.test`."""
     errors = result.fits[result.explained].errors["test"]
     table = pd.DataFrame(
@@ -83,7 +84,7 @@ def residuals(result: SyntaxResult) -> pd.DataFrame:
     return table.sort_values("score", ascending=False, kind="stable")
 
 
-def rule_table(result: SyntaxResult) -> pd.DataFrame:
+def rule_table(result: SyntaxEvaluation) -> pd.DataFrame:
     """For each production, the mean score of the test phrases that use it, worst first."""
     table = residuals(result)
     table["rule"] = [sorted({node.rule for node in result.test[i].nodes() if node.children}) for i in table.index]
@@ -94,7 +95,7 @@ def rule_table(result: SyntaxResult) -> pd.DataFrame:
     return found.sort_values("score", ascending=False, kind="stable").reset_index()
 
 
-def transfer_table(result: SyntaxResult) -> pd.DataFrame:
+def transfer_table(result: SyntaxEvaluation) -> pd.DataFrame:
     rows = [
         (kind.capitalize(), each["phrases"], each["module"] / result.scale, each["average"] / result.scale)
         for kind, each in result.transfer.items()
@@ -102,7 +103,7 @@ def transfer_table(result: SyntaxResult) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["First word", "Phrases", "Module", "Plain average"])
 
 
-def as_dict(result: SyntaxResult) -> dict[str, Any]:
+def as_dict(result: SyntaxEvaluation) -> dict[str, Any]:
     models = {
         name: {
             "uses_true_trees": name not in CONTROLS and not model_and_spoil(name)[1],

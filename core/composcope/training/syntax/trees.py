@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from composcope.errors import InputError
-from composcope.readers.files import limits
+from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.source import Source, legacy_text
 
 MOST_DEPTH = 100
@@ -61,7 +61,7 @@ class Tree:
 
     def __str__(self) -> str:
         inside = " ".join(map(str, self.children)) or self.word.replace("(", "-LRB-").replace(")", "-RRB-")
-        gap = " " * inside.endswith("\\")  # or it would escape the bracket
+        gap = " " if inside.endswith("\\") else ""  # or it would escape the bracket
         return f"({self.label} {inside}{gap})"
 
 
@@ -76,7 +76,7 @@ class _Open:
 def read_trees(source: Source) -> list[Tree]:
     with source.open() as stream:
         data = stream.read(MOST_BYTES + 1)
-        limits.require_at_most(source.name, len(data), MOST_BYTES, "bytes", so_far=True)
+        require_at_most(source.name, len(data), MOST_BYTES, "bytes", so_far=True)
         text = legacy_text(data) if source.encoding == "utf-8-sig" else data.decode(source.encoding)
     return parse_trees(text, source.name)
 

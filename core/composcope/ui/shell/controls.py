@@ -1,35 +1,21 @@
 """The sidebar's settings. Every page draws them, so they stay put from page to page."""
 
-import math
 from dataclasses import asdict
 from typing import Any
 
 import streamlit as st
 
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
-from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings
+from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from composcope.ui.shell.marks import marks_of
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
 REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
-DEFAULTS: dict[str, Any] = {
-    "group": True,
-    "centre": False,
-    "unit_length": False,
-    "k": 5,
-    "seed": 0,
-    "reduction": "pca",
-    "components": Settings.components,
-}
+DEFAULTS = {key: value for key, value in asdict(Settings()).items() if key != "blocks"}
 ONLY, ALL_BUT = "Only these", "All but these"
-CLASSROOM_SHUFFLES = 199
-
-
-def default_shuffles() -> int:
-    return CLASSROOM_SHUFFLES if is_classroom() else DEFAULT_PERMUTATIONS
 
 
 def restore_filter(scope: str, chosen: Filter, blocks: str | None) -> None:
@@ -93,8 +79,8 @@ def filter_controls(study: Study, scope: str) -> Filter:
 def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
     for key, value in DEFAULTS.items():
         st.session_state.setdefault(key, value)
-    most = DEFAULT_PERMUTATIONS if is_classroom() else math.inf
-    st.session_state["permutations"] = min(st.session_state.get("permutations", default_shuffles()), most)
+    most = policy().most_shuffles
+    st.session_state["permutations"] = min(st.session_state.get("permutations", policy().default_shuffles), most)
     counts = sorted({count for count in SHUFFLE_COUNTS if count <= most} | {st.session_state["permutations"]})
     with st.expander("Settings", icon=":material/tune:", key="settings_panel"):
         st.toggle(

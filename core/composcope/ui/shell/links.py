@@ -8,12 +8,12 @@ from typing import Any
 
 import streamlit as st
 
-from composcope.datasets.built_in import TITLES
 from composcope.datasets.public import is_at_hand
 from composcope.datasets.public_studies import PAPERS_MODEL, PUBLIC_STUDIES, STATIC, public_study
+from composcope.datasets.titles import TITLES
 from composcope.datasets.word_vectors import vectors_at_hand
 from composcope.errors import name_some
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.study.filters import Filter
@@ -62,7 +62,7 @@ def show_notes() -> None:
 
 
 def write(study: Study, chosen: Filter, settings: Settings, permutations: int, page: str) -> None:
-    usual = asdict(Settings()) | {"permutations": controls.default_shuffles()}
+    usual = asdict(Settings()) | {"permutations": policy().default_shuffles}
     values = asdict(settings) | {"permutations": permutations}
     link: dict[str, Any] = {key: value for key, value in values.items() if value != usual[key] and key != "blocks"}
     named = _named(study)
@@ -103,7 +103,7 @@ def _public(key: str, encoder: str | None) -> Study | None:
     """Build the link's public study. Any download, and any model but the usual one, waits for a click."""
     encoder, vectors = encoder or PAPERS_MODEL, vectors_at_hand()
     can_build = vectors is not None if encoder == LOCAL_VECTORS else _is_hub_model(encoder)
-    if is_classroom() or not can_build or st.session_state.get("skip_link"):
+    if not policy().trusts_visitors or not can_build or st.session_state.get("skip_link"):
         return None
     about, model = PUBLIC_STUDIES[key], f"{STATIC}{vectors}" if encoder == LOCAL_VECTORS else encoder
     with (holder := st.empty()).container():

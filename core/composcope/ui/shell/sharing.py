@@ -6,13 +6,14 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from composcope.datasets.built_in import TITLES, built_in
-from composcope.export import recipes
+from composcope.datasets.built_in import built_in
+from composcope.datasets.titles import TITLES
+from composcope.evaluation.evaluation import Evaluation
 from composcope.export.report import report_html
 from composcope.export.tables import NEED_ADDITIVITY, TABLES
 from composcope.export.writers import WRITERS, vector_bytes
-from composcope.result import Result, run_of
-from composcope.study.filters import Filter
+from composcope.readers.files.saved import write_workspace
+from composcope.serving import recipes
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import studies
 
@@ -24,9 +25,11 @@ def _download(label: str, content: Callable[[], bytes | str], name: str) -> None
 
 
 @st.dialog("Share and export", width="medium", on_dismiss=lambda: st.session_state.update(sharing_on=None))
-def dialog(workspace: Workspace, so_far: Result | None) -> None:
+def dialog(workspace: Workspace, so_far: Evaluation | None) -> None:
+    so_far = so_far and Evaluation(so_far.run, so_far.permutations, workspace)
+
     def saved() -> bytes:
-        workspace.write(stream := io.BytesIO())
+        write_workspace(workspace, stream := io.BytesIO())
         return stream.getvalue()
 
     if not st.session_state.get("is_linkable"):
@@ -38,10 +41,8 @@ def dialog(workspace: Workspace, so_far: Result | None) -> None:
     with st.container(horizontal=True):
         _download("Save the study", saved, recipes.SAVED_NAME)
         if so_far is not None:
-            _download(
-                "Report", lambda: report_html(so_far.extend(workspace.permutations), workspace.flags), "report.html"
-            )
-        if so_far is not None and run_of(so_far).scorer is not None:
+            _download("Report", lambda: report_html(so_far.extend(workspace.permutations)), "report.html")
+        if so_far is not None and so_far.is_testable:
             _download("Attribute vectors", lambda: vector_bytes(so_far.attribute_vectors), "attribute-vectors.npz")
     if so_far is not None:
         _tables(so_far, workspace.permutations)
@@ -59,8 +60,8 @@ def dialog(workspace: Workspace, so_far: Result | None) -> None:
     _recipes(workspace)
 
 
-def _tables(so_far: Result, permutations: int) -> None:
-    names = [name for name in TABLES if run_of(so_far).scorer is not None or name not in NEED_ADDITIVITY]
+def _tables(so_far: Evaluation, permutations: int) -> None:
+    names = [name for name in TABLES if so_far.is_testable or name not in NEED_ADDITIVITY]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Table", names, format_func=str.capitalize)
         suffix = FORMATS[st.selectbox("Format", list(FORMATS))]
@@ -69,8 +70,9 @@ def _tables(so_far: Result, permutations: int) -> None:
 
 def _recipes(workspace: Workspace) -> None:
     key = studies.current_key()
-    is_plain = key in TITLES and workspace.study.digest == built_in(key).digest and workspace.filter == Filter()
-    source = key if is_plain else recipes.SAVED_NAME
-    st.markdown("**Repeat this view**" + ("" if is_plain else ", once the study is saved"))
-    st.code(recipes.command(source, workspace.settings, workspace.permutations), "bash", wrap_lines=True)
-    st.code(recipes.python(source, workspace.settings, workspace.permutations), "python", wrap_lines=True)
+    is_built_in = key in TITLES and workspace.study.digest == built_in(key).digest
+    origin = recipes.Origin((key,)) if is_built_in else st.session_state.get(f"origin:{key}")
+    origin = None if workspace.filter.found else origin
+    st.markdown("**Repeat this view**" + ("" if origin else ", once the study is saved"))
+    st.code(recipes.command(origin, workspace), "bash", wrap_lines=True)
+    st.code(recipes.python(origin, workspace), "python", wrap_lines=True)

@@ -5,14 +5,16 @@ from typing import Any
 
 import streamlit as st
 
-from composcope.datasets.built_in import DESCRIPTIONS, TITLES, built_in
+from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
-from composcope.serving.policy import is_classroom, opening_file, opening_study
+from composcope.datasets.titles import DESCRIPTIONS, TITLES
+from composcope.serving.launch import opening_file, opening_study
+from composcope.serving.policy import policy
+from composcope.serving.recipes import Origin
 from composcope.study import Study
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import controls
 
-MOST_OWN, MOST_OWN_IN_CLASS = 6, 2
 KNOBS = {
     "noise": ("Noise", 3.0, 0.5, "How far each entity strays from its combination. An attribute has length 1."),
     "interaction": ("Interaction", 3.0, 0.0, "The length of an extra vector for each pair of attributes."),
@@ -64,12 +66,12 @@ def choose(key: str) -> None:
     st.session_state["study"] = key
 
 
-def adopt(study: Study, *, is_public: bool = False) -> None:
+def adopt(study: Study, origin: Origin | None = None, *, is_public: bool = False) -> None:
     """Make a study current. It lives in this viewer's state, where nobody else can see it."""
     own, key = _own(), f"{'pub' if is_public else 'own'}:{study.digest[:12]}"
     own.pop(key, None)
-    own[key] = study
-    while len(own) > (MOST_OWN_IN_CLASS if is_classroom() else MOST_OWN):
+    own[key], st.session_state[f"origin:{key}"] = study, origin
+    while len(own) > policy().most_studies:
         del own[next(iter(own))]
     choose(key)
 

@@ -7,22 +7,22 @@ import streamlit as st
 from composcope.analysis import descriptions
 from composcope.errors import InputError, counted
 from composcope.evaluation.baselines import SCORES
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
 from composcope.export.summary import predictor_table
 from composcope.figures import baselines
-from composcope.result import Result, run_of
 from composcope.serving.cache import once
 from composcope.ui.widgets import display, text
 
 MOST_PAIRS = 200
 
 
-def _best_first(result: Result) -> pd.DataFrame:
+def _best_first(result: Evaluation) -> pd.DataFrame:
     return predictor_table(result.baselines[::-1], result.settings.k)
 
 
 @st.fragment
-def against_baselines(result: Result) -> None:
+def against_baselines(result: Evaluation) -> None:
     st.subheader("Is it better than something simpler?", anchor=False)
     k = result.settings.k
     left, right = st.columns(2)
@@ -30,18 +30,18 @@ def against_baselines(result: Result) -> None:
         key = st.segmented_control(
             "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k)
         )
-        display.table(once(result, _best_first))
+        display.table(once(result, "best first", _best_first))
     with left:
         reading = (
             "Higher up is better. Lines are 95% intervals from the same resampled rows. "
             "The control is ridge on random word vectors: what word overlap alone achieves."
         )
-        display.chart(once(result, baselines.ladder, key), reading, key="baselines")
+        display.chart(once(result, "ladder", baselines.ladder, key), reading, key="baselines")
 
 
 @st.fragment
-def harder_split(result: Result) -> None:
-    design, names = run_of(result).design, result.study.attribute_names
+def harder_split(result: Evaluation) -> None:
+    design, names = result.run.design, result.study.attribute_names
     if not design.is_binary:
         return
     st.subheader("What if two attributes were never seen together?", anchor=False)
@@ -52,7 +52,7 @@ def harder_split(result: Result) -> None:
     left, right = st.columns(2)
     pair = left.selectbox("Hold out every row that has", list(pairs))
     try:
-        scores = once(result, Result.hold_out, *pairs[pair]) if pair else None
+        scores = once(result, "hold out", Evaluation.hold_out, *pairs[pair]) if pair else None
     except InputError as problem:
         text.error(problem)
         return

@@ -11,10 +11,12 @@ from composcope.errors import InputError
 from composcope.progress import Progress
 from composcope.readers.columns.choices import Choices
 from composcope.serving.tasks import Task
+from composcope.study.settings import whole_numbers
 from composcope.sweeps.jobs import snapshot_plan
+from composcope.training.graphs.names import MODEL_NAMES, NAMED, Model
 from composcope.training.graphs.run import GraphTraining, built_in_training, simulated_settings
-from composcope.training.graphs.settings import MODEL_NAMES, Model, suited_to
-from composcope.training.graphs.sources import NAMED, Loaded, named_graph, own_graph
+from composcope.training.graphs.settings import suited_to
+from composcope.training.graphs.sources import Loaded, named_graph, own_graph
 from composcope.ui.shell import studies
 from composcope.ui.views.compare import sweeps
 from composcope.ui.views.data import upload
@@ -24,7 +26,7 @@ OWN = "My own triples or ratings"
 
 
 @dataclass
-class Session:
+class GraphSession:
     """One viewer's run. `training` appears once the graph is read."""
 
     task: Task[None] | None = None
@@ -36,8 +38,8 @@ def _built_in() -> GraphTraining:
     return built_in_training().run()
 
 
-def session() -> Session:
-    return st.session_state.setdefault("graph_session", Session(training=_built_in()))
+def session() -> GraphSession:
+    return st.session_state.setdefault("graph_session", GraphSession(training=_built_in()))
 
 
 def chooser() -> None:
@@ -60,9 +62,7 @@ def chooser() -> None:
         if key == "simulated":
             is_started = st.button("Train", icon=":material/play_arrow:", key="train_graph")
     try:
-        if not all(word.isdecimal() for word in chosen.replace(",", " ").split()):
-            raise InputError(f"The snapshots are '{chosen}'. List whole numbers, such as 1, 5, 20.")
-        changes["snapshots"] = tuple(map(int, chosen.replace(",", " ").split()))
+        changes["snapshots"] = whole_numbers("snapshots", chosen)
         load = _own_loader() if key is None else _named_loader(key)
     except InputError as problem:
         text.error(problem)
@@ -73,7 +73,7 @@ def chooser() -> None:
         return
     if (earlier := session().task) is not None:
         earlier.cancel()
-    started = st.session_state["graph_session"] = Session()
+    started = st.session_state["graph_session"] = GraphSession()
 
     def work(progress: Progress) -> None:
         progress("Reading the graph", 0, 1)

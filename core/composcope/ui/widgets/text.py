@@ -7,7 +7,7 @@ import streamlit as st
 
 from composcope.evaluation.verdict import Finding
 from composcope.figures import style
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 
 
 def literal(text: object) -> str:
@@ -48,9 +48,9 @@ def shaded_words(words: list[tuple[str, float]]) -> None:
 
 def closed_in_class(what: str) -> bool:
     """In a classroom, say that something is off, and return True."""
-    if is_classroom():
+    if not policy().trusts_visitors:
         st.caption(f":material/school: {what} is turned off in this classroom. It works on your own computer.")
-    return is_classroom()
+    return not policy().trusts_visitors
 
 
 def error(problem: Exception) -> None:

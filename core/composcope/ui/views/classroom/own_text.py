@@ -9,15 +9,12 @@ from composcope.analysis.arrays import Array, unit_rows
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
-from composcope.serving import policy
 from composcope.serving.cache import Recent
+from composcope.serving.policy import policy
 from composcope.ui.shell.controls import kept
 from composcope.ui.widgets import text
 
 T = TypeVar("T")
-
-MOST_CHARACTERS = 1000
-MOST_IN_CLASS = 200
 
 _encoded: Recent[Array] = Recent(256, 32 << 20)
 
@@ -36,11 +33,11 @@ def listed(typed: str) -> list[str]:
 
 def ask(key: str, examples: dict[str, str], use: Callable[..., T]) -> T | None:
     """A field for each label in `examples`. Once all are filled in, returns what `use` makes of their texts."""
-    if not policy.has_encoder():
-        remedy = "on this server" if policy.is_classroom() else 'here. To add it, run: pip install ".[models]"'
+    if not policy().can_encode():
+        remedy = 'here. To add it, run: pip install ".[models]"' if policy().trusts_visitors else "on this server"
         st.caption(text.literal(f"Your own text needs the language model, which is not installed {remedy}"))
         return None
-    most = MOST_IN_CLASS if policy.is_classroom() else MOST_CHARACTERS
+    most = policy().most_characters
     typed = [
         column.text_input(label, placeholder=example, max_chars=most, **kept(f"{key}_own_{position}"))
         for position, (column, (label, example)) in enumerate(

@@ -55,7 +55,7 @@ def compare_two(sweep: Sweep) -> None:
         for point, pick in ((first, errors.nsmallest), (second, errors.nlargest)):
             rows = pick(AT_EACH_END, "gap")
             shown = pd.DataFrame({f"Composed better by {point.label}": rows.get("text", rows["id"])})
-            key = f"better:{pick.__name__}:{first.fingerprint}:{second.fingerprint}:{sweep.plan.study.digest}"
+            key = f"better:{pick.__name__}:{first.fingerprint}:{second.fingerprint}:{sweep.plan.entities.digest}"
             display.selectable_table(shown, rows["id"], entity.select, key=key)
         chosen = entity.selected_row(errors, errors.nlargest(1, "gap"))
         text.quote(

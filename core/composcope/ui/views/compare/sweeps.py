@@ -9,10 +9,11 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
 from composcope.readers.files.source import Source
 from composcope.serving.cache import Recent
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 from composcope.serving.tasks import Task
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import PRESETS, Plan, file_jobs, model_jobs, preset_jobs, requests_by_layer
+from composcope.sweeps.jobs import Plan, file_jobs, model_jobs, preset_jobs, requests_by_layer
+from composcope.sweeps.presets import PRESETS
 from composcope.sweeps.sweep import Sweep
 from composcope.ui.page import View
 from composcope.ui.widgets import text
@@ -44,17 +45,17 @@ def current(view: View) -> Running:
     """The sweep under the sidebar's settings. The filter applies when the sweep is of the current study."""
     own: Plan | None = st.session_state.get("plan")
     plan = own or _built_in_plan()
-    is_current = plan.study.digest == view.whole.digest
-    study = view.study if is_current else plan.study
+    is_current = plan.entities.digest == view.whole.digest
+    study = view.study if is_current else plan.entities
     settings = view.settings if is_current else replace(view.settings, blocks=None)
     permutations = view.permutations if own else min(view.permutations, MOST_SHUFFLES)
 
-    if is_classroom():  # one sweep for everyone, whatever their settings
-        study, settings, permutations = plan.study, Settings(), MOST_SHUFFLES
-    is_shared = own is None or is_classroom()
+    if not policy().trusts_visitors:  # one sweep for everyone, whatever their settings
+        study, settings, permutations = plan.entities, Settings(), MOST_SHUFFLES
+    is_shared = own is None or not policy().trusts_visitors
 
     def start() -> Running:
-        sweep = Sweep(plan.for_study(study), settings, permutations)
+        sweep = Sweep(plan.for_entities(study), settings, permutations)
         return Running(sweep, Task(sweep.run), is_shared)
 
     key = study.digest, settings, permutations

@@ -1,19 +1,16 @@
 """Making a study from texts and a model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from composcope.analysis.arrays import Array
-from composcope.encoders.encode import Encoded, encode
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.studies import encode_table
 from composcope.errors import InputError
-from composcope.progress import Progress
-from composcope.readers.assemble import Reading, assemble_texts, open_attributes
-from composcope.readers.columns.choices import Choices
-from composcope.readers.columns.sides import Side, attribute_side
+from composcope.readers.assemble import Reading, open_attributes
+from composcope.readers.columns.sides import attribute_side
+from composcope.serving.recipes import Origin
 from composcope.serving.tasks import Task
 from composcope.ui.views.data import upload
 from composcope.ui.widgets import display, text
@@ -35,10 +32,10 @@ def encode_texts() -> None:
     except InputError as problem:
         with outcome:
             text.error(problem)
-    task: Task[Reading] | None = st.session_state.get("encoding")
+    task: Task[tuple[Reading, Origin]] | None = st.session_state.get("encoding")
     with outcome:
         if task is not None and (reading := display.watch(task, key="encoding")) is not None:
-            upload.offer(reading, key="use_encoded")
+            upload.offer(*reading, key="use_encoded")
 
 
 def _start_on_request(inputs: DeltaGenerator) -> None:
@@ -56,8 +53,9 @@ def _start_on_request(inputs: DeltaGenerator) -> None:
     if is_started:
         if (earlier := st.session_state.get("encoding")) is not None:
             earlier.cancel()
-        side = attribute_side(contents, choices)
-        st.session_state["encoding"] = Task(lambda progress: _encoded_study(side, choices, encoder, progress))
+        choices = replace(choices, encoder=str(encoder))
+        side, origin = attribute_side(contents, choices), Origin.of(choices, source)
+        st.session_state["encoding"] = Task(lambda progress: (encode_table(side, choices, progress), origin))
 
 
 def _choose_encoder() -> Encoder:
@@ -80,20 +78,3 @@ def _choose_encoder() -> Encoder:
         pooling=typed.pooling if pooling == "auto" else pooling,
         untrained=untrained or typed.untrained,
     )
-
-
-def _encoded_study(side: Side, choices: Choices, encoder: Encoder, progress: Progress) -> Reading:
-    made: list[Encoded] = []
-
-    def vectors(texts: Sequence[str]) -> Array:
-        made.append(encode(encoder, texts, progress=progress))
-        return made[0].vectors
-
-    reading = assemble_texts(side, choices, vectors, encoder=str(encoder))
-    study, joined, missing = reading.study, reading.joined, made[0].missing
-    notes = [*study.notes, *made[0].notes]
-    if missing.any():
-        joined = replace(joined, left_out={f"with no vector in {encoder.label}": list(study.ids[missing])})
-        study = study.select(rows=~missing)
-        notes.append("Entities with no vector are left out.")
-    return Reading(study.replace(notes=notes), joined)

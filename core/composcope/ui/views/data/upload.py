@@ -11,13 +11,14 @@ import streamlit as st
 from composcope.errors import InputError, counted
 from composcope.readers.assemble import Reading, assemble, open_files, understand
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES, ROLES, Choices, Role
+from composcope.readers.columns.join import JoinNote
 from composcope.readers.columns.sides import Side
-from composcope.readers.files import limits
-from composcope.readers.files.saved import is_saved
+from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.readers.templates import templates
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
+from composcope.serving.recipes import Origin
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import studies
 from composcope.ui.widgets import display, text
@@ -44,11 +45,11 @@ def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
 
 def file_input(label: str, hint: str, *, key: str) -> tuple[Source | None, str]:
     """An upload or a path, and a token that changes when it does."""
-    upload = st.file_uploader(label, key=f"{key}_file", help=hint, max_upload_size=limits.UPLOAD_BYTES >> 20)
+    upload = st.file_uploader(label, key=f"{key}_file", help=hint, max_upload_size=policy().limits.upload_bytes >> 20)
     field: dict[str, Any] = {"placeholder": "or a path on this computer", "label_visibility": "collapsed"}
-    path = "" if is_classroom() else st.text_input(f"{label}: path", key=f"{key}_path", **field)
+    path = st.text_input(f"{label}: path", key=f"{key}_path", **field) if policy().trusts_visitors else ""
     if upload is not None:
-        return Source(upload.name, upload.getvalue()), upload.file_id
+        return Source(upload.name, upload.getvalue(), policy().limits), upload.file_id
     if path.strip():
         source = Source.at(path.strip().strip('"'))
         changed = source.content.stat().st_mtime_ns if isinstance(source.content, Path) else 0
@@ -71,7 +72,7 @@ def upload_embeddings() -> None:
             _offer_templates()
             return
         if is_saved(first):
-            _offer_saved(remembered("saved", first_token, lambda: Workspace.read(first)))
+            _offer_saved(remembered("saved", first_token, lambda: read_workspace(first)))
             return
         reading = _read(first, second, f"{first_token}:{second_token}")
     except InputError as problem:
@@ -83,23 +84,23 @@ def upload_embeddings() -> None:
         if reading is None:
             st.info("These are vectors alone. Add the attributes on the right.")
         else:
-            offer(reading, key="use_upload")
+            offer(*reading, key="use_upload")
 
 
-def offer(reading: Reading, *, key: str) -> None:
-    study, joined = reading.study, reading.joined
+def offer(reading: Reading, origin: Origin, *, key: str) -> None:
+    study = reading.study
     size = (
         f"{counted(len(study), 'entity', 'entities')}, {counted(study.embeddings.shape[1], 'dimension')} and "
         f"{counted(len(study.attribute_names), 'attribute')}"
     )
-    st.success(text.literal(f"Read {size}. {joined.method}"))
-    if notes := [text.literal(note) for note in study.notes if note != joined.method]:
+    st.success(text.literal(f"Read {size}. {reading.method}"))
+    if notes := [text.literal(note) for note in study.notes if not isinstance(note, JoinNote)]:
         st.caption("  \n".join(notes))
-    if joined.left_out:
+    if reading.left_out:
         with st.expander("Rows left out"):
-            rows = [(each, reason) for reason, ids in joined.left_out.items() for each in ids[:50_000]]
+            rows = [(each, reason) for reason, ids in reading.left_out.items() for each in ids[:50_000]]
             display.table(pd.DataFrame(rows, columns=["Id", "Why"]))
-    st.button("Use this study", key=key, type="primary", on_click=studies.adopt, args=(study,))
+    st.button("Use this study", key=key, type="primary", on_click=studies.adopt, args=(study, origin))
 
 
 def _offer_saved(workspace: Workspace) -> None:
@@ -155,7 +156,7 @@ def _listed(side: Side) -> dict[str, Role]:
     return {heading: side.roles[heading] for heading in shown}
 
 
-def _read(first: Source, second: Source | None, token: str) -> Reading | None:
+def _read(first: Source, second: Source | None, token: str) -> tuple[Reading, Origin] | None:
     # The controls for layers and sheets come after the files are open, so their values are read from state.
     layer, sheet = (st.session_state.get(f"{name}:{token}") for name in ("layer", "sheet"))
     choices = replace(reading_options(token), layer=layer, sheet=sheet)
@@ -177,7 +178,7 @@ def _read(first: Source, second: Source | None, token: str) -> Reading | None:
     def read() -> Reading:
         return assemble(*(understand(*opened, edited) if edited.roles else guessed), edited)
 
-    return remembered("reading", (token, repr(edited)), read)
+    return remembered("reading", (token, repr(edited)), read), Origin.of(edited, first, second)
 
 
 def _offer_templates() -> None:

@@ -3,11 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from composcope.analysis.failures.anatomy import Anatomy
 from composcope.evaluation import neighbours
-from composcope.export.summary import number
+from composcope.evaluation.evaluation import Evaluation
+from composcope.export.display import number
 from composcope.figures import failures
-from composcope.result import Result, run_of
 from composcope.serving.cache import once_for_any_k
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import wording
@@ -28,8 +27,8 @@ def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
     return (chosen if len(chosen) else shown if len(shown) else table).iloc[0]
 
 
-def show(result: Result, row: pd.Series, marks: Marks, key: str) -> None:
-    run, entity = run_of(result), int(row.name)
+def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
+    run, entity = result.run, int(row.name)
     text.quote(row.get("text", row["id"]), f"{row['attributes']} · id {row['id']}")
     st.markdown(f"**{row['cause'].capitalize()}.** {text.literal(row['evidence'])}")
     rank = run.residuals.rank_of(int(run.design.row_of[entity]))
@@ -60,19 +59,21 @@ def _flag(marks: Marks, entity_id: str) -> None:
             st.form_submit_button("Remove", on_click=marks.unflag, args=(entity_id,), disabled=not is_flagged)
 
 
-def _anatomy(result: Result, entity: int) -> None:
-    anatomy, names = Anatomy.of(run_of(result).residuals, entity), result.study.attribute_names
+def _anatomy(result: Evaluation, entity: int) -> None:
+    anatomy, names = result.anatomy(entity), result.study.attribute_names
     left, right = st.columns(2)
     with left:
         reading = "The attribute vectors laid head to tail. The dashed gap to the real vector is at its true length."
-        display.chart(once_for_any_k(result, failures.head_to_tail, entity), reading, key="head_to_tail")
+        display.chart(
+            once_for_any_k(result, "head to tail", failures.head_to_tail, entity), reading, key="head_to_tail"
+        )
     with right:
         shares = pd.DataFrame({"Attribute": [names[j] for j in anatomy.present], "Share": anatomy.shares})
         bar = st.column_config.ProgressColumn(
             "Share of the prediction", format="percent", min_value=0, max_value=1, color="blue"
         )
         display.table(shares.nlargest(6, "Share").round(2), column_config={"Share": bar})
-        if run_of(result).design.sizes[run_of(result).design.row_of[entity]] > 1:
+        if result.run.design.sizes[result.run.design.row_of[entity]] > 1:
             st.markdown(
                 f"**Wording** accounts for {anatomy.wording_share:.0%} of the miss: the distance from its "
                 f"combination's mean. The **combination**'s own miss accounts for {1 - anatomy.wording_share:.0%}."
@@ -89,9 +90,9 @@ def _anatomy(result: Result, entity: int) -> None:
             )
 
 
-def _surroundings(result: Result, entity: int, key: str) -> None:
+def _surroundings(result: Evaluation, entity: int, key: str) -> None:
     st.markdown("**What the prediction retrieves**")
-    found = once_for_any_k(result, neighbours.retrieved, entity)
+    found = once_for_any_k(result, "retrieved", neighbours.retrieved, entity)
     shown = found.assign(attributes=found["attributes"] + found["is_own"].map({True: "  ✓ its own", False: ""}))
     shown = shown[["cosine", "attributes", "example"]].rename(columns=str.capitalize)
     display.selectable_table(shown, found["id"], select, key=f"retrieved:{key}")
@@ -99,7 +100,7 @@ def _surroundings(result: Result, entity: int, key: str) -> None:
     left, right = st.columns(2)
     with left:
         st.markdown("**Others that fail the same way**")
-        alike = once_for_any_k(result, neighbours.failing_alike, entity)
+        alike = once_for_any_k(result, "failing alike", neighbours.failing_alike, entity)
         shown = alike[["cosine", "entity"]].rename(columns=str.capitalize)
         display.selectable_table(shown, alike["id"], select, key=f"alike:{key}")
     with right:

@@ -7,12 +7,12 @@ from composcope.analysis.failures.causes import CAUSES
 from composcope.errors import counted
 from composcope.evaluation import neighbours
 from composcope.evaluation.diagnosis import distinctive_names
+from composcope.evaluation.evaluation import Evaluation
 from composcope.export.writers import csv_bytes
 from composcope.figures import failures, style
 from composcope.figures.chart import Chart
-from composcope.result import Result, diagnosis_of, run_of
 from composcope.serving.cache import once_for_any_k
-from composcope.serving.policy import is_classroom
+from composcope.serving.policy import policy
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import entity
 from composcope.ui.widgets import display
@@ -39,8 +39,8 @@ def choose_many(key: str, ids: list[str]) -> None:
 
 
 @st.fragment
-def entities(result: Result, marks: Marks, key: str) -> None:
-    table = diagnosis_of(result).entities.dropna(subset="l2")
+def entities(result: Evaluation, marks: Marks, key: str) -> None:
+    table = result.diagnosis.entities.dropna(subset="l2")
     owner, selection = st.session_state.get("selection", (None, []))
     selection = selection if owner == key else []
     left, right = st.columns([3, 2])
@@ -84,28 +84,28 @@ def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
     return table[table["cause"] == cause] if cause else table
 
 
-def _plot(result: Result, search: Search, chosen: str, selection: list[str], key: str, matches: int) -> None:
-    plots = PLOTS[::2] if is_classroom() else PLOTS
+def _plot(result: Evaluation, search: Search, chosen: str, selection: list[str], key: str, matches: int) -> None:
+    plots = PLOTS if policy().trusts_visitors else PLOTS[::2]
     plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
     with st.spinner("Laying out the map…"):
-        figure = once_for_any_k(result, _figure, plot, search, chosen, tuple(selection))
+        figure = once_for_any_k(result, "failures plot", _figure, plot, search, chosen, tuple(selection))
     note = style.sample_note(matches if plot == "Errors" else len(result.study))
     display.chart(figure, READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids))
 
 
-def _figure(result: Result, plot: str, search: Search, chosen: str, selection: tuple[str, ...]) -> Chart:
+def _figure(result: Evaluation, plot: str, search: Search, chosen: str, selection: tuple[str, ...]) -> Chart:
     if plot == "Errors":
-        figure = failures.errors(_matching(diagnosis_of(result).entities.dropna(subset="l2"), search), chosen)
+        figure = failures.errors(_matching(result.diagnosis.entities.dropna(subset="l2"), search), chosen)
     else:
-        points = run_of(result).extra(neighbours.map_points, plot != "Map", style.MOST_POINTS)
+        points = neighbours.map_points(result, plot != "Map", style.MOST_POINTS)
         figure = failures.residual_map(_matching(points, search), chosen, selection, among=points)
     return figure.update_layout(height=335)
 
 
-def _actions(result: Result, found: pd.DataFrame, marks: Marks, *, is_narrowed: bool, has_selection: bool) -> None:
+def _actions(result: Evaluation, found: pd.DataFrame, marks: Marks, *, is_narrowed: bool, has_selection: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        listed = f"; the first {MOST_ROWS:,} listed" * (len(found) > MOST_ROWS)
-        st.caption(f"{counted(len(found), 'entity', 'entities')}{' selected' * has_selection}{listed}")
+        listed = f"; the first {MOST_ROWS:,} listed" if len(found) > MOST_ROWS else ""
+        st.caption(f"{counted(len(found), 'entity', 'entities')}{' selected' if has_selection else ''}{listed}")
         if has_selection:
             st.button("Clear", on_click=lambda: st.session_state.pop("selection", None))
         download(found, marks, "Export")

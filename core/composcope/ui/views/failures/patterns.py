@@ -7,9 +7,9 @@ import streamlit as st
 
 from composcope.errors import counted
 from composcope.evaluation import neighbours
-from composcope.export.summary import number
+from composcope.evaluation.evaluation import Evaluation
+from composcope.export.display import number
 from composcope.figures import failures
-from composcope.result import Result, diagnosis_of, run_of
 from composcope.ui.page import View
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import entity, explorer
@@ -30,26 +30,26 @@ def found_attributes(view: View, marks: Marks) -> None:
             st.button("Undo", icon=":material/undo:", on_click=marks.undo_found)
         earlier = replace(view, filter=replace(view.filter, found=view.filter.found[:-1]))
         results = [each.result(with_shuffles=False) for each in (earlier, view)]
-        if all(run_of(result).scorer is not None for result in results):
+        if all(result.is_testable for result in results):
             with st.container(horizontal=True):
                 for name, row in neighbours.before_and_after(results[0], results[1], latest.ids).iterrows():
                     st.metric(name, f"{number(row['Before'])} → {number(row['After'])}")
 
 
 @st.fragment
-def combinations(result: Result, marks: Marks, key: str) -> None:
-    table = diagnosis_of(result).combinations.head(explorer.MOST_ROWS)
+def combinations(result: Evaluation, marks: Marks, key: str) -> None:
+    table = result.diagnosis.combinations.head(explorer.MOST_ROWS)
     shown = table[["attributes", "surprise", "cause", "size", "cosine", "l2", "rank", "leverage"]]
     display.selectable_table(
         shown.rename(columns=str.capitalize), table["id"], entity.select, key=f"rows:{key}", height=318
     )
     st.caption("Each row is a combination's mean, with its members' commonest cause. Click to open its worst member.")
-    entities = diagnosis_of(result).entities.dropna(subset="l2")
+    entities = result.diagnosis.entities.dropna(subset="l2")
     entity.show(result, entity.selected_row(entities, entities[entities["id"] == table["id"].iloc[0]]), marks, key)
 
 
-def clusters(result: Result, marks: Marks, key: str) -> None:
-    diagnosis = diagnosis_of(result)
+def clusters(result: Evaluation, marks: Marks, key: str) -> None:
+    diagnosis = result.diagnosis
     if diagnosis.clusters.empty:
         st.info("No group of entities misses in a shared direction, so nothing points to a missing attribute.")
         return
@@ -78,8 +78,8 @@ def _list_entities(key: str, ids: list[str]) -> None:
     st.session_state["failures_tab"] = "Entities"
 
 
-def attributes(result: Result) -> None:
-    names, found = result.study.attribute_names, diagnosis_of(result).causes.interactions.found
+def attributes(result: Evaluation) -> None:
+    names, found = result.study.attribute_names, result.diagnosis.causes.interactions.found
     named = "; ".join(f"{names[each.pair[0]]} with {names[each.pair[1]]}" for each in found)
     st.markdown(
         text.literal(f"Pairs that depart from their sum: {named}." if found else "No pair departs from its sum.")
@@ -95,8 +95,8 @@ def attributes(result: Result) -> None:
         display.chart(failures.interactions(result), reading, key="interactions")
 
 
-def flagged(result: Result, marks: Marks) -> None:
-    table = diagnosis_of(result).entities
+def flagged(result: Evaluation, marks: Marks) -> None:
+    table = result.diagnosis.entities
     rows = table[table["id"].isin(marks.flags)]
     if rows.empty:
         st.info("Nothing is flagged yet. Each entity has a Flag button beside its scores.")

@@ -5,18 +5,16 @@ import streamlit as st
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
+from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.rewording import score_wording
-from composcope.export.summary import number
-from composcope.result import Result, run_of
-from composcope.serving.policy import has_encoder, is_classroom
+from composcope.export.display import number
+from composcope.serving.policy import policy
 from composcope.ui.widgets import text
 
-MOST_CHARACTERS = 200
 
-
-def explore(result: Result, entity: int, key: str) -> None:
+def explore(result: Evaluation, entity: int, key: str) -> None:
     model = result.study.provenance.get("encoder")
-    if is_classroom() and (model != DEFAULT_MODEL or not has_encoder()):
+    if not (policy().trusts_visitors or policy().can_encode(model)):
         return
     # A saved study can name any model, so each one is shown and needs its own consent.
     label = f"Which words cause the miss? (uses {text.literal(model or 'an encoder')})"
@@ -26,17 +24,18 @@ def explore(result: Result, entity: int, key: str) -> None:
     original = result.study.labels[entity]
     edited = st.text_input("Edit the text to score it again", original, key=f"wording:{key}:{entity}")
     try:
-        if is_classroom() and len(edited) > MOST_CHARACTERS:
-            raise InputError(f"The text has {len(edited):,} characters. In a classroom, use {MOST_CHARACTERS} at most.")
+        if len(edited) > (most := policy().most_characters):
+            raise InputError(f"The text has {len(edited):,} characters. Use {most:,} at most.")
         with st.spinner("Encoding…"):
             found = score_wording(result, entity, edited, lambda texts: encode(model, texts, cache=False).vectors)
     except InputError as problem:
         text.error(problem)
         return
     text.shaded_words(found.words)
-    residuals = run_of(result).residuals
+    residuals = result.run.residuals
     was = f" (originally {number(residuals.cosine[entity])} and {number(residuals.squared_error[entity])})"
+    was = "" if edited == original else was
     st.caption(
-        f"Cosine {number(found.cosine)} and squared error {number(found.squared_error)}{was * (edited != original)}. "
+        f"Cosine {number(found.cosine)} and squared error {number(found.squared_error)}{was}. "
         "Removing a red word shrinks the miss; removing a blue one grows it."
     )

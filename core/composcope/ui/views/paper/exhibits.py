@@ -21,7 +21,7 @@ def exhibit(shown_exhibit: Exhibit, measured: Mapping[str, Row]) -> None:
         st.markdown(f"**{text.literal(shown_exhibit.label)}** · {text.literal(shown_exhibit.title)}")
         if found:
             st.html(_table(shown_exhibit.heading, found, notes))
-        if lines := [shown_exhibit.note] * bool(shown_exhibit.note) + [f"({n}) {note}" for note, n in notes.items()]:
+        if lines := [line for line in (shown_exhibit.note, *(f"({n}) {note}" for note, n in notes.items())) if line]:
             st.caption("  \n".join(map(text.literal, lines)))
         if shown_exhibit.page in page.PAGES:
             page.link(shown_exhibit.page, f"Explore this on the {shown_exhibit.page} page")
@@ -30,15 +30,18 @@ def exhibit(shown_exhibit: Exhibit, measured: Mapping[str, Row]) -> None:
 def _table(heading: str, found: list[Cell], notes: dict[str, int]) -> str:
     """HTML, since Streamlit's tables have no second row of headings."""
     is_measured = any(cell.measured is not None or cell.note for cell in found)
-    sides = ["Published", "Measured"][: 1 + is_measured]
+    sides = ["Published", "Measured"] if is_measured else ["Published"]
     columns = list(dict.fromkeys(cell.value.column for cell in found))
     rows: dict[str, str] = {}
     for cell in found:
         published = f'<td class="first">{escape(cell.value.printed or BLANK)}</td>'
-        rows[cell.value.row] = rows.get(cell.value.row, "") + published + _measured(cell, notes) * is_measured
+        rows[cell.value.row] = (
+            rows.get(cell.value.row, "") + published + (_measured(cell, notes) if is_measured else "")
+        )
     names = "".join(f'<th class="first" colspan="{len(sides)}">{escape(column)}</th>' for column in columns)
-    kinds = "".join(f'<th class="{"first" * (side == sides[0])}">{side}</th>' for side in sides) * len(columns)
-    head = f"<tr><th></th>{names}</tr>" * any(columns) + f'<tr class="sides"><th>{escape(heading)}</th>{kinds}</tr>'
+    kinds = "".join(f'<th class="{"first" if side == sides[0] else ""}">{side}</th>' for side in sides) * len(columns)
+    head = f"<tr><th></th>{names}</tr>" if any(columns) else ""
+    head += f'<tr class="sides"><th>{escape(heading)}</th>{kinds}</tr>'
     body = "".join(f"<tr><th>{escape(label)}</th>{values}</tr>" for label, values in rows.items())
     return f'<div class="exhibit"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
 

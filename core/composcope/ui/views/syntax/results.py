@@ -10,7 +10,7 @@ from composcope.export.writers import csv_bytes
 from composcope.reproduce.published_syntax import SYNTAX
 from composcope.serving.tasks import Task
 from composcope.training.syntax import figures, pasted, summary
-from composcope.training.syntax.result import SyntaxResult
+from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import title
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import Tree
@@ -24,7 +24,7 @@ TREE_READING = (
 )
 
 
-def models(result: SyntaxResult) -> None:
+def models(result: SyntaxEvaluation) -> None:
     left, right = st.columns([3, 2])
     with left:
         reading = "Further left is better. Blue uses the true trees, orange wrong ones, grey none."
@@ -38,7 +38,7 @@ def models(result: SyntaxResult) -> None:
         )
 
 
-def teachers(result: SyntaxResult, results: Iterable[SyntaxResult]) -> None:
+def teachers(result: SyntaxEvaluation, results: Iterable[SyntaxEvaluation]) -> None:
     published: dict[str, dict[str, float]] = {}
     for value in SYNTAX[0].values:
         published.setdefault(value.row, {})[value.name.rpartition(".")[2]] = float(value.printed)
@@ -51,7 +51,7 @@ def teachers(result: SyntaxResult, results: Iterable[SyntaxResult]) -> None:
     st.caption("Every model of this run. Score is the test error; R² is the share of the test variance explained.")
 
 
-def curves(result: SyntaxResult) -> None:
+def curves(result: SyntaxEvaluation) -> None:
     if not any(fit.curve for fit in result.fits.values()):
         st.info("This run trained no network, and the other models have no epochs.")
         return
@@ -66,7 +66,7 @@ def curves(result: SyntaxResult) -> None:
     display.chart(figure.update_layout(height=320), reading[part], key="syntax_curves")
 
 
-def rules(result: SyntaxResult) -> None:
+def rules(result: SyntaxEvaluation) -> None:
     table = summary.rule_table(result)
     common = table[table["phrases"] >= FEWEST_PHRASES].head(MOST_RULES)
     reading = (
@@ -76,7 +76,7 @@ def rules(result: SyntaxResult) -> None:
     display.chart(figures.by_rule(common, result.explained), reading, key="syntax_rules")
 
 
-def generalising(result: SyntaxResult) -> None:
+def generalising(result: SyntaxEvaluation) -> None:
     left, right = st.columns(2)
     with left:
         st.markdown("**Do modules carry over to deeper trees?**")
@@ -93,7 +93,7 @@ def generalising(result: SyntaxResult) -> None:
 
 
 @st.fragment
-def worst_phrases(result: SyntaxResult, key: str) -> None:
+def worst_phrases(result: SyntaxEvaluation, key: str) -> None:
     table, state = summary.residuals(result), f"phrase:{key}"
     left, right = st.columns(2)
     with left:
@@ -121,7 +121,7 @@ def worst_phrases(result: SyntaxResult, key: str) -> None:
         _draw(result.test[position], result.node_scores(position), key="syntax_tree")
 
 
-def own_tree(result: SyntaxResult, key: str) -> None:
+def own_tree(result: SyntaxEvaluation, key: str) -> None:
     left, right = st.columns([2, 3])
     with left:
         written = st.text_area("A tree in Penn-style brackets", SAMPLE_TREE, height=150, key="own_tree")

@@ -11,10 +11,10 @@ from composcope.errors import InputError
 from composcope.progress import Progress
 from composcope.serving.tasks import Task
 from composcope.training.syntax import figures
-from composcope.training.syntax.result import SyntaxResult
+from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
-from composcope.training.syntax.settings import OPTIONAL, Schedule, Selection, title
-from composcope.training.syntax.sources import NAMED, named_trees
+from composcope.training.syntax.settings import NAMED, OPTIONAL, Schedule, Selection, title
+from composcope.training.syntax.sources import named_trees
 from composcope.training.syntax.stored import built_in_result
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import EXAMPLE, Tree, parse_trees, read_trees
@@ -29,17 +29,17 @@ Loader = Callable[[Progress], list[Tree]]
 
 
 @dataclass
-class Session:
+class SyntaxSession:
     """One viewer's results, by a key that widgets can use, and the run in hand."""
 
-    results: dict[str, SyntaxResult] = field(default_factory=lambda: {"stored": built_in_result()})
-    task: Task[SyntaxResult] | None = None
+    results: dict[str, SyntaxEvaluation] = field(default_factory=lambda: {"stored": built_in_result()})
+    task: Task[SyntaxEvaluation] | None = None
     run: SyntaxRun | None = None
 
 
-def session() -> Session:
+def session() -> SyntaxSession:
     """Takes in a run that has just finished, and shows it."""
-    own: Session = st.session_state.setdefault("syntax_session", Session())
+    own: SyntaxSession = st.session_state.setdefault("syntax_session", SyntaxSession())
     if own.task is not None and own.task.value is not None:
         stored, *earlier = own.results.items()
         st.session_state["syntax_shown"] = key = uuid4().hex
@@ -47,7 +47,7 @@ def session() -> Session:
     return own
 
 
-def shown(own: Session) -> tuple[str, SyntaxResult]:
+def shown(own: SyntaxSession) -> tuple[str, SyntaxEvaluation]:
     def label(key: str) -> str:
         return f"{list(own.results).index(key) + 1}. {own.results[key].teacher_label} on {own.results[key].source}"
 
@@ -57,7 +57,7 @@ def shown(own: Session) -> tuple[str, SyntaxResult]:
     return key, own.results[key]
 
 
-def watch(own: Session) -> None:
+def watch(own: SyntaxSession) -> None:
     def curves() -> None:
         if own.run is not None and any(fit.curve for fit in own.run.fits.values()):
             figure = figures.learning_curves(own.run.fits, own.run.scale)
@@ -67,7 +67,7 @@ def watch(own: Session) -> None:
         st.rerun()
 
 
-def chooser(own: Session) -> None:
+def chooser(own: SyntaxSession) -> None:
     titles = {name: key for key, name in NAMED.items()}
     left, right = st.columns(2)
     key = titles.get(left.selectbox("Trees", [*titles, OWN], key="syntax_trees"))
@@ -85,7 +85,7 @@ def chooser(own: Session) -> None:
     if (earlier := own.task) is not None:
         earlier.cancel()
 
-    def work(progress: Progress) -> SyntaxResult:
+    def work(progress: Progress) -> SyntaxEvaluation:
         progress("Reading the trees", 0, 1)
         if earlier is not None:
             earlier.wait(600)  # it saves what this run may resume

@@ -1,0 +1,145 @@
+"""Both steps on one embedding."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from composcope.analysis.linearity.cca import Reduction
+from composcope.api.opening import open_workspace
+from composcope.encoders.studies import encode_entities, encode_table
+from composcope.errors import InputError
+from composcope.evaluation.run import Run
+from composcope.readers.columns.choices import Choices
+from composcope.readers.in_memory import side_of, study_from_objects
+from composcope.result import Result
+from composcope.study import Study
+from composcope.study.filters import Filter, Names, Where, conditions
+from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
+from composcope.study.workspace import Workspace
+
+OnBatch = Callable[[Result], bool | None]
+
+
+def analyze(
+    embeddings: Any,
+    attributes: Any = None,
+    *,
+    permutations: int = DEFAULT_PERMUTATIONS,
+    seed: int = 0,
+    group: bool = True,
+    k: int = 5,
+    blocks: Any = None,
+    centre: bool = False,
+    unit_length: bool = False,
+    reduction: Reduction = "pca",
+    components: int = 15,
+    on_batch: OnBatch | None = None,
+    use: Sequence[str] | str | None = None,
+    encoder: str | None = None,
+    where: Where = None,
+    contains: str | None = None,
+    only: Names = None,
+    without: Names = None,
+) -> Result:
+    """Test how far embeddings are linear in their attributes, and how far they add up.
+
+    Args:
+        embeddings: an array or DataFrame with one row for each entity, or a Study.
+        attributes: a 0/1 or numeric array, or a DataFrame, whose columns are read as a file's are.
+        permutations: how many shuffles to draw.
+        seed: decides the shuffles, folds and samples.
+        group: average the entities that share a combination of attributes before the additive step.
+        k: a prediction is a hit when the true vector is among its k nearest.
+        blocks: shuffle only within these: a column's name, or one label for each entity (a Series may go by id).
+        centre: subtract the mean embedding first.
+        unit_length: then scale each embedding to length 1.
+        reduction: how the CCA narrows embeddings that are too wide for the entities: "pca", "random" or "none".
+        components: how many canonical components to test.
+        on_batch: called with the result so far after each batch of shuffles. Returning False stops early.
+        use: a table's attribute columns, as a list or with commas.
+        encoder: make the vectors with this model, from the texts of the one table or Study given.
+        where: keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
+        contains: keep the rows whose text holds this, in any letter case.
+        only: the attributes to keep.
+        without: the attributes to leave out.
+
+    Raises:
+        InputError: the data or a setting cannot be used. The message says where, and what to do.
+    """
+    whole_number("permutations", permutations, 0)
+    column = _column_name(blocks, attributes)
+    study = _study(embeddings, attributes, Choices(use=use, encoder=encoder, keep=kept_columns(column, where)))
+    if blocks is not None and column is None:
+        column = "blocks"
+        study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
+    settings = Settings(
+        seed=seed,
+        group=group,
+        k=k,
+        centre=centre,
+        unit_length=unit_length,
+        reduction=reduction,
+        components=components,
+        blocks=column,
+    )
+    chosen = Filter().changed(study, where, contains, only, without)
+    return run_workspace(Workspace(study, chosen, settings, permutations), on_batch)
+
+
+def load(saved: str | os.PathLike[str], *, permutations: int | None = None, **settings: Any) -> Result:
+    """The result of a saved study, under its own filter and settings, or of a built-in study by name.
+
+    Keywords replace the saved settings, and are those of `analyze`.
+    """
+    if permutations is not None:
+        settings["permutations"] = permutations
+    return run_workspace(with_keywords(open_workspace(saved), settings))
+
+
+def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
+    return tuple(filter(None, [blocks, *conditions(where)]))
+
+
+def with_keywords(workspace: Workspace, keywords: dict[str, Any]) -> Workspace:
+    rest = dict(keywords)
+    permutations = rest.pop("permutations", workspace.permutations)
+    chosen = workspace.filter.changed(workspace.study, **{key: rest.pop(key, None) for key in Filter().keywords()})
+    return replace(workspace, filter=chosen, settings=workspace.settings.changed(rest), permutations=permutations)
+
+
+def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Result:
+    run = Run(workspace.filter.apply(workspace.study), workspace.settings)
+    return Result(run, 0, workspace).extend(workspace.permutations, on_batch=on_batch)
+
+
+def _study(embeddings: Any, attributes: Any, choices: Choices) -> Study:
+    if isinstance(embeddings, Study):
+        if attributes is not None or choices.use is not None:
+            raise InputError("A Study already holds its attributes. Leave out the second argument, and use.")
+        return embeddings if choices.encoder is None else encode_entities(embeddings, choices.encoder).study
+    if isinstance(embeddings, str | os.PathLike) and isinstance(attributes, str | os.PathLike | None):
+        return open_workspace(embeddings, attributes, choices).study
+    if choices.encoder is None:
+        return study_from_objects(embeddings, attributes, choices)
+    if attributes is not None:
+        raise InputError("An encoder makes the vectors, so give one table with the texts and the attributes.")
+    return encode_table(side_of(embeddings, choices), choices).study
+
+
+def _column_name(blocks: Any, attributes: Any) -> str | None:
+    """A column of the attributes goes by its name, so that it stays with its rows when a join reorders them."""
+    if isinstance(blocks, pd.Series) and isinstance(attributes, pd.DataFrame) and isinstance(blocks.name, str):
+        return blocks.name if blocks.equals(attributes.get(blocks.name)) else None
+    return blocks if isinstance(blocks, str) else None
+
+
+def _in_study_order(labels: Any, study: Study) -> Any:
+    """A Series indexed by the entities' ids goes by id, as the attributes do. Anything else goes by position."""
+    if isinstance(labels, pd.Series) and not labels.index.equals(pd.RangeIndex(len(labels))):
+        by_id = labels.set_axis(labels.index.map(str))
+        if by_id.index.is_unique and set(study.ids) <= set(by_id.index):
+            return by_id.loc[study.ids]
+    return labels

@@ -1,0 +1,82 @@
+"""Texts to vectors."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array
+from composcope.encoders import encode as encoding
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.errors import counted
+from composcope.export.display import Displayed
+from composcope.files import replacing
+from composcope.progress import Progress, silent
+from composcope.readers.assemble import Location, texts_of
+from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.repeats import one_row_each
+from composcope.readers.in_memory import side_of
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EncodedTexts(encoding.Encoded, Displayed):
+    """What `encode` made: `vectors`, `layers` and `missing`, in the order of `texts`."""
+
+    texts: Array
+    ids: Array | None
+    encoder: str
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.notes
+
+    def save(self, path: Location) -> None:
+        """Write an .npz of the texts that have a vector, which `analyze` joins to the table in any row order."""
+        arrays: dict[str, Any] = {"text": self.texts.astype(str)} if self.ids is None else {"id": self.ids.astype(str)}
+        layers = {f"layer_{number}": layer for number, layer in enumerate(self.layers)}
+        arrays |= layers if len(layers) > 1 else {"vectors": self.vectors}
+        with replacing(path) as stream:
+            np.savez(stream, encoder=self.encoder, **{name: each[~self.missing] for name, each in arrays.items()})
+
+    def describe_size(self) -> str:
+        size = f"{counted(self.vectors.shape[1], 'dimension')} and {counted(len(self.layers), 'layer')}"
+        return f"{counted(int(np.count_nonzero(~self.missing)), 'text')}, with {size}"
+
+    def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        return f"{self.describe_size()}, from {self.encoder}", {}
+
+
+def encode(
+    texts: Sequence[str] | pd.Series | pd.DataFrame | Location,
+    model: str = DEFAULT_MODEL,
+    *,
+    all_layers: bool = False,
+    id: str | None = None,
+    text: str | None = None,
+    cache: bool = True,
+    progress: Progress = silent,
+) -> EncodedTexts:
+    """One vector for each text.
+
+    Args:
+        texts: a list of texts, or a table with a column of them, as a DataFrame or a path.
+        model: as docs/encoders.md names one.
+        all_layers: keep every layer of a transformer, from the same pass.
+        id: the table's column of ids.
+        text: the table's column of texts.
+        cache: reuse and keep vectors on disk.
+        progress: called with the task, the steps done and the steps in all.
+    """
+    encoder, ids, notes = Encoder.parse(model), None, []
+    if isinstance(texts, str | os.PathLike | pd.DataFrame):
+        side = side_of(texts, Choices(id=id, text=text))
+        for name in filter(None, (id, text)):
+            side.table.require(name)
+        side = one_row_each(side, long_form=None)
+        texts, ids, notes = list(texts_of(side)), side.values("id"), list(side.table.notes)
+    made = encoding.encode(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
+    listed = np.array(list(texts), dtype=object)
+    return EncodedTexts(made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(encoder))

@@ -1,0 +1,100 @@
+"""Studies from files, names and texts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from composcope.datasets.built_in import built_in
+from composcope.datasets.titles import TITLES
+from composcope.encoders.studies import encode_entities, encode_table
+from composcope.errors import InputError
+from composcope.progress import Progress, silent
+from composcope.readers.assemble import Location, read_paths
+from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.files.saved import is_saved, read_workspace
+from composcope.readers.files.source import Source
+from composcope.readers.in_memory import side_of
+from composcope.study import Study
+from composcope.study.workspace import Workspace
+
+
+def read_study(
+    embeddings: Location,
+    attributes: Location | None = None,
+    *,
+    use: Sequence[str] | str | None = None,
+    id: str | None = None,
+    text: str | None = None,
+    roles: Mapping[str, Role] | None = None,
+    layer: str | int | None = None,
+    sheet: str | None = None,
+    bins: int = 4,
+    by_position: bool = False,
+    long_form: bool | None = None,
+    header: bool | None = None,
+    encoder: str | None = None,
+    progress: Progress = silent,
+) -> Study:
+    """Read a study from one file that holds everything, or from two. docs/formats.md lists the formats.
+
+    Args:
+        use: the attribute columns, as a list or with commas. By default, every column that looks like one.
+        id: the column of ids.
+        text: the column of texts.
+        roles: how to read particular columns, such as {"age": "bins"}.
+        layer: which layer, array or sheet of the embeddings, by name or number. By default the last layer.
+        sheet: which sheet or array of the attributes.
+        bins: how many bins a column with the role "bins" gets.
+        by_position: pair rows in order, even if both files have ids.
+        long_form: whether the attributes have one row for each entity and label.
+        header: whether the attributes' first row holds headings.
+        encoder: make the vectors from the texts of the one table given, with this model.
+        progress: called with the task, the steps done and the steps in all.
+    """
+    choices = Choices(
+        use=use,
+        id=id,
+        text=text,
+        roles=roles or {},
+        layer=None if layer is None else str(layer),
+        sheet=sheet,
+        bins=bins,
+        by_position=by_position,
+        long_form=long_form,
+        header=header,
+        encoder=encoder,
+    )
+    return (
+        read_paths(embeddings, attributes, choices)
+        if encoder is None
+        else open_workspace(embeddings, attributes, choices, progress).study
+    )
+
+
+def open_workspace(
+    first: Location, attributes: Location | None = None, choices: Choices | None = None, progress: Progress = silent
+) -> Workspace:
+    """From a saved study, a built-in study's name, or files of data."""
+    choices = choices or Choices()
+    if choices.encoder is not None and attributes is not None:
+        raise InputError(f"An encoder makes the vectors, so give one table. Leave out {first}, or the encoder.")
+    if (workspace := whole_study(first)) is None:
+        if choices.encoder is None:
+            return Workspace(read_paths(first, attributes, choices))
+        return Workspace(encode_table(side_of(first, choices), choices, progress).study)
+    if attributes is not None or choices != Choices(keep=choices.keep, encoder=choices.encoder):
+        raise InputError(f"{first} is a whole study already. Leave out the attributes and the reading options.")
+    if choices.encoder is None:
+        return workspace
+    return replace(workspace, study=encode_entities(workspace.study, choices.encoder, progress).study)
+
+
+def whole_study(location: Location) -> Workspace | None:
+    if is_named(location, TITLES):
+        return Workspace(built_in(str(location)))
+    return read_workspace(source) if is_saved(source := Source.at(location)) else None
+
+
+def is_named(location: object, names: Mapping[str, str]) -> bool:
+    """A file comes before a name."""
+    return isinstance(location, str | Path) and str(location) in names and not Path(location).is_file()

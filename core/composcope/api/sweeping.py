@@ -1,0 +1,131 @@
+"""One set of attributes over layers, checkpoints, models or files."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from composcope.api.analysing import kept_columns
+from composcope.api.opening import whole_study
+from composcope.errors import InputError
+from composcope.evaluation.scores import plain_numbers, score_name
+from composcope.export.display import Displayed
+from composcope.progress import Progress, silent
+from composcope.readers.assemble import Location, read_entities
+from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.files.source import Source
+from composcope.readers.in_memory import side_of
+from composcope.study import Entities, Study
+from composcope.study.filters import Names, listed
+from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
+from composcope.sweeps import figures, summary
+from composcope.sweeps.jobs import Job, Plan, file_jobs, model_jobs, preset_jobs
+from composcope.sweeps.sweep import KEYS, Sweep
+
+PRINTED = ("cosine", "hits", "l2", "ridge_r2", "rho1")
+
+
+class SweepResult(Displayed):
+    """What `sweep` found. A point is one embedding, known by its label or its number from 1."""
+
+    def __init__(self, found: Sweep, pair: list[str]) -> None:
+        self._sweep, self._warnings = found, found.warnings
+        try:
+            self._pair = [found.point(name) for name in pair] or (found.points if len(found.points) == 2 else [])
+        except InputError as problem:  # hours of results must not be lost to a typing error
+            self._pair, self._warnings = [], [*found.warnings, str(problem)]
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._warnings
+
+    def scores(self, key: str = "ridge_r2") -> pd.DataFrame:
+        """One row for each point: the value, its interval, its shuffles, and p corrected over the sweep."""
+        if key not in KEYS:
+            raise InputError(f"There is no score '{key}'. Choose from {', '.join(KEYS)}.")
+        return self._sweep.scores(key)
+
+    def compare(self, first: str | int, second: str | int) -> pd.DataFrame:
+        """First minus second, with paired 95% intervals."""
+        return self._sweep.difference(self._sweep.point(str(first)), self._sweep.point(str(second)))
+
+    def study(self, point: str | int) -> Study:
+        """One point, for `analyze`."""
+        return self._sweep.study_of(self._sweep.point(str(point)))
+
+    def figures(self) -> dict[str, Figure]:
+        """Each score across the points, as a Plotly figure."""
+        return {key: figures.curve(self._sweep, key).checked() for key in KEYS}
+
+    def to_dict(self) -> dict[str, Any]:
+        content = self._sweep.to_dict()
+        if self._pair:
+            labels = {"first": self._pair[0].label, "second": self._pair[1].label}
+            content["comparison"] = plain_numbers(labels | self._sweep.difference(*self._pair).to_dict("index"))
+        return content
+
+    def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        found = self._sweep
+        tables = {score_name(key, found.settings.k): summary.score_table(found, key) for key in PRINTED}
+        if self._pair:
+            tables[summary.paired_answer(found, *self._pair)] = summary.difference_table(found, *self._pair)
+        return summary.best_point(found), tables
+
+
+def sweep(
+    attributes: Location | pd.DataFrame | Study,
+    embeddings: Location | Sequence[Location] | Mapping[str, Any] = (),
+    *,
+    models: Sequence[str] | str = (),
+    layers: bool = False,
+    preset: str | None = None,
+    compare: Names = None,
+    scheduler: str | None = None,
+    use: Sequence[str] | str | None = None,
+    id: str | None = None,
+    text: str | None = None,
+    roles: Mapping[str, Role] | None = None,
+    permutations: int = DEFAULT_PERMUTATIONS,
+    progress: Progress = silent,
+    **settings: Any,
+) -> SweepResult:
+    """Run one set of attributes over many embeddings of the same entities, with the same shuffles.
+
+    Args:
+        attributes: a table, with texts if there are models; or a Study, a saved study or a built-in one's name.
+        embeddings: files, in which each layer is a point; or arrays by label, in the attributes' order.
+        models: as docs/encoders.md names them.
+        layers: take every layer of each model.
+        preset: a named list of models, such as "minilm-layers".
+        compare: two points to set against each other in the summary and in `to_dict`.
+        scheduler: the address of a Dask cluster to run on.
+        use, id, text, roles: as for `read_study`.
+        progress: called with the task, the steps done and the steps in all.
+        permutations, settings: as for `analyze`, such as seed, k or blocks.
+    """
+    chosen, pair = Settings().changed(settings), listed(compare)
+    if len(pair) not in (0, 2):
+        raise InputError(f"compare is '{compare}'. Name two points, such as 1,2.")
+    choices = Choices(use=use, id=id, text=text, roles=roles or {}, keep=kept_columns(chosen.blocks, None))
+    entities = _entities(attributes, choices)
+    jobs = preset_jobs(preset) if preset else []
+    jobs += model_jobs([models] if isinstance(models, str) else list(models), all_layers=layers)
+    if isinstance(embeddings, Mapping):
+        jobs += [Job(str(label), vectors=Study.of(entities, each).embeddings) for label, each in embeddings.items()]
+    else:
+        paths = [embeddings] if isinstance(embeddings, str | os.PathLike) else embeddings
+        jobs += file_jobs(entities, [Source.at(path) for path in paths])
+    if not jobs:
+        raise InputError("There is nothing to compare. Give files of embeddings, a model or a preset.")
+    found = Sweep(Plan("Sweep", entities, tuple(jobs)), chosen, whole_number("permutations", permutations, 0))
+    if not found.run(progress, scheduler=scheduler).points:
+        raise InputError(" ".join(["Every job failed.", *found.warnings]))
+    return SweepResult(found, pair)
+
+
+def _entities(attributes: Any, choices: Choices) -> Entities:
+    if isinstance(attributes, str | os.PathLike) and (workspace := whole_study(attributes)) is not None:
+        return workspace.filter.apply(workspace.study)
+    return attributes if isinstance(attributes, Study) else read_entities(side_of(attributes, choices), choices)

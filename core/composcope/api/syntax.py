@@ -1,0 +1,88 @@
+"""Training syntax modules."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from composcope.api.opening import is_named
+from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.export.display import Displayed
+from composcope.progress import Progress, silent
+from composcope.readers.assemble import Location
+from composcope.readers.files.source import Source
+from composcope.study.settings import whole_numbers
+from composcope.training.syntax import summary
+from composcope.training.syntax.result import SyntaxEvaluation
+from composcope.training.syntax.run import SyntaxRun
+from composcope.training.syntax.settings import NAMED, Schedule, Selection, networks_named, title
+from composcope.training.syntax.sources import named_trees
+from composcope.training.syntax.teachers import EncoderTeacher
+from composcope.training.syntax.trees import read_trees
+
+
+class SyntaxResult(Displayed):
+    """What `train_syntax` measured."""
+
+    def __init__(self, found: SyntaxEvaluation) -> None:
+        self._found = found
+        self.models = summary.model_table(found)
+        self.residuals = summary.residuals(found)  # the test phrases, worst first
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._found.notes
+
+    def to_dict(self) -> dict[str, Any]:
+        return summary.as_dict(self._found)
+
+    def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        found = self._found
+        tables = {"Models": self.models}
+        tables[f"{title(found.best_tree)} minus each rival; below 0 is better"] = summary.gaps(found)
+        if found.transfer:
+            tables["The determiner-noun module on other first words"] = summary.transfer_table(found)
+        return summary.answer(found), tables
+
+
+def train_syntax(
+    trees: Location = "grammar",
+    *,
+    teacher: str = DEFAULT_MODEL,
+    download: bool = False,
+    heights: Sequence[int] | str = Selection.heights,
+    rules: int = Selection.rules,
+    train: int = Selection.train,
+    validation: int = Selection.validation,
+    test: int = Selection.test,
+    networks: Sequence[str] | str = Schedule.networks,
+    epochs: int = Schedule.epochs,
+    learning_rate: float = Schedule.learning_rate,
+    batch: int = Schedule.batch,
+    fresh: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> SyntaxResult:
+    """Rebuild phrase vectors with one module for each grammar rule. The same call resumes a run.
+
+    Args:
+        trees: a file of bracketed trees, "grammar" or "treebank".
+        teacher: the model whose vectors are rebuilt, as docs/encoders.md names one.
+        download: fetch public data that is not on this computer.
+        heights: of the subtrees; a tagged word has 2.
+        rules: keep phrases that use only this many commonest rules.
+        train, validation, test: how many phrases each part gets.
+        networks: those to train with PyTorch, or "none" for the fast models alone.
+        epochs, learning_rate, batch: of the networks.
+        fresh: ignore what an earlier run saved.
+        progress: called with the task, the steps done and the steps in all.
+    """
+    selection = Selection(whole_numbers("heights", heights), rules, train, validation, test, seed)
+    chosen = networks_named(networks if isinstance(networks, str) else " ".join(networks))
+    schedule, encoder = Schedule(chosen, epochs, learning_rate, batch), EncoderTeacher(teacher)
+    if is_named(trees, NAMED):
+        name, sentences = NAMED[str(trees)], named_trees(str(trees), download=download, progress=progress)
+    else:
+        name, sentences = Path(trees).name, read_trees(Source.at(trees))
+    return SyntaxResult(SyntaxRun(sentences, name, encoder, selection, schedule).run(progress, resume=not fresh))

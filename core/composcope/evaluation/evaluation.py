@@ -1,0 +1,189 @@
+"""The numbers that an analysis found."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.additivity import HIGHER_IS_BETTER
+from composcope.analysis.arrays import Array
+from composcope.analysis.failures.anatomy import Anatomy
+from composcope.analysis.shuffles import ALPHA
+from composcope.evaluation import components
+from composcope.evaluation.baselines import Baselines, blank_baselines, hold_out_pair
+from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
+from composcope.evaluation.run import Run
+from composcope.evaluation.scores import Linearity, Score, mean_over_shuffles, plain_numbers
+from composcope.evaluation.verdict import Finding, decide
+from composcope.study import Study
+from composcope.study.settings import Settings, whole_number
+from composcope.study.workspace import Workspace
+
+FORMAT = 1
+
+
+class Evaluation:
+    """The statistics of a study after some number of shuffles. It never changes."""
+
+    def __init__(self, run: Run, permutations: int, workspace: Workspace | None = None) -> None:
+        """`workspace` is where the run's study came from, if a filter narrowed it."""
+        self.run, self.permutations = run, min(permutations, run.shuffles)
+        self.workspace = replace(
+            workspace or Workspace(run.study), settings=run.settings, permutations=self.permutations
+        )
+        self._nulls = {key: _read_only(values[: self.permutations]) for key, values in run.nulls.items()}
+
+    @property
+    def is_testable(self) -> bool:
+        """Whether the design allows an additive step."""
+        return self.run.is_testable
+
+    @property
+    def comparison(self) -> Baselines:
+        return self.run.memo.get(("baselines", self.settings.k), lambda: Baselines(self.run))
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return self.run.memo.get("diagnosis", lambda: Diagnosis(self.run))
+
+    def anatomy(self, entity: int) -> Anatomy:
+        return Anatomy.of(self.run.residuals, self.run.least_squares, entity)
+
+    @property
+    def study(self) -> Study:
+        return self.run.study
+
+    @property
+    def settings(self) -> Settings:
+        return self.run.settings
+
+    def extend(self, permutations: int, *, on_batch: Callable[[Self], bool | None] | None = None) -> Self:
+        """The result with this many shuffles in all. Those already drawn are kept."""
+        permutations = whole_number("permutations", permutations, 0)
+        for done in self.run.shuffle(permutations):
+            answer = None if on_batch is None else on_batch(type(self)(self.run, done, self.workspace))
+            if answer is False or answer is np.False_:
+                return type(self)(self.run, done, self.workspace)
+        return type(self)(self.run, permutations, self.workspace)
+
+    @cached_property
+    def linearity(self) -> Linearity:
+        run = self.run
+        return Linearity(
+            _read_only(run.cca.correlations[: run.components]),
+            self._null("correlations", run.components),
+            run.cca_shuffles.p_values(self._null("stepwise", run.components)),
+            _read_only(run.held_out),
+        )
+
+    @cached_property
+    def additivity(self) -> dict[str, Score]:
+        """Each held-out score by key. All are NaN when the design cannot be tested."""
+        return {key: self._score(key) for key in HIGHER_IS_BETTER}
+
+    @property
+    def hits_curve(self) -> tuple[Array, Array]:
+        """Hits@1, Hits@2 and so on: real, and for each shuffle."""
+        real = self.run.scorer.real["curve"] if self.is_testable else np.empty(0)
+        return _read_only(real), self._null("plain.curve", len(real))
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """One row for each entity, most surprising first. The index is the entity's position in the study."""
+        return self.diagnosis.entities.copy() if self.is_testable else untested_table(self.run)
+
+    @property
+    def combinations(self) -> pd.DataFrame:
+        """One row for each combination, most surprising first."""
+        return self.diagnosis.combinations.copy()
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        """Groups of entities that miss in the same direction, named by their distinctive words."""
+        return self.diagnosis.clusters.copy()
+
+    @property
+    def baselines(self) -> pd.DataFrame:
+        """The held-out scores of each predictor with their 95% intervals, from the lowest R2 up."""
+        return self.comparison.table()
+
+    @cached_property
+    def verdict(self) -> list[Finding]:
+        return decide(self.run, self.linearity, self.additivity["r2"], self.comparison if self.is_testable else None)
+
+    def hold_out(self, first: str, second: str) -> pd.DataFrame:
+        """A harder test: each predictor's scores on the rows with both attributes, none of which it has seen."""
+        return hold_out_pair(self.run, first, second)
+
+    @property
+    def attribute_vectors(self) -> pd.DataFrame:
+        """The least-squares vector of each attribute."""
+        return pd.DataFrame(self.run.least_squares.attribute_vectors, index=list(self.study.attribute_names))
+
+    def component(self, number: int) -> components.Component:
+        """The weights, loadings and scores of one canonical component, counted from 1."""
+        return components.component(self.run, number)
+
+    @property
+    def warnings(self) -> list[str]:
+        extra = []
+        if not self.permutations:
+            extra.append("No shuffles were drawn, so shuffled values and p-values are undefined.")
+        elif 1 / (self.permutations + 1) > ALPHA:
+            extra.append(f"With {self.permutations} shuffles, p cannot reach {ALPHA}. Use 19 or more.")
+        if np.isnan(self.run.held_out).any():
+            extra.append("Some held-out correlations are undefined: the folds have too few distinct entities.")
+        if self.is_testable:
+            extra += self.comparison.warnings + about_causes(self.run)
+        return [*self.run.warnings, *extra]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON takes it. An undefined value is None."""
+        run = self.run
+        real_curve, null_curves = self.hits_curve
+        data = {
+            "entities": len(run.study),
+            "dimensions": run.embeddings.shape[1],
+            "attributes": run.attributes.shape[1],
+            "combinations": run.design.combinations,
+            "attribute_rank": run.cca.attributes.rank,
+            "embedding_rank": run.cca.embeddings.rank,
+            "rows": run.design.rows,
+            "leverage_one": np.count_nonzero(run.least_squares.leverage == 1) if self.is_testable else None,
+        }
+        return plain_numbers(
+            {
+                "format": FORMAT,
+                "data": data,
+                "settings": asdict(run.settings)
+                | {"permutations": self.permutations}
+                | self.workspace.filter.keywords(),
+                "linearity": self.linearity.to_dict(),
+                "additivity": {key: score.to_dict() for key, score in self.additivity.items()},
+                "hits_curve": {"value": real_curve, "null_mean": mean_over_shuffles(null_curves)},
+                **(self.comparison.to_dict() if self.is_testable else blank_baselines()),
+                "verdict": [asdict(finding) for finding in self.verdict],
+                "warnings": self.warnings,
+            }
+        )
+
+    def _null(self, key: str, *width: int) -> Array:
+        return self._nulls.get(key, np.empty((0, *width)))
+
+    def _score(self, key: str) -> Score:
+        plain, matched = self._null(f"plain.{key}"), self._null(f"matched.{key}")
+        if not self.is_testable:
+            return Score(key, np.nan, plain, matched, np.nan, np.nan)
+        scorer = self.run.scorer
+        p_values = scorer.p_value(key, plain), scorer.p_value(key, matched)
+        return Score(key, float(scorer.real[key]), plain, matched, *p_values)
+
+
+def _read_only(values: Array) -> Array:
+    """Every result of a run shares its arrays, so none may write to them."""
+    view = values.view()
+    view.flags.writeable = False
+    return view

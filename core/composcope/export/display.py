@@ -1,0 +1,62 @@
+"""A headline and a few tables, shown alike in the terminal and in notebooks."""
+
+import io
+from html import escape
+
+import numpy as np
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from composcope.errors import printable
+
+
+class Displayed:
+    @property
+    def warnings(self) -> list[str]:
+        raise NotImplementedError
+
+    def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        """The headline, and the tables by title."""
+        raise NotImplementedError
+
+    def __rich_console__(self, *_: object) -> list[Text | Table]:
+        headline, tables = self._summary()
+        return [Text(printable(headline)), *(part for title, table in tables.items() for part in titled(title, table))]
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        Console(file=text, width=100, force_jupyter=False, color_system=None).print(self)
+        return "\n".join([text.getvalue(), *(f"Warning: {printable(warning)}" for warning in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        headline, tables = self._summary()
+        parts = [f"<p>{escape(headline)}</p>"]
+        for title, table in tables.items():
+            parts += [
+                f"<p><b>{escape(title)}</b></p>",
+                table.astype(object).map(_cell).to_html(index=False, escape=True, border=0),
+            ]
+        return "".join(parts + [f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings])
+
+
+def number(value: float, digits: int = 3) -> str:
+    if not np.isfinite(value):
+        return "–"
+    return f"{value:.{digits}f}" if value == 0 or 10**-digits <= abs(value) < 1e6 else f"{value:.1e}"
+
+
+def _cell(value: object) -> str:
+    return number(value) if isinstance(value, float) else "–" if value is pd.NA else str(value)
+
+
+def titled(title: str, table: pd.DataFrame) -> tuple[Text, Table]:
+    drawn, table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), table.astype(object).map(_cell)
+    for heading in table.columns:
+        is_numeric = table[heading].astype(str).str.fullmatch(r"[-+–.,\de]*").all()
+        drawn.add_column(Text(printable(str(heading))), justify="right" if is_numeric else "left", overflow="fold")
+    for row in table.itertuples(index=False):
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
+    return Text(f"\n{printable(title)}", style="bold"), drawn

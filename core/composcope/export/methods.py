@@ -1,0 +1,40 @@
+"""The paragraph that says how a result was made."""
+
+from composcope.errors import counted
+from composcope.evaluation.evaluation import Evaluation
+from composcope.study.workspace import versions
+
+
+def methods_paragraph(result: Evaluation) -> str:
+    run, settings = result.run, result.settings
+    steps = [
+        name for name, is_on in (("centred", settings.centre), ("scaled to unit length", settings.unit_length)) if is_on
+    ]
+    side = run.cca.embeddings
+    how = "random projection" if settings.reduction == "random" else "PCA"
+    reduced = f", after reducing the embeddings to {side.dimensions:,} dimensions by {how}"
+    reduced = reduced if side.dimensions < side.rank else ""
+    within = f" within values of '{settings.blocks}'" if settings.blocks else ""
+    sentences = [
+        f"We analysed {len(run.study):,} embeddings of {counted(run.embeddings.shape[1], 'dimension')} "
+        f"({' and then '.join(steps) or 'without preprocessing'}) against "
+        f"{counted(run.attributes.shape[1], 'attribute')}, "
+        f"using Composcope {versions()['composcope']}, which implements the two-step test of Guo et al.",
+        f"Linearity was measured by exact canonical correlation analysis{reduced}; the first "
+        f"{counted(run.components, 'component')} were tested stepwise (Winkler et al. 2020), and held-out correlations "
+        "came from five folds.",
+    ]
+    if not run.is_testable:
+        sentences.append(run.untestable)
+    else:
+        rows = "mean vectors of attribute combinations" if run.design.is_grouped else "entities"
+        sentences.append(
+            f"For additivity, each of the {run.design.rows:,} {rows} was predicted from all the others by least "
+            f"squares with no intercept, and scored by cosine, Hits@{settings.k}, squared error and R². Ridge, "
+            "nearest-neighbour and mean baselines were compared by 95% intervals from a paired bootstrap."
+        )
+    sentences.append(
+        f"P-values are (b + 1) / (B + 1) for B = {counted(result.permutations, 'shuffle')}{within}, with seed "
+        f"{settings.seed}; the verdict uses shuffles among combinations of like size."
+    )
+    return " ".join(sentences)

@@ -1,0 +1,69 @@
+"""The command and the Python that repeat a view."""
+
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from composcope.readers.columns.choices import Choices
+from composcope.readers.files.source import Source
+from composcope.study.settings import Settings
+from composcope.study.workspace import Workspace
+
+SAVED_NAME = "study.composcope"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The files or the name that a study came from, and the keywords that read them."""
+
+    sources: tuple[str, ...]
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, choices: Choices, *sources: Source | None) -> "Origin":
+        names = (each.name if isinstance(each.content, bytes) else str(each.content) for each in sources if each)
+        return cls(tuple(names), _changed(choices, Choices()))
+
+
+def command(origin: Origin | None, workspace: Workspace) -> str:
+    """With no origin, the study is to be saved first."""
+    words = ["composcope", "analyze", *(origin.sources if origin else [SAVED_NAME])]
+    for key, value in ((origin.reading if origin else {}) | _keywords(origin, workspace)).items():
+        flag = "role" if key == "roles" else key.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            words += [word for each in _values(value) for word in (f"--{flag}", each)]
+    return shlex.join(words)
+
+
+def python(origin: Origin | None, workspace: Workspace) -> str:
+    def arguments(*given: str, **keywords: Any) -> str:
+        return ", ".join([*given, *(f"{key}={value!r}" for key, value in keywords.items())])
+
+    sources, keywords = map(repr, origin.sources if origin else [SAVED_NAME]), _keywords(origin, workspace)
+    if origin is None or (len(origin.sources) == 1 and not origin.reading):
+        return f"import composcope\n\nresult = composcope.load({arguments(*sources, **keywords)})"
+    study = f"study = composcope.read_study({arguments(*sources, **origin.reading)})"
+    return f"import composcope\n\n{study}\nresult = composcope.analyze({arguments('study', **keywords)})"
+
+
+def _keywords(origin: Origin | None, workspace: Workspace) -> dict[str, Any]:
+    settings = workspace.settings
+    if origin is None:  # a file saved earlier may hold other settings, so each is stated
+        return {"permutations": workspace.permutations} | vars(settings)
+    narrowing = {key: value for key, value in workspace.filter.keywords().items() if value}
+    return narrowing | {"permutations": workspace.permutations, "seed": settings.seed} | _changed(settings, Settings())
+
+
+def _changed(chosen: object, usual: object) -> dict[str, Any]:
+    return {key: value for key, value in vars(chosen).items() if value != getattr(usual, key)}
+
+
+def _values(value: Any) -> list[str]:
+    """One for each use of the flag. A name that holds a comma needs a use of its own."""
+    if isinstance(value, dict):
+        return [f"{key}={each}" for key, values in value.items() for each in _values(values)]
+    if isinstance(value, list):
+        return value if any("," in each for each in value) else [",".join(value)]
+    return ["" if value is None else str(value)]

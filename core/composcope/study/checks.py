@@ -1,0 +1,78 @@
+"""Users' values as checked, read-only arrays."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, row_chunks
+from composcope.errors import InputError, name_some
+
+# Squares of squares of such values still fit a double, and the values themselves fit float32.
+LARGEST_VALUE = 1e30
+
+
+def as_matrix(values: Any, what: str) -> Array:
+    try:
+        matrix = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        if matrix.dtype.kind == "O":
+            matrix = matrix.astype(np.float64)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"The {what} are not a matrix of numbers ({error}). Give rows of equal length.") from error
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"The {what} hold {matrix.dtype} values. Give real numbers, or a DataFrame of labels.")
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    if matrix.ndim != 2 or not matrix.size:
+        raise InputError(
+            f"The {what} have shape {matrix.shape}. Give a matrix with one row for each entity and at least one column."
+        )
+    return matrix
+
+
+def frozen(values: Array, dtype: type) -> Array:
+    """Read-only values that nobody else can write to. Another study's arrays are shared, not copied."""
+    if values.flags.owndata and not values.flags.writeable and values.flags.c_contiguous and values.dtype == dtype:
+        return values
+    copy: Array = np.array(values, dtype=dtype, order="C")
+    copy.flags.writeable = False
+    return copy
+
+
+def as_strings(values: Iterable[object], expected: int, what: str) -> Array:
+    if not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
+        raise InputError(f"The {what} are not a flat list. Give a list of {expected:,}.")
+    cells = np.array([value if isinstance(value, str) else _text(value) for value in values], dtype=object)
+    if len(cells) != expected:
+        raise InputError(f"There are {len(cells):,} {what}, and {expected:,} are needed. Give one for each.")
+    cells.flags.writeable = False
+    return cells
+
+
+def _text(value: object) -> str:
+    return "" if pd.isna(value) is True else str(value)
+
+
+def require_unique(names: Iterable[str], what: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"The {what} {name_some(repeated)} occurs more than once. Make each {what} unique.")
+
+
+def require_finite(matrix: Array, ids: Array, what: str, places: Sequence[str]) -> None:
+    if matrix.dtype.kind != "f":
+        return
+    limit = np.float64(LARGEST_VALUE)
+    usable = np.concatenate([(np.abs(matrix[chunk]) < limit).all(axis=1) for chunk in row_chunks(*matrix.shape)])
+    if usable.all():
+        return
+    bad = np.flatnonzero(~usable)
+    column = int(np.argmin(np.abs(matrix[bad[0]]) < limit))
+    value = matrix[bad[0], column]
+    fault = "a missing value (NaN)" if np.isnan(value) else f"the value {value}, which is too large,"
+    others = f" The same goes for {name_some(ids[bad[1:]], 3)}." if len(bad) > 1 else ""
+    raise InputError(
+        f"The {what} of '{ids[bad[0]]}' (row {bad[0] + 1:,}) has {fault} in {places[column]}.{others} "
+        "Put in a finite number, or remove the entity."
+    )

@@ -1,0 +1,182 @@
+"""Baselines, controls and the verdict."""
+
+import json
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from composcope import InputError, Study, analyze, read_study
+from composcope.datasets.known_answer import known_answer
+from composcope.export.answers import overall
+
+
+def answers(study, **options):
+    return [finding.answer for finding in analyze(study, permutations=99, **options).verdict]
+
+
+def literal_predictions(a, u, train, test):
+    def ridge(features):
+        x, y = features[train] - features[train].mean(0), u[train] - u[train].mean(0)
+        coefficients = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ y)
+        return (features[test] - features[train].mean(0)) @ coefficients + u[train].mean(0)
+
+    def nearest(row):
+        if np.isin(a, (0, 1)).all():
+            closeness = np.minimum(a[train], row).sum(1) / np.maximum(a[train], row).sum(1)
+        else:
+            closeness = -np.linalg.norm(a[train] - row, axis=1)
+        return u[train][np.isclose(closeness, closeness.max())].mean(0)
+
+    products = np.column_stack([a[:, i] * a[:, j] for i, j in combinations(range(a.shape[1]), 2)])
+    return {
+        "mean": np.tile(u[train].mean(0), (len(test), 1)),
+        "nearest": np.array([nearest(row) for row in a[test]]),
+        "additive": a[test] @ np.linalg.pinv(a[train]) @ u[train],
+        "ridge": ridge(a),
+        "pairwise": ridge(np.hstack([a, products])),
+    }
+
+
+@pytest.mark.parametrize("is_binary", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_baselines_equal_literal_refitting(seed, is_binary):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(2, size=(40, 6)) if is_binary else rng.normal(size=(40, 4))
+    result = analyze(rng.normal(size=(40, 7)) + 2, labels, permutations=0)
+    a, u = result.run.design.attributes.astype(float), result.run.design.vectors
+    each = [literal_predictions(a, u, np.arange(len(a)) != i, [i]) for i in range(len(a))]
+    for name in each[0]:
+        errors = np.square(np.vstack([one[name] for one in each]) - u).sum(1)
+        assert result.baselines.loc[name, "l2"] == pytest.approx(errors.mean())
+    if is_binary:
+        has_both = a[:, 0] * a[:, 1] == 1
+        harder = result.hold_out("attribute 1", "attribute 2")
+        for name, predicted in literal_predictions(a, u, ~has_both, np.flatnonzero(has_both)).items():
+            assert harder.loc[name, "l2"] == pytest.approx(np.square(predicted - u[has_both]).sum(1).mean())
+
+
+def test_a_pair_that_never_occurs_cannot_be_held_out():
+    with pytest.raises(InputError, match="0 of the 120 rows"):
+        analyze(known_answer(), permutations=0).hold_out("red", "green")
+
+
+def test_the_real_data_give_the_expected_baselines_and_blocked_shuffles(sgd_files):
+    expected = json.loads((sgd_files[0].parent / "expected.json").read_text())
+    found = analyze(read_study(*sgd_files, use="concepts"), blocks="domain", permutations=499).to_dict()
+    for name, scores in expected["baselines"].items():
+        assert {key: found["baselines"][name][key] for key in scores} == pytest.approx(scores, abs=2e-4)
+    for key, value in expected["shuffled_within_domain"].items():
+        assert found["additivity"][key]["null_mean"] == pytest.approx(value, abs=0.01)
+    assert found["controls"]["random_words"]["hits"] == pytest.approx(0.5, abs=0.12)
+
+
+def test_topic_only_vectors_pass_the_plain_test_and_fail_within_blocks(sgd_files):
+    study = read_study(*sgd_files, use="concepts")
+    design = analyze(study, blocks="domain", permutations=0).run.design
+    within = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        by_row = rng.normal(size=(design.blocks.max() + 1, 24))[design.blocks] + rng.normal(0, 0.5, (design.rows, 24))
+        topical = study.replace(embeddings=by_row[design.row_of])
+        assert analyze(topical, permutations=99, seed=seed).additivity["cosine"].p_value == 0.01
+        within.append(analyze(topical, permutations=99, seed=seed, blocks="domain").additivity["cosine"].p_value)
+    assert np.count_nonzero(np.array(within) <= 0.05) <= 2
+
+
+@pytest.mark.parametrize(("noise", "offset"), [(0, 0), (0.1, 0), (1, 0), (0.5, 100)])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_verdict_on_additive_data(seed, noise, offset):
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(rng.random((150, 12)) < 0.3, 3, axis=0)
+    vectors = labels @ rng.normal(size=(12, 30)) + rng.normal(offset, noise, (450, 30))
+    assert answers(Study(vectors, labels)) == ["yes", "yes", "yes", "yes", "no"]
+
+
+def test_the_verdict_on_noise():
+    study = known_answer()
+    noises = (np.random.default_rng(seed).normal(size=(len(study), 20)) for seed in range(40))
+    found = np.array([answers(study.replace(embeddings=noise), seed=seed) for seed, noise in enumerate(noises)])
+    assert (found[:, :2] == "no").mean(axis=0).min() >= 0.85  # each test fires 5% of the time by design
+    assert set(found[:, 2]) == {"no"}
+    assert "yes" not in found[:, 3:]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_verdict_on_strong_interactions(seed):
+    assert answers(known_answer(interaction=2, seed=seed))[4] == "yes"
+
+
+def test_the_verdict_on_topics_alone():
+    found = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        topics = np.repeat(np.arange(5), 60)
+        labels = (rng.random((300, 30)) < 0.5) & (np.arange(30) // 6 == topics[:, None])
+        vectors = rng.normal(size=(5, 24))[topics] + rng.normal(0, 0.3, (300, 24))
+        found.append((answers(Study(vectors, labels)), answers(Study(vectors, labels), blocks=topics)))
+    assert all(plain[1] == "yes" and plain[3] == "no" for plain, _ in found)
+    assert sum(blocked[1] == "no" for _, blocked in found) >= 6
+
+
+def test_the_ceiling_is_what_the_true_means_would_score():
+    study, truth = known_answer(noise=2, holistic=0), known_answer(noise=0, holistic=0)
+    result = analyze(study, permutations=0)
+    noisy, true = (each.run.design.vectors for each in (result, analyze(truth, permutations=0)))
+    assert result.to_dict()["controls"]["ceiling"]["l2"] == pytest.approx(
+        np.square(noisy - true).sum(1).mean(), rel=0.05
+    )
+
+
+def test_shared_templates_leave_no_ceiling():
+    study = known_answer(noise=0.05, holistic=0)
+    templates = np.random.default_rng(0).normal(0, 0.3, (5, 48))[np.arange(len(study)) % 5]
+    result = analyze(study.replace(embeddings=study.embeddings + templates), permutations=0)
+    assert set(result.to_dict()["controls"]["ceiling"].values()) == {None}
+    assert "noise allows" not in result.verdict[2].evidence
+    assert any("no ceiling" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("noise", [0, 0.05, 0.5, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_independent_members_keep_their_ceiling(seed, noise):
+    result = analyze(known_answer(noise=noise, holistic=0, seed=seed), permutations=0)
+    assert "noise allows" in result.verdict[2].evidence
+
+
+def test_the_ceilings_own_sampling_error_is_not_taken_for_templates():
+    def is_broken(rng):
+        labels = np.repeat(rng.random((400, 10)) < 0.5, 2, axis=0)
+        return analyze(rng.normal(size=(800, 4)), labels, permutations=0).comparison.is_ceiling_broken
+
+    assert sum(is_broken(np.random.default_rng(seed)) for seed in range(20)) <= 1
+
+
+def test_the_table_of_baselines_holds_each_scores_own_interval():
+    result = analyze(known_answer(noise=3), permutations=0)
+    for name, row in result.baselines.iterrows():
+        for key, value in result.comparison.scores(name).items():
+            expected = value, *result.comparison.interval(name, key)
+            assert tuple(row[[key, f"{key}_low", f"{key}_high"]]) == pytest.approx(expected)
+
+
+def test_the_verdict_says_when_shared_words_would_do_as_well():
+    study = known_answer()
+    spelled_out, unrelated = [name.rpartition(" ")[0] for name in study.ids], [f"w{i}" for i in range(len(study))]
+    for texts, is_said in ((spelled_out, True), (unrelated, False)):
+        evidence = analyze(study.replace(texts=texts), permutations=0).verdict[2].evidence
+        assert ("shared words alone" in evidence) == is_said
+
+
+def test_the_headline_does_not_soften_a_loss():
+    tangled, hopeless = (
+        overall(analyze(known_answer(**knobs), permutations=19)) for knobs in ({"interaction": 3}, {"holistic": 1})
+    )
+    assert "copying a neighbour does better, and interactions explain more" in tangled
+    assert "does worse than guessing" in hopeless
+
+
+def test_without_shuffles_or_a_testable_design_the_answer_is_unclear():
+    assert [finding.answer for finding in analyze(known_answer(), permutations=5).verdict[:2]] == ["unclear"] * 2
+    one_column = Study(np.random.default_rng(0).normal(size=(40, 3)), np.eye(4)[np.arange(40) % 4])
+    assert answers(one_column)[1:] == ["unclear"] * 4

@@ -1,0 +1,170 @@
+"""Sweeps over matrices, models and checkpoints, here and on a cluster."""
+
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from composcope import Study, analyze
+from composcope.analysis.multiplicity import step_down
+from composcope.datasets.built_in import built_in
+from composcope.datasets.known_answer import known_answer
+from composcope.datasets.request_layers import request_layers
+from composcope.encoders.encode import encode
+from composcope.study.settings import Settings
+from composcope.sweeps.jobs import Job, Plan, model_jobs
+from composcope.sweeps.summary import best_point
+from composcope.sweeps.sweep import Sweep
+from tests.ui.test_pages import answer, checked, open_page
+
+NOISES = (0.2, 1, 3, 6)
+
+
+def noisier(noises=NOISES):
+    jobs = tuple(Job(f"noise {noise}", vectors=known_answer(noise=noise).embeddings) for noise in noises)
+    return Plan("Noise", known_answer(), jobs)
+
+
+def test_each_point_is_what_analyze_gives_with_the_same_shuffles():
+    sweep = Sweep(noisier(), Settings(seed=3), 39).run()
+    for noise, point in zip(NOISES, sweep.points, strict=True):
+        alone = analyze(known_answer(noise=noise), permutations=39, seed=3)
+        np.testing.assert_allclose(point.scores["cosine"].null, alone.additivity["cosine"].null)
+        np.testing.assert_array_equal(sweep.study_of(point).embeddings, alone.study.embeddings)
+    scores = sweep.scores("r2")
+    assert scores["value"].is_monotonic_decreasing
+    assert (scores["low"] < scores["value"]).all()
+    assert (scores["p_corrected"] >= scores["p_matched"]).all()
+    assert (sweep.difference(*sweep.points[:2]).loc["ridge_r2"] > 0).all()
+    assert (sweep.difference(sweep.points[0], sweep.points[0]) == 0).all(axis=None)
+
+
+def test_a_lead_within_the_noise_is_not_claimed():
+    clear = Sweep(noisier(), Settings(), 0).run()
+    assert "within the noise" not in best_point(clear)
+    twins = tuple(Job(f"twin {seed}", vectors=known_answer(seed=seed).embeddings) for seed in (1, 2))
+    close = Sweep(Plan("Twins", known_answer(), (noisier().jobs[-1], *twins)), Settings(), 0).run()
+    assert re.search(r"lead over 'twin \d' is within the noise", best_point(close))
+
+
+def raw_p(values):
+    return (values >= values[:, :1]).mean(axis=1)
+
+
+def test_the_correction_equals_its_definition():
+    values = np.random.default_rng(0).normal(size=(6, 100))
+    values[:, 0] = [4, 2.2, 0, 1.5, 3, -1]
+    scores = (values - values.mean(1, keepdims=True)) / values.std(1, keepdims=True)
+    expected, running, remaining = {}, 0, list(np.argsort(-scores[:, 0]))
+    while remaining:
+        test = remaining[0]
+        running = max(running, np.mean([max(scores[remaining, b]) >= scores[test, 0] for b in range(100)]))
+        expected[remaining.pop(0)] = running
+    assert step_down(values, raw_p(values)) == pytest.approx([expected[i] for i in range(6)])
+
+
+def test_the_correction_holds_the_family_to_five_percent():
+    families = np.random.default_rng(0).normal(size=(1000, 20, 40))
+    assert np.mean([raw_p(values).min() <= 0.05 for values in families]) > 0.5
+    assert np.mean([step_down(values, raw_p(values)).min() <= 0.05 for values in families]) < 0.07
+
+
+def test_a_failing_model_loses_no_other_and_twins_are_named(tmp_path):
+    plan = noisier((1,))
+    jobs = (*model_jobs([str(tmp_path)]), *plan.jobs, Job("twin", vectors=plan.jobs[0].vectors))
+    sweep = Sweep(Plan("Mixed", plan.entities, jobs), Settings(), 19).run()
+    assert [point.label for point in sweep.points] == ["noise 1", "twin"]
+    assert len(sweep.failures) == 1
+    assert any("identical vectors" in warning for warning in sweep.warnings)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results():
+    from distributed import LocalCluster
+
+    plan = noisier(np.linspace(0.5, 3, 8))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        killed = []
+
+        def kill_midway(task, done, total):
+            if done == 2:
+                process = next(iter(cluster.workers.values())).process.process
+                killed.append(process.pid)
+                cluster.sync(process.kill)
+
+        remote = Sweep(plan, Settings(), 99).run(kill_midway, scheduler=cluster.scheduler_address)
+    assert len(killed) == 1
+    assert not remote.failures
+    for key in ("cosine", "rho1"):
+        pd.testing.assert_frame_equal(remote.scores(key), Sweep(plan, Settings(), 99).run().scores(key))
+
+
+def test_checkpoints_of_a_short_training_run_gain_the_attributes(tmp_path, minilm):
+    import torch
+    from transformers import AutoTokenizer, BertConfig, BertModel
+
+    study = built_in("requests").select(rows=np.arange(0, 1571, 3))
+    torch.manual_seed(0)
+    tokenizer = AutoTokenizer.from_pretrained(minilm)
+    model = BertModel(BertConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32))
+    head = torch.nn.Linear(32, study.attributes.shape[1])
+    optimiser = torch.optim.Adam([*model.parameters(), *head.parameters()], 0.01)
+    batch = tokenizer(list(study.texts), padding=True, return_tensors="pt")
+    for step in range(31):
+        if step in (0, 30):
+            model.save_pretrained(tmp_path / f"step{step}")
+            tokenizer.save_pretrained(tmp_path / f"step{step}")
+        pooled = (model(**batch).last_hidden_state * batch["attention_mask"][..., None]).sum(1) / 15
+        optimiser.zero_grad()
+        torch.nn.functional.mse_loss(head(pooled), torch.tensor(study.attributes, dtype=torch.float32)).backward()
+        optimiser.step()
+    jobs = model_jobs([str(tmp_path / "step0"), str(tmp_path / "step30")])
+    sweep = Sweep(Plan("Training", study, tuple(jobs)), Settings(), 19).run()
+    assert sweep.difference(*sweep.points[::-1]).loc["ridge_r2", "low"] > 0
+    assert sweep.points[0].series == sweep.points[1].series
+
+
+def test_a_4096_dimension_embedding_gets_a_meaningful_cca():
+    rng = np.random.default_rng(0)
+    labels, noise = rng.integers(2, size=(400, 8)), rng.normal(size=(400, 4096))
+    signal = noise + 0.2 * labels[:, :1] * rng.normal(size=4096)
+    real, null = (analyze(Study(vectors, labels), permutations=99).linearity for vectors in (signal, noise))
+    assert real.p_values[0] == 0.01
+    assert real.held_out[0] > 0.8
+    assert real.null_mean[0] < 0.7
+    assert null.p_values[0] > 0.05
+    assert abs(null.held_out[0]) < 0.2
+
+
+def test_the_stored_layers_are_minilms(minilm):
+    fresh = encode(minilm, list(built_in("requests").texts[:30]), all_layers=True).layers
+    np.testing.assert_allclose(np.stack(request_layers())[:, :30], np.stack(fresh), atol=3e-3)
+
+
+def test_the_command_joins_files_by_id_and_takes_each_layer(tmp_path):
+    study = known_answer()
+    pd.DataFrame({"id": study.ids, **study.columns}).drop(columns="planted").to_csv(tmp_path / "a.csv", index=False)
+    pd.DataFrame(study.embeddings, pd.Index(study.ids, name="id"))[::-1].to_csv(tmp_path / "reversed.csv")
+    np.save(tmp_path / "layers.npy", np.stack([known_answer(noise=4).embeddings, study.embeddings]))
+    arguments = ["sweep", "a.csv", "reversed.csv", "layers.npy", "--permutations", "19", "--compare", "1,2", "--json"]
+    done = subprocess.run(
+        [sys.executable, "-m", "composcope", *arguments], cwd=tmp_path, capture_output=True, check=True
+    )
+    printed = json.loads(done.stdout)
+    first, noisy, last = (point["cosine"]["value"] for point in printed["points"])
+    assert first == pytest.approx(last)
+    assert noisy < first
+    assert printed["comparison"]["ridge_r2"]["low"] > 0
+
+
+def test_a_point_of_the_built_in_curve_opens_as_the_current_study():
+    app = open_page("Compare")
+    while "Composed better" not in str([list(table.value) for table in app.dataframe]) or app.get("progress"):
+        checked(app.run())
+    assert len(app.dataframe[0].value) == 7
+    checked(next(button for button in app.button if button.label.startswith("Open as")).click().run())
+    assert "Requests, layer 0" in answer(app)

@@ -1,0 +1,143 @@
+"""Sharing and classroom mode, in a real browser."""
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from composcope import analyze, load, read_study
+from composcope.readers.templates import templates
+from composcope.ui.page import PAGES
+from tests.browsing import click_row, go_to, keyed, serving, settle, traces, upload, visit
+from tests.ui.test_pages import open_page
+
+MARKUP = '<img src=x onerror="document.title=1"><s>x</s> **b** ![i](y) :red[r] $a$'
+
+
+@pytest.fixture(scope="module")
+def classroom(browser):
+    with serving("--classroom", "--address", "127.0.0.1") as (address, _):
+        yield address
+
+
+def table_file(folder, name, text=None):
+    path = folder / name
+    path.write_bytes(templates()["all-in-one.csv"])
+    if text is not None:
+        table = pd.read_csv(path).replace({"colour": {"red": "<s>red</s>"}})
+        table.assign(text=[f"{text} {i}" for i in range(len(table))]).to_csv(path, index=False)
+    return path
+
+
+def use_upload(page, path):
+    go_to(page, "Data")
+    page.get_by_role("tab", name="Upload embeddings").click()
+    upload(page, "embeddings", path)
+    page.get_by_role("button", name="Use this study").click()
+    settle(page)
+
+
+def test_by_default_the_server_listens_on_loopback_alone(address):
+    port = int(address.rpartition(":")[2])
+    sockets = [each for child in psutil.Process().children() for each in child.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN" and each.laddr.port == port} == {"127.0.0.1"}
+
+
+def test_a_link_opens_the_same_view_in_a_fresh_browser(browser, address):
+    page = visit(browser, f"{address}/Failures?study=words&permutations=19")
+    page.get_by_text("Settings").click()
+    page.get_by_text("Centre", exact=True).click()
+    expect(page.get_by_text("In force: centring")).to_be_visible()
+    settle(page)
+    first = page.locator(".entity").inner_text()
+    click_row(page, "table", 3)
+    expect(page.locator(".entity")).not_to_have_text(first, use_inner_text=True)
+    settle(page)
+
+    fresh = visit(browser, page.url)
+    expect(fresh.locator(".entity")).to_have_text(page.locator(".entity").inner_text(), use_inner_text=True)
+    assert fresh.locator(".answer").inner_text() == page.locator(".answer").inner_text()
+    expect(fresh.get_by_text("In force: centring")).to_be_visible()
+
+
+def test_a_saved_study_opens_with_the_same_numbers(browser, address, tmp_path):
+    page = visit(browser, f"{address}/?study=known&noise=1.5&seed=3&permutations=99&without=red")
+    expect(keyed(page, "shuffle_status")).to_contain_text("99 shuffles, seed 3")
+    settle(page)
+    verdict, histogram = page.locator(".verdict").inner_text(), traces(page, "cosine")
+    page.get_by_role("button", name="Share and export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save the study").click()
+    download.value.save_as(saved := tmp_path / "s.composcope")
+    assert load(saved).additivity["cosine"].value == histogram[1]["x"][0]
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Report").click()
+    assert "99 shuffles" in download.value.path().read_text()
+
+    fresh = visit(browser, f"{address}/?permutations=19")
+    use_upload(fresh, saved)
+    go_to(fresh, "Overview")
+    expect(fresh.locator(".verdict")).to_have_text(verdict, use_inner_text=True)
+    assert traces(fresh, "cosine") == histogram
+
+
+def test_markup_is_shown_literally(browser, classroom, tmp_path):
+    page = visit(browser, f"{classroom}/Data")
+    use_upload(page, table_file(tmp_path, "**m**.csv", MARKUP))
+    expect(page.locator(".answer")).to_contain_text("**m**.csv")
+    expect(keyed(page, "counts")).to_contain_text("colour=<s>red</s>")
+    go_to(page, "Failures")
+    expect(page.locator(".entity")).to_contain_text(MARKUP)
+    keyed(page, "map").locator(".point").first.hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text("<img src=x")
+    assert page.get_by_test_id("stMain").locator("img, s, .katex").count() == 0
+
+
+def test_the_report_opens_offline_and_saves_its_charts(browser, tmp_path):
+    analyze(read_study(table_file(tmp_path, "t.csv", MARKUP + "</script>")), permutations=19).report(
+        tmp_path / "r.html"
+    )
+    page, requested = browser.new_context(offline=True).new_page(), []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto((tmp_path / "r.html").as_uri())
+    expect(page.locator(".chart .main-svg .cartesianlayer")).to_have_count(8)
+    expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
+    assert page.locator("img, s").count() == 0
+    assert len(requested) == 1
+    for kind, start in (("SVG", b"<svg"), ("PNG", b"\x89PNG")):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=kind).first.click()
+        assert download.value.path().read_bytes().startswith(start)
+
+
+def test_two_viewers_uploads_are_kept_apart(browser, classroom, tmp_path):
+    pages = {name: visit(browser, f"{classroom}/Data") for name in ("first", "second")}
+    for name, page in pages.items():
+        use_upload(page, table_file(tmp_path, f"{name}.csv"))
+    for name, page in pages.items():
+        go_to(page, "Overview")
+        expect(page.locator(".answer")).to_contain_text(f"{name}.csv")
+        keyed(page, "study_picker").get_by_role("combobox").click()
+        expect(page.get_by_role("option")).to_have_text(["Requests", "Word building", "Known answer", f"{name}.csv"])
+    expect(visit(browser, pages["first"].url).locator(".answer")).to_contain_text("Requests")
+
+
+def test_a_classroom_caps_uploads(browser, classroom, tmp_path):
+    np.savez_compressed(tmp_path / "large.npz", np.zeros((5000, 4)))
+    page = visit(browser, f"{classroom}/Data")
+    page.get_by_role("tab", name="Upload embeddings").click()
+    upload(page, "embeddings", tmp_path / "large.npz")
+    expect(page.get_by_text("the limit is 3,000")).to_be_visible()
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_classroom_offers_no_path_model_download_or_training(name, monkeypatch):
+    monkeypatch.setenv("COMPOSCOPE_CLASSROOM", "1")
+    app = open_page(name, permutations=9999)
+    assert app.session_state["permutations"] == 999
+    labels = [each.label.lower() for each in (*app.text_input, *app.text_area, *app.button)]
+    assert [label for label in labels if any(word in label for word in FORBIDDEN)] == []
+
+
+FORBIDDEN = ("path", "model", "vectors", "download", "train", "run", "build the", "start", "encode")
