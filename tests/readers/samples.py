@@ -10,8 +10,8 @@ import pandas as pd
 
 from composcope.readers.assemble import assemble, open_files, understand
 from composcope.readers.columns.choices import Choices
-from composcope.readers.files.limits import Limits
 from composcope.readers.files.source import Source
+from composcope.study.limits import Limits
 
 AWKWARD_IDS = ["null", "NA", "007", "7", "café", "nan", "1e3", "True", "o'clock"]
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from composcope.errors import InputError
-from composcope.readers.files.limits import Limits
+from composcope.study.limits import Limits
 from tests.readers.samples import (
     BARE_VECTORS,
     TABLES,

@@ -92,7 +92,7 @@ def rewritten(**changes):
     ("content", "message"),
     [
         (FORMAT_1.read_bytes()[:-200], "damaged"),
-        (rewritten(format=2), "Upgrade"),
+        (rewritten(format=3), "Upgrade"),
         (rewritten(settings={"k": -1}), "damaged"),
         (rewritten(filter=None), "damaged"),
         (rewritten(study={}), "damaged"),

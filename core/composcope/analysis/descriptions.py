@@ -1,21 +1,28 @@
 """Small summaries of attributes, for charts."""
 
 import numpy as np
+from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from composcope.analysis.arrays import Array, double, unit_rows
+from composcope.analysis.arrays import Array, unit_rows
 
 
-def commonest(attributes: Array, most: int) -> Array:
+def occurrences(attributes: sparse.csr_array) -> Array:
+    """How many entities have each attribute."""
+    return (attributes != 0).sum(axis=0)
+
+
+def commonest(attributes: sparse.csr_array, most: int) -> Array:
     """The columns that most entities have, commonest first."""
-    return np.argsort(-np.count_nonzero(attributes, axis=0), kind="stable")[:most]
+    return np.argsort(-occurrences(attributes), kind="stable")[:most]
 
 
-def co_occurrence(attributes: Array) -> Array:
-    """For 0/1 columns, the entities that have both. For any others, their correlation."""
-    values = double(attributes)
+def co_occurrence(attributes: sparse.csr_array) -> Array:
+    """For 0/1 columns, the entities that have both. For any others, their correlation. For a few columns only."""
+    matrix = sparse.csr_array(attributes, dtype=np.float64)
     if attributes.dtype == np.uint8:
-        return values.T @ values
+        return (matrix.T @ matrix).toarray()
+    values = matrix.toarray()
     centred = unit_rows((values - values.mean(axis=0)).T)
     return centred @ centred.T
 

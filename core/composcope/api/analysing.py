@@ -32,6 +32,7 @@ def analyze(
     group: bool = True,
     k: int = 5,
     blocks: Any = None,
+    standardise: bool = False,
     centre: bool = False,
     unit_length: bool = False,
     reduction: Reduction = "pca",
@@ -54,7 +55,8 @@ def analyze(
         group: average the entities that share a combination of attributes before the additive step.
         k: a prediction is a hit when the true vector is among its k nearest.
         blocks: shuffle only within these: a column's name, or one label for each entity (a Series may go by id).
-        centre: subtract the mean embedding first.
+        standardise: first give each dimension of the embeddings mean 0 and variance 1.
+        centre: subtract the mean embedding.
         unit_length: then scale each embedding to length 1.
         reduction: how the CCA narrows embeddings that are too wide for the entities: "pca", "random" or "none".
         components: how many canonical components to test.
@@ -79,6 +81,7 @@ def analyze(
         seed=seed,
         group=group,
         k=k,
+        standardise=standardise,
         centre=centre,
         unit_length=unit_length,
         reduction=reduction,

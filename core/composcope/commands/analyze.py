@@ -51,6 +51,7 @@ def analyze(
     k: options.K = 5,
     permutations: options.Permutations = 999,
     seed: options.Seed = 0,
+    standardise: options.Standardise = False,
     centre: options.Centre = False,
     unit_length: options.UnitLength = False,
     reduction: Annotated[Reduction, Option(help="How the CCA narrows wide vectors.", rich_help_panel=TESTING)] = "pca",

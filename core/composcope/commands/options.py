@@ -22,6 +22,7 @@ Group = Annotated[bool, Option(help="Average entities that share a combination."
 K = Annotated[int, Option("--k", help="A hit has the true vector among the k nearest.", rich_help_panel=TESTING)]
 Permutations = Annotated[int, Option(help="The number of shuffles.", rich_help_panel=TESTING)]
 Seed = Annotated[int, Option(help="Decides every random choice.", rich_help_panel=TESTING)]
+Standardise = Annotated[bool, Option(help="Give each dimension mean 0 and variance 1.", rich_help_panel=TESTING)]
 Centre = Annotated[bool, Option(help="Subtract the mean embedding.", rich_help_panel=TESTING)]
 UnitLength = Annotated[bool, Option(help="Scale embeddings to length 1.", rich_help_panel=TESTING)]
 Json = Annotated[bool, Option("--json", help="Print JSON.", rich_help_panel=OUTPUT)]

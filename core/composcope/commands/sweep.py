@@ -29,6 +29,7 @@ def sweep(
     k: options.K = 5,
     permutations: options.Permutations = 999,
     seed: options.Seed = 0,
+    standardise: options.Standardise = False,
     centre: options.Centre = False,
     unit_length: options.UnitLength = False,
     as_json: options.Json = False,

@@ -50,6 +50,7 @@ def known_answer(*, noise: float = 0.5, interaction: float = 0.0, holistic: floa
         attributes,
         ids=[f"{' '.join(phrase)} {i % MEMBERS + 1}" for i, phrase in enumerate(phrases)],
         attribute_names=names,
+        attribute_columns=[kind for kind, levels in KINDS.items() for _ in levels],
         columns=dict(zip(KINDS, zip(*phrases, strict=True), strict=True))
         | {"planted": np.where(is_holistic, "holistic", "composed")},
         name="Known answer",

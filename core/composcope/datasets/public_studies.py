@@ -19,6 +19,7 @@ from composcope.encoders.spec import Encoder, as_encoder
 from composcope.errors import InputError, counted, name_some
 from composcope.progress import Progress, silent
 from composcope.study import Study
+from composcope.study.attributes import indicators
 
 PAPERS_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 STATIC = "static:"
@@ -128,8 +129,16 @@ def _with_vectors(missing: Any, encoder: str) -> Array:
 
 def _study(key: str, vectors: Array, labels: Sequence[Collection[str]], encoder: str, **facts: Any) -> Study:
     names = sorted({name for row in labels for name in row})
-    attributes = np.array([[name in row for name in names] for row in labels], dtype=np.uint8)
+    position = {name: j for j, name in enumerate(names)}
+    attributes = indicators([[position[name] for name in row] for row in labels], len(names))
+    facts |= {"attribute_names": names, "attribute_columns": [_column_of(key, name) for name in names]}
     about = PUBLIC_STUDIES[key]
     data = PUBLIC[about.data]
     provenance = {"public": key, "labels": f"{data.title}, {data.credit}, {data.licence}", "encoder": encoder}
-    return Study(vectors, attributes, attribute_names=names, name=about.title, provenance=provenance, **facts)
+    return Study(vectors, attributes, name=about.title, provenance=provenance, **facts)
+
+
+def _column_of(key: str, name: str) -> str:
+    if key == "sgd":
+        return "concepts"
+    return "suffixes" if name.startswith("-") else "root"

@@ -11,12 +11,12 @@ MOST_ATTRIBUTES = 32
 
 
 def counts(study: Study) -> Chart:
-    shown = descriptions.commonest(study.attributes, MOST_ATTRIBUTES)
+    shown = descriptions.commonest(study.matrix, MOST_ATTRIBUTES)
     names = [study.attribute_names[j] for j in shown]
     figure = style.new_figure("Entities", height=int(np.clip(140 + 15 * len(names), 340, 760)))
     figure.add(
         "bar",
-        x=np.count_nonzero(study.attributes[:, shown], axis=0),
+        x=descriptions.occurrences(study.matrix)[shown],
         y=np.arange(len(shown)),
         orientation="h",
         marker={"color": style.REAL},
@@ -27,9 +27,9 @@ def counts(study: Study) -> Chart:
 
 
 def co_occurrence(study: Study) -> Chart:
-    shown = descriptions.commonest(study.attributes, MOST_ATTRIBUTES)
-    values = descriptions.co_occurrence(study.attributes[:, shown])
+    shown = descriptions.commonest(study.matrix, MOST_ATTRIBUTES)
+    values = descriptions.co_occurrence(study.matrix[:, shown])
     np.fill_diagonal(values, np.nan)
-    is_binary = study.attributes.dtype == np.uint8
+    is_binary = study.matrix.dtype == np.uint8
     meaning = "Entities with both" if is_binary else "Correlation"
     return style.heat_map(values, [study.attribute_names[j] for j in shown], meaning, is_signed=not is_binary)

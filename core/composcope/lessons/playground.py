@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, double, row_cosines, unit_rows
+from composcope.analysis.descriptions import co_occurrence
 from composcope.datasets.built_in import built_in
 from composcope.errors import InputError
 from composcope.lessons.figures import OWN
@@ -51,7 +52,7 @@ def about_whole(whole: str, cosines: pd.Series) -> str:
 def strangers() -> dict[str, list[str]]:
     """For each attribute of the Requests study, those that no request has along with it."""
     study = built_in("requests")
-    names, together = np.array(study.attribute_names), double(study.attributes).T @ double(study.attributes)
+    names, together = np.array(study.attribute_names), co_occurrence(study.matrix)
     return {str(name): names[row == 0].tolist() for name, row in zip(names, together, strict=True) if not row.all()}
 
 
@@ -61,7 +62,7 @@ def _requests() -> tuple[Array, Array, Array]:
     study = built_in("requests")
     centre = double(study.embeddings).mean(axis=0)
     centred = study.embeddings - centre
-    return centre, np.linalg.pinv(double(study.attributes), rtol=1e-10) @ centred, unit_rows(centred)
+    return centre, np.linalg.pinv(double(study.matrix.toarray()), rtol=1e-10) @ centred, unit_rows(centred)
 
 
 def unseen_pair(first: str, second: str, own: Array | None = None) -> tuple[pd.DataFrame, str]:
@@ -71,7 +72,7 @@ def unseen_pair(first: str, second: str, own: Array | None = None) -> tuple[pd.D
     total = unit_rows(unit_rows(attribute_vectors[columns]).sum(axis=0))  # at equal lengths, so neither drowns
     cosines = directions @ total
     rows = np.argsort(-cosines, kind="stable")[:SHOWN]
-    has_first, has_second = study.attributes[rows][:, columns].T == 1
+    has_first, has_second = study.matrix[rows][:, columns].toarray().T == 1
     kinds = np.select([has_first, has_second], [f"Has {first}", f"Has {second}"], "Has neither")
     sentence = (
         f"None of {len(study):,} requests has both {first} and {second}. Of the {SHOWN} nearest to their sum, "

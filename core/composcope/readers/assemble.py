@@ -18,10 +18,10 @@ from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.sides import Side, attribute_side, embedding_side
 from composcope.readers.files.detect import Contents, open_contents
 from composcope.readers.files.labels import merge_spellings
-from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.study import Entities, Study
+from composcope.study.limits import require_at_most
 
 MOST_FILTER_VALUES = 200
 MOST_FILTER_COLUMNS = 30
@@ -102,12 +102,14 @@ def _entities(sides: list[Side], choices: Choices, join_notes: list[str], *, is_
         next((values for side in sides if (values := side.values(role)) is not None), None) for role in ("id", "text")
     )
     columns = _filter_columns(sides, choices)
+    matrix = built.matrix()
     with _blaming(sides):
         return Entities(
-            built.matrix,
+            matrix,
             ids=ids,
             texts=texts,
             attribute_names=built.names,
+            attribute_columns=built.columns(matrix),
             columns=columns,
             name=table.name,
             provenance={"attributes": table.name},

@@ -5,10 +5,9 @@ import os
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
-from composcope.analysis.arrays import distinct_rows
 from composcope.encoders.spec import DEFAULT_MODEL
-from composcope.readers.files.limits import Limits
 from composcope.study import Study
+from composcope.study.limits import Limits
 from composcope.study.settings import DEFAULT_PERMUTATIONS
 
 CLASSROOM_VARIABLE = "COMPOSCOPE_CLASSROOM"
@@ -31,7 +30,9 @@ class Policy:
     def shuffles_for(self, study: Study, group: bool, wanted: int) -> int:
         if len(study) <= self.most_rows_shuffled or wanted <= FEWEST_SHUFFLES:
             return wanted
-        rows = len(distinct_rows(study.attributes)[0]) if group and study.attributes.dtype.kind == "u" else len(study)
+        rows = (
+            len(set(map(tuple, study.matrix.tolil().rows))) if group and study.matrix.dtype.kind == "u" else len(study)
+        )
         return wanted if rows <= self.most_rows_shuffled else FEWEST_SHUFFLES
 
     def can_encode(self, model: str | None = DEFAULT_MODEL) -> bool:

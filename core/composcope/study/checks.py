@@ -1,11 +1,12 @@
 """Users' values as checked, read-only arrays."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from composcope.analysis.arrays import Array, row_chunks
 from composcope.errors import InputError, name_some
@@ -14,9 +15,12 @@ from composcope.errors import InputError, name_some
 LARGEST_VALUE = 1e30
 
 
-def as_matrix(values: Any, what: str) -> Array:
+def as_matrix(values: Any, what: str, require_fits: Callable[[int, int], None]) -> Any:
+    """An array, or a sparse one if that was given. Its size is checked before any copy is made."""
+    if len(shape := getattr(values, "shape", ())) == 2:
+        require_fits(*shape)
     try:
-        matrix = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        matrix: Any = values if sparse.issparse(values) else np.asarray(values)
         if matrix.dtype.kind == "O":
             matrix = matrix.astype(np.float64)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -24,12 +28,17 @@ def as_matrix(values: Any, what: str) -> Array:
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"The {what} hold {matrix.dtype} values. Give real numbers, or a DataFrame of labels.")
     if matrix.ndim == 1:
-        matrix = matrix[:, None]
-    if matrix.ndim != 2 or not matrix.size:
+        matrix = matrix.reshape((matrix.shape[0], 1))
+    if matrix.ndim != 2 or 0 in matrix.shape:
         raise InputError(
             f"The {what} have shape {matrix.shape}. Give a matrix with one row for each entity and at least one column."
         )
+    require_fits(*matrix.shape)
     return matrix
+
+
+def dense(values: Any) -> Array:
+    return values.toarray() if sparse.issparse(values) else values
 
 
 def frozen(values: Array, dtype: type) -> Array:
@@ -60,16 +69,18 @@ def require_unique(names: Iterable[str], what: str) -> None:
         raise InputError(f"The {what} {name_some(repeated)} occurs more than once. Make each {what} unique.")
 
 
-def require_finite(matrix: Array, ids: Array, what: str, places: Sequence[str]) -> None:
+def require_finite(matrix: Array | sparse.csr_array, ids: Array, what: str, places: Sequence[str]) -> None:
     if matrix.dtype.kind != "f":
         return
     limit = np.float64(LARGEST_VALUE)
-    usable = np.concatenate([(np.abs(matrix[chunk]) < limit).all(axis=1) for chunk in row_chunks(*matrix.shape)])
+    pieces = (dense(matrix[chunk]) for chunk in row_chunks(*matrix.shape))
+    usable = np.concatenate([(np.abs(piece) < limit).all(axis=1) for piece in pieces])
     if usable.all():
         return
     bad = np.flatnonzero(~usable)
-    column = int(np.argmin(np.abs(matrix[bad[0]]) < limit))
-    value = matrix[bad[0], column]
+    row = dense(matrix[bad[:1]])[0]
+    column = int(np.argmin(np.abs(row) < limit))
+    value = row[column]
     fault = "a missing value (NaN)" if np.isnan(value) else f"the value {value}, which is too large,"
     others = f" The same goes for {name_some(ids[bad[1:]], 3)}." if len(bad) > 1 else ""
     raise InputError(

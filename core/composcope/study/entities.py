@@ -9,10 +9,14 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
-from composcope.study.checks import as_matrix, as_strings, frozen, require_finite, require_unique
+from composcope.study.attributes import as_sparse, infer_columns, require_finite_attributes, stand_in_names
+from composcope.study.checks import as_strings, require_unique
+
+MOST_DESCRIBED = 12
 
 
 def stand_in_ids(count: int) -> list[str]:
@@ -23,11 +27,12 @@ def stand_in_ids(count: int) -> list[str]:
 class Entities:
     """A Study without its embeddings, and with the same arguments."""
 
-    attributes: Array
+    matrix: sparse.csr_array  # the attributes, as `as_sparse` leaves them
     ids: Array
     has_ids: bool  # otherwise `ids` only count the rows
     texts: Array | None
     attribute_names: tuple[str, ...]
+    attribute_columns: tuple[str, ...]  # the column that each attribute came from
     columns: Mapping[str, Array]
     name: str
     provenance: Mapping[str, str]
@@ -40,28 +45,32 @@ class Entities:
         ids: Iterable[object] | None = None,
         texts: Iterable[object] | None = None,
         attribute_names: Iterable[object] | None = None,
+        attribute_columns: Iterable[object] | None = None,
         columns: Mapping[str, Iterable[object]] | None = None,
         name: str = "Study",
         provenance: Mapping[str, str] | None = None,
         notes: Iterable[str] = (),
         has_ids: bool = True,
     ) -> None:
-        labels = as_matrix(attributes, "attributes")
-        rows, width = labels.shape
+        matrix = as_sparse(attributes)
+        rows, width = matrix.shape
         names = as_strings(stand_in_ids(rows) if ids is None else ids, rows, "ids")
         if attribute_names is None:
-            attribute_names = (f"attribute {j + 1}" for j in range(width))
+            attribute_names = stand_in_names(width)
         headings = tuple(as_strings(attribute_names, width, "attribute names"))
         require_unique(names, "id")
         require_unique(headings, "attribute name")
-        require_finite(labels, names, "attribute row", [f"column '{heading}'" for heading in headings])
+        require_finite_attributes(matrix, names, headings)
+        if attribute_columns is None:
+            attribute_columns = infer_columns(matrix, headings)
         cells = {str(key): as_strings(each, rows, f"values of '{key}'") for key, each in (columns or {}).items()}
         vars(self).update(
-            attributes=frozen(labels, np.uint8 if ((labels == 0) | (labels == 1)).all() else np.float64),
+            matrix=matrix,
             ids=names,
             has_ids=has_ids and ids is not None,
             texts=None if texts is None else as_strings(texts, rows, "texts"),
             attribute_names=headings,
+            attribute_columns=tuple(as_strings(attribute_columns, width, "attribute columns")),
             columns=MappingProxyType(cells),
             name=name,
             provenance=MappingProxyType(dict(provenance or {})),
@@ -75,10 +84,19 @@ class Entities:
         return partial(type(self), **self.fields()), ()
 
     @cached_property
+    def attributes(self) -> Array:
+        """The matrix with its zeros written out. It may be huge, so the analysis uses `matrix`."""
+        values = self.matrix.toarray()
+        values.flags.writeable = False
+        return values
+
+    @cached_property
     def digest(self) -> str:
         """A hash of the whole content, to key caches on."""
         matrices = [each for each in self.fields().values() if isinstance(each, np.ndarray) and each.ndim == 2]
-        words = [self.name, self.attribute_names, dict(self.provenance), self.notes, list(self.columns)]
+        matrices += [self.matrix.data, self.matrix.indices, self.matrix.indptr]
+        words = [self.name, self.attribute_names, self.attribute_columns, dict(self.provenance), self.notes]
+        words += [list(self.columns)]
         words += [(each.shape, str(each.dtype)) for each in matrices]
         words += [cells.tolist() for cells in (self.ids, self.labels, *self.columns.values())]
         digest = hashlib.sha256(json.dumps(words).encode())
@@ -92,15 +110,19 @@ class Entities:
         return self.ids if self.texts is None else self.texts
 
     def describe_attributes(self, entity: int) -> str:
-        row, names = self.attributes[entity], self.attribute_names
-        present = np.flatnonzero(row)
-        parts = [names[j] if row[j] == 1 else f"{names[j]} = {row[j]:.3g}" for j in present[:12]]
-        return " + ".join(parts if len(present) <= 12 else [*parts, "…"]) or "no attribute"
+        matrix, names, row = self.matrix, self.attribute_names, range(len(self))[entity]
+        start, stop = matrix.indptr[row : row + 2].tolist()
+        shown = slice(start, min(stop, start + MOST_DESCRIBED))
+        present = zip(matrix.indices[shown].tolist(), matrix.data[shown].tolist(), strict=True)
+        parts = [names[j] if value == 1 else f"{names[j]} = {value:.3g}" for j, value in present]
+        return " + ".join(parts if shown.stop == stop else [*parts, "…"]) or "no attribute"
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""
         fields = self.fields()
         fields["has_ids"] |= "ids" in changes
+        if {"attributes", "attribute_names"} <= changes.keys():  # other attributes, which the old columns do not fit
+            fields["attribute_columns"] = None
         return type(self)(**fields | changes)
 
     def select(self, *, rows: Any = None, attributes: Sequence[str] | None = None) -> Self:
@@ -110,15 +132,20 @@ class Entities:
             changes = {key: each[rows] for key, each in self.fields().items() if isinstance(each, np.ndarray)}
             if not len(changes["ids"]):
                 raise InputError("No entity is selected. Choose some rows, or loosen the filter.")
+            changes["attributes"] = self.matrix[np.arange(len(self))[rows]]
             changes |= {"columns": {key: cells[rows] for key, cells in self.columns.items()}, "has_ids": self.has_ids}
         if attributes is not None:
             position = {name: j for j, name in enumerate(self.attribute_names)}
             if unknown := [name for name in attributes if name not in position]:
                 raise InputError(f"No attribute is called {name_some(unknown)}. Choose from {name_some(position, 20)}.")
-            changes["attributes"] = changes.get("attributes", self.attributes)[:, [position[a] for a in attributes]]
+            chosen = [position[name] for name in attributes]
+            changes["attributes"] = changes.get("attributes", self.matrix)[:, chosen]
+            changes["attribute_columns"] = [self.attribute_columns[j] for j in chosen]
             changes["attribute_names"] = attributes
         return self.replace(**changes) if changes else self
 
     def fields(self) -> dict[str, Any]:
+        """The constructor's arguments."""
         fields = {key: getattr(self, key) for key in self.__dataclass_fields__}
+        fields["attributes"] = fields.pop("matrix")
         return fields | {"columns": dict(self.columns), "provenance": dict(self.provenance)}

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from composcope.errors import InputError, name_some
 from composcope.study import Study
 from composcope.study.entities import Entities
 
+FOUND_COLUMN = "found"
 FOUND_MARK = "found: "
 
 Names = str | Iterable[object] | None
@@ -62,8 +64,9 @@ def with_found(study: Study, found: tuple[Found, ...]) -> Study:
         "so scores and p-values that use them are optimistic. Confirm them on new data."
     )
     return study.replace(
-        attributes=np.column_stack([study.attributes, *columns.values()]),
+        attributes=sparse.hstack([study.matrix, sparse.csr_array(np.column_stack(list(columns.values())))]),
         attribute_names=[*study.attribute_names, *columns],
+        attribute_columns=[*study.attribute_columns, *[FOUND_COLUMN] * len(columns)],
         notes=[*study.notes, note],
     )
 
@@ -122,7 +125,7 @@ class Filter:
         if rows.all() and not self.attributes:
             return study
         # An attribute that none of the remaining rows has would only add a warning.
-        occurs = np.count_nonzero(study.attributes[rows], axis=0)
+        occurs = np.bincount(study.matrix[rows].indices, minlength=len(study.attribute_names))
         names = [
             name
             for name, is_there in zip(study.attribute_names, occurs, strict=True)

@@ -16,6 +16,7 @@ class Settings:
     seed: int = 0
     group: bool = True
     k: int = 5
+    standardise: bool = False
     centre: bool = False
     unit_length: bool = False
     reduction: Reduction = "pca"
@@ -25,7 +26,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name, least in (("seed", 0), ("k", 1), ("components", 1)):
             object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
-        for name in ("group", "centre", "unit_length"):
+        for name in ("group", "standardise", "centre", "unit_length"):
             object.__setattr__(self, name, bool(getattr(self, name)))
         object.__setattr__(self, "blocks", self.blocks or None)
         if self.reduction not in get_args(Reduction):

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, counted
-from composcope.study.checks import as_matrix, frozen, require_finite
+from composcope.study.checks import as_matrix, dense, frozen, require_finite
 from composcope.study.entities import Entities
+from composcope.study.limits import Limits
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -18,10 +20,11 @@ class Study(Entities):
 
     Args:
         embeddings: entities x dimensions.
-        attributes: entities x attributes, 0/1 or continuous.
+        attributes: entities x attributes, 0/1 or continuous, dense or sparse.
         ids: a unique name for each entity.
         texts: what each entity says, if anything.
         attribute_names: a unique name for each attribute.
+        attribute_columns: the column that each attribute came from, such as "colour". By default it is inferred.
         columns: further labels for each entity, by column name, to filter or block by.
         name: a title for the study.
         provenance: where the data came from, as text by topic.
@@ -39,20 +42,34 @@ class Study(Entities):
         ids: Iterable[object] | None = None,
         texts: Iterable[object] | None = None,
         attribute_names: Iterable[object] | None = None,
+        attribute_columns: Iterable[object] | None = None,
         columns: Mapping[str, Iterable[object]] | None = None,
         name: str = "Study",
         provenance: Mapping[str, str] | None = None,
         notes: Iterable[str] = (),
         has_ids: bool = True,
     ) -> None:
-        vectors, labels = as_matrix(embeddings, "embeddings"), as_matrix(attributes, "attributes")
-        if len(vectors) != len(labels):
+        limits = Limits()
+        vectors = as_matrix(embeddings, "embeddings", partial(limits.require_matrix_fits, "The matrix of embeddings"))
+        labels = as_matrix(attributes, "attributes", partial(limits.require_attributes_fit, "The matrix of attributes"))
+        if vectors.shape[0] != labels.shape[0]:
             raise InputError(
-                f"There are {len(vectors):,} rows of embeddings and {len(labels):,} rows of attributes. "
+                f"There are {vectors.shape[0]:,} rows of embeddings and {labels.shape[0]:,} rows of attributes. "
                 "Give one row of each for every entity, in the same order."
             )
-        words: dict[str, Any] = {"attribute_names": attribute_names, "provenance": provenance, "notes": notes}
-        super().__init__(labels, ids=ids, texts=texts, columns=columns, name=name, has_ids=has_ids, **words)
+        super().__init__(
+            labels,
+            ids=ids,
+            texts=texts,
+            attribute_names=attribute_names,
+            attribute_columns=attribute_columns,
+            columns=columns,
+            name=name,
+            provenance=provenance,
+            notes=notes,
+            has_ids=has_ids,
+        )
+        vectors = dense(vectors)
         require_finite(vectors, self.ids, "embedding", [f"dimension {j}" for j in range(vectors.shape[1])])
         is_single = vectors.dtype.kind == "f" and vectors.dtype.itemsize <= 4
         vars(self).update(embeddings=frozen(vectors, np.float32 if is_single else np.float64))

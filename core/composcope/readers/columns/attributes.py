@@ -4,55 +4,75 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, counted, name_some
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES
 from composcope.readers.columns.sides import Side
 from composcope.readers.files.labels import absent_marks, flag_values, label_separator, merge_spellings, split_labels
-from composcope.readers.files.limits import Limits, require_at_most
 from composcope.readers.files.numbers import numbers_of, vectors_of
+from composcope.study.attributes import OTHERS, as_sparse, column_in, indicators, one_hot_runs, stand_in_names
+from composcope.study.limits import Limits, require_at_most
 
 
 @dataclass
 class Attributes:
+    file: str
     limits: Limits
     names: list[str] = field(default_factory=list)
-    blocks: list[Array] = field(default_factory=list)
+    sources: list[str | None] = field(default_factory=list)  # None for a flag
+    blocks: list[sparse.csc_array] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    stored: int = 0
 
-    def add(self, file: str, names: list[str], block: Array) -> None:
+    def add(self, source: str | None, names: list[str], block: Array | sparse.csr_array) -> None:
+        if not names:
+            return
         self.names += names
-        self.blocks.append(block)
-        require_at_most(file, len(self.names), self.limits.attributes, "attribute columns", so_far=True)
-        require_at_most(file, len(self.names) * len(block), self.limits.values, "attribute values", so_far=True)
+        self.sources += [source] * len(names)
+        require_at_most(self.file, len(self.names), self.limits.attributes, "attribute columns", so_far=True)
+        # By column, since by row each of thousands of flags would need an offset for every entity.
+        self.blocks.append(as_sparse(block, self.limits, self.file).tocsc())
+        self.stored += self.blocks[-1].nnz
+        require_at_most(self.file, self.stored, self.limits.values, "attribute values other than 0", so_far=True)
 
-    @property
-    def matrix(self) -> Array:
-        return np.column_stack(self.blocks)
+    def matrix(self) -> sparse.csc_array:
+        return sparse.hstack(self.blocks, format="csc")
+
+    def columns(self, matrix: sparse.csc_array) -> list[str] | None:
+        """Each attribute's column, or None for a bare array. Flags that spell out one category count as one."""
+        names = self.names
+        if names == stand_in_names(len(names)):
+            return None
+        columns = [column_in(name) if each is None else each for name, each in zip(names, self.sources, strict=True)]
+        for start, stop in one_hot_runs(matrix, [column is None for column in columns]):
+            columns[start:stop] = [f"{names[start]} to {names[stop - 1]}"] * (stop - start)
+        return [column or name for column, name in zip(columns, names, strict=True)]
 
 
 def build_attributes(side: Side, *, bins: int, holds_embeddings: bool) -> Attributes:
     """Unless the side `holds_embeddings`, any vectors that it has are attributes: a second embedding."""
-    built, file = Attributes(side.table.limits), side.table.name
+    file = side.table.name
+    built = Attributes(file, side.table.limits)
     if side.matrix is not None and not holds_embeddings:
-        built.add(file, [f"attribute {j + 1}" for j in range(side.matrix.shape[1])], side.matrix)
+        built.add(OTHERS, stand_in_names(side.matrix.shape[1]), side.matrix)
     headings = side.having(*ATTRIBUTE_ROLES, *(() if holds_embeddings else ("vector",)))
     for heading in headings:
         match side.roles[heading]:
             case "flag":
-                built.add(file, [heading], _flags(side, heading))
+                built.add(None, [heading], _flags(side, heading))
             case "number":
-                built.add(file, [heading], _numbers(side, heading))
+                built.add(heading, [heading], _numbers(side, heading))
             case "bins":
-                built.add(file, *_binned(heading, _numbers(side, heading), bins))
+                built.add(heading, *_binned(heading, _numbers(side, heading), bins))
             case "vector" | "features":
-                block = vectors_of(side.table, heading, side.place)
-                built.add(file, [f"{heading} {j + 1}" for j in range(block.shape[1])], block)
+                vectors = vectors_of(side.table, heading, side.place)
+                built.add(heading, [f"{heading} {j + 1}" for j in range(vectors.shape[1])], vectors)
             case role:
                 labels, block = _indicators(side, heading, built.notes)
                 is_clear = role == "labels" and len(side.having("labels")) == 1 and not set(labels) & set(headings)
-                built.add(file, labels if is_clear else [f"{heading}={label}" for label in labels], block)
+                built.add(heading, labels if is_clear else [f"{heading}={label}" for label in labels], block)
     if not built.names:
         columns = f": its columns are {name_some(side.table.columns, 8)}" if side.table.columns else ""
         raise InputError(
@@ -92,16 +112,17 @@ def _numbers(side: Side, heading: str) -> Array:
     return values
 
 
-def _binned(heading: str, values: Array, bins: int) -> tuple[list[str], Array]:
+def _binned(heading: str, values: Array, bins: int) -> tuple[list[str], sparse.csr_array]:
     """Bins of about equal counts, named by the values that they hold."""
     edges = np.unique(np.quantile(values, np.linspace(0, 1, bins + 1)[1:-1]))
     kinds = np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
-    block = kinds[:, None] == np.arange(kinds.max() + 1)
-    ranges = [dict.fromkeys(f"{edge:.12g}" for edge in (values[held].min(), values[held].max())) for held in block.T]
-    return [f"{heading}={' to '.join(edges)}" for edges in ranges], block.astype(np.uint8)
+    members = (values[kinds == kind] for kind in range(kinds.max() + 1))
+    ranges = [dict.fromkeys(f"{edge:.12g}" for edge in (held.min(), held.max())) for held in members]
+    block = sparse.eye_array(len(ranges), dtype=np.uint8, format="csr")[kinds]
+    return [f"{heading}={' to '.join(edges)}" for edges in ranges], block
 
 
-def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], Array]:
+def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], sparse.csr_array]:
     values, codes = side.table.columns[heading].distinct
     where = f"{side.table.name}, column '{heading}'"
     is_list = side.roles[heading] == "labels"
@@ -116,10 +137,11 @@ def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], 
         notes.append(f"{where}: merged labels that differ only in case or spacing ({name_some(merged)}).")
     position = {label: j for j, label in enumerate(sorted(set(spelling.values()), key=str.casefold))}
     require_at_most(where, len(position), side.table.limits.attributes, "different labels")
-    require_at_most(where, len(position) * len(codes), side.table.limits.values, "attribute values")
-    block = np.zeros((len(values), len(position)), dtype=np.uint8)
-    for row, cell in zip(block, cells, strict=True):
-        row[[position[spelling[label]] for label in cell if label in spelling]] = 1
-    if not is_list and (empty := int(np.count_nonzero(block.sum(axis=1)[codes] == 0))):
+    block = indicators(
+        [[position[spelling[each]] for each in cell if each in spelling] for cell in cells], len(position)
+    )
+    sizes = np.diff(block.indptr)[codes]
+    require_at_most(where, int(sizes.sum()), side.table.limits.values, "attribute values other than 0")
+    if not is_list and (empty := int(np.count_nonzero(sizes == 0))):
         notes.append(f"{where}: {counted(empty, 'row has', 'rows have')} no value, and no attribute from it.")
     return list(position), block[codes]

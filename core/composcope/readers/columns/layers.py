@@ -10,8 +10,8 @@ from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
 from composcope.readers.columns.roles import BOOKKEEPING_NAME, VECTOR_NAME
 from composcope.readers.files.arrays import Arrays, Stored
-from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.table import Column, Table
+from composcope.study.limits import require_at_most
 
 ATTRIBUTES_NAME = re.compile(r"attributes?|attrs?|labels?|concepts?")
 
@@ -75,7 +75,7 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
     layer, notes = choose_layer(name, list(options), asked)
     stored, axis, position = options[layer]
     shape = [size for i, size in enumerate(stored.shape) if i != axis]
-    contents.limits.require_matrix_fits(name, *shape)
+    (contents.limits.require_attributes_fit if as_attributes else contents.limits.require_matrix_fits)(name, *shape)
     if min(shape) < 1:
         raise InputError(f"{name} has shape {stored.shape}. Give one row for each entity.")
     matrix = stored.load() if axis < 0 else stored.load().take(position, axis)
@@ -83,13 +83,13 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
     columns = {
         key: Column.of(stored.load().tolist())
         for key, stored in arrays.items()
-        if stored.shape == (len(matrix),) and stored.kind in "biufUS"
+        if stored.shape == (shape[0],) and stored.kind in "biufUS"
     }
     for key, stored in labelling.items():
-        if key not in matrices and stored.shape[:-1] == (len(matrix),):
+        if key not in matrices and stored.shape[:-1] == (shape[0],):
             require_at_most(name, stored.shape[1], contents.limits.attributes, "attribute columns")
             columns |= {f"attribute {j + 1}": Column.of(values) for j, values in enumerate(stored.load().T)}
-    table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, len(matrix) + 1), limits=contents.limits)
+    table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, shape[0] + 1), limits=contents.limits)
     return ArrayParts(table, matrix, tuple(options), layer)
 
 

@@ -12,8 +12,8 @@ from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Role
 from composcope.readers.columns.roles import attribute_role
 from composcope.readers.columns.sides import Side
 from composcope.readers.files.labels import label_key, label_separator, split_labels
-from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.table import Column, plain_name
+from composcope.study.limits import require_at_most
 
 VALUE_NAMES = {"value", "values", "val", "level", "present"}
 
@@ -83,7 +83,9 @@ def _gathered(side: Side, first: Array, codes: Array, headings: list[str]) -> Si
 def _pivoted(side: Side, first: Array, codes: Array, key: str, value: str) -> Side:
     """Rows of id, attribute and value."""
     table = side.table
-    require_at_most(table.name, len(table.columns[key].distinct[0]), table.limits.attributes, "attribute columns")
+    width = len(table.columns[key].distinct[0])
+    table.limits.require_attributes_fit(table.name, len(first), width)
+    require_at_most(table.name, len(first) * width, table.limits.values, "cells when it is made wide")
     cells: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     spellings: dict[str, str] = {}
     for code, attribute, cell in zip(codes, table.columns[key].texts, table.columns[value].texts, strict=True):

@@ -13,11 +13,11 @@ from composcope.readers.columns.layers import choose_layer, split_arrays
 from composcope.readers.columns.roles import VECTOR_NAME, attribute_role, dimension_families, guess_roles, has_fractions
 from composcope.readers.files.arrays import Arrays
 from composcope.readers.files.detect import Contents
-from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.numbers import numbers_of, share_of_numbers, vector_tokens, vectors_of
 from composcope.readers.files.table import Table
 from composcope.readers.files.word_vectors import Wanted, WordVectors
 from composcope.study.filters import listed
+from composcope.study.limits import require_at_most
 
 
 @dataclass(frozen=True)

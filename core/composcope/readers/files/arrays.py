@@ -12,8 +12,8 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, import_extra
-from composcope.readers.files.limits import LINE_BYTES, Limits, require_at_most
 from composcope.readers.files.source import Source
+from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 SAFETENSORS_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "BOOL": "?"} | {
     f"{sign.upper()}{8 * size}": f"<{sign}{size}" for sign in "iu" for size in (1, 2, 4, 8)

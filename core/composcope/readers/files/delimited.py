@@ -24,10 +24,10 @@ from composcope.readers.files.header import (
     table_from_rows,
     usual_width,
 )
-from composcope.readers.files.limits import LINE_BYTES
 from composcope.readers.files.numbers import share_of_numbers
 from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
 from composcope.readers.files.table import Column, Table
+from composcope.study.limits import LINE_BYTES
 
 SEPARATORS = "\t;,| "  # in order of preference, where several fit equally well
 ONE_COLUMN = "\x1f"

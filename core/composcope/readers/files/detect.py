@@ -7,12 +7,12 @@ from dataclasses import replace
 from composcope.errors import InputError, name_some
 from composcope.readers.files.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
 from composcope.readers.files.delimited import read_delimited
-from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.saved import MANIFEST
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import read_json, read_parquet, read_workbook
 from composcope.readers.files.table import Table
 from composcope.readers.files.word_vectors import WordVectors, recognise_word_vectors
+from composcope.study.limits import require_at_most
 
 Contents = Table | Arrays | WordVectors
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from composcope.errors import InputError
-from composcope.readers.files.limits import LINE_BYTES, Limits, require_at_most
+from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 HEAD_BYTES = 1 << 20
 PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}

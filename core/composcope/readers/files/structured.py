@@ -14,9 +14,9 @@ import pyarrow.parquet
 
 from composcope.errors import InputError, name_some
 from composcope.readers.files.header import table_from_rows
-from composcope.readers.files.limits import LINE_BYTES, require_at_most
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Column, Table, cell_text
+from composcope.study.limits import LINE_BYTES, require_at_most
 
 
 def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None, most_rows: int) -> Table:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
-from composcope.readers.files.limits import Limits
+from composcope.study.limits import Limits
 
 
 def cell_text(value: object) -> str:

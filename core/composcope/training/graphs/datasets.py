@@ -48,9 +48,9 @@ SYNSET_RULE = (
 
 def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict[str, str]) -> Described:
     """One attribute for each value of each column. The first two columns are the ones to add up."""
-    flags = pd.get_dummies(pd.DataFrame(columns), prefix_sep="=")
+    flags = pd.get_dummies(pd.DataFrame(columns), prefix_sep="=", sparse=True, dtype=np.uint8)
     users = Entities(
-        flags.to_numpy(),
+        flags.sparse.to_coo(),
         ids=ids,
         attribute_names=flags.columns,
         columns=columns,
@@ -102,6 +102,7 @@ def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -
         encoded.vectors[is_kept],
         ids=words[is_kept],
         attribute_names=[f"word vector {j}" for j in range(encoded.vectors.shape[1])],
+        attribute_columns=["word vector"] * encoded.vectors.shape[1],
         name=graph.name,
         provenance={"attributes": Path(vectors).name, "matching": SYNSET_RULE},
     )

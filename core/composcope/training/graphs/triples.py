@@ -9,10 +9,10 @@ import numpy as np
 from composcope.errors import InputError, name_some
 from composcope.readers.files.delimited import read_delimited
 from composcope.readers.files.detect import open_contents
-from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.numbers import numbers_of, share_of_numbers
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table, plain_name
+from composcope.study.limits import require_at_most
 from composcope.training.graphs.graph import MOST_RATINGS, Graph
 
 HEAD = re.compile(r"h|head|subject|source|src|from|(user|customer|reviewer)(_?id)?")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from composcope.errors import InputError
-from composcope.readers.files.limits import require_at_most
 from composcope.readers.files.source import Source, legacy_text
+from composcope.study.limits import require_at_most
 
 MOST_DEPTH = 100
 MOST_BYTES = 100 << 20

@@ -88,6 +88,11 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
             help="Average the entities that share all attributes, so that each prediction is of an unseen combination.",
             **kept("group"),
         )
+        st.toggle(
+            "Standardise",
+            help="First give each dimension mean 0 and variance 1, so that a few large ones cannot drown the rest.",
+            **kept("standardise"),
+        )
         st.toggle("Centre", help="Subtract the mean embedding.", **kept("centre"))
         st.toggle("Unit length", help="Scale each embedding to length 1, after any centring.", **kept("unit_length"))
         blocks = st.selectbox(

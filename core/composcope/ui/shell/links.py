@@ -24,7 +24,7 @@ from composcope.ui.widgets import consent, display, text
 PRIVATE = "private"
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
 HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
-FLAGS = ("group", "centre", "unit_length")
+FLAGS = ("group", "standardise", "centre", "unit_length")
 NUMBERS = {"k": (1, 1000), "seed": (0, 2**31 - 1), "permutations": (0, 9999), "components": (1, 100), "lesson": (1, 8)}
 
 Link = dict[str, list[str]]

@@ -1,4 +1,4 @@
-"""How much the readers take. docs/formats.md states the same figures."""
+"""How large a study may be, from a file or from Python. docs/limits.md states the same figures."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ LINE_BYTES = 4 << 20
 def require_at_most(name: str, count: int, most: int, what: str, *, so_far: bool = False) -> None:
     if count > most:
         amount = f"too many {what}" if so_far else f"{count:,} {what}"
-        raise InputError(f"{name} has {amount}, and the limit is {most:,}. Export a smaller part of it.")
+        raise InputError(f"{name} has {amount}, and the limit is {most:,}. Use a smaller part of it.")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Limits:
         require_at_most(name, rows, self.entities, "entities", so_far=so_far)
         require_at_most(name, width, self.dimensions, "dimensions")
         require_at_most(name, rows * width, self.values, "values", so_far=so_far)
+
+    def require_attributes_fit(self, name: str, rows: int, width: int) -> None:
+        """Only the values other than 0 count against `values`, so a shape does not tell."""
+        require_at_most(name, rows, self.entities, "entities")
+        require_at_most(name, width, self.attributes, "attribute columns")
 
     def require_table_fits(self, name: str, rows: int, width: int, most_rows: int, *, so_far: bool = False) -> None:
         if width > self.dimensions + self.attributes + 16:
