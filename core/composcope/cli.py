@@ -8,7 +8,7 @@ import typer
 
 import composcope
 from composcope.commands import analyze, dashboard, encode, reproduce, sweep, syntax, train_graph
-from composcope.errors import InputError, printable
+from composcope.errors import InputError, printable, within_memory
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 commands.command()(dashboard.app)
@@ -36,7 +36,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every entity's name
     try:
-        commands(prog_name="composcope")
+        with within_memory():
+            commands(prog_name="composcope")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -1,12 +1,26 @@
 """The one error that users are meant to see."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
+
+OUT_OF_MEMORY = (
+    "There is not enough memory for this. Use fewer entities, attributes or dimensions, or close other programs."
+)
 
 
 class InputError(ValueError):
     """Data or settings that cannot be used. The message names the place and the remedy."""
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Around a block or a function: running out of memory becomes an InputError."""
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError(OUT_OF_MEMORY) from error
 
 
 def name_some(names: Iterable[object], most: int = 5) -> str:

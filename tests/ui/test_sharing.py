@@ -126,7 +126,7 @@ def repeated(origin, workspace, folder=None):
 
 
 def test_the_recipes_repeat_the_result():
-    settings = Settings(seed=2, k=3, group=False, centre=True, blocks="size", reduction="none")
+    settings = Settings(seed=2, k=3, group=False, standardise=True, centre=True, blocks="size", reduction="none")
     chosen = Filter(("lamp", "red"), False, "size", ("tiny", "huge"), "a")
     narrowing = {"where": "size=tiny,huge", "without": "lamp,red", "contains": "a"}
     expected = analyze(known_answer(), permutations=19, **vars(settings), **narrowing)
@@ -181,6 +181,13 @@ def follow(**link):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=240)
     app.query_params.update({"permutations": "19"} | link)
     return checked(app.run())
+
+
+def test_a_link_carries_standardising():
+    app = follow(study="known", standardise="1")
+    assert app.toggle(key="standardise").value
+    assert app.session_state["analysis"].settings.standardise
+    assert "standardise" not in checked(app.toggle(key="standardise").set_value(False).run()).query_params
 
 
 def test_a_damaged_link_keeps_what_it_can_and_says_so():

@@ -10,7 +10,7 @@ import pandas as pd
 from composcope.analysis.linearity.cca import Reduction
 from composcope.api.opening import open_workspace
 from composcope.encoders.studies import encode_entities, encode_table
-from composcope.errors import InputError
+from composcope.errors import InputError, within_memory
 from composcope.evaluation.run import Run
 from composcope.readers.columns.choices import Choices
 from composcope.readers.in_memory import side_of, study_from_objects
@@ -23,6 +23,7 @@ from composcope.study.workspace import Workspace
 OnBatch = Callable[[Result], bool | None]
 
 
+@within_memory()
 def analyze(
     embeddings: Any,
     attributes: Any = None,
@@ -92,6 +93,7 @@ def analyze(
     return run_workspace(Workspace(study, chosen, settings, permutations), on_batch)
 
 
+@within_memory()
 def load(saved: str | os.PathLike[str], *, permutations: int | None = None, **settings: Any) -> Result:
     """The result of a saved study, under its own filter and settings, or of a built-in study by name.
 

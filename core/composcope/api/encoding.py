@@ -11,7 +11,7 @@ import pandas as pd
 from composcope.analysis.arrays import Array
 from composcope.encoders import encode as encoding
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
-from composcope.errors import counted
+from composcope.errors import counted, within_memory
 from composcope.export.display import Displayed
 from composcope.files import replacing
 from composcope.progress import Progress, silent
@@ -49,6 +49,7 @@ class EncodedTexts(encoding.Encoded, Displayed):
         return f"{self.describe_size()}, from {self.encoder}", {}
 
 
+@within_memory()
 def encode(
     texts: Sequence[str] | pd.Series | pd.DataFrame | Location,
     model: str = DEFAULT_MODEL,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array
 from composcope.api.opening import is_named
-from composcope.errors import InputError
+from composcope.errors import InputError, within_memory
 from composcope.export.display import Displayed
 from composcope.files import replacing
 from composcope.progress import Progress, silent
@@ -59,6 +59,7 @@ class GraphResult(Displayed):
         return summary.answer(self._training), {"Snapshots": summary.snapshot_table(self._training)}
 
 
+@within_memory()
 def train_graph(
     graph: Location | pd.DataFrame,
     attributes: Location | pd.DataFrame | None = None,

@@ -7,7 +7,7 @@ from pathlib import Path
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
 from composcope.encoders.studies import encode_entities, encode_table
-from composcope.errors import InputError
+from composcope.errors import InputError, within_memory
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location, read_paths
 from composcope.readers.columns.choices import Choices, Role
@@ -18,6 +18,7 @@ from composcope.study import Study
 from composcope.study.workspace import Workspace
 
 
+@within_memory()
 def read_study(
     embeddings: Location,
     attributes: Location | None = None,

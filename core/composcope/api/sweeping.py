@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 
 from composcope.api.analysing import kept_columns
 from composcope.api.opening import whole_study
-from composcope.errors import InputError
+from composcope.errors import InputError, within_memory
 from composcope.evaluation.scores import plain_numbers, score_name
 from composcope.export.display import Displayed
 from composcope.progress import Progress, silent
@@ -74,6 +74,7 @@ class SweepResult(Displayed):
         return summary.best_point(found), tables
 
 
+@within_memory()
 def sweep(
     attributes: Location | pd.DataFrame | Study,
     embeddings: Location | Sequence[Location] | Mapping[str, Any] = (),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from composcope.api.opening import is_named
 from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.errors import within_memory
 from composcope.export.display import Displayed
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location
@@ -46,6 +47,7 @@ class SyntaxResult(Displayed):
         return summary.answer(found), tables
 
 
+@within_memory()
 def train_syntax(
     trees: Location = "grammar",
     *,

@@ -50,7 +50,8 @@ def side_of(attributes: Any, choices: Choices) -> Side:
 
 def _require_fits(values: Any, *, as_attributes: bool) -> None:
     """From the shape alone, before anything is copied."""
-    limits, shape = Limits(), getattr(values, "shape", ())
+    limits = Limits()
+    shape: tuple[int, ...] = getattr(values, "shape", ())
     name = (ATTRIBUTES if as_attributes else EMBEDDINGS).capitalize()
     if len(shape) != 2:
         return

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from composcope.errors import InputError
+from composcope.errors import OUT_OF_MEMORY, InputError
 from composcope.progress import Cancelled, Progress
 
 T = TypeVar("T")
@@ -14,6 +14,8 @@ T = TypeVar("T")
 def as_input_error(error: Exception) -> InputError:
     if isinstance(error, InputError):
         return error
+    if isinstance(error, MemoryError):
+        return InputError(OUT_OF_MEMORY)
     logging.getLogger(__name__).error("Background work failed", exc_info=error)
     return InputError(f"The work failed ({type(error).__name__}: {error}). The terminal has the details.")
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, name_some, within_memory
 from composcope.study.attributes import as_sparse, infer_columns, require_finite_attributes, stand_in_names
 from composcope.study.checks import as_strings, require_unique
 
@@ -84,6 +84,7 @@ class Entities:
         return partial(type(self), **self.fields()), ()
 
     @cached_property
+    @within_memory()
     def attributes(self) -> Array:
         """The matrix with its zeros written out. It may be huge, so the analysis uses `matrix`."""
         values = self.matrix.toarray()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, counted, within_memory
 from composcope.study.checks import as_matrix, dense, frozen, require_finite
 from composcope.study.entities import Entities
 from composcope.study.limits import Limits
@@ -34,6 +34,7 @@ class Study(Entities):
 
     embeddings: Array
 
+    @within_memory()
     def __init__(
         self,
         embeddings: Any,

@@ -16,7 +16,7 @@ from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
-from composcope.ui.shell import controls, links, sharing, studies
+from composcope.ui.shell import controls, links, memory, sharing, studies
 from composcope.ui.shell.marks import marks_of
 from composcope.ui.widgets import text
 
@@ -129,6 +129,7 @@ def start(name: str, question: str) -> View:
     st.set_page_config(f"{name} · Composcope", str(assets / "icon.svg"), layout="wide")
     st.html(assets / "style.css")
     st.logo(str(assets / "logo.svg"), size="large", icon_image=str(assets / "icon.svg"))
+    memory.guard()
     links.follow()
     with st.sidebar:
         with st.container(key="menu", gap=None):
@@ -175,6 +176,7 @@ def _changes(chosen: Filter, settings: Settings) -> list[str]:
         "a row filter": chosen.values or chosen.containing,
         "attributes found in the data": chosen.found,
         "no grouping": not settings.group,
+        "standardising": settings.standardise,
         "centring": settings.centre,
         "unit length": settings.unit_length,
         "blocks": settings.blocks,
