@@ -1,8 +1,6 @@
 """What an analysis found, ready to draw, print, report and save."""
 
 import os
-from inspect import ismethod
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from plotly.graph_objects import Figure
@@ -20,14 +18,6 @@ from composcope.readers.files.saved import write_workspace
 class Result(Evaluation, Displayed):
     """The statistics of a study after some number of shuffles. `analyze` makes one; it never changes."""
 
-    if not TYPE_CHECKING:  # a type checker would otherwise accept any name
-
-        @within_memory()
-        def __getattribute__(self, name: str) -> object:
-            """Most members are computed on first use, so any of them may run out of memory."""
-            member = super().__getattribute__(name)
-            return within_memory()(member) if ismethod(member) and not name.startswith("_") else member
-
     def figures(self) -> dict[str, Figure]:
         """The main charts by name, as Plotly figures."""
         return main_figures(self)
@@ -37,6 +27,7 @@ class Result(Evaluation, Displayed):
         with replacing(path) as stream:
             write_workspace(self.workspace, stream)
 
+    @within_memory()
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write an HTML report that opens offline."""
         with replacing(path) as stream:

@@ -71,7 +71,7 @@ def test_surprise_and_anatomy_agree_with_literal_refitting():
     study, _ = planted(0, **SHAPES["narrow"])
     result = analyze(study, permutations=0)
     design, residuals = result.run.design, result.run.residuals
-    a, t2, s2 = design.attributes.astype(float), residuals.expected.between, residuals.expected.within
+    a, t2, s2 = design.attributes.dense(), residuals.expected.between, residuals.expected.within
     for entity in [*range(0, len(study), 37), len(study) - 1]:
         row = design.row_of[entity]
         others = np.arange(design.rows) != row

@@ -6,13 +6,13 @@ import pytest
 from composcope import Study, analyze
 from composcope.analysis.failures.causes import CAUSES, diagnose
 from composcope.analysis.failures.residuals import Residuals
-from composcope.analysis.models.base import Predictions
+from composcope.analysis.models.base import Predictions, Scope
 from composcope.analysis.models.catalogue import MODELS
 from composcope.datasets.known_answer import known_answer
 
 
 class Zero:
-    title, brief_title, is_sum = "Always guess zero", "Zero", False
+    title, brief_title, is_sum, scope = "Always guess zero", "Zero", False, Scope.EVERY_ROW
 
     def held_out(self, attributes, vectors):
         return Predictions(np.zeros_like(vectors))

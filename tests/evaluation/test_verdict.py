@@ -44,7 +44,7 @@ def test_baselines_equal_literal_refitting(seed, is_binary):
     rng = np.random.default_rng(seed)
     labels = rng.integers(2, size=(40, 6)) if is_binary else rng.normal(size=(40, 4))
     result = analyze(rng.normal(size=(40, 7)) + 2, labels, permutations=0)
-    a, u = result.run.design.attributes.astype(float), result.run.design.vectors
+    a, u = result.run.design.attributes.dense(), result.run.design.vectors
     each = [literal_predictions(a, u, np.arange(len(a)) != i, [i]) for i in range(len(a))]
     for name in each[0]:
         errors = np.square(np.vstack([one[name] for one in each]) - u).sum(1)
@@ -97,9 +97,8 @@ def test_the_verdict_on_noise():
     study = known_answer()
     noises = (np.random.default_rng(seed).normal(size=(len(study), 20)) for seed in range(40))
     found = np.array([answers(study.replace(embeddings=noise), seed=seed) for seed, noise in enumerate(noises)])
-    assert (found[:, :2] == "no").mean(axis=0).min() >= 0.85  # each test fires 5% of the time by design
-    assert set(found[:, 2]) == {"no"}
-    assert "yes" not in found[:, 3:]
+    assert (found[:, :3] == "no").mean(axis=0).min() >= 0.85  # each test fires up to 5% of the time by design
+    assert (found[:, 2:] == "yes").mean(axis=0).max() <= 0.1
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -14,12 +14,14 @@ from composcope.analysis.arrays import (
     row_dots,
     sum_of_squares,
 )
-from composcope.analysis.models.least_squares import HeldOutWeights
+from composcope.analysis.models.least_squares import HeldOutWeights, SparseWeights
 from composcope.analysis.retrieval import Ranks, count_rivals, rank_predictions
 from composcope.analysis.shuffles import Stream, p_value, sample_rows
 
 HIGHER_IS_BETTER = {"cosine": True, "hits": True, "l2": False, "fit_residual": False, "r2": True, "mrr": True}
 GRAM_ROWS = 3000  # up to here every row is a query, and the q x q Gram matrix is kept
+BATCHED_ROWS = 400  # up to here, many shuffles are scored at once from that matrix alone
+CACHED_VALUES = 1 << 16
 SAMPLED_QUERIES = 250
 CURVE_LENGTH = 30
 
@@ -44,11 +46,22 @@ class AdditiveScorer:
         rows = len(vectors)
         is_small = rows <= GRAM_ROWS
         self.queries = sample_rows(rows, rows if is_small else SAMPLED_QUERIES, seed, Stream.QUERIES)
-        self._gram = double(vectors) @ double(vectors).T if is_small else None
+        is_tiny = rows <= min(BATCHED_ROWS, GRAM_ROWS) and not isinstance(weights, SparseWeights)
+        self._gram = double(vectors) @ double(vectors).T if is_tiny else None
         # One product with W itself replaces three with its factors, and is cheaper unless the rank is low.
-        is_dense = is_small and rows <= 3 * weights.rank
+        is_dense = is_tiny and rows <= 3 * weights.rank
         self._dense = weights.coefficients @ weights.basis.T + np.diag(weights.own) if is_dense else None
-        self.energy = sum_of_squares(vectors, np.zeros(vectors.shape[1])) / rows
+        self.squares = np.concatenate([np.square(double(vectors[c])).sum(axis=1) for c in row_chunks(*vectors.shape)])
+        self._inverse_lengths = divide(np.ones(()), np.sqrt(self.squares))
+        self._turned, self._own_cosines = vectors, None
+        if is_small and not is_tiny:
+            gram = double(vectors) @ double(vectors).T
+            self._own_cosines = gram * self._inverse_lengths
+            # Scores need only inner products, which as many dimensions as rows can hold.
+            self._turned = (
+                np.asarray(np.linalg.qr(double(vectors).T, "r")).T if vectors.shape[1] > rows else double(vectors)
+            )
+        self.energy = float(self.squares.mean())
         # The mean of the other rows misses row i by q / (q - 1) times its distance from the overall mean.
         variance = sum_of_squares(vectors, column_means(vectors)) / rows
         self._mean_l2 = variance * (rows / (rows - 1)) ** 2 if variance > 1e-14 * self.energy else np.nan
@@ -67,7 +80,7 @@ class AdditiveScorer:
     def scores(self, places: Array) -> Scores:
         if self._gram is not None:
             return self._summarise(self._from_gram(self._gram, places))
-        each = [self._summarise(self._streamed(pairing)) for pairing in places]
+        each = [self._summarise(self._from_coordinates(pairing)) for pairing in places]
         return {key: np.stack([scores[key] for scores in each]) for key in each[0]}
 
     def p_value(self, key: str, null: Array) -> float:
@@ -105,19 +118,43 @@ class AdditiveScorer:
 
     def _from_gram(self, gram: Array, places: Array) -> RowScores:
         """Many pairings from K = UU' alone. Predictions are WU, so their products with U are WK."""
-        weights = self.weights
-        own, squares = weights.own[places], np.diag(gram)
         products, predicted_squares = self._products(gram, places)
         with_real = products.diagonal(axis1=1, axis2=2)
-        squared_error = np.maximum(predicted_squares - 2 * with_real + squares, 0)
+        cosine, squared_error, in_sample, lengths = self._from_dots(places, predicted_squares, with_real)
+        products *= self._inverse_lengths
+        return RowScores(cosine, squared_error, in_sample, count_rivals(products, cosine * lengths, lengths))
 
-        has_direction = predicted_squares > 1e-13 * (own**2 * squares + self.energy)
+    def _from_coordinates(self, places: Array) -> RowScores:
+        """One pairing. A prediction is f_i + d_i u_i, and only its products with vectors are needed."""
+        weights, vectors, queries = self.weights, self._turned, self.queries
+        coordinates, own = weights.coordinates(vectors, places), weights.own[places]
+        coefficients = weights.coefficients[places]
+        with_self, with_real = np.empty((2, len(vectors)))
+        for chunk in row_chunks(len(vectors), 4 * vectors.shape[1]):
+            from_others = coefficients[chunk] @ coordinates
+            with_self[chunk] = row_dots(from_others, from_others)
+            with_real[chunk] = row_dots(from_others, double(vectors[chunk]))
+        predicted_squares = with_self + own * (2 * with_real + own * self.squares)
+        cosine, errors, in_sample, lengths = self._from_dots(places, predicted_squares, with_real + own * self.squares)
+        if self._own_cosines is None:
+            predicted = weights.predict(coordinates, places[queries], double(vectors[queries]))
+            return RowScores(cosine, errors, in_sample, rank_predictions(predicted, queries, vectors))
+        with_units, found = coordinates @ vectors.T * self._inverse_lengths, []
+        for block in np.array_split(queries, 1 + len(queries) ** 2 // CACHED_VALUES):
+            rows = slice(block[0], block[-1] + 1)
+            products = coefficients[rows] @ with_units
+            products += own[rows, None] * self._own_cosines[rows]
+            ranks = count_rivals(products, products[np.arange(len(block)), block], lengths[rows])
+            found.append([ranks.above, ranks.tied])
+        return RowScores(cosine, errors, in_sample, Ranks(*np.hstack(found)))
+
+    def _from_dots(self, places: Array, predicted_squares: Array, with_real: Array) -> tuple[Array, ...]:
+        """Cosines, squared errors, the squared residual in sample, and the predictions' lengths."""
+        squared_error = np.maximum(predicted_squares - 2 * with_real + self.squares, 0)
+        has_direction = predicted_squares > 1e-13 * (self.weights.own[places] ** 2 * self.squares + self.energy)
         lengths = np.sqrt(np.where(has_direction, predicted_squares, 0))
-        products *= divide(np.ones(()), lengths)[:, :, None]
-        products *= divide(np.ones(()), np.sqrt(squares))
-        cosine = products.diagonal(axis1=1, axis2=2)
-        in_sample = row_dots(squared_error, (1 - weights.leverage[places]) ** 2)
-        return RowScores(cosine, squared_error, in_sample, Ranks(*count_rivals(products, cosine)))
+        in_sample = row_dots(squared_error, (1 - self.weights.leverage[places]) ** 2)
+        return divide(with_real * self._inverse_lengths, lengths), squared_error, in_sample, lengths
 
     def _products(self, gram: Array, places: Array) -> tuple[Array, Array]:
         """WK and the diagonal of WKW', which holds the predictions' squared lengths, for each pairing."""

@@ -52,6 +52,11 @@ def column_means(values: Array) -> Array:
     return values.mean(axis=0, dtype=np.float64)
 
 
+def column_variances(values: Array) -> Array:
+    mean = column_means(values)
+    return np.sum([np.square(values[chunk] - mean).sum(axis=0) for chunk in row_chunks(*values.shape)], 0) / len(values)
+
+
 def sum_of_squares(values: Array, about: Array) -> float:
     return float(sum(np.square(values[chunk] - about).sum() for chunk in row_chunks(*values.shape)))
 
@@ -80,9 +85,8 @@ def joint_codes(*codes: Array) -> Array:
 
 
 def distinct_rows(values: Array) -> tuple[Array, Array]:
-    """The first row of each kind, and each row's kind. Kinds of 0/1 rows come in ascending order."""
-    keys: Array = np.packbits(values, axis=1) if values.dtype == np.uint8 else values + 0.0  # + 0.0 merges -0.0
-    keys = np.ascontiguousarray(keys)
-    as_bytes = keys.view(np.dtype((np.void, keys.strides[0]))).ravel()
+    """The first row of each kind, and each row's kind, in the order of their bytes."""
+    keys = np.ascontiguousarray(values)
+    as_bytes = keys.view(np.dtype((np.void, keys.shape[1] * keys.itemsize))).ravel()
     _, first, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
     return first, kinds

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, distinct_rows, group_means, joint_codes
+from composcope.analysis.arrays import Array, group_means, joint_codes
+from composcope.analysis.attributes import AttributeRows
 
 LARGE = 20_000
 
 
 @dataclass(frozen=True)
 class Design:
-    attributes: Array
+    attributes: AttributeRows
     vectors: Array
     sizes: Array  # entities in each row
     row_of: Array  # each entity's row; -1 for an entity with no attribute
@@ -25,7 +26,7 @@ class Design:
 
     @property
     def is_binary(self) -> bool:
-        return bool(self.attributes.dtype == np.uint8)
+        return self.attributes.is_binary
 
     @property
     def combinations(self) -> int:
@@ -40,21 +41,22 @@ class Design:
         return np.flatnonzero(self.row_of == row)
 
 
-def make_design(attributes: Array, embeddings: Array, blocks: Array, *, group: bool) -> Design:
+def make_design(attributes: AttributeRows, embeddings: Array, blocks: Array, *, group: bool) -> Design:
     """Leave out entities with no attribute, and average those that share a combination.
 
-    `attributes` is standardised, so only a uint8 matrix is grouped. `blocks` are codes in sorted order.
+    Only 0/1 attributes are grouped. `blocks` are codes in sorted order.
     """
-    is_binary = attributes.dtype == np.uint8
-    used = np.flatnonzero(attributes.any(axis=1)) if is_binary else np.arange(len(attributes))
-    first, kinds = distinct_rows(attributes[used])
+    is_binary = attributes.is_binary
+    used = np.flatnonzero(attributes.counts) if is_binary else np.arange(len(attributes))
+    in_use = attributes if len(used) == len(attributes) else attributes.take(used)
+    first, kinds = in_use.distinct()
     combination_of = np.full(len(attributes), -1)
     combination_of[used] = kinds
     # Where no two of very many entities share a combination, their means would only be a second copy of them.
     is_own_mean = len(first) == len(used) > LARGE
     if group and is_binary and not is_own_mean:
         return Design(
-            attributes[used[first]],
+            in_use.take(first),
             _levelled(group_means(embeddings, combination_of, len(first)), embeddings),
             np.bincount(kinds),
             combination_of,
@@ -66,7 +68,7 @@ def make_design(attributes: Array, embeddings: Array, blocks: Array, *, group: b
     row_of[used] = np.arange(len(used))
     kept = slice(None) if len(used) == len(attributes) else used
     sizes = np.ones(len(used), dtype=np.intp)
-    return Design(attributes[kept], embeddings[kept], sizes, row_of, blocks[kept], combination_of, group and is_binary)
+    return Design(in_use, embeddings[kept], sizes, row_of, blocks[kept], combination_of, group and is_binary)
 
 
 def _levelled(means: Array, embeddings: Array) -> Array:

@@ -1,55 +1,50 @@
-"""What happens to entities before either step."""
+"""What happens to embeddings before either step."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from composcope.analysis.arrays import Array, column_means, double, row_chunks, unit_rows
+from composcope.analysis.arrays import Array, column_means, column_variances, divide, double, row_chunks, unit_rows
 
-
-def preprocess(embeddings: Array, *, centre: bool, unit_length: bool) -> Array:
-    """Centre, then scale to unit length. Zero vectors stay zero."""
-    if not (centre or unit_length):
-        return embeddings
-    mean = column_means(embeddings) if centre else 0.0
-    out = np.empty_like(embeddings)
-    for chunk in row_chunks(*embeddings.shape):
-        block = double(embeddings[chunk]) - mean
-        out[chunk] = unit_rows(block) if unit_length else block
-    return out
+DOMINANT = 10  # times the median dimension's variance
 
 
-def standardise(attributes: Array) -> Array:
-    """Give continuous columns mean 0 and variance 1, and leave 0/1 columns alone.
+@dataclass(frozen=True)
+class Preprocessing:
+    """Standardise or centre, then scale to unit length. Zero vectors stay zero."""
 
-    The result is uint8 exactly when no continuous column remains, which is how later steps tell. A constant
-    measurement becomes 0.
-    """
-    if attributes.dtype == np.uint8:
-        return attributes
-    out = np.array(attributes, dtype=np.float64)
-    continuous = ~((out == 0) | (out == 1)).all(axis=0)
-    varies = np.ptp(out, axis=0) > 0
-    out[:, continuous & ~varies] = 0
-    continuous &= varies
-    if not continuous.any():
-        return out.astype(np.uint8)
-    columns = out[:, continuous]
-    out[:, continuous] = (columns - columns.mean(axis=0)) / columns.std(axis=0)
-    return out
+    mean: Array | None
+    scale: Array | None
+    unit_length: bool
+
+    @classmethod
+    def of(cls, embeddings: Array, *, standardise: bool, centre: bool, unit_length: bool) -> "Preprocessing":
+        mean = column_means(embeddings) if centre or standardise else None
+        return cls(mean, standard_scale(embeddings) if standardise else None, unit_length)
+
+    def apply(self, vectors: Array) -> Array:
+        if self.mean is None and not self.unit_length:
+            return vectors
+        out = np.empty_like(vectors)
+        for chunk in row_chunks(*vectors.shape):
+            block = double(vectors[chunk]) if self.mean is None else vectors[chunk] - self.mean
+            block = block if self.scale is None else block * self.scale
+            out[chunk] = unit_rows(block) if self.unit_length else block
+        return out
 
 
-def duplicate_sets(embeddings: Array, text_codes: Array | None) -> Array:
-    """A label shared by entities that have the same vector or the same text."""
-    rows, width = embeddings.shape
-    multipliers = np.random.default_rng(0).integers(1 << 63, size=width, dtype=np.uint64) * 2 + 1
-    hashes = np.empty(rows, dtype=np.uint64)
-    for chunk in row_chunks(rows, width):
-        bits = (embeddings[chunk].astype(np.float32) + np.float32(0)).view(np.uint32)
-        hashes[chunk] = bits @ multipliers
-    entities, twins = np.arange(rows), []
-    for keys in (hashes, entities if text_codes is None else text_codes):
-        _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        twins.append(first[kinds])
-    links = sparse.coo_array((np.ones(2 * rows), (np.tile(entities, 2), np.concatenate(twins))), (rows, rows))
-    return connected_components(links, directed=False)[1]
+def standard_scale(embeddings: Array) -> Array:
+    """1 over each dimension's deviation. One that varies only by rounding gets 0."""
+    deviations = np.sqrt(column_variances(embeddings))
+    rounding = 4 * np.finfo(embeddings.dtype).eps * np.abs(column_means(embeddings))
+    return divide(np.ones(()), np.where(deviations > rounding, deviations, 0))
+
+
+def dominant_dimensions(embeddings: Array) -> tuple[Array, float]:
+    """The few dimensions that hold most of the variance, if any do, and their share of it."""
+    variances = column_variances(embeddings)
+    large = np.flatnonzero(variances > DOMINANT * np.median(variances))
+    share = float(divide(variances[large].sum(), variances.sum()))
+    if share <= 0.5 or len(large) > len(variances) / 8:
+        return large[:0], 0
+    return large[np.argsort(-variances[large], kind="stable")], share

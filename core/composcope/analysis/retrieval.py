@@ -33,21 +33,34 @@ class Ranks:
 
     def curve(self, longest: int) -> Array:
         """Hits@1 to Hits@longest, averaged over the queries."""
-        credit = (np.arange(1.0, longest + 1)[:, None] - self.above[..., None, :]) / self.tied[..., None, :]
-        return np.clip(credit, 0, 1, out=credit).mean(axis=-1)
+        above, tied = (each.reshape(-1, each.shape[-1]) for each in (self.above, self.tied))
+        # A query's credit rises by 1 / tied at each k from above + 1 to above + tied.
+        slopes, pairings = np.zeros((len(above), longest + 1)), np.arange(len(above))[:, None]
+        np.add.at(slopes, (pairings, np.minimum(above, longest)), 1 / tied)
+        np.add.at(slopes, (pairings, np.minimum(above + tied, longest)), -1 / tied)
+        credit = slopes[:, :-1].cumsum(axis=1).cumsum(axis=1) / above.shape[1]
+        return np.clip(credit, 0, 1).reshape(*self.above.shape[:-1], longest)
 
 
-def count_rivals(cosines: Array, true_cosines: Array) -> tuple[Array, Array]:
-    above = np.count_nonzero(cosines > true_cosines[..., None] + COSINE_ROUNDING, axis=-1)
-    return above, np.count_nonzero(cosines >= true_cosines[..., None] - COSINE_ROUNDING, axis=-1) - above
+def count_rivals(products: Array, true_products: Array, lengths: Array) -> Ranks:
+    """`products` are of predictions with unit vectors. A prediction of length 0 ties with every vector."""
+    rounding = np.where(lengths > 0, COSINE_ROUNDING * lengths, np.inf)
+    above = _count(products > (true_products + rounding)[..., None])
+    return Ranks(above, _count(products >= (true_products - rounding)[..., None]) - above)
+
+
+def _count(flags: Array) -> Array:
+    """Along the last axis. Several times as fast as count_nonzero."""
+    return np.bitwise_count(np.packbits(flags, axis=-1)).sum(axis=-1, dtype=np.intp)
 
 
 def rank_predictions(predicted: Array, true_rows: Array, vectors: Array) -> Ranks:
     queries = unit_rows(predicted)
     true_cosines = row_dots(queries, unit_rows(vectors[true_rows]))
     counts = np.zeros((2, len(queries)), dtype=np.intp)
-    for chunk in row_chunks(len(vectors), max(len(queries), vectors.shape[1])):
-        counts += count_rivals(queries @ unit_rows(vectors[chunk]).T, true_cosines)
+    for chunk in row_chunks(len(vectors), 2 * max(len(queries), vectors.shape[1])):
+        ranks = count_rivals(queries @ unit_rows(vectors[chunk]).T, true_cosines, np.ones(len(queries)))
+        counts += ranks.above, ranks.tied
     return Ranks(counts[0], np.maximum(counts[1], 1))
 
 

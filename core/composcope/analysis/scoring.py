@@ -1,44 +1,19 @@
 """A model's scores row by row, and their bootstrap intervals."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, divide, row_cosines, row_dots
-from composcope.analysis.retrieval import rank_predictions
+from composcope.analysis.arrays import Array, divide, double, row_chunks, row_cosines, row_dots, squared_distances
+from composcope.analysis.retrieval import Ranks, rank_predictions
 from composcope.analysis.shuffles import Stream, generator
 
 RESAMPLES = 2000
+MOST_ROWS, BUNDLES = 3000, 500
 
-
-@dataclass(frozen=True)
-class Predictor:
-    """How one predictor did on each row."""
-
-    cosine: Array
-    hit: Array
-    error: Array
-    mean_error: Array  # of the mean of the training rows, which R2 compares with
-
-    @classmethod
-    def score(cls, predicted: Array, vectors: Array, rows: Array, mean: Array, k: int) -> "Predictor":
-        real = vectors[rows]
-        hit = rank_predictions(predicted, rows, vectors).hits(k)
-        mean_error = np.square(real - mean).sum(axis=1)
-        if mean_error.sum() <= 1e-14 * row_dots(real, real).sum():
-            mean_error = np.full(len(rows), np.nan)
-        return cls(row_cosines(predicted, real), hit, np.square(real - predicted).sum(axis=1), mean_error)
-
-    def under(self, weights: Array) -> dict[str, Array]:
-        """The scores when rows count with these weights, which sum to 1 along their last axis."""
-        l2, floor = weights @ self.error, weights @ self.mean_error
-        r2 = np.where(np.isnan(floor), np.nan, divide(floor - l2, floor))
-        return {"cosine": weights @ self.cosine, "hits": weights @ self.hit, "l2": l2, "r2": r2}
-
-    def scores(self) -> dict[str, float]:
-        even = np.full(len(self.error), 1 / len(self.error))
-        return {key: float(value) for key, value in self.under(even).items()}
+Guess = Callable[[Array], Array]  # from row numbers to their predicted vectors
 
 
 @dataclass(frozen=True)
@@ -55,11 +30,78 @@ class Gap:
         return "better" if self.high < 0 else "worse" if self.low > 0 else "undecided"
 
 
-@lru_cache(maxsize=1)  # every model of a result asks for the same
-def bootstrap_weights(rows: int, seed: int) -> Array:
-    """Resamples x rows. Scoring every predictor under the same weights pairs the intervals."""
+@dataclass(frozen=True)
+class Predictor:
+    """How one model did on each row of a design. A row that it was not scored or ranked on has NaN."""
+
+    cosine: Array
+    error: Array
+    mean_error: Array  # of the mean of the training rows, which R2 compares with
+    ranks: Ranks
+    k: int = 1
+
+    @classmethod
+    def score(cls, guess: Guess, mean: Guess, vectors: Array, rows: Array, queries: Array) -> "Predictor":
+        """`queries` are those of `rows` that are also ranked, against every vector."""
+        cosine, error, mean_error, above, tied = np.full((5, len(vectors)), np.nan)
+        energy, ranked = 0.0, [np.empty((0, vectors.shape[1]))]
+        for some in (rows[chunk] for chunk in row_chunks(len(rows), 4 * vectors.shape[1])):
+            predicted, real = guess(some), double(vectors[some])
+            cosine[some], error[some] = row_cosines(predicted, real), squared_distances(predicted, real)
+            mean_error[some] = squared_distances(mean(some), real)
+            energy += row_dots(real, real).sum()
+            ranked.append(predicted[np.isin(some, queries)])
+        if mean_error[rows].sum() <= 1e-14 * energy:
+            mean_error[:] = np.nan
+        if len(queries):
+            ranks = rank_predictions(np.concatenate(ranked), queries, vectors)
+            above[queries], tied[queries] = ranks.above, ranks.tied
+        return cls(cosine, error, mean_error, Ranks(above, tied))
+
+    @property
+    def is_scored(self) -> Array:
+        return ~np.isnan(self.error)
+
+    def on(self, is_kept: Array) -> "Predictor":
+        return replace(self, error=np.where(is_kept, self.error, np.nan))
+
+    def scores(self) -> dict[str, float]:
+        return {key: float(value) for key, value in self._under(lambda values: values.sum(axis=0)).items()}
+
+    def resampled(self, seed: int) -> dict[str, Array]:
+        """Predictors of one design get the same resamples, which pairs their intervals."""
+        return self._under(lambda values: resampled_sums(values, seed))
+
+    def gap(self, other: "Predictor", seed: int, key: str = "r2") -> Gap:
+        """On the rows that both were scored on."""
+        mine, theirs = self.on(other.is_scored), other.on(self.is_scored)
+        resampled = mine.resampled(seed)[key] - theirs.resampled(seed)[key]
+        return Gap(mine.scores()[key] - theirs.scores()[key], *interval(resampled))
+
+    def _under(self, total: Callable[[Array], Array]) -> dict[str, Array]:
+        hit, ones = self.ranks.hits(self.k), np.ones(len(self.error))
+        values = np.column_stack([ones, self.cosine, self.error, self.mean_error, ~np.isnan(hit), np.nan_to_num(hit)])
+        rows, cosine, error, floor, ranked, hits = total(np.where(self.is_scored[:, None], values, 0)).T
+        return {
+            "cosine": divide(cosine, rows),
+            "hits": np.where(ranked > 0, divide(hits, ranked), np.nan),
+            "l2": divide(error, rows),
+            "r2": np.where(np.isnan(floor), np.nan, divide(floor - error, floor)),
+        }
+
+
+def resampled_sums(values: Array, seed: int) -> Array:
+    """Each column's sum in each resample of the rows. Very many rows are dealt into bundles, which are resampled."""
+    if len(values) > MOST_ROWS:
+        bundles = generator(seed, Stream.BOOTSTRAP, 1).permutation(len(values)) % BUNDLES
+        values = np.column_stack([np.bincount(bundles, column, BUNDLES) for column in values.T])
+    return _resample_counts(len(values), seed) @ values
+
+
+@lru_cache(maxsize=2)  # every model of a result asks for the same
+def _resample_counts(rows: int, seed: int) -> Array:
     picks = generator(seed, Stream.BOOTSTRAP).integers(rows, size=(RESAMPLES, rows), dtype=np.int32)
-    return np.array([np.bincount(resample, minlength=rows) for resample in picks]) / rows
+    return np.array([np.bincount(resample, minlength=rows) for resample in picks], dtype=np.float64)
 
 
 def interval(resampled: Array) -> tuple[float, float]:

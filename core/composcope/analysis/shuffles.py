@@ -28,6 +28,9 @@ class Stream(IntEnum):
     CAUSES = 10
     GRAPH_SPLIT = 11
     GRAPH_EPOCH = 12
+    NARROWING = 13
+    SIGNS = 14
+    COPIES = 15
     SYNTAX_SPLIT = 20
     SYNTAX_WRONG = 21
     SYNTAX_START = 22

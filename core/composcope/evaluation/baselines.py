@@ -1,28 +1,27 @@
 """Every model's scores on the same rows, between a floor and a ceiling. Each is fitted when first asked for."""
 
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from composcope.analysis import controls
-from composcope.analysis.arrays import Array, divide, double, row_dots
+from composcope.analysis.arrays import Array, column_variances, divide
+from composcope.analysis.models.base import HeldOut, Scope
 from composcope.analysis.models.catalogue import MODELS
-from composcope.analysis.models.ridge import Ridge
-from composcope.analysis.models.simple import mean_of_others
-from composcope.analysis.scoring import Gap, Predictor, bootstrap_weights, interval
+from composcope.analysis.models.simple import MeanOfOthers
+from composcope.analysis.scoring import Gap, Guess, Predictor, interval, resampled_sums
 from composcope.analysis.shuffles import Stream, sample_rows
-from composcope.errors import InputError, name_some
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import band
+from composcope.evaluation.warnings import lacks_many
 
 SCORES = ("cosine", "hits", "l2", "r2")
 WORDS = "words"  # the control, which is ridge on random word vectors
-UNSHRUNK = {"unshrunk": Ridge("", "", penalty=1e-3)}
-MOST_ROWS = 3000  # kernels are rows x rows
-SAMPLED_ROWS = 2000
-CONTROL_DIMENSIONS = 384
+MOST_ROWS, SAMPLED_ROWS = 3000, 2000  # for a model whose kernel is rows x rows
+MOST_COMPARISONS = 20_000_000  # for a model whose every prediction looks at every row
+CONTROL_DIMENSIONS, CONTROL_VALUES = 384, 4_000_000
 ROUNDING = 1e-9
 
 
@@ -32,132 +31,160 @@ def title(name: str, *, is_brief: bool = False) -> str:
     return MODELS[name].brief_title if is_brief else MODELS[name].title
 
 
+def affordable_rows(scope: Scope, rows: int) -> int:
+    if scope is Scope.FITTED_ON_SAMPLE and rows > MOST_ROWS:
+        return SAMPLED_ROWS
+    return min(rows, MOST_COMPARISONS // rows) if scope is Scope.SCORED_ON_SAMPLE else rows
+
+
 class Baselines:
     def __init__(self, run: Run) -> None:
-        self._run, design = run, run.testable().design
+        self._run, self._design, self._seed = run, run.testable().design, run.settings.seed
         self.names = [*MODELS] if run.study.texts is None else [*MODELS, WORDS]
-        most = design.rows if design.rows <= MOST_ROWS else SAMPLED_ROWS
-        self.rows = sample_rows(design.rows, most, run.settings.seed, Stream.BASELINES)
-        self._attributes, self._vectors = design.attributes[self.rows], double(design.vectors[self.rows])
-        noise = controls.sampling_noise(design, run.embeddings)
-        self._noise = None if noise is None else noise[self.rows]
+
+    def held_out(self, name: str) -> HeldOut:
+        """Of a model that is fitted on every row."""
+        design = self._design
+        return self._run.memo.get(("held out", name), lambda: MODELS[name].held_out(design.attributes, design.vectors))
 
     def predictor(self, name: str) -> Predictor:
-        return self._run.memo.get(("predictor", name, self._run.settings.k), lambda: self._score(name))
+        return replace(self._run.memo.get(("predictor", name), lambda: self._score(name)), k=self._run.settings.k)
 
     def scores(self, name: str) -> dict[str, float]:
-        scores = self.predictor(name).scores()
-        return scores | {"cosine": np.nan} if name == "mean" and self._run.settings.centre else scores
+        return self._shown(name, self.predictor(name))
 
     def interval(self, name: str, key: str) -> tuple[float, float]:
-        return interval(self._resampled(name)[key])
+        return interval(self.predictor(name).resampled(self._seed)[key])
 
     def gap(self, name: str, other: str) -> Gap:
-        resampled = self._resampled(name)["r2"] - self._resampled(other)["r2"]
-        return Gap(self.scores(name)["r2"] - self.scores(other)["r2"], *interval(resampled))
+        return self.predictor(name).gap(self.predictor(other), self._seed)
+
+    def sampled_rows(self, name: str) -> int | None:
+        """How many rows a model is scored on, if not on all."""
+        count = len(self._rows(name))
+        return count if count < self._design.rows else None
+
+    @property
+    def penalty(self) -> float:
+        return float(vars(self.held_out("tuned"))["penalty"])
 
     @property
     def ceiling(self) -> dict[str, float] | None:
         """What a model that knew every combination's true mean would score, unless a predictor disproves it."""
         if (noise := self._noise) is None or self.is_ceiling_broken:
             return None
-        squares = row_dots(self._vectors, self._vectors)
+        squares = self._run.scorer.squares
         cosine = np.sqrt(np.clip(divide(squares - noise, squares), 0, 1)).mean()
-        r2 = 1 - noise.mean() / self.predictor("additive").mean_error.mean()
+        r2 = 1 - noise.mean() / self.predictor("tuned").mean_error.mean()
         return {"cosine": float(cosine), "l2": float(noise.mean()), "r2": float(r2)}
 
-    @cached_property
+    @property
     def is_ceiling_broken(self) -> bool:
         """The ceiling takes members for independent draws. Templates that all combinations share are not."""
         if self._noise is None:
             return False
-        least = self._resamples @ (self._noise - ROUNDING * row_dots(self._vectors, self._vectors))
-        return any(interval(least - self._resampled(name)["l2"])[0] > 0 for name in ("additive", "ridge", "pairwise"))
+        least = self._noise - ROUNDING * self._run.scorer.squares
+        names = [name for name in ("additive", "tuned", "pairwise") if self.sampled_rows(name) is None]
+        leads = np.column_stack([least - self.predictor(name).error for name in names])
+        return bool((band(resampled_sums(leads, self._seed))[0] > 0).any())
 
     @property
     def warnings(self) -> list[str]:
-        found = []
-        if (rows := self._run.design.rows) > MOST_ROWS:
-            found.append(
-                f"The baselines and the verdict's comparisons are fitted and scored on one fixed sample of "
-                f"{SAMPLED_ROWS:,} of the {rows:,} rows."
-            )
+        found = [
+            f"'{title(name)}' is {'fitted and ' if model.scope is Scope.FITTED_ON_SAMPLE else ''}scored on a fixed "
+            f"sample of {count:,} of the {self._design.rows:,} rows."
+            for name, model in MODELS.items()
+            if (count := self.sampled_rows(name))
+        ]
         if self.is_ceiling_broken:
             found.append(
                 "There is no ceiling: predictions beat what sampling noise would allow, so the members of a "
                 "combination are not independent draws. Templates that all combinations share have this effect."
             )
-        if self._run.settings.centre:
+        if self._is_centred:
             found.append("After centring, the cosine of the mean baseline is meaningless, and is left out.")
         return found
 
     def table(self) -> pd.DataFrame:
         """One row for each predictor, from the lowest R2 up."""
-        resampled = [[self._resampled(name)[key] for key in SCORES] for name in self.names]
-        edges = band(np.transpose(resampled)).T.reshape(len(self.names), -1)
-        columns = [*SCORES, *(f"{key}_{end}" for key in SCORES for end in ("low", "high"))]
-        scores = [[found[key] for key in SCORES] for found in map(self.scores, self.names)]
-        return pd.DataFrame(np.hstack([scores, edges]), self.names, columns).sort_values("r2", kind="stable")
+        return self._table(np.ones(self._design.rows, dtype=bool))
+
+    def composable(self) -> pd.DataFrame | None:
+        """The same over the rows that the others determine, where many are not."""
+        leverage = self._run.scorer.weights.leverage
+        return self._table(leverage < 1) if lacks_many(leverage) else None
 
     def to_dict(self) -> dict[str, Any]:
-        entries = {name: self.scores(name) | {"r2_interval": self.interval(name, "r2")} for name in self.names}
+        entries = {name: self._entry(name, row) for name, row in self.table().loc[self.names].iterrows()}
         ceiling = dict.fromkeys(("cosine", "l2", "r2")) if self.is_ceiling_broken else self.ceiling
         extras = {"ceiling": ceiling, "random_words": entries.pop(WORDS, None)}
         del entries["additive"]  # its scores are the result's own
-        return {"baselines": entries, "controls": {name: found for name, found in extras.items() if found is not None}}
+        entries["tuned"]["penalty"] = self.penalty
+        found = {"baselines": entries, "controls": {name: each for name, each in extras.items() if each is not None}}
+        if (table := self.composable()) is None:
+            return found
+        scores = {name: self._entry(name, row) for name, row in table.loc[list(MODELS)].iterrows()}
+        return found | {"composable": {"rows": table["rows"].max(), "baselines": scores}}
 
     @property
-    def _resamples(self) -> Array:
-        return bootstrap_weights(len(self.rows), self._run.settings.seed)
+    def _is_centred(self) -> bool:
+        return self._run.preprocessing.mean is not None
 
-    def _resampled(self, name: str) -> dict[str, Array]:
-        key = "resampled", name, self._run.settings.k
-        return self._run.memo.get(key, lambda: self.predictor(name).under(self._resamples))
+    @property
+    def _noise(self) -> Array | None:
+        return self._run.memo.get("noise", lambda: controls.sampling_noise(self._design, self._run.embeddings))
+
+    def _shown(self, name: str, predictor: Predictor) -> dict[str, float]:
+        return predictor.scores() | ({"cosine": np.nan} if name == "mean" and self._is_centred else {})
+
+    def _table(self, is_kept: Array) -> pd.DataFrame:
+        rows = []
+        for name in self.names:
+            predictor = self.predictor(name).on(is_kept)
+            resampled = predictor.resampled(self._seed)
+            edges = band(np.column_stack([resampled[key] for key in SCORES])).T.ravel()
+            rows.append([*self._shown(name, predictor).values(), *edges, np.count_nonzero(predictor.is_scored)])
+        columns = [*SCORES, *(f"{key}_{end}" for key in SCORES for end in ("low", "high")), "rows"]
+        return pd.DataFrame(rows, self.names, columns).sort_values("r2", kind="stable")
+
+    def _entry(self, name: str, row: pd.Series) -> dict[str, Any]:
+        entry = {key: row[key] for key in SCORES} | {"r2_interval": [row["r2_low"], row["r2_high"]]}
+        return entry if self.sampled_rows(name) is None else entry | {"sampled_rows": int(row["rows"])}
+
+    def _rows(self, name: str) -> Array:
+        """A sample holds the rows that the whole result is ranked on."""
+        rows, queries = self._design.rows, self._run.scorer.queries
+        most = rows if name == WORDS else affordable_rows(MODELS[name].scope, rows)
+        if most == rows:
+            return np.arange(rows)
+        others = np.setdiff1d(np.arange(rows), queries)
+        picked = sample_rows(len(others), max(most - len(queries), 0), self._seed, Stream.BASELINES)
+        return np.union1d(queries, others[picked])
 
     def _score(self, name: str) -> Predictor:
-        model = MODELS["ridge"] if name == WORDS else {**MODELS, **UNSHRUNK}[name]
-        vectors, rows = self._word_vectors() if name == WORDS else self._vectors, np.arange(len(self.rows))
-        predicted = model.held_out(self._attributes, vectors).predict(rows)
-        return Predictor.score(predicted, vectors, rows, mean_of_others(vectors), self._run.settings.k)
+        attributes, vectors, rows = self._design.attributes, self._design.vectors, self._rows(name)
+        guess: Guess
+        if name == WORDS:
+            vectors = self._word_vectors()
+            guess = MODELS["ridge"].held_out(attributes, vectors).predict
+        elif MODELS[name].scope is Scope.FITTED_ON_SAMPLE:
+            fit = MODELS[name].held_out(attributes.take(rows), vectors[rows])
+            guess = lambda some: fit.predict(np.searchsorted(rows, some))  # noqa: E731
+        else:
+            guess = self.held_out(name).predict
+        return Predictor.score(guess, MeanOfOthers(vectors).predict, vectors, rows, self._run.scorer.queries)
 
     def _word_vectors(self) -> Array:
-        run, row_of = self._run, self._run.design.row_of
-        entities = np.flatnonzero(np.isin(row_of, self.rows))
-        rows = np.searchsorted(self.rows, row_of[entities])
-        vectors = controls.random_word_rows(
-            list(run.study.labels[entities]), rows, CONTROL_DIMENSIONS, run.settings.seed
-        )
+        design = self._design
+        entities = np.flatnonzero(design.row_of >= 0)
+        dimensions = int(np.clip(CONTROL_VALUES // design.rows, 16, CONTROL_DIMENSIONS))
+        texts = list(self._run.study.labels[entities])
+        vectors = controls.random_word_rows(texts, design.row_of[entities], dimensions, self._seed)
         # The same spread as the real rows, so that L2 is in the same units.
-        spread = np.square(vectors - mean_of_others(vectors)).sum()
-        return vectors * np.sqrt(divide(np.nansum(self.predictor("mean").mean_error), spread))
+        return vectors * np.sqrt(divide(column_variances(design.vectors).sum(), column_variances(vectors).sum()))
 
 
 def blank_baselines() -> dict[str, Any]:
-    return {"baselines": {name: dict.fromkeys(SCORES) for name in MODELS if name != "additive"}, "controls": {}}
-
-
-def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
-    """Score every predictor on the rows that have both attributes, with none of those rows in training."""
-    names, design = run.study.attribute_names, run.design
-    if unknown := [name for name in (first, second) if name not in names]:
-        raise InputError(f"No attribute is called {name_some(unknown)}. Choose from {name_some(names, 20)}.")
-    columns = design.attributes[:, [names.index(first), names.index(second)]]
-    has_both = (columns == 1).all(axis=1)
-    if first == second or not has_both.any() or np.count_nonzero(~has_both) < 2:
-        raise InputError(
-            f"{has_both.sum():,} of the {design.rows:,} rows have both '{first}' and '{second}'. "
-            "Choose two different 0/1 attributes that occur together in some rows, and not in all."
-        )
-    parts = [np.flatnonzero(has_both), np.flatnonzero(~has_both)]
-    most = MOST_ROWS if design.rows <= MOST_ROWS else SAMPLED_ROWS // 2
-    rows = np.concatenate([part[sample_rows(len(part), most, run.settings.seed, Stream.BASELINES)] for part in parts])
-    attributes, vectors, is_test = design.attributes[rows], double(design.vectors[rows]), has_both[rows]
-    test, known = np.flatnonzero(is_test), (attributes[~is_test], vectors[~is_test])
-    predictions = {name: model.fit(*known)(attributes[test]) for name, model in MODELS.items()}
-    scores = {
-        name: Predictor.score(predicted, vectors, test, predictions["mean"], run.settings.k).scores()
-        for name, predicted in predictions.items()
-    }
-    return pd.DataFrame.from_dict(scores, orient="index").assign(
-        test_rows=len(test), training_rows=len(rows) - len(test)
-    )
+    entries = {name: dict.fromkeys(SCORES) for name in MODELS if name != "additive"}
+    entries["tuned"]["penalty"] = None
+    return {"baselines": entries, "controls": {}}

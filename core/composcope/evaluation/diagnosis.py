@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.arrays import Array, joint_codes
+from composcope.analysis.arrays import Array, divide, joint_codes
 from composcope.analysis.controls import words_of
-from composcope.analysis.failures.causes import CAUSES, MOST_ENTITIES, diagnose
+from composcope.analysis.failures.causes import CAUSES, diagnose, sample_size
 from composcope.errors import counted, name_some
 from composcope.evaluation.components import combination_names, named
 from composcope.evaluation.run import Run
@@ -19,9 +19,9 @@ MEASURES = ("surprise", "cosine", "l2", "rank", "leverage")
 
 
 def about_causes(run: Run) -> list[str]:
-    tested = np.count_nonzero(run.design.row_of >= 0)
-    note = f"Interactions and shared misses are sought in a sample of {MOST_ENTITIES:,} entities, then applied to all."
-    return [note] if tested > MOST_ENTITIES else []
+    tested, most = np.count_nonzero(run.design.row_of >= 0), sample_size(run.design)
+    note = f"Pairs that fail and shared misses are sought in a sample of {most:,} entities, then applied to all."
+    return [note] if tested > most else []
 
 
 def untested_table(run: Run) -> pd.DataFrame:
@@ -83,13 +83,13 @@ class Diagnosis:
     @cached_property
     def by_attribute(self) -> pd.DataFrame:
         """The mean error and surprise of the entities that have each 0/1 attribute."""
-        residuals, attributes = self._residuals, self._run.attributes
-        rows = [
-            (name, int(has.sum()), residuals.squared_error[has].mean(), residuals.surprise[has].mean())
-            for name, column in zip(self._run.study.attribute_names, attributes.T, strict=True)
-            if (has := column == 1).any() and np.isin(column, (0, 1)).all()
-        ]
-        return pd.DataFrame(rows, columns=["attribute", "entities", "l2", "surprise"]).sort_values("surprise")
+        residuals, values = self._residuals, self._run.attributes.values
+        counts, measures = values.sum(axis=0), {"l2": residuals.squared_error, "surprise": residuals.surprise}
+        table = pd.DataFrame({"attribute": self._run.study.attribute_names, "entities": counts.astype(int)})
+        table = table.assign(
+            **{name: divide(values.T @ np.nan_to_num(each), counts) for name, each in measures.items()}
+        )
+        return table.drop(index=values.indices[values.data != 1]).query("entities > 0").sort_values("surprise")
 
     def _evidence(self) -> Array:
         """Entities with the same evidence share one sentence, so few are written even for a large study."""
@@ -112,7 +112,7 @@ class Diagnosis:
         row_times = f"{residuals.row_error[row] / residuals.expected.row_error[row]:,.1f}"
         match CAUSES[causes.cause[entity]]:
             case "unseen-attribute":
-                if own := [names[j] for j in np.flatnonzero(design.attributes[row]) if self._rows_with[j] == 1]:
+                if own := [names[j] for j in design.attributes.matrix[[row]].indices if self._rows_with[j] == 1]:
                     return f"No other row has {name_some(own)}, so nothing can supply its vector."
                 return "Its attributes occur elsewhere, but never in a way that determines their sum here (leverage 1)."
             case "interaction":
@@ -143,7 +143,7 @@ class Diagnosis:
 
     @cached_property
     def _rows_with(self) -> Array:
-        return np.count_nonzero(self._run.design.attributes, axis=0)
+        return np.bincount(self._run.design.attributes.matrix.indices)
 
 
 def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = True) -> list[str]:

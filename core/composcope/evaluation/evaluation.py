@@ -11,13 +11,17 @@ import pandas as pd
 from composcope.analysis.additivity import HIGHER_IS_BETTER
 from composcope.analysis.arrays import Array
 from composcope.analysis.failures.anatomy import Anatomy
+from composcope.analysis.interaction_test import InteractionTest, measure_interactions
 from composcope.analysis.shuffles import ALPHA
+from composcope.errors import within_memory
 from composcope.evaluation import components
-from composcope.evaluation.baselines import Baselines, blank_baselines, hold_out_pair
+from composcope.evaluation.baselines import Baselines, blank_baselines
 from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
+from composcope.evaluation.hold_out import hold_out_pair
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score, mean_over_shuffles, plain_numbers
-from composcope.evaluation.verdict import Finding, decide
+from composcope.evaluation.shares import about_shares, shares, shares_dict
+from composcope.evaluation.verdict import Finding, decide, why_untested
 from composcope.study import Study
 from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import Workspace
@@ -60,6 +64,7 @@ class Evaluation:
     def settings(self) -> Settings:
         return self.run.settings
 
+    @within_memory()
     def extend(self, permutations: int, *, on_batch: Callable[[Self], bool | None] | None = None) -> Self:
         """The result with this many shuffles in all. Those already drawn are kept."""
         permutations = whole_number("permutations", permutations, 0)
@@ -110,10 +115,32 @@ class Evaluation:
         """The held-out scores of each predictor with their 95% intervals, from the lowest R2 up."""
         return self.comparison.table()
 
+    @property
+    def composable(self) -> pd.DataFrame | None:
+        """`baselines` over the rows that the others determine. None unless a tenth or more are not."""
+        return self.comparison.composable()
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """For each column: held-out R2 with it alone and without it, and the loss from leaving it out."""
+        return self.run.memo.get("shares", lambda: shares(self.run, self.comparison)).copy()
+
+    @property
+    def interactions(self) -> InteractionTest:
+        """Whether attributes interact, and their share of the variance."""
+        run = self.run
+        if not self.is_testable:
+            return InteractionTest()
+        return run.memo.get(
+            "interactions", lambda: measure_interactions(run.design, run.embeddings, run.copies, run.settings.seed)
+        )
+
     @cached_property
     def verdict(self) -> list[Finding]:
-        return decide(self.run, self.linearity, self.additivity["r2"], self.comparison if self.is_testable else None)
+        baselines = self.comparison if self.is_testable else None
+        return decide(self.run, self.linearity, self.additivity["r2"], baselines, self.interactions)
 
+    @within_memory()
     def hold_out(self, first: str, second: str) -> pd.DataFrame:
         """A harder test: each predictor's scores on the rows with both attributes, none of which it has seen."""
         return hold_out_pair(self.run, first, second)
@@ -137,9 +164,14 @@ class Evaluation:
         if np.isnan(self.run.held_out).any():
             extra.append("Some held-out correlations are undefined: the folds have too few distinct entities.")
         if self.is_testable:
-            extra += self.comparison.warnings + about_causes(self.run)
+            extra += self.comparison.warnings + about_causes(self.run) + about_shares(self.run)
+            if np.isnan(self.interactions.p_value):
+                extra.append(why_untested(self.interactions))
+            elif count := self.interactions.sampled_rows:
+                extra.append(f"Interactions are tested on a fixed sample of {count:,} rows.")
         return [*self.run.warnings, *extra]
 
+    @within_memory()
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON takes it. An undefined value is None."""
         run = self.run
@@ -165,6 +197,8 @@ class Evaluation:
                 "additivity": {key: score.to_dict() for key, score in self.additivity.items()},
                 "hits_curve": {"value": real_curve, "null_mean": mean_over_shuffles(null_curves)},
                 **(self.comparison.to_dict() if self.is_testable else blank_baselines()),
+                "interactions": {key: getattr(self.interactions, key) for key in ("p_value", "share", "share_high")},
+                "shares": shares_dict(self.shares) if self.is_testable else {},
                 "verdict": [asdict(finding) for finding in self.verdict],
                 "warnings": self.warnings,
             }

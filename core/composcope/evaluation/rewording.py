@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, divide, double, row_cosines, unit_rows
+from composcope.analysis.arrays import Array, divide, double, row_cosines
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 
@@ -34,8 +34,7 @@ def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) ->
     if encoded.shape[1] != len(stored) or row_cosines(encoded[0], stored) < SAME_VECTOR:
         raise InputError("This model does not give the study's own vector for this text. Name the model that did.")
     vectors = encoded[1:] * np.sqrt((stored @ stored) / (encoded[0] @ encoded[0]))
-    vectors -= column_means(run.study.embeddings) if run.settings.centre else 0
-    vectors = unit_rows(vectors) if run.settings.unit_length else vectors
+    vectors = run.preprocessing.apply(vectors)
     predicted = run.residuals.predictions(run.design.row_of[[entity]])[0]
     errors = np.square(vectors - predicted).sum(axis=1)
     savings = divide(errors[0] - errors[1:], errors[0]).tolist() or [0.0]

@@ -2,25 +2,29 @@
 
 import copy
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from composcope.analysis.additivity import AdditiveScorer
-from composcope.analysis.arrays import Array, distinct_rows
+from composcope.analysis.arrays import Array
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.copies import copy_sets
 from composcope.analysis.design import make_design
 from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.linearity.cca import Variates, assign_folds, fit_cca, held_out_correlations, variates
 from composcope.analysis.linearity.cca_shuffles import CcaShuffles
+from composcope.analysis.memo import Memo
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut, held_out_weights
-from composcope.analysis.preprocessing import duplicate_sets, preprocess, standardise
+from composcope.analysis.preprocessing import Preprocessing
 from composcope.analysis.shuffles import Shuffler, Stream
+from composcope.analysis.threads import side_by_side
 from composcope.errors import InputError, counted, name_some
 from composcope.evaluation import warnings
-from composcope.evaluation.memo import Memo
 from composcope.study import Entities, Study
 from composcope.study.settings import Settings
 
@@ -37,14 +41,16 @@ class Run:
 
     def __init__(self, study: Study, settings: Settings) -> None:
         self.study, self.settings = study, settings
-        self.attributes = standardise(study.attributes)
+        self.attributes = AttributeRows.standardised(study.matrix)
         require_enough(study, self.attributes)
         _require_variation(study)
-        self.embeddings = preprocess(study.embeddings, centre=settings.centre, unit_length=settings.unit_length)
-        texts = None if study.texts is None else _text_codes(study.texts)
-        self._duplicates = duplicate_sets(study.embeddings, texts)
+        self.preprocessing = Preprocessing.of(
+            study.embeddings, standardise=settings.standardise, centre=settings.centre, unit_length=settings.unit_length
+        )
+        self.embeddings = self.preprocessing.apply(study.embeddings)
+        self.copies = copy_sets(study.embeddings, None if study.texts is None else _text_codes(study.texts))
         blocks = _block_codes(study, settings.blocks)
-        self.warnings = [*study.notes, *warnings.about_data(study, self.embeddings, self._duplicates)]
+        self.warnings = [*study.notes, *warnings.about_data(study, self.embeddings, self.copies)]
 
         self.cca = fit_cca(self.attributes, self.embeddings, reduction=settings.reduction, seed=settings.seed)
         self.components = min(settings.components, len(self.cca.correlations))
@@ -83,6 +89,7 @@ class Run:
         self.warnings += self._about_rearrangements()
 
         self.nulls: Nulls = {}
+        self._pace: float | None = None  # seconds for a shuffle
         self._lock = threading.Lock()
 
     @property
@@ -104,7 +111,10 @@ class Run:
     def shuffles(self) -> int:
         return len(self.nulls.get("stepwise", ()))
 
-    def shuffle(self, total: int) -> Iterator[int]:
+    def seconds_left(self, total: int) -> float | None:
+        return None if self._pace is None else self._pace * max(total - self.shuffles, 0)
+
+    def shuffle(self, total: int, threads: int | None = None) -> Iterator[int]:
         """Draw shuffles until there are `total`, and yield their number after each batch."""
         while self.shuffles < total:
             with self._lock:
@@ -112,19 +122,21 @@ class Run:
                 # Small batches first, so that something can be drawn at once. Large studies keep them small.
                 size = min(max(19, start + 1), LARGEST_BATCH, max(1, (1 << 30) // self.embeddings.size))
                 if start < total:
-                    batch = self._batch(start, min(start + size, total))
+                    began, stop = time.perf_counter(), min(start + size, total)
+                    batch = self._batch(start, stop, threads)
+                    self._pace = (time.perf_counter() - began) / (stop - start)
                     old = self.nulls
                     self.nulls = {key: np.concatenate([old[key], new]) if old else new for key, new in batch.items()}
             yield min(self.shuffles, total)
 
     @cached_property
     def held_out(self) -> Array:
-        folds = assign_folds(self._duplicates, self.settings.seed)
+        folds = assign_folds(self.copies, self.settings.seed)
         return held_out_correlations(self.cca, folds, self.components)
 
     @cached_property
     def attribute_variates(self) -> Variates:
-        return variates(self.cca.attributes, self.attributes, self.components)
+        return variates(self.cca.attributes, None, self.components)
 
     @cached_property
     def embedding_variates(self) -> Variates:
@@ -170,36 +182,44 @@ class Run:
                 "effect. Add combinations, or use larger blocks."
             )
 
-    def _batch(self, start: int, stop: int) -> Nulls:
+    def _batch(self, start: int, stop: int, threads: int | None) -> Nulls:
         def linear(orders: Array) -> Nulls:
             return dict(zip(("correlations", "stepwise"), self.cca_shuffles.statistics(orders), strict=True))
 
+        batch: Nulls = {}
+        tests: dict[str, tuple[Callable[[Array], Nulls], Shuffler, int]] = {}  # by the prefix of their keys
         if stop <= len(self._inherited.get("stepwise", ())):
             batch = {key: self._inherited[key][start:stop] for key in ("correlations", "stepwise")}
         else:
-            batch = _in_pieces(linear, self.entities, start, stop, self.cca_shuffles.values_per_shuffle)
+            tests[""] = linear, self.entities, self.cca_shuffles.values_per_shuffle
         if (scorer := self._scorer) is not None:
-            plain = matched = _in_pieces(scorer.scores, self.plain, start, stop, scorer.values_per_shuffle)
+            tests["plain."] = scorer.scores, self.plain, scorer.values_per_shuffle
             if self._sizes_differ:
-                matched = _in_pieces(scorer.scores, self.matched, start, stop, scorer.values_per_shuffle)
-            batch |= {f"plain.{key}": values for key, values in plain.items()}
-            batch |= {f"matched.{key}": values for key, values in matched.items()}
-        return batch
+                tests["matched."] = scorer.scores, self.matched, scorer.values_per_shuffle
+        jobs = []
+        for prefix, (score, shuffler, cost) in tests.items():
+            step = max(1, VALUES_AT_ONCE // cost)
+            jobs += [
+                partial(_piece, prefix, score, shuffler, at, min(at + step, stop)) for at in range(start, stop, step)
+            ]
+        pieces = side_by_side(jobs, threads)
+        for key in dict.fromkeys(key for piece in pieces for key in piece):
+            batch[key] = np.concatenate([piece[key] for piece in pieces if key in piece])
+        plain = {key.replace("plain.", "matched."): values for key, values in batch.items() if key.startswith("plain.")}
+        return plain | batch
 
 
-def _in_pieces(score: Callable[[Array], Nulls], shuffler: Shuffler, start: int, stop: int, cost: int) -> Nulls:
-    step = max(1, VALUES_AT_ONCE // cost)
-    pieces = [score(shuffler.draw(first, min(first + step, stop))) for first in range(start, stop, step)]
-    return {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
+def _piece(prefix: str, score: Callable[[Array], Nulls], shuffler: Shuffler, start: int, stop: int) -> Nulls:
+    return {prefix + key: values for key, values in score(shuffler.draw(start, stop)).items()}
 
 
-def require_enough(study: Entities, attributes: Array) -> None:
+def require_enough(study: Entities, attributes: AttributeRows) -> None:
     if len(study) < FEWEST_ENTITIES:
         raise InputError(
             f"Too few rows: there {'is' if len(study) == 1 else 'are'} only "
             f"{counted(len(study), 'entity', 'entities')}. Give at least {FEWEST_ENTITIES}, or loosen the filter."
         )
-    kinds = len(distinct_rows(attributes)[0])
+    kinds = len(attributes.distinct()[0])
     if kinds < FEWEST_COMBINATIONS:
         raise InputError(
             f"The attributes {name_some(study.attribute_names)} form only {counted(kinds, 'combination')}. "

@@ -5,11 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.scoring import Gap
 from composcope.analysis.shuffles import ALPHA
 from composcope.evaluation.baselines import ROUNDING, WORDS, Baselines
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score
+from composcope.evaluation.warnings import repeats
 
 Answer = Literal["yes", "no", "unclear"]
 
@@ -20,6 +22,9 @@ QUESTIONS = (
     "Better than copying a neighbour?",
     "Do interactions help?",
 )
+NOTHING_COMPOSABLE = "But no row can be composed from the others: add combinations in which each attribute recurs."
+NEGLIGIBLE = 0.01  # of the variance
+HELD_OUT_DEVIATIONS = 2.0
 
 
 @dataclass(frozen=True)
@@ -29,13 +34,17 @@ class Finding:
     evidence: str
 
 
-def decide(run: Run, linearity: Linearity, r2: Score, baselines: Baselines | None) -> list[Finding]:
+def decide(
+    run: Run, linearity: Linearity, r2: Score, baselines: Baselines | None, interactions: InteractionTest
+) -> list[Finding]:
     answers = [_related(run, linearity)]
     if baselines is None or np.isnan(r2.value):
         answers += [("unclear", run.untestable or "R² is undefined: all combinations have the same mean.")] * 4
     else:
-        answers += [_above_chance(run, r2, baselines), _above_mean(baselines)]
-        answers += [_above_nearest(baselines), _interactions(baselines)]
+        sums = [_above_chance(run, r2, baselines), _above_mean(baselines), _above_nearest(baselines)]
+        if (run.scorer.weights.leverage == 1).all():
+            sums = [("unclear", f"{evidence} {NOTHING_COMPOSABLE}") for _, evidence in sums]
+        answers += [*sums, _interactions(interactions)]
     return [Finding(question, *answer) for question, answer in zip(QUESTIONS, answers, strict=True)]
 
 
@@ -61,49 +70,83 @@ def _related(run: Run, linearity: Linearity) -> tuple[Answer, str]:
     if run.cca.embeddings.dimensions >= len(run.study) - 1:
         answer, test = "unclear", "so many dimensions fit any attributes perfectly"
     held_out = "" if np.isnan(linearity.held_out[0]) else f" Held out, it is {linearity.held_out[0]:z.2f}."
+    if answer == "yes" and (doubt := _held_out_doubt(run, linearity.held_out[0])):
+        answer, held_out = "unclear", f"{held_out} {doubt}"
     first = f"The first correlation is {linearity.correlations[0]:z.2f}"
     return answer, f"{first}{_shuffled(run, linearity.null_mean[0])} ({test}).{held_out}"
+
+
+def _held_out_doubt(run: Run, held_out: float) -> str:
+    """Copies void the shuffles, so then the held-out correlation must itself be clear of chance."""
+    if not repeats(run.copies):
+        return "That is no better than nothing: add entities." if held_out <= 0 else ""
+    is_clear = held_out > HELD_OUT_DEVIATIONS / np.sqrt(run.copies.max() + 1)
+    return "" if is_clear else "Chance could give that, and copies void the shuffles: add distinct entities."
 
 
 def _above_chance(run: Run, r2: Score, baselines: Baselines) -> tuple[Answer, str]:
     answer, test = _by_p(r2.p_matched, len(r2.null), run.matched.can_reach_alpha)
     shuffled = r2.matched_null.mean() if len(r2.null) else np.nan
     evidence = f"The paper's fit has R² {r2.value:z.2f}{_shuffled(run, shuffled)} (size-matched, {test})."
-    if answer == "no" and not run.settings.blocks and _by_gap(baselines.gap("ridge", "mean")) == "yes":
-        return "yes", f"{evidence} That fit lacks an intercept; ridge beats even the mean, as chance does not."
+    if answer == "no" and not run.settings.blocks and _by_gap(baselines.gap("tuned", "mean")) == "yes":
+        return "yes", f"{evidence} That fit lacks an intercept; tuned ridge beats even the mean, as chance does not."
     if run.design.is_binary and run.design.combinations < run.design.rows:
         evidence += " Without grouping, these combinations were not unseen."
     return answer, evidence
 
 
 def _above_mean(baselines: Baselines) -> tuple[Answer, str]:
-    gap = baselines.gap("ridge", "mean")
-    ceiling = f" Sampling noise allows {baselines.ceiling['r2']:z.2f}." if baselines.ceiling else ""
-    evidence = f"Ridge has R² {gap.value:z.2f} (95% interval {gap.low:z.2f} to {gap.high:z.2f}); the mean has 0."
-    if WORDS in baselines.names and _by_gap(gap) == "yes" and _by_gap(baselines.gap("ridge", WORDS)) != "yes":
+    gap = baselines.gap("tuned", "mean")
+    answer = _by_gap(gap)
+    evidence = f"Tuned ridge has R² {gap.value:z.2f} (95% interval {gap.low:z.2f} to {gap.high:z.2f}); the mean has 0."
+    if answer == "unclear" and gap.high < NEGLIGIBLE:
+        answer, evidence = "no", f"{evidence} Any gain is under {NEGLIGIBLE:.0%}."
+    elif answer == "unclear":
+        evidence += " More combinations would tell."
+    if (composable := baselines.composable()) is not None:
+        r2, rows = composable.loc["tuned", ["r2", "rows"]]
+        evidence += f" On the {rows:,.0f} rows that can be composed, it has {r2:z.2f}."
+    if WORDS in baselines.names and answer == "yes" and _by_gap(baselines.gap("ridge", WORDS)) != "yes":
         words = baselines.scores(WORDS)["r2"]
         evidence += f" Random word vectors reach {words:z.2f}, so shared words alone could explain it."
-    return _by_gap(gap), evidence + ceiling
-
-
-def _contest(baselines: Baselines, name: str, other: str, words: tuple[str, str]) -> tuple[Answer, str]:
-    gap = baselines.gap(name, other)
-    evidence = (
-        f"R² is {baselines.scores(name)['r2']:z.2f} {words[0]} and {baselines.scores(other)['r2']:z.2f} {words[1]} "
-        f"(difference {gap.low:+.3f} to {gap.high:+.3f})."
-    )
-    if _by_gap(gap) == "yes" and baselines.scores(name)["r2"] <= 0:
-        return "unclear", f"{evidence} Neither beats the mean."
-    return _by_gap(gap), evidence
+    ceiling = baselines.ceiling
+    return answer, evidence + (f" Sampling noise allows {ceiling['r2']:z.2f}." if ceiling else "")
 
 
 def _above_nearest(baselines: Baselines) -> tuple[Answer, str]:
-    return _contest(baselines, "ridge", "nearest", ("for ridge", "for the nearest combination"))
+    gap, nearest = baselines.gap("tuned", "nearest"), baselines.scores("nearest")["r2"]
+    sample = f"on {count:,} sampled rows, " if (count := baselines.sampled_rows("nearest")) else ""
+    evidence = (
+        f"R² is {nearest + gap.value:z.2f} for tuned ridge and {nearest:z.2f} for the nearest combination "
+        f"({sample}difference {gap.low:+.3f} to {gap.high:+.3f})."
+    )
+    if _by_gap(gap) == "yes" and _by_gap(baselines.gap("tuned", "mean")) != "yes":
+        return "unclear", f"{evidence} Neither clearly beats the mean."
+    return _by_gap(gap), evidence + (" More combinations would tell." if _by_gap(gap) == "unclear" else "")
 
 
-def _interactions(baselines: Baselines) -> tuple[Answer, str]:
-    answer, evidence = _contest(baselines, "pairwise", "ridge", ("with pairs of attributes", "without"))
-    # Pair terms also weaken the penalty, which alone helps on nearly noiseless sums.
-    if answer != "no" and _by_gap(baselines.gap("pairwise", "unshrunk")) == "no":
-        return "no", f"{evidence} A sum with a weaker penalty beats the pairs."
-    return answer, evidence
+def _interactions(test: InteractionTest) -> tuple[Answer, str]:
+    if np.isnan(test.p_value):
+        return "unclear", why_untested(test)
+    what = "Pairs of attributes" if test.method == "pairs" else "Combinations' departures from their sums"
+    evidence = (
+        f"{what} explain {test.share:.1%} of the variance (at most {test.share_high:.1%}, p = {test.p_value:.2g})."
+    )
+    if test.p_value <= ALPHA:
+        return "yes", evidence
+    if test.share_high < NEGLIGIBLE:
+        return "no", evidence
+    more = "combinations that share pairs" if test.method == "pairs" else "entities in each combination"
+    return "unclear", f"{evidence} More {more} would tell."
+
+
+def why_untested(test: InteractionTest) -> str:
+    if test.method == "members":
+        return (
+            "Interactions cannot be tested: the members of a combination are not independent, as when all share "
+            "the same templates. Add the template as a column."
+        )
+    return (
+        "Interactions cannot be told from noise: no pair of attributes recurs, and no combination has members that "
+        "could show the noise. Add several entities for each combination, or a third column."
+    )

@@ -8,21 +8,32 @@ from composcope.analysis.arrays import Array, distinct_rows, row_chunks
 from composcope.analysis.design import Design
 from composcope.analysis.linearity.cca import Cca
 from composcope.analysis.models.least_squares import HeldOutWeights
+from composcope.analysis.preprocessing import dominant_dimensions
 from composcope.errors import counted, name_some
 from composcope.study import Study
 from composcope.study.settings import Settings
 
 
-def about_data(study: Study, embeddings: Array, duplicates: Array) -> Iterator[str]:
-    names = np.array(study.attribute_names, dtype=object)
-    constant = np.ptp(study.attributes, axis=0) == 0
+class DominantDimensions(str):
+    """A warning to which a page can attach its remedy."""
+
+
+def repeats(copies: Array) -> int:
+    """How many entities repeat another, if they are enough to mislead the shuffles."""
+    count = len(copies) - int(copies.max()) - 1
+    return count if count > len(copies) / 10 else 0
+
+
+def about_data(study: Study, embeddings: Array, copies: Array) -> Iterator[str]:
+    names, columns = np.array(study.attribute_names, dtype=object), study.matrix.tocsc()
+    constant = (columns.max(axis=0) - columns.min(axis=0)).toarray() == 0
     if constant.any():
         yield (
             f"Constant attributes: {name_some(names[constant])}. They play no part in the CCA. "
             "In the additive fit, one that every entity has acts as an intercept."
         )
     varying = np.flatnonzero(~constant)
-    first, kinds = distinct_rows(study.attributes[:, varying].T)
+    first, kinds = distinct_rows(columns[:, varying].T @ np.random.default_rng(0).random((len(study), 2)))
     twins = [" = ".join(names[varying[kinds == kind]]) for kind in np.flatnonzero(np.bincount(kinds) > 1)]
     if len(first) < len(varying):
         yield (
@@ -35,11 +46,18 @@ def about_data(study: Study, embeddings: Array, duplicates: Array) -> Iterator[s
             f"{counted(int(is_zero.sum()), 'entity has', 'entities have')} a zero vector: "
             f"{name_some(study.ids[is_zero])}. A cosine with a zero vector counts as 0."
         )
-    repeats = len(study) - int(duplicates.max()) - 1
-    if repeats > len(study) / 10:
+    if count := repeats(copies):
         yield (
-            f"{repeats:,} of {len(study):,} entities repeat another's vector or text. Shuffles treat them as "
-            "independent, so the p-values of the correlations are optimistic. Held-out values keep them together."
+            f"{count:,} of {len(study):,} entities repeat another's vector or text, exactly or very nearly. Shuffles "
+            "treat them as independent, so the p-values of the correlations are optimistic. Held-out values keep them "
+            "together."
+        )
+    large, share = dominant_dimensions(embeddings)
+    if len(large):
+        yield DominantDimensions(
+            f"{counted(len(large), 'dimension')} of {embeddings.shape[1]:,} ({name_some(large, 8)}, counted from 0) "
+            f"{'holds' if len(large) == 1 else 'hold'} {share:.0%} of the variance, so every additive score is mostly "
+            "theirs. Standardise the dimensions to give each the same weight."
         )
 
 
@@ -58,6 +76,10 @@ def about_linearity(cca: Cca, rows: int, settings: Settings) -> Iterator[str]:
         )
 
 
+def lacks_many(leverage: Array) -> bool:
+    return bool(0.1 <= np.mean(leverage == 1) < 1)
+
+
 def about_additivity(design: Design, weights: HeldOutWeights, queries: int, k: int) -> Iterator[str]:
     if left_out := int(np.count_nonzero(design.row_of < 0)):
         yield f"{counted(left_out, 'entity has', 'entities have')} no attribute; the additive step leaves them out."
@@ -70,6 +92,12 @@ def about_additivity(design: Design, weights: HeldOutWeights, queries: int, k: i
         yield (
             "Every row has leverage 1: the other rows never determine its attribute vectors, so even a perfectly "
             "additive embedding would score poorly. Use fewer attributes or more combinations."
+        )
+    elif lacks_many(weights.leverage):
+        yield (
+            f"{np.count_nonzero(weights.leverage == 1):,} of the {design.rows:,} rows cannot be composed from the "
+            "others, mostly for an attribute that no other row has. They lower every score, so scores over the rest "
+            "are given too."
         )
     if 4 * k > design.rows:
         yield (

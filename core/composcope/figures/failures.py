@@ -118,7 +118,7 @@ def by_attribute(result: Evaluation) -> Chart:
 def interactions(result: Evaluation) -> Chart:
     found, study = result.diagnosis.causes.interactions, result.study
     strongest = found.pairs[np.argsort(-found.gains, kind="stable")].ravel().tolist()
-    shown = sorted(list(dict.fromkeys(strongest or commonest(study.attributes, 2).tolist()))[:MOST_ATTRIBUTES])
+    shown = sorted(list(dict.fromkeys(strongest or commonest(study.matrix, 2).tolist()))[:MOST_ATTRIBUTES])
     gains = np.full((len(shown), len(shown)), np.nan)
     for (first, second), gain in zip(found.pairs, found.gains, strict=True):
         if first in shown and second in shown:

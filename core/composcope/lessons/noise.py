@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity.cca import fit_cca
 from composcope.errors import counted
 from composcope.lessons.script import Outcome
@@ -21,7 +22,7 @@ def _correlations() -> pd.DataFrame:
     noise = rng.standard_normal((PEOPLE + NEWCOMERS, MOST_DIMENSIONS))
     rows = {}
     for width in range(1, MOST_DIMENSIONS + 1):
-        cca = fit_cca(heights[:PEOPLE], noise[:PEOPLE, :width], reduction="none", seed=0)
+        cca = fit_cca(AttributeRows.of(heights[:PEOPLE]), noise[:PEOPLE, :width], reduction="none", seed=0)
         recipe = cca.embeddings.side.in_original_columns(cca.embeddings.basis_weights[:, 0])
         rows[width] = cca.correlations[0], np.corrcoef(noise[PEOPLE:, :width] @ recipe, heights[PEOPLE:, 0])[0, 1]
     return pd.DataFrame.from_dict(rows, orient="index", columns=["fitted", "new"])

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from composcope.analysis.arrays import Array, divide
+from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.shuffles import Shuffler, Stream, p_value
 from composcope.errors import InputError, counted
@@ -38,7 +39,8 @@ def phrases_of(things: Sequence[str]) -> list[str]:
 def shuffles(names: list[str], embeddings: Array) -> Shuffles:
     """The share of the vectors' spread that colour + thing fits. It is in sample, so that shuffles score well too."""
     rows, things = np.arange(len(names)), len(names) // len(COLOURS)
-    basis = held_out_weights(np.hstack([np.eye(len(COLOURS))[rows // things], np.eye(things)[rows % things]])).basis
+    labels = np.hstack([np.eye(len(COLOURS))[rows // things], np.eye(things)[rows % things]])
+    basis = held_out_weights(AttributeRows.of(labels)).basis
     centred = embeddings - embeddings.mean(axis=0)
     gram = centred @ centred.T
     orders = np.vstack([rows, _orders(len(names))])

@@ -6,6 +6,7 @@ import numpy as np
 
 from composcope.analysis.additivity import AdditiveScorer
 from composcope.analysis.arrays import Array
+from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.shuffles import Shuffler, Stream
 
@@ -21,7 +22,7 @@ class PaperScores:
     shuffled: dict[str, Array]  # over the chosen rows, for each shuffle
 
 
-def paper_scores(attributes: Array, vectors: Array, chosen: Array, *, k: int) -> PaperScores:
+def paper_scores(attributes: AttributeRows, vectors: Array, chosen: Array, *, k: int) -> PaperScores:
     """Hold out each row in turn, and average over `chosen`, which may repeat rows."""
     weights = held_out_weights(attributes)
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.design import Design, make_design
 from composcope.api import analyze
 from composcope.datasets.public_studies import PAPERS_MODEL, sgd_study
@@ -30,7 +31,7 @@ def run(progress: Progress, *, download: bool) -> list[Row]:
     rows = []
     for layer, vectors in enumerate(layers):
         progress("Scoring layers", layer, len(layers))
-        design = make_design(study.attributes, vectors, np.zeros(len(study), dtype=np.intp), group=True)
+        design = make_design(AttributeRows(study.matrix), vectors, np.zeros(len(study), dtype=np.intp), group=True)
         rows += _layer_rows(f"layer{layer}", design)
     progress("Scoring layers", len(layers), len(layers))
     return rows + _data_rows(study, design) + _linearity_rows(study, progress)
@@ -53,14 +54,14 @@ def _layer_rows(layer: str, design: Design) -> list[Row]:
 
 
 def _data_rows(study: Study, design: Design) -> list[Row]:
-    by_combination = design.attributes.sum(axis=1).mean()
+    by_combination = design.attributes.counts.mean()
     return [
         _row("sentences", len(study), "From the train split. The text says the test split."),
         _row("concepts", len(study.attribute_names)),
         _row("combinations", design.rows),
         _row(
             "concepts_per_sentence",
-            study.attributes.sum(axis=1).mean(),
+            study.matrix.sum(axis=1).mean(),
             f"Averaged over combinations in place of sentences, it is {by_combination:.2f}.",
         ),
     ]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from composcope.analysis.attributes import AttributeRows
 from composcope.api import analyze
 from composcope.datasets import morpholex
 from composcope.datasets.public import obtain
@@ -68,7 +69,7 @@ def _additive_rows(encoded: EncodedWords) -> list[Row]:
     over = f"Over {len(chosen)} of the first {SCORED_WORDS} words of Appendix G."
     if not len(chosen):
         chosen, over = np.arange(len(study)), "Over all the words."
-    scores = paper_scores(study.attributes, study.embeddings, chosen, k=K)
+    scores = paper_scores(AttributeRows(study.matrix), study.embeddings, chosen, k=K)
     scale = "It grows with the number of words and the vectors' length."
     return [
         *rows,

@@ -81,7 +81,7 @@ class Analysis:
                 if self.run is None:
                     self.run = self._prepare(min(wanted, policy().first_shuffles))
                 else:
-                    next(self.run.shuffle(wanted), None)
+                    next(self.run.shuffle(wanted, policy().threads if policy().trusts_visitors else 1), None)
         except Exception as error:
             with self._changed:
                 self.error, self._is_working = as_input_error(error), False

@@ -1,13 +1,12 @@
 """The points of a sweep so far, and what they say together."""
 
 from collections import Counter, defaultdict
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from composcope.analysis import scoring
 from composcope.analysis.multiplicity import step_down
 from composcope.errors import InputError, name_some
 from composcope.evaluation.components import named
@@ -73,23 +72,16 @@ class Sweep:
 
     def difference(self, first: Point, second: Point) -> pd.DataFrame:
         """First minus second, with 95% intervals from the same resampled rows."""
-        weights = scoring.bootstrap_weights(len(first.predictors["ridge"].error), self.settings.seed)
-        rows = {}
-        for key, (name, score) in PAIRED.items():
-            one, other = first.predictors[name], second.predictors[name]
-            resampled = one.under(weights)[score] - other.under(weights)[score]
-            rows[key] = (one.scores()[score] - other.scores()[score], *scoring.interval(resampled))
+        rows = {
+            key: astuple(first.predictors[name].gap(second.predictors[name], self.settings.seed, score))
+            for key, (name, score) in PAIRED.items()
+        }
         return pd.DataFrame.from_dict(rows, orient="index", columns=["difference", "low", "high"])
 
     def rivals(self, best: Point) -> list[Point]:
         """The other points whose ridge R2 is not clearly lower, by the paired interval."""
-        weights = scoring.bootstrap_weights(len(best.predictors["ridge"].error), self.settings.seed)
-        top = best.predictors["ridge"].under(weights)["r2"]
-        return [
-            point
-            for point in self.points
-            if point is not best and scoring.interval(top - point.predictors["ridge"].under(weights)["r2"])[0] <= 0
-        ]
+        top, seed = best.predictors["ridge"], self.settings.seed
+        return [each for each in self.points if each is not best and top.gap(each.predictors["ridge"], seed).low <= 0]
 
     def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:
         """Each entity's error under both. `gap` is how much worse it is under the first than is usual."""

@@ -20,7 +20,7 @@ class Anatomy:
     def of(cls, residuals: Residuals, fit: LeastSquaresHeldOut, entity: int) -> "Anatomy":
         design, row = residuals.design, residuals.design.row_of[entity]
         real, mean = double(residuals.embeddings[entity]), double(design.vectors[row])
-        return cls(double(design.attributes[row]), fit.attribute_vectors_without(row), real, mean)
+        return cls(design.attributes.dense(np.array([row]))[0], fit.attribute_vectors_without(row), real, mean)
 
     @property
     def present(self) -> Array:

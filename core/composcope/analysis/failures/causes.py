@@ -9,15 +9,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from composcope.analysis.arrays import Array, double, group_means, row_chunks, row_dots, squared_distances
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.design import Design
 from composcope.analysis.failures import surprise
 from composcope.analysis.failures.clusters import Cluster, find_clusters
-from composcope.analysis.failures.interactions import Interactions, Members, find_interactions, with_terms
+from composcope.analysis.failures.interactions import (
+    Interaction,
+    Interactions,
+    Members,
+    find_interactions,
+    products_of,
+    with_terms,
+)
 from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.shuffles import Stream, sample_rows
 
 CAUSES = ("unseen-attribute", "interaction", "shared-residual", "few-examples", "idiosyncratic", "fine", "untested")
-MOST_ENTITIES = 5000
+MOST_ENTITIES, ENTITIES_FOR_AN_ATTRIBUTE = 5000, 10
 REPAIRS = 3
 ENTITY_DEVIATIONS = 2.5
 ROW_DEVIATIONS = 4.0
@@ -63,14 +72,13 @@ def diagnose(residuals: Residuals, seed: int) -> Causes:
     # A row whose members disagree is weak evidence about a pair.
     scatter = np.bincount(row_of, kept * squared_distances(vectors, means[row_of]))
     excess = np.maximum(scatter / np.maximum(np.bincount(row_of, kept) - 1, 1) - SCATTERED * expected.within, 0)
-    interactions = find_interactions(
-        design.attributes[rows], means, variances + excess, Members(vectors, row_of, sizes), floor
-    )
-    fit = _repair(with_terms(design.attributes[rows], interactions.found), vectors, row_of, variances, floor)
+    attributes = design.attributes.take(rows)
+    interactions = find_interactions(attributes, means, variances + excess, Members(vectors, row_of, sizes), floor)
+    fit = _repair(attributes, interactions.found, vectors, row_of, variances, floor)
 
     interaction_of = np.full(design.rows, -1)
-    for position, (i, j) in reversed(list(enumerate(each.pair for each in interactions.found))):
-        interaction_of[design.attributes[:, i] * design.attributes[:, j] != 0] = position
+    for position, each in reversed(list(enumerate(interactions.found))):
+        interaction_of[products_of(design.attributes.values, np.array([each.pair])).nonzero()[0]] = position
     interaction_of = np.where(design.row_of >= 0, interaction_of[design.row_of], -1)
     is_unseen = residuals.per_entity(residuals.leverage) == 1
 
@@ -91,8 +99,8 @@ def diagnose(residuals: Residuals, seed: int) -> Causes:
     rest = np.setdiff1d(np.flatnonzero(is_open & (design.row_of >= 0)), sample)
     for chunk in row_chunks(len(rest), 4 * vectors.shape[1]):
         entities = rest[chunk]
-        terms = with_terms(design.attributes[design.row_of[entities]], interactions.found)
-        scaled = (residuals.embeddings[entities] - terms @ fit.coefficients) / np.sqrt(fit.between + fit.within)
+        terms = with_terms(design.attributes.take(design.row_of[entities]), interactions.found)
+        scaled = (residuals.embeddings[entities] - terms.times(fit.coefficients)) / np.sqrt(fit.between + fit.within)
         is_far[entities] = (row_dots(scaled, scaled) > fit.limit) & is_unusual[entities]
         cluster_of[entities] = _first_admitting(clusters, scaled)
 
@@ -105,13 +113,18 @@ def diagnose(residuals: Residuals, seed: int) -> Causes:
     return Causes(cause, interaction_of, cluster_of, is_row_off, is_unusual & ~is_off, interactions, len(sample))
 
 
+def sample_size(design: Design) -> int:
+    """Enough entities to fit every attribute again."""
+    return max(MOST_ENTITIES, ENTITIES_FOR_AN_ATTRIBUTE * design.attributes.shape[1])
+
+
 def _sample(residuals: Residuals, seed: int) -> Array:
     """All entities, or a fixed sample with the most surprising among them."""
-    tested = residuals.tested
-    if len(tested) <= MOST_ENTITIES:
+    tested, most = residuals.tested, sample_size(residuals.design)
+    if len(tested) <= most:
         return tested
-    worst = tested[np.argsort(-residuals.surprise[tested], kind="stable")[: MOST_ENTITIES // 20]]
-    return np.union1d(worst, tested[sample_rows(len(tested), MOST_ENTITIES - len(worst), seed, Stream.CAUSES)])
+    worst = tested[np.argsort(-residuals.surprise[tested], kind="stable")[: most // 20]]
+    return np.union1d(worst, tested[sample_rows(len(tested), most - len(worst), seed, Stream.CAUSES)])
 
 
 def _first_admitting(clusters: list[Cluster], scaled: Array) -> Array:
@@ -135,8 +148,10 @@ def _means_without(is_far: Array, vectors: Array, row_of: Array) -> tuple[Array,
     return group_means(vectors, np.where(kept, row_of, -1), len(is_emptied)), kept, is_emptied
 
 
-def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor: float) -> RepairedFit:
-    rows = len(terms)
+def _repair(
+    attributes: AttributeRows, found: list[Interaction], vectors: Array, row_of: Array, variances: Array, floor: float
+) -> RepairedFit:
+    rows = len(attributes)
     is_far, is_row_off = np.zeros(len(vectors), dtype=bool), np.zeros(rows, dtype=bool)
     for _ in range(REPAIRS):
         means, kept, is_emptied = _means_without(is_far, vectors, row_of)
@@ -146,7 +161,7 @@ def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor
         # Rows that are off keep a little weight, so that their attributes stay determined.
         is_distrusted = is_emptied | is_row_off
         scale = np.where(is_distrusted, 0.03, 1) * np.sqrt(variances.min() / variances)
-        weights = held_out_weights(terms * scale[:, None])
+        weights = held_out_weights(with_terms(attributes, found, scale))
         coordinates = weights.coordinates(means * scale[:, None])
         predicted = weights.predict(coordinates, slice(None), means * scale[:, None]) / scale[:, None]
         testable = weights.leverage < 1 - 1e-6
@@ -154,7 +169,7 @@ def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor
         errors = np.square(means - predicted).sum(axis=1)
 
         per_between = weights.prediction_variance(scale**2) / scale**2 + 1
-        from_others = within * weights.prediction_variance(scale**2 / sizes) / scale**2 + floor
+        from_others = floor + (within * weights.prediction_variance(scale**2 / sizes) / scale**2 if within else 0)
         from_within = from_others + within / sizes
         between = 0.0
         if testable.any():
@@ -169,6 +184,6 @@ def _repair(terms: Array, vectors: Array, row_of: Array, variances: Array, floor
         limit = max(1.2, surprise.unusual_above(judged, ENTITY_DEVIATIONS))
         is_far = squares > limit
         variances = between + within / sizes + floor
-    coefficients = weights.to_attributes @ coordinates
+    coefficients = weights.attribute_vectors(coordinates)
     scaled = (vectors - predicted[row_of]) / np.sqrt(entity_error)[row_of, None]
     return RepairedFit(coefficients, scaled, is_far, is_row_off, limit, between + floor, within)

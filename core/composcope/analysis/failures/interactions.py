@@ -10,8 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import chi2
 
-from composcope.analysis.arrays import Array, divide, double, row_dots, unit_rows
+from composcope.analysis.arrays import Array, divide, row_dots, unit_rows
+from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.failures.surprise import robust_mean
+from composcope.analysis.models.least_squares import held_out_weights
 
 MOST_CANDIDATES = 3000
 MOST_FOUND = 20
@@ -49,10 +51,15 @@ class Members:
         return np.square(along[inside[self.row_of]]).sum() / max((self.sizes[inside] - 1).sum(), 1) / self.sizes
 
 
-def with_terms(attributes: Array, found: list[Interaction]) -> Array:
-    """An intercept, the attributes, and a column for each interaction."""
-    products = [attributes[:, i] * attributes[:, j] for i, j in (each.pair for each in found)]
-    return double(np.column_stack([np.ones(len(attributes)), attributes, *products]))
+def with_terms(attributes: AttributeRows, found: list[Interaction], scale: Array | None = None) -> AttributeRows:
+    """An intercept, the attributes, and a column for each interaction. Each row is multiplied by its `scale`."""
+    pairs = np.array([each.pair for each in found], dtype=int).reshape(-1, 2)
+    terms = attributes.with_intercept(products_of(attributes.values, pairs))
+    return terms if scale is None else AttributeRows(sparse.diags_array(scale) @ terms.values)
+
+
+def products_of(values: sparse.csr_array, pairs: Array) -> sparse.csr_array:
+    return sparse.csr_array(values[:, pairs[:, 0]].multiply(values[:, pairs[:, 1]]))
 
 
 def effective_dimensions(residuals: Array) -> float:
@@ -64,26 +71,28 @@ def effective_dimensions(residuals: Array) -> float:
 
 
 def find_interactions(
-    attributes: Array, vectors: Array, variances: Array, members: Members, floor: float
+    attributes: AttributeRows, vectors: Array, variances: Array, members: Members, floor: float
 ) -> Interactions:
     """`variances` says how noisy each row's vector is. Squared errors below `floor` are rounding."""
     pairs, rows_with = _candidates(attributes, members.sizes)
-    scale = 1 / np.sqrt(variances)
-    basis, singular, _ = np.linalg.svd(with_terms(attributes, []) * scale[:, None], full_matrices=False)
-    basis = basis[:, singular > 1e-9 * singular[0]]
+    if not len(pairs):
+        return Interactions([], pairs, np.empty(0))
+    scale = np.sqrt(variances.min() / variances)
+    sums_alone = held_out_weights(with_terms(attributes, [], scale))
+    basis = np.empty((len(scale), 0))  # of the pairs found, beyond the sums
     residuals = vectors * scale[:, None]
-    residuals -= basis @ (basis.T @ residuals)
+    residuals -= sums_alone.fitted(residuals)
     terms = sparse.csr_array(rows_with.multiply(scale))
     lengths = terms.power(2).sum(axis=1)
-    free = lengths - np.square(terms @ basis).sum(axis=1)
+    free = lengths - sums_alone.explained(terms)
     is_open = free > 1e-6 * lengths
     testable, first_gains = is_open.copy(), np.zeros(len(pairs))
 
     least_along = chi2.isf(FALSE_ALARM / max(testable.sum(), 1), 1)
     found: list[Interaction] = []
     tries = 0
-    while is_open.any() and len(found) < MOST_FOUND and len(basis) - basis.shape[1] > 2:
-        slack = 1 - row_dots(basis, basis)
+    while is_open.any() and len(found) < MOST_FOUND and len(scale) - sums_alone.rank - len(found) > 2:
+        slack = 1 - sums_alone.leverage - row_dots(basis, basis)
         loose = slack > 1e-6
         noise = max(robust_mean(row_dots(residuals, residuals)[loose] / slack[loose]), floor * scale.max() ** 2)
         sums = terms @ residuals
@@ -95,7 +104,7 @@ def find_interactions(
             if gains[best] < least or (tries := tries + 1) > MOST_TRIES:
                 return Interactions(found, pairs[testable], first_gains[testable])
             term = terms[[best]].toarray()[0]
-            direction = (term - basis @ (basis.T @ term)) / np.sqrt(free[best])
+            direction = (term - sums_alone.fitted(term[:, None])[:, 0] - basis @ (basis.T @ term)) / np.sqrt(free[best])
             after = residuals - np.outer(direction, direction @ residuals)
             effect = sums[best] / free[best]
             # Entities that ignore their attributes all fall short in one direction, which can pass for an effect.
@@ -126,16 +135,16 @@ def _is_of_the_pair(inside: Array, effect: Array, after: Array, slack: Array, be
     return bool(np.mean((agreement > 0.15) & (along[inside] > -0.7)) >= 0.75)
 
 
-def _candidates(attributes: Array, sizes: Array) -> tuple[Array, sparse.csr_array]:
+def _candidates(attributes: AttributeRows, sizes: Array) -> tuple[Array, sparse.csr_array]:
     """Pairs of 0/1 attributes that occur together, and the rows that have each."""
-    is_flag = ((attributes == 0) | (attributes == 1)).all(axis=0)
-    flags = sparse.csc_array((attributes == 1) & is_flag, dtype=np.float64)
-    support = sparse.triu(flags.T @ flags, 1).tocoo()
+    flags = attributes.values.copy()
+    flags.data[np.isin(flags.indices, flags.indices[flags.data != 1])] = 0
+    flags.eliminate_zeros()
     # Two attributes in a single row can be blamed only when that row has no third.
-    is_bare_pair = (flags.sum(axis=1) == 2) & (sizes >= FEWEST_FOR_ONE_ROW)
-    bare = (flags[is_bare_pair].T @ flags[is_bare_pair]).toarray()
-    is_usable = (support.data > 1) | (bare[support.row, support.col] > 0)
+    bare = flags[(flags.sum(axis=1) == 2) & (sizes >= FEWEST_FOR_ONE_ROW)]
+    support = flags.T @ flags
+    support = sparse.triu(support.multiply((support > 1) + (bare.T @ bare > 0)), 1).tocoo()
     order = np.lexsort((support.col, support.row, -support.data))
-    order = order[is_usable[order]][:MOST_CANDIDATES][::-1]  # of two pairs that fit alike, the rarer comes first
+    order = order[:MOST_CANDIDATES][::-1]  # of two pairs that fit alike, the rarer comes first
     pairs = np.column_stack([support.row[order], support.col[order]])
-    return pairs, sparse.csr_array(flags[:, pairs[:, 0]].multiply(flags[:, pairs[:, 1]]).T)
+    return pairs, sparse.csr_array(products_of(flags, pairs).T)

@@ -70,7 +70,7 @@ def expected_errors(held_out: HeldOut, sizes: Array, row_errors: Array, within: 
     usable = np.ones(len(sizes), dtype=bool)
     if isinstance(held_out, WithLeverage):
         per_between += held_out.prediction_variance(np.ones(len(sizes)))
-        from_others += within * held_out.prediction_variance(1 / sizes)
+        from_others += within * held_out.prediction_variance(1 / sizes) if within else 0
         # A row of leverage 1 misses by a whole attribute, which says nothing about noise.
         usable = held_out.leverage < 1 if np.count_nonzero(held_out.leverage < 1) >= 3 else usable
     from_within = from_others + within / sizes

@@ -1,14 +1,19 @@
 """Orthonormal bases of centred matrices: the rank cut and the reduction of wide ones."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh
 
 from composcope.analysis.arrays import Array, column_means, double, row_chunks
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.factors import inverse_root
 
 # A direction this much weaker than the strongest is float32 rounding, not data.
 RANK_TOLERANCE = 3e-6
 FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
+LARGE = 200  # columns
 
 
 def dimension_cap(rows: int) -> int:
@@ -19,7 +24,7 @@ def dimension_cap(rows: int) -> int:
 class Centred:
     """One side of a CCA. `matrix - mean` is the centred original times `rotation`, if there is one."""
 
-    matrix: Array
+    matrix: Any
     mean: Array
     scatter: Array
     rounding: float  # the singular value that rounding the original to float32 could explain
@@ -37,12 +42,32 @@ class Centred:
         variances, vectors = principal_axes(centred @ centred.T, rounding)
         rotation = centred.T @ (vectors / np.sqrt(variances))
         rotated = centred @ rotation
-        return cls(rotated, np.zeros(len(variances)), rotated.T @ rotated, rounding, rotation)
+        return cls(rotated, np.zeros(len(variances)), np.diag(variances), rounding, rotation)
 
-    def times(self, weights: Array) -> Array:
-        """The centred matrix times `weights`."""
-        chunks = row_chunks(*self.matrix.shape)
-        return np.concatenate([(self.matrix[chunk] - self.mean) @ weights for chunk in chunks])
+    @classmethod
+    def of_attributes(cls, attributes: AttributeRows) -> "Centred":
+        if not attributes.is_sparse or attributes.shape[1] > len(attributes):
+            return cls.of(attributes.matrix.toarray())
+        mean = attributes.mean
+        return SparseCentred(attributes.values, mean, attributes.gram - len(attributes) * np.outer(mean, mean), 0)
+
+    def times(self, weights: Array, rows: Array | None = None) -> Array:
+        """The centred matrix, or some of its rows, times `weights`."""
+        return np.concatenate([(self.matrix[some] - self.mean) @ weights for some in self._chunks(rows)])
+
+    def total(self, rows: Array) -> Array:
+        return np.sum([(self.matrix[some] - self.mean).sum(axis=0) for some in self._chunks(rows)], axis=0)
+
+    def against(self, other: "Centred", rows: Array | None = None) -> Array:
+        return scatter(self.matrix, self.mean, other.matrix, other.mean, rows)
+
+    def whitening(self, cap: int | None) -> tuple[Array, int]:
+        weights, rank = whitening(self.scatter, self.rounding, cap)
+        return self.refined(weights), rank
+
+    def _chunks(self, rows: Array | None) -> list[Array | slice]:
+        chunks = row_chunks(self.matrix.shape[0] if rows is None else len(rows), len(self.mean))
+        return [chunk if rows is None else rows[chunk] for chunk in chunks]
 
     def in_original_columns(self, weights: Array) -> Array:
         return weights if self.rotation is None else self.rotation @ weights
@@ -66,6 +91,31 @@ class Centred:
         return np.linalg.solve(np.linalg.cholesky(gram), whitening.T).T
 
 
+class SparseCentred(Centred):
+    """Subtracting the mean would fill the matrix, so it is taken from each product instead."""
+
+    def times(self, weights: Array, rows: Array | None = None) -> Array:
+        return (self.matrix if rows is None else self.matrix[rows]) @ weights - self.mean @ weights
+
+    def total(self, rows: Array) -> Array:
+        return self.matrix[rows].sum(axis=0) - len(rows) * self.mean
+
+    def against(self, other: Centred, rows: Array | None = None) -> Array:
+        rows = np.arange(self.matrix.shape[0]) if rows is None else rows
+        if other is self:
+            products = (self.matrix[rows].T @ self.matrix[rows]).toarray()
+            products -= np.outer(self.matrix[rows].sum(axis=0), self.mean)
+        else:
+            products = sum(self.matrix[some].T @ (other.matrix[some] - other.mean) for some in other._chunks(rows))
+        return products - np.outer(self.mean, other.total(rows))
+
+    def whitening(self, cap: int | None) -> tuple[Array, int]:
+        root = inverse_root(self.scatter)
+        if cap is None or root.shape[1] <= cap:
+            return root, root.shape[1]
+        return whitening(self.scatter, self.rounding, cap)
+
+
 def scatter(left: Array, left_mean: Array, right: Array, right_mean: Array, rows: Array | None = None) -> Array:
     """(left - left_mean)' (right - right_mean), over `rows` or over all rows."""
     total = np.zeros((left.shape[1], right.shape[1]))
@@ -78,7 +128,10 @@ def scatter(left: Array, left_mean: Array, right: Array, right_mean: Array, rows
 
 def principal_axes(scatter_matrix: Array, rounding: float) -> tuple[Array, Array]:
     """Eigenvalues above rounding level, largest first, and their eigenvectors."""
-    values, vectors = np.linalg.eigh(scatter_matrix)
+    if np.count_nonzero(scatter_matrix) == np.count_nonzero(values := np.diag(scatter_matrix)):  # rotated already
+        values, vectors = np.sort(values), np.eye(len(values))[:, np.argsort(values, kind="stable")]
+    else:
+        values, vectors = np.linalg.eigh(scatter_matrix)
     keep = values > max(RANK_TOLERANCE**2 * values[-1], rounding**2)
     return values[keep][::-1], vectors[:, keep][:, ::-1]
 
@@ -95,3 +148,16 @@ def whitening(scatter_matrix: Array, rounding: float, cap: int | None) -> tuple[
         mixing = np.linalg.eigh(np.diag(values) + (vectors.T * nudge) @ vectors)[1][:, ::-1][:, :cap]
         return vectors @ mixing / np.sqrt(values @ mixing**2), rank
     return vectors[:, :cap] / np.sqrt(values[:cap]), rank
+
+
+def fold_whitening(scatter_matrix: Array, rounding: float, cap: int | None) -> Array:
+    """`whitening` without the rank, which spares a large matrix its full eigendecomposition."""
+    size = len(scatter_matrix)
+    if size >= LARGE and (cap is None or size <= cap):
+        return inverse_root(scatter_matrix, rounding**2)
+    if size >= 3 * LARGE and cap is not None and size >= 3 * cap:
+        values, vectors = eigh(scatter_matrix, subset_by_index=[size - cap - 1, size - 1], check_finite=False)
+        is_tied = values[1] - values[0] < 1e-9 * values[0]
+        if not is_tied and values[0] > max(RANK_TOLERANCE**2 * values[-1], rounding**2):
+            return vectors[:, 1:] / np.sqrt(values[1:])
+    return whitening(scatter_matrix, rounding, cap)[0]

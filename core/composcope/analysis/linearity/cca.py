@@ -9,8 +9,9 @@ from typing import Literal
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, divide, row_chunks
-from composcope.analysis.linearity.bases import Centred, dimension_cap, scatter, whitening
+from composcope.analysis.arrays import Array, column_means, column_variances, divide
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.linearity.bases import LARGE, Centred, dimension_cap, fold_whitening
 from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError
 
@@ -47,23 +48,21 @@ class Variates:
     scores: Array  # entities x components
 
 
-def fit_cca(attributes: Array, embeddings: Array, *, reduction: Reduction, seed: int) -> Cca:
+def fit_cca(attributes: AttributeRows, embeddings: Array, *, reduction: Reduction, seed: int) -> Cca:
     cap = None if reduction == "none" else dimension_cap(len(attributes))
-    side_a, side_u = Centred.of(attributes), Centred.of(embeddings)
+    side_a, side_u = Centred.of_attributes(attributes), Centred.of(embeddings)
     if np.diag(side_u.scatter).max(initial=0) <= side_u.rounding**2:
         raise InputError(
             "The embeddings differ only by rounding error, so there is nothing to explain. "
             "Check the export, or turn off unit length if all vectors point the same way."
         )
-    white_a, rank_a = whitening(side_a.scatter, side_a.rounding, cap)
-    white_u, rank_u = whitening(side_u.scatter, side_u.rounding, cap)
+    (white_a, rank_a), (white_u, rank_u) = side_a.whitening(cap), side_u.whitening(cap)
     if reduction == "random" and cap is not None and rank_u > cap:
         side_u = side_u.projected(cap, generator(seed, Stream.PROJECTION))
-        white_u = whitening(side_u.scatter, side_u.rounding, None)[0]
-    white_a, white_u = side_a.refined(white_a), side_u.refined(white_u)
+        white_u = side_u.whitening(None)[0]
 
-    cross = scatter(side_a.matrix, side_a.mean, side_u.matrix, side_u.mean)
-    left, correlations, right = np.linalg.svd(white_a.T @ cross @ white_u)
+    cross = side_a.against(side_u)
+    left, correlations, right = np.linalg.svd(white_a.T @ (cross @ white_u))
     weights_a, weights_u = white_a @ left, white_u @ right.T
 
     # Signs are arbitrary: point each pair of variates toward the attribute that it follows most closely.
@@ -81,13 +80,17 @@ def fit_cca(attributes: Array, embeddings: Array, *, reduction: Reduction, seed:
     )
 
 
-def variates(canonical: CanonicalSide, original: Array, components: int) -> Variates:
-    weights = canonical.basis_weights[:, :components] * np.sqrt(len(original) - 1)
+def variates(canonical: CanonicalSide, original: Array | None, components: int) -> Variates:
+    """`original` is needed only where the side was projected."""
+    side = canonical.side if original is None else Centred(original, column_means(original), np.empty(0), 0)
+    weights = canonical.basis_weights[:, :components] * np.sqrt(side.matrix.shape[0] - 1)
     scores = canonical.side.times(weights)
-    mean = column_means(original)
-    squares = sum(np.square(original[chunk] - mean).sum(axis=0) for chunk in row_chunks(*original.shape))
-    lengths = np.sqrt(np.asarray(squares) * (len(original) - 1))
-    loadings = divide(scatter(original, mean, scores, np.zeros(components)), lengths[:, None])
+    covariances = side.in_original_columns(side.against(Centred(scores, np.zeros(components), np.empty(0), 0)))
+    if original is not None:
+        squares = len(original) * column_variances(original)
+    else:
+        squares = np.diag(side.scatter) if side.rotation is None else np.square(side.rotation) @ np.diag(side.scatter)
+    loadings = divide(covariances, np.sqrt(np.maximum(squares, 0) * (len(scores) - 1))[:, None])
     return Variates(canonical.side.in_original_columns(weights), loadings, scores)
 
 
@@ -106,32 +109,31 @@ def held_out_correlations(cca: Cca, folds: Array, components: int) -> Array:
     a, u = cca.attributes.side, cca.embeddings.side
     sums = np.zeros((3, components))
     for fold in np.unique(folds):
-        test = np.flatnonzero(folds == fold)
-        training_rows = len(folds) - len(test)
-        if training_rows < 3:
+        test, training = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        if len(training) < 3:
             continue
-        shift_a, white_a = _training_basis(cca.attributes, test, training_rows)
-        shift_u, white_u = _training_basis(cca.embeddings, test, training_rows)
-        cross = cca.cross_scatter - scatter(a.matrix, a.mean, u.matrix, u.mean, test)
-        cross -= training_rows * np.outer(shift_a, shift_u)
-        left, _, right = np.linalg.svd(white_a.T @ cross @ white_u, full_matrices=False)
+        shift_a, white_a = _training_basis(cca.attributes, test, training)
+        shift_u, white_u = _training_basis(cca.embeddings, test, training)
+        cross = cca.cross_scatter - a.against(u, test) - len(training) * np.outer(shift_a, shift_u)
+        left, _, right = np.linalg.svd(white_a.T @ (cross @ white_u), full_matrices=False)
         weights_a, weights_u = white_a @ left[:, :components], white_u @ right[:components].T
-        for chunk in row_chunks(len(test), len(u.mean)):
-            x = (a.matrix[test[chunk]] - (a.mean + shift_a)) @ weights_a
-            y = (u.matrix[test[chunk]] - (u.mean + shift_u)) @ weights_u
-            sums[:, : x.shape[1]] += [(x * y).sum(axis=0), (x * x).sum(axis=0), (y * y).sum(axis=0)]
+        x, y = a.times(weights_a, test) - shift_a @ weights_a, u.times(weights_u, test) - shift_u @ weights_u
+        sums[:, : x.shape[1]] += [(x * y).sum(axis=0), (x * x).sum(axis=0), (y * y).sum(axis=0)]
     scale = np.sqrt(sums[1] * sums[2])
     return np.where(scale > 1e-12, np.clip(divide(sums[0], scale), -1, 1), np.nan)
 
 
-def _training_basis(canonical: CanonicalSide, test: Array, training_rows: int) -> tuple[Array, Array]:
+def _training_basis(canonical: CanonicalSide, test: Array, training: Array) -> tuple[Array, Array]:
     """How far the training mean is from the overall mean, and the training rows' whitening."""
     side = canonical.side
-    test_sum = sum((side.matrix[test[c]] - side.mean).sum(axis=0) for c in row_chunks(len(test), len(side.mean)))
-    shift = -np.asarray(test_sum) / training_rows
-    training = side.scatter - scatter(side.matrix, side.mean, side.matrix, side.mean, test)
-    training -= training_rows * np.outer(shift, shift)
-    # The subtraction leaves residue in proportion to the whole scatter, which must not pass for variance.
+    shift = -side.total(test) / len(training)
+    # The subtraction below leaves residue in proportion to the whole scatter, which must not pass for variance.
     rounding = max(side.rounding, 1e-6 * float(np.sqrt(np.diag(side.scatter).max())))
-    cap = dimension_cap(training_rows) if canonical.is_capped else None
-    return shift, whitening(training, rounding, cap)[0]
+    cap = dimension_cap(len(training)) if canonical.is_capped else None
+    if side.rotation is not None and cap is not None and 3 * LARGE <= len(training) < len(shift):
+        # With more columns than rows, the rows' own products are the smaller matrix.
+        centred = side.matrix[training] - shift
+        axes = fold_whitening(centred @ centred.T, rounding, cap)
+        return shift, centred.T @ (axes * np.linalg.norm(axes, axis=0))
+    scatter = side.scatter - side.against(side, test) - len(training) * np.outer(shift, shift)
+    return shift, fold_whitening(scatter, rounding, cap)

@@ -9,7 +9,9 @@ M_k = M[k:, k:], and take T_k = -sum log(1 - rho^2) = -log det(I - M_k M_k').
 import numpy as np
 from scipy import sparse
 
-from composcope.analysis.arrays import Array, distinct_rows
+from composcope.analysis.arrays import Array
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.linearity.bases import SparseCentred
 from composcope.analysis.linearity.cca import Cca
 from composcope.analysis.shuffles import p_value
 
@@ -19,14 +21,17 @@ STORED_BASIS_VALUES = 1 << 24
 
 
 class CcaShuffles:
-    def __init__(self, cca: Cca, attributes: Array, components: int) -> None:
+    def __init__(self, cca: Cca, attributes: AttributeRows, components: int) -> None:
         self._components = components
         self._embeddings = cca.embeddings
-        first, self._kinds = distinct_rows(attributes)
+        first, self._kinds = attributes.distinct()
         a = cca.attributes
-        self._kind_basis = (a.side.matrix[first] - a.side.mean) @ a.basis_weights
+        # A sparse A stands in for its basis until the end. Its mean drops out, since U is centred.
+        is_sparse = isinstance(a.side, SparseCentred)
+        self._to_basis = a.basis_weights if is_sparse else None
+        self._kind_basis = a.side.matrix[first] if is_sparse else a.side.times(a.basis_weights, first)
         # Summing by kind is one sparse pass, which pays when there are far fewer kinds than entities.
-        self._sum_by_kind = 8 * len(first) <= len(attributes) and len(first) <= 4096
+        self._sum_by_kind = not is_sparse and 8 * len(first) <= len(attributes) and len(first) <= 4096
         u = cca.embeddings
         fits = len(attributes) * u.dimensions <= STORED_BASIS_VALUES
         self._basis = u.side.times(u.basis_weights) if fits else None
@@ -79,7 +84,7 @@ class CcaShuffles:
 
     def _finish(self, accumulated: Array) -> Array:
         if not self._sum_by_kind:
-            return accumulated
+            return accumulated if self._to_basis is None else self._to_basis.T @ accumulated
         return np.tensordot(self._kind_basis, accumulated, axes=(0, 0)).swapaxes(0, 1)
 
 

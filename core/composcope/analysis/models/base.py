@@ -2,11 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol, runtime_checkable
 
 from composcope.analysis.arrays import Array
+from composcope.analysis.attributes import AttributeRows
 
-Predict = Callable[[Array], Array]  # from rows of attributes to their vectors
+Predict = Callable[[AttributeRows], Array]
+
+
+class Scope(Enum):
+    """What a model can afford in a large study."""
+
+    EVERY_ROW = auto()
+    SCORED_ON_SAMPLE = auto()  # it learns from every row, but each prediction looks at them all
+    FITTED_ON_SAMPLE = auto()
 
 
 class HeldOut(Protocol):
@@ -39,7 +49,8 @@ class CompositionModel(Protocol):
     title: str
     brief_title: str  # for small charts
     is_sum: bool
+    scope: Scope
 
-    def held_out(self, attributes: Array, vectors: Array) -> HeldOut: ...
+    def held_out(self, attributes: AttributeRows, vectors: Array) -> HeldOut: ...
 
-    def fit(self, attributes: Array, vectors: Array) -> Predict: ...
+    def fit(self, attributes: AttributeRows, vectors: Array) -> Predict: ...

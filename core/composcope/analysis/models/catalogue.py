@@ -2,6 +2,7 @@
 
 from composcope.analysis.models.base import CompositionModel
 from composcope.analysis.models.least_squares import LeastSquares
+from composcope.analysis.models.pairwise import Pairwise
 from composcope.analysis.models.ridge import Ridge
 from composcope.analysis.models.simple import Mean, Nearest
 
@@ -9,6 +10,7 @@ MODELS: dict[str, CompositionModel] = {
     "mean": Mean(),
     "nearest": Nearest(),
     "additive": LeastSquares(),
-    "ridge": Ridge("Additive, with ridge", "Ridge sum"),
-    "pairwise": Ridge("Ridge with interactions", "With pairs", is_sum=False),
+    "ridge": Ridge("Additive, with ridge", "Ridge sum", is_tuned=False),
+    "tuned": Ridge("Additive, with tuned ridge", "Tuned sum", is_tuned=True),
+    "pairwise": Pairwise(),
 }

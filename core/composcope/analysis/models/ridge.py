@@ -1,39 +1,93 @@
-"""Ridge with a free intercept, solved in its kernel form.
+"""Ridge with a free intercept, left out exactly, at every penalty from one eigendecomposition.
 
-With M = (K + penalty I)^-1 and P = M - M11'M / 1'M1, leaving out row i gives the residual (PU)_i / P_ii.
+Let the centred A have the scatter V diag(d) V', and B = AV. At penalty p the attribute vectors are
+V diag(1 / (d + p)) B'U, the leverage is h_i = 1/q + sum_k B_ik^2 / (d_k + p), and the held-out residual is the fitted
+one over 1 - h_i.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, double
-from composcope.analysis.models.base import Predict, Predictions
+from composcope.analysis.arrays import Array, column_means, double, row_chunks, squared_distances
+from composcope.analysis.attributes import AttributeRows, Rows
+from composcope.analysis.factors import narrowed
+from composcope.analysis.models.base import Predict, Scope
+
+STEPS = 2  # in a decade
+PENALTIES = 10 ** (np.arange(-3 * STEPS, 4 * STEPS + 1) / STEPS)
+
+
+class Spectrum:
+    def __init__(self, attributes: AttributeRows) -> None:
+        self.mean, (rows, width) = attributes.mean, attributes.shape
+        if width <= rows:
+            variances, axes = np.linalg.eigh(attributes.gram - rows * np.outer(self.mean, self.mean))
+        else:
+            centred = attributes.dense() - self.mean
+            variances, axes = np.linalg.eigh(centred @ centred.T)
+        is_real = variances > 1e-12 * max(variances.max(initial=0), 1)
+        self.variances, axes = variances[is_real], np.ascontiguousarray(axes[:, is_real])
+        self.axes = axes if width <= rows else centred.T @ (axes / np.sqrt(self.variances))
+        gains, offset = 1 / (self.variances[:, None] + PENALTIES), self.mean @ self.axes
+        chunks = row_chunks(rows, 8 * width)
+        leverages = [np.square(attributes.times(self.axes, chunk) - offset) @ gains for chunk in chunks]
+        self.slack = 1 - 1 / rows - np.concatenate(leverages)  # rows x penalties
+
+
+class RidgeFit:
+    def __init__(self, attributes: AttributeRows, vectors: Array, step: int, coordinates: Array | None = None) -> None:
+        """`step` is a position in PENALTIES. `coordinates` are B'U, if they are at hand."""
+        spectrum, self.penalty = spectrum_of(attributes), float(PENALTIES[step])
+        self._attributes, self._vectors, self._slack = attributes, vectors, spectrum.slack[:, step]
+        mean = column_means(vectors)
+        self.coordinates = spectrum.axes.T @ attributes.sums(vectors, mean) if coordinates is None else coordinates
+        self.attribute_vectors = spectrum.axes @ (self.coordinates / (spectrum.variances + self.penalty)[:, None])
+        self.intercept = mean - spectrum.mean @ self.attribute_vectors
+
+    def fitted(self, attributes: AttributeRows, rows: Rows = slice(None)) -> Array:
+        return attributes.times(self.attribute_vectors, rows) + self.intercept
+
+    def predict(self, rows: Array) -> Array:
+        real = double(self._vectors[rows])
+        return real + (self.fitted(self._attributes, rows) - real) / self._slack[rows, None]
+
+    def held_out_error(self) -> float:
+        chunks = row_chunks(len(self._vectors), self._vectors.shape[1])
+        errors = [squared_distances(self.fitted(self._attributes, chunk), self._vectors[chunk]) for chunk in chunks]
+        return float(np.concatenate(errors) @ self._slack**-2)
+
+
+def spectrum_of(attributes: AttributeRows) -> Spectrum:
+    return attributes.memo.get("spectrum", lambda: Spectrum(attributes))
+
+
+def best_step(attributes: AttributeRows, vectors: Array) -> int:
+    """The penalty with the least leave-one-out error: the best decade, then the best step around it."""
+    vectors = narrowed(vectors)
+    coordinates = spectrum_of(attributes).axes.T @ attributes.sums(vectors)
+
+    def errors(steps: range) -> dict[int, float]:
+        usable = (step for step in steps if 0 <= step < len(PENALTIES))
+        return {step: RidgeFit(attributes, vectors, step, coordinates).held_out_error() for step in usable}
+
+    found = errors(range(0, len(PENALTIES), STEPS))
+    decade = min(found, key=found.__getitem__)
+    found |= errors(range(decade - STEPS + 1, decade)) | errors(range(decade + 1, decade + STEPS))
+    return min(found, key=found.__getitem__)
 
 
 @dataclass
 class Ridge:
     title: str
     brief_title: str
-    is_sum: bool = True  # otherwise every product of two different attributes is a feature too
-    penalty: float = 1.0
+    is_tuned: bool  # otherwise the penalty is 1
+    is_sum: bool = True
+    scope: Scope = Scope.EVERY_ROW
 
-    def held_out(self, attributes: Array, vectors: Array) -> Predictions:
-        inverse = np.linalg.inv(self._kernel(attributes, attributes) + self.penalty * np.eye(len(vectors)))
-        sums = inverse.sum(axis=1)
-        inverse -= np.outer(sums, sums / sums.sum())
-        inverse /= -np.diag(inverse).copy()[:, None]
-        np.fill_diagonal(inverse, 0)
-        return Predictions(inverse @ vectors)
+    def held_out(self, attributes: AttributeRows, vectors: Array) -> RidgeFit:
+        step = best_step(attributes, vectors) if self.is_tuned else int(np.searchsorted(PENALTIES, 1))
+        return RidgeFit(attributes, vectors, step)
 
-    def fit(self, attributes: Array, vectors: Array) -> Predict:
-        system = self._kernel(attributes, attributes) + self.penalty * np.eye(len(vectors))
-        solved = np.linalg.solve(system, np.column_stack([np.ones(len(vectors)), vectors]))
-        intercept = solved[:, 1:].sum(axis=0) / solved[:, 0].sum()
-        duals = solved[:, 1:] - np.outer(solved[:, 0], intercept)
-        return lambda unseen: intercept + self._kernel(unseen, attributes) @ duals
-
-    def _kernel(self, left: Array, right: Array) -> Array:
-        left, right = double(left), double(right)
-        linear = left @ right.T
-        return linear if self.is_sum else linear + (linear**2 - left**2 @ (right**2).T) / 2
+    def fit(self, attributes: AttributeRows, vectors: Array) -> Predict:
+        return self.held_out(attributes, vectors).fitted

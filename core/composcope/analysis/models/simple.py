@@ -1,47 +1,63 @@
 """Guesses that compose nothing, which a sum has to beat."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from composcope.analysis.arrays import Array, divide, double
-from composcope.analysis.models.base import Predict, Predictions
+from composcope.analysis.arrays import Array, column_means, divide, double, row_chunks
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.models.base import Predict, Scope
+
+PAIRS_AT_ONCE = 1 << 21
+
+
+class MeanOfOthers:
+    def __init__(self, vectors: Array) -> None:
+        self._vectors, self._total = vectors, vectors.sum(axis=0, dtype=np.float64)
+
+    def predict(self, rows: Array) -> Array:
+        return (self._total - self._vectors[rows]) / (len(self._vectors) - 1)
 
 
 class Mean:
-    title, brief_title, is_sum = "Guess the mean", "Mean", False
+    title, brief_title, is_sum, scope = "Guess the mean", "Mean", False, Scope.EVERY_ROW
 
-    def held_out(self, attributes: Array, vectors: Array) -> Predictions:
-        return Predictions(mean_of_others(vectors))
+    def held_out(self, attributes: AttributeRows, vectors: Array) -> MeanOfOthers:
+        return MeanOfOthers(vectors)
 
-    def fit(self, attributes: Array, vectors: Array) -> Predict:
-        return lambda unseen: np.tile(vectors.mean(axis=0), (len(unseen), 1))
+    def fit(self, attributes: AttributeRows, vectors: Array) -> Predict:
+        return lambda unseen: np.tile(column_means(vectors), (len(unseen), 1))
+
+
+class Neighbours:
+    """The mean of the known rows with the highest Jaccard overlap, or the least Euclidean distance."""
+
+    def __init__(self, attributes: AttributeRows, vectors: Array) -> None:
+        self._known, self._vectors, self._squares = attributes, vectors, attributes.values.power(2).sum(axis=1)
+
+    def predict(self, rows: Array) -> Array:
+        return self.of(self._known.take(rows), rows)
+
+    def of(self, queries: AttributeRows, own_rows: Array | None = None) -> Array:
+        pieces = np.array_split(np.arange(len(queries)), 1 + len(queries) * len(self._known) // PAIRS_AT_ONCE)
+        return np.concatenate([self._some(queries.dense(piece), piece, own_rows) for piece in pieces if len(piece)])
+
+    def _some(self, queries: Array, piece: Array, own_rows: Array | None) -> Array:
+        known, weights = self._known, np.ascontiguousarray(queries.T)
+        shared = np.concatenate([known.times(weights, chunk) for chunk in row_chunks(*known.shape)])
+        sizes = self._squares[:, None] + np.square(queries).sum(axis=1)
+        closeness = divide(shared, sizes - shared) if known.is_binary else 2 * shared - sizes
+        if own_rows is not None:
+            closeness[own_rows[piece], np.arange(len(piece))] = -np.inf
+        is_best = closeness >= closeness.max(axis=0) - 1e-11
+        used = np.flatnonzero(is_best.any(axis=1))
+        chunks = (used[chunk] for chunk in row_chunks(len(used), self._vectors.shape[1]))
+        return sum(double(is_best[rows].T) @ double(self._vectors[rows]) for rows in chunks) / is_best.sum(0)[:, None]
 
 
 class Nearest:
-    """The mean of the known rows with the highest Jaccard overlap, or the least Euclidean distance."""
+    title, brief_title, is_sum, scope = "Copy the nearest combination", "Neighbour", False, Scope.SCORED_ON_SAMPLE
 
-    title, brief_title, is_sum = "Copy the nearest combination", "Neighbour", False
+    def held_out(self, attributes: AttributeRows, vectors: Array) -> Neighbours:
+        return Neighbours(attributes, vectors)
 
-    def held_out(self, attributes: Array, vectors: Array) -> Predictions:
-        closeness = _closeness(attributes, attributes)
-        np.fill_diagonal(closeness, -np.inf)
-        return Predictions(_mean_of_closest(closeness, vectors))
-
-    def fit(self, attributes: Array, vectors: Array) -> Predict:
-        return lambda unseen: _mean_of_closest(_closeness(unseen, attributes), vectors)
-
-
-def mean_of_others(vectors: Array) -> Array:
-    return (vectors.sum(axis=0) - vectors) / (len(vectors) - 1)
-
-
-def _closeness(queries: Array, known: Array) -> Array:
-    if known.dtype != np.uint8:
-        return -cdist(queries, known)
-    shared = double(queries) @ double(known).T
-    return divide(shared, double(queries).sum(axis=1)[:, None] + double(known).sum(axis=1) - shared)
-
-
-def _mean_of_closest(closeness: Array, vectors: Array) -> Array:
-    is_best = closeness >= closeness.max(axis=1, keepdims=True) - 1e-12
-    return is_best / is_best.sum(axis=1, keepdims=True) @ vectors
+    def fit(self, attributes: AttributeRows, vectors: Array) -> Predict:
+        return Neighbours(attributes, vectors).of

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from composcope.analysis.arrays import Array
+from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity.cca import assign_folds, fit_cca, held_out_correlations
 from composcope.analysis.linearity.cca_shuffles import CcaShuffles
-from composcope.analysis.preprocessing import standardise
 from composcope.analysis.shuffles import Shuffler, Stream
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError, import_extra
@@ -95,7 +95,7 @@ class GraphTraining:
 
     def run(self, progress: Progress = silent, *, resume: bool = True) -> "GraphTraining":
         if self.described is not None:
-            require_enough(self.described.entities, standardise(self.described.entities.attributes))
+            require_enough(self.described.entities, AttributeRows.standardised(self.described.entities.matrix))
         state = self.load() if resume else None
         if self.settings.epochs not in self.snapshots:
             self._train(state, progress)
@@ -134,7 +134,7 @@ class GraphTraining:
     def linearity(self, epoch: int) -> Linearity:
         if epoch not in self._linearity:
             study, seed = self.study(epoch), self.settings.seed
-            attributes = standardise(study.attributes)
+            attributes = AttributeRows.standardised(study.matrix)
             cca = fit_cca(attributes, study.embeddings, reduction="pca", seed=seed)
             count = min(COMPONENTS, len(cca.correlations))
             test, shuffler = CcaShuffles(cca, attributes, count), Shuffler(np.zeros(len(study)), seed, Stream.ENTITIES)

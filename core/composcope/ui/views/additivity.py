@@ -45,8 +45,8 @@ def harder_split(result: Evaluation) -> None:
     if not design.is_binary:
         return
     st.subheader("What if two attributes were never seen together?", anchor=False)
-    shown = descriptions.commonest(design.attributes, MOST_PAIRS)
-    together = np.triu(descriptions.co_occurrence(design.attributes[:, shown]), 1)
+    shown = descriptions.commonest(design.attributes.matrix, MOST_PAIRS)
+    together = np.triu(descriptions.co_occurrence(design.attributes.matrix[:, shown]), 1)
     places = sorted(zip(*together.nonzero(), strict=True), key=lambda place: -together[place])[:MOST_PAIRS]
     pairs = {f"{names[shown[i]]} + {names[shown[j]]}": (names[shown[i]], names[shown[j]]) for i, j in places}
     left, right = st.columns(2)

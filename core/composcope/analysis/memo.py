@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+from composcope.errors import within_memory
+
 T = TypeVar("T")
 
 
@@ -15,7 +17,7 @@ class Memo:
         self._lock = threading.RLock()
 
     def get(self, name: Hashable, make: Callable[[], T]) -> T:
-        with self._lock:
+        with self._lock, within_memory():
             if name not in self._values:
                 self._values[name] = make()
             return self._values[name]

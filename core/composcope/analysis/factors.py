@@ -1,0 +1,44 @@
+"""Linear algebra for matrices with thousands of columns."""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from composcope.analysis.arrays import Array, column_means, row_chunks
+from composcope.analysis.shuffles import Stream, generator
+
+PIVOT_TOLERANCE = 1e-9
+MOST_VALUES, NARROW = 2_000_000, 64
+
+
+def inverse_root(gram: Array, rounding: float = 0) -> Array:
+    """T with as many columns as the rank, such that TT' is the pseudo-inverse and T' gram T the identity.
+
+    Cholesky with pivoting takes a fifth of an eigendecomposition's time. Pivots below `rounding` count as 0.
+    """
+    tolerance = max(PIVOT_TOLERANCE * np.diag(gram).max(), rounding)
+    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=tolerance, lower=1)
+    if not rank or np.diag(gram).max() <= tolerance:
+        return np.zeros((len(gram), 0))
+    kept, rest = pivots[:rank] - 1, pivots[rank:] - 1
+    root, null = np.zeros((len(gram), rank)), np.zeros((len(gram), len(rest)))
+    root[kept] = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=1)[0]).T
+    null[kept], null[rest] = -root[kept] @ factor[rank:, :rank].T, np.eye(len(rest))
+    null = np.linalg.qr(null)[0]
+    root -= null @ (null.T @ root)
+    return root
+
+
+def row_forms(left: sparse.csr_array, middle: Array, right: sparse.csr_array) -> Array:
+    """The diagonal of left middle right'."""
+    chunks = row_chunks(left.shape[0], middle.shape[1])
+    return np.concatenate([right[chunk].multiply(left[chunk] @ middle).sum(axis=1) for chunk in chunks])
+
+
+def narrowed(vectors: Array) -> Array:
+    """The vectors centred, and if they are very many, projected at random. Sums of squares keep their proportions."""
+    mean = column_means(vectors)
+    if vectors.size <= MOST_VALUES or len(mean) <= NARROW:
+        return vectors - mean
+    projection = np.linalg.qr(generator(0, Stream.NARROWING).standard_normal((len(mean), NARROW)))[0]
+    return np.concatenate([(vectors[chunk] - mean) @ projection for chunk in row_chunks(*vectors.shape)])

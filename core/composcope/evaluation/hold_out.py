@@ -1,0 +1,51 @@
+"""A harder split: every row that has two attributes is held out at once."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.models.base import Scope
+from composcope.analysis.models.catalogue import MODELS
+from composcope.analysis.scoring import Guess, Predictor
+from composcope.analysis.shuffles import Stream, sample_rows
+from composcope.errors import InputError, name_some
+from composcope.evaluation.baselines import MOST_ROWS, affordable_rows
+from composcope.evaluation.run import Run
+
+SAMPLED_TEST_ROWS = 1000
+
+
+def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
+    """Score every predictor on the rows that have both attributes, with none of those rows in training."""
+    names, design, seed = run.study.attribute_names, run.design, run.settings.seed
+    if unknown := [name for name in (first, second) if name not in names]:
+        raise InputError(f"No attribute is called {name_some(unknown)}. Choose from {name_some(names, 20)}.")
+    has_both = (design.attributes.matrix[:, [names.index(first), names.index(second)]].toarray() == 1).all(axis=1)
+    if first == second or not has_both.any() or np.count_nonzero(~has_both) < 2:
+        raise InputError(
+            f"{has_both.sum():,} of the {design.rows:,} rows have both '{first}' and '{second}'. "
+            "Choose two different 0/1 attributes that occur together in some rows, and not in all."
+        )
+    test, training = np.flatnonzero(has_both), np.flatnonzero(~has_both)
+    test = test[
+        sample_rows(len(test), MOST_ROWS if design.rows <= MOST_ROWS else SAMPLED_TEST_ROWS, seed, Stream.QUERIES)
+    ]
+    few = training[
+        sample_rows(len(training), affordable_rows(Scope.FITTED_ON_SAMPLE, len(training)), seed, Stream.BASELINES)
+    ]
+    known = {len(rows): (design.attributes.take(rows), design.vectors[rows]) for rows in (few, training)}
+    sizes = {name: len(few if model.scope is Scope.FITTED_ON_SAMPLE else training) for name, model in MODELS.items()}
+
+    def guess_of(name: str) -> Guess:
+        predict = MODELS[name].fit(*known[sizes[name]])
+
+        def guess(rows: Array) -> Array:
+            return predict(design.attributes.take(rows))
+
+        return guess
+
+    scored = {name: Predictor.score(guess_of(name), guess_of("mean"), design.vectors, test, test) for name in MODELS}
+    scores = {name: replace(predictor, k=run.settings.k).scores() for name, predictor in scored.items()}
+    return pd.DataFrame.from_dict(scores, orient="index").assign(test_rows=len(test), training_rows=sizes)
