@@ -12,6 +12,7 @@ from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity import bases, cca
 from composcope.analysis.models.least_squares import SparseWeights, held_out_weights
 from composcope.analysis.models.ridge import PENALTIES
+from composcope.analysis.retrieval import rank_predictions
 from composcope.evaluation import baselines
 from tests import reference
 
@@ -181,3 +182,16 @@ def test_the_verbs_give_the_expected_fits(shared):
     assert list(result.baselines.loc[["ridge", "tuned"], "r2"]) == pytest.approx([0.591, 0.600], abs=6e-4)
     assert list(result.shares.loc[["lemma", "features"], "alone"]) == pytest.approx([0.562, 0.022], abs=6e-4)
     assert result.baselines.loc["additive", "hits"] == pytest.approx(result.additivity["hits"].value)
+
+
+@pytest.mark.parametrize("offset", [0, 3, 300])
+def test_ranks_screened_in_single_precision_are_exact(offset):
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(offset, 1, (1500, 40))
+    vectors[1000:1100] = vectors[:100] * 2 + np.repeat([0, 1e-7], 50)[:, None] * rng.normal(size=(100, 40))
+    predicted = rng.normal(vectors[:120], 2)
+    found = rank_predictions(predicted, np.arange(120), vectors)
+    gaps = reference.unit(predicted) @ reference.unit(vectors).T
+    gaps -= np.diag(gaps).copy()[:, None]
+    assert (found.above == (gaps > 1e-11).sum(axis=1)).all()
+    assert (found.tied == (np.abs(gaps) <= 1e-11).sum(axis=1)).all()

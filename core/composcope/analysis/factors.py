@@ -17,16 +17,21 @@ def inverse_root(gram: Array, rounding: float = 0) -> Array:
     Cholesky with pivoting takes a fifth of an eigendecomposition's time. Pivots below `rounding` count as 0.
     """
     tolerance = max(PIVOT_TOLERANCE * np.diag(gram).max(), rounding)
-    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=tolerance, lower=1)
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=tolerance, lower=1)
     if not rank or np.diag(gram).max() <= tolerance:
         return np.zeros((len(gram), 0))
     kept, rest = pivots[:rank] - 1, pivots[rank:] - 1
     root, null = np.zeros((len(gram), rank)), np.zeros((len(gram), len(rest)))
-    root[kept] = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=1)[0]).T
+    root[kept] = lapack.dtrtri(np.triu(factor[:rank, :rank].T).T, lower=1, overwrite_c=1)[0].T
     null[kept], null[rest] = -root[kept] @ factor[rank:, :rank].T, np.eye(len(rest))
     null = np.linalg.qr(null)[0]
     root -= null @ (null.T @ root)
     return root
+
+
+def positive_inverse(matrix: Array) -> Array:
+    lower = lapack.dpotri(lapack.dpotrf(matrix, lower=1)[0], lower=1)[0]
+    return lower + np.tril(lower, -1).T
 
 
 def row_forms(left: sparse.csr_array, middle: Array, right: sparse.csr_array) -> Array:

@@ -8,6 +8,7 @@ from scipy.special import digamma
 from composcope.analysis.arrays import Array, row_chunks, row_dots, unit_rows
 
 COSINE_ROUNDING = 1e-11
+SCREENED_FROM = 1000  # vectors
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,26 @@ def rank_predictions(predicted: Array, true_rows: Array, vectors: Array) -> Rank
     true_cosines = row_dots(queries, unit_rows(vectors[true_rows]))
     counts = np.zeros((2, len(queries)), dtype=np.intp)
     for chunk in row_chunks(len(vectors), 2 * max(len(queries), vectors.shape[1])):
-        ranks = count_rivals(queries @ unit_rows(vectors[chunk]).T, true_cosines, np.ones(len(queries)))
+        units = unit_rows(vectors[chunk])
+        ranks = _screened(queries, units, true_cosines) if len(vectors) >= SCREENED_FROM else None
+        ranks = ranks or count_rivals(queries @ units.T, true_cosines, np.ones(len(queries)))
         counts += ranks.above, ranks.tied
     return Ranks(counts[0], np.maximum(counts[1], 1))
+
+
+def _screened(queries: Array, units: Array, true_cosines: Array) -> Ranks | None:
+    """Single precision decides all but the close calls, which are computed again. None if those are many."""
+    gaps = queries.astype(np.float32) @ units.astype(np.float32).T
+    gaps -= true_cosines.astype(np.float32)[:, None]
+    worst_rounding = (units.shape[1] + 8) * np.finfo(np.float32).eps / 2
+    above = _count(gaps > worst_rounding)
+    close = np.flatnonzero(np.abs(gaps, out=gaps) <= worst_rounding)
+    if len(close) > gaps.size / 200:
+        return None
+    rows, rivals = np.unravel_index(close, gaps.shape)
+    exact = row_dots(queries[rows], units[rivals]) - true_cosines[rows]
+    above += np.bincount(rows[exact > COSINE_ROUNDING], minlength=len(queries))
+    return Ranks(above, np.bincount(rows[np.abs(exact) <= COSINE_ROUNDING], minlength=len(queries)))
 
 
 def cosines_to(vector: Array, vectors: Array) -> Array:

@@ -168,7 +168,8 @@ def _repair(
         predicted[~testable] = means[~testable]
         errors = np.square(means - predicted).sum(axis=1)
 
-        per_between = weights.prediction_variance(scale**2) / scale**2 + 1
+        # Without members, weights differ only for rows that are off, and those do vary more.
+        per_between = weights.prediction_variance(scale**2 if within else np.ones(rows)) / scale**2 + 1
         from_others = floor + (within * weights.prediction_variance(scale**2 / sizes) / scale**2 if within else 0)
         from_within = from_others + within / sizes
         between = 0.0
@@ -184,6 +185,8 @@ def _repair(
         limit = max(1.2, surprise.unusual_above(judged, ENTITY_DEVIATIONS))
         is_far = squares > limit
         variances = between + within / sizes + floor
+        if not (within or is_far.any() or is_row_off.any() or is_distrusted.any()):  # another round would be the same
+            break
     coefficients = weights.attribute_vectors(coordinates)
     scaled = (vectors - predicted[row_of]) / np.sqrt(entity_error)[row_of, None]
     return RepairedFit(coefficients, scaled, is_far, is_row_off, limit, between + floor, within)

@@ -5,6 +5,7 @@ Qa'Qu, and its singular vectors turn both bases into canonical variates.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from composcope.analysis.arrays import Array, column_means, column_variances, di
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity.bases import LARGE, Centred, dimension_cap, fold_whitening
 from composcope.analysis.shuffles import Stream, generator
+from composcope.analysis.threads import side_by_side
 from composcope.errors import InputError
 
 Reduction = Literal["pca", "random", "none"]
@@ -106,21 +108,25 @@ def held_out_correlations(cca: Cca, folds: Array, components: int) -> Array:
     correlations, stays defined when a fold is tiny or lacks a rare attribute. NaN where no fold has the
     component.
     """
-    a, u = cca.attributes.side, cca.embeddings.side
-    sums = np.zeros((3, components))
-    for fold in np.unique(folds):
-        test, training = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if len(training) < 3:
-            continue
-        shift_a, white_a = _training_basis(cca.attributes, test, training)
-        shift_u, white_u = _training_basis(cca.embeddings, test, training)
-        cross = cca.cross_scatter - a.against(u, test) - len(training) * np.outer(shift_a, shift_u)
-        left, _, right = np.linalg.svd(white_a.T @ (cross @ white_u), full_matrices=False)
-        weights_a, weights_u = white_a @ left[:, :components], white_u @ right[:components].T
-        x, y = a.times(weights_a, test) - shift_a @ weights_a, u.times(weights_u, test) - shift_u @ weights_u
-        sums[:, : x.shape[1]] += [(x * y).sum(axis=0), (x * x).sum(axis=0), (y * y).sum(axis=0)]
+    sums = np.sum(side_by_side([partial(_fold_sums, cca, folds == fold, components) for fold in np.unique(folds)]), 0)
     scale = np.sqrt(sums[1] * sums[2])
     return np.where(scale > 1e-12, np.clip(divide(sums[0], scale), -1, 1), np.nan)
+
+
+def _fold_sums(cca: Cca, is_test: Array, components: int) -> Array:
+    """The sums of xy, xx and yy over one fold, for each pair of variates x and y."""
+    a, u, sums = cca.attributes.side, cca.embeddings.side, np.zeros((3, components))
+    test, training = np.flatnonzero(is_test), np.flatnonzero(~is_test)
+    if len(training) < 3:
+        return sums
+    shift_a, white_a = _training_basis(cca.attributes, test, training)
+    shift_u, white_u = _training_basis(cca.embeddings, test, training)
+    cross = cca.cross_scatter - a.against(u, test) - len(training) * np.outer(shift_a, shift_u)
+    left, _, right = np.linalg.svd(white_a.T @ (cross @ white_u), full_matrices=False)
+    weights_a, weights_u = white_a @ left[:, :components], white_u @ right[:components].T
+    x, y = a.times(weights_a, test) - shift_a @ weights_a, u.times(weights_u, test) - shift_u @ weights_u
+    sums[:, : x.shape[1]] = [(x * y).sum(axis=0), (x * x).sum(axis=0), (y * y).sum(axis=0)]
+    return sums
 
 
 def _training_basis(canonical: CanonicalSide, test: Array, training: Array) -> tuple[Array, Array]:

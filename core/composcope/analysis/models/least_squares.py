@@ -96,6 +96,10 @@ class SparseWeights(HeldOutWeights):
         return (self.basis[[row]] @ self.to_attributes[: self.basis.shape[1]])[0]
 
     def _spread(self, variances: Array) -> Array:
+        if not np.ptp(variances):  # then only the rows of leverage 1 need a product
+            further, width = self.to_attributes[self.basis.shape[1] :], self.basis.shape[1]
+            alone = self.coefficients[:, width:] @ row_dots(further @ (self.basis.T @ self.basis), further)
+            return variances * np.where(self.leverage < 1, self.own * (self.own - 1), alone)
         weighted = self.basis.T @ sparse.diags_array(variances) @ self.basis
         middle = self.to_attributes @ (weighted @ self.to_attributes.T)
         return row_forms(self.coefficients, middle, self.coefficients)

@@ -7,6 +7,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.factors import positive_inverse
 from composcope.analysis.models.base import Predict, Predictions, Scope
 
 
@@ -21,7 +22,7 @@ class Pairwise:
     title, brief_title, is_sum, scope = "Ridge with interactions", "With pairs", False, Scope.FITTED_ON_SAMPLE
 
     def held_out(self, attributes: AttributeRows, vectors: Array) -> Predictions:
-        inverse = np.linalg.inv(np.add(*kernels(attributes, attributes)) + np.eye(len(vectors)))
+        inverse = positive_inverse(np.add(*kernels(attributes, attributes)) + np.eye(len(vectors)))
         sums = inverse.sum(axis=1)
         inverse -= np.outer(sums, sums / sums.sum())
         inverse /= -np.diag(inverse).copy()[:, None]
