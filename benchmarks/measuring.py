@@ -13,7 +13,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
 
 import composcope
 
@@ -44,6 +47,16 @@ def released() -> Iterator[dict[str, str]]:
         yield os.environ | {"PYTHONPATH": str(Path(folder, "core"))}
 
 
+def lexical_design(rows: int, dimensions: int, columns: int, levels: int) -> tuple[Any, pd.DataFrame]:
+    """Float32 sums plus noise, and a table of their words. Rows are distinct, if there are enough combinations."""
+    rng, cells = np.random.default_rng(0), levels**columns
+    codes = np.unravel_index(rng.choice(cells, rows, replace=rows > cells), (levels,) * columns)
+    embeddings = rng.standard_normal((rows, dimensions), dtype=np.float32)
+    for code in codes:
+        embeddings += rng.standard_normal((levels, dimensions), dtype=np.float32)[code]
+    return embeddings, pd.DataFrame({f"slot{i}": [f"w{level}" for level in code] for i, code in enumerate(codes)})
+
+
 def whole_analysis(*data: object, shuffles: int) -> None:
     """Results are computed on demand, so ask for them."""
     result = composcope.analyze(*data, permutations=shuffles)
@@ -64,7 +77,7 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 def in_fresh_process(work: Callable[[], T]) -> tuple[T, int]:
     """What `work` returns in a new interpreter, and that process's peak resident bytes. Linux and macOS only."""
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work).result(), pool.submit(_peak_bytes).result()
+        return pool.submit(work).result(), pool.submit(peak_bytes).result()
 
 
 def at_least(label: str, value: float, target: float, unit: str = "times") -> bool:
@@ -80,7 +93,7 @@ def _report(line: str, *, is_met: bool) -> bool:
     return is_met
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     import resource  # Windows lacks it, and can still run the timings
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -1,4 +1,4 @@
-"""How time and memory grow with the number of rows, on generated data."""
+"""How time and memory grow with the number of rows, attributes and dimensions, on generated data."""
 
 import argparse
 import sys
@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.measuring import MEGABYTE, at_most, in_fresh_process, seconds, whole_analysis
+from benchmarks.measuring import MEGABYTE, at_most, in_fresh_process, lexical_design, seconds, whole_analysis
 from composcope.analysis.arrays import Array, row_chunks
 
 DIMENSIONS = 384
@@ -19,6 +19,9 @@ SHAPES = {
     False: (f"{COMBINATIONS} combinations", (2_500, 25_000, LARGEST)),
     True: ("every row distinct", (10_000, 100_000)),
 }
+# Two columns of words. For each thing that grows: the dimensions and attributes before, and after.
+LEXICAL_ROWS = 10_000
+WIDENINGS = {"attributes": ((300, 200), (300, 2_000)), "dimensions": ((100, 200), (1_000, 200))}
 
 
 def generate(rows: int, *, distinct: bool) -> tuple[Array, Array]:
@@ -63,19 +66,38 @@ def check_time(shuffles: int, repeats: int) -> list[bool]:
     return met
 
 
+def time_lexical(dimensions: int, attributes: int, shuffles: int, repeats: int) -> float:
+    embeddings, table = lexical_design(LEXICAL_ROWS, dimensions, 2, attributes // 2)
+    return seconds(partial(whole_analysis, embeddings, table, shuffles=shuffles), repeats)
+
+
+def check_width(shuffles: int, repeats: int) -> list[bool]:
+    print(f"Time for ten times the width, on {LEXICAL_ROWS:,} distinct rows with two columns, best of {repeats}")
+    time_analysis(1_000, False, shuffles)  # loads the libraries
+    met = []
+    for what, shapes in WIDENINGS.items():
+        before, after = (time_lexical(*shape, shuffles, repeats) for shape in shapes)
+        sizes = " to ".join(
+            f"{dimensions:,} dimensions and {attributes:,} attributes" for dimensions, attributes in shapes
+        )
+        met.append(at_most(f"{what}: {sizes}, {before:.2f} s to {after:.2f} s", after / before, TIME_TARGET))
+    return met
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scaling", description=__doc__)
     parser.add_argument("--shuffles", type=int, default=9, help="shuffles in each analysis (default: %(default)s)")
     parser.add_argument("--repeats", type=int, default=2, help="runs of each timing (default: %(default)s)")
-    parser.add_argument("--only", choices=["time", "memory"], help="run one of the two checks")
+    parser.add_argument("--only", choices=["time", "memory", "width"], help="run one of the three checks")
     options = parser.parse_args()
     if options.shuffles < 0 or options.repeats < 1:
         parser.error("give at least 0 shuffles and 1 repeat")
 
     print(f"The whole analysis: {DIMENSIONS} float32 dimensions, {ATTRIBUTES} attributes, {options.shuffles} shuffles")
     # Memory comes first, since on Linux a new process inherits its parent's peak.
-    met = [] if options.only == "time" else check_memory(options.shuffles)
-    met += [] if options.only == "memory" else check_time(options.shuffles, options.repeats)
+    met = check_memory(options.shuffles) if options.only in (None, "memory") else []
+    met += check_time(options.shuffles, options.repeats) if options.only in (None, "time") else []
+    met += check_width(options.shuffles, options.repeats) if options.only in (None, "width") else []
     return 0 if all(met) else 1
 
 

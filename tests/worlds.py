@@ -1,0 +1,187 @@
+"""Generated worlds in which the right answer to each of the verdict's questions follows from how they are made.
+
+An attribute's vector has standard normal entries, and noise and pair effects are in those units.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from composcope import Study, analyze
+from composcope.evaluation.warnings import DominantDimensions
+
+EFFECT, NO_EFFECT, CANNOT_ANSWER, UNDEFINED = "effect", "no effect", "cannot answer", "not defined"
+CLEARLY_NONE = "clearly none"  # no effect, in data clean enough to rule one out
+
+# For each truth: an answer, and the least and the most that its rate may be.
+TARGETS = {
+    EFFECT: [("yes", 0.85, 1), ("no", 0, 0.1)],
+    NO_EFFECT: [("yes", 0, 0.1)],
+    CLEARLY_NONE: [("yes", 0, 0.1), ("no", 0.8, 1)],
+    CANNOT_ANSWER: [("unclear", 1, 1)],
+    UNDEFINED: [],
+}
+TOPICS = ("Related", "Above chance", "Above the mean", "Above a neighbour", "Interactions")
+
+
+def grid(
+    rng, shape, *, noise, dimensions=32, signal=1.0, pairs=0.0, members=1, holistic=0.0, shift=0.0, copies=1, loud=0
+):
+    """Every combination of some columns, as the sum of its attributes' vectors and whatever spoils it.
+
+    Args:
+        signal, pairs, shift: the scale of the attributes' vectors, of one for each pair, and of one for a single cell.
+        members: the entities in each combination, or "uneven" for 1 to 40, mostly few.
+        holistic: the share of entities whose vector, as long as a sum, has nothing to do with their attributes.
+        copies: how often each entity is repeated, with a jitter of 1e-4.
+        loud: how many dimensions have noise 100.
+    """
+
+    def vectors(*counts):
+        return rng.standard_normal((*counts, dimensions))
+
+    levels = np.indices(shape).reshape(len(shape), -1)
+    cells = signal * sum(vectors(count)[level] for count, level in zip(shape, levels, strict=True))
+    for i, j in combinations(range(len(shape)), 2):
+        cells += pairs * vectors(shape[i], shape[j])[levels[i], levels[j]]
+    cells[rng.integers(len(cells))] += shift * vectors()
+
+    sizes = (41 ** rng.random(len(cells))).astype(int) if members == "uneven" else members
+    cell_of = np.repeat(np.arange(len(cells)), sizes)
+    embeddings = cells[cell_of]
+    is_holistic = rng.permutation(len(cell_of)) < holistic * len(cell_of)
+    embeddings[is_holistic] = np.sqrt(len(shape)) * vectors(is_holistic.sum())
+    embeddings += np.where(np.arange(dimensions) < loud, 100, noise) * vectors(len(cell_of))
+    if copies > 1:
+        cell_of = np.repeat(cell_of, copies)
+        embeddings = np.repeat(embeddings, copies, axis=0) + 1e-4 * vectors(len(cell_of))
+
+    attributes = np.hstack([level[cell_of, None] == np.arange(n) for n, level in zip(shape, levels, strict=True)])
+    names = [f"{column}={level}" for column, count in zip("abc", shape, strict=False) for level in range(count)]
+    return Study(embeddings, attributes, attribute_names=names)
+
+
+def labelled(rng, *, pairs=0.0):
+    """200 sets of two to four of 16 labels."""
+    pool = [chosen for size in (2, 3, 4) for chosen in combinations(range(16), size)]
+    has = np.array([np.isin(np.arange(16), pool[i]) for i in rng.choice(len(pool), 200, replace=False)])
+    both = np.column_stack([has[:, i] & has[:, j] for i, j in combinations(range(16), 2)])
+    sums = has @ rng.standard_normal((16, 32)) + pairs * both @ rng.standard_normal((both.shape[1], 32))
+    return Study(sums + 0.7 * rng.standard_normal(sums.shape), has)
+
+
+def unrepeated(rng):
+    """120 sums of one of four forms and a word that no other row has."""
+    has = np.hstack([np.eye(120), np.eye(4)[np.arange(120) % 4]])
+    names = [f"word={i}" for i in range(120)] + [f"form={i}" for i in range(4)]
+    sums = has @ rng.standard_normal((124, 32))
+    return Study(sums + 0.7 * rng.standard_normal(sums.shape), has, attribute_names=names)
+
+
+@dataclass(frozen=True)
+class World:
+    make: Callable
+    truths: tuple[str, ...]  # one for each question of the verdict
+    is_its_warning: Callable | None = None
+    standardise: bool = False
+
+
+def on_grid(*shape, **options):
+    return partial(grid, shape=shape, **options)
+
+
+def sums(interactions):
+    return EFFECT, EFFECT, EFFECT, EFFECT, interactions
+
+
+def about_copies(warning):
+    return "repeat" in warning
+
+
+def about_dimensions(warning):
+    return isinstance(warning, DominantDimensions)
+
+
+NOTHING = (NO_EFFECT,) * 5
+LOUD = on_grid(6, 6, 6, noise=0.7, dimensions=64, loud=2)
+
+WORLDS = {
+    "Sums, 6×8, noise 1.5": World(on_grid(6, 8, noise=1.5), sums(CANNOT_ANSWER)),
+    "Sums, 12×12, noise 1.5": World(on_grid(12, 12, noise=1.5), sums(CANNOT_ANSWER)),
+    # The mean of the twelve nearest rows is itself a shrunken sum, and at this noise about the best one.
+    "Sums, 6×8, noise 3": World(
+        on_grid(6, 8, noise=3, dimensions=64), (EFFECT, EFFECT, EFFECT, UNDEFINED, CANNOT_ANSWER)
+    ),
+    "Sums, 150×12, noise 2.5": World(on_grid(150, 12, noise=2.5), sums(CANNOT_ANSWER)),
+    "Sums, 600×12, noise 2.5": World(on_grid(600, 12, noise=2.5), sums(CANNOT_ANSWER)),
+    "Sums, 6×8, 20 members, noise 1": World(on_grid(6, 8, noise=1, members=20), sums(NO_EFFECT)),
+    # The shifted cell spoils the sums and the neighbours of its row and its column alike.
+    "6×8, 10 members, noise 1, one cell shifted by 5": World(
+        on_grid(6, 8, noise=1, members=10, shift=5), (EFFECT, EFFECT, EFFECT, UNDEFINED, EFFECT)
+    ),
+    "Sums, 6×6×6, noise 0.7": World(on_grid(6, 6, 6, noise=0.7, dimensions=64), sums(CLEARLY_NONE)),
+    "6×6×6, noise 0.7, pairs 0.35": World(on_grid(6, 6, 6, noise=0.7, dimensions=64, pairs=0.35), sums(EFFECT)),
+    "Sums, 12×12×12, noise 0.7": World(on_grid(12, 12, 12, noise=0.7), sums(CLEARLY_NONE)),
+    "12×12×12, noise 0.7, pairs 0.35": World(on_grid(12, 12, 12, noise=0.7, pairs=0.35), sums(EFFECT)),
+    "Sums of 2 to 4 of 16 labels, noise 0.7": World(labelled, sums(NO_EFFECT)),
+    "2 to 4 of 16 labels, noise 0.7, pairs 0.35": World(partial(labelled, pairs=0.35), sums(EFFECT)),
+    "Sums, 6×6×6, noise 0.7, 20% holistic": World(
+        on_grid(6, 6, 6, noise=0.7, dimensions=64, holistic=0.2), sums(NO_EFFECT)
+    ),
+    "Sums, 6×8, 10 members, noise 1, 20% holistic": World(
+        on_grid(6, 8, noise=1, members=10, holistic=0.2), sums(NO_EFFECT)
+    ),
+    "Sums, 6×8, uneven groups, noise 1": World(on_grid(6, 8, noise=1, members="uneven"), sums(NO_EFFECT)),
+    "Sums, 5×5×5, uneven groups, noise 1": World(on_grid(5, 5, 5, noise=1, members="uneven"), sums(NO_EFFECT)),
+    "5×5×5, uneven groups, noise 1, pairs 0.35": World(
+        on_grid(5, 5, 5, noise=1, members="uneven", pairs=0.35), sums(EFFECT)
+    ),
+    "Noise, 6×8, uneven groups": World(on_grid(6, 8, noise=1, signal=0, members="uneven"), NOTHING),
+    "Noise, 5×5×5, uneven groups": World(on_grid(5, 5, 5, noise=1, signal=0, members="uneven"), NOTHING),
+    "Noise, 6×6×6": World(on_grid(6, 6, 6, noise=1, signal=0), NOTHING),
+    "Noise, 6×8, each item four times": World(on_grid(6, 8, noise=1, signal=0, copies=4), NOTHING, about_copies),
+    "Noise, 6×8, 3 members, each four times": World(
+        on_grid(6, 8, noise=1, signal=0, members=3, copies=4), NOTHING, about_copies
+    ),
+    # Sums hold under 1% of the variance, so what is owed here is the warning.
+    "Sums, 6×6×6, two of 64 dimensions with noise 100": World(LOUD, (UNDEFINED,) * 4 + (NO_EFFECT,), about_dimensions),
+    "The same, standardised": World(LOUD, sums(NO_EFFECT), standardise=True),
+    "Sums in which every row has a word of its own": World(unrepeated, (UNDEFINED,) + (CANNOT_ANSWER,) * 4),
+}
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What the verdict said in one world, over some seeds."""
+
+    world: World
+    answers: np.ndarray  # seeds x questions
+    faults: list[str]
+
+    @classmethod
+    def of(cls, world, seeds, shuffles):
+        answers, faults = [], []
+        for seed in range(seeds):
+            study = world.make(np.random.default_rng(seed))
+            result = analyze(study, permutations=shuffles, seed=seed, standardise=world.standardise)
+            answers.append([finding.answer for finding in result.verdict])
+            if world.is_its_warning and not any(map(world.is_its_warning, result.warnings)):
+                faults.append(f"seed {seed} lacks the warning")
+            if not np.isclose(result.additivity["hits"].value, result.comparison.scores("additive")["hits"]):
+                faults.append(f"seed {seed} has two values of Hits@k for one fit")
+        return cls(world, np.array(answers), faults)
+
+    def rate(self, question, answer):
+        return float(np.mean(self.answers[:, question] == answer))
+
+    def misses(self, slack=0.0):
+        """Each target that is missed by more than `slack`, in words."""
+        return self.faults + [
+            f"{TOPICS[question]} ({truth}): '{answer}' {rate:.1%} of the time, outside {least:.0%} to {most:.0%}"
+            for question, truth in enumerate(self.world.truths)
+            for answer, least, most in TARGETS[truth]
+            if not least - slack <= (rate := self.rate(question, answer)) <= most + slack
+        ]
