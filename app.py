@@ -9,13 +9,13 @@ from composcope.paths import app_root
 from composcope.serving.cache import once
 from composcope.ui import page
 from composcope.ui.shell import studies
-from composcope.ui.widgets import display, text
+from composcope.ui.widgets import display, text, warnings
 
 view = page.start("Overview", "Is the whole the sum of its parts?")
 
 
 def headline(result: Evaluation) -> None:
-    text.answer(answers.overall(result))
+    text.answer(once(result, "overall", answers.overall))
     text.verdict(result.verdict)
     first, second, third = st.columns([6, 5, 5])
     with first:
@@ -30,8 +30,9 @@ def headline(result: Evaluation) -> None:
             display.chart(once(result, "ladder", baselines.ladder, "r2", True), reading, key="baselines")
 
 
+warnings.offer_standardising(view.result())
 view.live(headline)
-text.notes(view.result().warnings)
+warnings.others(view.result())
 page.link("Failures", "See where the sum fails")
 text.glossary("What the terms mean", glossary.TERMS)
 

@@ -6,13 +6,14 @@ from composcope.export.summary import additivity_table
 from composcope.figures import additivity
 from composcope.serving.cache import once, once_for_any_k
 from composcope.ui import page
-from composcope.ui.views.additivity import against_baselines, harder_split
-from composcope.ui.widgets import display, text
+from composcope.ui.views.additivity import against_baselines, by_column, harder_split, interactions
+from composcope.ui.widgets import display, text, warnings
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if not view.result().is_testable:
     text.answer(answers.additivity(view.result()))
     st.stop()
+warnings.offer_standardising(view.result())
 
 
 def scores(result: Evaluation) -> None:
@@ -47,8 +48,10 @@ def details(result: Evaluation) -> None:
 
 view.live(details)
 result = view.result()
-text.notes(result.warnings)
+warnings.others(result)
 against_baselines(result)
+by_column(result)
+interactions(result)
 harder_split(view.result(with_shuffles=False))
 st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
@@ -62,5 +65,7 @@ with st.expander("How this is computed"):
         "Entities with the same attributes are averaged into one row. Each row is then left out in turn: one vector "
         "for each attribute is fitted to the other rows, and the row is predicted as the sum of its attributes' "
         r"vectors, $\hat u_i = a_i A_{-i}^{+} U_{-i}$. A shuffle gives each row another's vector, and repeats it all. "
-        "With $b$ of $B$ shuffles at least as good as the real pairing, $p = (b + 1) / (B + 1)$."
+        "With $b$ of $B$ shuffles at least as good as the real pairing, $p = (b + 1) / (B + 1)$. "
+        "The tuned sum adds a shared offset, and the ridge penalty that gives the least held-out error. It is also "
+        "fitted to each column alone and to all the others, on the same rows."
     )

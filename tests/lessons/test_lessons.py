@@ -22,7 +22,7 @@ def test_each_lesson_waits_for_its_move_and_then_answers_with_one_of_its_options
         (offset.outcome, 3.75, 4, "high"),
         (idioms.outcome, "phrase", "paraphrase", "lower"),
         (order.outcome, "reworded", "swapped", "swapped"),
-        (interactions.outcome, 0.3, 0.4, "weaker"),
+        (interactions.outcome, 0.05, 0.1, "weaker"),
     ]
     for script, (outcome, before, after, answer) in zip(scripts().values(), lessons, strict=True):
         assert outcome(before).answer is None
@@ -110,8 +110,10 @@ def test_order_is_hardly_noticed_and_an_opposite_is_often_nearer_than_a_rewordin
 def test_weak_interactions_flip_the_verdict_while_the_sum_still_beats_guessing():
     table = interactions.fits(interactions.STRENGTHS[-1])
     assert table["verdict"][0] == "no"
-    assert table["sum"][0] > table["pairs"][0]
-    assert (table["verdict"].loc[0.4:] == "yes").all()
+    assert table["share"][0] < 0.01
+    assert table["share"].is_monotonic_increasing
+    assert (table["verdict"].loc[0.1:] == "yes").all()
+    assert ((table["p"] <= 0.05) == (table["verdict"] == "yes")).all()
     assert table["sum"].is_monotonic_decreasing
     assert table["sum"].min() > 0.2
 

@@ -14,6 +14,7 @@ from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
 from composcope.ui.page import PAGES
 from tests.conftest import ROOT
+from tests.worlds import LOUD, grid, unrepeated
 
 
 def open_page(name, own=None, **state):
@@ -70,6 +71,42 @@ def test_the_known_answer_follows_its_sliders():
     app = open_page("Additivity", study="known")
     assert "Better than chance" in answer(app)
     assert "No better than chance" in answer(checked(app.slider(key="holistic").set_value(1.0).run()))
+
+
+def charts(app):
+    return {chart.proto.id.rpartition("-")[2]: json.loads(chart.proto.spec) for chart in app.get("plotly_chart")}
+
+
+def test_each_column_is_drawn_alone_and_left_out():
+    rng = np.random.default_rng(0)
+    study = grid(rng, (6, 8), noise=0.1, signal=0)
+    only_b = study.replace(embeddings=study.embeddings + rng.normal(size=(8, 32))[np.arange(48) % 8])
+    app = open_page("Additivity", own=only_b)
+    figure = go.Figure(charts(app)["shares"])
+    assert figure.layout.yaxis.ticktext == ("b", "a")
+    assert any("“b” is missed most" in each.value for each in app.markdown)
+
+
+def test_one_column_of_labels_is_said_to_be_one():
+    app = open_page("Additivity", study="requests")
+    assert "shares" not in charts(app)
+    assert any("one column" in each.value for each in app.markdown)
+
+
+@pytest.mark.parametrize("name", ["Overview", "Additivity"])
+def test_loud_dimensions_come_with_their_remedy(name):
+    app = open_page(name, own=LOUD(np.random.default_rng(0)))
+    assert len(app.warning) == 1
+    checked(next(button for button in app.button if button.label == "Turn on Standardise").click().run())
+    assert not app.warning
+    assert "In force: standardising." in [caption.value for caption in app.caption]
+    assert "Better than chance:" in answer(app) or "sums of attributes explain" in answer(app)
+
+
+def test_the_opening_sentence_is_as_unsure_as_the_verdict():
+    study = unrepeated(np.random.default_rng(0))
+    assert ">Unclear:" in answer(open_page("Additivity", own=study))
+    assert "no row can be composed" in answer(open_page("Overview", own=study))
 
 
 def test_filters_narrow_the_study_and_an_empty_one_is_explained():

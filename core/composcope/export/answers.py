@@ -2,10 +2,8 @@
 
 import math
 
-from composcope.analysis.shuffles import ALPHA
 from composcope.errors import counted
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export.display import number
 from composcope.export.summary import describe_size
 
 CAUSE_PHRASES = {
@@ -15,17 +13,23 @@ CAUSE_PHRASES = {
     "few-examples": "for lack of examples",
     "idiosyncratic": "for no clear reason",
 }
+AGAINST_CHANCE = {"yes": "Better than chance", "no": "No better than chance", "unclear": "Unclear"}
+AGAINST_MEAN = {"no": "no better than", "unclear": "not clearly better than"}
 
 
 def p_text(p: float) -> str:
     return "no p-value" if math.isnan(p) else f"p = {p:.2g}"
 
 
+def _rounded(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:z.2f}"
+
+
 def linearity(result: Evaluation) -> str:
     found = result.linearity
     evidence = (
-        f"The first correlation is {number(found.correlations[0], 2)} (held out: {number(found.held_out[0], 2)}), "
-        f"against {number(found.null_mean[0], 2)} when shuffled ({p_text(found.p_values[0])})."
+        f"The first correlation is {_rounded(found.correlations[0])} (held out: {_rounded(found.held_out[0])}), "
+        f"against {_rounded(found.null_mean[0])} when shuffled ({p_text(found.p_values[0])})."
     )
     if not found.significant:
         return f"No more than chance would give. {evidence}"
@@ -37,12 +41,30 @@ def additivity(result: Evaluation) -> str:
     if not run.is_testable:
         return run.untestable
     cosine, hits = result.additivity["cosine"], result.additivity["hits"]
-    opening = "Better than chance" if cosine.p_matched <= ALPHA else "No better than chance"
+    _, chance, mean, *_ = (finding.answer for finding in result.verdict)
+    opening = AGAINST_CHANCE[chance]
+    if chance == "yes" and mean != "yes":
+        opening += f", but {AGAINST_MEAN[mean]} guessing the mean"
     return (
-        f"{opening}: predictions reach a cosine of {number(cosine.value, 2)} against {number(cosine.null_mean, 2)} "
-        f"when shuffled ({p_text(cosine.p_matched)}), and {hits.value:.0%} of the {run.design.rows:,} "
+        f"{opening}: the tuned sum has a held-out R² of {_rounded(result.comparison.scores('tuned')['r2'])}. "
+        f"The paper's sum reaches a cosine of {_rounded(cosine.value)} against {_rounded(cosine.null_mean)} "
+        f"when shuffled, and {hits.value:.0%} of the {run.design.rows:,} "
         f"{'combinations' if run.design.is_grouped else 'entities'} are among the {result.settings.k} nearest to "
         "their prediction."
+    )
+
+
+def contributions(result: Evaluation) -> str:
+    table = result.shares.sort_values("loss", ascending=False, kind="stable")
+    if len(table) < 2:
+        return "All the attributes come from one column, so there is no other to compare it with."
+    name, first = table.index[0], table.iloc[0]
+    if not first["loss_low"] > 0:
+        return f"None of the {len(table):,} columns is clearly missed when it is left out."
+    everything = result.comparison.scores("tuned")["r2"]
+    return (
+        f"Of the {len(table):,} columns, “{name}” is missed most: without it, R² falls from {everything:z.2f} "
+        f"to {first['without']:z.2f}. Alone, it reaches {first['alone']:z.2f}."
     )
 
 
@@ -65,10 +87,11 @@ def overall(result: Evaluation) -> str:
     size = f"{result.study.name} ({describe_size(result)})"
     if not result.is_testable:
         return f"{size} cannot be tested for sums."
+    if (result.run.scorer.weights.leverage == 1).all():
+        return f"In {size}, no row can be composed from the others, so it is unclear whether attributes add up."
     if mean != "yes":
-        how = "does worse than" if mean == "no" else "does not clearly beat"
-        return f"In {size}, adding up attributes {how} guessing the mean."
-    explained = result.comparison.scores("ridge")["r2"]
+        return f"In {size}, adding up attributes is {AGAINST_MEAN[mean]} guessing the mean.{_composable(result)}"
+    explained = result.comparison.scores("tuned")["r2"]
     rows = "unseen combinations" if result.run.design.is_grouped else "held-out entities"
     doubts = [
         ("shuffling does as well", chance == "no"),
@@ -78,4 +101,11 @@ def overall(result: Evaluation) -> str:
     ]
     held = [doubt for doubt, holds in doubts if holds]
     caveat = f", but {', and '.join(held)}" if held else ""
-    return f"In {size}, sums of attributes explain {explained:.0%} of how {rows} differ{caveat}."
+    return f"In {size}, sums of attributes explain {explained:.0%} of how {rows} differ{caveat}.{_composable(result)}"
+
+
+def _composable(result: Evaluation) -> str:
+    if (scores := result.composable) is None:
+        return ""
+    rows, r2 = scores.loc["tuned", ["rows", "r2"]]
+    return f" Over the {rows:,.0f} of {result.run.design.rows:,} that can be composed from the others, R² is {r2:z.2f}."

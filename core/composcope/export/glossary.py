@@ -16,6 +16,11 @@ TERMS = {
     "L2, fit residual": "The mean squared held-out error; the length of all the errors when nothing is held out.",
     "The paper's sum": "One vector for each attribute, fitted by least squares and added up, as in Guo et al.",
     "Ridge": "The same sum with a shared offset and a penalty on long vectors, which steadies rare attributes.",
+    "Tuned": "Ridge with the penalty that gives the least held-out error. The verdict and its R² rest on this sum.",
+    "Interactions": "What a pair of attributes adds beyond its sum, as a share of the variance. They can be told from "
+    "noise only where a pair recurs in several combinations, or a combination has several entities.",
+    "Can be composed": "Said of a row whose sum the others determine. One with an attribute of its own cannot be.",
+    "Standardise": "Give every dimension mean 0 and the same spread, so that a few large ones cannot rule the scores.",
     "Ceiling": "The best score possible, given that a combination's entities differ among themselves.",
 }
 

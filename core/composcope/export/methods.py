@@ -1,15 +1,28 @@
 """The paragraph that says how a result was made."""
 
+import math
+
 from composcope.errors import counted
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study.workspace import versions
 
+INTERACTIONS = {
+    "pairs": "Interactions were tested by whether rows that share a pair of attributes have like residuals, "
+    "against random flips of the residuals' signs.",
+    "members": "Interactions were tested as lack of fit, the combinations' mean residuals against the spread of their "
+    "members, by random sign flips with refitting.",
+    None: "This design cannot tell interactions from noise, so they were not tested.",
+}
+
 
 def methods_paragraph(result: Evaluation) -> str:
     run, settings = result.run, result.settings
-    steps = [
-        name for name, is_on in (("centred", settings.centre), ("scaled to unit length", settings.unit_length)) if is_on
-    ]
+    preprocessing = {
+        "standardised in each dimension": settings.standardise,
+        "centred": settings.centre,
+        "scaled to unit length": settings.unit_length,
+    }
+    steps = [name for name, is_on in preprocessing.items() if is_on]
     side = run.cca.embeddings
     how = "random projection" if settings.reduction == "random" else "PCA"
     reduced = f", after reducing the embeddings to {side.dimensions:,} dimensions by {how}"
@@ -18,7 +31,7 @@ def methods_paragraph(result: Evaluation) -> str:
     sentences = [
         f"We analysed {len(run.study):,} embeddings of {counted(run.embeddings.shape[1], 'dimension')} "
         f"({' and then '.join(steps) or 'without preprocessing'}) against "
-        f"{counted(run.attributes.shape[1], 'attribute')}, "
+        f"{counted(len(run.study.attribute_names), 'attribute')}, "
         f"using Composcope {versions()['composcope']}, which implements the two-step test of Guo et al.",
         f"Linearity was measured by exact canonical correlation analysis{reduced}; the first "
         f"{counted(run.components, 'component')} were tested stepwise (Winkler et al. 2020), and held-out correlations "
@@ -30,9 +43,15 @@ def methods_paragraph(result: Evaluation) -> str:
         rows = "mean vectors of attribute combinations" if run.design.is_grouped else "entities"
         sentences.append(
             f"For additivity, each of the {run.design.rows:,} {rows} was predicted from all the others by least "
-            f"squares with no intercept, and scored by cosine, Hits@{settings.k}, squared error and R². Ridge, "
-            "nearest-neighbour and mean baselines were compared by 95% intervals from a paired bootstrap."
+            f"squares with no intercept, and scored by cosine, Hits@{settings.k}, squared error and R². The verdict "
+            "rests on ridge regression with a free intercept and the penalty with the least leave-one-out error "
+            f"({result.comparison.penalty:.3g}), which was compared with nearest-neighbour and mean baselines by 95% "
+            "intervals from a paired bootstrap."
         )
+        tested = result.interactions
+        if sampled := result.comparison.sampled_rows("nearest"):
+            sentences.append(f"The nearest neighbour was scored on a fixed sample of {sampled:,} rows.")
+        sentences.append(INTERACTIONS[None if math.isnan(tested.p_value) else tested.method])
     sentences.append(
         f"P-values are (b + 1) / (B + 1) for B = {counted(result.permutations, 'shuffle')}{within}, with seed "
         f"{settings.seed}; the verdict uses shuffles among combinations of like size."

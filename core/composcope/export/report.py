@@ -9,6 +9,7 @@ from plotly.offline import get_plotlyjs
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers, glossary, methods, summary
 from composcope.export.display import number
+from composcope.figures import shares
 from composcope.figures.catalogue import main_figures
 from composcope.paths import app_root
 from composcope.study.workspace import versions
@@ -17,6 +18,7 @@ WORST = 25
 READINGS = {
     "correlations": ("Linearity", "Blue above the orange band is more than chance. Green holds on unseen entities."),
     "baselines": ("Baselines", "Further right is better. Lines are 95% intervals from the same resampled rows."),
+    "shares": ("What does each column contribute?", shares.READING),
     "cosine": ("Cosine against shuffles", "The further the line is from the bars, the less chance explains."),
     "hits": ("Retrieval against shuffles", "How often the true vector is among those nearest to its prediction."),
     "l2": ("Squared error against shuffles", "How far off the predictions land. Lower is better."),
@@ -36,7 +38,8 @@ def report_html(result: Evaluation) -> str:
     tables = {"Canonical correlations": summary.linearity_table(result)}
     if result.is_testable:
         tables["Additive scores"] = summary.additivity_table(result, full=True)
-        tables["Baselines"] = summary.predictor_table(result.baselines, result.settings.k)
+        tables["Baselines"] = summary.baseline_table(result)
+        tables |= summary.further_tables(result)
         tables["The most surprising entities"] = _entities(result.residuals.head(WORST))
     if flags:
         flagged = result.residuals[result.residuals["id"].isin(flags)]

@@ -1,5 +1,7 @@
 """A result as a few readable tables, for the terminal and for notebooks."""
 
+import math
+
 import pandas as pd
 
 from composcope.errors import counted
@@ -10,6 +12,8 @@ from composcope.export.display import number
 
 SHOWN_COMPONENTS = 5
 SHOWN_FAILURES = 5
+SHOWN_COLUMNS = 8
+TESTED_ON = {"pairs": "Pairs that recur", "members": "Members of each combination", None: "Nothing"}
 
 
 def describe_size(result: Evaluation) -> str:
@@ -54,6 +58,51 @@ def predictor_table(scores: pd.DataFrame, k: int) -> pd.DataFrame:
     return table
 
 
+def baseline_table(result: Evaluation) -> pd.DataFrame:
+    table = predictor_table(result.baselines, result.settings.k)
+    for name in table.index:
+        if rows := result.comparison.sampled_rows(name):
+            table.loc[name, "Predictor"] += f" (sample of {rows:,})"
+    return table
+
+
+def composable_table(result: Evaluation, scores: pd.DataFrame) -> pd.DataFrame:
+    return predictor_table(scores, result.settings.k).assign(Rows=scores["rows"].map("{:,.0f}".format))
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    return f"{value:z.3f} ({low:z.3f} to {high:z.3f})" if math.isfinite(value) else number(value)
+
+
+def shares_table(result: Evaluation) -> pd.DataFrame:
+    headings = {"alone": "R² alone", "without": "R² without it", "loss": "Lost without it"}
+    return pd.DataFrame(
+        {"Column": column}
+        | {name: _with_interval(row[key], row[f"{key}_low"], row[f"{key}_high"]) for key, name in headings.items()}
+        for column, row in result.shares.sort_values("loss", ascending=False, kind="stable").iterrows()
+    )
+
+
+def interactions_table(result: Evaluation) -> pd.DataFrame:
+    found = result.interactions
+    numbers = {"Share of the variance": found.share, "At most": found.share_high, "p": found.p_value}
+    return pd.DataFrame([{"Tested on": TESTED_ON[found.method]} | {name: number(n) for name, n in numbers.items()}])
+
+
+def further_tables(result: Evaluation, most_columns: int | None = None) -> dict[str, pd.DataFrame]:
+    """Those that only some designs have, by title."""
+    found = {}
+    if (scores := result.composable) is not None:
+        found["Baselines, on the rows that can be composed"] = composable_table(result, scores)
+    if (columns := len(result.shares)) > 1:
+        shown = shares_table(result)[:most_columns]
+        part = f" (the {len(shown)} of {columns:,} that are missed most)" if len(shown) < columns else ""
+        found[f"What each column contributes{part}"] = shown
+    if math.isfinite(result.interactions.p_value):
+        found["Interactions"] = interactions_table(result)
+    return found
+
+
 def sections(result: Evaluation) -> dict[str, pd.DataFrame]:
     linearity = result.linearity
     passed = (
@@ -62,7 +111,8 @@ def sections(result: Evaluation) -> dict[str, pd.DataFrame]:
     found = {"Verdict": verdict_table(result), f"Linearity: {passed}": linearity_table(result, SHOWN_COMPONENTS)}
     if result.is_testable:
         found["Additivity: each row predicted from the others"] = additivity_table(result)
-        found["Baselines, on the same rows"] = predictor_table(result.baselines, result.settings.k)
+        found["Baselines, on the same rows"] = baseline_table(result)
+        found |= further_tables(result, SHOWN_COLUMNS)
         worst = result.residuals.head(SHOWN_FAILURES)
         found["Most surprising"] = pd.DataFrame(
             {

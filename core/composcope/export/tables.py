@@ -1,5 +1,6 @@
 """A result's tables by name, with numbers as numbers."""
 
+import math
 from collections.abc import Callable
 
 import pandas as pd
@@ -17,12 +18,36 @@ def _additivity(result: Evaluation) -> pd.DataFrame:
     return pd.DataFrame.from_dict(scores, orient="index", dtype=float).reset_index(names="score")
 
 
+def _interactions(result: Evaluation) -> pd.DataFrame:
+    found = result.interactions
+    return pd.DataFrame([{key: getattr(found, key) for key in ("method", "p_value", "share", "share_high")}])
+
+
+def _composable(result: Evaluation) -> pd.DataFrame:
+    scores = result.composable
+    return (result.baselines if scores is None else scores).reset_index(names="predictor")
+
+
 TABLES: dict[str, Callable[[Evaluation], pd.DataFrame]] = {
     "verdict": lambda result: pd.DataFrame(result.verdict),
     "linearity": _linearity,
     "additivity": _additivity,
     "baselines": lambda result: result.baselines.reset_index(names="predictor"),
+    "composable": _composable,
+    "shares": lambda result: result.shares.reset_index(names="column"),
+    "interactions": _interactions,
     "entities": lambda result: result.residuals,
     "combinations": lambda result: result.combinations,
 }
-NEED_ADDITIVITY = ("baselines", "combinations")
+
+
+def table_names(result: Evaluation) -> list[str]:
+    """The tables that this result has."""
+    if not result.is_testable:
+        return ["verdict", "linearity", "additivity", "entities"]
+    has = {
+        "composable": result.composable is not None,
+        "shares": len(result.shares) > 1,
+        "interactions": math.isfinite(result.interactions.p_value),
+    }
+    return [name for name in TABLES if has.get(name, True)]

@@ -54,6 +54,6 @@ def hits_curve(result: Evaluation) -> Chart:
 
 
 def attribute_similarity(result: Evaluation) -> Chart:
-    vectors = result.attribute_vectors.iloc[commonest(result.study.attributes, MOST_ATTRIBUTES)]
+    vectors = result.attribute_vectors.iloc[commonest(result.study.matrix, MOST_ATTRIBUTES)]
     order, cosines = similarity_in_order(vectors.to_numpy())
     return style.heat_map(cosines, list(vectors.index[order]), "Cosine", is_signed=True, limit=1)

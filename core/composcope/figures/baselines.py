@@ -17,7 +17,8 @@ def ladder(result: Evaluation, key: str = "r2", is_brief: bool = False) -> Chart
     steps = []
     for name, row in table.iterrows():
         colour = style.REAL if name in MODELS and MODELS[name].is_sum else style.NEUTRAL
-        steps.append((title(name, is_brief=is_brief), row[key], row[f"{key}_low"], row[f"{key}_high"], colour))
+        label = title(name, is_brief=is_brief) + (" (sample)" if result.comparison.sampled_rows(name) else "")
+        steps.append((label, row[key], row[f"{key}_low"], row[f"{key}_high"], colour))
     if len(score.null):
         low, high = band(score.null)
         steps.insert(0, ("Shuffled", score.null_mean, low, high, style.SHUFFLED))
@@ -27,7 +28,6 @@ def ladder(result: Evaluation, key: str = "r2", is_brief: bool = False) -> Chart
 
     figure = style.new_figure(f"Held-out {score_name(key, result.settings.k)}", height=260 if is_brief else 330)
     for position, (name, value, low, high, colour) in enumerate(steps):
-        whisker = {"array": [max(high - value, 0)], "arrayminus": [max(value - low, 0)], "width": 0, "color": colour}
         figure.add(
             "scatter",
             x=[value],
@@ -35,7 +35,7 @@ def ladder(result: Evaluation, key: str = "r2", is_brief: bool = False) -> Chart
             name=name,
             mode="markers",
             marker={"color": colour, "size": 10},
-            error_x=whisker,
+            error_x=style.whiskers([value], low, high, colour),
             hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
         )
     axis = style.named_axis((step[0] for step in steps), 40) | {"range": np.array([-0.6, len(steps) - 0.4])}

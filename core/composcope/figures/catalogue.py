@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.figures import additivity, baselines, failures, linearity
+from composcope.figures import additivity, baselines, failures, linearity, shares
 
 
 def main_figures(result: Evaluation) -> dict[str, go.Figure]:
@@ -16,4 +16,6 @@ def main_figures(result: Evaluation) -> dict[str, go.Figure]:
         figures["failures"] = failures.errors(result.residuals.dropna(subset="l2"))
         figures["error_by_attribute"] = failures.by_attribute(result)
         figures["interactions"] = failures.interactions(result)
+    if result.is_testable and len(result.shares) > 1:
+        figures["shares"] = shares.contributions(result)
     return {name: chart.checked() for name, chart in figures.items()}

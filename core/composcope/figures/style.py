@@ -100,6 +100,13 @@ def add_curve(figure: Chart, x: Any, y: Any, name: str, colour: str, *, dash: st
     )
 
 
+def whiskers(values: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
+    """Plotly's error bars for intervals, which need not hold their values."""
+    values = np.asarray(values)
+    above, below = np.maximum(high - values, 0).tolist(), np.maximum(values - low, 0).tolist()
+    return {"array": above, "arrayminus": below, "width": 0, "color": colour}
+
+
 def drawn_points(badness: Array) -> Array:
     """Positions to draw: all if they are few, else the worst and a fixed sample of the rest."""
     if len(badness) <= MOST_POINTS:

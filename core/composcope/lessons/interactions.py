@@ -9,31 +9,32 @@ from composcope.api import analyze
 from composcope.datasets.known_answer import known_answer
 from composcope.lessons.script import Outcome
 
-STRENGTHS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0, 1.5)
+STRENGTHS = (0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.5)
 NOISE = 1.5  # enough that the verdict does not flip at the first step
 
 _fitting = threading.Lock()  # a class that moves together waits for one fit
 
 
 @cache
-def _fit(strength: float) -> tuple[float, float, str]:
+def _fit(strength: float) -> tuple[float, float, float, str]:
     result = analyze(known_answer(noise=NOISE, interaction=strength, holistic=0), permutations=0)
-    scores = result.comparison.scores
-    return scores("ridge")["r2"], scores("pairwise")["r2"], result.verdict[-1].answer
+    found = result.interactions
+    return max(found.share, 0), found.p_value, result.comparison.scores("tuned")["r2"], result.verdict[-1].answer
 
 
 def fits(strength: float) -> pd.DataFrame:
-    """For each strength up to this one: held-out R2 without and with pairs, and whether interactions help."""
+    """For each strength up to this one: the pairs' share of the variance, its p, the sum's R2, and the verdict."""
     with _fitting:
         rows = {each: _fit(each) for each in STRENGTHS if each <= strength}
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["sum", "pairs", "verdict"])
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["share", "p", "sum", "verdict"])
 
 
 def outcome(strength: float) -> Outcome:
     table = fits(strength)
-    plain, pairs, verdict = table.iloc[-1]
+    share, p, plain, verdict = table.iloc[-1]
     sentence = (
-        f"At strength {strength:g}, the plain sum scores {plain:.2f} and the sum with pairs {pairs:.2f}. "
+        f"At strength {strength:g}, pairs hold {share:.1%} of the differences (p = {p:.2g}), "
+        f"and the plain sum explains {plain:.0%}. "
         f"Do interactions help? The verdict is “{verdict}”."
     )
     flips = table.index[table["verdict"] == "yes"]

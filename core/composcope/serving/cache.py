@@ -45,7 +45,7 @@ _made: WeakKeyDictionary[Evaluation, Recent[Any]] = WeakKeyDictionary()
 
 def once(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
     """`make(result, *arguments)`, shared under its name by all who view this result."""
-    return _made.setdefault(result, Recent(16)).get((name, arguments), lambda: make(result, *arguments))
+    return _made.setdefault(result, Recent(24)).get((name, arguments), lambda: make(result, *arguments))
 
 
 def once_for_any_k(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:

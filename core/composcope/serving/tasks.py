@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -27,6 +28,8 @@ class Task(Generic[T]):
         self.value: T | None = None
         self.error: InputError | None = None
         self.progress = ("Starting", 0, 1)
+        self.seconds_left: float | None = None  # of the steps that `progress` counts
+        self._first_report = (time.monotonic(), 0)  # of those steps: when, and how many were done
         self.is_cancelled = False
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
@@ -39,11 +42,16 @@ class Task(Generic[T]):
         self._thread.join(seconds)
 
     def cancel(self) -> None:
-        self.is_cancelled = True
+        self.is_cancelled, self.seconds_left = True, None
 
     def _report(self, task: str, done: int, total: int) -> None:
         if self.is_cancelled:
             raise Cancelled
+        now, (_, done_before, total_before) = time.monotonic(), self.progress
+        if total != total_before or done < done_before:  # a new stage, with a pace of its own
+            self._first_report = now, done
+        start, first = self._first_report
+        self.seconds_left = (now - start) * (total - done) / (done - first) if done > first else None
         self.progress = (task, done, total)
 
     def _run(self, work: Callable[[Progress], T]) -> None:

@@ -18,7 +18,7 @@ from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import controls, links, memory, sharing, studies
 from composcope.ui.shell.marks import marks_of
-from composcope.ui.widgets import text
+from composcope.ui.widgets import display, text
 
 PAGES = {
     "Overview": "home",
@@ -107,8 +107,10 @@ class View:
             if done >= total:
                 st.caption(f"{done:,} shuffles, seed {self.settings.seed}", text_alignment="right")
                 return
-            st.progress(done / total, f"{done:,} of {total:,} shuffles")
-            if self._wanted < total:
+            is_stopped = self._wanted < total
+            left = None if is_stopped else result.run.seconds_left(total)
+            st.progress(done / total, display.with_time_left(f"{done:,} of {total:,} shuffles", left))
+            if is_stopped:
                 if st.button("Continue"):
                     del st.session_state["stopped"]
                     st.rerun()

@@ -10,7 +10,7 @@ from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export.report import report_html
-from composcope.export.tables import NEED_ADDITIVITY, TABLES
+from composcope.export.tables import TABLES, table_names
 from composcope.export.writers import WRITERS, vector_bytes
 from composcope.readers.files.saved import write_workspace
 from composcope.serving import recipes
@@ -61,9 +61,8 @@ def dialog(workspace: Workspace, so_far: Evaluation | None) -> None:
 
 
 def _tables(so_far: Evaluation, permutations: int) -> None:
-    names = [name for name in TABLES if so_far.is_testable or name not in NEED_ADDITIVITY]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Table", names, format_func=str.capitalize)
+        name = st.selectbox("Table", table_names(so_far), format_func=str.capitalize)
         suffix = FORMATS[st.selectbox("Format", list(FORMATS))]
         _download("Table", lambda: WRITERS[suffix](TABLES[name](so_far.extend(permutations))), name + suffix)
 

@@ -9,16 +9,22 @@ from composcope.errors import InputError, counted
 from composcope.evaluation.baselines import SCORES
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
-from composcope.export.summary import predictor_table
-from composcope.figures import baselines
-from composcope.serving.cache import once
+from composcope.export import answers
+from composcope.export.summary import baseline_table, composable_table, predictor_table, shares_table
+from composcope.figures import baselines, shares
+from composcope.serving.cache import once, once_for_any_k
 from composcope.ui.widgets import display, text
 
 MOST_PAIRS = 200
 
 
 def _best_first(result: Evaluation) -> pd.DataFrame:
-    return predictor_table(result.baselines[::-1], result.settings.k)
+    return baseline_table(result)[::-1]
+
+
+def _composable(result: Evaluation) -> pd.DataFrame | None:
+    scores = result.composable
+    return None if scores is None else composable_table(result, scores)[::-1]
 
 
 @st.fragment
@@ -37,6 +43,31 @@ def against_baselines(result: Evaluation) -> None:
             "The control is ridge on random word vectors: what word overlap alone achieves."
         )
         display.chart(once(result, "ladder", baselines.ladder, key), reading, key="baselines")
+    if (composable := once(result, "composable", _composable)) is not None:
+        left, right = st.columns(2)
+        left.markdown(
+            "**Over the rows that can be composed.** Many rows have an attribute that the other rows do not "
+            "determine, such as a word that occurs once. No sum can predict those, so these scores leave them out."
+        )
+        with right:
+            display.table(composable)
+
+
+def by_column(result: Evaluation) -> None:
+    st.subheader("What does each column contribute?", anchor=False)
+    st.markdown(text.literal(once_for_any_k(result, "contributions", answers.contributions)))
+    table = once_for_any_k(result, "shares table", shares_table)
+    if len(table) < 2:
+        return
+    most = f" The {shares.MOST_COLUMNS} that are missed most are drawn." if len(table) > shares.MOST_COLUMNS else ""
+    display.chart(once_for_any_k(result, "shares", shares.contributions), shares.READING + most, key="shares")
+    with st.expander("The numbers, with their intervals"):
+        display.table(table)
+
+
+def interactions(result: Evaluation) -> None:
+    st.subheader("Do pairs of attributes add something of their own?", anchor=False)
+    text.verdict(result.verdict[-1:])
 
 
 @st.fragment

@@ -60,6 +60,20 @@ def selectable_table(
     table(rows, key=key, on_select=selected, selection_mode="single-cell", **options)
 
 
+def with_time_left(label: str, seconds: float | None) -> str:
+    """Coarsely, and only for a wait that is worth knowing about."""
+    if seconds is None or seconds < 5:
+        return label
+    if seconds < 90:
+        return f"{label}, about {5 * round(seconds / 5)} seconds left"
+    minutes = seconds / 60
+    return (
+        f"{label}, about {minutes:.0f} minutes left"
+        if minutes < 120
+        else f"{label}, about {minutes / 60:.0f} hours left"
+    )
+
+
 def watch(
     task: Task[T],
     *,
@@ -89,7 +103,7 @@ def watch(
         what, done, total = task.progress
         with st.container(horizontal=True, vertical_alignment="center"):
             label = "Stopping" if task.is_cancelled else f"{what}: {done:,} of {total:,}" if total > 1 else what
-            st.progress(min(done / max(total, 1), 1.0), text.literal(label))
+            st.progress(min(done / max(total, 1), 1.0), text.literal(with_time_left(label, task.seconds_left)))
             st.button("Cancel", key=f"cancel_{key}", on_click=task.cancel, disabled=task.is_cancelled or not can_cancel)
         if while_running is not None:
             while_running()

@@ -138,8 +138,8 @@ def dog_bites_man(desk: Desk) -> Shown:
 def when_sums_fail(desk: Desk) -> Shown:
     steps = interactions.STRENGTHS
     strength = st.select_slider("Strength of the interactions", steps, format_func="{:g}".format, **desk.control(0.0))
-    names = {"sum": "Plain sum", "pairs": "Sum with pairs"}
-    titles = ("Strength of the interactions", "Score on unseen combinations")
+    names = {"sum": "Explained by the plain sum", "share": "Held by pairs"}
+    titles = ("Strength of the interactions", "Share of the differences")
     figure = charts.growing_curves(interactions.fits(strength), names, titles, last=steps[-1])
     return interactions.outcome(strength), figure
 
