@@ -125,7 +125,9 @@ def test_dominant_dimensions_are_named_and_standardising_mends_them():
     vectors[:, [5, 40]] += np.random.default_rng(0).normal(0, 100, (48, 2))
     drowned, mended = (analyze(study.replace(embeddings=vectors), permutations=99, standardise=on) for on in (0, 1))
     (warning,) = (each for each in drowned.warnings if isinstance(each, DominantDimensions))
-    assert all(word in warning for word in ("2 dimensions of 64", "'5'", "'40'", "Standardise"))
+    assert all(
+        word in warning for word in ("2 dimensions of 64", "5, 40" if "(5" in warning else "40, 5", "Standardise")
+    )
     assert not any(isinstance(each, DominantDimensions) for each in mended.warnings)
     assert drowned.verdict[2].answer != "yes" == mended.verdict[2].answer
     by_hand = analyze(study.replace(embeddings=(vectors - vectors.mean(0)) / vectors.std(0)), permutations=0)

@@ -107,12 +107,12 @@ class Baselines:
 
     def table(self) -> pd.DataFrame:
         """One row for each predictor, from the lowest R2 up."""
-        return self._table(np.ones(self._design.rows, dtype=bool))
+        return self._shared_table("table", np.ones(self._design.rows, dtype=bool))
 
     def composable(self) -> pd.DataFrame | None:
         """The same over the rows that the others determine, where many are not."""
         leverage = self._run.scorer.weights.leverage
-        return self._table(leverage < 1) if lacks_many(leverage) else None
+        return self._shared_table("composable", leverage < 1) if lacks_many(leverage) else None
 
     def to_dict(self) -> dict[str, Any]:
         entries = {name: self._entry(name, row) for name, row in self.table().loc[self.names].iterrows()}
@@ -136,6 +136,9 @@ class Baselines:
 
     def _shown(self, name: str, predictor: Predictor) -> dict[str, float]:
         return predictor.scores() | ({"cosine": np.nan} if name == "mean" and self._is_centred else {})
+
+    def _shared_table(self, name: str, is_kept: Array) -> pd.DataFrame:
+        return self._run.memo.get((name, self._run.settings.k), lambda: self._table(is_kept)).copy()
 
     def _table(self, is_kept: Array) -> pd.DataFrame:
         rows = []

@@ -48,4 +48,6 @@ def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
 
     scored = {name: Predictor.score(guess_of(name), guess_of("mean"), design.vectors, test, test) for name in MODELS}
     scores = {name: replace(predictor, k=run.settings.k).scores() for name, predictor in scored.items()}
+    if run.preprocessing.mean is not None:  # the mean is then about 0, and has no direction
+        scores["mean"]["cosine"] = np.nan
     return pd.DataFrame.from_dict(scores, orient="index").assign(test_rows=len(test), training_rows=sizes)

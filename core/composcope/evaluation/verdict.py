@@ -24,7 +24,7 @@ QUESTIONS = (
 )
 NOTHING_COMPOSABLE = "But no row can be composed from the others: add combinations in which each attribute recurs."
 NEGLIGIBLE = 0.01  # of the variance
-HELD_OUT_DEVIATIONS = 2.0
+HELD_OUT_DEVIATIONS = 2.5  # over the root of the entities; on noise, the folds overlap to give a deviation of 1.3
 
 
 @dataclass(frozen=True)

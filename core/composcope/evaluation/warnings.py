@@ -54,8 +54,9 @@ def about_data(study: Study, embeddings: Array, copies: Array) -> Iterator[str]:
         )
     large, share = dominant_dimensions(embeddings)
     if len(large):
+        listed = ", ".join(map(str, large[:8])) + (" and more" if len(large) > 8 else "")
         yield DominantDimensions(
-            f"{counted(len(large), 'dimension')} of {embeddings.shape[1]:,} ({name_some(large, 8)}, counted from 0) "
+            f"{counted(len(large), 'dimension')} of {embeddings.shape[1]:,} ({listed}, counted from 0) "
             f"{'holds' if len(large) == 1 else 'hold'} {share:.0%} of the variance, so every additive score is mostly "
             "theirs. Standardise the dimensions to give each the same weight."
         )
