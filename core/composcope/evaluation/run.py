@@ -30,8 +30,8 @@ from composcope.study.settings import Settings
 
 FEWEST_ENTITIES = 6
 FEWEST_COMBINATIONS = 3
-LARGEST_BATCH = 100
-VALUES_AT_ONCE = 1 << 18  # keeps the working arrays of a batch in the processor's cache
+LARGEST_BATCH, BATCH_SECONDS = 400, 1.0
+VALUES_AT_ONCE = 1 << 19  # keeps the working arrays of a batch in the processor's cache
 
 Nulls = dict[str, Array]  # "correlations", "stepwise", "plain.<score>" and "matched.<score>", by shuffle
 
@@ -121,6 +121,7 @@ class Run:
                 start = self.shuffles
                 # Small batches first, so that something can be drawn at once. Large studies keep them small.
                 size = min(max(19, start + 1), LARGEST_BATCH, max(1, (1 << 30) // self.embeddings.size))
+                size = min(size, max(4, int(BATCH_SECONDS / self._pace))) if self._pace else size
                 if start < total:
                     began, stop = time.perf_counter(), min(start + size, total)
                     batch = self._batch(start, stop, threads)

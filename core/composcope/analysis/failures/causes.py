@@ -28,6 +28,7 @@ from composcope.analysis.shuffles import Stream, sample_rows
 CAUSES = ("unseen-attribute", "interaction", "shared-residual", "few-examples", "idiosyncratic", "fine", "untested")
 MOST_ENTITIES, ENTITIES_FOR_AN_ATTRIBUTE = 5000, 10
 REPAIRS = 3
+SETTLED = 0.01  # the share of rows that may still change sides when the repairs end
 ENTITY_DEVIATIONS = 2.5
 ROW_DEVIATIONS = 4.0
 SCATTERED = 1.5  # times the usual variance within a row
@@ -185,7 +186,7 @@ def _repair(
         limit = max(1.2, surprise.unusual_above(judged, ENTITY_DEVIATIONS))
         is_far = squares > limit
         variances = between + within / sizes + floor
-        if not (within or is_far.any() or is_row_off.any() or is_distrusted.any()):  # another round would be the same
+        if not within and np.mean((np.bincount(row_of, is_far) > 0) != is_distrusted) < SETTLED:
             break
     coefficients = weights.attribute_vectors(coordinates)
     scaled = (vectors - predicted[row_of]) / np.sqrt(entity_error)[row_of, None]

@@ -81,14 +81,18 @@ def _seeds(vectors: Array, lengths: Array) -> Array:
     large = np.argsort(-lengths, kind="stable")[:CANDIDATES]
     units = vectors * divide(np.ones(()), lengths).astype(np.float32)[:, None]
     cosines = units[large] @ units.T
-    closest = np.argpartition(-cosines, FEWEST_MEMBERS, axis=1)[:, :FEWEST_MEMBERS]
-    tightness = np.take_along_axis(cosines, closest, axis=1).min(axis=1)
+    among_large, rows = cosines[:, large], np.arange(len(large))
+    closest = np.empty((len(large), FEWEST_MEMBERS), dtype=np.intp)
+    for place in range(FEWEST_MEMBERS):  # for so few, quicker than a partition
+        closest[:, place] = cosines.argmax(axis=1)
+        tightness = cosines[rows, closest[:, place]]
+        cosines[rows, closest[:, place]] = -np.inf
     seeds: list[int] = []
     is_open = np.ones(len(large), dtype=bool)
     for i in np.argsort(-tightness * np.sqrt(lengths[large]), kind="stable"):
         if is_open[i] and len(seeds) < SEEDS:
             seeds.append(i)
-            is_open &= cosines[i, large] < 0.75 * tightness[i]
+            is_open &= among_large[i] < 0.75 * tightness[i]
     members = np.zeros((len(seeds), len(vectors)), dtype=bool)
     np.put_along_axis(members, closest[seeds], True, axis=1)
     return members
