@@ -10,10 +10,10 @@ from composcope import Study, analyze, read_study
 from composcope.analysis import additivity, attributes, factors, scoring
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity import bases, cca
+from composcope.analysis.models import base
 from composcope.analysis.models.least_squares import SparseWeights, held_out_weights
 from composcope.analysis.models.ridge import PENALTIES
 from composcope.analysis.retrieval import rank_predictions
-from composcope.evaluation import baselines
 from tests import reference
 
 
@@ -142,7 +142,7 @@ def test_a_large_study_is_fitted_on_every_row_and_ranked_on_one_sample(monkeypat
     monkeypatch.setattr(additivity, "SAMPLED_QUERIES", 50)
     monkeypatch.setattr(factors, "MOST_VALUES", 0)
     for name, value in {"MOST_ROWS": 100, "SAMPLED_ROWS": 80, "MOST_COMPARISONS": 50_000}.items():
-        monkeypatch.setattr(baselines, name, value)
+        monkeypatch.setattr(base, name, value)
     monkeypatch.setattr(scoring, "MOST_ROWS", 100)
     monkeypatch.setattr(scoring, "BUNDLES", 90)
     result = analyze(study, permutations=0)

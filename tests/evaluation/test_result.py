@@ -12,6 +12,7 @@ from scipy import sparse
 from composcope import Study, analyze
 from composcope.datasets.known_answer import known_answer
 from composcope.result import Result
+from composcope.study.settings import Settings
 from tests.reference import SCORES, planted
 
 U, A = planted()
@@ -164,7 +165,7 @@ def test_a_study_is_frozen_and_its_digest_follows_its_content(result):
 def test_another_k_on_the_same_fit_equals_a_fresh_analysis():
     first = analyze(known_answer(), permutations=19, k=40)
     before = first.to_dict(), first.residuals
-    twin = Result(first.run.with_k(2), 0).extend(39)
+    twin = Result(first.run.with_settings(Settings(k=2)), 0).extend(39)
     fresh = analyze(known_answer(), permutations=39, k=2)
     assert twin.to_dict() == fresh.to_dict()
     pd.testing.assert_frame_equal(twin.residuals, fresh.residuals)

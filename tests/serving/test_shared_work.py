@@ -104,7 +104,7 @@ def test_fitting_processes_give_the_same_results_and_errors_and_may_die(made, mo
         for shuffles in (0, 19):
             run = processes.fit(study, Settings(), shuffles)
             assert (run.study, run.shuffles) == (study, shuffles)
-            found = Result(run.with_k(2), 0).extend(39)
+            found = Result(run.with_settings(Settings(k=2)), 0).extend(39)
             assert found.to_dict() == expected.to_dict()
             pd.testing.assert_frame_equal(found.residuals, expected.residuals)
         with pytest.raises(InputError, match="constant"):

@@ -38,6 +38,10 @@ class RowScores:
     ranks: Ranks  # of the query rows only
 
 
+def query_rows(rows: int, seed: int) -> Array:
+    return sample_rows(rows, rows if rows <= GRAM_ROWS else SAMPLED_QUERIES, seed, Stream.QUERIES)
+
+
 class AdditiveScorer:
     """Scores any pairing of vectors with attribute rows. In a pairing, vector j stands in row places[j]."""
 
@@ -45,7 +49,7 @@ class AdditiveScorer:
         self.weights, self.vectors, self.k = weights, vectors, k
         rows = len(vectors)
         is_small = rows <= GRAM_ROWS
-        self.queries = sample_rows(rows, rows if is_small else SAMPLED_QUERIES, seed, Stream.QUERIES)
+        self.queries = query_rows(rows, seed)
         is_tiny = rows <= min(BATCHED_ROWS, GRAM_ROWS) and not isinstance(weights, SparseWeights)
         self._gram = double(vectors) @ double(vectors).T if is_tiny else None
         # One product with W itself replaces three with its factors, and is cheaper unless the rank is low.

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from composcope.analysis.arrays import Array, group_means, joint_codes
 from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.parts import Parts
 
 LARGE = 20_000
 
@@ -85,3 +87,14 @@ def _commonest(values: Array, groups: Array) -> Array:
     group, value = groups[first], values[first]
     order = np.lexsort((value, -counts, group))
     return value[order][np.unique(group[order], return_index=True)[1]]
+
+
+def design_of_wholes(parts: Parts, attributes: AttributeRows, embeddings: Array) -> tuple[Design, Parts]:
+    """A row for each distinct set of parts, with its first member's attributes. An entity with no part has none."""
+    used = np.flatnonzero(parts.sizes)
+    first, kinds = AttributeRows(sparse.hstack(parts.counts, format="csr")[used]).distinct()
+    row_of = np.full(len(parts), -1)
+    row_of[used] = kinds
+    means, blocks = group_means(embeddings, row_of, len(first)), np.zeros(len(first), dtype=np.intp)
+    design = Design(attributes.take(used[first]), means, np.bincount(kinds), row_of, blocks, row_of, is_grouped=True)
+    return design, parts.take(used[first])

@@ -39,6 +39,7 @@ def analyze(
     reduction: Reduction = "pca",
     components: int = 15,
     on_batch: OnBatch | None = None,
+    residuals_of: str | None = None,
     use: Sequence[str] | str | None = None,
     encoder: str | None = None,
     where: Where = None,
@@ -62,6 +63,7 @@ def analyze(
         reduction: how the CCA narrows embeddings that are too wide for the entities: "pca", "random" or "none".
         components: how many canonical components to test.
         on_batch: called with the result so far after each batch of shuffles. Returning False stops early.
+        residuals_of: the model whose misses `residuals` holds: "weighted" where there are parts, else "additive".
         use: a table's attribute columns, as a list or with commas.
         encoder: make the vectors with this model, from the texts of the one table or Study given.
         where: keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
@@ -88,6 +90,7 @@ def analyze(
         reduction=reduction,
         components=components,
         blocks=column,
+        residuals_of=residuals_of,
     )
     chosen = Filter().changed(study, where, contains, only, without)
     return run_workspace(Workspace(study, chosen, settings, permutations), on_batch)

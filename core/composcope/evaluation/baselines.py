@@ -8,7 +8,7 @@ import pandas as pd
 
 from composcope.analysis import controls
 from composcope.analysis.arrays import Array, column_variances, divide
-from composcope.analysis.models.base import HeldOut, Scope
+from composcope.analysis.models.base import Scope, affordable_rows
 from composcope.analysis.models.catalogue import MODELS
 from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.scoring import Gap, Guess, Predictor, interval, resampled_sums
@@ -19,8 +19,6 @@ from composcope.evaluation.warnings import lacks_many
 
 SCORES = ("cosine", "hits", "l2", "r2")
 WORDS = "words"  # the control, which is ridge on random word vectors
-MOST_ROWS, SAMPLED_ROWS = 3000, 2000  # for a model whose kernel is rows x rows
-MOST_COMPARISONS = 20_000_000  # for a model whose every prediction looks at every row
 CONTROL_DIMENSIONS, CONTROL_VALUES = 384, 4_000_000
 ROUNDING = 1e-9
 
@@ -31,21 +29,10 @@ def title(name: str, *, is_brief: bool = False) -> str:
     return MODELS[name].brief_title if is_brief else MODELS[name].title
 
 
-def affordable_rows(scope: Scope, rows: int) -> int:
-    if scope is Scope.FITTED_ON_SAMPLE and rows > MOST_ROWS:
-        return SAMPLED_ROWS
-    return min(rows, MOST_COMPARISONS // rows) if scope is Scope.SCORED_ON_SAMPLE else rows
-
-
 class Baselines:
     def __init__(self, run: Run) -> None:
         self._run, self._design, self._seed = run, run.testable().design, run.settings.seed
         self.names = [*MODELS] if run.study.texts is None else [*MODELS, WORDS]
-
-    def held_out(self, name: str) -> HeldOut:
-        """Of a model that is fitted on every row."""
-        design = self._design
-        return self._run.memo.get(("held out", name), lambda: MODELS[name].held_out(design.attributes, design.vectors))
 
     def predictor(self, name: str) -> Predictor:
         return replace(self._run.memo.get(("predictor", name), lambda: self._score(name)), k=self._run.settings.k)
@@ -66,7 +53,7 @@ class Baselines:
 
     @property
     def penalty(self) -> float:
-        return float(vars(self.held_out("tuned"))["penalty"])
+        return float(vars(self._run.held_out_by("tuned"))["penalty"])
 
     @property
     def ceiling(self) -> dict[str, float] | None:
@@ -174,7 +161,7 @@ class Baselines:
             fit = MODELS[name].held_out(attributes.take(rows), vectors[rows])
             guess = lambda some: fit.predict(np.searchsorted(rows, some))  # noqa: E731
         else:
-            guess = self.held_out(name).predict
+            guess = self._run.held_out_by(name).predict
         return Predictor.score(guess, MeanOfOthers(vectors).predict, vectors, rows, self._run.scorer.queries)
 
     def _word_vectors(self) -> Array:

@@ -56,7 +56,7 @@ class Diagnosis:
     @cached_property
     def combinations(self) -> pd.DataFrame:
         """One row for each row of the additive step. `id` is its most surprising member."""
-        residuals, row_of = self._residuals, self._run.design.row_of
+        residuals, row_of = self._residuals, self._residuals.design.row_of
         members = self.entities.assign(row=row_of[self.entities.index]).query("row >= 0")
         table = members.drop_duplicates("row").set_index("row").sort_index()
         counts = members.groupby(["row", "cause"]).size().sort_values(ascending=False, kind="stable")
@@ -75,7 +75,7 @@ class Diagnosis:
         groups = [np.flatnonzero(cluster_of == number) for number in range(cluster_of.max() + 1)]
         names = distinctive_names(study.labels, groups, has_texts=study.texts is not None)
         rows = [
-            (name, len(group), len(set(self._run.design.combination_of[group])), list(study.ids[group]))
+            (name, len(group), len(set(self._residuals.design.combination_of[group])), list(study.ids[group]))
             for name, group in zip(names, groups, strict=True)
         ]
         return pd.DataFrame(rows, columns=["name", "entities", "combinations", "ids"])
@@ -98,7 +98,7 @@ class Diagnosis:
         by_row = np.isin(kind, ("unseen-attribute", "few-examples")) | ((kind == "idiosyncratic") & causes.is_row_off)
         detail = np.select(
             [by_row, kind == "interaction", kind == "shared-residual"],
-            [-1 - self._run.design.row_of, causes.interaction_of, causes.cluster_of],
+            [-1 - self._residuals.design.row_of, causes.interaction_of, causes.cluster_of],
             np.minimum(np.nan_to_num(residuals.surprise) * 10, 1e15).round().astype(np.int64),
         )
         keys = joint_codes(causes.cause, detail, causes.is_dragged)
@@ -106,7 +106,7 @@ class Diagnosis:
         return np.array([self._sentence(entity) for entity in first], dtype=object)[position]
 
     def _sentence(self, entity: int) -> str:
-        causes, residuals, design = self.causes, self._residuals, self._run.design
+        causes, residuals, design = self.causes, self._residuals, self._residuals.design
         names, row = self._run.study.attribute_names, design.row_of[entity]
         times = f"{residuals.surprise[entity]:,.1f} times what its leverage and group size would give"
         row_times = f"{residuals.row_error[row] / residuals.expected.row_error[row]:,.1f}"
@@ -143,7 +143,7 @@ class Diagnosis:
 
     @cached_property
     def _rows_with(self) -> Array:
-        return np.bincount(self._run.design.attributes.matrix.indices)
+        return np.bincount(self._residuals.design.attributes.matrix.indices)
 
 
 def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = True) -> list[str]:

@@ -16,6 +16,7 @@ from composcope.analysis.shuffles import ALPHA
 from composcope.errors import within_memory
 from composcope.evaluation import components
 from composcope.evaluation.baselines import Baselines, blank_baselines
+from composcope.evaluation.composition import Composition
 from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
 from composcope.evaluation.hold_out import hold_out_pair
 from composcope.evaluation.run import Run
@@ -51,10 +52,14 @@ class Evaluation:
 
     @property
     def diagnosis(self) -> Diagnosis:
-        return self.run.memo.get("diagnosis", lambda: Diagnosis(self.run))
+        return self.run.memo.get(("diagnosis", self.run.residual_model), lambda: Diagnosis(self.run))
+
+    @property
+    def functions(self) -> Composition:
+        return self.run.memo.get("composition", lambda: Composition(self.run))
 
     def anatomy(self, entity: int) -> Anatomy:
-        return Anatomy.of(self.run.residuals, self.run.least_squares, entity)
+        return Anatomy.of(self.run.design, self.run.embeddings, self.run.least_squares, entity)
 
     @property
     def study(self) -> Study:
@@ -98,7 +103,7 @@ class Evaluation:
     @cached_property
     def residuals(self) -> pd.DataFrame:
         """One row for each entity, most surprising first. The index is the entity's position in the study."""
-        return self.diagnosis.entities.copy() if self.is_testable else untested_table(self.run)
+        return self.diagnosis.entities.copy() if self.run.residual_model else untested_table(self.run)
 
     @property
     def combinations(self) -> pd.DataFrame:
@@ -119,6 +124,11 @@ class Evaluation:
     def composable(self) -> pd.DataFrame | None:
         """`baselines` over the rows that the others determine. None unless a tenth or more are not."""
         return self.comparison.composable()
+
+    @property
+    def composition(self) -> pd.DataFrame | None:
+        """Each way of combining the parts' own vectors, and the sum of the labels, on held-out wholes."""
+        return None if self.study.parts is None else self.functions.table()
 
     @property
     def shares(self) -> pd.DataFrame:
@@ -169,6 +179,8 @@ class Evaluation:
                 extra.append(why_untested(self.interactions))
             elif count := self.interactions.sampled_rows:
                 extra.append(f"Interactions are tested on a fixed sample of {count:,} rows.")
+        if self.study.parts is not None:
+            extra += self.functions.warnings
         return [*self.run.warnings, *extra]
 
     @within_memory()
@@ -199,6 +211,7 @@ class Evaluation:
                 **(self.comparison.to_dict() if self.is_testable else blank_baselines()),
                 "interactions": {key: getattr(self.interactions, key) for key in ("p_value", "share", "share_high")},
                 "shares": shares_dict(self.shares) if self.is_testable else {},
+                **({} if run.study.parts is None else {"composition": self.functions.to_dict()}),
                 "verdict": [asdict(finding) for finding in self.verdict],
                 "warnings": self.warnings,
             }

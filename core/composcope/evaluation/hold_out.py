@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array
-from composcope.analysis.models.base import Scope
+from composcope.analysis.models.base import MOST_ROWS, Scope, affordable_rows
 from composcope.analysis.models.catalogue import MODELS
 from composcope.analysis.scoring import Guess, Predictor
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, name_some
-from composcope.evaluation.baselines import MOST_ROWS, affordable_rows
 from composcope.evaluation.run import Run
 
 SAMPLED_TEST_ROWS = 1000

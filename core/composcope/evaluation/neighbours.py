@@ -12,9 +12,9 @@ RETRIEVED = 5
 def retrieved(result: Evaluation, entity: int) -> pd.DataFrame:
     """The rows nearest to the entity's prediction, each with the member that is most typical of it."""
     run = result.run
-    own = int(run.design.row_of[entity])
+    own = int(run.residuals.design.row_of[entity])
     rows, cosines = run.residuals.retrieved(own, RETRIEVED)
-    members = [run.design.members(row) for row in rows]
+    members = [run.residuals.design.members(row) for row in rows]
     typical = [group[np.argmin(run.residuals.squared_spread[group])] for group in members]
     return pd.DataFrame(
         {
@@ -29,14 +29,14 @@ def retrieved(result: Evaluation, entity: int) -> pd.DataFrame:
 
 def same_combination(result: Evaluation, entity: int) -> pd.DataFrame:
     """The other entities with these attributes, as rows of the residual table."""
-    kinds, table = result.run.design.combination_of, result.diagnosis.entities
+    kinds, table = result.run.residuals.design.combination_of, result.diagnosis.entities
     return table[(kinds[table.index] == kinds[entity]) & (table.index != entity)]
 
 
 def failing_alike(result: Evaluation, entity: int) -> pd.DataFrame:
     """Entities of other combinations whose residuals point most nearly the same way."""
     run = result.run
-    cosines, kinds = residual_cosines(run.residuals, entity), run.design.combination_of
+    cosines, kinds = residual_cosines(run.residuals, entity), run.residuals.design.combination_of
     others = np.flatnonzero((kinds != kinds[entity]) & (kinds >= 0))
     best = others[np.argsort(-cosines[others], kind="stable")[:RETRIEVED]]
     return pd.DataFrame({"id": run.study.ids[best], "cosine": cosines[best], "entity": run.study.labels[best]})
@@ -44,7 +44,9 @@ def failing_alike(result: Evaluation, entity: int) -> pd.DataFrame:
 
 def map_points(result: Evaluation, by_neighbourhood: bool, most: int) -> pd.DataFrame:
     """The residual table with a place on the map for each row. Past `most`, the worst and a sample of the rest."""
-    return result.run.memo.get(("map", by_neighbourhood, most), lambda: _map_points(result, by_neighbourhood, most))
+    return result.run.memo.get(
+        ("map", result.run.residual_model, by_neighbourhood, most), lambda: _map_points(result, by_neighbourhood, most)
+    )
 
 
 def _map_points(result: Evaluation, by_neighbourhood: bool, most: int) -> pd.DataFrame:
@@ -67,6 +69,8 @@ def before_and_after(before: Evaluation, after: Evaluation, ids: tuple[str, ...]
         columns[name] = {
             "Squared error of the chosen entities": errors[pd.Index(run.study.ids).isin(ids)].mean(),
             "Squared error of all entities": errors.mean(),
-            f"Cosine over {'combinations' if run.design.is_grouped else 'rows'}": result.additivity["cosine"].value,
+            f"Cosine over {'combinations' if run.residuals.design.is_grouped else 'rows'}": result.additivity[
+                "cosine"
+            ].value,
         }
     return pd.DataFrame(columns)

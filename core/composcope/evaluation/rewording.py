@@ -35,7 +35,7 @@ def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) ->
         raise InputError("This model does not give the study's own vector for this text. Name the model that did.")
     vectors = encoded[1:] * np.sqrt((stored @ stored) / (encoded[0] @ encoded[0]))
     vectors = run.preprocessing.apply(vectors)
-    predicted = run.residuals.predictions(run.design.row_of[[entity]])[0]
+    predicted = run.residuals.predictions(run.residuals.design.row_of[[entity]])[0]
     errors = np.square(vectors - predicted).sum(axis=1)
     savings = divide(errors[0] - errors[1:], errors[0]).tolist() or [0.0]
     cosine = float(row_cosines(vectors[0], predicted))

@@ -10,16 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from composcope.analysis.additivity import AdditiveScorer
+from composcope.analysis.additivity import AdditiveScorer, query_rows
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.copies import copy_sets
-from composcope.analysis.design import make_design
+from composcope.analysis.design import Design, design_of_wholes, make_design
 from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.linearity.cca import Variates, assign_folds, fit_cca, held_out_correlations, variates
 from composcope.analysis.linearity.cca_shuffles import CcaShuffles
 from composcope.analysis.memo import Memo
+from composcope.analysis.models.base import HeldOut, Scope, affordable_rows
+from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut, held_out_weights
+from composcope.analysis.parts import Parts
 from composcope.analysis.preprocessing import Preprocessing
 from composcope.analysis.shuffles import Shuffler, Stream
 from composcope.analysis.threads import side_by_side
@@ -28,6 +31,7 @@ from composcope.evaluation import warnings
 from composcope.study import Entities, Study
 from composcope.study.settings import Settings
 
+MOST_WHOLES = 20_000  # for functions with matrices
 FEWEST_ENTITIES = 6
 FEWEST_COMBINATIONS = 3
 LARGEST_BATCH, BATCH_SECONDS = 400, 1.0
@@ -75,12 +79,14 @@ class Run:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
-    def with_k(self, k: int) -> "Run":
-        """The run for another k, which shares the CCA and the memo."""
+    def with_settings(self, settings: Settings) -> "Run":
+        """The run for another k or another model's residuals, which shares the CCA and the memo."""
         twin = copy.copy(self)
-        twin.settings, twin.warnings = replace(self.settings, k=k), list(self._notes)
-        twin._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
-        twin._start_scoring()
+        twin.settings = settings
+        if settings.k != self.settings.k:
+            twin.warnings = list(self._notes)
+            twin._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
+            twin._start_scoring()
         return twin
 
     def _start_scoring(self) -> None:
@@ -148,10 +154,61 @@ class Run:
         return self.memo.get("least squares", lambda: LeastSquaresHeldOut(self.scorer.weights, self.design.vectors))
 
     @property
+    def wholes(self) -> tuple[Design, Parts]:
+        """The rows that functions of the parts predict, and their parts."""
+        if (parts := self.study.parts) is None:
+            raise InputError(f"{self.study.name} has no parts. Name the columns that hold them, or use its words.")
+
+        def make() -> tuple[Design, Parts]:
+            prepared = replace(parts, vectors=self.preprocessing.apply(parts.vectors))
+            return design_of_wholes(prepared, self.attributes, self.embeddings)
+
+        return self.memo.get("wholes", make)
+
+    def held_out_by(self, name: str) -> HeldOut:
+        """A model's predictions of the design's rows, or a function's of the wholes, fitted on every row."""
+
+        def make() -> HeldOut:
+            if name in FUNCTIONS:
+                return FUNCTIONS[name].held_out(self.wholes[1], self.wholes[0].vectors)
+            return MODELS[name].held_out(self.testable().design.attributes, self.design.vectors)
+
+        return self.least_squares if name == "additive" else self.memo.get(("held out", name), make)
+
+    @property
+    def residual_models(self) -> list[str]:
+        """The models that can predict every row of this study, the default first."""
+        names = [
+            name for name, model in MODELS.items() if affordable_rows(model.scope, self.design.rows) == self.design.rows
+        ]
+        names = names if self.is_testable else []
+        if self.study.parts is not None and self.wholes[0].rows >= FEWEST_COMBINATIONS:
+            design, parts = self.wholes
+            usable = (name for name, each in FUNCTIONS.items() if each.suits(parts))
+            names += [name for name in usable if FUNCTIONS[name].scope is Scope.EVERY_ROW or design.rows <= MOST_WHOLES]
+        return sorted(names, key=lambda name: (name != "weighted", name != "additive"))
+
+    @property
+    def residual_model(self) -> str | None:
+        """Whose residuals the failures are. None if the design allows no prediction."""
+        names, asked = self.memo.get("residual models", lambda: self.residual_models), self.settings.residuals_of
+        if asked is not None and asked not in names:
+            remedy = f"Choose from {name_some(names, 20)}." if names else self.untestable
+            raise InputError(f"'{asked}' cannot predict every row of {self.study.name}. {remedy}")
+        return asked or next(iter(names), None)
+
+    @property
     def residuals(self) -> Residuals:
-        return self.memo.get(
-            "residuals", lambda: Residuals(self.design, self.least_squares, self.embeddings, self.scorer.queries)
-        )
+        name = self.residual_model or "additive"
+
+        def make() -> Residuals:
+            if name not in FUNCTIONS:
+                return Residuals(self.design, self.held_out_by(name), self.embeddings, self.scorer.queries)
+            design, parts = self.wholes
+            queries = query_rows(design.rows, self.settings.seed)
+            return Residuals(design, self.held_out_by(name), self.embeddings, queries, parts.sizes)
+
+        return self.memo.get(("residuals", name), make)
 
     def _make_scorer(self) -> AdditiveScorer | None:
         weights = held_out_weights(self.design.attributes)

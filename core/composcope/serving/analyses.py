@@ -25,7 +25,9 @@ PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
 TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
 MOST_ANALYSES = 40
 
-_fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()  # some run of each study and settings, k aside
+_fitted: WeakValueDictionary[Hashable, Run] = (
+    WeakValueDictionary()
+)  # some run of each study and settings, k and residuals aside
 
 
 class Analysis:
@@ -64,9 +66,11 @@ class Analysis:
         return self.error is not None or (self.run is not None and self.run.shuffles >= permutations)
 
     def _prepare(self, shuffles: int) -> Run:
-        key = self.study.digest, replace(self.settings, k=1)
+        key = self.study.digest, replace(self.settings, k=1, residuals_of=None)
         other = _fitted.get(key)
-        run = processes.fit(self.study, self.settings, shuffles) if other is None else other.with_k(self.settings.k)
+        run = (
+            processes.fit(self.study, self.settings, shuffles) if other is None else other.with_settings(self.settings)
+        )
         _fitted[key] = run
         return run
 

@@ -51,4 +51,4 @@ def once(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hash
 def once_for_any_k(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
     """Like `once`, for what depends on neither k nor the shuffles."""
     shelf: Recent[Any] = result.run.memo.get("shelf", lambda: Recent(32))
-    return shelf.get((name, arguments), lambda: make(result, *arguments))
+    return shelf.get((name, result.run.residual_model, arguments), lambda: make(result, *arguments))

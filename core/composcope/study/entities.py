@@ -94,15 +94,10 @@ class Entities:
     @cached_property
     def digest(self) -> str:
         """A hash of the whole content, to key caches on."""
-        matrices = [each for each in self.fields().values() if isinstance(each, np.ndarray) and each.ndim == 2]
-        matrices += [self.matrix.data, self.matrix.indices, self.matrix.indptr]
-        words = [self.name, self.attribute_names, self.attribute_columns, dict(self.provenance), self.notes]
-        words += [list(self.columns)]
-        words += [(each.shape, str(each.dtype)) for each in matrices]
-        words += [cells.tolist() for cells in (self.ids, self.labels, *self.columns.values())]
-        digest = hashlib.sha256(json.dumps(words).encode())
-        for matrix in matrices:
-            digest.update(matrix.data)
+        words, arrays = self._content()
+        digest = hashlib.sha256(json.dumps([words, [(each.shape, str(each.dtype)) for each in arrays]]).encode())
+        for each in arrays:
+            digest.update(each.data)
         return digest.hexdigest()
 
     @property
@@ -130,11 +125,9 @@ class Entities:
         """Some rows (a mask or positions) and some attributes (by name)."""
         changes: dict[str, Any] = {}
         if rows is not None:
-            changes = {key: each[rows] for key, each in self.fields().items() if isinstance(each, np.ndarray)}
+            changes = self._of_rows(rows)
             if not len(changes["ids"]):
                 raise InputError("No entity is selected. Choose some rows, or loosen the filter.")
-            changes["attributes"] = self.matrix[np.arange(len(self))[rows]]
-            changes |= {"columns": {key: cells[rows] for key, cells in self.columns.items()}, "has_ids": self.has_ids}
         if attributes is not None:
             position = {name: j for j, name in enumerate(self.attribute_names)}
             if unknown := [name for name in attributes if name not in position]:
@@ -150,3 +143,18 @@ class Entities:
         fields = {key: getattr(self, key) for key in self.__dataclass_fields__}
         fields["attributes"] = fields.pop("matrix")
         return fields | {"columns": dict(self.columns), "provenance": dict(self.provenance)}
+
+    def _of_rows(self, rows: Any) -> dict[str, Any]:
+        changes = {key: each[rows] for key, each in self.fields().items() if isinstance(each, np.ndarray)}
+        columns = {key: cells[rows] for key, cells in self.columns.items()}
+        return changes | {
+            "attributes": self.matrix[np.arange(len(self))[rows]],
+            "columns": columns,
+            "has_ids": self.has_ids,
+        }
+
+    def _content(self) -> tuple[list[Any], list[Array]]:
+        """Everything that the digest covers: what JSON can hold, and arrays of numbers."""
+        words = [self.name, self.attribute_names, self.attribute_columns, dict(self.provenance), self.notes]
+        words += [list(self.columns), *(cells.tolist() for cells in (self.ids, self.labels, *self.columns.values()))]
+        return words, [self.matrix.data, self.matrix.indices, self.matrix.indptr]

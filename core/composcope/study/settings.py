@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, get_args
 
 from composcope.analysis.linearity.cca import Reduction
+from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.errors import InputError
 
 DEFAULT_PERMUTATIONS = 999
@@ -22,6 +23,7 @@ class Settings:
     reduction: Reduction = "pca"
     components: int = 15
     blocks: str | None = None  # a column of the study; shuffles stay within its values
+    residuals_of: str | None = None  # a model; by default "weighted" where there are parts, and else "additive"
 
     def __post_init__(self) -> None:
         for name, least in (("seed", 0), ("k", 1), ("components", 1)):
@@ -29,6 +31,11 @@ class Settings:
         for name in ("group", "standardise", "centre", "unit_length"):
             object.__setattr__(self, name, bool(getattr(self, name)))
         object.__setattr__(self, "blocks", self.blocks or None)
+        object.__setattr__(self, "residuals_of", self.residuals_of or None)
+        if self.residuals_of not in (None, *MODELS, *FUNCTIONS):
+            raise InputError(
+                f"No model is called {self.residuals_of!r}. Choose from {', '.join([*MODELS, *FUNCTIONS])}."
+            )
         if self.reduction not in get_args(Reduction):
             raise InputError(f"reduction is {self.reduction!r}. Use 'pca', 'random' or 'none'.")
 

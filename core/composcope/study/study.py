@@ -1,13 +1,14 @@
 """Entities with their attributes and embeddings: checked once, then frozen."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
+from composcope.analysis.parts import Parts
 from composcope.errors import InputError, counted, within_memory
 from composcope.study.checks import as_matrix, dense, frozen, require_finite
 from composcope.study.entities import Entities
@@ -30,9 +31,11 @@ class Study(Entities):
         provenance: where the data came from, as text by topic.
         notes: what a reader of the results should know about the data. They become warnings.
         has_ids: False if `ids` only count the rows, so that nothing may be joined on them.
+        parts: what each entity is made of, with the parts' own vectors, as `read_study` makes them.
     """
 
     embeddings: Array
+    parts: Parts | None
 
     @within_memory()
     def __init__(
@@ -49,6 +52,7 @@ class Study(Entities):
         provenance: Mapping[str, str] | None = None,
         notes: Iterable[str] = (),
         has_ids: bool = True,
+        parts: Parts | None = None,
     ) -> None:
         limits = Limits()
         vectors = as_matrix(embeddings, "embeddings", partial(limits.require_matrix_fits, "The matrix of embeddings"))
@@ -74,13 +78,50 @@ class Study(Entities):
         require_finite(vectors, self.ids, "embedding", [f"dimension {j}" for j in range(vectors.shape[1])])
         is_single = vectors.dtype.kind == "f" and vectors.dtype.itemsize <= 4
         vars(self).update(embeddings=frozen(vectors, np.float32 if is_single else np.float64))
+        vars(self).update(parts=None if parts is None else _checked(parts, self.embeddings))
 
     @classmethod
     def of(cls, entities: Entities, embeddings: Any, **changes: Any) -> "Study":
-        return cls(**entities.fields() | {"embeddings": embeddings} | changes)
+        fields = entities.fields()
+        fields.update(embeddings=embeddings, parts=None)
+        return cls(**fields | changes)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of the constructor's arguments changed. Other embeddings end the use of the old parts."""
+        return super().replace(**({"parts": None} if "embeddings" in changes else {}) | changes)
+
+    def _of_rows(self, rows: Any) -> dict[str, Any]:
+        parts = None if self.parts is None else self.parts.take(np.arange(len(self))[rows])
+        return super()._of_rows(rows) | {"parts": parts}
+
+    def _content(self) -> tuple[list[Any], list[Array]]:
+        words, arrays = super()._content()
+        if (parts := self.parts) is None:
+            return words, [self.embeddings, *arrays]
+        counts = [values for each in parts.counts for values in (each.data, each.indices, each.indptr)]
+        return [*words, parts.slots, parts.vocabulary, parts.is_words], [
+            self.embeddings,
+            *arrays,
+            parts.vectors,
+            *counts,
+        ]
 
     def __repr__(self) -> str:
         return (
             f"<Study {self.name!r}: {counted(len(self), 'entity', 'entities')}, "
             f"{counted(self.embeddings.shape[1], 'dimension')}, {counted(len(self.attribute_names), 'attribute')}>"
         )
+
+
+def _checked(parts: Parts, embeddings: Array) -> Parts:
+    if not parts.sizes.any():
+        raise InputError("No entity has a part with a vector. Check the parts, and the model.")
+    if len(parts) != len(embeddings) or parts.vectors.shape != (len(parts.vocabulary), embeddings.shape[1]):
+        raise InputError(
+            f"The parts are of {len(parts):,} entities and have {parts.vectors.shape[-1]:,} dimensions, unlike the "
+            f"embeddings ({len(embeddings):,} and {embeddings.shape[1]:,}). Encode both with the same model."
+        )
+    require_finite(
+        parts.vectors, np.array(parts.vocabulary), "part", [f"dimension {j}" for j in range(embeddings.shape[1])]
+    )
+    return replace(parts, vectors=frozen(parts.vectors, embeddings.dtype.type))

@@ -60,7 +60,7 @@ def run_job(
     for layer, vectors in enumerate(layers):
         label, series = (f"{job.label} layer {layer}", job.label) if len(layers) > 1 else (job.label, job.series)
         try:
-            run = Run(Study.of(entities, vectors), settings)
+            run = Run(Study.of(entities, vectors), replace(settings, residuals_of=None))
             for done in run.shuffle(permutations):
                 progress(f"{label}: shuffling", done, permutations)
             point = _point(run, Evaluation(run, permutations), position, layer, label, series)

@@ -37,7 +37,9 @@ def _on_cluster(
         ) from error
     with client:
         # Data that is scattered dies with its worker. The result of a task is computed again.
-        without_vectors = {key: value for key, value in plan.entities.fields().items() if key != "embeddings"}
+        without_vectors = {
+            key: value for key, value in plan.entities.fields().items() if key not in ("embeddings", "parts")
+        }
         entities = client.submit(_unchanged, Entities(**without_vectors), pure=False)
         positions = {
             client.submit(_whole_job, position, job, entities, settings, permutations, pure=False): position

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from composcope.analysis.arrays import Array, divide, double, row_chunks, row_dots, unit_rows
+from composcope.analysis.design import Design
 from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut
 
@@ -17,9 +18,9 @@ class Anatomy:
     row_mean: Array
 
     @classmethod
-    def of(cls, residuals: Residuals, fit: LeastSquaresHeldOut, entity: int) -> "Anatomy":
-        design, row = residuals.design, residuals.design.row_of[entity]
-        real, mean = double(residuals.embeddings[entity]), double(design.vectors[row])
+    def of(cls, design: Design, embeddings: Array, fit: LeastSquaresHeldOut, entity: int) -> "Anatomy":
+        row = design.row_of[entity]
+        real, mean = double(embeddings[entity]), double(design.vectors[row])
         return cls(design.attributes.dense(np.array([row]))[0], fit.attribute_vectors_without(row), real, mean)
 
     @property

@@ -15,7 +15,7 @@ from composcope.analysis.arrays import (
     sum_of_squares,
 )
 from composcope.analysis.design import Design
-from composcope.analysis.failures.surprise import expected_errors, within_variance
+from composcope.analysis.failures.surprise import expected_by_length, expected_errors, within_variance
 from composcope.analysis.models.base import HeldOut, WithLeverage
 from composcope.analysis.retrieval import cosines_to, rank_predictions
 
@@ -23,8 +23,10 @@ from composcope.analysis.retrieval import cosines_to, rank_predictions
 class Residuals:
     """Arrays run over all entities, and are NaN for an entity with no attribute."""
 
-    def __init__(self, design: Design, held_out: HeldOut, embeddings: Array, queries: Array) -> None:
-        """Only the rows in `queries` are ranked."""
+    def __init__(
+        self, design: Design, held_out: HeldOut, embeddings: Array, queries: Array, lengths: Array | None = None
+    ) -> None:
+        """Only the rows in `queries` are ranked. With `lengths`, an error is set against those of its length."""
         self.design, self.held_out, self.embeddings, self.predictions = design, held_out, embeddings, held_out.predict
         self.tested = np.flatnonzero(design.row_of >= 0)
         self.row_ranks, self.row_cosine, self.row_error, no_leverage = np.full((4, design.rows), np.nan)
@@ -44,7 +46,11 @@ class Residuals:
 
         within = within_variance(self.squared_spread[self.tested], design.sizes[design.row_of[self.tested]])
         energy = sum_of_squares(design.vectors, np.zeros(embeddings.shape[1])) / design.rows
-        self.expected = expected_errors(held_out, design.sizes, self.row_error, within, energy)
+        if lengths is None:
+            self.expected = expected_errors(held_out, design.sizes, self.row_error, within, energy)
+        else:
+            errors, rows = self.squared_error[self.tested], design.row_of[self.tested]
+            self.expected = expected_by_length(errors, rows, lengths, within, energy)
         self.surprise = self.squared_error / self.per_entity(self.expected.entity_error)
 
     def vectors(self, entities: Array) -> Array:

@@ -14,6 +14,7 @@ from composcope.analysis.arrays import Array
 from composcope.analysis.models.base import HeldOut, WithLeverage
 
 MAD_TO_DEVIATION = 1.4826
+FEWEST_OF_A_LENGTH = 40
 ROUNDING = 1e-12  # of the vectors' squared length: smaller errors are float32 noise
 
 
@@ -76,3 +77,18 @@ def expected_errors(held_out: HeldOut, sizes: Array, row_errors: Array, within: 
     from_within = from_others + within / sizes
     between = between_variance(row_errors[usable], per_between[usable], from_within[usable])
     return Expected(within, between, between * per_between + from_within, between * per_between + from_others + within)
+
+
+def expected_by_length(squared_error: Array, row_of: Array, lengths: Array, within: float, energy: float) -> Expected:
+    """The median error of the entities of about each row's length. Lengths are pooled until they have enough."""
+    values, counts = np.unique(lengths[row_of], return_counts=True)
+    pools, pool, size = np.zeros(len(values), dtype=int), 0, 0
+    for position, (count, left) in enumerate(zip(counts, np.cumsum(counts[::-1])[::-1], strict=True)):
+        if min(size, left) >= FEWEST_OF_A_LENGTH:
+            pool, size = pool + 1, 0
+        pools[position], size = pool, size + count
+    pool_of = pools[np.searchsorted(values, lengths)]
+    medians = np.array([np.median(squared_error[pool_of[row_of] == each]) for each in range(pool + 1)])
+    expected = medians[pool_of] + max(ROUNDING * energy, np.finfo(float).tiny)
+    row_error = np.maximum(expected - within, expected / 10) + within / np.bincount(row_of)
+    return Expected(within, max(float(np.median(expected)) - within, 0), row_error, expected)

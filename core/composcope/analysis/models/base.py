@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.parts import Parts
 
+MOST_ROWS, SAMPLED_ROWS = 3000, 2000  # for a model whose kernel is rows x rows
+MOST_COMPARISONS = 20_000_000  # for a model whose every prediction looks at every row
+
+Inputs = TypeVar("Inputs", contravariant=True)
 Predict = Callable[[AttributeRows], Array]
 
 
@@ -17,6 +22,12 @@ class Scope(Enum):
     EVERY_ROW = auto()
     SCORED_ON_SAMPLE = auto()  # it learns from every row, but each prediction looks at them all
     FITTED_ON_SAMPLE = auto()
+
+
+def affordable_rows(scope: Scope, rows: int) -> int:
+    if scope is Scope.FITTED_ON_SAMPLE and rows > MOST_ROWS:
+        return SAMPLED_ROWS
+    return min(rows, MOST_COMPARISONS // rows) if scope is Scope.SCORED_ON_SAMPLE else rows
 
 
 class HeldOut(Protocol):
@@ -45,12 +56,20 @@ class Predictions:
         return self.vectors[rows]
 
 
-class CompositionModel(Protocol):
+class CompositionModel(Protocol[Inputs]):
+    """Its inputs are the rows' attributes, or their parts."""
+
     title: str
     brief_title: str  # for small charts
     is_sum: bool
     scope: Scope
 
-    def held_out(self, attributes: AttributeRows, vectors: Array) -> HeldOut: ...
+    def held_out(self, inputs: Inputs, vectors: Array, /) -> HeldOut: ...
 
-    def fit(self, attributes: AttributeRows, vectors: Array) -> Predict: ...
+    def fit(self, inputs: Inputs, vectors: Array, /) -> Callable[[Inputs], Array]: ...
+
+
+class PartsFunction(CompositionModel[Parts], Protocol):
+    is_fixed: bool  # nothing is fitted for its cosine
+
+    def suits(self, parts: Parts, /) -> bool: ...

@@ -1,0 +1,120 @@
+"""Functions that add fitted matrices to the weighted sum: one for each slot, or one for each first part.
+
+Ridge fits what the weighted sum leaves. Its leave-one-out prediction S is linear in its target, so with row i's own
+weights w and intercept c, that of the remainder is S(U) - sum_k w_k S(f_k) - S(1) c: no refit is needed.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from composcope.analysis.arrays import Array, divide, double
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.models.base import Predictions, Scope
+from composcope.analysis.models.mixtures import MixtureFit, by_slot
+from composcope.analysis.models.ridge import PENALTIES, RidgeFit, best_step
+from composcope.analysis.parts import Parts
+
+FEWEST_RECURRING = 0.5  # of the wholes
+
+
+def _corrected(base: MixtureFit, vectors: Array, smooth: Callable[[Array], Array], of_ones: Array) -> Predictions:
+    """`smooth` gives the leave-one-out predictions of any target."""
+    intercepts = base.predict(np.arange(len(vectors)))
+    predicted = intercepts + smooth(vectors)
+    for weights, term in zip(base.held_out_weights.T[:, :, None], base.terms, strict=True):
+        intercepts -= weights * term
+        predicted -= weights * smooth(term)
+    return Predictions(predicted - of_ones * intercepts)
+
+
+def _typical_length(vectors: Array) -> float:
+    """Dividing by it lets one range of penalties suit vectors of any length."""
+    return float(np.sqrt(np.square(double(vectors)).sum(axis=1).mean())) or 1.0
+
+
+class Matrices:
+    title, brief_title, is_sum, is_fixed = "A matrix for each slot", "Matrices", False, False
+    scope = Scope.FITTED_ON_SAMPLE
+
+    def suits(self, parts: Parts) -> bool:
+        return True
+
+    def held_out(self, parts: Parts, vectors: Array, labels: AttributeRows | None = None) -> Predictions:
+        base, features, step, _ = self._stages(parts, vectors, labels)
+        rows = np.arange(len(vectors))
+        return _corrected(base, vectors, lambda target: RidgeFit(features, target, step).predict(rows), np.ones(1))
+
+    def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
+        base, features, step, remainder = self._stages(parts, vectors, None)
+        ridge = RidgeFit(features, remainder, step)
+        return lambda unseen: base.fitted(by_slot(unseen, parts)) + ridge.fitted(self.features(unseen))
+
+    def features(self, parts: Parts, labels: AttributeRows | None = None) -> AttributeRows:
+        slots = sparse.csr_array(np.hstack(parts.slot_vectors()) / _typical_length(parts.vectors))
+        return AttributeRows(slots if labels is None else sparse.hstack([slots, labels.values], format="csr"))
+
+    def _stages(
+        self, parts: Parts, vectors: Array, labels: AttributeRows | None
+    ) -> tuple[MixtureFit, AttributeRows, int, Array]:
+        base, features = MixtureFit(by_slot(parts, parts), vectors), self.features(parts, labels)
+        remainder = vectors - base.fitted(base.terms)
+        return base, features, best_step(features, remainder), remainder
+
+
+class _ByFirstPart:
+    """Kernel ridge, in which wholes inform each other only if they share their first part."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.rest = rest = _rest(parts)
+        first, kinds = AttributeRows(parts.counts[0]).distinct()
+        self.groups = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
+        self.firsts = [tuple(parts.counts[0][[row]].indices) for row in first]
+        self._factors = [np.linalg.svd(rest[group], full_matrices=False)[:2] for group in self.groups]
+
+    def smooth(self, target: Array, penalty: float) -> Array:
+        predicted = np.zeros(target.shape)
+        for group, (basis, singular) in zip(self.groups, self._factors, strict=True):
+            shrunk, own = basis * (singular**2 / (singular**2 + penalty)), target[group]
+            leverage = (shrunk * basis).sum(axis=1, keepdims=True)
+            predicted[group] = divide(shrunk @ (basis.T @ own) - leverage * own, 1 - leverage)
+        return predicted
+
+    def best_penalty(self, target: Array) -> float:
+        return float(min(PENALTIES, key=lambda penalty: np.square(self.smooth(target, penalty) - target).sum()))
+
+
+def _rest(parts: Parts) -> Array:
+    return np.sum(parts.slot_vectors()[1:], axis=0) / _typical_length(parts.vectors)
+
+
+class Lexical:
+    title, brief_title, is_sum, is_fixed = "A matrix for each first part", "Lexical", False, False
+    scope = Scope.FITTED_ON_SAMPLE
+
+    def suits(self, parts: Parts) -> bool:
+        kinds = AttributeRows(parts.counts[0]).distinct()[1]
+        return len(parts.slots) > 1 and bool(np.mean(np.bincount(kinds)[kinds] > 1) >= FEWEST_RECURRING)
+
+    def held_out(self, parts: Parts, vectors: Array) -> Predictions:
+        base, ridge = MixtureFit(by_slot(parts, parts), vectors), _ByFirstPart(parts)
+        penalty = ridge.best_penalty(vectors - base.fitted(base.terms))
+        of_ones = ridge.smooth(np.ones((len(vectors), 1)), penalty)
+        return _corrected(base, vectors, lambda target: ridge.smooth(target, penalty), of_ones)
+
+    def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
+        base, ridge = MixtureFit(by_slot(parts, parts), vectors), _ByFirstPart(parts)
+        remainder = vectors - base.fitted(base.terms)
+        penalty, groups = ridge.best_penalty(remainder), dict(zip(ridge.firsts, ridge.groups, strict=True))
+
+        def predict(unseen: Parts) -> Array:
+            predicted = base.fitted(by_slot(unseen, parts))
+            for row, rest in enumerate(_rest(unseen)):
+                if (group := groups.get(tuple(unseen.counts[0][[row]].indices))) is not None:
+                    known = ridge.rest[group]
+                    duals = np.linalg.solve(known @ known.T + penalty * np.eye(len(group)), known @ rest)
+                    predicted[row] += duals @ remainder[group]
+            return predicted
+
+        return predict

@@ -1,0 +1,84 @@
+"""Functions that combine the parts' own vectors, with an intercept and a few fitted numbers.
+
+The prediction is c + sum_k w_k f_k for some vectors f_k made from the parts. Leaving out row i takes q / (q - 1) times
+its own centred products from the normal equations, so every row gets its own w without a refit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from composcope.analysis.arrays import Array, column_means, double, row_chunks, row_dots
+from composcope.analysis.models.base import Scope
+from composcope.analysis.parts import Parts
+
+Terms = Callable[[Parts, Parts], list[Array]]  # of some wholes, given those that are fitted
+
+
+class MixtureFit:
+    def __init__(self, terms: list[Array], vectors: Array) -> None:
+        self.terms, self._vectors, rows = terms, vectors, len(vectors)
+        self._means = np.array([column_means(each) for each in (*terms, vectors)])
+        centred = (self._centred(chunk) for chunk in row_chunks(rows, self._means.size))
+        products = np.concatenate([block @ block.swapaxes(1, 2) for block in centred])
+        total = products.sum(axis=0)
+        self.weights = _solved(total, total)
+        self.held_out_weights = _solved(total - rows / (rows - 1) * products, total)
+
+    def predict(self, rows: Array) -> Array:
+        centred, count = self._centred(rows), len(self._vectors)
+        miss = centred[:, -1] - np.einsum("ik,ikm->im", self.held_out_weights[rows], centred[:, :-1])
+        return self._vectors[rows] - count / (count - 1) * miss
+
+    def fitted(self, terms: list[Array]) -> Array:
+        return self._means[-1] + np.tensordot(self.weights, np.array(terms) - self._means[:-1, None], axes=1)
+
+    def _centred(self, rows: Array | slice) -> Array:
+        return np.stack([double(each[rows]) for each in (*self.terms, self._vectors)], axis=1) - self._means
+
+
+def _solved(products: Array, total: Array) -> Array:
+    """Least squares from products whose last row and column are the target's. A term that never varies gets 0."""
+    scale = np.sqrt(np.where(np.diag(total)[:-1] > 0, np.diag(total)[:-1], np.inf))
+    values, axes = np.linalg.eigh(products[..., :-1, :-1] / np.outer(scale, scale))
+    along = np.einsum("...jk,...j->...k", axes, products[..., :-1, -1] / scale)
+    return np.einsum("...jk,...k->...j", axes, along / np.where(values > 1e-10, values, np.inf)) / scale
+
+
+def summed(parts: Parts, known: Parts) -> list[Array]:
+    return [np.sum(parts.slot_vectors(), axis=0)]
+
+
+def multiplied(parts: Parts, known: Parts) -> list[Array]:
+    """An empty slot leaves the product as it is."""
+    slots = zip(parts.slot_vectors(), parts.counts, strict=True)
+    return [np.prod([np.where(counts.sum(axis=1)[:, None] > 0, each, 1) for each, counts in slots], axis=0)]
+
+
+def by_slot(parts: Parts, known: Parts) -> list[Array]:
+    return parts.band_vectors(known.frequency_bands()) if parts.is_words else parts.slot_vectors()
+
+
+def dilated(parts: Parts, known: Parts) -> list[Array]:
+    """The second part, stretched along the first."""
+    first, second = parts.slot_vectors()
+    return [row_dots(first, first)[:, None] * second, row_dots(first, second)[:, None] * first]
+
+
+@dataclass
+class Mixture:
+    title: str
+    brief_title: str
+    terms: Terms
+    suits: Callable[[Parts], bool] = lambda _: True
+    is_fixed: bool = False  # its one term is the function itself, whose cosine needs no fit
+    is_sum: bool = False
+    scope: Scope = Scope.EVERY_ROW
+
+    def held_out(self, parts: Parts, vectors: Array) -> MixtureFit:
+        return MixtureFit(self.terms(parts, parts), vectors)
+
+    def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
+        fit = self.held_out(parts, vectors)
+        return lambda unseen: fit.fitted(self.terms(unseen, parts))
