@@ -15,6 +15,7 @@ from tests.conftest import ROOT
 from tests.readers.samples import npy
 
 FORMAT_2 = ROOT / "tests" / "saved" / "format-2.composcope"
+WITH_PARTS = FORMAT_2.with_name("format-2-parts.composcope")
 
 
 def test_a_format_2_file_opens_whole():
@@ -29,9 +30,9 @@ def test_a_format_2_file_opens_whole():
     assert (saved.permutations, saved.flags, saved.entity) == (39, {"entity 3": "check"}, "entity 5")
 
 
-def with_member(name, change):
+def with_member(name, change, saved=FORMAT_2):
     stream = io.BytesIO()
-    with zipfile.ZipFile(FORMAT_2) as old, zipfile.ZipFile(stream, "w") as new:
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(stream, "w") as new:
         members = {each: old.read(each) for each in old.namelist()}
         members[name] = npy(change(np.load(io.BytesIO(members[name])) if name in members else None))
         for each, content in members.items():
@@ -62,3 +63,31 @@ def test_damaged_attributes_are_refused(part, change):
 
 def test_an_unknown_member_is_ignored():
     assert len(read_workspace(with_member("later.npy", lambda _: np.ones(3))).study) == 24
+
+
+def test_a_file_with_parts_opens_whole():
+    saved = read_workspace(Source.at(WITH_PARTS))
+    parts = saved.study.parts
+    assert (parts.slots, parts.vocabulary, parts.is_words) == (("left", "right"), tuple("abcde"), False)
+    assert parts.sizes.tolist() == [2, 2, 2, 2, 2, 2, 3, 1]
+    np.testing.assert_array_equal(parts.vectors, np.sin(np.arange(15).reshape(5, 3) ** 2).round(3))
+    np.testing.assert_allclose(sum(parts.slot_vectors()), saved.study.embeddings)
+    assert saved.settings.residuals_of == "sum"
+
+
+@pytest.mark.parametrize(
+    ("member", "change"),
+    [
+        ("vectors", lambda old: old[1:]),
+        ("vectors", lambda old: old[:, 1:]),
+        ("vectors", lambda old: old.astype(str)),
+        ("vectors", lambda old: old * np.nan),
+        ("1.indices", lambda old: old + 1),
+        ("0.indptr", lambda old: old[:-1]),
+        ("0.data", lambda old: -old),
+        ("0.data", lambda old: old * np.nan),
+    ],
+)
+def test_damaged_parts_are_refused(member, change):
+    with pytest.raises(InputError, match="part"):
+        read_workspace(with_member(f"parts.{member}.npy", change, WITH_PARTS))

@@ -9,14 +9,15 @@ import pandas as pd
 
 from composcope.analysis.linearity.cca import Reduction
 from composcope.api.opening import open_workspace
-from composcope.encoders.studies import encode_entities, encode_table
+from composcope.encoders.studies import encode_study, encode_table
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.run import Run
-from composcope.readers.columns.choices import Choices
-from composcope.readers.in_memory import side_of, study_from_objects
+from composcope.readers.columns.choices import Choices, PartNames
+from composcope.readers.columns.sides import attribute_side, holds_vectors
+from composcope.readers.in_memory import contents_of, study_from_objects
 from composcope.result import Result
 from composcope.study import Study
-from composcope.study.filters import Filter, Names, Where, conditions
+from composcope.study.filters import Filter, Names, Where, conditions, require_columns
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study.workspace import Workspace
 
@@ -42,6 +43,8 @@ def analyze(
     residuals_of: str | None = None,
     use: Sequence[str] | str | None = None,
     encoder: str | None = None,
+    parts: PartNames | None = None,
+    against: Sequence[str] | str | None = None,
     where: Where = None,
     contains: str | None = None,
     only: Names = None,
@@ -66,6 +69,8 @@ def analyze(
         residuals_of: the model whose misses `residuals` holds: "weighted" where there are parts, else "additive".
         use: a table's attribute columns, as a list or with commas.
         encoder: make the vectors with this model, from the texts of the one table or Study given.
+        parts: the columns that hold each entity's parts, or "words". With embeddings, `encoder` encodes only these.
+        against: columns for `Result.against`, which are not attributes unless `use` names them.
         where: keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
         contains: keep the rows whose text holds this, in any letter case.
         only: the attributes to keep.
@@ -76,7 +81,9 @@ def analyze(
     """
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
-    study = _study(embeddings, attributes, Choices(use=use, encoder=encoder, keep=kept_columns(column, where)))
+    choices = Choices(use=use, encoder=encoder, parts=parts, against=against, keep=kept_columns(column, where))
+    study = _study(embeddings, attributes, choices)
+    require_columns(study, against)
     if blocks is not None and column is None:
         column = "blocks"
         study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
@@ -97,14 +104,21 @@ def analyze(
 
 
 @within_memory()
-def load(saved: str | os.PathLike[str], *, permutations: int | None = None, **settings: Any) -> Result:
+def load(
+    saved: str | os.PathLike[str],
+    *,
+    permutations: int | None = None,
+    parts: PartNames | None = None,
+    encoder: str | None = None,
+    **settings: Any,
+) -> Result:
     """The result of a saved study, under its own filter and settings, or of a built-in study by name.
 
     Keywords replace the saved settings, and are those of `analyze`.
     """
     if permutations is not None:
         settings["permutations"] = permutations
-    return run_workspace(with_keywords(open_workspace(saved), settings))
+    return run_workspace(with_keywords(open_workspace(saved, None, Choices(parts=parts, encoder=encoder)), settings))
 
 
 def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
@@ -120,6 +134,8 @@ def with_keywords(workspace: Workspace, keywords: dict[str, Any]) -> Workspace:
 
 def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Result:
     run = Run(workspace.filter.apply(workspace.study), workspace.settings)
+    if workspace.settings.residuals_of is not None:
+        _ = run.residual_model  # one that does not suit the study is refused before the shuffles
     return Result(run, 0, workspace).extend(workspace.permutations, on_batch=on_batch)
 
 
@@ -127,14 +143,24 @@ def _study(embeddings: Any, attributes: Any, choices: Choices) -> Study:
     if isinstance(embeddings, Study):
         if attributes is not None or choices.use is not None:
             raise InputError("A Study already holds its attributes. Leave out the second argument, and use.")
-        return embeddings if choices.encoder is None else encode_entities(embeddings, choices.encoder).study
+        return encode_study(embeddings, choices)
     if isinstance(embeddings, str | os.PathLike) and isinstance(attributes, str | os.PathLike | None):
         return open_workspace(embeddings, attributes, choices).study
-    if choices.encoder is None:
+    if choices.encoder is None and choices.parts is None:
         return study_from_objects(embeddings, attributes, choices)
-    if attributes is not None:
+    embeddings, attributes = _texts_as_table(embeddings), _texts_as_table(attributes)
+    if attributes is None:
+        contents = contents_of(embeddings, choices)
+        if choices.parts is None or not holds_vectors(contents, choices):
+            return encode_table(attribute_side(contents, choices), choices).study
+    elif choices.parts is None:
         raise InputError("An encoder makes the vectors, so give one table with the texts and the attributes.")
-    return encode_table(side_of(embeddings, choices), choices).study
+    return encode_study(study_from_objects(embeddings, attributes, choices), choices)
+
+
+def _texts_as_table(values: Any) -> Any:
+    are_texts = isinstance(values, list | tuple) and all(isinstance(each, str) for each in values)
+    return pd.DataFrame({"text": values}) if are_texts else values
 
 
 def _column_name(blocks: Any, attributes: Any) -> str | None:

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
-from composcope.encoders.studies import encode_entities, encode_table
+from composcope.encoders.studies import add_parts, encode_study, encode_table, recorded_model
 from composcope.errors import InputError, within_memory
 from composcope.progress import Progress, silent
-from composcope.readers.assemble import Location, read_paths
-from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.assemble import Location, assemble, open_attributes, open_files, read_paths, understand
+from composcope.readers.columns.choices import Choices, PartNames, Role
+from composcope.readers.columns.sides import attribute_side, holds_vectors
+from composcope.readers.files.detect import Contents
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
+from composcope.readers.files.word_vectors import WordVectors
 from composcope.readers.in_memory import side_of
 from composcope.study import Study
 from composcope.study.workspace import Workspace
@@ -34,6 +37,8 @@ def read_study(
     long_form: bool | None = None,
     header: bool | None = None,
     encoder: str | None = None,
+    parts: PartNames | None = None,
+    against: Sequence[str] | str | None = None,
     progress: Progress = silent,
 ) -> Study:
     """Read a study from one file that holds everything, or from two. docs/formats.md lists the formats.
@@ -50,6 +55,9 @@ def read_study(
         long_form: whether the attributes have one row for each entity and label.
         header: whether the attributes' first row holds headings.
         encoder: make the vectors from the texts of the one table given, with this model.
+        parts: the columns that hold each entity's parts, or "words" for the words of its text. Their own vectors
+            come from `encoder`, from the file of word vectors, or from the default model.
+        against: columns to test the residuals against, which are not attributes unless `use` names them.
         progress: called with the task, the steps done and the steps in all.
     """
     choices = Choices(
@@ -64,10 +72,12 @@ def read_study(
         long_form=long_form,
         header=header,
         encoder=encoder,
+        parts=parts,
+        against=against,
     )
     return (
         read_paths(embeddings, attributes, choices)
-        if encoder is None
+        if encoder is None and parts is None
         else open_workspace(embeddings, attributes, choices, progress).study
     )
 
@@ -77,17 +87,31 @@ def open_workspace(
 ) -> Workspace:
     """From a saved study, a built-in study's name, or files of data."""
     choices = choices or Choices()
-    if choices.encoder is not None and attributes is not None:
+    if choices.encoder is not None and attributes is not None and choices.parts is None:
         raise InputError(f"An encoder makes the vectors, so give one table. Leave out {first}, or the encoder.")
     if (workspace := whole_study(first)) is None:
-        if choices.encoder is None:
-            return Workspace(read_paths(first, attributes, choices))
-        return Workspace(encode_table(side_of(first, choices), choices, progress).study)
-    if attributes is not None or choices != Choices(keep=choices.keep, encoder=choices.encoder):
+        return Workspace(_from_files(first, attributes, choices, progress))
+    if attributes is not None or replace(choices, keep=(), encoder=None, parts=None, against=None) != Choices():
         raise InputError(f"{first} is a whole study already. Leave out the attributes and the reading options.")
-    if choices.encoder is None:
-        return workspace
-    return replace(workspace, study=encode_entities(workspace.study, choices.encoder, progress).study)
+    return replace(workspace, study=encode_study(workspace.study, choices, progress))
+
+
+def _from_files(first: Location, attributes: Location | None, choices: Choices, progress: Progress) -> Study:
+    if choices.parts is None:
+        if choices.encoder is None:
+            return read_paths(first, attributes, choices)
+        return encode_table(side_of(first, choices), choices, progress).study
+    source = Source.at(first)
+    opened: tuple[Contents, Contents | None]
+    if attributes is None:
+        opened = open_attributes(source, replace(choices, sheet=choices.sheet or choices.layer)), None
+        if not holds_vectors(opened[0], choices):
+            return encode_table(attribute_side(opened[0], choices), choices, progress).study
+    else:
+        opened = open_files(source, Source.at(attributes), choices)
+    reading = assemble(*understand(*opened, choices), choices)
+    model = choices.encoder or (opened[0] if isinstance(opened[0], WordVectors) else recorded_model(reading.study))
+    return add_parts(reading, choices.parts, model, progress).study
 
 
 def whole_study(location: Location) -> Workspace | None:

@@ -23,6 +23,10 @@ def _reading(meaning: str, *flags: str) -> Any:
     return Option(*flags, help=meaning, rich_help_panel=READING)
 
 
+def _testing(kind: str, meaning: str) -> Any:
+    return Option(metavar=kind, help=meaning, rich_help_panel=TESTING)
+
+
 def _output(kind: str, meaning: str) -> Any:
     return Option(metavar=f"FILE{kind}", help=meaning, rich_help_panel=OUTPUT)
 
@@ -42,6 +46,7 @@ def analyze(
     long_form: Annotated[bool | None, _reading("Whether there is a row for each entity and label.")] = None,
     header: Annotated[bool | None, _reading("Whether the attributes start with headings.")] = None,
     encoder: Annotated[str | None, _reading("Make the vectors from the table's texts, with this model.")] = None,
+    parts: Annotated[str | None, _reading("The columns that hold the parts, as COL,COL; or 'words'.")] = None,
     where: Annotated[list[str] | None, _filter("COL=V,V", "Keep the rows with these values.")] = None,
     contains: Annotated[str | None, _filter("TEXT", "Keep the rows whose text holds this.")] = None,
     only: Annotated[list[str] | None, _filter("A,B", "Keep only these attributes.")] = None,
@@ -56,9 +61,11 @@ def analyze(
     unit_length: options.UnitLength = False,
     reduction: Annotated[Reduction, Option(help="How the CCA narrows wide vectors.", rich_help_panel=TESTING)] = "pca",
     components: Annotated[int, Option(help="Canonical components to test.", rich_help_panel=TESTING)] = 15,
-    hold_out: Annotated[
-        str | None, Option(metavar="A,B", help="Also hold out all rows with both attributes.", rich_help_panel=TESTING)
-    ] = None,
+    hold_out: Annotated[str | None, _testing("A,B", "Also hold out all rows with both attributes.")] = None,
+    residuals_of: Annotated[str | None, _testing("MODEL", "Whose residuals to rank, such as tuned or sum.")] = None,
+    against: Annotated[str | None, _testing("COL,COL", "Test the residuals against these columns.")] = None,
+    adjust_for: Annotated[str | None, _testing("COL,COL", "Adjust those tests for these columns too.")] = None,
+    swap: Annotated[str | None, _testing("COL,COL", "Test whether the order of two columns' words counts.")] = None,
     as_json: options.Json = False,
     residuals: Annotated[Path | None, _output(".csv", "Write each entity's error. Also .parquet or .tex.")] = None,
     report: Annotated[Path | None, _output(".html", "Write a report that opens offline.")] = None,
@@ -68,24 +75,35 @@ def analyze(
     """Test how far embeddings are the sum of their attributes."""
     from composcope.api.analysing import kept_columns, run_workspace, with_keywords
     from composcope.api.opening import open_workspace
-    from composcope.export import display, summary, writers
+    from composcope.evaluation.against import as_records
+    from composcope.export import against as against_tables
+    from composcope.export import display, order, summary, writers
     from composcope.readers.columns.choices import Choices
-    from composcope.study.filters import listed
+    from composcope.study.filters import listed, require_columns
+    from composcope.study.settings import Settings
 
     outputs = [residuals, report, save, attribute_vectors]
     for position, path in enumerate(outputs):
         require_writable(path, embeddings, attributes, *outputs[:position])
     if len(pair := listed(hold_out)) not in (0, 2):
         raise InputError(f"--hold-out is '{hold_out}'. Name two attributes, such as city,date.")
+    if len(swapped := listed(swap)) not in (0, 2) or len(set(swapped)) == 1:
+        raise InputError(f"--swap is '{swap}'. Name two columns, such as subject,object.")
+    if adjust_for and not against:
+        raise InputError("--adjust-for adjusts a test of the residuals. Name the column to test with --against.")
+    Settings(residuals_of=residuals_of)  # a misspelled model is reported before any text is encoded
     # A saved study keeps its own settings, except those given on the command line.
-    given = options.given(context, "embeddings", "attributes", "hold_out", *OUTPUTS)
+    given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", *OUTPUTS)
     reading = {each.name: given.pop(each.name) for each in fields(Choices) if each.name in given}
-    choices = Choices(**reading, keep=kept_columns(blocks, where))
+    choices = Choices(**reading, keep=(*kept_columns(blocks, where), *listed(adjust_for), *swapped))
     with terminal.progress_bars() as progress:
         workspace = with_keywords(open_workspace(embeddings, attributes, choices, progress), given)
+        tested, adjusted, _ = (require_columns(workspace.study, each) for each in (against, adjust_for, swapped))
         total = workspace.permutations
         result = run_workspace(workspace, lambda so_far: progress("Shuffling", so_far.permutations, total))
     harder = result.hold_out(*pair) if pair else None
+    comparisons = {column: result.against(column, adjusted) for column in tested}
+    ordering = result.swap(*swapped) if swapped else None
     if save is not None:
         result.save(save)
     if report is not None:
@@ -97,9 +115,20 @@ def analyze(
             stream.write(writers.vector_bytes(result.attribute_vectors))
     terminal.warn(result.warnings)
     if as_json:
-        terminal.print_json(result.to_dict() | ({} if harder is None else {"hold_out": harder.to_dict("index")}))
+        content = result.to_dict()
+        if harder is not None:
+            content["hold_out"] = harder.to_dict("index")
+        if comparisons:
+            content["against"] = [record for table in comparisons.values() for record in as_records(table)]
+        if ordering is not None:
+            content["swap"] = ordering.to_dict()
+        terminal.print_json(content)
         return
-    terminal.print_rich(result)
+    tables = {f"The residuals against {column}": against_tables.table(table) for column, table in comparisons.items()}
     if harder is not None:
-        table = summary.predictor_table(harder, result.settings.k)
-        terminal.print_rich(*display.titled(f"With every row that has {hold_out} held out", table))
+        tables[f"With every row that has {hold_out} held out"] = summary.predictor_table(harder, result.settings.k)
+    if ordering is not None:
+        tables |= order.tables(ordering)
+    terminal.print_rich(result)
+    for title, table in tables.items():
+        terminal.print_rich(*display.titled(title, table))

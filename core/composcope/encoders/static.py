@@ -39,33 +39,37 @@ class Static:
         return [texts]  # the cost is one pass over the file, whatever the number of texts
 
     def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
-        """A text's own vector if it has one, else the mean over its words that have one."""
         report(0)
         contents = open_contents(self._source)
         if not isinstance(contents, WordVectors):
             raise InputError(f"{self._source.name} holds no word vectors. Give a word2vec, GloVe or fastText file.")
-        tidy = [cell_text(text) for text in texts]
-        wanted = {form for text in tidy for form in _whole_forms(text)}
-        wanted |= {form for text in tidy for word in _words(text) for form in (word, word.lower())}
-        words, matrix = contents.read(wanted)
-        row_of = {cell_text(word): row for row, word in reversed(list(enumerate(words)))}  # the first of a repeat
-        vectors, missing = np.zeros((len(texts), matrix.shape[1]), np.float32), np.zeros(len(texts), dtype=bool)
-        unknown: set[str] = set()
-        for i, text in enumerate(tidy):
-            rows = [row_of[form] for form in _whole_forms(text) if form in row_of][:1]
-            if not rows:
-                found = [(word, row_of.get(word, row_of.get(word.lower()))) for word in _words(text)]
-                rows = [row for _, row in found if row is not None]
-                unknown.update([word for word, row in found if row is None] if found else [text])
-            if rows:
-                vectors[i] = matrix[rows].mean(axis=0, dtype=np.float64)
-            missing[i] = not rows
-        if missing.all():
-            raise InputError(
-                f"{self._source.name} has a vector for none of the texts ({name_some(texts, 3)}). "
-                "A single word must match exactly, letter case included. Check the column of texts."
-            )
-        return Part(vectors[None], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
+        return look_up(contents, texts)
+
+
+def look_up(contents: WordVectors, texts: Sequence[str]) -> Part:
+    """A text's own vector if it has one, else the mean over its words that have one."""
+    tidy = [cell_text(text) for text in texts]
+    wanted = {form for text in tidy for form in _whole_forms(text)}
+    wanted |= {form for text in tidy for word in _words(text) for form in (word, word.lower())}
+    words, matrix = contents.read(wanted)
+    row_of = {cell_text(word): row for row, word in reversed(list(enumerate(words)))}  # the first of a repeat
+    vectors, missing = np.zeros((len(texts), matrix.shape[1]), np.float32), np.zeros(len(texts), dtype=bool)
+    unknown: set[str] = set()
+    for i, text in enumerate(tidy):
+        rows = [row_of[form] for form in _whole_forms(text) if form in row_of][:1]
+        if not rows:
+            found = [(word, row_of.get(word, row_of.get(word.lower()))) for word in _words(text)]
+            rows = [row for _, row in found if row is not None]
+            unknown.update([word for word, row in found if row is None] if found else [text])
+        if rows:
+            vectors[i] = matrix[rows].mean(axis=0, dtype=np.float64)
+        missing[i] = not rows
+    if missing.all():
+        raise InputError(
+            f"{contents.name} has a vector for none of the texts ({name_some(texts, 3)}). "
+            "A single word must match exactly, letter case included. Check the column of texts."
+        )
+    return Part(vectors[None], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
 
 
 def _whole_forms(text: str) -> tuple[str, str]:

@@ -1,13 +1,26 @@
-"""Entities and an encoder make a study."""
+"""Entities and an encoder make a study, and give its parts their own vectors."""
 
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.parts import WORDS, Parts
 from composcope.encoders.encode import encode
-from composcope.encoders.spec import Encoder
-from composcope.errors import InputError
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.static import look_up
+from composcope.errors import InputError, counted, name_some
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Reading, read_entities, texts_of
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.choices import Choices, PartNames, names_words
+from composcope.readers.columns.parts import parts_of
 from composcope.readers.columns.sides import Side
+from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
+
+CHECKED_TEXTS = 5
+TOLERANCE = 0.05  # of a vector's length; rounding to half precision stays well within it
 
 
 def texts_to_encode(entities: Entities) -> list[str]:
@@ -18,16 +31,130 @@ def texts_to_encode(entities: Entities) -> list[str]:
 
 def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> Reading:
     texts_of(side)  # a gap is reported with its row
-    return encode_entities(read_entities(side, choices), str(choices.encoder), progress)
+    if choices.encoder is None:
+        side = side.noting(f"{side.table.name} holds no vectors and no model is named, so {DEFAULT_MODEL} makes them.")
+    model = choices.encoder or DEFAULT_MODEL
+    reading = encode_entities(read_entities(side, choices), model, progress)
+    return reading if choices.parts is None else add_parts(reading, choices.parts, model, progress)
 
 
 def encode_entities(entities: Entities, model: str, progress: Progress = silent) -> Reading:
     encoder = Encoder.parse(model)
     encoded = encode(encoder, texts_to_encode(entities), progress=progress)
     notes, left_out = [*entities.notes, *encoded.notes], {}
-    study = Study.of(entities, encoded.vectors, provenance={**entities.provenance, "encoder": str(encoder)})
+    provenance = {topic: fact for topic, fact in entities.provenance.items() if topic != "layer"}
+    study = Study.of(entities, encoded.vectors, provenance=provenance | {"encoder": str(encoder)})
     if encoded.missing.any():
         left_out = {f"with no vector in {encoder.label}": list(study.ids[encoded.missing])}
         study = study.select(rows=~encoded.missing)
         notes.append("Entities with no vector are left out.")
     return Reading(study.replace(notes=notes), "Each row's text is encoded.", left_out)
+
+
+def encode_study(study: Study, choices: Choices, progress: Progress = silent) -> Study:
+    """A whole study under a choice of encoder and parts. A model other than the one it records encodes it afresh."""
+    own, recorded = _own_parts(study), study.provenance.get("encoder")
+    if choices.encoder is None:
+        if choices.parts is None or (own is not None and list(parts_of(study, choices.parts)) == own):
+            return study
+        return with_parts(study, choices.parts, recorded_model(study), progress)
+    if (parts := choices.parts or own) is not None:
+        parts_of(study, parts)  # a wrong name is reported before the long work
+    if choices.parts is None or recorded not in (None, str(Encoder.parse(choices.encoder))):
+        study = encode_entities(study, choices.encoder, progress).study
+    return study if parts is None else with_parts(study, parts, choices.encoder, progress)
+
+
+def recorded_model(study: Study) -> str:
+    """A file could name any download, folder or service, so only the default model is taken on its word."""
+    recorded = study.provenance.get("encoder")
+    if recorded is None:
+        raise InputError(
+            f"The parts need vectors of their own, and {study.name} does not say which model made its embeddings. "
+            "Name that model (--encoder)."
+        )
+    if recorded != DEFAULT_MODEL:
+        raise InputError(
+            f"The embeddings of {study.name} are recorded as made by '{recorded[:200]}'. A model that a file names is "
+            "not loaded unasked: to encode the parts with it, name it yourself (--encoder)."
+        )
+    return recorded
+
+
+def with_parts(study: Study, parts: PartNames, model: str, progress: Progress = silent) -> Study:
+    """The study with its parts' own vectors, from the model and layer that made it."""
+    return add_parts(Reading(study, "", {}), parts, model, progress).study
+
+
+def add_parts(reading: Reading, parts: PartNames, source: str | WordVectors, progress: Progress = silent) -> Reading:
+    """`source` is a model, or the file of word vectors that the embeddings came from."""
+    study, is_words = reading.study, names_words(parts)
+    cells = parts_of(study, parts)
+    wanted = sorted({part for rows in cells.values() for row in rows for part in row})
+    if not wanted:
+        raise InputError(f"{study.name} has no parts in {name_some(cells)}. Fill them in, or choose other columns.")
+    if isinstance(source, WordVectors):
+        found = look_up(source, wanted)
+        label, vectors, missing = source.name, found.layers[0], found.missing
+    else:
+        label = (encoder := Encoder.parse(source)).label
+        study, vectors, missing = _encode_parts(study, wanted, encoder, progress)
+    known = {part: vector for part, vector, lacks in zip(wanted, vectors, missing, strict=True) if not lacks}
+    notes, left_out = list(study.notes), dict(reading.left_out)
+    if unknown := [part for part in wanted if part not in known]:
+        kind = "Words that are skipped for having" if is_words else "Parts that have"
+        notes.append(f"{kind} no vector in {label}, {len(unknown):,} of {len(wanted):,}: {name_some(unknown, 10)}.")
+    is_kept = np.array(
+        [is_words or all(p in known for cell in row for p in cell) for row in zip(*cells.values(), strict=True)]
+    )
+    if not known or not is_kept.any():
+        raise InputError(f"No entity has a vector in {label} for all its parts. Check the parts, and the model.")
+    if lacking := list(study.ids[~is_kept]):
+        left_out[f"with a part that has no vector in {label}"] = lacking
+        entities = counted(len(lacking), "entity", "entities")
+        notes.append(f"Left out {entities} with a part that has no vector: {name_some(study.labels[~is_kept])}.")
+    study = study.replace(parts=Parts.of(cells, known, is_words=is_words), notes=notes)
+    return replace(reading, study=_narrowed(study, is_kept) if left_out else study, left_out=left_out)
+
+
+def _own_parts(study: Study) -> list[str] | None:
+    """The names of a study's parts, if it holds what they could be read from again."""
+    if study.parts is None or not (study.parts.is_words or set(study.parts.slots) <= set(study.columns)):
+        return None
+    return [WORDS] if study.parts.is_words else list(study.parts.slots)
+
+
+def _encode_parts(study: Study, wanted: list[str], encoder: Encoder, progress: Progress) -> tuple[Study, Array, Array]:
+    """The parts' vectors, and which are missing. A model that the study does not record is tried on a few texts."""
+    is_recorded = study.provenance.get("encoder") == str(encoder)
+    has_texts = study.texts is not None or study.has_ids
+    rows = [] if is_recorded or not has_texts else [i for i, text in enumerate(study.labels) if text.strip()]
+    rows = rows[:: max(1, len(rows) // CHECKED_TEXTS)][:CHECKED_TEXTS]
+    layer = re.fullmatch(r"(?:layer_)?(\d{1,6})", study.provenance.get("layer", ""))
+    encoded = encode(encoder, [*wanted, *study.labels[rows]], all_layers=bool(layer), progress=progress)
+    if layer and int(layer[1]) >= len(encoded.layers):
+        raise InputError(f"{encoder.label} has no layer {layer[1]}. Name the model that made the embeddings.")
+    vectors, own = encoded.layers[int(layer[1]) if layer else -1], study.embeddings[rows]
+    if vectors.shape[1] != own.shape[1]:
+        raise InputError(
+            f"{encoder.label} gives {vectors.shape[1]:,} dimensions, and the embeddings have {own.shape[1]:,}. "
+            "Name the model that made them."
+        )
+    misses = np.linalg.norm(vectors[len(wanted) :] - own, axis=1) > TOLERANCE * np.linalg.norm(own, axis=1)
+    if rows and not misses.any():
+        study = study.replace(provenance={**study.provenance, "encoder": str(encoder)})
+    elif not is_recorded:
+        fault = (
+            f"{encoder.label} does not give the study's own vectors for {name_some(study.labels[rows][misses], 3)}"
+            if rows
+            else f"There are no texts on which to check that {encoder.label} made the embeddings"
+        )
+        advice = "Parts from another model, layer or pooling cannot be compared with the wholes."
+        study = study.replace(notes=[*study.notes, f"{fault}. {advice}"])
+    return study, vectors[: len(wanted)], encoded.missing[: len(wanted)]
+
+
+def _narrowed(study: Study, rows: Array) -> Study:
+    """Without the attributes that only the entities left out had."""
+    occurring = np.unique(study.matrix[rows].indices)
+    return study.select(rows=rows, attributes=[study.attribute_names[j] for j in occurring] or None)

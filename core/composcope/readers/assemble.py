@@ -1,11 +1,9 @@
 """From opened files to a Study, with an account of what was understood."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,17 +12,14 @@ from composcope.errors import InputError
 from composcope.readers.columns.attributes import build_attributes
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.join import Joined, join
+from composcope.readers.columns.kept import text_columns
 from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.sides import Side, attribute_side, embedding_side
 from composcope.readers.files.detect import Contents, open_contents
-from composcope.readers.files.labels import merge_spellings
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.study import Entities, Study
 from composcope.study.limits import require_at_most
-
-MOST_FILTER_VALUES = 200
-MOST_FILTER_COLUMNS = 30
 
 Location = str | os.PathLike[str]
 
@@ -50,7 +45,13 @@ def open_files(embeddings: Source, attributes: Source | None, choices: Choices) 
 
 
 def open_attributes(source: Source, choices: Choices) -> Contents:
-    return open_contents(source, sheet=choices.sheet, has_header=choices.header, most_rows=source.limits.long_form_rows)
+    return open_contents(
+        source,
+        sheet=choices.sheet,
+        has_header=choices.header,
+        most_rows=source.limits.long_form_rows,
+        may_be_lines=choices.may_be_lines,
+    )
 
 
 def understand(embeddings: Contents, attributes: Contents | None, choices: Choices) -> tuple[Side, Side | None]:
@@ -71,11 +72,19 @@ def assemble(vectors: Side, attributes: Side | None, choices: Choices) -> Readin
     else:
         joined = join(vectors, attributes, choices)
     files = {"embeddings": vectors.table.name, "attributes": joined.attributes.table.name}
-    files |= {"layer": vectors.layer} if len(vectors.layers) > 1 and vectors.layer else {}
+    files |= _made_by(vectors)
     sides = [joined.attributes] if attributes is None else [joined.attributes, joined.vectors]
     entities, embeddings = _entities(sides, choices, joined.notes), joined.vectors.vectors()
     with _blaming(sides):
         return Reading(Study.of(entities, embeddings, provenance=files), joined.method, joined.left_out)
+
+
+def _made_by(vectors: Side) -> dict[str, str]:
+    """The layer by its name; or, where the file records its encoder, that and the number of any layer but the last."""
+    if vectors.encoder is None:
+        return {"layer": vectors.layer} if len(vectors.layers) > 1 and vectors.layer else {}
+    lower = vectors.layers[:-1]
+    return {"encoder": vectors.encoder} | ({"layer": str(lower.index(vectors.layer))} if vectors.layer in lower else {})
 
 
 def read_entities(side: Side, choices: Choices) -> Entities:
@@ -97,11 +106,13 @@ def _entities(sides: list[Side], choices: Choices, join_notes: list[str], *, is_
     """The first side holds the attributes."""
     table = sides[0].table
     require_at_most(table.name, len(table), table.limits.entities, "entities")
-    built = build_attributes(sides[0], bins=choices.bins, holds_embeddings=len(sides) == 1 and not is_alone)
     ids, texts = (
         next((values for side in sides if (values := side.values(role)) is not None), None) for role in ("id", "text")
     )
-    columns = _filter_columns(sides, choices)
+    columns = text_columns(sides, choices)
+    built = build_attributes(
+        sides[0], choices, ids if texts is None else texts, holds_embeddings=len(sides) == 1 and not is_alone
+    )
     matrix = built.matrix()
     with _blaming(sides):
         return Entities(
@@ -123,26 +134,3 @@ def _blaming(sides: list[Side]) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{' with '.join(dict.fromkeys(side.table.name for side in sides[::-1]))}: {error}") from None
-
-
-def _filter_columns(sides: list[Side], choices: Choices) -> dict[str, Any]:
-    """Columns with few values, to filter or block by, spelled as their attributes are."""
-    found: dict[str, Any] = {}
-    for side in sides:
-        asked = {heading: name for name in choices.keep if (heading := side.table.find(name))}
-        usable = [heading for heading, role in side.roles.items() if role in ("category", "ignore", "flag", "number")]
-        for heading in dict.fromkeys([*usable[:MOST_FILTER_COLUMNS], *asked]):
-            column = side.table.columns[heading]
-            if heading not in asked and (
-                column.holds_number_lists or len(set(column.sample(1000))) > MOST_FILTER_VALUES
-            ):
-                continue
-            values, codes = column.distinct
-            if heading in asked or 1 < len(values) <= min(MOST_FILTER_VALUES, len(codes) // 2):
-                spelling = merge_spellings(Counter(dict(zip(values, np.bincount(codes).tolist(), strict=True))))
-                cells = np.array([spelling[value] for value in values], dtype=object)[codes]
-                found.setdefault(asked.get(heading, heading), cells)
-    for name in choices.keep:
-        if name not in found:
-            sides[0].table.require(name)
-    return found

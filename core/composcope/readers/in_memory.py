@@ -39,13 +39,17 @@ def study_from_objects(embeddings: Any, attributes: Any, choices: Choices) -> St
 
 
 def side_of(attributes: Any, choices: Choices) -> Side:
+    return attribute_side(contents_of(attributes, choices), choices)
+
+
+def contents_of(attributes: Any, choices: Choices) -> Contents:
     """Attributes from a path, a Source or a DataFrame."""
     if isinstance(attributes, str | os.PathLike):
         attributes = Source.at(attributes)
     if isinstance(attributes, Source):
-        return attribute_side(open_attributes(attributes, choices), choices)
+        return open_attributes(attributes, choices)
     _require_fits(attributes, as_attributes=True)
-    return attribute_side(_contents(ATTRIBUTES, _plain(attributes)), choices)
+    return _contents(ATTRIBUTES, _plain(attributes))
 
 
 def _require_fits(values: Any, *, as_attributes: bool) -> None:

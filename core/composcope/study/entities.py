@@ -17,6 +17,12 @@ from composcope.study.attributes import as_sparse, infer_columns, require_finite
 from composcope.study.checks import as_strings, require_unique
 
 MOST_DESCRIBED = 12
+MOST_LABELS = 200
+
+
+def are_labels(values: int, rows: int) -> bool:
+    """Whether a column with so many different values is one to filter or block by."""
+    return 1 < values <= min(MOST_LABELS, rows // 2)
 
 
 def stand_in_ids(count: int) -> list[str]:
@@ -99,6 +105,11 @@ class Entities:
         for each in arrays:
             digest.update(each.data)
         return digest.hexdigest()
+
+    @cached_property
+    def label_columns(self) -> list[str]:
+        """The columns with few values."""
+        return [name for name, cells in self.columns.items() if are_labels(len(set(cells)), len(cells))]
 
     @property
     def labels(self) -> Array:

@@ -46,6 +46,10 @@ def _among(names: Names, known: Collection[str], fault: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen))
 
 
+def require_columns(study: Entities, names: Names) -> tuple[str, ...]:
+    return _among(names, study.columns, "There is no column")
+
+
 @dataclass(frozen=True)
 class Found:
     """An attribute made from entities that were picked out after looking at the residuals."""
@@ -109,7 +113,7 @@ class Filter:
             chosen = _among(names, study.attribute_names, "No attribute is called")
             changes |= {"attributes": chosen, "keep_attributes": only is not None}
         for column, values in conditions(where).items():
-            _among([column], study.columns, "There is no column")
+            require_columns(study, [column])
             kept = _among(values, dict.fromkeys(study.columns[column]), f"The column '{column}' has no value")
             changes |= {"column": column, "values": kept}
         return replace(self, **changes)

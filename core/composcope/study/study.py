@@ -26,7 +26,7 @@ class Study(Entities):
         texts: what each entity says, if anything.
         attribute_names: a unique name for each attribute.
         attribute_columns: the column that each attribute came from, such as "colour". By default it is inferred.
-        columns: further labels for each entity, by column name, to filter or block by.
+        columns: further values for each entity, by column name, to filter, block or test the residuals by.
         name: a title for the study.
         provenance: where the data came from, as text by topic.
         notes: what a reader of the results should know about the data. They become warnings.

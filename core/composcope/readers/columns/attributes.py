@@ -7,8 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array
+from composcope.analysis.parts import WORDS
 from composcope.errors import InputError, counted, name_some
-from composcope.readers.columns.choices import ATTRIBUTE_ROLES
+from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, names_words
+from composcope.readers.columns.parts import common_words
 from composcope.readers.columns.sides import Side
 from composcope.readers.files.labels import absent_marks, flag_values, label_separator, merge_spellings, split_labels
 from composcope.readers.files.numbers import numbers_of, vectors_of
@@ -51,13 +53,14 @@ class Attributes:
         return [column or name for column, name in zip(columns, names, strict=True)]
 
 
-def build_attributes(side: Side, *, bins: int, holds_embeddings: bool) -> Attributes:
+def build_attributes(side: Side, choices: Choices, texts: Array | None, *, holds_embeddings: bool) -> Attributes:
     """Unless the side `holds_embeddings`, any vectors that it has are attributes: a second embedding."""
     file = side.table.name
     built = Attributes(file, side.table.limits)
     if side.matrix is not None and not holds_embeddings:
         built.add(OTHERS, stand_in_names(side.matrix.shape[1]), side.matrix)
     headings = side.having(*ATTRIBUTE_ROLES, *(() if holds_embeddings else ("vector",)))
+    parts = {side.table.find(name) for name in choices.part_columns(side.table)} if choices.use is None else set()
     for heading in headings:
         match side.roles[heading]:
             case "flag":
@@ -65,14 +68,19 @@ def build_attributes(side: Side, *, bins: int, holds_embeddings: bool) -> Attrib
             case "number":
                 built.add(heading, [heading], _numbers(side, heading))
             case "bins":
-                built.add(heading, *_binned(heading, _numbers(side, heading), bins))
+                built.add(heading, *_binned(heading, _numbers(side, heading), choices.bins))
             case "vector" | "features":
                 vectors = vectors_of(side.table, heading, side.place)
                 built.add(heading, [f"{heading} {j + 1}" for j in range(vectors.shape[1])], vectors)
             case role:
-                labels, block = _indicators(side, heading, built.notes)
+                most = built.limits.attributes // len(headings) if heading in parts else None
+                labels, block = _indicators(side, heading, built.notes, most)
                 is_clear = role == "labels" and len(side.having("labels")) == 1 and not set(labels) & set(headings)
                 built.add(heading, labels if is_clear else [f"{heading}={label}" for label in labels], block)
+    if not built.names and names_words(choices.parts) and texts is not None:
+        words, block, note = common_words(file, list(texts))
+        built.add(WORDS, words, block)
+        built.notes.append(note)
     if not built.names:
         columns = f": its columns are {name_some(side.table.columns, 8)}" if side.table.columns else ""
         raise InputError(
@@ -122,7 +130,8 @@ def _binned(heading: str, values: Array, bins: int) -> tuple[list[str], sparse.c
     return [f"{heading}={' to '.join(edges)}" for edges in ranges], block
 
 
-def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], sparse.csr_array]:
+def _indicators(side: Side, heading: str, notes: list[str], most: int | None) -> tuple[list[str], sparse.csr_array]:
+    """Given `most`, only that many of the commonest labels."""
     values, codes = side.table.columns[heading].distinct
     where = f"{side.table.name}, column '{heading}'"
     is_list = side.roles[heading] == "labels"
@@ -132,6 +141,9 @@ def _indicators(side: Side, heading: str, notes: list[str]) -> tuple[list[str], 
     counts: Counter[str] = Counter()
     for cell, rows in zip(cells, np.bincount(codes), strict=True):
         counts.update({label: int(rows) for label in cell if label not in absent})
+    if most is not None and len(counts) > most:
+        notes.append(f"{where}: only the {most:,} commonest of its {len(counts):,} parts are attributes too.")
+        counts = Counter(dict(counts.most_common(most)))
     spelling = merge_spellings(counts)
     if merged := [f"{label} → {kept}" for label, kept in spelling.items() if label != kept]:
         notes.append(f"{where}: merged labels that differ only in case or spacing ({name_some(merged)}).")

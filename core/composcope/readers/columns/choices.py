@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from composcope.analysis.parts import WORDS
 from composcope.errors import InputError
+from composcope.readers.files.table import Table
+from composcope.study.filters import listed
 from composcope.study.settings import whole_number
 
 Role = Literal[
@@ -12,6 +15,11 @@ Role = Literal[
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 ATTRIBUTE_ROLES: tuple[Role, ...] = ("flag", "category", "labels", "number", "bins", "features")
+PartNames = Sequence[str] | str  # columns, or WORDS
+
+
+def names_words(parts: PartNames | None) -> bool:
+    return listed(parts) == [WORDS]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +30,8 @@ class Choices:
     roles: Mapping[str, Role] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # columns to keep beside the study, whatever they hold
     encoder: str | None = None  # makes the vectors from the texts
+    parts: PartNames | None = None
+    against: Sequence[str] | str | None = None  # columns to keep, which are attributes only if `use` names them
     layer: str | None = None
     sheet: str | None = None
     bins: int = 4
@@ -31,6 +41,17 @@ class Choices:
 
     def __post_init__(self) -> None:
         whole_number("bins", self.bins, 2)
+        if self.parts is not None and not listed(self.parts):
+            raise InputError(f"No parts are named. Name their columns, such as c1,c2, or write '{WORDS}'.")
         for column, role in self.roles.items():
             if role not in ROLES:
                 raise InputError(f"'{role}' is not a role for column '{column}'. Choose from {', '.join(ROLES)}.")
+
+    @property
+    def may_be_lines(self) -> bool:
+        """Whether the table may be plain texts, one to a line. Whoever names a column means a table."""
+        is_table = self.header or self.use or self.id or self.text or self.keep or self.against
+        return names_words(self.parts) and not is_table
+
+    def part_columns(self, table: Table) -> list[str]:
+        return [] if names_words(self.parts) else listed(self.parts, table.find)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
-from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, Role
+from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, Role, names_words
 from composcope.readers.columns.layers import choose_layer, split_arrays
 from composcope.readers.columns.roles import VECTOR_NAME, attribute_role, dimension_families, guess_roles, has_fractions
 from composcope.readers.files.arrays import Arrays
@@ -27,6 +27,7 @@ class Side:
     matrix: Array | None = None  # vectors that came as an array, not as columns
     layers: tuple[str, ...] = ()
     layer: str | None = None
+    encoder: str | None = None  # the model that the file says made it
 
     def having(self, *roles: Role) -> list[str]:
         return [heading for heading, role in self.roles.items() if role in roles]
@@ -94,12 +95,20 @@ def embedding_side(contents: Contents, choices: Choices, other: Side | None) -> 
         rows = None if other is None else len(other.table)
         found = split_arrays(contents, choices.layer, rows)
         roles = guess_roles(found.table, _chosen_roles(found.table, choices, is_strict=other is None))
-        side = Side(found.table, roles, found.matrix, found.layers, found.layer)
+        side = Side(found.table, roles, found.matrix, found.layers, found.layer, _recorded_encoder(contents))
     else:
         side = _table_side(contents, choices, other)
     if other is None:
         return _restricted(side, choices)
     return replace(side, roles=side.roles | dict.fromkeys(side.having(*ATTRIBUTE_ROLES), "ignore"))
+
+
+def holds_vectors(contents: Contents, choices: Choices) -> bool:
+    """A table needs a vector in each cell, or numbered dimensions. A few ratings are not an embedding."""
+    if not isinstance(contents, Table):
+        return True
+    side = _table_side(contents, choices, None)
+    return side.layer is not None and (bool(side.having("vector")) or len(side.having("dimension")) > 2)
 
 
 def attribute_side(contents: Contents, choices: Choices) -> Side:
@@ -130,15 +139,30 @@ def _word_side(contents: WordVectors, wanted: Wanted) -> Side:
     return Side(Table.of(contents.name, ["word"], [words], limits=contents.source.limits), {"word": "id"}, matrix)
 
 
+def _recorded_encoder(contents: Arrays) -> str | None:
+    stored = contents.arrays.get("encoder")
+    return str(stored.load()) if stored is not None and stored.shape == () and stored.kind == "U" else None
+
+
 def _possible_ids(side: Side) -> set[str]:
     headings = side.having("id", "text", "ignore") + ([] if side.having("id") else side.having("category", "index"))
     return {value for heading in headings for value in side.table.columns[heading].distinct[0]}
 
 
 def _chosen_roles(table: Table, choices: Choices, *, is_strict: bool) -> dict[str, Role]:
-    asked: list[tuple[str | None, Role]] = [*choices.roles.items(), (choices.text, "text"), (choices.id, "id")]
+    asked: list[tuple[str | None, Role]] = [(name, _part_role(table, name)) for name in choices.part_columns(table)]
+    asked += [(name, "ignore") for name in listed(choices.against, table.find)]
+    if names_words(choices.parts) and len(table.columns) == 1 and next(iter(table.columns.values())).holds_text:
+        asked += [(heading, "text") for heading in table.columns]
+    asked += [*choices.roles.items(), (choices.text, "text"), (choices.id, "id")]
     find = table.require if is_strict else table.find
     return {found: role for name, role in asked if name is not None and (found := find(name)) is not None}
+
+
+def _part_role(table: Table, name: str) -> Role:
+    """Parts are labels, even if they look like numbers or flags."""
+    heading = table.find(name)
+    return "labels" if heading and attribute_role(table.columns[heading]) == "labels" else "category"
 
 
 def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
@@ -219,10 +243,14 @@ def _loose_dimensions(table: Table, roles: dict[str, Role], reserved: set[str | 
 
 
 def _restricted(side: Side, choices: Choices) -> Side:
-    """Keep only the attribute columns that the user named."""
-    if choices.use is None:
+    """Keep only the attribute columns that the user named: by default the parts, and any that was given a role."""
+    if choices.use is not None:
+        used = [side.table.require(name) for name in listed(choices.use, side.table.find)]
+    elif choices.part_columns(side.table):
+        chosen = _chosen_roles(side.table, choices, is_strict=False)
+        used = [heading for heading, role in chosen.items() if role in ATTRIBUTE_ROLES]
+    else:
         return side
-    used = [side.table.require(name) for name in listed(choices.use, side.table.find)]
     roles: dict[str, Role] = {
         heading: "ignore" if role in ATTRIBUTE_ROLES and heading not in used else role
         for heading, role in side.roles.items()

@@ -59,25 +59,29 @@ class Dialect:
 
 
 def read_delimited(source: Source, *, has_header: bool | None, most_rows: int) -> Table:
-    start = _decode(source, source.head[: _whole_lines(source.head)], errors="ignore")
+    start = start_of(source)
     declared = SEPARATOR_LINE.match(start)
     start = SEPARATOR_LINE.sub("", start)
     dialect = Dialect(declared[1] if declared else _guess_separator(start))
     sample = dialect.sample(start)
-    data = _unpack(source, usual_width(sample), most_rows)
+    data = unpack(source, usual_width(sample), most_rows)
     if len(data) >= FAST_FROM_BYTES and not declared:
         table = _read_regular(source, data, dialect, sample, has_header)
         if table is not None:
             return table
-    lines, rows = zip(*_all_records(source, SEPARATOR_LINE.sub("", _decode(source, data)), dialect), strict=True)
+    lines, rows = zip(*_all_records(source, SEPARATOR_LINE.sub("", decode(source, data)), dialect), strict=True)
     return table_from_rows(source.name, rows, has_header, lines=lines, separator=dialect.separator)
+
+
+def start_of(source: Source) -> str:
+    return decode(source, source.head[: _whole_lines(source.head)], errors="ignore")
 
 
 def _whole_lines(head: bytes) -> int:
     return len(head) if len(head) < HEAD_BYTES else head.rfind(b"\n") + 1 or len(head)
 
 
-def _decode(source: Source, data: bytes, errors: str = "strict") -> str:
+def decode(source: Source, data: bytes, errors: str = "strict") -> str:
     try:
         return legacy_text(data) if source.encoding == "utf-8-sig" else data.decode(source.encoding, errors)
     except UnicodeDecodeError as error:
@@ -125,7 +129,7 @@ def _splits_one_column(rows: list[list[str]], separator: str) -> bool:
     return separator != "\t" and len(rows[1]) > 1 and is_labels
 
 
-def _unpack(source: Source, width: int, most_rows: int) -> bytes:
+def unpack(source: Source, width: int, most_rows: int) -> bytes:
     """The whole file, unless it passes a limit on the way."""
     source.limits.require_table_fits(source.name, 0, width, most_rows)
     whole, rows, in_quotes = io.BytesIO(), 0, 0
@@ -169,7 +173,7 @@ def _read_regular(
     if quotes % 2 or dialect.separator in (" ", ONE_COLUMN) or (quotes and dialect.separator == "\t"):
         return None
     if source.encoding != "utf-8-sig" or not data.isascii():
-        data = _decode(source, data).encode()
+        data = decode(source, data).encode()
     names = [str(position) for position in range(len(header.headings))]
     mark, measured = _measured_columns(header, sample)
     as_text = dict.fromkeys(names, pa.string())

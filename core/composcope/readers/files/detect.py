@@ -7,6 +7,7 @@ from dataclasses import replace
 from composcope.errors import InputError, name_some
 from composcope.readers.files.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
 from composcope.readers.files.delimited import read_delimited
+from composcope.readers.files.lines import holds_lines, read_lines
 from composcope.readers.files.saved import MANIFEST
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import read_json, read_parquet, read_workbook
@@ -43,13 +44,18 @@ REFUSED_TEXT = {
 
 
 def open_contents(
-    source: Source, *, sheet: str | None = None, has_header: bool | None = None, most_rows: int = 0
+    source: Source,
+    *,
+    sheet: str | None = None,
+    has_header: bool | None = None,
+    most_rows: int = 0,
+    may_be_lines: bool = False,
 ) -> Contents:
-    contents = _parsed(source, sheet, has_header, most_rows or source.limits.entities)
+    contents = _parsed(source, sheet, has_header, most_rows or source.limits.entities, may_be_lines)
     return contents if isinstance(contents, WordVectors) else replace(contents, limits=source.limits)
 
 
-def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_rows: int) -> Contents:
+def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_rows: int, may_be_lines: bool) -> Contents:
     head = source.head
     if head.startswith(b"\x93NUMPY"):
         return read_npy(source)
@@ -75,6 +81,8 @@ def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_row
         )
     if re.match(r'\s*(\{\s*["}]|\[\s*[\[{]|\[\s*-?\d[^\]\n]*,[^\]\n]*\]\s*\n)', text):
         return read_json(source, most_rows=most_rows)
+    if may_be_lines and holds_lines(source):
+        return read_lines(source, most_rows)
     return read_delimited(source, has_header=has_header, most_rows=most_rows)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array
+from composcope.analysis.parts import Parts
 from composcope.errors import InputError
 from composcope.readers.files.arrays import npy_values
 from composcope.readers.files.source import Source
@@ -46,6 +47,8 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
         "flags": dict(workspace.flags),
         "entity": workspace.entity,
     }
+    if (parts := workspace.study.parts) is not None:
+        manifest["parts"] = {"slots": parts.slots, "vocabulary": parts.vocabulary, "is_words": parts.is_words}
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(MANIFEST, json.dumps(manifest, default=np.ndarray.tolist), zipfile.ZIP_DEFLATED)
         for name, values in _members(workspace.study).items():
@@ -55,9 +58,11 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
 
 def _members(study: Study) -> dict[str, Array]:
     """The arrays to store, by name. A reader ignores those that it does not know, so more may be added."""
-    return {"embeddings": study.embeddings} | {
-        f"attributes.{part}": getattr(study.matrix, part) for part in SPARSE_PARTS
-    }
+    members, matrices = {"embeddings": study.embeddings}, {"attributes": study.matrix}
+    if study.parts is not None:
+        members["parts.vectors"] = study.parts.vectors
+        matrices |= {f"parts.{slot}": counts.sorted_indices() for slot, counts in enumerate(study.parts.counts)}
+    return members | {f"{name}.{part}": getattr(each, part) for name, each in matrices.items() for part in SPARSE_PARTS}
 
 
 def read_workspace(source: Source) -> Workspace:
@@ -103,12 +108,28 @@ def _read_study(source: Source) -> tuple[Study, dict[str, Any]]:
                 embeddings, member("attributes"), **words, has_ids=words["ids"] != stand_in_ids(shape[0])
             ), manifest
         words |= {"attribute_columns": saved["attribute_columns"], "has_ids": bool(saved["has_ids"])}
-        return Study(embeddings, _sparse_attributes(source, member, shape), **words), manifest
+        parts = _parts(source, member, manifest["parts"], embeddings.shape) if "parts" in manifest else None
+        return Study(embeddings, _sparse(source, member, "attributes", shape), **words, parts=parts), manifest
 
 
-def _sparse_attributes(source: Source, member: Callable[[str], Array], shape: tuple[int, int]) -> sparse.csr_array:
+def _parts(source: Source, member: Callable[[str], Array], saved: dict[str, Any], shape: tuple[int, ...]) -> Parts:
+    slots, vocabulary, vectors = saved["slots"], saved["vocabulary"], member("parts.vectors")
+    for names in (slots, vocabulary):
+        if not (isinstance(names, list) and 0 < len({name for name in names if isinstance(name, str)}) == len(names)):
+            raise source.damaged("the names of its parts are not distinct texts")
+    if vectors.dtype.kind != "f" or vectors.shape != (len(vocabulary), shape[1]):
+        raise source.damaged("the vectors of its parts do not fit its embeddings")
+    counts = [_sparse(source, member, f"parts.{slot}", (shape[0], len(vocabulary))) for slot in range(len(slots))]
+    are_counts = all(((each.data >= 1) & (each.data < 2**32)).all() for each in counts)
+    if not are_counts or (saved["is_words"] and len(slots) > 1):
+        raise source.damaged("the counts of its parts are not valid")
+    doubles = tuple(each.astype(np.float64) for each in counts)
+    return Parts(tuple(slots), doubles, tuple(vocabulary), vectors, bool(saved["is_words"]))
+
+
+def _sparse(source: Source, member: Callable[[str], Array], name: str, shape: tuple[int, int]) -> sparse.csr_array:
     """SciPy's compiled code trusts the indices, and its own check lets some faults through."""
-    data, indices, indptr = (member(f"attributes.{part}") for part in SPARSE_PARTS)
+    data, indices, indptr = (member(f"{name}.{part}") for part in SPARSE_PARTS)
     if not (
         data.dtype.kind in "uf"
         and indices.dtype.kind == indptr.dtype.kind == "i"
@@ -119,7 +140,7 @@ def _sparse_attributes(source: Source, member: Callable[[str], Array], shape: tu
         and ((indices >= 0) & (indices < shape[1])).all()
         and (matrix := sparse.csr_array((data, indices, indptr), shape=shape)).has_canonical_format
     ):
-        raise source.damaged("the indices of its attributes do not fit together")
+        raise source.damaged(f"the indices of its {name.partition('.')[0]} do not fit together")
     return matrix
 
 

@@ -5,17 +5,24 @@ from dataclasses import replace
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from composcope.analysis.parts import WORDS
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.studies import encode_table
 from composcope.errors import InputError
 from composcope.readers.assemble import Reading, open_attributes
+from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.parts import with_places
 from composcope.readers.columns.sides import attribute_side
+from composcope.readers.files.detect import Contents
+from composcope.readers.files.lines import TEXT, lines_table
+from composcope.readers.files.source import Source
 from composcope.serving.recipes import Origin
 from composcope.serving.tasks import Task
 from composcope.ui.views.data import upload
 from composcope.ui.widgets import display, text
 
 POOLING_NAMES = {"auto": "The model's own, or mean", "mean": "Mean", "cls": "First token (CLS)", "last": "Last token"}
+PASTE_HELP = "The parts are the words. If every line has two words, or every line three, each place is a slot."
 MODEL_HELP = (
     "Any sentence-transformers or Hugging Face model, by name or folder. For word vectors, write `static:` and a "
     "file or one of gensim's names. `openai:MODEL` sends the texts to a hosted service, with the key in "
@@ -32,7 +39,7 @@ def encode_texts() -> None:
     except InputError as problem:
         with outcome:
             text.error(problem)
-    task: Task[tuple[Reading, Origin]] | None = st.session_state.get("encoding")
+    task: Task[tuple[Reading, Origin | None]] | None = st.session_state.get("encoding")
     with outcome:
         if task is not None and (reading := display.watch(task, key="encoding")) is not None:
             upload.offer(*reading, key="use_encoded")
@@ -41,21 +48,51 @@ def encode_texts() -> None:
 def _start_on_request(inputs: DeltaGenerator) -> None:
     left, right = inputs.columns(2)
     with left:
-        source, token = upload.file_input("Texts with attributes", "A table with a column of texts.", key="texts")
+        hint = "A table with a column of texts, or plain sentences, one to a line."
+        source, token = upload.file_input("Texts", hint, key="texts")
+        pasted = st.text_area(
+            "Or paste phrases or sentences, one to a line",
+            placeholder="red car\nred tape\nblack car\nblack sheep",
+            help=PASTE_HELP,
+            disabled=source is not None,
+            key="pasted_texts",
+        )
     with right:
         encoder = _choose_encoder()
-    if source is None:
+        kind = upload.NO_PARTS if source is None else upload.choose_parts(source, token)
+        below_parts = st.container()
+        is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")
+    if source is not None:
+        contents, choices = _read_file(source, token, kind, below_parts)
+    elif is_started:
+        contents, choices = _read_pasted(pasted)
+    if not is_started:
         return
-    is_started = left.button("Encode", icon=":material/play_arrow:", type="primary")
-    choices = upload.reading_options(token)
-    contents = upload.remembered("texts_opened", (token, choices.header), lambda: open_attributes(source, choices))
-    choices = upload.edit_roles([attribute_side(contents, choices)], choices, f"{token}:{choices.header}")
-    if is_started:
-        if (earlier := st.session_state.get("encoding")) is not None:
-            earlier.cancel()
-        choices = replace(choices, encoder=str(encoder))
-        side, origin = attribute_side(contents, choices), Origin.of(choices, source)
-        st.session_state["encoding"] = Task(lambda progress: (encode_table(side, choices, progress), origin))
+    if kind == upload.COLUMNS and choices.parts is None:
+        raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
+    if (earlier := st.session_state.get("encoding")) is not None:
+        earlier.cancel()
+    choices = replace(choices, encoder=str(encoder))
+    side, origin = attribute_side(contents, choices), None if source is None else Origin.of(choices, source)
+    st.session_state["encoding"] = Task(lambda progress: (encode_table(side, choices, progress), origin))
+
+
+def _read_file(source: Source, token: str, kind: str, below_parts: DeltaGenerator) -> tuple[Contents, Choices]:
+    choices = replace(upload.reading_options(token), parts=WORDS if kind == upload.THE_WORDS else None)
+    key = token, choices.header, choices.parts
+    contents = upload.remembered("texts_opened", key, lambda: open_attributes(source, choices))
+    if kind == upload.COLUMNS:
+        with below_parts:
+            choices = replace(choices, parts=upload.choose_part_columns(attribute_side(contents, choices), token))
+    sides = [attribute_side(contents, choices)]
+    return contents, upload.edit_roles(sides, choices, f"{token}:{choices.header}:{choices.parts}")
+
+
+def _read_pasted(pasted: str) -> tuple[Contents, Choices]:
+    if not pasted.strip():
+        raise InputError("There is nothing to encode yet. Give a file, or paste some phrases.")
+    table, parts = with_places(lines_table("Pasted texts", pasted))
+    return table, Choices(text=TEXT, parts=parts)
 
 
 def _choose_encoder() -> Encoder:

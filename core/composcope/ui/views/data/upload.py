@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
+from composcope.encoders.studies import add_parts
 from composcope.errors import InputError, counted
 from composcope.readers.assemble import Reading, assemble, open_files, understand
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES, ROLES, Choices, Role
 from composcope.readers.columns.join import JoinNote
-from composcope.readers.columns.sides import Side
+from composcope.readers.columns.sides import Side, attribute_side
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.readers.files.word_vectors import WordVectors
@@ -31,6 +32,12 @@ ROLE_HELP = (
     "into ranges. dimension: one coordinate of the embedding. vector: a whole vector a cell. "
     "features: a list of numbers that stand as attributes. index: a saved row number."
 )
+NO_PARTS, THE_WORDS, COLUMNS = PART_KINDS = ("None", "The words", "Columns")
+PARTS_HELP = (
+    "Each part gets a vector of its own, so that ways of combining them can be compared. With the words, the file "
+    "may be plain sentences, one to a line."
+)
+PART_COLUMNS_HELP = "Such as the two halves of a compound. Each part is given its own vector, and is an attribute."
 AUTOMATIC = {"Automatic": None, "Yes": True, "No": False}
 
 
@@ -87,13 +94,16 @@ def upload_embeddings() -> None:
             offer(*reading, key="use_upload")
 
 
-def offer(reading: Reading, origin: Origin, *, key: str) -> None:
+def offer(reading: Reading, origin: Origin | None, *, key: str) -> None:
     study = reading.study
     size = (
         f"{counted(len(study), 'entity', 'entities')}, {counted(study.embeddings.shape[1], 'dimension')} and "
         f"{counted(len(study.attribute_names), 'attribute')}"
     )
-    st.success(text.literal(f"Read {size}. {reading.method}"))
+    parts = (
+        "" if study.parts is None else f" {counted(len(study.parts.vocabulary), 'part has', 'parts have')} a vector."
+    )
+    st.success(text.literal(f"Read {size}. {reading.method}{parts}"))
     if notes := [text.literal(note) for note in study.notes if not isinstance(note, JoinNote)]:
         st.caption("  \n".join(notes))
     if reading.left_out:
@@ -117,6 +127,20 @@ def reading_options(token: str) -> Choices:
         bins = st.number_input("Bins", 2, 100, 4, key=f"bins:{token}")
     return Choices(
         header=AUTOMATIC[header], long_form=AUTOMATIC[long_form], by_position=pairing == "By position", bins=bins
+    )
+
+
+def choose_parts(source: Source, token: str) -> str:
+    """One of PART_KINDS. A text file most likely holds plain sentences."""
+    default = PART_KINDS.index(THE_WORDS) if source.name.lower().endswith(".txt") else 0
+    return st.radio("Parts", PART_KINDS, default, horizontal=True, help=PARTS_HELP, key=f"parts:{token}")
+
+
+def choose_part_columns(side: Side, token: str) -> list[str] | None:
+    columns = side.having("category", "labels", "ignore")[:MOST_LISTED_COLUMNS]
+    return (
+        st.multiselect("Columns that hold the parts", columns, help=PART_COLUMNS_HELP, key=f"part_columns:{token}")
+        or None
     )
 
 
@@ -163,6 +187,11 @@ def _read(first: Source, second: Source | None, token: str) -> tuple[Reading, Or
     opened = remembered("opened", (token, layer, sheet, choices.header), lambda: open_files(first, second, choices))
     if second is None and isinstance(opened[0], WordVectors):
         return None
+    word_vectors = opened[0] if isinstance(opened[0], WordVectors) else None
+    if word_vectors is not None and opened[1] is not None:
+        labels = opened[1]
+        side = remembered("labels", (token, repr(choices)), lambda: attribute_side(labels, choices))
+        choices = replace(choices, parts=choose_part_columns(side, token))
     guessed = remembered("guessed", (token, repr(choices)), lambda: understand(*opened, choices))
     sides = [side for side in guessed if side is not None]
     with st.container(horizontal=True):
@@ -171,12 +200,13 @@ def _read(first: Source, second: Source | None, token: str) -> tuple[Reading, Or
             st.selectbox("Layer, array or sheet", layers, None, key=f"layer:{token}", placeholder=now)
         if second is not None and len(sheets := sides[-1].table.parts) > 1:
             st.selectbox("Sheet of attributes", sheets, None, key=f"sheet:{token}", placeholder="Automatic")
-    edited = edit_roles(sides, choices, f"{token}:{layer}:{sheet}:{choices.header}")
+    edited = edit_roles(sides, choices, f"{token}:{layer}:{sheet}:{choices.header}:{choices.parts}")
     if second is None and not sides[0].having(*ATTRIBUTE_ROLES) and not edited.roles:
         return None
 
     def read() -> Reading:
-        return assemble(*(understand(*opened, edited) if edited.roles else guessed), edited)
+        reading = assemble(*(understand(*opened, edited) if edited.roles else guessed), edited)
+        return add_parts(reading, edited.parts, word_vectors) if edited.parts and word_vectors else reading
 
     return remembered("reading", (token, repr(edited)), read), Origin.of(edited, first, second)
 

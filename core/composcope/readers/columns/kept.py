@@ -1,0 +1,68 @@
+"""The columns that a study keeps as text, beside its attributes."""
+
+from collections import Counter
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.roles import dimension_families
+from composcope.readers.columns.sides import Side
+from composcope.readers.files.labels import merge_spellings
+from composcope.readers.files.numbers import looks_like_vectors
+from composcope.readers.files.table import Column
+from composcope.study.entities import MOST_LABELS, are_labels
+from composcope.study.filters import listed
+
+MOST_COLUMNS, MOST_CELLS = 200, 2_000_000
+FIRST_COLUMNS = 30  # of these, any with few values is kept, however large the table
+LONGEST_RUN = 12  # more numbered columns of measurements than this are the dimensions of some vector
+
+
+def text_columns(sides: list[Side], choices: Choices) -> dict[str, Array]:
+    """Those that the user names, and the others that hold no vector, id or text, as far as the limits allow."""
+    found: dict[str, Array] = {}
+    missing: set[str] = set()
+    for side in sides:
+        parts = choices.part_columns(side.table)
+        names = [*choices.keep, *listed(choices.against, side.table.find), *parts]
+        asked = {name: heading for name in names if (heading := side.table.find(name))}
+        missing |= set(names) - set(asked)
+        for name, heading in ({each: each for each in _unasked(side) if each not in asked.values()} | asked).items():
+            column = side.table.columns[heading]
+            is_label = name in choices.keep or are_labels(len(column.distinct[0]), len(column))
+            found.setdefault(name, _respelled(column) if is_label and name not in parts else column.texts)
+    for name in sorted(missing - set(found)):
+        sides[0].table.require(name)
+    return found
+
+
+def _unasked(side: Side) -> list[str]:
+    columns = side.table.columns
+    usable = side.having("category", "labels", "ignore", "flag", "number", "bins")
+    runs = dimension_families(side.table).values() if len(usable) > LONGEST_RUN else ()
+    dimensions = {heading for run in runs if len(run) > LONGEST_RUN for heading in run}
+    is_wide = len(usable) - len(dimensions) > MOST_COLUMNS
+    room = min(MOST_COLUMNS, MOST_CELLS // len(side.table))
+    kept: list[str] = []
+    for position, heading in enumerate(usable):
+        column = columns[heading]
+        if column.holds_number_lists:
+            continue
+        is_bulk = heading in dimensions or (is_wide and side.roles[heading] in ("flag", "number"))
+        if (position < FIRST_COLUMNS and _has_few_values(column)) or (
+            len(kept) < room and not is_bulk and column.sample(1) and not looks_like_vectors(column, is_named_so=False)
+        ):
+            kept.append(heading)
+    return kept
+
+
+def _has_few_values(column: Column) -> bool:
+    return len(set(column.sample(1000))) <= MOST_LABELS and are_labels(len(column.distinct[0]), len(column))
+
+
+def _respelled(column: Column) -> Array:
+    """As its attributes are spelled."""
+    values, codes = column.distinct
+    spelling = merge_spellings(Counter(dict(zip(values, np.bincount(codes).tolist(), strict=True))))
+    return np.array([spelling[value] for value in values], dtype=object)[codes]
