@@ -31,6 +31,8 @@ class Stream(IntEnum):
     NARROWING = 13
     SIGNS = 14
     COPIES = 15
+    AGAINST = 17
+    ORDER = 18
     SYNTAX_SPLIT = 20
     SYNTAX_WRONG = 21
     SYNTAX_START = 22

@@ -1,6 +1,7 @@
 """The numbers that an analysis found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,8 +14,9 @@ from composcope.analysis.arrays import Array
 from composcope.analysis.failures.anatomy import Anatomy
 from composcope.analysis.interaction_test import InteractionTest, measure_interactions
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import within_memory
-from composcope.evaluation import components
+from composcope.errors import InputError, within_memory
+from composcope.evaluation import components, order
+from composcope.evaluation.against import against
 from composcope.evaluation.baselines import Baselines, blank_baselines
 from composcope.evaluation.composition import Composition
 from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
@@ -28,6 +30,7 @@ from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import Workspace
 
 FORMAT = 1
+MOST_UNASKED = 3  # tests of word order
 
 
 class Evaluation:
@@ -40,6 +43,9 @@ class Evaluation:
             workspace or Workspace(run.study), settings=run.settings, permutations=self.permutations
         )
         self._nulls = {key: _read_only(values[: self.permutations]) for key, values in run.nulls.items()}
+        # The tests that were asked for, which summaries and reports then include.
+        self._against: dict[tuple[str, tuple[str, ...]], pd.DataFrame] = {}
+        self._swaps: dict[frozenset[str], order.Swap] = {}
 
     @property
     def is_testable(self) -> bool:
@@ -74,10 +80,15 @@ class Evaluation:
         """The result with this many shuffles in all. Those already drawn are kept."""
         permutations = whole_number("permutations", permutations, 0)
         for done in self.run.shuffle(permutations):
-            answer = None if on_batch is None else on_batch(type(self)(self.run, done, self.workspace))
+            answer = None if on_batch is None else on_batch(self._after(done))
             if answer is False or answer is np.False_:
-                return type(self)(self.run, done, self.workspace)
-        return type(self)(self.run, permutations, self.workspace)
+                return self._after(done)
+        return self._after(permutations)
+
+    def _after(self, permutations: int) -> Self:
+        later = type(self)(self.run, permutations, self.workspace)
+        later._against, later._swaps = dict(self._against), dict(self._swaps)
+        return later
 
     @cached_property
     def linearity(self) -> Linearity:
@@ -154,6 +165,42 @@ class Evaluation:
     def hold_out(self, first: str, second: str) -> pd.DataFrame:
         """A harder test: each predictor's scores on the rows with both attributes, none of which it has seen."""
         return hold_out_pair(self.run, first, second)
+
+    @within_memory()
+    def against(self, column: str, adjust_for: Sequence[str] = ()) -> pd.DataFrame:
+        """Whether `surprise` goes with a column of the study: a row for each comparison.
+
+        Numbers get Spearman's correlation. Categories get an AUROC, which is above 0.5 where `value` is more
+        surprising than `versus`. `adjusted` holds text length and the columns in `adjust_for` fixed.
+        """
+        key = column, (adjust_for,) if isinstance(adjust_for, str) else tuple(adjust_for)
+        if key not in self._against:
+            self._against[key] = against(self.run, self.composed["surprise"], *key)
+        return self._against[key].copy()
+
+    @property
+    def composed(self) -> pd.DataFrame:
+        return self.diagnosis.entities.query("cause not in ('untested', 'unseen-attribute')")
+
+    def swap(self, a: str, b: str) -> order.Swap:
+        """Whether the vectors tell which word is in which of two columns that draw on one vocabulary."""
+        self._swaps[frozenset((a, b))] = found = order.swap(self.run, a, b)
+        return found
+
+    @property
+    def tested_against(self) -> list[pd.DataFrame]:
+        """What `against` has returned so far."""
+        return [table.copy() for table in self._against.values()]
+
+    @property
+    def word_orders(self) -> list[order.Swap]:
+        """What `swap` has returned so far, and its result for columns that plainly share a vocabulary."""
+        found = dict(self._swaps)
+        for columns in order.swappable(self.study)[:MOST_UNASKED]:
+            if frozenset(columns) not in found:
+                with suppress(InputError):  # nobody asked, so a design that cannot be tested is no error
+                    found[frozenset(columns)] = order.swap(self.run, *columns)
+        return list(found.values())
 
     @property
     def attribute_vectors(self) -> pd.DataFrame:

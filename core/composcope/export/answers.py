@@ -4,6 +4,7 @@ import math
 
 from composcope.errors import counted
 from composcope.evaluation.evaluation import Evaluation
+from composcope.export.display import p_text
 from composcope.export.summary import describe_size
 
 CAUSE_PHRASES = {
@@ -15,10 +16,6 @@ CAUSE_PHRASES = {
 }
 AGAINST_CHANCE = {"yes": "Better than chance", "no": "No better than chance", "unclear": "Unclear"}
 AGAINST_MEAN = {"no": "no better than", "unclear": "not clearly better than"}
-
-
-def p_text(p: float) -> str:
-    return "no p-value" if math.isnan(p) else f"p = {p:.2g}"
 
 
 def _rounded(value: float) -> str:

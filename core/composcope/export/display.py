@@ -48,6 +48,16 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}f}" if value == 0 or 10**-digits <= abs(value) < 1e6 else f"{value:.1e}"
 
 
+def with_interval(value: float, low: float, high: float, digits: int = 3) -> str:
+    if not np.isfinite([value, low, high]).all():
+        return number(value, digits)
+    return f"{value:z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"
+
+
+def p_text(p: float) -> str:
+    return "no p-value" if np.isnan(p) else f"p = {p:.2g}"
+
+
 def _cell(value: object) -> str:
     return number(value) if isinstance(value, float) else "–" if value is pd.NA else str(value)
 

@@ -8,7 +8,7 @@ from composcope.errors import counted
 from composcope.evaluation.baselines import SCORES, title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
-from composcope.export.display import number
+from composcope.export.display import number, with_interval
 
 SHOWN_COMPONENTS = 5
 SHOWN_FAILURES = 5
@@ -70,15 +70,11 @@ def composable_table(result: Evaluation, scores: pd.DataFrame) -> pd.DataFrame:
     return predictor_table(scores, result.settings.k).assign(Rows=scores["rows"].map("{:,.0f}".format))
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
-    return f"{value:z.3f} ({low:z.3f} to {high:z.3f})" if math.isfinite(value) else number(value)
-
-
 def shares_table(result: Evaluation) -> pd.DataFrame:
     headings = {"alone": "R² alone", "without": "R² without it", "loss": "Lost without it"}
     return pd.DataFrame(
         {"Column": column}
-        | {name: _with_interval(row[key], row[f"{key}_low"], row[f"{key}_high"]) for key, name in headings.items()}
+        | {name: with_interval(row[key], row[f"{key}_low"], row[f"{key}_high"]) for key, name in headings.items()}
         for column, row in result.shares.sort_values("loss", ascending=False, kind="stable").iterrows()
     )
 

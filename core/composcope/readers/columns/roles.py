@@ -7,8 +7,9 @@ import numpy as np
 
 from composcope.readers.columns.choices import Role
 from composcope.readers.files.labels import LIST, flag_values, label_key, label_separator, split_labels
-from composcope.readers.files.numbers import is_missing, looks_like_vectors, share_of_numbers
+from composcope.readers.files.numbers import looks_like_vectors, share_of_numbers
 from composcope.readers.files.table import Column, Table, plain_name
+from composcope.study.cells import is_missing
 
 ID_NAME = re.compile(r"_?(id|ids|uid|uuid|identifier|entity_?id)")
 ID_LIKE_NAME = re.compile(r"(word|token|term|name|entity|item|key|node|vocab|user|lemma)s?|.+[_.]ids?|id_.+")

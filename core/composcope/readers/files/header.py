@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from composcope.errors import InputError
 from composcope.readers.files.labels import label_key
-from composcope.readers.files.numbers import is_missing, is_number, share_of_numbers, vector_tokens
+from composcope.readers.files.numbers import share_of_numbers, vector_tokens
 from composcope.readers.files.table import Table, cell_text
+from composcope.study.cells import is_missing, is_number
 
 Row = Sequence[str]
 SAMPLE_ROWS = 300

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -13,24 +12,12 @@ import pyarrow.compute as pc
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.readers.files.table import Column, Table, cell_text
+from composcope.study.cells import PLAIN, bare, evident_mark, is_missing, is_number, parse_number
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "-", "–", "?"}
-PLAIN = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.ASCII)
-EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 is a thousand, or a little over one
 WRAPPERS = re.compile(r"(?:np|numpy)\.\w+\(|\b(?:array|tensor|c)\(|,\s*(?:dtype|device|\w*grad\w*|shape)=.*", re.S)
 
 Place = Callable[[int], str]  # says in words where a row is
 _decimal_marks: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
-
-
-def is_number(text: str) -> bool:
-    text = _bare(text)
-    return bool(PLAIN.fullmatch(text) or GROUPED.fullmatch(text))
-
-
-def is_missing(text: str) -> bool:
-    return text.casefold() in MISSING
 
 
 def share_of_numbers(cells: list[str]) -> float:
@@ -43,9 +30,9 @@ def decimal_mark(table: Table) -> str:
     if table not in _decimal_marks:
         votes = {".": 0, ",": 0}
         for column in islice((column for column in table.columns.values() if column.holds_text), 60):
-            cells = [_bare(cell) for cell in column.sample()]
+            cells = [bare(cell) for cell in column.sample()]
             if share_of_numbers(cells) == 1:
-                for mark in filter(None, map(_evident_mark, cells)):
+                for mark in filter(None, map(evident_mark, cells)):
                     votes[mark] += 1
         _decimal_marks[table] = max(votes, key=votes.__getitem__) if any(votes.values()) else ""
     return _decimal_marks[table]
@@ -68,46 +55,17 @@ def numbers_of(table: Table, heading: str, place: Place) -> Array:
             pass
     values, codes = column.distinct
     # A column's own habit outranks the table's: 0.5 shows that its 1.234 is not a thousand.
-    own = {found for value in values if (found := _evident_mark(_bare(value)))}
+    own = {found for value in values if (found := evident_mark(bare(value)))}
     mark = own.pop() if len(own) == 1 else mark or ("" if table.separator == ";" else "?")
     parsed = np.empty(len(values))
     for code, value in enumerate(values):
         try:
-            parsed[code] = _parse(_bare(value), mark)
+            parsed[code] = parse_number(bare(value), mark)
         except ValueError as fault:
             raise InputError(
                 f"{table.name}, {place(int(np.argmax(codes == code)))}, column '{heading}': '{value[:40]}' {fault}"
             ) from None
     return parsed[codes]
-
-
-def _bare(text: str) -> str:
-    return text.replace("−", "-").removeprefix("'")
-
-
-@lru_cache(maxsize=4096)
-def _evident_mark(text: str) -> str:
-    if EITHER_WAY.fullmatch(text):
-        return ""
-    if PLAIN.fullmatch(text):
-        return "," if "," in text else "." if "." in text else ""
-    grouped = GROUPED.fullmatch(text)
-    return (grouped[2] or {".": ",", ",": "."}.get(grouped[1], "")) if grouped else ""
-
-
-def _parse(text: str, mark: str) -> float:
-    """`mark` is "." or ",", or "?" where only a comma is in doubt, or "" where both are."""
-    if is_missing(text):
-        return np.nan
-    if not is_number(text):
-        raise ValueError("is not a number. Correct it, or give the column another role.")
-    if not EITHER_WAY.fullmatch(text):
-        mark = _evident_mark(text) or "."
-    elif mark == "?" and "." in text:
-        mark = "."
-    elif mark not in (".", ","):
-        raise ValueError("may hold a decimal mark or a thousands mark. Save the numbers without thousands marks.")
-    return float(re.sub(r"[.,'’\s]", lambda found: "." if found[0] == mark else "", text))
 
 
 def vector_tokens(text: str) -> list[str]:

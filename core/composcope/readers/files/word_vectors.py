@@ -15,9 +15,9 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
-from composcope.readers.files.numbers import PLAIN
 from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
 from composcope.readers.files.table import cell_text
+from composcope.study.cells import PLAIN
 from composcope.study.limits import LINE_BYTES
 
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from composcope.evaluation.scores import plain_numbers
-from composcope.export.answers import p_text
-from composcope.export.display import number
+from composcope.export.display import number, p_text
 from composcope.training.graphs.run import NOTHING_LEARNED, GraphTraining
 
 QUALITY_NAMES = {

@@ -1,0 +1,117 @@
+"""The residuals' surprise against a column of the user's own."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.against import associate, dependent_groups, ranks
+from composcope.analysis.arrays import Array
+from composcope.analysis.controls import words_of
+from composcope.errors import InputError, counted, name_some
+from composcope.evaluation.run import Run
+from composcope.evaluation.scores import plain_numbers
+from composcope.study import Study
+from composcope.study.cells import as_numbers, is_blank, is_missing, is_number
+
+MOST_VALUES = 50
+FEWEST_ENTITIES = 6
+LENGTH = "text length"
+ESTIMATES = ("low", "high", "p_value", "adjusted", "adjusted_low", "adjusted_high", "adjusted_p_value")
+
+
+def values_of(study: Study, column: str) -> pd.Series:
+    """A column as numbers if all its cells are, else as text. Entities with no value are left out."""
+    if column not in study.columns:
+        remedy = f"Choose from {name_some(study.columns, 20)}." if study.columns else "Add it to the table."
+        raise InputError(f"{study.name} has no column '{column}' to test the residuals against. {remedy}")
+    codes, distinct = pd.factorize(study.columns[column])
+    cells = [cell.strip() for cell in distinct]
+    other = next((cell for cell in cells if not (is_number(cell) or is_missing(cell))), None)
+    if other is None:
+        return pd.Series(as_numbers(cells)[codes]).dropna()
+    values = pd.Series(np.array([None if is_blank(cell) else cell for cell in cells], dtype=object)[codes]).dropna()
+    if (count := values.nunique()) > MOST_VALUES:
+        raise InputError(
+            f"The column '{column}' has {count:,} different values, and {name_some([other])} is not a number. "
+            f"Give numbers alone, or at most {MOST_VALUES} categories."
+        )
+    return values
+
+
+def is_measure(values: pd.Series) -> bool:
+    return values.dtype.kind == "f" and values.nunique() > 2
+
+
+def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str]) -> pd.DataFrame:
+    """A row for each comparison. `surprise` is of the entities that can be composed, by their place in the study."""
+    if column in adjust_for:
+        raise InputError(f"'{column}' cannot be adjusted for itself. Adjust for other columns.")
+    study = run.study
+    values, others = values_of(study, column), [values_of(study, name) for name in adjust_for]
+    used = surprise.index.sort_values()
+    for each in (values, *others):
+        used = used.intersection(each.index)
+    values, errors = values[used], surprise[used].to_numpy()
+    if len(used) < FEWEST_ENTITIES or values.nunique() < 2:
+        raise InputError(
+            f"Among the entities that can be composed, {len(used):,} have a value in "
+            f"{name_some([column, *adjust_for])}, and '{column}' takes {counted(values.nunique(), 'value')}. "
+            f"At least {FEWEST_ENTITIES} entities and 2 values are needed: fill it in, or choose another column."
+        )
+    covariates = _covariates(study, used, others)
+    copies = run.copies[used]
+    groups = dependent_groups(run.residuals.design.combination_of[used], copies)
+    rows = []
+    for names, among, x in _comparisons(values):
+        plain, adjusted = (
+            associate(errors[among], x[among], fixed[among], groups[among], copies[among], run.settings.seed)
+            for fixed in (covariates[:, :0], covariates)
+        )
+        counts = {"entities": int(among.sum()), "left_out": len(study) - len(used), "groups": len(set(groups[among]))}
+        estimates = ["auroc" if x.dtype == bool else "spearman", *ESTIMATES]
+        rows.append(names | counts | dict(zip(estimates, (*astuple(plain), *astuple(adjusted)), strict=True)))
+    table = pd.DataFrame(rows).assign(adjusted_for=", ".join([*([] if study.texts is None else [LENGTH]), *adjust_for]))
+    table.insert(0, "column", column)
+    return table
+
+
+def _comparisons(values: pd.Series) -> list[tuple[dict[str, Any], Array, Array]]:
+    """The value that counts as high and the other, the entities compared, and what surprise is set against."""
+    if is_measure(values):
+        return [({"value": None, "versus": None}, np.ones(len(values), dtype=bool), values.to_numpy())]
+    counts = values.value_counts().sort_index()
+    base, *rest = counts.index if values.dtype.kind == "f" else counts.sort_values(ascending=False, kind="stable").index
+    is_base, masks = (values == base).to_numpy(), {each: (values == each).to_numpy() for each in rest}
+    return [({"value": named(each), "versus": named(base)}, mask | is_base, mask) for each, mask in masks.items()]
+
+
+def named(value: str | float) -> str:
+    return value if isinstance(value, str) else f"{value:.12g}"
+
+
+def _covariates(study: Study, used: pd.Index, others: list[pd.Series]) -> Array:
+    columns = [np.empty((len(used), 0))]
+    if study.texts is not None:
+        texts = study.texts[used]
+        columns += [ranks(np.array([len(words_of(text)) for text in texts])), ranks(np.array(list(map(len, texts))))]
+    for values in (each[used] for each in others):
+        columns.append(ranks(values.to_numpy()) if is_measure(values) else pd.get_dummies(values).to_numpy(float))
+    return np.column_stack(columns)
+
+
+def statistic_of(table: pd.DataFrame) -> str:
+    return "spearman" if "spearman" in table else "auroc"
+
+
+def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """The comparisons as strict JSON takes them. The table may join those of several columns."""
+    records = []
+    for row in table.to_dict("records"):
+        row.pop("auroc" if pd.isna(row["value"]) else "spearman", None)
+        for prefix in ("", "adjusted_"):
+            row[f"{prefix}interval"] = [row.pop(f"{prefix}low"), row.pop(f"{prefix}high")]
+        records.append(plain_numbers(row))
+    return records

@@ -1,0 +1,42 @@
+"""The residuals against a column of the viewer's own."""
+
+import streamlit as st
+
+from composcope.errors import InputError
+from composcope.evaluation.evaluation import Evaluation
+from composcope.export import against
+from composcope.figures import style
+from composcope.figures.against import READING, surprise_by
+from composcope.serving.cache import once_for_any_k
+from composcope.ui.widgets import display, text
+
+
+@st.fragment
+def draw(result: Evaluation) -> None:
+    st.subheader("Do the misses follow something that you know?", anchor=False)
+    study = result.study
+    # Columns that the model never saw come first.
+    columns = sorted(
+        study.columns, key={*study.attribute_columns, *(study.parts.slots if study.parts else ())}.__contains__
+    )
+    if not columns:
+        st.markdown(
+            "Add a column to your table, such as a rating, a frequency or “regular or irregular”, to test it here."
+        )
+        return
+    left, right = st.columns(2)
+    column = left.selectbox("Test the surprise against", columns, key=f"against_{study.digest[:12]}")
+    others = right.multiselect("Also adjust for", [name for name in columns if name != column])
+    try:
+        with st.spinner("Shuffling and resampling"):
+            found = once_for_any_k(result, "against", Evaluation.against, column, tuple(others))
+    except InputError as problem:
+        text.error(problem)
+        return
+    st.markdown(f"**{text.literal(against.answer(found))}**")
+    st.markdown(text.literal(f"{against.adjusted(found)} {against.left_out(found)}"))
+    reading = READING + style.sample_note(len(study) - found["left_out"].iloc[0])
+    display.chart(once_for_any_k(result, "surprise by", surprise_by, column), reading, key="surprise_by")
+    if len(found) > 1:
+        display.table(against.table(found))
+    st.caption(f"{against.scale(found)} {against.CAVEAT}")
