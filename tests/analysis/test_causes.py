@@ -19,9 +19,11 @@ from tests.planting import SHAPES, planted
 @pytest.mark.parametrize("shape", SHAPES)
 def test_planted_failures_are_surprising_and_get_their_cause(shape, seed, whole_rows):
     study, truth = planted(seed, **SHAPES[shape], whole_rows=whole_rows)
-    table = analyze(study, permutations=0).residuals
-    assert table["surprise"].is_monotonic_decreasing
-    table = table.sort_index()
+    result = analyze(study, permutations=0)
+    ranked, apart = result.diagnosis.ranked, result.diagnosis.apart
+    assert ranked["surprise"].is_monotonic_decreasing
+    assert list(result.residuals.index) == [*ranked.index, *apart.index]
+    table = result.residuals.sort_index()
     # A small group's miss is by definition no surprise, so it counts with the fine ones.
     assert roc_auc_score(~np.isin(truth, ["fine", "few-examples"]), table["surprise"]) >= 0.95
     right = {cause: (table["cause"][truth == cause] == cause).mean() for cause in set(truth)}

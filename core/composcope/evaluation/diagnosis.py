@@ -9,13 +9,23 @@ import pandas as pd
 from composcope.analysis.arrays import Array, divide, joint_codes
 from composcope.analysis.controls import words_of
 from composcope.analysis.failures.causes import CAUSES, diagnose, sample_size
+from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.errors import counted, name_some
 from composcope.evaluation.components import combination_names, named
 from composcope.evaluation.run import Run
+from composcope.study import Entities
 
 NAMING_WORDS = 3
 LIFT, LIFT_OF_COMMON_WORD = 2, 10  # times its usual frequency: "not" can name a group, but "of" seldom does
 MEASURES = ("surprise", "cosine", "l2", "rank", "leverage")
+PLACES = {"unseen-attribute": 1, "untested": 2}  # in a table, after the entities that are ranked
+OWN_COLUMNS, PREFIX = ("id", "text", "attributes", "size", *MEASURES, "cause", "evidence"), "column_"
+
+
+def model_title(name: str) -> str:
+    if name in FUNCTIONS:
+        return f"From the parts: {FUNCTIONS[name].title.lower()}"
+    return MODELS[name].title
 
 
 def about_causes(run: Run) -> list[str]:
@@ -26,12 +36,34 @@ def about_causes(run: Run) -> list[str]:
 
 def untested_table(run: Run) -> pd.DataFrame:
     blank = dict.fromkeys(MEASURES, np.nan)
-    return _described(run).assign(**blank, cause="untested", evidence=run.untestable)
+    return _described(run).assign(**blank, cause="untested", evidence=run.untestable).join(_unused_columns(run.study))
 
 
 def _described(run: Run) -> pd.DataFrame:
     kinds = run.design.combination_of + 1
     return named(run.study).assign(attributes=combination_names(run), size=np.bincount(kinds)[kinds])
+
+
+def _unused_columns(study: Entities) -> pd.DataFrame:
+    table, used = pd.DataFrame(index=range(len(study))), set(study.attribute_columns)
+    for name, cells in study.columns.items():
+        if name not in used:
+            heading = name
+            while heading in (*OWN_COLUMNS, *table) or (heading != name and heading in study.columns):
+                heading = PREFIX + heading
+            table[heading] = _typed(pd.Series(cells, dtype="str"))
+    return table
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """Numbers if every filled cell is one. Codes that would lose a digit, such as 007, stay text."""
+    numbers, is_filled = pd.to_numeric(cells, errors="coerce"), cells != ""
+    is_numeric = is_filled.any() and np.isfinite(numbers[is_filled].astype(float)).all()
+    return numbers if is_numeric and not cells.str.match(r"0\d|\d{16}").any() else cells
+
+
+def _worst_first(table: pd.DataFrame) -> pd.DataFrame:
+    return table.iloc[np.lexsort((-table["surprise"], table["cause"].map(PLACES).fillna(0)))]
 
 
 class Diagnosis:
@@ -51,7 +83,17 @@ class Diagnosis:
             cause=np.array(CAUSES, dtype=object)[self.causes.cause],
             evidence=self._evidence(),
         )
-        return table.sort_values("surprise", ascending=False, kind="stable")
+        return _worst_first(table.join(_unused_columns(self._run.study)))
+
+    @property
+    def ranked(self) -> pd.DataFrame:
+        """The entities that can be composed, most surprising first."""
+        return self.entities[~self.entities["cause"].isin(PLACES)]
+
+    @property
+    def apart(self) -> pd.DataFrame:
+        """The entities whose labels the other rows do not determine."""
+        return self.entities[self.entities["cause"] == "unseen-attribute"]
 
     @cached_property
     def combinations(self) -> pd.DataFrame:
@@ -66,7 +108,7 @@ class Diagnosis:
             l2=residuals.row_error,
             cause=counts.reset_index().drop_duplicates("row").set_index("row")["cause"],
         )
-        return table.sort_values("surprise", ascending=False, kind="stable").reset_index(drop=True)
+        return _worst_first(table).reset_index(drop=True)
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
