@@ -42,9 +42,9 @@ def test_a_model_without_leverage_has_residuals_and_causes(name):
     held_out = Predictions(MODELS[name].held_out(design.attributes, design.vectors).predict(np.arange(design.rows)))
     residuals = Residuals(design, held_out, study.embeddings, np.arange(design.rows))
     is_holistic = study.columns["planted"] == "holistic"
-    assert np.isnan(residuals.leverage).all()
+    assert (residuals.leverage < 1).all()
     assert is_holistic[np.argsort(-residuals.surprise)[:10]].all()
-    assert (diagnose(residuals, 0).cause[is_holistic] != CAUSES.index("fine")).mean() > 0.9
+    assert (diagnose(residuals, 0, is_sum=MODELS[name].is_sum).cause[is_holistic] != CAUSES.index("fine")).mean() > 0.9
 
 
 def test_warnings_fit_only_what_they_speak_of(monkeypatch):

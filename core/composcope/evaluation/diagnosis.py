@@ -1,6 +1,7 @@
 """The failures as tables, each with its cause and the evidence in a sentence."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +10,15 @@ import pandas as pd
 from composcope.analysis.arrays import Array, divide, joint_codes
 from composcope.analysis.controls import words_of
 from composcope.analysis.failures.causes import CAUSES, diagnose, sample_size
+from composcope.analysis.failures.interactions import Interaction
+from composcope.analysis.models.base import WithLeverage
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.errors import counted, name_some
 from composcope.evaluation.components import combination_names, named
 from composcope.evaluation.run import Run
 from composcope.study import Entities
 
-NAMING_WORDS = 3
+NAMING_WORDS = NAMED_PAIRS = 3
 LIFT, LIFT_OF_COMMON_WORD = 2, 10  # times its usual frequency: "not" can name a group, but "of" seldom does
 MEASURES = ("surprise", "cosine", "l2", "rank", "leverage")
 PLACES = {"unseen-attribute": 1, "untested": 2}  # in a table, after the entities that are ranked
@@ -69,7 +72,10 @@ def _worst_first(table: pd.DataFrame) -> pd.DataFrame:
 class Diagnosis:
     def __init__(self, run: Run) -> None:
         self._run, self._residuals = run, run.residuals
-        self.causes = diagnose(run.residuals, run.settings.seed)
+        self.model = run.residual_model or "additive"
+        self._is_of_parts = self.model in FUNCTIONS
+        self._is_sum = not self._is_of_parts and MODELS[self.model].is_sum
+        self.causes = diagnose(run.residuals, run.settings.seed, is_sum=self._is_sum)
 
     @cached_property
     def entities(self) -> pd.DataFrame:
@@ -97,7 +103,7 @@ class Diagnosis:
 
     @cached_property
     def combinations(self) -> pd.DataFrame:
-        """One row for each row of the additive step. `id` is its most surprising member."""
+        """One row for each row that the model predicts. `id` is its most surprising member."""
         residuals, row_of = self._residuals, self._residuals.design.row_of
         members = self.entities.assign(row=row_of[self.entities.index]).query("row >= 0")
         table = members.drop_duplicates("row").set_index("row").sort_index()
@@ -126,7 +132,8 @@ class Diagnosis:
     def by_attribute(self) -> pd.DataFrame:
         """The mean error and surprise of the entities that have each 0/1 attribute."""
         residuals, values = self._residuals, self._run.attributes.values
-        counts, measures = values.sum(axis=0), {"l2": residuals.squared_error, "surprise": residuals.surprise}
+        counts = values.T @ (residuals.design.row_of >= 0)
+        measures = {"l2": residuals.squared_error, "surprise": residuals.surprise}
         table = pd.DataFrame({"attribute": self._run.study.attribute_names, "entities": counts.astype(int)})
         table = table.assign(
             **{name: divide(values.T @ np.nan_to_num(each), counts) for name, each in measures.items()}
@@ -137,20 +144,20 @@ class Diagnosis:
         """Entities with the same evidence share one sentence, so few are written even for a large study."""
         causes, residuals = self.causes, self._residuals
         kind = np.array(CAUSES)[causes.cause]
-        by_row = np.isin(kind, ("unseen-attribute", "few-examples")) | ((kind == "idiosyncratic") & causes.is_row_off)
+        by_row = np.isin(kind, ("unseen-attribute", "few-examples", "whole-combination"))
         detail = np.select(
             [by_row, kind == "interaction", kind == "shared-residual"],
             [-1 - self._residuals.design.row_of, causes.interaction_of, causes.cluster_of],
             np.minimum(np.nan_to_num(residuals.surprise) * 10, 1e15).round().astype(np.int64),
         )
-        keys = joint_codes(causes.cause, detail, causes.is_dragged)
+        keys = joint_codes(causes.cause, detail, residuals.surprise < 1)
         _, first, position = np.unique(keys, return_index=True, return_inverse=True)
         return np.array([self._sentence(entity) for entity in first], dtype=object)[position]
 
     def _sentence(self, entity: int) -> str:
         causes, residuals, design = self.causes, self._residuals, self._residuals.design
         names, row = self._run.study.attribute_names, design.row_of[entity]
-        times = f"{residuals.surprise[entity]:,.1f} times what its leverage and group size would give"
+        times = f"{residuals.surprise[entity]:,.1f} times {self._yardstick}"
         row_times = f"{residuals.row_error[row] / residuals.expected.row_error[row]:,.1f}"
         match CAUSES[causes.cause[entity]]:
             case "unseen-attribute":
@@ -158,34 +165,65 @@ class Diagnosis:
                     return f"No other row has {name_some(own)}, so nothing can supply its vector."
                 return "Its attributes occur elsewhere, but never in a way that determines their sum here (leverage 1)."
             case "interaction":
-                found = causes.interactions.found[causes.interaction_of[entity]]
-                first, second = (names[j] for j in found.pair)
-                return (
-                    f"'{first}' with '{second}' departs from their sum: a vector for the pair removes "
-                    f"{found.gain:,.1f} times the error that chance would."
-                )
+                return _about_pair(causes.interactions.found[causes.interaction_of[entity]], names)
             case "shared-residual":
                 cluster = self.clusters.iloc[causes.cluster_of[entity]]
+                lack = (
+                    "They share something that this model misses."
+                    if not self._is_sum
+                    else "An attribute may be missing."
+                )
                 return (
                     f"It is one of {cluster['entities']:,} entities that miss in the same direction "
-                    f"({cluster['name']}). An attribute may be missing."
+                    f"({cluster['name']}). {lack}"
                 )
             case "few-examples":
                 members = counted(design.sizes[row], "member")
                 return f"Its combination has only {members}, and misses by {row_times} times what so few would give."
-            case "idiosyncratic" if causes.is_row_off[entity]:
-                return f"Its whole combination misses by {row_times} times the expected error, in a way of its own."
+            case "whole-combination":
+                group = "The entities with these parts" if self._is_of_parts else "The members of its combination"
+                return f"{group} miss together, by {row_times} times the expected error, in a way of their own."
             case "idiosyncratic":
-                return f"Its error is {times}, and no pair of attributes or shared direction explains it."
-            case "fine" if causes.is_dragged[entity]:
-                return f"Its error is {times}, but ordinary given an intercept, and with other failures set aside."
+                sought = "pair of attributes or shared direction" if self._is_sum else "shared direction"
+                return f"Its error is {times}, and no {sought} explains it."
+            case "dragged":
+                return (
+                    f"Its error is {times}, but the fit is at fault: it is ordinary once the sum has an intercept "
+                    "and other failures are set aside."
+                )
+            case "fine" if residuals.surprise[entity] < 1:
+                return f"It fits well: its error is {times}."
             case "fine":
-                return f"Its error is {times}, which is ordinary in this study."
+                return f"Its error is {times}, which does not stand out in this study."
+        if self._is_of_parts:
+            return "It has no part with a vector, so there is nothing to combine."
         return "It has no attribute, so there is nothing to add up."
+
+    @property
+    def _yardstick(self) -> str:
+        """What `surprise` divides by."""
+        if self._is_of_parts:
+            is_words = self._run.wholes[1].is_words
+            return f"the median for {'texts of about its length' if is_words else 'wholes with about as many parts'}"
+        if isinstance(self._residuals.held_out, WithLeverage):
+            return "what its leverage and group size would give"
+        return "what is usual for this model"
 
     @cached_property
     def _rows_with(self) -> Array:
         return np.bincount(self._residuals.design.attributes.matrix.indices)
+
+
+def _about_pair(found: Interaction, names: Sequence[str]) -> str:
+    pair, *alike = (f"'{names[first]}' with '{names[second]}'" for first, second in (found.pair, *found.alike))
+    sentence = (
+        f"{pair} departs from their sum: a vector for the pair removes {found.gain:,.1f} times the error that "
+        "chance would."
+    )
+    if not alike:
+        return sentence
+    others = ", or ".join(alike[:NAMED_PAIRS]) + (", among others" if len(alike) > NAMED_PAIRS else "")
+    return f"{sentence} In this design it cannot be told apart from {others}."
 
 
 def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = True) -> list[str]:

@@ -2,16 +2,19 @@
 
 import math
 
+from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.errors import counted
+from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export.summary import describe_size
 
 CAUSE_PHRASES = {
-    "unseen-attribute": "through an unseen attribute",
     "interaction": "through an interaction",
     "shared-residual": "in a shared direction",
     "few-examples": "for lack of examples",
+    "whole-combination": "with their whole combination",
     "idiosyncratic": "for no clear reason",
+    "dragged": "through a distorted fit",
 }
 AGAINST_CHANCE = {"yes": "Better than chance", "no": "No better than chance", "unclear": "Unclear"}
 AGAINST_MEAN = {"no": "no better than", "unclear": "not clearly better than"}
@@ -69,16 +72,35 @@ def contributions(result: Evaluation) -> str:
 
 
 def failures(result: Evaluation) -> str:
-    table = result.diagnosis.entities
-    counts = table["cause"].value_counts().drop(["fine", "untested"], errors="ignore")
-    typical = f"the typical miss (cosine {table['cosine'].median():z.2f})"
-    is_hopeless = result.additivity["r2"].value <= 0
-    caveat = " On the whole, the sum does no better than guessing the mean." if is_hopeless else ""
-    if counts.empty:
-        return f"None of the {len(table):,} entities stands out from {typical}.{caveat}"
-    listed = ", ".join(f"{count:,} {CAUSE_PHRASES[cause]}" for cause, count in counts.items())
-    verb = "stands" if counts.sum() == 1 else "stand"
-    return f"{counts.sum():,} of the {len(table):,} entities {verb} out from {typical}: {listed}.{caveat}"
+    diagnosis = result.diagnosis
+    table, apart, model = diagnosis.ranked, len(diagnosis.apart), f"“{model_title(diagnosis.model)}”"
+    if table.empty:
+        return f"With {model}, no entity can be composed from the others, so none is ranked."
+    counts = table["cause"][table["surprise"] >= 1].value_counts().drop("fine", errors="ignore")
+    entities, typical = (
+        counted(len(table), "entity", "entities"),
+        f"the typical miss (cosine {table['cosine'].median():z.2f})",
+    )
+    found = f"none of the {entities} stands out from {typical}"
+    if not counts.empty:
+        listed = ", ".join(f"{count:,} {CAUSE_PHRASES[cause]}" for cause, count in counts.items())
+        verb = "stands" if counts.sum() == 1 else "stand"
+        found = f"{counts.sum():,} of the {entities} {verb} out from {typical}: {listed}"
+    aside = f" Another {apart:,} cannot be composed from the others." if apart else ""
+    return f"With {model}, {found}.{aside}{_against_the_mean(result, diagnosis.model)}"
+
+
+def _against_the_mean(result: Evaluation, model: str) -> str:
+    if model == "additive":
+        r2 = result.additivity["r2"].value
+    else:
+        r2 = (result.functions if model in FUNCTIONS else result.comparison).predictor(model).scores()["r2"]
+    if model == "mean" or not r2 <= 0:
+        return ""
+    caveat = " On the whole, this model does no better than guessing the mean."
+    if model == "additive" and result.comparison.gap("tuned", "mean").low > 0:
+        return f"{caveat} The tuned sum does, so choose “{model_title('tuned')}” to see its failures."
+    return caveat
 
 
 def overall(result: Evaluation) -> str:

@@ -25,12 +25,15 @@ TERMS = {
 }
 
 FAILURE_TERMS = {
-    "Surprise": "The squared error over what leverage and group size alone would give, so 1 is usual.",
-    "Leverage": "How little the other rows say about this one, from 0 to 1.",
-    "unseen-attribute": "The other rows cannot determine it (leverage 1).",
+    "Surprise": "The squared error over what is expected, so 1 is usual. For the paper's sum, that is what leverage "
+    "and group size would give. For a function of the parts, it is the median for wholes of about that length.",
+    "Leverage": "How little the other rows' labels say about this one, from 0 to 1.",
+    "unseen-attribute": "The other rows cannot determine it (leverage 1), so it is listed apart.",
     "interaction": "A named pair of its attributes departs from its sum.",
-    "shared-residual": "It misses in the same direction as others, which points to a missing attribute.",
+    "shared-residual": "It misses in the same direction as others, which points to something that the model lacks.",
     "few-examples": "The miss is what so small a group would give.",
+    "whole-combination": "The members of its combination miss together, in a way that no others do.",
     "idiosyncratic": "It is off on its own, like an idiom.",
-    "fine": "None of these: it misses as the others do, however much that is. The first cause that applies is given.",
+    "dragged": "The fit is at fault: with an intercept, and with other failures set aside, its error is ordinary.",
+    "fine": "It fits better than expected, or misses much as the others do. The first cause that applies is given.",
 }

@@ -18,6 +18,8 @@ MARKERS = {
     "interaction": (style.HELD_OUT, "cross"),
     "shared-residual": (style.REAL, "diamond"),
     "idiosyncratic": (style.SELECTED, "x"),
+    "whole-combination": ("#9A7FD1", "star"),
+    "dragged": ("#999933", "triangle-down"),
 }
 MOST_ATTRIBUTES = 32
 

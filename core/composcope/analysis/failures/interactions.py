@@ -2,6 +2,7 @@
 
 A pair's gain is how much the weighted squared error falls when the pair gets a vector of its own, in units of
 what noise would give. Pairs are taken one at a time, because a strong one distorts every row that has either half.
+For the same reason, noise is estimated with the strongest pair in the model.
 """
 
 from dataclasses import dataclass
@@ -9,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.stats import chi2
+from scipy.stats import f as fisher
 
 from composcope.analysis.arrays import Array, divide, row_dots, unit_rows
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.failures.surprise import robust_mean
+from composcope.analysis.failures.surprise import effective_dimensions, robust_mean
 from composcope.analysis.models.least_squares import held_out_weights
 
 MOST_CANDIDATES = 3000
@@ -27,6 +29,7 @@ FEWEST_FOR_ONE_ROW = 3  # a lone row with fewer members is an oddity, not eviden
 class Interaction:
     pair: tuple[int, int]
     gain: float
+    alike: tuple[tuple[int, int], ...] = ()  # other pairs that would give exactly the same fit
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,6 @@ def products_of(values: sparse.csr_array, pairs: Array) -> sparse.csr_array:
     return sparse.csr_array(values[:, pairs[:, 0]].multiply(values[:, pairs[:, 1]]))
 
 
-def effective_dimensions(residuals: Array) -> float:
-    """The dimensions of an even noise whose vectors would be as nearly orthogonal as these."""
-    units = unit_rows(residuals[:: 1 + len(residuals) // 400])
-    squares = np.square(units @ units.T)[np.triu_indices(len(units), 1)]
-    typical = float(np.median(squares)) / chi2.median(1) if len(squares) else 1.0
-    return float(np.clip(1 / max(typical, 1e-9), 1, residuals.shape[1]))
-
-
 def find_interactions(
     attributes: AttributeRows, vectors: Array, variances: Array, members: Members, floor: float
 ) -> Interactions:
@@ -91,21 +86,30 @@ def find_interactions(
     least_along = chi2.isf(FALSE_ALARM / max(testable.sum(), 1), 1)
     found: list[Interaction] = []
     tries = 0
+
+    def with_pair(pair: int) -> tuple[Array, Array, Array]:
+        """The pair's term, its direction beyond the model so far, and the residuals once it is added."""
+        term = terms[[pair]].toarray()[0]
+        direction = (term - sums_alone.fitted(term[:, None])[:, 0] - basis @ (basis.T @ term)) / np.sqrt(free[pair])
+        return term, direction, residuals - np.outer(direction, direction @ residuals)
+
     while is_open.any() and len(found) < MOST_FOUND and len(scale) - sums_alone.rank - len(found) > 2:
         slack = 1 - sums_alone.leverage - row_dots(basis, basis)
-        loose = slack > 1e-6
-        noise = max(robust_mean(row_dots(residuals, residuals)[loose] / slack[loose]), floor * scale.max() ** 2)
         sums = terms @ residuals
-        gains = np.where(is_open, divide(row_dots(sums, sums), noise * free), 0)
+        removed = np.where(is_open, divide(row_dots(sums, sums), free), 0)
+        _, direction, after = with_pair(int(np.argmax(np.where(is_open, removed, -1))))
+        slack_after = slack - direction**2
+        loose = slack_after > 1e-6
+        noise = max(robust_mean(row_dots(after, after)[loose] / slack_after[loose]), floor * scale.max() ** 2)
+        gains = removed / noise
         first_gains = first_gains if found else gains
-        dimensions = effective_dimensions(residuals[loose])
-        least = max(LEAST_GAIN, chi2.isf(FALSE_ALARM / testable.sum(), dimensions) / dimensions)
+        # A median is about as precise as the mean of half as many.
+        dimensions, freedom = effective_dimensions(after[loose]), slack_after.sum() / 2
+        least = max(LEAST_GAIN, fisher.isf(FALSE_ALARM / testable.sum(), dimensions, dimensions * freedom))
         for best in np.argsort(-gains, kind="stable"):
             if gains[best] < least or (tries := tries + 1) > MOST_TRIES:
                 return Interactions(found, pairs[testable], first_gains[testable])
-            term = terms[[best]].toarray()[0]
-            direction = (term - sums_alone.fitted(term[:, None])[:, 0] - basis @ (basis.T @ term)) / np.sqrt(free[best])
-            after = residuals - np.outer(direction, direction @ residuals)
+            term, direction, after = with_pair(best)
             effect = sums[best] / free[best]
             # Entities that ignore their attributes all fall short in one direction, which can pass for an effect.
             doubt = np.square(direction * scale) @ members.noise_along(effect, term > 0)
@@ -114,10 +118,13 @@ def find_interactions(
                 break
         else:
             break
-        found.append(Interaction((int(pairs[best, 0]), int(pairs[best, 1])), float(gains[best])))
         residuals, basis = after, np.column_stack([basis, direction])
         free = free - np.square(terms @ direction)
-        is_open &= free > 1e-6 * lengths
+        is_alike = is_open & (free <= 1e-6 * lengths)
+        is_open &= ~is_alike
+        is_alike[best] = False
+        alike = tuple((first, second) for first, second in pairs[is_alike].tolist())
+        found.append(Interaction((int(pairs[best, 0]), int(pairs[best, 1])), float(gains[best]), alike))
     return Interactions(found, pairs[testable], first_gains[testable])
 
 

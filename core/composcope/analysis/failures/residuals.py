@@ -16,7 +16,8 @@ from composcope.analysis.arrays import (
 )
 from composcope.analysis.design import Design
 from composcope.analysis.failures.surprise import expected_by_length, expected_errors, within_variance
-from composcope.analysis.models.base import HeldOut, WithLeverage
+from composcope.analysis.models.base import HeldOut
+from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.retrieval import cosines_to, rank_predictions
 
 
@@ -26,11 +27,11 @@ class Residuals:
     def __init__(
         self, design: Design, held_out: HeldOut, embeddings: Array, queries: Array, lengths: Array | None = None
     ) -> None:
-        """Only the rows in `queries` are ranked. With `lengths`, an error is set against those of its length."""
+        """Only the rows in `queries` are ranked. `lengths` are the numbers of parts, for a function of the parts."""
         self.design, self.held_out, self.embeddings, self.predictions = design, held_out, embeddings, held_out.predict
         self.tested = np.flatnonzero(design.row_of >= 0)
         self.row_ranks, self.row_cosine, self.row_error, no_leverage = np.full((4, design.rows), np.nan)
-        self.leverage = held_out.leverage if isinstance(held_out, WithLeverage) else no_leverage
+        self.leverage = held_out_weights(design.attributes).leverage if lengths is None else no_leverage
         self.row_ranks[queries] = rank_predictions(held_out.predict(queries), queries, design.vectors).expected
 
         self.cosine, self.squared_error, self.squared_spread = np.full((3, len(embeddings)), np.nan)
@@ -47,7 +48,7 @@ class Residuals:
         within = within_variance(self.squared_spread[self.tested], design.sizes[design.row_of[self.tested]])
         energy = sum_of_squares(design.vectors, np.zeros(embeddings.shape[1])) / design.rows
         if lengths is None:
-            self.expected = expected_errors(held_out, design.sizes, self.row_error, within, energy)
+            self.expected = expected_errors(held_out, design.sizes, self.leverage, self.row_error, within, energy)
         else:
             errors, rows = self.squared_error[self.tested], design.row_of[self.tested]
             self.expected = expected_by_length(errors, rows, lengths, within, energy)

@@ -9,12 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.stats import chi2
 
-from composcope.analysis.arrays import Array
+from composcope.analysis.arrays import Array, unit_rows
 from composcope.analysis.models.base import HeldOut, WithLeverage
 
 MAD_TO_DEVIATION = 1.4826
 FEWEST_OF_A_LENGTH = 40
+WORST_SHARE = 0.1  # of the entities: no more stand out merely because errors spread widely
+NOISE_TAIL = 0.002
+LEAST_OF_THE_WORST, NEVER_ORDINARY = 1.5, 3.0  # times the expected error
 ROUNDING = 1e-12  # of the vectors' squared length: smaller errors are float32 noise
 
 
@@ -45,6 +49,21 @@ def unusual_above(squares: Array, deviations: float) -> float:
     return float(np.exp(min(centre + deviations * MAD_TO_DEVIATION * np.median(np.abs(logs - centre)), 700)))
 
 
+def effective_dimensions(residuals: Array) -> float:
+    """The dimensions of an even noise whose vectors would be as nearly orthogonal as these."""
+    units = unit_rows(residuals[:: 1 + len(residuals) // 400])
+    squares = np.square(units @ units.T)[np.triu_indices(len(units), 1)]
+    typical = float(np.median(squares)) / chi2.median(1) if len(squares) else 1.0
+    return float(np.clip(1 / max(typical, 1e-9), 1, residuals.shape[1]))
+
+
+def standing_out_above(ratios: Array, deviations: float, dimensions: float) -> float:
+    """Unusual among these ratios to the expected error, or among the worst and more than noise would give."""
+    by_noise = np.clip(chi2.isf(NOISE_TAIL, dimensions) / dimensions, LEAST_OF_THE_WORST, NEVER_ORDINARY)
+    by_rank = np.quantile(ratios, 1 - WORST_SHARE)
+    return float(max(1, min(unusual_above(ratios, deviations), max(by_noise, by_rank))))
+
+
 def within_variance(squared_spread: Array, sizes: Array) -> float:
     """From each entity's squared distance to its row's mean, and the size of that row."""
     shared = sizes > 1
@@ -65,15 +84,16 @@ def between_variance(errors: Array, per_between: Array, from_within: Array) -> f
     )
 
 
-def expected_errors(held_out: HeldOut, sizes: Array, row_errors: Array, within: float, energy: float) -> Expected:
-    """`energy` is the mean squared length of a vector. Without leverage, only group size counts."""
+def expected_errors(
+    held_out: HeldOut, sizes: Array, leverage: Array, row_errors: Array, within: float, energy: float
+) -> Expected:
+    """`energy` is the mean squared length of a vector. Without known weights, only group size counts."""
     per_between, from_others = np.ones(len(sizes)), np.full(len(sizes), max(ROUNDING * energy, np.finfo(float).tiny))
-    usable = np.ones(len(sizes), dtype=bool)
     if isinstance(held_out, WithLeverage):
         per_between += held_out.prediction_variance(np.ones(len(sizes)))
         from_others += within * held_out.prediction_variance(1 / sizes) if within else 0
-        # A row of leverage 1 misses by a whole attribute, which says nothing about noise.
-        usable = held_out.leverage < 1 if np.count_nonzero(held_out.leverage < 1) >= 3 else usable
+    # A row of leverage 1 misses by a whole attribute, which says nothing about noise.
+    usable = leverage < 1 if np.count_nonzero(leverage < 1) >= 3 else np.ones(len(sizes), dtype=bool)
     from_within = from_others + within / sizes
     between = between_variance(row_errors[usable], per_between[usable], from_within[usable])
     return Expected(within, between, between * per_between + from_within, between * per_between + from_others + within)

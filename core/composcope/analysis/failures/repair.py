@@ -1,0 +1,115 @@
+"""The sum of the labels, fitted again without its failures.
+
+A failure drags the fitted attribute vectors with it, so innocent rows miss too. The repaired fit has an intercept and
+the interactions found, and leaves out the entities that are far off.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from composcope.analysis.arrays import Array, double, group_means, row_dots, squared_distances
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.failures import surprise
+from composcope.analysis.failures.interactions import Interactions, Members, find_interactions, with_terms
+from composcope.analysis.failures.residuals import Residuals
+from composcope.analysis.models.least_squares import held_out_weights
+
+REPAIRS = 3
+SETTLED = 0.01  # the share of rows that may still change sides when the repairs end
+ENTITY_DEVIATIONS = 2.5
+ROW_DEVIATIONS = 4.0
+SCATTERED = 1.5  # times the usual variance within a row
+
+
+@dataclass(frozen=True)
+class RepairedFit:
+    """`scaled`, `errors` and `is_row_off` run over the sample."""
+
+    interactions: Interactions
+    coefficients: Array
+    scaled: Array  # each entity's held-out residual, over the length that noise would give it
+    errors: Array  # its squared length before scaling; infinite where this fit cannot predict
+    is_row_off: Array
+    limit: float  # the squared length of a scaled residual from which it is far
+    between: float
+    within: float
+
+    def misses(self, residuals: Residuals, entities: Array) -> Array:
+        """For entities outside the sample."""
+        design = residuals.design
+        terms = with_terms(design.attributes.take(design.row_of[entities]), self.interactions.found)
+        return residuals.embeddings[entities] - terms.times(self.coefficients)
+
+
+def repair(residuals: Residuals, sample: Array) -> RepairedFit:
+    design = residuals.design
+    rows, row_of, sizes = np.unique(design.row_of[sample], return_inverse=True, return_counts=True)
+    vectors, expected = double(residuals.embeddings[sample]), residuals.expected
+    floor = max(surprise.ROUNDING * float(row_dots(vectors, vectors).mean()), np.finfo(float).tiny)
+    variances = expected.between + expected.within / sizes + floor
+    spread = residuals.squared_spread[sample]
+    is_stray = spread > max(2 * expected.within, surprise.unusual_above(spread, ROW_DEVIATIONS))
+    means, kept, _ = _means_without(is_stray, vectors, row_of)
+    # A row whose members disagree is weak evidence about a pair.
+    scatter = np.bincount(row_of, kept * squared_distances(vectors, means[row_of]))
+    excess = np.maximum(scatter / np.maximum(np.bincount(row_of, kept) - 1, 1) - SCATTERED * expected.within, 0)
+    attributes = design.attributes.take(rows)
+    interactions = find_interactions(attributes, means, variances + excess, Members(vectors, row_of, sizes), floor)
+    return _refit(attributes, interactions, vectors, row_of, variances, floor)
+
+
+def rows_off(ratios: Array, is_judged: Array, sizes: Array) -> Array:
+    """The rows of several members whose mean misses by far more than expected."""
+    return (ratios > max(3, surprise.unusual_above(ratios[is_judged], ROW_DEVIATIONS))) & (sizes > 1)
+
+
+def _means_without(is_far: Array, vectors: Array, row_of: Array) -> tuple[Array, Array, Array]:
+    """Row means without the far entities, the entities kept, and the rows that kept all because all are far."""
+    is_emptied = np.bincount(row_of, ~is_far) == 0
+    kept = ~is_far | is_emptied[row_of]
+    return group_means(vectors, np.where(kept, row_of, -1), len(is_emptied)), kept, is_emptied
+
+
+def _refit(
+    attributes: AttributeRows, interactions: Interactions, vectors: Array, row_of: Array, variances: Array, floor: float
+) -> RepairedFit:
+    rows = len(attributes)
+    is_far, is_row_off = np.zeros(len(vectors), dtype=bool), np.zeros(rows, dtype=bool)
+    for _ in range(REPAIRS):
+        means, kept, is_emptied = _means_without(is_far, vectors, row_of)
+        sizes = np.bincount(row_of[kept])
+        within = surprise.within_variance(squared_distances(vectors, means[row_of])[kept], sizes[row_of[kept]])
+
+        # Rows that are off keep a little weight, so that their attributes stay determined.
+        is_distrusted = is_emptied | is_row_off
+        scale = np.where(is_distrusted, 0.03, 1) * np.sqrt(variances.min() / variances)
+        weights = held_out_weights(with_terms(attributes, interactions.found, scale))
+        coordinates = weights.coordinates(means * scale[:, None])
+        predicted = weights.predict(coordinates, slice(None), means * scale[:, None]) / scale[:, None]
+        testable = weights.leverage < 1 - 1e-6
+        predicted[~testable] = means[~testable]
+        errors = np.square(means - predicted).sum(axis=1)
+
+        # Without members, weights differ only for rows that are off, and those do vary more.
+        per_between = weights.prediction_variance(scale**2 if within else np.ones(rows)) / scale**2 + 1
+        from_others = floor + (within * weights.prediction_variance(scale**2 / sizes) / scale**2 if within else 0)
+        from_within = from_others + within / sizes
+        between = 0.0
+        if testable.any():
+            between = surprise.between_variance(errors[testable], per_between[testable], from_within[testable])
+            row_ratios = errors / (between * per_between + from_within)
+            is_row_off = rows_off(row_ratios, testable, sizes)
+        entity_error = np.where(testable, between * per_between + from_others, floor) + within
+        squares = squared_distances(vectors, predicted[row_of]) / entity_error[row_of]
+        judged = squares[testable[row_of]] if testable.any() else squares
+        limit = max(1.2, surprise.unusual_above(judged, ENTITY_DEVIATIONS))
+        is_far = squares > limit
+        variances = between + within / sizes + floor
+        if not within and np.mean((np.bincount(row_of, is_far) > 0) != is_distrusted) < SETTLED:
+            break
+    coefficients = weights.attribute_vectors(coordinates)
+    misses = vectors - predicted[row_of]
+    errors = np.where(testable[row_of], row_dots(misses, misses), np.inf)
+    scaled = misses / np.sqrt(entity_error)[row_of, None]
+    return RepairedFit(interactions, coefficients, scaled, errors, is_row_off[row_of], limit, between + floor, within)
