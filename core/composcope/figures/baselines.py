@@ -28,15 +28,6 @@ def ladder(result: Evaluation, key: str = "r2", is_brief: bool = False) -> Chart
 
     figure = style.new_figure(f"Held-out {score_name(key, result.settings.k)}", height=260 if is_brief else 330)
     for position, (name, value, low, high, colour) in enumerate(steps):
-        figure.add(
-            "scatter",
-            x=[value],
-            y=[position],
-            name=name,
-            mode="markers",
-            marker={"color": colour, "size": 10},
-            error_x=style.whiskers([value], low, high, colour),
-            hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
-        )
+        style.add_estimate(figure, position, name, (value, low, high), colour)
     axis = style.named_axis((step[0] for step in steps), 40) | {"range": np.array([-0.6, len(steps) - 0.4])}
     return figure.update_layout(yaxis=axis, xaxis={"zeroline": key == "r2"}, showlegend=False, margin={"t": 10})

@@ -107,6 +107,21 @@ def whiskers(values: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
     return {"array": above, "arrayminus": below, "width": 0, "color": colour}
 
 
+def add_estimate(figure: Chart, position: int, name: str, estimate: tuple[float, float, float], colour: str) -> None:
+    """A value with its interval, on a line of its own."""
+    value, low, high = estimate
+    figure.add(
+        "scatter",
+        x=[value],
+        y=[position],
+        name=name,
+        mode="markers",
+        marker={"color": colour, "size": 10},
+        error_x=whiskers([value], low, high, colour),
+        hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
+    )
+
+
 def drawn_points(badness: Array) -> Array:
     """Positions to draw: all if they are few, else the worst and a fixed sample of the rest."""
     if len(badness) <= MOST_POINTS:

@@ -25,6 +25,7 @@ PAGES = {
     "Data": "database",
     "Linearity": "show_chart",
     "Additivity": "add_circle",
+    "Composition": "merge",
     "Failures": "troubleshoot",
     "Compare": "compare_arrows",
     "Graphs": "hub",

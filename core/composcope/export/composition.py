@@ -1,0 +1,82 @@
+"""The comparison of the functions of the parts, in words and tables."""
+
+import pandas as pd
+
+from composcope.evaluation.composition import LABELS, title
+from composcope.evaluation.evaluation import Evaluation
+from composcope.study import Study
+
+ABOUT_THE_MODEL = (
+    "A residual is about the model, not the language: it shows where this encoder departs from the function, "
+    "which need not be where people hear an idiom."
+)
+FUNCTIONS_TITLE = "Composition: each whole predicted from its parts"
+EXPLAINED_NAMES = {"labels": "The labels", "parts": "The words, beyond the labels", "left": "Left unexplained"}
+PHRASES = {
+    "sum": "the plain sum of the parts",
+    "product": "the product of the parts",
+    "weighted": "the weighted sum of the parts",
+    "dilation": "dilation",
+    "matrices": "a matrix for each slot",
+    "lexical": "a matrix for each first part",
+}
+
+
+def source(study: Study) -> str:
+    """The study, with the model that made its vectors if that is known."""
+    model, layer = study.provenance.get("encoder"), study.provenance.get("layer")
+    if model is None:
+        return study.name
+    return f"{study.name} ({model.rpartition('/')[2]}{'' if layer is None else f', layer {layer}'})"
+
+
+def answer(result: Evaluation) -> str:
+    """A lead is claimed only where its paired interval is clear of zero."""
+    functions, opening = result.functions, f"In {source(result.study)},"
+    table, best = functions.table(), functions.best
+    if not table.loc[best, "r2_low"] > 0:
+        return f"{opening} no way of combining the parts is clearly better than guessing the mean."
+    r2 = table["r2"].map("{:z.2f}".format)
+    rivals = [name for name in functions.names if name != best and not functions.gap(best, name).low > 0]
+    if rivals:
+        lead = (
+            f"{PHRASES[best]} reaches a held-out R² of {r2[best]}, "
+            f"with no clear lead over {PHRASES[rivals[0]]} ({r2[rivals[0]]}),"
+        )
+    else:
+        lead = f"{PHRASES[best]} comes closest, with a held-out R² of {r2[best]},"
+    low, high = table.loc[best, ["lead_low", "lead_high"]]
+    standing = "is ahead of" if low > 0 else "is behind" if high < 0 else "cannot be told from"
+    return f"{opening} {lead} and {standing} the sum of the labels ({r2[LABELS]})."
+
+
+def functions_table(result: Evaluation) -> pd.DataFrame:
+    table = result.functions.table()
+
+    def between(key: str) -> list[str]:
+        return [f"{low:z.3f} to {high:z.3f}" for low, high in table[[f"{key}_low", f"{key}_high"]].to_numpy()]
+
+    shown = {
+        "Function": table.index.map(title),
+        "Cosine": table["cosine"],
+        "R2": table["r2"],
+        "95% interval": between("r2"),
+        "Lead over labels": table["lead"].where(table.index != LABELS),
+        "Its interval": [*between("lead")[:-1], "–"],
+    }
+    return pd.DataFrame(shown).reset_index(drop=True)
+
+
+def tables(result: Evaluation) -> dict[str, pd.DataFrame]:
+    """By title. A study with no parts has none."""
+    if (parts := result.study.parts) is None:
+        return {}
+    functions, heading = result.functions, "Words, by the texts that have them" if parts.is_words else "Slot"
+    found = {
+        FUNCTIONS_TITLE: functions_table(result),
+        "Weights of the weighted sum": functions.weights.rename_axis(heading).reset_index(name="Weight"),
+    }
+    if parts.is_words:
+        shares = pd.Series(functions.explained).rename(EXPLAINED_NAMES)
+        found["What explains the texts"] = shares.rename_axis("Source").reset_index(name="Share of the variance")
+    return found
