@@ -1,11 +1,13 @@
-"""Charts of what the additive model gets wrong."""
+"""Charts of what a model gets wrong."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from composcope.analysis.descriptions import commonest
+from composcope.analysis.failures.anatomy import Anatomy
 from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import style
 from composcope.figures.chart import Chart
@@ -20,20 +22,30 @@ MARKERS = {
     "idiosyncratic": (style.SELECTED, "x"),
 }
 MOST_ATTRIBUTES = 32
+MOST_LABELS = 5
+SCALE = [[0, "#56B4E9"], [0.5, "#9A7FD1"], [1, style.SELECTED]]
+FAINT = {"color": style.NEUTRAL, "opacity": 0.35}
+
+Group = tuple[str | None, pd.DataFrame, dict[str, Any]]  # a name for the legend, its rows, and their marker
 
 
-def errors(table: pd.DataFrame, selected: str | None = None) -> Chart:
-    """Rows of the residual table as points."""
+def errors(table: pd.DataFrame, selected: str | None = None, colours: pd.Series | None = None) -> Chart:
+    """Rows of the residual table as points, coloured by cause or by `colours`, a column of the study."""
     drawn = table.iloc[style.drawn_points(table["surprise"].to_numpy())]
     figure = style.new_figure("Cosine to the prediction", "Surprise", height=390)
-    return _points(figure, drawn.assign(x=drawn["cosine"], y=drawn["surprise"]), selected)
+    return _points(figure, drawn.assign(x=drawn["cosine"], y=drawn["surprise"]), selected, colours)
 
 
 def residual_map(
-    points: pd.DataFrame, selected: str | None = None, marked: Collection[str] = (), *, among: pd.DataFrame
+    points: pd.DataFrame,
+    selected: str | None = None,
+    marked: Collection[str] = (),
+    *,
+    among: pd.DataFrame,
+    colours: pd.Series | None = None,
 ) -> Chart:
     """Rows of the residual table, with their place on the map in x and y. The rest of `among` is a faint backdrop."""
-    figure = _points(style.new_figure(height=390), points, selected)
+    figure = _points(style.new_figure(height=390), points, selected, colours)
     if marked:
         for trace in figure.traces[:-1]:
             trace["selectedpoints"] = np.flatnonzero(pd.Index(trace["customdata"][:, 0]).isin(marked))
@@ -47,17 +59,40 @@ def residual_map(
     return figure.update_layout(xaxis=bare, yaxis=bare, dragmode="lasso", margin={"b": 30})
 
 
-def _points(figure: Chart, table: pd.DataFrame, selected: str | None) -> Chart:
-    """Each point's customdata is its id."""
+def _by_cause(table: pd.DataFrame) -> Iterator[Group]:
     for cause, (colour, symbol) in MARKERS.items():
-        if len(rows := table[table["cause"] == cause]):
+        marker = {"color": colour, "symbol": symbol}
+        yield cause, table[table["cause"] == cause], marker | FAINT if cause == "fine" else marker
+
+
+def _by_column(table: pd.DataFrame, column: pd.Series) -> Iterator[Group]:
+    """The scale and the colours come from the whole column, so that a search does not change them."""
+    cells, filled = column[table.index], column[column != ""]
+    numbers = pd.to_numeric(filled, errors="coerce").astype(float)
+    yield "no value", table[cells == ""], FAINT | {"symbol": "circle-open"}
+    if np.isfinite(numbers).all() and numbers.nunique() > 2:
+        rows = table[cells != ""]
+        scale = {"colorscale": SCALE, "cmin": numbers.min(), "cmax": numbers.max()}
+        yield None, rows, scale | {"color": numbers[rows.index], "colorbar": {"thickness": 10, "outlinewidth": 0}}
+        return
+    named = filled.value_counts().index[:MOST_LABELS]
+    yield "other", table[(cells != "") & ~cells.isin(named)], FAINT
+    for label, colour, symbol in zip(named, style.OTHERS, ("circle", "diamond", "square", "x", "cross"), strict=False):
+        yield style.shortened(label, 18), table[cells == label], {"color": colour, "symbol": symbol}
+
+
+def _points(figure: Chart, table: pd.DataFrame, selected: str | None, colours: pd.Series | None) -> Chart:
+    """Each point's customdata is its id."""
+    for name, rows, marker in _by_cause(table) if colours is None else _by_column(table, colours):
+        if len(rows):
             figure.add(
                 "scatter",
                 x=rows["x"],
                 y=rows["y"],
-                name=cause,
+                name=name or "",
+                showlegend=name is not None,
                 mode="markers",
-                marker={"color": colour, "symbol": symbol, "size": 6, "opacity": 0.35 if cause == "fine" else 0.8},
+                marker={"size": 6, "opacity": 0.8} | marker,
                 customdata=rows[["id"]].to_numpy(),
                 hovertext=[style.hover_text(text) for text in rows.get("text", rows["id"])],
                 hoverinfo="text",
@@ -68,8 +103,7 @@ def _points(figure: Chart, table: pd.DataFrame, selected: str | None) -> Chart:
     return figure.update_layout(legend={"font": {"size": 11}, "itemsizing": "constant"})
 
 
-def head_to_tail(result: Evaluation, entity: int) -> Chart:
-    anatomy, names = result.anatomy(entity), result.study.attribute_names
+def head_to_tail(anatomy: Anatomy, names: Sequence[str]) -> Chart:
     corners, real = anatomy.path()
     figure, labels = style.new_figure(height=300), []
     for start, end, attribute in zip(corners[:-1], corners[1:], anatomy.present, strict=True):

@@ -10,7 +10,7 @@ from composcope.analysis.arrays import Array
 from composcope.datasets.built_in import built_in
 from composcope.datasets.request_layers import request_layers
 from composcope.encoders.encode import encode
-from composcope.encoders.spec import Encoder
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.studies import texts_to_encode
 from composcope.errors import InputError, name_some
 from composcope.progress import Progress, silent
@@ -29,6 +29,7 @@ class Job:
     all_layers: bool = False
     vectors: Array | None = None
     series: str = ""  # points of one series are joined by a line
+    made_by: tuple[tuple[str, str], ...] = ()  # the provenance of `vectors`, where it is known
 
     def embeddings(self, entities: Entities, progress: Progress = silent) -> tuple[list[Array], list[str]]:
         """One matrix for each layer, and the encoder's notes."""
@@ -93,5 +94,8 @@ def snapshot_plan(title: str, studies: dict[int, Study]) -> Plan:
 
 
 def requests_by_layer() -> Plan:
-    jobs = (Job(f"layer {i}", vectors=vectors, series="MiniLM") for i, vectors in enumerate(request_layers()))
+    jobs = (
+        Job(f"layer {i}", vectors=vectors, series="MiniLM", made_by=(("encoder", DEFAULT_MODEL), ("layer", str(i))))
+        for i, vectors in enumerate(request_layers())
+    )
     return Plan("MiniLM's layers (all but the last stored at 8 bits)", built_in("requests"), tuple(jobs))

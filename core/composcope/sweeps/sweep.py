@@ -93,8 +93,9 @@ class Sweep:
         job, base = self.plan.jobs[point.job], self.plan.entities
         layers, notes = job.embeddings(base, progress)
         provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
-        provenance |= {"embeddings": point.label}
-        provenance |= {"encoder": job.encoder} if job.encoder and point.layer == len(layers) - 1 else {}
+        provenance |= {"embeddings": point.label, **dict(job.made_by)}
+        provenance |= {"encoder": job.encoder} if job.encoder else {}
+        provenance |= {"layer": str(point.layer)} if point.layer < len(layers) - 1 else {}
         name = f"{base.name}, {point.label}"
         return Study.of(base, layers[point.layer], name=name, provenance=provenance, notes=[*base.notes, *notes])
 

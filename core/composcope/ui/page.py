@@ -1,8 +1,9 @@
 """The set-up that every page starts with. A direct link skips app.py, so nothing may depend on that."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 
 import streamlit as st
 
@@ -10,7 +11,7 @@ from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.paths import app_root
 from composcope.serving.analyses import Analysis, analysis_of
-from composcope.serving.cache import Recent
+from composcope.serving.cache import Recent, once_for_any_k
 from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
@@ -51,8 +52,7 @@ class View:
     def study(self) -> Study:
         """The filtered study. If nothing is left of it, the page ends here with the reason."""
         try:
-            size = self.whole.embeddings.nbytes
-            return _filtered.get((self.whole.digest, self.filter), lambda: self.filter.apply(self.whole), size)
+            return _narrowed(self.whole, self.filter)
         except InputError as problem:
             text.error(problem)
             st.stop()
@@ -146,6 +146,7 @@ def start(name: str, question: str) -> View:
             st.caption(f"In force: {', '.join(changes)}.")
         if st.button("Share and export", icon=":material/share:", width="stretch"):
             st.session_state["sharing_on"] = name  # kept, since the last batch of shuffles reruns the page
+    settings = _usable(study, chosen, settings)
     links.write(study, chosen, settings, permutations, name)
     st.title(question, anchor=False)
     links.show_notes()
@@ -156,11 +157,7 @@ def start(name: str, question: str) -> View:
     if st.session_state.get("sharing_on") == name:
         flags = dict(marks_of(studies.current_key()).flags)
         workspace = Workspace(study, chosen, settings, permutations, flags, st.session_state.get("entity"))
-        try:
-            so_far = analysis_of(chosen.apply(study), settings).result(0, wait=FIRST_WAIT)
-        except InputError:  # the filter leaves nothing, but the study can still be saved
-            so_far = None
-        sharing.dialog(workspace, so_far)
+        sharing.dialog(workspace, _so_far(study, chosen, settings))
     return view
 
 
@@ -170,6 +167,30 @@ def link(page: str, label: str, icon: str = "arrow_forward") -> None:
         st.page_link(script, label=label, icon=f":material/{icon}:")
     except st.errors.StreamlitAPIException:  # a page that is run as the main script has no others to link to
         st.markdown(f"[{label}](/{'' if page == 'Overview' else page})")
+
+
+def _narrowed(whole: Study, chosen: Filter) -> Study:
+    return _filtered.get((whole.digest, chosen), lambda: chosen.apply(whole), whole.embeddings.nbytes)
+
+
+def _so_far(whole: Study, chosen: Filter, settings: Settings) -> Evaluation | None:
+    try:
+        return analysis_of(_narrowed(whole, chosen), settings).result(0, wait=FIRST_WAIT)
+    except InputError:  # the filter leaves nothing, which the page goes on to say
+        return None
+
+
+def _usable(whole: Study, chosen: Filter, settings: Settings) -> Settings:
+    """The default residuals, unless the study as filtered is known to allow those that were asked for."""
+    if settings.residuals_of is None:
+        return settings
+    usual = replace(settings, residuals_of=None)
+    result = _so_far(whole, chosen, usual)
+    return settings if result is not None and settings.residuals_of in residual_models(result) else usual
+
+
+def residual_models(result: Evaluation) -> list[str]:
+    return once_for_any_k(result, "residual models", attrgetter("run.residual_models"))
 
 
 def _changes(chosen: Filter, settings: Settings) -> list[str]:

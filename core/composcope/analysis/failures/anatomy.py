@@ -8,6 +8,7 @@ from composcope.analysis.arrays import Array, divide, double, row_chunks, row_do
 from composcope.analysis.design import Design
 from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut
+from composcope.analysis.models.ridge import PENALTIES, RidgeFit
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,15 @@ class Anatomy:
         row = design.row_of[entity]
         real, mean = double(embeddings[entity]), double(design.vectors[row])
         return cls(design.attributes.dense(np.array([row]))[0], fit.attribute_vectors_without(row), real, mean)
+
+    @classmethod
+    def of_ridge(cls, design: Design, embeddings: Array, fit: RidgeFit, entity: int) -> "Anatomy":
+        """Measured from the intercept. Leaving a row out is the same as giving it its held-out prediction."""
+        rows, vectors = design.row_of[[entity]], np.array(design.vectors, dtype=np.float64)
+        vectors[rows] = fit.predict(rows)
+        without = RidgeFit(design.attributes, vectors, int(np.searchsorted(PENALTIES, fit.penalty)))
+        real, mean = (double(each) - without.intercept for each in (embeddings[entity], design.vectors[rows[0]]))
+        return cls(design.attributes.dense(rows)[0], without.attribute_vectors, real, mean)
 
     @property
     def present(self) -> Array:
@@ -62,6 +72,11 @@ class Anatomy:
         after = np.square(self.residual - signs[:, None] * self.attribute_vectors).sum(axis=1)
         before, best = self.residual @ self.residual, int(after.argmin())
         return (best, float(1 - after[best] / before)) if after[best] < 0.99 * before else None
+
+
+def held_weights(parts: Array, fitted: Array, residual: Array) -> Array:
+    """The weights of these parts that fit one whole best. Where several do, those nearest to the fitted ones."""
+    return fitted + np.linalg.lstsq(parts.T, residual)[0]
 
 
 def residual_cosines(residuals: Residuals, entity: int) -> Array:

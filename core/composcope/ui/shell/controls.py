@@ -14,7 +14,7 @@ from composcope.ui.shell.marks import marks_of
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
 REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
-DEFAULTS = {key: value for key, value in asdict(Settings()).items() if key != "blocks"}
+DEFAULTS = {key: value for key, value in asdict(Settings()).items() if key not in ("blocks", "residuals_of")}
 ONLY, ALL_BUT = "Only these", "All but these"
 
 
@@ -28,9 +28,14 @@ def restore_filter(scope: str, chosen: Filter, blocks: str | None) -> None:
         state[f"column:{scope}"], state[f"values:{scope}:{chosen.column}"] = chosen.column, list(chosen.values)
 
 
+def choose_residuals(scope: str, name: str | None) -> None:
+    st.session_state[f"residuals_of:{scope}"] = name
+
+
 def restore(scope: str, workspace: Workspace) -> None:
     settings, marks = asdict(workspace.settings), marks_of(scope)
     blocks = settings.pop("blocks")
+    choose_residuals(scope, settings.pop("residuals_of"))
     restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
     st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
     marks.found, marks.flags = list(workspace.filter.found), dict(workspace.flags)
@@ -42,6 +47,12 @@ def kept(key: str) -> dict[str, Any]:
         # A restored value is sent only once, and a widget that mounts later would report its default instead.
         st.session_state[key] = st.session_state[key]
     return {"key": key, "persist_state": "session"}
+
+
+def _label_columns(study: Study, key: str) -> list[str]:
+    """A link or a saved study may have chosen a column with many values, which stays on offer."""
+    offered = {*study.label_columns, st.session_state.get(key)}
+    return [name for name in study.columns if name in offered]
 
 
 def filter_controls(study: Study, scope: str) -> Filter:
@@ -56,8 +67,8 @@ def filter_controls(study: Study, scope: str) -> Filter:
             **kept(f"attributes:{scope}"),
         )
         column, values = None, []
-        if study.columns:
-            column = st.selectbox("Keep rows by", list(study.columns), **kept(f"column:{scope}"))
+        if columns := _label_columns(study, f"column:{scope}"):
+            column = st.selectbox("Keep rows by", columns, **kept(f"column:{scope}"))
             values = st.multiselect(
                 "Values to keep",
                 sorted(set(study.columns[column])),
@@ -97,7 +108,7 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
         st.toggle("Unit length", help="Scale each embedding to length 1, after any centring.", **kept("unit_length"))
         blocks = st.selectbox(
             "Shuffle within",
-            list(study.columns),
+            _label_columns(study, f"blocks:{scope}"),
             None,
             placeholder="No blocks",
             help="A harder test. Shuffling within topics shows what is left once the topic is known.",
@@ -115,4 +126,5 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
             **kept("reduction"),
         )
     chosen = {key: st.session_state[key] for key in DEFAULTS}
-    return Settings(**chosen, blocks=blocks), st.session_state["permutations"]
+    residuals_of = st.session_state.get(f"residuals_of:{scope}")
+    return Settings(**chosen, blocks=blocks, residuals_of=residuals_of), st.session_state["permutations"]

@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.datasets.public import is_at_hand
 from composcope.datasets.public_studies import PAPERS_MODEL, PUBLIC_STUDIES, STATIC, public_study
 from composcope.datasets.titles import TITLES
@@ -144,6 +145,7 @@ def _restore(link: Link) -> list[str]:
     column = _last(link, "column")
     allowed = {
         "reduction": controls.REDUCTIONS,
+        "residuals_of": [*MODELS, *FUNCTIONS],
         "blocks": study.columns,
         "column": study.columns,
         "value": study.columns.get(column or "", ()),
@@ -163,4 +165,5 @@ def _restore(link: Link) -> list[str]:
         containing=_last(good, "contains") or "",
     )
     controls.restore_filter(studies.current_key(), chosen, _last(good, "blocks"))
+    controls.choose_residuals(studies.current_key(), _last(good, "residuals_of"))
     return damaged

@@ -13,15 +13,17 @@ from composcope.figures import failures, style
 from composcope.figures.chart import Chart
 from composcope.serving.cache import once_for_any_k
 from composcope.serving.policy import policy
+from composcope.ui.shell import studies
+from composcope.ui.shell.controls import kept
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import entity
 from composcope.ui.widgets import display
 
 MOST_ROWS = 20_000
-PLOTS = ("Map", "Close-up map", "Errors")
+PLOTS = ("Map", "Close-up", "Errors")
 READINGS = {
     "Map": "Residuals by PCA, with a spoke for each shared miss. Click a point, or draw around several.",
-    "Close-up map": "Clumps miss alike (t-SNE); distances between them mean little. Click, or draw around several.",
+    "Close-up": "Clumps miss alike (t-SNE); distances between them mean little. Click, or draw around several.",
     "Errors": "The worst are at the top left. Click a point to open it.",
 }
 
@@ -45,34 +47,46 @@ def entities(result: Evaluation, marks: Marks, key: str) -> None:
     selection = selection if owner == key else []
     left, right = st.columns([3, 2])
     with left:
-        search = _search_controls()
+        search = _search_controls(table)
         matching = _matching(table, search)
         found = matching[matching["id"].isin(selection)] if selection else matching
         chosen = entity.selected_row(table, found)
-        rows = found.head(MOST_ROWS)
-        shown = rows.assign(entity=rows.get("text", rows["id"]))
-        shown = shown[["entity", "surprise", "cause", "cosine", "l2", "rank", "leverage", "size", "attributes"]]
-        display.selectable_table(
-            shown.rename(columns=str.capitalize),
-            rows["id"],
-            entity.select,
-            key=f"table:{key}:{hash((search, tuple(selection)))}",
-            height=318,
-            column_config={"Entity": st.column_config.TextColumn(width=378)},
-        )
+        is_apart, rows_key = found.index.isin(result.diagnosis.apart.index), f"{key}:{hash((search, tuple(selection)))}"
+        _list(found[~is_apart], f"table:{rows_key}", 318)
         _actions(result, found, marks, is_narrowed=len(found) < len(table), has_selection=bool(selection))
     with right:
         _plot(result, search, chosen["id"], selection, key, len(matching))
+    if is_apart.any():
+        title = f"{counted(int(is_apart.sum()), 'entity', 'entities')} cannot be composed from the others"
+        with st.expander(title, expanded=bool(is_apart.all())):
+            st.caption("Nothing else determines their prediction, so their misses are not ranked with the rest.")
+            _list(found[is_apart], f"apart:{rows_key}", 213)
     entity.show(result, chosen, marks, key)
 
 
-def _search_controls() -> Search:
+def _list(found: pd.DataFrame, key: str, height: int) -> None:
+    rows = found.head(MOST_ROWS)
+    shown = rows.assign(entity=rows.get("text", rows["id"]))
+    shown = shown[["entity", "surprise", "cause", "cosine", "l2", "rank", "leverage", "size", "attributes"]]
+    shown = shown.drop(columns="leverage") if shown["leverage"].isna().all() else shown
+    display.selectable_table(
+        shown.rename(columns=str.capitalize),
+        rows["id"],
+        entity.select,
+        key=key,
+        height=height,
+        column_config={"Entity": st.column_config.TextColumn(width=378)}
+        if shown["entity"].str.len().max() > 30
+        else {},
+    )
+
+
+def _search_controls(table: pd.DataFrame) -> Search:
     with st.container(horizontal=True):
         placeholder = "Search texts, ids and attributes"
         query = st.text_input("Search", placeholder=placeholder, label_visibility="collapsed").strip()
-        cause = st.selectbox(
-            "Cause", CAUSES[:-1], None, placeholder="Any cause", label_visibility="collapsed", width=190
-        )
+        causes = sorted(table["cause"].unique(), key=CAUSES.index)
+        cause = st.selectbox("Cause", causes, None, placeholder="Any cause", label_visibility="collapsed", width=190)
     return query, cause
 
 
@@ -86,19 +100,33 @@ def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
 
 def _plot(result: Evaluation, search: Search, chosen: str, selection: list[str], key: str, matches: int) -> None:
     plots = PLOTS if policy().trusts_visitors else PLOTS[::2]
-    plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
+    with st.container(horizontal=True, gap="small"):
+        plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
+        column = None
+        if result.study.columns:
+            column = st.selectbox(
+                "Colour by",
+                list(result.study.columns),
+                None,
+                placeholder="Colour by",
+                label_visibility="collapsed",
+                **kept(f"colour_by:{studies.current_key()}"),
+            )
     with st.spinner("Laying out the map…"):
-        figure = once_for_any_k(result, "failures plot", _figure, plot, search, chosen, tuple(selection))
+        figure = once_for_any_k(result, "failures plot", _figure, plot, search, chosen, tuple(selection), column)
     note = style.sample_note(matches if plot == "Errors" else len(result.study))
     display.chart(figure, READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids))
 
 
-def _figure(result: Evaluation, plot: str, search: Search, chosen: str, selection: tuple[str, ...]) -> Chart:
+def _figure(
+    result: Evaluation, plot: str, search: Search, chosen: str, selection: tuple[str, ...], column: str | None
+) -> Chart:
+    colours = None if column is None else pd.Series(result.study.columns[column])
     if plot == "Errors":
-        figure = failures.errors(_matching(result.diagnosis.entities.dropna(subset="l2"), search), chosen)
+        figure = failures.errors(_matching(result.diagnosis.entities.dropna(subset="l2"), search), chosen, colours)
     else:
         points = neighbours.map_points(result, plot != "Map", style.MOST_POINTS)
-        figure = failures.residual_map(_matching(points, search), chosen, selection, among=points)
+        figure = failures.residual_map(_matching(points, search), chosen, selection, among=points, colours=colours)
     return figure.update_layout(height=335)
 
 

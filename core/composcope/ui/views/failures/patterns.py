@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.errors import counted
 from composcope.evaluation import neighbours
 from composcope.evaluation.evaluation import Evaluation
@@ -25,9 +26,11 @@ def found_attributes(view: View, marks: Marks) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
                 f"New attribute **{text.literal(latest.name)}**, for {counted(len(latest.ids), 'entity', 'entities')}. "
-                "It was found in these data, so the gain and the p-values are optimistic."
+                "It was found in these data, so the gain and the p-values are optimistic. "
+                "The figures are of the paper's sum; a function of the parts takes no notice of attributes."
             )
             st.button("Undo", icon=":material/undo:", on_click=marks.undo_found)
+        view = replace(view, settings=replace(view.settings, residuals_of="additive"))
         earlier = replace(view, filter=replace(view.filter, found=view.filter.found[:-1]))
         results = [each.result(with_shuffles=False) for each in (earlier, view)]
         if all(result.is_testable for result in results):
@@ -38,12 +41,23 @@ def found_attributes(view: View, marks: Marks) -> None:
 
 @st.fragment
 def combinations(result: Evaluation, marks: Marks, key: str) -> None:
+    is_of_parts = result.run.residual_model in FUNCTIONS
+    if is_of_parts and result.run.residuals.design.sizes.max() == 1:
+        st.info(
+            "A function of the parts predicts each whole on its own, and no two entities have the same parts. "
+            "To see combinations of labels, choose a model of the labels at the top right."
+        )
+        return
     table = result.diagnosis.combinations.head(explorer.MOST_ROWS)
     shown = table[["attributes", "surprise", "cause", "size", "cosine", "l2", "rank", "leverage"]]
+    if is_of_parts:
+        examples = pd.Series(result.study.labels, result.study.ids)[table["id"]].to_numpy()
+        shown = shown.assign(attributes=examples).rename(columns={"attributes": "whole"}).drop(columns="leverage")
     display.selectable_table(
         shown.rename(columns=str.capitalize), table["id"], entity.select, key=f"rows:{key}", height=318
     )
-    st.caption("Each row is a combination's mean, with its members' commonest cause. Click to open its worst member.")
+    row = "the mean of the entities with the same parts" if is_of_parts else "a combination's mean"
+    st.caption(f"Each row is {row}, with its members' commonest cause. Click to open its worst member.")
     entities = result.diagnosis.entities.dropna(subset="l2")
     entity.show(result, entity.selected_row(entities, entities[entities["id"] == table["id"].iloc[0]]), marks, key)
 

@@ -1,7 +1,12 @@
 """The entity view's experiments on the words of a text."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import streamlit as st
 
+from composcope.analysis.arrays import Array
+from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
@@ -13,7 +18,7 @@ from composcope.ui.widgets import text
 
 
 def explore(result: Evaluation, entity: int, key: str) -> None:
-    model = result.study.provenance.get("encoder")
+    model, layer = map(result.study.provenance.get, ("encoder", "layer"))
     if not (policy().trusts_visitors or policy().can_encode(model)):
         return
     # A saved study can name any model, so each one is shown and needs its own consent.
@@ -27,7 +32,7 @@ def explore(result: Evaluation, entity: int, key: str) -> None:
         if len(edited) > (most := policy().most_characters):
             raise InputError(f"The text has {len(edited):,} characters. Use {most:,} at most.")
         with st.spinner("Encoding…"):
-            found = score_wording(result, entity, edited, lambda texts: encode(model, texts, cache=False).vectors)
+            found = score_wording(result, entity, edited, partial(_encode, model, layer))
     except InputError as problem:
         text.error(problem)
         return
@@ -35,7 +40,15 @@ def explore(result: Evaluation, entity: int, key: str) -> None:
     residuals = result.run.residuals
     was = f" (originally {number(residuals.cosine[entity])} and {number(residuals.squared_error[entity])})"
     was = "" if edited == original else was
+    follows = " The prediction is composed again each time." if result.run.residual_model in FUNCTIONS else ""
     st.caption(
         f"Cosine {number(found.cosine)} and squared error {number(found.squared_error)}{was}. "
-        "Removing a red word shrinks the miss; removing a blue one grows it."
+        f"Removing a red word shrinks the miss; removing a blue one grows it.{follows}"
     )
+
+
+def _encode(model: str, layer: str | None, texts: Sequence[str]) -> Array:
+    layers = encode(model, texts, all_layers=layer is not None, cache=False).layers
+    if layer is not None and not (layer.isdecimal() and int(layer) < len(layers)):
+        raise InputError(f"The study is of layer {layer}, which {model} lacks. Encode the study again.")
+    return layers[-1 if layer is None else int(layer)]

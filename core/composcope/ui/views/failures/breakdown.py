@@ -1,0 +1,95 @@
+"""The middle of the entity view: what the prediction is made of, and what it lands near."""
+
+import math
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from composcope.evaluation import breakdown, neighbours
+from composcope.evaluation.evaluation import Evaluation
+from composcope.figures import failures
+from composcope.serving.cache import once_for_any_k
+from composcope.ui.widgets import display, text
+
+Select = Callable[[str], None]
+
+
+def of_parts(result: Evaluation, entity: int, select: Select, key: str) -> None:
+    def open_whole(entity_id: str) -> None:
+        if entity_id:
+            select(entity_id)
+
+    *sides, last = st.columns(3)
+    lists = once_for_any_k(result, "nearest", breakdown.nearest, entity)
+    for column, which, found in zip(sides, ("composed", "real"), lists, strict=True):
+        with column:
+            st.markdown(f"**Nearest to the {which} vector**")
+            names = found["name"].where(found["id"] != "", found["name"] + " (a part)")
+            shown = pd.DataFrame({"Cosine": found["cosine"], "Neighbour": names})
+            display.selectable_table(shown, found["id"], open_whole, key=f"near_{which}:{key}")
+    with last:
+        st.markdown("**The weight of each part**")
+        weights = once_for_any_k(result, "part weights", breakdown.part_weights, entity)
+        shown = weights[["part", "fitted", "held"]].set_axis(["Part", "Fitted", "Really holds"], axis=1)
+        if result.functions.parts.is_words:
+            shown = shown.sort_values("Really holds", ascending=False)
+        display.table(shown, height=213 if len(shown) > breakdown.NEAREST else "auto")
+    st.caption(
+        "The lists show what the parts would mean together, and what the whole means to the encoder. Fitted is the "
+        "weighted sum's weight, learnt from the other wholes; the next column is what would fit this whole best."
+    )
+
+
+def unnamed_content(result: Evaluation, entity: int) -> None:
+    parts = result.study.parts
+    if parts is not None and parts.is_words and not math.isnan(share := result.functions.unnamed_share(entity)):
+        st.markdown(
+            f"**Labels and words.** Of what the tuned sum of its labels misses, {share:.0%} is content that the "
+            f"labels do not name but its words supply. Even its words do not explain the other {1 - share:.0%}."
+        )
+
+
+def of_labels(result: Evaluation, entity: int, select: Select, key: str) -> None:
+    _anatomy(result, entity)
+    st.markdown("**What the prediction retrieves**")
+    found = once_for_any_k(result, "retrieved", neighbours.retrieved, entity)
+    shown = found.assign(attributes=found["attributes"] + found["is_own"].map({True: "  ✓ its own", False: ""}))
+    shown = shown[["cosine", "attributes", "example"]].rename(columns=str.capitalize)
+    display.selectable_table(shown, found["id"], select, key=f"retrieved:{key}")
+
+
+def _anatomy(result: Evaluation, entity: int) -> None:
+    anatomy, names = once_for_any_k(result, "anatomy", breakdown.of_labels, entity), result.study.attribute_names
+    if anatomy is None:
+        st.caption("This prediction is not a sum of attribute vectors, so it cannot be laid out head to tail.")
+        return
+    left, right = st.columns(2)
+    with left:
+        start = "" if result.run.residual_model == "additive" else ", from the shared offset"
+        display.chart(
+            failures.head_to_tail(anatomy, names),
+            f"The attribute vectors laid head to tail{start}. The dashed gap to the real vector is at its true length.",
+            key="head_to_tail",
+        )
+    with right:
+        shares = pd.DataFrame({"Attribute": [names[j] for j in anatomy.present], "Share": anatomy.shares})
+        bar = st.column_config.ProgressColumn(
+            "Share of the prediction", format="percent", min_value=0, max_value=1, color="blue"
+        )
+        display.table(shares.nlargest(6, "Share").round(2), column_config={"Share": bar})
+        if result.run.design.sizes[result.run.design.row_of[entity]] > 1:
+            st.markdown(
+                f"**Wording** accounts for {anatomy.wording_share:.0%} of the miss: the distance from its "
+                f"combination's mean. The **combination**'s own miss accounts for {1 - anatomy.wording_share:.0%}."
+            )
+        else:
+            st.markdown("It is alone in its row, so its wording cannot be told from its combination.")
+        if (flip := anatomy.best_flip()) is None:
+            st.markdown("**Labels.** No single attribute, added or removed, would help.")
+        else:
+            action = "Removing" if anatomy.attributes[flip[0]] else "Adding"
+            st.markdown(
+                f"**Labels.** {action} *{text.literal(names[flip[0]])}* would help most, and cut the squared error "
+                f"by {flip[1]:.0%}. A large cut suggests a wrong label."
+            )
