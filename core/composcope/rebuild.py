@@ -4,9 +4,8 @@ import shutil
 import sys
 
 import numpy as np
-import pandas as pd
 
-from composcope.datasets.built_in import ATTRIBUTE_COLUMNS, data_folder
+from composcope.datasets.built_in import ATTRIBUTE_COLUMNS, data_folder, part_cells, table_of
 from composcope.datasets.request_layers import save_request_layers
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
@@ -15,15 +14,29 @@ from composcope.lessons.phrases import save_lesson_vectors
 from composcope.training import syntax_rebuild
 from composcope.training.graphs.run import built_in_training
 
+FULL_PRECISION = ("requests", "words")  # as released; the rest is stored at 16 bits to keep the package small
+
 
 def studies() -> None:
     for key in ATTRIBUTE_COLUMNS:
-        table = pd.read_csv(data_folder(key) / "entities.csv", dtype=str, keep_default_na=False)
-        encoded = encode(DEFAULT_MODEL, list(table.get("text", table["id"])), all_layers=True, cache=False)
-        with replacing(data_folder(key) / "vectors.npy") as stream:
-            np.save(stream, encoded.vectors)
-        if key == "requests":
-            save_request_layers(encoded.layers)
+        save_wholes(key)
+        save_parts(key)
+
+
+def save_wholes(key: str) -> None:
+    table = table_of(key)
+    encoded = encode(DEFAULT_MODEL, list(table.get("text", table["id"])), all_layers=True, cache=False)
+    with replacing(data_folder(key) / "vectors.npy") as stream:
+        np.save(stream, encoded.vectors if key in FULL_PRECISION else encoded.vectors.astype(np.float16))
+    if key == "requests":
+        save_request_layers(encoded.layers)
+
+
+def save_parts(key: str) -> None:
+    parts = sorted({part for rows in part_cells(key).values() for row in rows for part in row})
+    vectors = encode(DEFAULT_MODEL, parts, cache=False).vectors
+    with replacing(data_folder(key) / "parts.npz") as stream:
+        np.savez_compressed(stream, parts=np.array(parts), vectors=vectors.astype(np.float16))
 
 
 def graph() -> None:

@@ -128,8 +128,17 @@ def command_outputs():
     }
 
 
+def released_requests():
+    """Requests without the parts that it gained later, so that its residuals are the paper's."""
+    study = composcope.load("requests", permutations=0).study
+    facts = {
+        name: getattr(study, name) for name in ("ids", "texts", "attribute_names", "columns", "name", "provenance")
+    }
+    return composcope.Study(study.embeddings, study.attributes, **facts)
+
+
 def result_surface():
-    result = composcope.load("requests", permutations=39, seed=1)
+    result = composcope.analyze(released_requests(), permutations=39, seed=1)
     score, component, found = result.additivity["cosine"], result.component(1), result.to_dict()
     frames = {name: getattr(result, name) for name in ("residuals", "combinations", "clusters", "baselines")}
     frames |= {name: getattr(component, name) for name in ("attributes", "dimensions", "scores")}

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from composcope import analyze, load, read_study
+from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
 from composcope.ui.page import PAGES
 from tests.browsing import click_row, go_to, keyed, serving, settle, traces, upload, visit
@@ -119,7 +120,7 @@ def test_two_viewers_uploads_are_kept_apart(browser, classroom, tmp_path):
         go_to(page, "Overview")
         expect(page.locator(".answer")).to_contain_text(f"{name}.csv")
         keyed(page, "study_picker").get_by_role("combobox").click()
-        expect(page.get_by_role("option")).to_have_text(["Requests", "Word building", "Known answer", f"{name}.csv"])
+        expect(page.get_by_role("option")).to_have_text([*TITLES.values(), f"{name}.csv"])
     expect(visit(browser, pages["first"].url).locator(".answer")).to_contain_text("Requests")
 
 

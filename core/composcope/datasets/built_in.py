@@ -3,6 +3,11 @@
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.controls import words_of
+from composcope.analysis.parts import WORDS, Parts
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.titles import TITLES
 from composcope.encoders.spec import DEFAULT_MODEL
@@ -11,7 +16,12 @@ from composcope.readers.assemble import read_paths
 from composcope.readers.columns.choices import Choices
 from composcope.study import Study
 
-ATTRIBUTE_COLUMNS = {"requests": ["concepts"], "words": ["root", "suffixes"]}
+ATTRIBUTE_COLUMNS = {
+    "requests": ["concepts"],
+    "phrases": ["adjective", "noun"],
+    "who": ["subject", "verb", "object"],
+    "words": ["root", "suffixes"],
+}
 
 
 def data_folder(key: str) -> Path:
@@ -30,7 +40,27 @@ def built_in(key: str) -> Study:
         attribute_names=[_short_name(key, name) for name in study.attribute_names],
         provenance={"labels": "written for Composcope; model-labelled", "encoder": DEFAULT_MODEL},
         notes=(),
+        parts=_parts(key),
     )
+
+
+def table_of(key: str) -> pd.DataFrame:
+    return pd.read_csv(data_folder(key) / "entities.csv", dtype=str, keep_default_na=False)
+
+
+def part_cells(key: str) -> dict[str, list[list[str]]]:
+    """For each slot, each entity's parts. A request's concepts are not in its text, so its parts are its words."""
+    table = table_of(key)
+    if key == "requests":
+        return {WORDS: [words_of(text) for text in table["text"]]}
+    return {slot: [cell.split("|") if cell else [] for cell in table[slot]] for slot in ATTRIBUTE_COLUMNS[key]}
+
+
+def _parts(key: str) -> Parts:
+    cells = part_cells(key)
+    with np.load(data_folder(key) / "parts.npz") as stored:
+        vectors = dict(zip(stored["parts"].tolist(), stored["vectors"], strict=True))
+    return Parts.of(cells, vectors, is_words=WORDS in cells)
 
 
 def _short_name(key: str, name: str) -> str:

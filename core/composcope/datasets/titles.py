@@ -1,9 +1,16 @@
 """The built-in studies by name. The command's help reads this without loading NumPy."""
 
-TITLES = {"requests": "Requests", "words": "Word building", "known": "Known answer"}
+TITLES = {
+    "requests": "Requests",
+    "phrases": "Phrases",
+    "who": "Who does what",
+    "words": "Word building",
+    "known": "Known answer",
+}
 DESCRIPTIONS = {
-    "requests": "Requests to an assistant, with the concepts that each mentions. Some are negated, idiomatic or "
-    "sarcastic.",
-    "words": "English words as a root plus suffixes. Some, like 'hardly' and 'department', do not mean the sum.",
-    "known": "Generated vectors whose truth is known. Set the noise, interaction and holistic items yourself.",
+    "requests": "Requests to an assistant, with their concepts. Some are negated, idiomatic or sarcastic.",
+    "phrases": "An adjective and a noun. Idioms like 'red tape' hide among literal ones like 'red box'.",
+    "who": "'The dog chased the cat', and the other way round. Does word order show?",
+    "words": "A root plus suffixes. Some, like 'hardly' and 'department', do not mean the sum.",
+    "known": "Generated vectors. Set the noise, interaction and holistic items yourself.",
 }
