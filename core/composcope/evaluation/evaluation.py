@@ -175,12 +175,8 @@ class Evaluation:
         """
         key = column, (adjust_for,) if isinstance(adjust_for, str) else tuple(adjust_for)
         if key not in self._against:
-            self._against[key] = against(self.run, self.composed["surprise"], *key)
+            self._against[key] = against(self.run, self.diagnosis.ranked["surprise"], *key)
         return self._against[key].copy()
-
-    @property
-    def composed(self) -> pd.DataFrame:
-        return self.diagnosis.entities.query("cause not in ('untested', 'unseen-attribute')")
 
     def swap(self, a: str, b: str) -> order.Swap:
         """Whether the vectors tell which word is in which of two columns that draw on one vocabulary."""
