@@ -9,10 +9,6 @@ from composcope.errors import counted
 from composcope.evaluation.against import as_records, statistic_of
 from composcope.export.display import number, p_text, with_interval
 
-CAVEAT = (
-    "A residual is about the model, not the language. It shows where this model's vectors do not compose, "
-    "and a rare word or a short text can do that as well as an idiom."
-)
 NAMES = {"spearman": "Spearman", "auroc": "AUROC"}
 CHANCE = {"spearman": 0.0, "auroc": 0.5}
 
@@ -28,6 +24,7 @@ def table(found: pd.DataFrame) -> pd.DataFrame:
             {
                 "Column": compared,
                 "Entities": f"{row['entities']:,}",
+                "Left out": f"{row['left_out']:,}",
                 "Statistic": f"{NAMES[key]} {with_interval(*numbers[:3])}",
                 "p": p_values[0],
                 "Adjusted": with_interval(*numbers[3:]),
@@ -35,6 +32,15 @@ def table(found: pd.DataFrame) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def tables(tests: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """By title."""
+    found = {}
+    for each in tests:
+        column, fixed = each[["column", "adjusted_for"]].iloc[0]
+        found[f"The residuals against {column} (adjusted for {fixed or 'nothing'})"] = table(each)
+    return found
 
 
 def _clearest(found: pd.DataFrame) -> pd.Series:
@@ -76,5 +82,5 @@ def left_out(found: pd.DataFrame) -> str:
 
 def scale(found: pd.DataFrame) -> str:
     if statistic_of(found) == "spearman":
-        return "Spearman runs from -1 to 1, and 0 is no relation. Brackets hold 95% intervals."
-    return "AUROC is how often the first value's entity is the more surprising; 0.5 is chance. Brackets hold 95% intervals."
+        return "Spearman runs from -1 to 1, and 0 is no relation."
+    return "AUROC is how often an entity with the first value is the more surprising of two, and 0.5 is chance."

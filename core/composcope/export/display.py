@@ -37,7 +37,7 @@ class Displayed:
         for title, table in tables.items():
             parts += [
                 f"<p><b>{escape(title)}</b></p>",
-                table.astype(object).map(_cell).to_html(index=False, escape=True, border=0),
+                table.astype(object).map(cell_text).to_html(index=False, escape=True, border=0),
             ]
         return "".join(parts + [f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings])
 
@@ -58,12 +58,12 @@ def p_text(p: float) -> str:
     return "no p-value" if np.isnan(p) else f"p = {p:.2g}"
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     return number(value) if isinstance(value, float) else "–" if value is pd.NA else str(value)
 
 
 def titled(title: str, table: pd.DataFrame) -> tuple[Text, Table]:
-    drawn, table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), table.astype(object).map(_cell)
+    drawn, table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), table.astype(object).map(cell_text)
     for heading in table.columns:
         is_numeric = table[heading].astype(str).str.fullmatch(r"[-+–.,\de]*").all()
         drawn.add_column(Text(printable(str(heading))), justify="right" if is_numeric else "left", overflow="fold")

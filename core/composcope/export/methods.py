@@ -1,8 +1,11 @@
 """The paragraph that says how a result was made."""
 
 import math
+from collections.abc import Iterator
 
+from composcope.analysis.order import SWAPS
 from composcope.errors import counted
+from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study.workspace import versions
 
@@ -56,4 +59,29 @@ def methods_paragraph(result: Evaluation) -> str:
         f"P-values are (b + 1) / (B + 1) for B = {counted(result.permutations, 'shuffle')}{within}, with seed "
         f"{settings.seed}; the verdict uses shuffles among combinations of like size."
     )
-    return " ".join(sentences)
+    return " ".join([*sentences, *_further(result)])
+
+
+def _further(result: Evaluation) -> Iterator[str]:
+    if (parts := result.study.parts) is not None:
+        source = "its words" if parts.is_words else f"its parts ({', '.join(parts.slots)})"
+        yield (
+            f"Each of {result.functions.design.rows:,} wholes was held out and predicted from the vectors of {source} "
+            f"by {counted(len(result.functions.names), 'function')} ({', '.join(result.functions.names)})."
+        )
+    if (model := result.run.residual_model) is not None:
+        yield f"Failures are the held-out residuals of “{model_title(model)}”."
+    for table in result.tested_against:
+        column, fixed = table[["column", "adjusted_for"]].iloc[0]
+        statistic = "Spearman's correlation" if "spearman" in table else "AUROC"
+        yield (
+            f"Their surprise was compared with '{column}' by {statistic}"
+            f"{f', before and after adjusting for {fixed}' if fixed else ''}, with a bootstrap interval and a "
+            "two-sided permutation test that both keep each combination and its copies together."
+        )
+    for swap in result.word_orders:
+        yield (
+            f"The order of '{swap.columns[0]}' and '{swap.columns[1]}' was predicted for each of "
+            f"{counted(len(swap.pairs), 'unordered pair')} of words from all the other pairs, and tested against "
+            f"{SWAPS} random swaps of whole pairs."
+        )

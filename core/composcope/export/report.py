@@ -7,10 +7,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import answers, glossary, methods, summary
-from composcope.export.display import number
+from composcope.export import against, answers, composition, glossary, methods, order, summary
+from composcope.export.display import cell_text, number
 from composcope.figures import shares
-from composcope.figures.catalogue import main_figures
+from composcope.figures.against import READING as AGAINST_READING
+from composcope.figures.catalogue import against_name, main_figures, order_name
+from composcope.figures.composition import READING as FUNCTIONS_READING
+from composcope.figures.order import READING as ORDER_READING
 from composcope.paths import app_root
 from composcope.study.workspace import versions
 
@@ -23,6 +26,7 @@ READINGS = {
     "hits": ("Retrieval against shuffles", "How often the true vector is among those nearest to its prediction."),
     "l2": ("Squared error against shuffles", "How far off the predictions land. Lower is better."),
     "hits_curve": ("Hits@k", "The share of true vectors among the k nearest to their prediction."),
+    "composition": ("Which way of combining the parts comes closest?", FUNCTIONS_READING),
     "failures": ("Failures", "The worst are at the top left. Large studies show a sample, with the worst included."),
     "error_by_attribute": ("Surprise by attribute", "The worst attributes are at the top. 1 is what noise gives."),
 }
@@ -32,7 +36,7 @@ def report_html(result: Evaluation) -> str:
     figures, flags = main_figures(result), result.workspace.flags
     charts = [
         {"key": key, "title": title, "reading": reading, "figure": figures[key].to_json()}
-        for key, (title, reading) in READINGS.items()
+        for key, (title, reading) in _readings(result).items()
         if key in figures
     ]
     tables = {"Canonical correlations": summary.linearity_table(result)}
@@ -40,7 +44,9 @@ def report_html(result: Evaluation) -> str:
         tables["Additive scores"] = summary.additivity_table(result, full=True)
         tables["Baselines"] = summary.baseline_table(result)
         tables |= summary.further_tables(result)
-        tables["The most surprising entities"] = _entities(result.residuals.head(WORST))
+    tables |= {title: table.astype(object).map(cell_text) for title, table in composition.tables(result).items()}
+    tables |= {title: _entities(rows) for title, rows in summary.failure_tables(result, WORST).items()}
+    tables |= summary.own_tests(result, WORST)
     if flags:
         flagged = result.residuals[result.residuals["id"].isin(flags)]
         tables["Flagged entities"] = _entities(flagged).assign(Note=flagged["id"].map(flags))
@@ -50,6 +56,7 @@ def report_html(result: Evaluation) -> str:
     return environment.get_template("report.html").render(
         result=result,
         answer=answers.overall(result),
+        findings=_findings(result),
         charts=charts,
         tables=tables,
         methods=methods.methods_paragraph(result),
@@ -57,6 +64,24 @@ def report_html(result: Evaluation) -> str:
         versions=versions() | {"Python": platform.python_version()},
         plotly=get_plotlyjs(),
     )
+
+
+def _readings(result: Evaluation) -> dict[str, tuple[str, str]]:
+    columns = [table["column"].iloc[0] for table in result.tested_against]
+    readings = READINGS | {against_name(name): (f"Surprise against {name}", AGAINST_READING) for name in columns}
+    return readings | {
+        order_name(swap): (f"Word order of {' and '.join(swap.columns)}", ORDER_READING) for swap in result.word_orders
+    }
+
+
+def _findings(result: Evaluation) -> list[str]:
+    """What the five answers of the verdict do not say."""
+    found = [order.answer(swap) for swap in result.word_orders]
+    if result.study.parts is not None:
+        found.append(composition.answer(result))
+    if result.run.residual_model is not None:
+        found.append(f"{answers.failures(result)} {composition.ABOUT_THE_MODEL}")
+    return found + [f"{against.answer(table)} {against.adjusted(table)}" for table in result.tested_against]
 
 
 def _entities(rows: pd.DataFrame) -> pd.DataFrame:

@@ -6,8 +6,10 @@ import pandas as pd
 
 from composcope.errors import counted
 from composcope.evaluation.baselines import SCORES, title
+from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
+from composcope.export import against, composition, order
 from composcope.export.display import number, with_interval
 
 SHOWN_COMPONENTS = 5
@@ -109,14 +111,29 @@ def sections(result: Evaluation) -> dict[str, pd.DataFrame]:
         found["Additivity: each row predicted from the others"] = additivity_table(result)
         found["Baselines, on the same rows"] = baseline_table(result)
         found |= further_tables(result, SHOWN_COLUMNS)
-        worst = result.residuals.head(SHOWN_FAILURES)
-        found["Most surprising"] = pd.DataFrame(
-            {
-                "Entity": worst.get("text", worst["id"]),
-                "Surprise": worst["surprise"].map(number),
-                "Cause": worst["cause"],
-            }
-        )
+    found |= composition.tables(result)
+    for heading, rows in failure_tables(result, SHOWN_FAILURES).items():
+        shown = {"Entity": rows.get("text", rows["id"]), "Surprise": rows["surprise"].map(number)}
+        found[heading] = pd.DataFrame(shown | {"Cause": rows["cause"]})
+    return found | own_tests(result)
+
+
+def failure_tables(result: Evaluation, most: int) -> dict[str, pd.DataFrame]:
+    """The first rows of the residual table, by title: the worst, and apart those that cannot be composed."""
+    if (model := result.run.residual_model) is None:
+        return {}
+    ranked, apart = result.diagnosis.ranked, result.diagnosis.apart
+    found = {
+        f"Most surprising, with “{model_title(model)}”": ranked.head(most),
+        f"Cannot be composed from the others, so not ranked ({len(apart):,} in all)": apart.head(most),
+    }
+    return {heading: rows for heading, rows in found.items() if len(rows)}
+
+
+def own_tests(result: Evaluation, most_pairs: int = order.SHOWN_PAIRS) -> dict[str, pd.DataFrame]:
+    found = against.tables(result.tested_against)
+    for swap in result.word_orders:
+        found |= order.tables(swap, most_pairs)
     return found
 
 

@@ -28,6 +28,22 @@ def _composable(result: Evaluation) -> pd.DataFrame:
     return (result.baselines if scores is None else scores).reset_index(names="predictor")
 
 
+def _word_order(result: Evaluation) -> pd.DataFrame:
+    return pd.DataFrame(swap.to_dict() | {"columns": ", ".join(swap.columns)} for swap in result.word_orders)
+
+
+def _pairs(result: Evaluation) -> pd.DataFrame:
+    return _stacked([swap.pairs.assign(columns=", ".join(swap.columns)) for swap in result.word_orders])
+
+
+def _composition(result: Evaluation) -> pd.DataFrame:
+    return pd.DataFrame() if (scores := result.composition) is None else scores.reset_index(names="function")
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
 TABLES: dict[str, Callable[[Evaluation], pd.DataFrame]] = {
     "verdict": lambda result: pd.DataFrame(result.verdict),
     "linearity": _linearity,
@@ -38,16 +54,25 @@ TABLES: dict[str, Callable[[Evaluation], pd.DataFrame]] = {
     "interactions": _interactions,
     "entities": lambda result: result.residuals,
     "combinations": lambda result: result.combinations,
+    "composition": _composition,
+    "against": lambda result: _stacked(result.tested_against),
+    "order": _word_order,
+    "swaps": _pairs,
 }
 
 
 def table_names(result: Evaluation) -> list[str]:
     """The tables that this result has."""
-    if not result.is_testable:
-        return ["verdict", "linearity", "additivity", "entities"]
+    is_testable, has_order = result.is_testable, bool(result.word_orders)
     has = {
-        "composable": result.composable is not None,
-        "shares": len(result.shares) > 1,
+        "baselines": is_testable,
+        "composable": is_testable and result.composable is not None,
+        "shares": is_testable and len(result.shares) > 1,
         "interactions": math.isfinite(result.interactions.p_value),
+        "combinations": result.run.residual_model is not None,
+        "composition": result.study.parts is not None,
+        "against": bool(result.tested_against),
+        "order": has_order,
+        "swaps": has_order,
     }
     return [name for name in TABLES if has.get(name, True)]

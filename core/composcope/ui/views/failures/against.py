@@ -5,6 +5,7 @@ import streamlit as st
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import against
+from composcope.export.composition import ABOUT_THE_MODEL
 from composcope.figures import style
 from composcope.figures.against import READING, surprise_by
 from composcope.serving.cache import once_for_any_k
@@ -15,14 +16,10 @@ from composcope.ui.widgets import display, text
 def draw(result: Evaluation) -> None:
     st.subheader("Do the misses follow something that you know?", anchor=False)
     study = result.study
-    # Columns that the model never saw come first.
-    columns = sorted(
-        study.columns, key={*study.attribute_columns, *(study.parts.slots if study.parts else ())}.__contains__
-    )
+    used = {*study.attribute_columns, *(study.parts.slots if study.parts else ())}
+    columns = sorted(study.columns, key=lambda name: name in used)  # those that the model never saw come first
     if not columns:
-        st.markdown(
-            "Add a column to your table, such as a rating, a frequency or “regular or irregular”, to test it here."
-        )
+        st.markdown("Add a column to your table, such as a rating or a frequency, to test it here.")
         return
     left, right = st.columns(2)
     column = left.selectbox("Test the surprise against", columns, key=f"against_{study.digest[:12]}")
@@ -39,4 +36,4 @@ def draw(result: Evaluation) -> None:
     display.chart(once_for_any_k(result, "surprise by", surprise_by, column), reading, key="surprise_by")
     if len(found) > 1:
         display.table(against.table(found))
-    st.caption(f"{against.scale(found)} {against.CAVEAT}")
+    st.caption(f"{against.scale(found)} Brackets hold 95% intervals. {ABOUT_THE_MODEL}")

@@ -1,0 +1,149 @@
+"""The residuals against a user's column. `TRIALS=300 pytest -s` prints the rates on noise in full."""
+
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from composcope import InputError, Study, analyze
+from composcope.analysis.against import associate, dependent_groups
+from composcope.evaluation.against import as_records
+from composcope.export import against
+
+TRIALS = int(os.environ.get("TRIALS", "40"))
+MOST_FALSE = stats.binom.ppf(0.999, TRIALS, 0.05) / TRIALS
+
+
+@pytest.fixture(scope="module")
+def world():
+    """A grid of 12 x 12 whose noise grows with a rating and with length, and one row that cannot be composed."""
+    rng = np.random.default_rng(0)
+    has = np.hstack([np.eye(13)[[*np.arange(144) // 12, 12]], np.eye(12)[np.arange(145) % 12]])
+    rating, words = rng.integers(0, 30, 145) / 10, rng.integers(1, 12, 145)
+    vectors = has @ rng.normal(size=(25, 24)) + rng.normal(size=(145, 24)) * (0.2 + rating / 10 + words / 30)[:, None]
+    columns = {
+        "rating": ["", "NA", *(str(value).replace(".", ",") for value in rating[2:])],
+        "kind": np.where(rating > 2.3, "<b>idiom</b>", np.where(rating < 0.5, "none", "plain")),
+        "flag": (rating > 1).astype(int),
+        "long": words + rng.normal(size=145),
+        "same": ["x"] * 145,
+        "names": [f"n{i}" for i in range(145)],
+    }
+    texts = [f"w{i} " + "ab " * count for i, count in enumerate(words)]
+    result = analyze(Study(vectors, has, texts=texts, columns=columns), permutations=0)
+    known = pd.DataFrame({"rating": rating, "words": words, "characters": map(len, texts), "long": columns["long"]})
+    return result, known.assign(surprise=result.residuals["surprise"], kind=columns["kind"])[:144]
+
+
+def test_numbers_get_spearman_and_the_partial_correlation_of_ranks(world):
+    result, known = world
+    row, known = result.against("rating", ["long"]).iloc[0], known[2:]
+    assert (row["entities"], row["left_out"]) == (142, 3)
+    assert row["spearman"] == pytest.approx(stats.spearmanr(known["rating"], known["surprise"])[0])
+    inverse = np.linalg.inv(known.drop(columns="kind").rank().corr())
+    assert row["adjusted"] == pytest.approx(-inverse[0, -1] / np.sqrt(inverse[0, 0] * inverse[-1, -1]))
+    assert max(row["p_value"], row["adjusted_p_value"]) == 0.001
+    slow = stats.bootstrap(
+        (known["rating"], known["surprise"]),
+        lambda x, y: stats.spearmanr(x, y)[0],
+        paired=True,
+        n_resamples=999,
+        method="percentile",
+        rng=0,
+    )
+    assert (row["low"], row["high"]) == pytest.approx(slow.confidence_interval, abs=0.03)
+
+
+def test_each_category_is_set_against_the_commonest(world):
+    result, known = world
+    table = result.against("kind")
+    assert list(zip(table["value"], table["versus"], strict=True)) == [("<b>idiom</b>", "plain"), ("none", "plain")]
+    for row in table.itertuples():
+        some = known[known["kind"].isin([row.value, "plain"])]
+        is_high, ranks = some["kind"] == row.value, some["surprise"].rank()
+        assert row.auroc == pytest.approx(roc_auc_score(is_high, ranks))
+        lengths = known[["words", "characters"]].rank().loc[some.index]
+        slopes = np.linalg.lstsq(np.column_stack([lengths, is_high, np.ones(len(some))]), ranks)[0]
+        assert row.adjusted == pytest.approx(roc_auc_score(is_high, ranks - lengths @ slopes[:2]), abs=1e-3)
+    assert "are more surprising" in against.answer(table[:1])
+    assert "are less surprising" in against.answer(table[1:])
+
+
+def test_of_two_numbers_the_larger_counts_as_high(world):
+    (record,) = json.loads(json.dumps(as_records(world[0].against("flag")), allow_nan=False))
+    assert (record["value"], record["versus"]) == ("1", "0")
+    assert 0.5 < record["interval"][0] < record["auroc"] < record["interval"][1]
+    assert record["adjusted_interval"][0] < record["adjusted"] < record["adjusted_interval"][1]
+
+
+def test_adjusting_removes_what_length_explains(world):
+    row = world[0].against("long").iloc[0]
+    assert row["p_value"] == 0.001
+    assert row["adjusted_low"] < 0 < row["adjusted_high"] < row["low"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["ratings"], "no column 'ratings'"),
+        (["same"], "takes 1 value"),
+        (["names"], "'n0' is not a number"),
+        (["rating", ["rating"]], "for itself"),
+        (["rating", "age"], "no column 'age'"),
+    ],
+)
+def test_a_column_that_cannot_be_tested_says_why(world, arguments, message):
+    with pytest.raises(InputError, match=message):
+        world[0].against(*arguments)
+
+
+def test_copies_join_their_combinations():
+    assert dependent_groups(np.array([5, 5, 7, 8]), np.array([0, 1, 1, 2])).tolist() == [0, 0, 0, 1]
+
+
+SIZES = {
+    "single": lambda rng: np.ones(100, int),
+    "pairs": lambda rng: np.full(60, 2),
+    "even": lambda rng: np.full(30, 10),
+    "uneven": lambda rng: np.ceil(rng.lognormal(1.3, 1.1, 40)).astype(int),
+    "few": lambda rng: np.full(4, 50),
+}
+
+
+@pytest.mark.parametrize(
+    ("shape", "column"),
+    [
+        ("single", "varies"),
+        ("single", "rare"),
+        ("pairs", "varies"),
+        ("even", "constant"),
+        ("even", "copied"),
+        ("uneven", "constant"),
+        ("uneven", "two"),
+        ("uneven", "varies"),
+        ("few", "varies"),
+        ("even", "confounded"),
+    ],
+)
+def test_on_noise_p_is_seldom_small_and_the_interval_holds_zero(shape, column, monkeypatch):
+    monkeypatch.setattr("composcope.analysis.against.MOST_DRAWS", 199)
+    fired, missed = 0, 0
+    for seed in range(TRIALS):
+        rng = np.random.default_rng(seed)
+        sizes = SIZES[shape](rng)
+        groups = np.repeat(np.arange(len(sizes)), sizes)
+        copies = np.arange(len(groups)) // (2 if column == "copied" else 1)
+        own, other, length = rng.normal(size=(3, len(groups)))[:, copies]
+        miss, shared = rng.normal(size=(2, len(sizes)))[:, groups]
+        values = {"rare": other > 1.3, "constant": shared, "two": shared > 0.3, "confounded": shared + length}
+        covariates = stats.rankdata(length)[:, None][:, : int(column == "confounded")]
+        surprise = np.exp(miss + own / 2 + (length if column == "confounded" else 0))
+        found = associate(surprise, values.get(column, other), covariates, groups, copies, seed)
+        chance = 0.5 if column in ("rare", "two") else 0
+        fired, missed = fired + (found.p_value <= 0.05), missed + (found.low > chance or found.high < chance)
+    print(f"{shape}, {column}: p fires {fired / TRIALS:.1%}, the interval misses {missed / TRIALS:.1%}")
+    assert max(fired, missed) / TRIALS <= MOST_FALSE
