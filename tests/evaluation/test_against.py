@@ -69,7 +69,8 @@ def test_each_category_is_set_against_the_commonest(world):
         lengths = known[["words", "characters"]].rank().loc[some.index]
         slopes = np.linalg.lstsq(np.column_stack([lengths, is_high, np.ones(len(some))]), ranks)[0]
         assert row.adjusted == pytest.approx(roc_auc_score(is_high, ranks - lengths @ slopes[:2]), abs=1e-3)
-    assert "are more surprising" in against.answer(table[:1])
+    assert "are not clearly more or less surprising" in against.answer(table[:1])
+    assert "are more surprising" in against.answer(result.against("flag"))
     assert "are less surprising" in against.answer(table[1:])
 
 

@@ -114,7 +114,7 @@ def test_slots_of_the_parts_do_as_well_as_attributes():
     study = built_in("who")
     verbs = study.select(attributes=[name for name in study.attribute_names if name.startswith("verb=")])
     by_slots, by_labels = (analyze(each, permutations=0).swap("subject", "object") for each in (verbs, study))
-    assert by_slots.to_dict() == pytest.approx(by_labels.to_dict())
+    pd.testing.assert_frame_equal(by_slots.pairs, by_labels.pairs)
 
 
 @pytest.mark.parametrize(
