@@ -1,4 +1,4 @@
-"""Reading SGD and MorphoLex, and building studies from them."""
+"""Reading SGD, MorphoLex and LADEC, and building studies from them."""
 
 import json
 import zipfile
@@ -6,7 +6,9 @@ import zipfile
 import numpy as np
 import openpyxl
 import pytest
+from scipy.stats import spearmanr
 
+from composcope import analyze
 from composcope.datasets.morpholex import read_morpholex, suffixed_words
 from composcope.datasets.public_studies import public_study
 from composcope.datasets.sgd import read_sgd
@@ -72,6 +74,50 @@ def test_word_vectors_are_not_fetched_unasked(folder, monkeypatch):
     monkeypatch.setattr("composcope.datasets.public_studies.encode", lambda *_, **__: pytest.fail("it went ahead"))
     with pytest.raises(InputError, match=r"1\.7 GB"):
         public_study("morpholex-roots", "static:word2vec-google-news-300")
+
+
+COMPOUNDS = """c1,c2,stim,correctParse,ratingcmp,ratingC1,ratingC2,isPlural
+car,pets,carpets,no,10,10,10,1
+sun,light,sunlight,yes,95,90,91,0
+sun,light,sunlight,yes,5,5,5,0
+null,sets,nullsets,yes,60,,50,1
+sun,sets,sunsets,yes,,80,80,1
+moon,light,moonlight,yes,90,90,90,0
+sun,null,sunnull,yes,1,2,3,0
+"""
+
+
+def test_ladec_keeps_rated_compounds_whose_three_words_have_vectors(folder):
+    (folder / "ladec.csv").write_text(COMPOUNDS)
+    words = ["sunlight", "nullsets", "sun", "light", "null", "sets", "moonlight", "sunsets", "carpets", "car", "pets"]
+    write_vectors(folder / "vectors.txt", words)
+    written = np.loadtxt(folder / "vectors.txt", usecols=range(1, 9))
+    study = public_study("ladec", str(folder / "vectors.txt"))
+    assert list(study.ids) == ["sunlight", "nullsets"]
+    assert study.describe_attributes(1) == "c1=null + c2=sets"
+    assert study.attribute_columns == ("c1", "c1", "c2", "c2")
+    assert [study.columns[name][1] for name in ("ratingcmp", "ratingC1", "plural")] == ["60", "", "yes"]
+    np.testing.assert_allclose(study.embeddings, written[:2], atol=1e-6)
+    np.testing.assert_allclose(study.parts.slot_vectors(), written[[[2, 4], [3, 5]]], atol=1e-6)
+    assert study.notes[0].startswith("2 of the 4 compounds")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("<html>", "lacks the columns"), ("", "damaged"), (COMPOUNDS.replace("yes", "no"), "no rated compound")],
+)
+def test_a_bad_copy_of_ladec_is_explained(folder, content, message):
+    (folder / "ladec.csv").write_text(content)
+    with pytest.raises(InputError, match=message):
+        public_study("ladec", str(folder / "vectors.txt"))
+
+
+def test_opaque_compounds_are_the_surprising_ones_in_word2vec(shared, monkeypatch):
+    monkeypatch.setenv("COMPOSCOPE_DATA", str(shared / "data"))
+    study = public_study("ladec", str(shared / "data" / "word2vec-subset.bin.gz"))
+    surprise = analyze(study, permutations=0).residuals.set_index("id")["surprise"][study.ids]
+    assert len(study) == 1148
+    assert spearmanr(surprise, study.columns["ratingcmp"].astype(float)).statistic <= -0.45
 
 
 def test_dialogues_are_read_from_a_folder_or_a_zip_file(tmp_path):

@@ -13,7 +13,7 @@ CHUNK_BYTES = 1 << 16
 class RemoteFile:
     path: str  # inside a data folder
     url: str
-    checksum: str  # "sha256:..." or "md5:..."
+    checksum: str | None  # "sha256:..." or "md5:..."; None where the origin's is not known
 
 
 class DownloadError(Exception):

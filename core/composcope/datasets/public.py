@@ -33,6 +33,7 @@ class PublicData:
 _RAW = "https://raw.githubusercontent.com"
 _SGD = f"{_RAW}/google-research-datasets/dstc8-schema-guided-dialogue/292c87e09f0e06f12a05c1d8eecd9b7cdd5d9c00"
 _WN18RR = f"{_RAW}/villmow/datasets_knowledge_embedding/9e392453d6804d1f51c13e5650ae58ed48b638d5/WN18RR"
+_LADEC = "https://ualberta.scholaris.ca/bitstreams/61f74459-f332-4bbe-bf9f-92c97480f5c2/download"
 _MOVIELENS = "https://files.grouplens.org/datasets/movielens"
 _MOVIELENS_TERMS = "Research only, no redistribution", "Harper and Konstan 2015"
 
@@ -72,6 +73,15 @@ PUBLIC = {
                 "sha256:5bc425fbb710f3d63cab69e77ee731fa466653ed0ace94937cac6c1fd6de52c6",
             ),
             alternatives=("morpholex.tsv",),
+        ),
+        PublicData(
+            "ladec",
+            "LADEC",
+            "about 4 MB",
+            "CC BY-NC 4.0",
+            "Gagné, Spalding and Schmidtke 2019",
+            (RemoteFile("LADECv1-2019.csv", _LADEC, None),),
+            alternatives=("ladec.csv",),
         ),
         PublicData(
             "ml-1m",

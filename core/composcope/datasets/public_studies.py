@@ -1,4 +1,4 @@
-"""The first paper's studies, built from public data with any encoder."""
+"""The first paper's studies and LADEC's compounds, built from public data with any encoder."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array
-from composcope.datasets import morpholex
+from composcope.analysis.parts import Parts
+from composcope.datasets import ladec, morpholex
 from composcope.datasets.morpholex import Word
 from composcope.datasets.public import PUBLIC, obtain
 from composcope.datasets.sgd import sgd_sentences
@@ -38,6 +39,9 @@ PUBLIC_STUDIES = {
     "morpholex-roots": PublicStudy(
         "MorphoLex roots and suffixes", "morpholex", "Words of three suffixes, as a root plus those suffixes."
     ),
+    "ladec": PublicStudy(
+        "LADEC compounds", "ladec", "Compounds and their two parts, with people's ratings of how literal each is."
+    ),
 }
 
 
@@ -56,6 +60,8 @@ def public_study(key: str, encoder: Encoder | str, *, download: bool = False, pr
         encoded = encode(encoder, table["text"].tolist(), progress=progress)
         found = _with_vectors(encoded.missing, encoder)
         return sgd_study(table[found], encoded.vectors[found], encoder, encoded.notes)
+    if key == "ladec":
+        return compound_study(ladec.read_ladec(obtain(key, download=download, progress=progress)), encoder, progress)
     words = morpholex.suffixed_words(
         morpholex.read_morpholex(obtain("morpholex", download=download, progress=progress), progress)
     )
@@ -69,6 +75,31 @@ def sgd_study(table: pd.DataFrame, vectors: Array, encoder: str, notes: Sequence
     concepts = [cell.split("|") for cell in table["concepts"]]
     facts = {"ids": table["id"], "texts": table["text"], "columns": {"domain": table["domain"]}, "notes": notes}
     return _study("sgd", vectors, concepts, encoder, **facts)
+
+
+def compound_study(table: pd.DataFrame, encoder: str, progress: Progress = silent) -> Study:
+    """The study of `read_ladec`. A compound stays only if it and both of its parts have a vector."""
+    words = table[["stim", *ladec.SLOTS]]
+    texts = sorted(set(words.to_numpy().ravel()))
+    encoded = encode(encoder, texts, progress=progress)
+    vectors = {texts[i]: encoded.vectors[i] for i in np.flatnonzero(~encoded.missing)}
+    found = _with_vectors(~words.isin(set(vectors)).all(axis=1), encoder)
+    kept, absent = table[found], table["stim"][~found].tolist()
+    left_out = (
+        f"{len(absent):,} of the {len(table):,} compounds lack a vector for the whole or for a part, and are left "
+        f"out: {name_some(absent)}."
+    )
+    return _study(
+        "ladec",
+        np.array([vectors[compound] for compound in kept["stim"]]),
+        [(f"c1={first}", f"c2={second}") for first, second in kept[ladec.SLOTS].to_numpy()],
+        encoder,
+        ids=kept["stim"],
+        texts=kept["stim"],
+        columns=dict(kept.drop(columns="stim").items()),
+        parts=Parts.of({slot: [[part] for part in kept[slot]] for slot in ladec.SLOTS}, vectors),
+        notes=[left_out] if absent else encoded.notes,
+    )
 
 
 @dataclass(frozen=True)
@@ -141,4 +172,6 @@ def _study(key: str, vectors: Array, labels: Sequence[Collection[str]], encoder:
 def _column_of(key: str, name: str) -> str:
     if key == "sgd":
         return "concepts"
+    if key == "ladec":
+        return name.partition("=")[0]
     return "suffixes" if name.startswith("-") else "root"
