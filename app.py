@@ -33,7 +33,11 @@ def headline(result: Evaluation) -> None:
 warnings.offer_standardising(view.result())
 view.live(headline)
 warnings.others(view.result())
-page.link("Failures", "See where the sum fails")
+with st.container(horizontal=True):
+    page.link("Failures", "See where the sum fails")
+    page.link("Composition", "Compare ways to combine the parts")
+    studies.lead_to("phrases", "Failures", "Look for idioms")
+    studies.lead_to("who", "Composition", "Test word order")
 text.glossary("What the terms mean", glossary.TERMS)
 
 st.subheader("The two steps", anchor=False)

@@ -99,6 +99,13 @@ def picker() -> None:
             st.slider(label, 0.0, highest, step=0.01, help=meaning, **controls.kept(name))
 
 
+def lead_to(key: str, page: str, label: str) -> None:
+    """A link that opens a page on a built-in study."""
+    if st.button(label, key=f"lead_{key}_{page}", type="tertiary", icon=":material/arrow_forward:"):
+        choose(key)
+        st.switch_page(f"pages/{page}.py")
+
+
 def buttons(place: str) -> None:
     """The built-in studies as cards."""
     for column, (key, title) in zip(st.columns(len(TITLES)), TITLES.items(), strict=True):

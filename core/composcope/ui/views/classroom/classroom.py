@@ -3,6 +3,7 @@
 import streamlit as st
 
 from composcope.lessons.script import Script, scripts
+from composcope.ui.shell import studies
 from composcope.ui.shell.controls import kept
 from composcope.ui.views.classroom import playground
 from composcope.ui.views.classroom.lessons import LESSONS, Desk
@@ -10,6 +11,11 @@ from composcope.ui.widgets import display, text
 
 PLAYGROUND = len(LESSONS) + 1
 GENERATED = (3, 7)
+FURTHER = {  # a lesson's question, asked of a whole study
+    1: ("phrases", "Composition", "Go further: is adding the best way to combine two words?"),
+    5: ("phrases", "Failures", "Go further: are idioms the phrases that their words predict worst?"),
+    6: ("who", "Composition", "Go further: can the model tell who did what?"),
+}
 
 
 def choose_lesson() -> int:
@@ -34,6 +40,8 @@ def draw(number: int) -> None:
         playground.draw()
     else:
         _lesson(number, scripts()[number])
+    if number in FURTHER:
+        studies.lead_to(*FURTHER[number])
     phrases = "The phrases were written and labelled by a model, and their vectors are MiniLM's."
     source = "These vectors are generated at random." if number in GENERATED else phrases
     st.caption(f"{source} The sidebar's study and settings do not change this page.")
