@@ -101,7 +101,7 @@ def test_a_miss_that_another_failure_causes_is_dragged():
 @pytest.mark.parametrize("members", [1, 4])
 def test_a_strong_pair_is_found_in_a_small_grid_and_none_in_its_noise(members):
     def evidence(seed, pair):
-        table = table_of(grid((3, 3, 3), seed, members=members, pair=pair))
+        table = table_of(grid((3, 3, 3), seed, dimensions=300, members=members, pair=pair))
         return list(table["evidence"][table["cause"] == "interaction"])
 
     found = [evidence(seed, 3) for seed in range(20)]

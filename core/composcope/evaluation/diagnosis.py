@@ -237,7 +237,8 @@ def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = T
     names = []
     for group in groups:
         counts = Counter(word for text in labels[group[:5000]] if has_texts for word in set(words_of(text)))
-        shares = {word: count / min(len(group), 5000) for word, count in counts.items() if count > 1}
+        size = min(len(group), 5000)
+        shares = {word: count / size for word, count in counts.items() if count >= max(2, size / 10)}
         lifts = {word: share * len(background) / max(everywhere[word], 1) for word, share in shares.items()}
         least = {word: LIFT_OF_COMMON_WORD if word in ENGLISH_STOP_WORDS else LIFT for word in shares}
         ranked = sorted(

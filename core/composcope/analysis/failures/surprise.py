@@ -17,8 +17,8 @@ from composcope.analysis.models.base import HeldOut, WithLeverage
 MAD_TO_DEVIATION = 1.4826
 FEWEST_OF_A_LENGTH = 40
 WORST_SHARE = 0.1  # of the entities: no more stand out merely because errors spread widely
-NOISE_TAIL = 0.002
-LEAST_OF_THE_WORST, NEVER_ORDINARY = 1.5, 3.0  # times the expected error
+NOISE_TAIL = 0.01
+LEAST_OF_THE_WORST, NEVER_ORDINARY = 1.25, 3.0  # times the expected error
 ROUNDING = 1e-12  # of the vectors' squared length: smaller errors are float32 noise
 
 
