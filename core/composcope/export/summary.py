@@ -6,9 +6,11 @@ import pandas as pd
 
 from composcope.errors import counted
 from composcope.evaluation.baselines import SCORES, title
+from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
-from composcope.export.display import number
+from composcope.export import against, composition, order
+from composcope.export.display import number, with_interval
 
 SHOWN_COMPONENTS = 5
 SHOWN_FAILURES = 5
@@ -70,15 +72,11 @@ def composable_table(result: Evaluation, scores: pd.DataFrame) -> pd.DataFrame:
     return predictor_table(scores, result.settings.k).assign(Rows=scores["rows"].map("{:,.0f}".format))
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
-    return f"{value:z.3f} ({low:z.3f} to {high:z.3f})" if math.isfinite(value) else number(value)
-
-
 def shares_table(result: Evaluation) -> pd.DataFrame:
     headings = {"alone": "R² alone", "without": "R² without it", "loss": "Lost without it"}
     return pd.DataFrame(
         {"Column": column}
-        | {name: _with_interval(row[key], row[f"{key}_low"], row[f"{key}_high"]) for key, name in headings.items()}
+        | {name: with_interval(row[key], row[f"{key}_low"], row[f"{key}_high"]) for key, name in headings.items()}
         for column, row in result.shares.sort_values("loss", ascending=False, kind="stable").iterrows()
     )
 
@@ -113,14 +111,29 @@ def sections(result: Evaluation) -> dict[str, pd.DataFrame]:
         found["Additivity: each row predicted from the others"] = additivity_table(result)
         found["Baselines, on the same rows"] = baseline_table(result)
         found |= further_tables(result, SHOWN_COLUMNS)
-        worst = result.residuals.head(SHOWN_FAILURES)
-        found["Most surprising"] = pd.DataFrame(
-            {
-                "Entity": worst.get("text", worst["id"]),
-                "Surprise": worst["surprise"].map(number),
-                "Cause": worst["cause"],
-            }
-        )
+    found |= composition.tables(result)
+    for heading, rows in failure_tables(result, SHOWN_FAILURES).items():
+        shown = {"Entity": rows.get("text", rows["id"]), "Surprise": rows["surprise"].map(number)}
+        found[heading] = pd.DataFrame(shown | {"Cause": rows["cause"]})
+    return found | own_tests(result)
+
+
+def failure_tables(result: Evaluation, most: int) -> dict[str, pd.DataFrame]:
+    """The first rows of the residual table, by title: the worst, and apart those that cannot be composed."""
+    if (model := result.run.residual_model) is None:
+        return {}
+    ranked, apart = result.diagnosis.ranked, result.diagnosis.apart
+    found = {
+        f"Most surprising, with “{model_title(model)}”": ranked.head(most),
+        f"Cannot be composed from the others, so not ranked ({len(apart):,} in all)": apart.head(most),
+    }
+    return {heading: rows for heading, rows in found.items() if len(rows)}
+
+
+def own_tests(result: Evaluation, most_pairs: int = order.SHOWN_PAIRS) -> dict[str, pd.DataFrame]:
+    found = against.tables(result.tested_against)
+    for swap in result.word_orders:
+        found |= order.tables(swap, most_pairs)
     return found
 
 
