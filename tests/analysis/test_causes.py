@@ -137,6 +137,6 @@ def test_removing_the_odd_word_shrinks_the_miss_most():
     assert score_wording(result, 0, texts[1], encode).cosine == pytest.approx(1)
 
 
-def test_the_worked_example_of_the_guide_holds():
-    result = analyze(built_in("requests"), permutations=0)
+def test_the_labels_of_the_requests_miss_a_country():
+    result = analyze(built_in("requests"), permutations=0, residuals_of="additive")
     assert any(name.startswith("japanese") for name in result.clusters["name"])
