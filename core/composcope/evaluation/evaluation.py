@@ -186,7 +186,7 @@ class Evaluation:
     @property
     def tested_against(self) -> list[pd.DataFrame]:
         """What `against` has returned so far."""
-        return [table.copy() for table in self._against.values()]
+        return [table.copy() for table in list(self._against.values())]  # another thread may be adding one
 
     @property
     def word_orders(self) -> list[order.Swap]:
