@@ -1,10 +1,12 @@
 import streamlit as st
 
 from composcope.export import answers, glossary
+from composcope.export.composition import ABOUT_THE_MODEL
+from composcope.serving.cache import once_for_any_k
 from composcope.ui import page
 from composcope.ui.shell import studies
 from composcope.ui.shell.marks import marks_of
-from composcope.ui.views.failures import explorer, patterns
+from composcope.ui.views.failures import against, explorer, model, patterns
 from composcope.ui.widgets import text
 
 view = page.start("Failures", "Where does the sum fail, and why?")
@@ -14,15 +16,19 @@ with st.container():  # always there, so that the tabs below keep their place
     patterns.found_attributes(view, marks)
 result = view.result(with_shuffles=False)
 with opening:
-    text.answer(result.run.untestable or answers.failures(result))
-if not result.is_testable:
+    text.answer(
+        once_for_any_k(result, "failures", answers.failures) if result.run.residual_model else result.run.untestable
+    )
+if result.run.residual_model is None:
     st.stop()
+model.picker(result, studies.current_key())
 
 tabs = {
     "Entities": lambda: explorer.entities(result, marks, view.key),
     "Combinations": lambda: patterns.combinations(result, marks, view.key),
     "Shared misses": lambda: patterns.clusters(result, marks, view.key),
     "Attributes and pairs": lambda: patterns.attributes(result),
+    "Against my column": lambda: against.draw(result),
     "Flagged": lambda: patterns.flagged(result, marks),
 }
 for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"), tabs.values(), strict=True):
@@ -30,4 +36,5 @@ for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"),
         with tab:
             draw()
 
+st.markdown(ABOUT_THE_MODEL)
 text.glossary("What the causes mean", glossary.FAILURE_TERMS)

@@ -1,13 +1,31 @@
 """Closing the loop on the Failures page."""
 
+from html import unescape
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
+from composcope import analyze
+from composcope.analysis.failures.causes import CAUSES
+from composcope.datasets.built_in import built_in
+from composcope.datasets.titles import TITLES
+from composcope.evaluation.diagnosis import model_title
+from composcope.figures.failures import MARKERS
+from composcope.study.settings import Settings
+from composcope.sweeps.jobs import requests_by_layer
+from composcope.sweeps.sweep import Sweep
+from tests.analysis.test_functions import world
 from tests.browsing import go_to, keyed, settle, visit
-from tests.ui.test_pages import checked, open_page
+from tests.ui.test_pages import answer, charts, checked, open_page
+
+TABS = ("Entities", "Combinations", "Shared misses", "Attributes and pairs", "Against my column", "Flagged")
+BY_LABELS = {"residuals_of:requests": "additive"}
 
 
 def test_a_lasso_becomes_an_attribute_that_changes_the_result_and_can_be_undone(browser, address):
-    page = visit(browser, f"{address}/Failures")
+    page = visit(browser, f"{address}/Failures?study=requests&residuals_of=additive")
     area = keyed(page, "map").locator(".nsewdrag")
     area.wait_for()
     box = area.bounding_box()
@@ -37,7 +55,7 @@ def test_a_lasso_becomes_an_attribute_that_changes_the_result_and_can_be_undone(
 
 
 def test_one_click_makes_a_cluster_an_attribute():
-    app = open_page("Failures", failures_tab="Shared misses")
+    app = open_page("Failures", failures_tab="Shared misses", **BY_LABELS)
     checked(app.button(key="make:0").click().run())
     before, after = map(float, app.metric[0].value.split("→"))
     assert after < before
@@ -51,14 +69,76 @@ def test_a_flag_keeps_its_note():
     assert list(checked(app.run()).dataframe[0].value["Note"]) == ["=check this"]
 
 
-def test_the_other_tabs_open_on_each_study():
-    for study in ("requests", "known"):
-        for tab in ("Combinations", "Shared misses", "Attributes and pairs", "Flagged"):
-            assert not open_page("Failures", study=study, failures_tab=tab).error
+@pytest.mark.parametrize("study", TITLES)
+def test_every_model_of_every_study_is_named_and_opens_every_tab(study):
+    app = open_page("Failures", study=study)
+    for name in analyze(built_in(study), permutations=0).run.residual_models:
+        checked(app.selectbox(key="residuals_picker").set_value(name).run())
+        assert model_title(name) in unescape(answer(app))
+        for tab in TABS if name in ("weighted", "additive", "nearest") else TABS[:1]:
+            app.session_state["failures_tab"] = tab
+            assert not checked(app.run()).error
+
+
+def test_the_model_is_kept_for_each_study_and_in_the_link():
+    app = open_page("Failures", study="phrases")
+    app.selectbox(key="residuals_picker").set_value("product").run()
+    assert app.query_params["residuals_of"] in ("product", ["product"])
+    assert (
+        app.selectbox(key="study_picker").set_value("known").run().selectbox(key="residuals_picker").value == "additive"
+    )
+    assert "residuals_of" not in app.query_params
+    assert (
+        app.selectbox(key="study_picker").set_value("phrases").run().selectbox(key="residuals_picker").value
+        == "product"
+    )
+
+
+@pytest.mark.parametrize("name", ["Overview", "Composition", "Failures"])
+def test_a_model_that_the_study_cannot_use_gives_way_to_the_default(name):
+    app = open_page(name, study="known", **{"residuals_of:known": "weighted"})
+    assert not app.error
+    assert answer(app) == answer(open_page(name, study="known"))
+
+
+def test_entities_that_cannot_be_composed_are_listed_apart():
+    study = world("sum")
+    alone = np.column_stack([study.attributes, np.arange(len(study)) == 3])
+    own = study.replace(attributes=alone, attribute_names=None, attribute_columns=None, parts=None)
+    ranked, apart = (each.value["Entity"] for each in open_page("Failures", own=own).dataframe[:2])
+    assert list(apart) == [study.ids[3]]
+    assert set(ranked) == set(study.ids) - set(apart)
+
+
+def test_the_map_is_coloured_by_numbers_or_by_a_few_labels():
+    study = world("sum")
+    count = len(study)
+    own = study.replace(columns={"rating": ["", *range(1, count)], "kind": [f"k{i % 9}" for i in range(count)]})
+    app = open_page("Failures", own=own, **{"colour_by:own:0000": "kind"})
+    assert [trace["name"] for trace in charts(app)["map"]["data"][:-1]] == ["other", "k0", "k1", "k2", "k3", "k4"]
+    checked(app.selectbox(key="colour_by:own:0000").set_value("rating").run())
+    blank, rated = charts(app)["map"]["data"][:-1]
+    assert blank["customdata"] == [[study.ids[0]]]
+    assert (rated["marker"]["cmin"], rated["marker"]["cmax"]) == (1, count - 1)
+
+
+def test_every_cause_has_a_marker():
+    assert set(MARKERS) == set(CAUSES) - {"untested"}
+
+
+@pytest.mark.parametrize("layer", [2, 6])
+def test_a_sweeps_layer_is_reworded_at_that_layer(minilm, layer):
+    plan = requests_by_layer()
+    point = SimpleNamespace(job=layer, layer=0, label=f"layer {layer}")
+    app = open_page("Failures", own=Sweep(plan, Settings(), 0).study_of(point), entity="r0001", try_wording=True)
+    assert not app.error
+    caption = next(each.value for each in app.caption if "Removing a red word" in each.value)
+    cosine = next(each.value for each in app.metric if each.label == "Cosine")
+    assert float(caption.split()[1]) == pytest.approx(float(cosine), abs=0.01)
 
 
 def test_an_edited_sentence_is_scored_again(minilm):
-    app = open_page("Failures", entity="r0001", try_wording=True)
+    app = open_page("Failures", entity="r0001", try_wording=True, **BY_LABELS)
     field = next(each for each in app.text_input if each.label.startswith("Edit the text"))
     checked(field.set_value("Turn off the lights").run())
     caption = next(each.value for each in app.caption if "originally" in each.value)

@@ -1,5 +1,7 @@
 """The main job, in a real browser."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -71,3 +73,26 @@ def test_settings_change_the_charts_and_outlive_the_page(browser, address):
     assert centred < before - 0.01
     go_to(page, "Overview")
     assert traces(page, "cosine")[1]["x"][0] == centred
+
+
+def test_from_pasted_phrases_to_the_explanation_of_the_worst(browser, address, minilm):
+    phrases = [f"{a} {b}" for a in ("red", "white", "old", "small") for b in ("car", "tape", "house", "box", "door")]
+    page = visit(browser, f"{address}/Data")
+    page.get_by_role("tab", name="Encode texts").click()
+    keyed(page, "pasted_texts").get_by_role("textbox").fill("\n".join(phrases))
+    keyed(page, "pasted_texts").get_by_role("textbox").blur()
+    settle(page)
+    page.locator(".st-key-encode").get_by_role("button").click()
+    page.get_by_role("button", name="Use this study").click(timeout=120_000)
+    settle(page)
+
+    go_to(page, "Composition")
+    expect(page.locator(".answer")).to_contain_text("In Pasted texts (all-MiniLM-L6-v2)")
+    assert "Weighted" in [trace["name"] for trace in traces(page, "functions")]
+    page.get_by_role("link", name="See the wholes that are missed most").click()
+    expect(page.locator(".entity p")).to_have_text(re.compile("^(red tape|white house)$"))
+    expect(page.get_by_text("Nearest to the composed vector")).to_be_visible()
+    expect(page.get_by_text("The weight of each part")).to_be_visible()
+    worst = page.locator(".entity p").inner_text()
+    page.get_by_text("Which words cause the miss?").click()
+    expect(page.locator(".words span")).to_have_text(worst.split())

@@ -25,6 +25,7 @@ class Policy:
     poll_seconds: float = 0.6
     most_studies: int = 6
     most_characters: int = 1000
+    most_parts: float = math.inf  # to encode for one study
     threads: int = max(2, (os.cpu_count() or 1) // 2)
 
     def shuffles_for(self, study: Study, group: bool, wanted: int) -> int:
@@ -57,6 +58,7 @@ CLASSROOM = Policy(
     poll_seconds=2.0,
     most_studies=2,
     most_characters=200,
+    most_parts=2_000,
     threads=min(max(2, (os.cpu_count() or 1) - 1), 4),
 )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from composcope.analysis.models.catalogue import FUNCTIONS
+from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.errors import counted
 from composcope.evaluation import neighbours
 from composcope.evaluation.evaluation import Evaluation
@@ -45,7 +45,7 @@ def combinations(result: Evaluation, marks: Marks, key: str) -> None:
     if is_of_parts and result.run.residuals.design.sizes.max() == 1:
         st.info(
             "A function of the parts predicts each whole on its own, and no two entities have the same parts. "
-            "To see combinations of labels, choose a model of the labels at the top right."
+            "To see combinations of labels, choose a model of the labels above."
         )
         return
     table = result.diagnosis.combinations.head(explorer.MOST_ROWS)
@@ -67,7 +67,8 @@ def clusters(result: Evaluation, marks: Marks, key: str) -> None:
     if diagnosis.clusters.empty:
         st.info("No group of entities misses in a shared direction, so nothing points to a missing attribute.")
         return
-    st.caption("Each group misses in one direction, as if it had an attribute that is not listed.")
+    lacks = "something that its parts lack" if diagnosis.model in FUNCTIONS else "an attribute that is not listed"
+    st.caption(f"Each group misses in one direction, as if it had {lacks}.")
     columns = st.columns(2)
     for position, cluster in enumerate(diagnosis.clusters.itertuples()):
         members = diagnosis.entities[diagnosis.entities["id"].isin(cluster.ids)]
@@ -95,13 +96,20 @@ def _list_entities(key: str, ids: list[str]) -> None:
 def attributes(result: Evaluation) -> None:
     names, found = result.study.attribute_names, result.diagnosis.causes.interactions.found
     named = "; ".join(f"{names[each.pair[0]]} with {names[each.pair[1]]}" for each in found)
-    st.markdown(
-        text.literal(f"Pairs that depart from their sum: {named}." if found else "No pair departs from its sum.")
-    )
+    model = result.diagnosis.model
+    are_pairs_sought = model in MODELS and MODELS[model].is_sum
+    if not are_pairs_sought:
+        st.markdown("Pairs that depart from their sum are sought only under a sum of the labels. Choose one above.")
+    else:
+        st.markdown(
+            text.literal(f"Pairs that depart from their sum: {named}." if found else "No pair departs from its sum.")
+        )
     left, right = st.columns([2, 3])
     with left:
         reading = "The mean surprise of the entities with each attribute, worst at the top. 1 is what noise gives."
         display.chart(failures.by_attribute(result), reading, key="by_attribute")
+    if not are_pairs_sought:
+        return
     with right:
         reading = (
             "The error that a pair's own vector would remove, in multiples of chance. Blank pairs cannot be tested."

@@ -48,6 +48,7 @@ def explore(result: Evaluation, entity: int, key: str) -> None:
 
 
 def _encode(model: str, layer: str | None, texts: Sequence[str]) -> Array:
+    layer = layer and layer.removeprefix("layer_")
     layers = encode(model, texts, all_layers=layer is not None, cache=False).layers
     if layer is not None and not (layer.isdecimal() and int(layer) < len(layers)):
         raise InputError(f"The study is of layer {layer}, which {model} lacks. Encode the study again.")

@@ -1,0 +1,78 @@
+"""One entity taken apart, against literal refits and planted wholes."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+
+from composcope import analyze
+from composcope.analysis.models.catalogue import FUNCTIONS
+from composcope.datasets.known_answer import known_answer
+from composcope.evaluation import breakdown
+from composcope.evaluation.rewording import score_wording
+from tests.analysis.test_functions import texts, world
+
+
+def vectors_of(study):
+    return dict(zip(study.parts.vocabulary, study.parts.vectors, strict=True))
+
+
+def with_whole(study, entity, vector):
+    embeddings = study.embeddings.copy()
+    embeddings[entity] = vector
+    return study.replace(embeddings=embeddings, parts=study.parts)
+
+
+@pytest.mark.parametrize("name", ["ridge", "tuned"])
+def test_ridge_is_taken_apart_as_a_refit_without_the_row(name):
+    result = analyze(known_answer(), permutations=0, residuals_of=name)
+    design, anatomy = result.run.design, breakdown.of_labels(result, 7)
+    others = np.arange(design.rows) != design.row_of[7]
+    refit = Ridge(result.run.held_out_by(name).penalty).fit(design.attributes.dense()[others], design.vectors[others])
+    assert_allclose(anatomy.attribute_vectors, refit.coef_.T, atol=1e-6)
+    assert anatomy.residual @ anatomy.residual == pytest.approx(result.residuals.loc[7, "l2"], rel=1e-5)
+
+
+def test_a_whole_that_lacks_a_part_is_seen_to():
+    study = world("weighted", noise=0.001, dimensions=30)
+    study = with_whole(study, 0, 0.9 * vectors_of(study)["n0"] + 1)
+    weights = breakdown.part_weights(analyze(study, permutations=0), 0)
+    assert list(weights["part"]) == ["a0", "n0"]
+    assert_allclose(weights[["fitted", "held"]], [[0.2, 0], [0.9, 0.9]], atol=0.01)
+
+
+def test_an_idiom_is_near_what_it_means_and_its_prediction_near_its_parts():
+    study = world("sum", dimensions=60)
+    composed, real = breakdown.nearest(analyze(with_whole(study, 0, vectors_of(study)["n9"]), permutations=0), 0)
+    assert tuple(real.iloc[0]) == ("", "n9", pytest.approx(1))
+    assert all({"a0", "n0"} & set(name.split()) for name in composed["name"])
+    assert study.ids[0] not in {*composed["id"], *real["id"]}
+
+
+@pytest.mark.parametrize("name", ["sum", "weighted", "matrices", "lexical"])
+def test_a_reworded_phrase_is_composed_again(name):
+    study = world("sum", noise=0, dimensions=20)
+    known = vectors_of(study) | {"new": np.random.default_rng(1).normal(size=20)}
+
+    def encode(lines):
+        return np.array([sum(known[word] for word in line.split()) for line in lines])
+
+    result = analyze(study, permutations=0, residuals_of=name)
+    for text in ("a0 n0", "a3 n0", "a0 new", "n0"):
+        assert score_wording(result, 0, text, encode).squared_error == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if FUNCTIONS[name].suits(texts().parts)])
+def test_a_sentence_scores_as_in_the_table_until_it_is_edited(name):
+    study = texts()
+    known = vectors_of(study) | {"new": np.ones(6)}
+
+    def encode(lines):
+        plain = [np.mean([known[word] for word in line.split()], axis=0) for line in lines]
+        return np.where((np.array(lines) == study.labels[0])[:, None], study.embeddings[0], plain)
+
+    result = analyze(study, permutations=0, residuals_of=name)
+    assert score_wording(result, 0, study.labels[0], encode).squared_error == pytest.approx(
+        result.residuals.loc[0, "l2"]
+    )
+    assert score_wording(result, 0, "w50 new", encode).cosine > 0.9

@@ -1,0 +1,76 @@
+"""The Composition page, and what its sentence may claim."""
+
+import pytest
+
+from composcope import analyze
+from composcope.datasets.built_in import built_in
+from composcope.encoders import cache
+from composcope.export import composition
+from tests.analysis.test_functions import world
+from tests.ui.test_pages import answer, charts, checked, open_page
+
+
+@pytest.mark.parametrize(
+    ("rule", "claim"),
+    [
+        ("product", "the product of the parts comes closest"),
+        ("sum", "no clear lead"),
+        ("noise", "no way of combining the parts is clearly better than guessing the mean"),
+    ],
+)
+def test_a_lead_is_claimed_only_where_there_is_one(rule, claim):
+    assert claim in composition.answer(analyze(world(rule), permutations=0))
+
+
+@pytest.mark.parametrize(
+    ("study", "more"), [("phrases", set()), ("words", set()), ("who", {"word_order"}), ("requests", {"explained"})]
+)
+def test_each_study_gets_the_charts_that_suit_it(study, more):
+    app = open_page("Composition", study=study)
+    assert f"In {built_in(study).name} (all-MiniLM-L6-v2)" in answer(app)
+    assert set(charts(app)) == {"functions", "leads", "weights"} | more
+    drawn = [trace["x"][0] for trace in charts(app)["functions"]["data"]]
+    assert drawn == pytest.approx(list(analyze(built_in(study), permutations=0).composition["r2"]))
+
+
+def test_a_study_with_no_parts_keeps_its_word_order_and_is_shown_phrases():
+    app = open_page("Composition", own=built_in("who").replace(parts=None))
+    assert "word_order" in charts(app)
+    assert "In Phrases" in answer(app)
+    assert "Meanwhile, the built-in Phrases" in [each.value.replace("\\", "") for each in app.subheader]
+
+
+def use_columns(study):
+    app, key = open_page("Composition", own=study), f"parts:{study.digest[:12]}"
+    app.radio(key=f"kind_of_{key}").set_value("Columns").run()
+    app.multiselect(key=f"columns_of_{key}").set_value(["adjective", "noun"]).run()
+    app.button(key="use_parts").click().run()
+    if key in app.session_state:
+        app.session_state[key].wait(120)
+    return checked(app.run())
+
+
+def test_columns_become_parts(minilm):
+    app = use_columns(built_in("phrases").replace(parts=None, name="Mine"))
+    assert "In Mine, with parts" in answer(app)
+    drawn = [trace["x"][0] for trace in charts(app)["functions"]["data"]]
+    assert drawn == pytest.approx(list(analyze(built_in("phrases"), permutations=0).composition["r2"]), abs=0.002)
+
+
+def test_a_model_that_a_file_names_waits_for_a_click_and_is_refused_in_a_class(monkeypatch):
+    study = built_in("phrases").replace(parts=None, provenance={"encoder": "someone/else"})
+    app = open_page("Composition", own=study)
+    assert "someone" in app.button(key="use_parts").label
+    assert f"parts:{study.digest[:12]}" not in app.session_state
+    monkeypatch.setenv("COMPOSCOPE_CLASSROOM", "1")
+    assert "use_parts" not in [each.key for each in open_page("Composition", own=study).button]
+
+
+def test_a_class_encodes_short_parts_and_stores_none(minilm, monkeypatch, tmp_path):
+    monkeypatch.setenv("COMPOSCOPE_CLASSROOM", "1")
+    monkeypatch.setenv("COMPOSCOPE_CACHE", str(tmp_path))
+    study = built_in("phrases").replace(parts=None, name="Mine")
+    assert "In Mine, with parts" in answer(use_columns(study))
+    assert not list(cache.folder().rglob("*.*"))
+    long = study.replace(columns={**study.columns, "noun": [word * 100 for word in study.columns["noun"]]})
+    assert "This classroom encodes up to" in use_columns(long).error[0].value
