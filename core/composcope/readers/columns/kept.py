@@ -42,14 +42,15 @@ def _unasked(side: Side) -> list[str]:
     usable = side.having("category", "labels", "ignore", "flag", "number", "bins")
     runs = dimension_families(side.table).values() if len(usable) > LONGEST_RUN else ()
     dimensions = {heading for run in runs if len(run) > LONGEST_RUN for heading in run}
-    is_wide = len(usable) - len(dimensions) > MOST_COLUMNS
+    sizes = Counter(side.roles[heading] for heading in usable)
+    bulk_roles = [role for role in ("flag", "number") if sizes[role] > MOST_COLUMNS]
     room = min(MOST_COLUMNS, MOST_CELLS // len(side.table))
     kept: list[str] = []
     for position, heading in enumerate(usable):
         column = columns[heading]
         if column.holds_number_lists:
             continue
-        is_bulk = heading in dimensions or (is_wide and side.roles[heading] in ("flag", "number"))
+        is_bulk = heading in dimensions or side.roles[heading] in bulk_roles
         if (position < FIRST_COLUMNS and _has_few_values(column)) or (
             len(kept) < room and not is_bulk and column.sample(1) and not looks_like_vectors(column, is_named_so=False)
         ):
