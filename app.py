@@ -33,7 +33,7 @@ def headline(result: Evaluation) -> None:
 warnings.offer_standardising(view.result())
 view.live(headline)
 warnings.others(view.result())
-with st.container(horizontal=True):
+with st.container(horizontal=True, vertical_alignment="center"):
     page.link("Failures", "See where the sum fails")
     page.link("Composition", "Compare ways to combine the parts")
     studies.lead_to("phrases", "Failures", "Look for idioms")
