@@ -76,8 +76,7 @@ def analyze(
     from composcope.api.analysing import kept_columns, run_workspace, with_keywords
     from composcope.api.opening import open_workspace
     from composcope.evaluation.against import as_records
-    from composcope.export import against as against_tables
-    from composcope.export import display, order, summary, writers
+    from composcope.export import display, summary, writers
     from composcope.readers.columns.choices import Choices
     from composcope.study.filters import listed, require_columns
     from composcope.study.settings import Settings
@@ -124,11 +123,7 @@ def analyze(
             content["swap"] = ordering.to_dict()
         terminal.print_json(content)
         return
-    tables = {f"The residuals against {column}": against_tables.table(table) for column, table in comparisons.items()}
-    if harder is not None:
-        tables[f"With every row that has {hold_out} held out"] = summary.predictor_table(harder, result.settings.k)
-    if ordering is not None:
-        tables |= order.tables(ordering)
     terminal.print_rich(result)
-    for title, table in tables.items():
-        terminal.print_rich(*display.titled(title, table))
+    if harder is not None:
+        table = summary.predictor_table(harder, result.settings.k)
+        terminal.print_rich(*display.titled(f"With every row that has {hold_out} held out", table))
