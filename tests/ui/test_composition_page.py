@@ -22,6 +22,10 @@ def test_a_lead_is_claimed_only_where_there_is_one(rule, claim):
     assert claim in composition.answer(analyze(world(rule), permutations=0))
 
 
+def test_a_lead_that_rounds_to_nothing_is_not_claimed():
+    assert "not clearly ahead of or behind" in composition.answer(analyze(built_in("phrases"), permutations=0))
+
+
 @pytest.mark.parametrize(
     ("study", "more"), [("phrases", set()), ("words", set()), ("who", {"word_order"}), ("requests", {"explained"})]
 )

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from composcope.analysis.scoring import Gap
 from composcope.evaluation.composition import LABELS, title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study import Study
@@ -12,6 +13,7 @@ ABOUT_THE_MODEL = (
 )
 FUNCTIONS_TITLE = "Composition: each whole predicted from its parts"
 EXPLAINED_NAMES = {"labels": "The labels", "parts": "The words, beyond the labels", "left": "Left unexplained"}
+NEGLIGIBLE = 0.005  # of R2; a paired interval can be clear of zero for a lead that rounds to nothing
 PHRASES = {
     "sum": "the plain sum of the parts",
     "product": "the product of the parts",
@@ -37,7 +39,7 @@ def answer(result: Evaluation) -> str:
     if not table.loc[best, "r2_low"] > 0:
         return f"{opening} no way of combining the parts is clearly better than guessing the mean."
     r2 = table["r2"].map("{:z.2f}".format)
-    rivals = [name for name in functions.names if name != best and not functions.gap(best, name).low > 0]
+    rivals = [name for name in functions.names if name != best and not _is_lead(functions.gap(best, name))]
     if rivals:
         lead = (
             f"{PHRASES[best]} reaches a held-out R² of {r2[best]}, "
@@ -45,9 +47,16 @@ def answer(result: Evaluation) -> str:
         )
     else:
         lead = f"{PHRASES[best]} comes closest, with a held-out R² of {r2[best]},"
-    low, high = table.loc[best, ["lead_low", "lead_high"]]
-    standing = "is ahead of" if low > 0 else "is behind" if high < 0 else "cannot be told from"
+    standing = "is not clearly ahead of or behind"
+    if _is_lead(functions.gap(best, LABELS)):
+        standing = "is ahead of"
+    elif _is_lead(functions.gap(LABELS, best)):
+        standing = "is behind"
     return f"{opening} {lead} and {standing} the sum of the labels ({r2[LABELS]})."
+
+
+def _is_lead(gap: Gap) -> bool:
+    return gap.low > 0 and gap.value >= NEGLIGIBLE
 
 
 def functions_table(result: Evaluation) -> pd.DataFrame:

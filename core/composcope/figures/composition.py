@@ -8,7 +8,7 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import style
 from composcope.figures.chart import Chart
 
-READING = "Further right is closer, and 0 is guessing the mean. Lines are 95% intervals."
+READING = "Further right is closer, and 0 is guessing the mean. Lines, if they show past the dots, are 95% intervals."
 LEAD_READING = "On the same wholes. A line that crosses the dotted one is no clear lead."
 SEGMENTS = {"labels": ("Labels", style.NEUTRAL), "parts": ("Words add", style.REAL), "left": ("Left", style.SELECTED)}
 

@@ -117,6 +117,7 @@ def add_estimate(figure: Chart, position: int, name: str, estimate: tuple[float,
         name=name,
         mode="markers",
         marker={"color": colour, "size": 10},
+        cliponaxis=False,
         error_x=whiskers([value], low, high, colour),
         hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
     )

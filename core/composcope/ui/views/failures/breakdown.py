@@ -20,7 +20,8 @@ def of_parts(result: Evaluation, entity: int, select: Select, key: str) -> None:
         if entity_id:
             select(entity_id)
 
-    *sides, last = st.columns(3)
+    is_words = result.functions.parts.is_words
+    *sides, last = (*st.columns(2), st.container()) if is_words else st.columns(3)  # sentences need the width
     lists = once_for_any_k(result, "nearest", breakdown.nearest, entity)
     for column, which, found in zip(sides, ("composed", "real"), lists, strict=True):
         with column:
@@ -32,7 +33,7 @@ def of_parts(result: Evaluation, entity: int, select: Select, key: str) -> None:
         st.markdown("**The weight of each part**")
         weights = once_for_any_k(result, "part weights", breakdown.part_weights, entity)
         shown = weights[["part", "fitted", "held"]].set_axis(["Part", "Fitted", "Really holds"], axis=1)
-        if result.functions.parts.is_words:
+        if is_words:
             shown = shown.sort_values("Really holds", ascending=False)
         display.table(shown, height=213 if len(shown) > breakdown.NEAREST else "auto")
     st.caption(

@@ -62,14 +62,16 @@ def _flag(marks: Marks, entity_id: str) -> None:
 
 
 def _surroundings(result: Evaluation, entity: int, key: str, shared: str) -> None:
+    others = neighbours.same_combination(result, entity)
     left, right = st.columns(2)
     with left:
         st.markdown("**Others that fail the same way**")
         alike = once_for_any_k(result, "failing alike", neighbours.failing_alike, entity)
         shown = alike[["cosine", "entity"]].rename(columns=str.capitalize)
         display.selectable_table(shown, alike["id"], select, key=f"alike:{key}")
+    if others.empty:
+        return
     with right:
-        others = neighbours.same_combination(result, entity)
         st.markdown(f"**Others with the same {shared}** ({len(others):,})")
         others = others.head(MOST_MEMBERS)
         shown = pd.DataFrame({"Surprise": others["surprise"], "Entity": others.get("text", others["id"])})
