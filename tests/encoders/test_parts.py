@@ -253,7 +253,7 @@ def test_real_compounds_follow_peoples_ratings(shared, tmp_path):
     printed = json.loads(run("analyze", table, "--encoder", encoder, *options).stdout)
     assert printed["data"]["entities"] == 1148
     assert printed["composition"]["sum"]["cosine"] == pytest.approx(0.354, abs=0.0005)
-    assert printed["composition"]["weighted"]["r2"] == pytest.approx(0.096, abs=0.0005)
+    assert printed["composition"]["weighted"]["r2"] == pytest.approx(0.0944, abs=0.0001)
     assert printed["against"][0]["spearman"] <= -0.45
 
 

@@ -81,12 +81,14 @@ def recorded_model(study: Study) -> str:
     return recorded
 
 
-def with_parts(study: Study, parts: PartNames, model: str, progress: Progress = silent) -> Study:
+def with_parts(study: Study, parts: PartNames, model: str, progress: Progress = silent, *, cache: bool = True) -> Study:
     """The study with its parts' own vectors, from the model and layer that made it."""
-    return add_parts(Reading(study, "", {}), parts, model, progress).study
+    return add_parts(Reading(study, "", {}), parts, model, progress, cache=cache).study
 
 
-def add_parts(reading: Reading, parts: PartNames, source: str | WordVectors, progress: Progress = silent) -> Reading:
+def add_parts(
+    reading: Reading, parts: PartNames, source: str | WordVectors, progress: Progress = silent, *, cache: bool = True
+) -> Reading:
     """`source` is a model, or the file of word vectors that the embeddings came from."""
     study, is_words = reading.study, names_words(parts)
     cells = parts_of(study, parts)
@@ -98,7 +100,7 @@ def add_parts(reading: Reading, parts: PartNames, source: str | WordVectors, pro
         label, vectors, missing = source.name, found.layers[0], found.missing
     else:
         label = (encoder := Encoder.parse(source)).label
-        study, vectors, missing = _encode_parts(study, wanted, encoder, progress)
+        study, vectors, missing = _encode_parts(study, wanted, encoder, progress, cache)
     known = {part: vector for part, vector, lacks in zip(wanted, vectors, missing, strict=True) if not lacks}
     notes, left_out = list(study.notes), dict(reading.left_out)
     if unknown := [part for part in wanted if part not in known]:
@@ -124,14 +126,16 @@ def _own_parts(study: Study) -> list[str] | None:
     return [WORDS] if study.parts.is_words else list(study.parts.slots)
 
 
-def _encode_parts(study: Study, wanted: list[str], encoder: Encoder, progress: Progress) -> tuple[Study, Array, Array]:
+def _encode_parts(
+    study: Study, wanted: list[str], encoder: Encoder, progress: Progress, cache: bool
+) -> tuple[Study, Array, Array]:
     """The parts' vectors, and which are missing. A model that the study does not record is tried on a few texts."""
     is_recorded = study.provenance.get("encoder") == str(encoder)
     has_texts = study.texts is not None or study.has_ids
     rows = [] if is_recorded or not has_texts else [i for i, text in enumerate(study.labels) if text.strip()]
     rows = rows[:: max(1, len(rows) // CHECKED_TEXTS)][:CHECKED_TEXTS]
     layer = re.fullmatch(r"(?:layer_)?(\d{1,6})", study.provenance.get("layer", ""))
-    encoded = encode(encoder, [*wanted, *study.labels[rows]], all_layers=bool(layer), progress=progress)
+    encoded = encode(encoder, [*wanted, *study.labels[rows]], all_layers=bool(layer), progress=progress, cache=cache)
     if layer and int(layer[1]) >= len(encoded.layers):
         raise InputError(f"{encoder.label} has no layer {layer[1]}. Name the model that made the embeddings.")
     vectors, own = encoded.layers[int(layer[1]) if layer else -1], study.embeddings[rows]
