@@ -33,11 +33,11 @@ def headline(result: Evaluation) -> None:
 warnings.offer_standardising(view.result())
 view.live(headline)
 warnings.others(view.result())
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True):
     page.link("Failures", "See where the sum fails")
     page.link("Composition", "Compare ways to combine the parts")
-    studies.lead_to("phrases", "Failures", "Look for idioms")
-    studies.lead_to("who", "Composition", "Test word order")
+    page.link("Failures", "Look for idioms", study="phrases")
+    page.link("Composition", "Test word order", study="who")
 text.glossary("What the terms mean", glossary.TERMS)
 
 st.subheader("The two steps", anchor=False)

@@ -8,18 +8,18 @@ from tests.browsing import keyed, settle, visit
 
 
 @pytest.mark.parametrize(
-    ("start", "key", "destination"),
+    ("start", "label", "key", "destination"),
     [
-        ("", "phrases", "Failures"),
-        ("", "who", "Composition"),
-        ("Classroom?lesson=1", "phrases", "Composition"),
-        ("Classroom?lesson=5", "phrases", "Failures"),
-        ("Classroom?lesson=6", "who", "Composition"),
+        ("", "Look for idioms", "phrases", "Failures"),
+        ("", "Test word order", "who", "Composition"),
+        ("Classroom?lesson=1", "Go further", "phrases", "Composition"),
+        ("Classroom?lesson=5", "Go further", "phrases", "Failures"),
+        ("Classroom?lesson=6", "Go further", "who", "Composition"),
     ],
 )
-def test_a_lead_opens_its_page_on_its_study(browser, address, start, key, destination):
+def test_a_lead_opens_its_page_on_its_study(browser, address, start, label, key, destination):
     page = visit(browser, f"{address}/{start}")
-    keyed(page, f"lead_{key}_{destination}").get_by_role("button").click()
+    page.get_by_role("link", name=label).click()
     expect(page).to_have_title(f"{destination} · Composcope")
     settle(page)
     page.wait_for_url(f"**/{destination}?study={key}*")
@@ -27,7 +27,7 @@ def test_a_lead_opens_its_page_on_its_study(browser, address, start, key, destin
 
 @pytest.mark.parametrize(("path", "place"), [("", "overview"), ("Data", "data")])
 def test_each_card_shows_its_whole_title_on_one_line(browser, address, path, place):
-    page = visit(browser, f"{address}/{path}?study=who")
+    page = visit(browser, f"{address}/{path}?study=who&permutations=19")
     titles = [keyed(page, f"{place}_{key}").locator("p").first for key in TITLES]
     assert [title.inner_text() for title in titles] == list(TITLES.values())
     assert all(title.evaluate("p => p.scrollWidth <= p.clientWidth && p.clientHeight < 30") for title in titles)

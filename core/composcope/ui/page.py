@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -161,12 +162,13 @@ def start(name: str, question: str) -> View:
     return view
 
 
-def link(page: str, label: str, icon: str = "arrow_forward") -> None:
+def link(page: str, label: str, icon: str = "arrow_forward", *, study: str | None = None) -> None:
+    query = {studies.OPEN: study} if study else {}
     script = "app.py" if page == "Overview" else f"pages/{page}.py"
     try:
-        st.page_link(script, label=label, icon=f":material/{icon}:")
+        st.page_link(script, label=label, icon=f":material/{icon}:", query_params=query)
     except st.errors.StreamlitAPIException:  # a page that is run as the main script has no others to link to
-        st.markdown(f"[{label}](/{'' if page == 'Overview' else page})")
+        st.markdown(f"[{label}](/{'' if page == 'Overview' else page}?{urlencode(query)})")
 
 
 def _narrowed(whole: Study, chosen: Filter) -> Study:

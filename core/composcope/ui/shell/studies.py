@@ -20,6 +20,7 @@ KNOBS = {
     "interaction": ("Interaction", 3.0, 0.0, "The length of an extra vector for each pair of attributes."),
     "holistic": ("Holistic items", 1.0, 0.02, "The share of entities that ignore their attributes, as idioms do."),
 }
+OPEN = "open"  # the parameter by which a link between pages changes the study
 
 _generated = lru_cache(maxsize=64)(known_answer)
 
@@ -83,6 +84,8 @@ def reopen(workspace: Workspace) -> None:
 
 
 def picker() -> None:
+    if (asked := st.query_params.get(OPEN)) in TITLES:  # it is gone once the page has written its own link
+        choose(asked)
     # The widget has its own key, so that any page may change the study after the sidebar is drawn.
     st.session_state["study_picker"] = current_key()
     names = titles()
@@ -97,13 +100,6 @@ def picker() -> None:
         for name, (label, highest, default, meaning) in KNOBS.items():
             st.session_state.setdefault(name, default)
             st.slider(label, 0.0, highest, step=0.01, help=meaning, **controls.kept(name))
-
-
-def lead_to(key: str, page: str, label: str) -> None:
-    """A link that opens a page on a built-in study."""
-    if st.button(label, key=f"lead_{key}_{page}", type="tertiary", icon=":material/arrow_forward:"):
-        choose(key)
-        st.switch_page(f"pages/{page}.py")
 
 
 def buttons(place: str) -> None:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from composcope.lessons.script import Script, scripts
-from composcope.ui.shell import studies
+from composcope.ui import page
 from composcope.ui.shell.controls import kept
 from composcope.ui.views.classroom import playground
 from composcope.ui.views.classroom.lessons import LESSONS, Desk
@@ -41,7 +41,8 @@ def draw(number: int) -> None:
     else:
         _lesson(number, scripts()[number])
     if number in FURTHER:
-        studies.lead_to(*FURTHER[number])
+        study, destination, label = FURTHER[number]
+        page.link(destination, label, study=study)
     phrases = "The phrases were written and labelled by a model, and their vectors are MiniLM's."
     source = "These vectors are generated at random." if number in GENERATED else phrases
     st.caption(f"{source} The sidebar's study and settings do not change this page.")
