@@ -52,7 +52,8 @@ def kept(key: str) -> dict[str, Any]:
 def _label_columns(study: Study, key: str) -> list[str]:
     """A link or a saved study may have chosen a column with many values, which stays on offer."""
     offered = {*study.label_columns, st.session_state.get(key)}
-    return [name for name in study.columns if name in offered]
+    # The attributes have a filter of their own, so their columns come last.
+    return sorted((name for name in study.columns if name in offered), key=set(study.attribute_columns).__contains__)
 
 
 def filter_controls(study: Study, scope: str) -> Filter:
