@@ -70,7 +70,6 @@ def test_the_sparse_arithmetic_gives_what_the_dense_gives(seed, shape, as_sparse
 @pytest.mark.parametrize("shape", SHAPES[:3])
 def test_shuffles_of_many_rows_equal_literal_refitting(shape, is_sparse, as_sparse, monkeypatch):
     monkeypatch.setattr(additivity, "BATCHED_ROWS", 0)
-    monkeypatch.setattr(additivity, "CACHED_VALUES", 2000)
     if is_sparse:
         as_sparse()
     result = analyze(lexical(3, **shape), permutations=2)
@@ -195,3 +194,13 @@ def test_ranks_screened_in_single_precision_are_exact(offset):
     gaps -= np.diag(gaps).copy()[:, None]
     assert (found.above == (gaps > 1e-11).sum(axis=1)).all()
     assert (found.tied == (np.abs(gaps) <= 1e-11).sum(axis=1)).all()
+
+
+@pytest.mark.parametrize("levels", [(40, 40), (12, 12, 12)])
+def test_ranks_from_factors_equal_those_of_the_predictions(levels):
+    scorer = analyze(lexical(0, levels=levels, rows=3000, dimensions=20), permutations=0).run.scorer
+    places = np.random.default_rng(0).permutation(len(scorer.vectors))
+    quick, plain = scorer._from_coordinates(places).ranks, scorer._streamed(places).ranks
+    assert len(places) > 1200
+    assert (quick.above == plain.above).all()
+    assert (quick.tied == plain.tied).all()

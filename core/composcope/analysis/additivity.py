@@ -14,14 +14,14 @@ from composcope.analysis.arrays import (
     row_dots,
     sum_of_squares,
 )
+from composcope.analysis.factors import gram_root
 from composcope.analysis.models.least_squares import HeldOutWeights, SparseWeights
-from composcope.analysis.retrieval import Ranks, count_rivals, rank_predictions
+from composcope.analysis.retrieval import EveryRow, Ranks, count_rivals, rank_predictions
 from composcope.analysis.shuffles import Stream, p_value, sample_rows
 
 HIGHER_IS_BETTER = {"cosine": True, "hits": True, "l2": False, "fit_residual": False, "r2": True, "mrr": True}
 GRAM_ROWS = 3000  # up to here every row is a query, and the q x q Gram matrix is kept
 BATCHED_ROWS = 400  # up to here, many shuffles are scored at once from that matrix alone
-CACHED_VALUES = 1 << 16
 SAMPLED_QUERIES = 250
 CURVE_LENGTH = 30
 
@@ -57,14 +57,10 @@ class AdditiveScorer:
         self._dense = weights.coefficients @ weights.basis.T + np.diag(weights.own) if is_dense else None
         self.squares = np.concatenate([np.square(double(vectors[c])).sum(axis=1) for c in row_chunks(*vectors.shape)])
         self._inverse_lengths = divide(np.ones(()), np.sqrt(self.squares))
-        self._turned, self._own_cosines = vectors, None
-        if is_small and not is_tiny:
-            gram = double(vectors) @ double(vectors).T
-            self._own_cosines = gram * self._inverse_lengths
-            # Scores need only inner products, which as many dimensions as rows can hold.
-            self._turned = (
-                np.asarray(np.linalg.qr(double(vectors).T, "r")).T if vectors.shape[1] > rows else double(vectors)
-            )
+        # Scores need only inner products, which as many dimensions as rows can hold.
+        is_wide = is_small and not is_tiny and vectors.shape[1] > rows
+        self._turned = gram_root(double(vectors)) if is_wide else vectors
+        self._every_row = EveryRow(double(self._turned)) if is_small and not is_tiny else None
         self.energy = float(self.squares.mean())
         # The mean of the other rows misses row i by q / (q - 1) times its distance from the overall mean.
         variance = sum_of_squares(vectors, column_means(vectors)) / rows
@@ -140,17 +136,10 @@ class AdditiveScorer:
             with_real[chunk] = row_dots(from_others, double(vectors[chunk]))
         predicted_squares = with_self + own * (2 * with_real + own * self.squares)
         cosine, errors, in_sample, lengths = self._from_dots(places, predicted_squares, with_real + own * self.squares)
-        if self._own_cosines is None:
-            predicted = weights.predict(coordinates, places[queries], double(vectors[queries]))
-            return RowScores(cosine, errors, in_sample, rank_predictions(predicted, queries, vectors))
-        with_units, found = coordinates @ vectors.T * self._inverse_lengths, []
-        for block in np.array_split(queries, 1 + len(queries) ** 2 // CACHED_VALUES):
-            rows = slice(block[0], block[-1] + 1)
-            products = coefficients[rows] @ with_units
-            products += own[rows, None] * self._own_cosines[rows]
-            ranks = count_rivals(products, products[np.arange(len(block)), block], lengths[rows])
-            found.append([ranks.above, ranks.tied])
-        return RowScores(cosine, errors, in_sample, Ranks(*np.hstack(found)))
+        if self._every_row is not None:
+            return RowScores(cosine, errors, in_sample, self._every_row.ranks(coefficients, coordinates, own, lengths))
+        predicted = weights.predict(coordinates, places[queries], double(vectors[queries]))
+        return RowScores(cosine, errors, in_sample, rank_predictions(predicted, queries, vectors))
 
     def _from_dots(self, places: Array, predicted_squares: Array, with_real: Array) -> tuple[Array, ...]:
         """Cosines, squared errors, the squared residual in sample, and the predictions' lengths."""

@@ -29,6 +29,12 @@ def inverse_root(gram: Array, rounding: float = 0) -> Array:
     return root
 
 
+def gram_root(vectors: Array) -> Array:
+    """Rows with the same inner products as these, in no more dimensions than there are rows."""
+    factor, pivots, rank, _ = lapack.dpstrf((vectors @ vectors.T).T, lower=1)
+    return np.tril(factor)[np.argsort(pivots), : max(rank, 1)]
+
+
 def positive_inverse(matrix: Array) -> Array:
     lower = lapack.dpotri(lapack.dpotrf(matrix, lower=1)[0], lower=1)[0]
     return lower + np.tril(lower, -1).T

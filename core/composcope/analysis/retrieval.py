@@ -1,13 +1,18 @@
 """Where the true vector ranks among all vectors, by cosine to a prediction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import digamma
 
-from composcope.analysis.arrays import Array, row_chunks, row_dots, unit_rows
+from composcope.analysis.arrays import Array, divide, row_chunks, row_dots, unit_rows
 
 COSINE_ROUNDING = 1e-11
+SINGLE_ROUNDING = float(np.finfo(np.float32).eps) / 2
 SCREENED_FROM = 1000  # vectors
 
 
@@ -61,27 +66,76 @@ def rank_predictions(predicted: Array, true_rows: Array, vectors: Array) -> Rank
     counts = np.zeros((2, len(queries)), dtype=np.intp)
     for chunk in row_chunks(len(vectors), 2 * max(len(queries), vectors.shape[1])):
         units = unit_rows(vectors[chunk])
-        ranks = _screened(queries, units, true_cosines) if len(vectors) >= SCREENED_FROM else None
+        ranks = _by_single_precision(queries, units, true_cosines) if len(vectors) >= SCREENED_FROM else None
         ranks = ranks or count_rivals(queries @ units.T, true_cosines, np.ones(len(queries)))
         counts += ranks.above, ranks.tied
     return Ranks(counts[0], np.maximum(counts[1], 1))
 
 
-def _screened(queries: Array, units: Array, true_cosines: Array) -> Ranks | None:
-    """Single precision decides all but the close calls, which are computed again. None if those are many."""
-    gaps = queries.astype(np.float32) @ units.astype(np.float32).T
-    gaps -= true_cosines.astype(np.float32)[:, None]
-    worst_rounding = (units.shape[1] + 8) * np.finfo(np.float32).eps / 2
-    above = _count(gaps > worst_rounding)
-    close = np.flatnonzero(np.abs(gaps, out=gaps) <= worst_rounding)
-    if len(close) > gaps.size / 200:
+def _by_single_precision(queries: Array, units: Array, true_cosines: Array) -> Ranks | None:
+    rough = queries.astype(np.float32) @ units.astype(np.float32).T
+    doubt = (units.shape[1] + 8) * SINGLE_ROUNDING
+    return screened(rough, true_cosines, doubt, lambda rows, rivals: row_dots(queries[rows], units[rivals]))
+
+
+def screened(
+    rough: Array, true_cosines: Array, doubt: Array | float, exact: Callable[[Array, Array], Array]
+) -> Ranks | None:
+    """Cosines that are right to within `doubt` decide all but the close calls. None if those are many."""
+    is_above = rough > (true_cosines + doubt).astype(np.float32)[:, None]
+    is_close = rough >= (true_cosines - doubt).astype(np.float32)[:, None]
+    is_close ^= is_above
+    close = np.flatnonzero(is_close)
+    if len(close) > rough.size / 200:
         return None
-    rows, rivals = np.unravel_index(close, gaps.shape)
-    exact = row_dots(queries[rows], units[rivals]) - true_cosines[rows]
-    above += np.bincount(rows[exact > COSINE_ROUNDING], minlength=len(queries))
-    return Ranks(above, np.bincount(rows[np.abs(exact) <= COSINE_ROUNDING], minlength=len(queries)))
+    rows, rivals = np.unravel_index(close, rough.shape)
+    gaps = exact(rows, rivals) - true_cosines[rows]
+    above = _count(is_above) + np.bincount(rows[gaps > COSINE_ROUNDING], minlength=len(rough))
+    return Ranks(above, np.bincount(rows[np.abs(gaps) <= COSINE_ROUNDING], minlength=len(rough)))
 
 
 def cosines_to(vector: Array, vectors: Array) -> Array:
     query = unit_rows(vector)
     return np.concatenate([unit_rows(vectors[chunk]) @ query for chunk in row_chunks(*vectors.shape)])
+
+
+class EveryRow:
+    """Ranks the predictions c_i Z + d_i u_i of all rows, from their factors and the rows' own cosines."""
+
+    def __init__(self, vectors: Array) -> None:
+        self._units, self._lengths = unit_rows(vectors), np.sqrt(row_dots(vectors, vectors))
+        self._cosines = self._units @ self._units.T
+        self._rough_cosines = self._cosines.astype(np.float32)
+
+    def ranks(self, coefficients: Any, coordinates: Array, own: Array, lengths: Array) -> Ranks:
+        """`coefficients` may be sparse. `lengths` are the predictions', and 0 for one that has no direction."""
+        scale = divide(np.ones(()), lengths)
+        left, right, own = (
+            sparse.diags_array(scale) @ coefficients,
+            coordinates @ self._units.T,
+            own * self._lengths * scale,
+        )
+
+        def exact(rows: Array, rivals: Array) -> Array:
+            return (left[rows] * right.T[rivals]).sum(axis=1) + own[rows] * self._cosines[rows, rivals]
+
+        everything = np.arange(len(own))
+        terms = np.diff(left.indptr) if sparse.issparse(left) else left.shape[1]
+        doubt = (terms + 8) * SINGLE_ROUNDING * (abs(left) @ np.abs(right).max(axis=1) + np.abs(own))
+        true_cosines = exact(everything, everything)
+        rough_left, rough_right, rough_own = (each.astype(np.float32) for each in (left, right, own[:, None]))
+        found = []
+        for block in row_chunks(len(own), 2 * len(own)):
+            rough = rough_left[block] @ rough_right
+            rough += rough_own[block] * self._rough_cosines[block]
+            rows = everything[block]
+            ranks = screened(rough, true_cosines[block], doubt[block], partial(_among, exact, rows))
+            if ranks is None:
+                cosines = left[block] @ right + own[block, None] * self._cosines[block]
+                ranks = count_rivals(cosines, cosines[np.arange(len(rows)), rows], np.ones(len(rows)))
+            found.append([ranks.above, ranks.tied])
+        return Ranks(*np.hstack(found))
+
+
+def _among(exact: Callable[[Array, Array], Array], rows: Array, picked: Array, rivals: Array) -> Array:
+    return exact(rows[picked], rivals)

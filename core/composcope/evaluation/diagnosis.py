@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -233,10 +234,10 @@ def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = T
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
 
     background = labels[:: 1 + len(labels) // 20_000] if has_texts else labels[:0]
-    everywhere = Counter(word for text in background for word in set(words_of(text)))
+    everywhere = Counter(chain.from_iterable(set(words_of(text)) for text in background))
     names = []
     for group in groups:
-        counts = Counter(word for text in labels[group[:5000]] if has_texts for word in set(words_of(text)))
+        counts = Counter(chain.from_iterable(set(words_of(text)) for text in labels[group[:5000]] if has_texts))
         size = min(len(group), 5000)
         shares = {word: count / size for word, count in counts.items() if count >= max(2, size / 10)}
         lifts = {word: share * len(background) / max(everywhere[word], 1) for word, share in shares.items()}
