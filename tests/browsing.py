@@ -32,8 +32,10 @@ def free_port():
 def serving(*arguments, command=(sys.executable, "-m", "composcope"), **environment):
     """Yields the address and the process of a fresh server, started outside the checkout."""
     port = free_port()
-    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment
     with tempfile.TemporaryDirectory() as folder:
+        environment = (
+            os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "COMPOSCOPE_HOME": f"{folder}/home"} | environment
+        )
         process = subprocess.Popen([*command, "app", "--port", str(port), *arguments], env=environment, cwd=folder)
         try:
             address = f"http://127.0.0.1:{port}"

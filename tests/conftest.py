@@ -34,6 +34,14 @@ def own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty folder for autosaved work."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("COMPOSCOPE_HOME", str(folder))
+    return folder
+
+
 @pytest.fixture(scope="module")
 def browser():
     if browsing.chromium_path() is None:

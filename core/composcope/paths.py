@@ -1,9 +1,9 @@
-"""Where the dashboard's own files and the cache are."""
+"""Where the dashboard's own files, the cache and autosaved work are."""
 
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_dir
+from platformdirs import user_cache_dir, user_data_dir
 
 
 def app_root() -> Path:
@@ -16,3 +16,8 @@ def app_root() -> Path:
 def cache_folder() -> Path:
     """Where downloads and encoded texts are kept. It may not exist yet."""
     return Path(os.environ.get("COMPOSCOPE_CACHE") or user_cache_dir("composcope", appauthor=False)).expanduser()
+
+
+def home_folder() -> Path:
+    """Where the dashboard autosaves work. It may not exist yet."""
+    return Path(os.environ.get("COMPOSCOPE_HOME") or user_data_dir("composcope", appauthor=False)).expanduser()

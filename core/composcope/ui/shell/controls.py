@@ -1,7 +1,6 @@
 """The sidebar's settings. Every page draws them, so they stay put from page to page."""
 
 from dataclasses import asdict
-from typing import Any
 
 import streamlit as st
 
@@ -11,6 +10,7 @@ from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from composcope.ui.shell.marks import marks_of
+from composcope.ui.widgets.forms import kept
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
 REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
@@ -39,14 +39,6 @@ def restore(scope: str, workspace: Workspace) -> None:
     restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
     st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
     marks.found, marks.flags = list(workspace.filter.found), dict(workspace.flags)
-
-
-def kept(key: str) -> dict[str, Any]:
-    """Arguments for a widget whose value outlives its page."""
-    if key in st.session_state:
-        # A restored value is sent only once, and a widget that mounts later would report its default instead.
-        st.session_state[key] = st.session_state[key]
-    return {"key": key, "persist_state": "session"}
 
 
 def _label_columns(study: Study, key: str) -> list[str]:

@@ -14,6 +14,7 @@ from composcope.serving.recipes import Origin
 from composcope.study import Study
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import controls
+from composcope.ui.widgets import forms
 
 KNOBS = {
     "noise": ("Noise", 3.0, 0.5, "How far each entity strays from its combination. An attribute has length 1."),
@@ -99,7 +100,7 @@ def picker() -> None:
     if current_key() == "known":
         for name, (label, highest, default, meaning) in KNOBS.items():
             st.session_state.setdefault(name, default)
-            st.slider(label, 0.0, highest, step=0.01, help=meaning, **controls.kept(name))
+            st.slider(label, 0.0, highest, step=0.01, help=meaning, **forms.kept(name))
 
 
 def buttons(place: str) -> None:

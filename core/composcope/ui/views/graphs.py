@@ -19,8 +19,7 @@ from composcope.training.graphs.settings import suited_to
 from composcope.training.graphs.sources import Loaded, named_graph, own_graph
 from composcope.ui.shell import studies
 from composcope.ui.views.compare import sweeps
-from composcope.ui.views.data import upload
-from composcope.ui.widgets import consent, text
+from composcope.ui.widgets import consent, forms, text
 
 OWN = "My own triples or ratings"
 
@@ -94,11 +93,11 @@ def _named_loader(key: str) -> Callable[[Progress], Loaded]:
 def _own_loader() -> Callable[[Progress], Loaded] | None:
     left, right = st.columns(2)
     with left:
-        triples, _ = upload.file_input(
+        triples, _ = forms.file_input(
             "Triples or ratings", "Head, relation, tail; or user, item, rating.", key="triples"
         )
     with right:
-        labels, _ = upload.file_input("Attributes", "With an id column. They never enter training.", key="graph_labels")
+        labels, _ = forms.file_input("Attributes", "With an id column. They never enter training.", key="graph_labels")
     if triples is None:
         return None
     return lambda _: own_graph(triples, labels, Choices())

@@ -4,10 +4,10 @@ import streamlit as st
 
 from composcope.lessons.script import Script, scripts
 from composcope.ui import page
-from composcope.ui.shell.controls import kept
 from composcope.ui.views.classroom import playground
 from composcope.ui.views.classroom.lessons import LESSONS, Desk
 from composcope.ui.widgets import display, text
+from composcope.ui.widgets.forms import kept
 
 PLAYGROUND = len(LESSONS) + 1
 GENERATED = (3, 7)

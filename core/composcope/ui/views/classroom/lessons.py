@@ -14,8 +14,8 @@ from composcope.lessons import adding, idioms, interactions, noise, offset, orde
 from composcope.lessons import figures as charts
 from composcope.lessons.phrases import sentences
 from composcope.lessons.script import Outcome
-from composcope.ui.shell.controls import kept
 from composcope.ui.views.classroom import own_text
+from composcope.ui.widgets.forms import kept
 
 T = TypeVar("T")
 Shown = tuple[Outcome, Chart]

@@ -11,8 +11,8 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
 from composcope.serving.cache import Recent
 from composcope.serving.policy import policy
-from composcope.ui.shell.controls import kept
 from composcope.ui.widgets import text
+from composcope.ui.widgets.forms import kept
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ import streamlit as st
 
 from composcope.lessons import figures as charts
 from composcope.lessons import phrases, playground
-from composcope.ui.shell.controls import kept
 from composcope.ui.views.classroom import own_text
 from composcope.ui.widgets import display, text
+from composcope.ui.widgets.forms import kept
 
 
 def whole_and_parts() -> None:

@@ -19,7 +19,7 @@ from composcope.readers.files.source import Source
 from composcope.serving.recipes import Origin
 from composcope.serving.tasks import Task
 from composcope.ui.views.data import upload
-from composcope.ui.widgets import display, text
+from composcope.ui.widgets import display, forms, text
 
 POOLING_NAMES = {"auto": "The model's own, or mean", "mean": "Mean", "cls": "First token (CLS)", "last": "Last token"}
 PASTE_HELP = "The parts are the words. If every line has two words, or every line three, each place is a slot."
@@ -49,7 +49,7 @@ def _start_on_request(inputs: DeltaGenerator) -> None:
     left, right = inputs.columns(2)
     with left:
         hint = "A table with a column of texts, or plain sentences, one to a line."
-        source, token = upload.file_input("Texts", hint, key="texts")
+        source, token = forms.file_input("Texts", hint, key="texts")
         pasted = st.text_area(
             "Or paste phrases or sentences, one to a line",
             placeholder="red car\nred tape\nblack car\nblack sheep",
@@ -80,7 +80,7 @@ def _start_on_request(inputs: DeltaGenerator) -> None:
 def _read_file(source: Source, token: str, kind: str, below_parts: DeltaGenerator) -> tuple[Contents, Choices]:
     choices = replace(upload.reading_options(token), parts=WORDS if kind == upload.THE_WORDS else None)
     key = token, choices.header, choices.parts
-    contents = upload.remembered("texts_opened", key, lambda: open_attributes(source, choices))
+    contents = forms.remembered("texts_opened", key, lambda: open_attributes(source, choices))
     if kind == upload.COLUMNS:
         with below_parts:
             choices = replace(choices, parts=upload.choose_part_columns(attribute_side(contents, choices), token))

@@ -1,9 +1,7 @@
 """Opening users' files: what was understood, and the means to change it."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -18,13 +16,11 @@ from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.readers.templates import templates
-from composcope.serving.policy import policy
 from composcope.serving.recipes import Origin
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import studies
 from composcope.ui.widgets import display, text
-
-T = TypeVar("T")
+from composcope.ui.widgets.forms import file_input, remembered
 
 MOST_LISTED_COLUMNS = 300
 ROLE_HELP = (
@@ -39,29 +35,6 @@ PARTS_HELP = (
 )
 PART_COLUMNS_HELP = "Such as the two halves of a compound. Each part is given its own vector, and is an attribute."
 AUTOMATIC = {"Automatic": None, "Yes": True, "No": False}
-
-
-def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
-    """The last value made for this slot, if its key is the same. It stays in this viewer's own state."""
-    if st.session_state.get(slot, (None,))[0] != key:
-        st.session_state.pop(slot, None)
-        with st.spinner("Reading…"):
-            st.session_state[slot] = key, make()
-    return st.session_state[slot][1]
-
-
-def file_input(label: str, hint: str, *, key: str) -> tuple[Source | None, str]:
-    """An upload or a path, and a token that changes when it does."""
-    upload = st.file_uploader(label, key=f"{key}_file", help=hint, max_upload_size=policy().limits.upload_bytes >> 20)
-    field: dict[str, Any] = {"placeholder": "or a path on this computer", "label_visibility": "collapsed"}
-    path = st.text_input(f"{label}: path", key=f"{key}_path", **field) if policy().trusts_visitors else ""
-    if upload is not None:
-        return Source(upload.name, upload.getvalue(), policy().limits), upload.file_id
-    if path.strip():
-        source = Source.at(path.strip().strip('"'))
-        changed = source.content.stat().st_mtime_ns if isinstance(source.content, Path) else 0
-        return source, f"{path}:{changed}"
-    return None, ""
 
 
 def upload_embeddings() -> None:

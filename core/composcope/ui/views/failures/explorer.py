@@ -14,10 +14,10 @@ from composcope.figures.chart import Chart
 from composcope.serving.cache import once_for_any_k
 from composcope.serving.policy import policy
 from composcope.ui.shell import studies
-from composcope.ui.shell.controls import kept
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import entity
 from composcope.ui.widgets import display
+from composcope.ui.widgets.forms import kept
 
 MOST_ROWS = 20_000
 PLOTS = ("Map", "Close-up", "Errors")

@@ -18,9 +18,8 @@ from composcope.training.syntax.sources import named_trees
 from composcope.training.syntax.stored import built_in_result
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import EXAMPLE, Tree, parse_trees, read_trees
-from composcope.ui.views.data import upload
 from composcope.ui.views.data.encode import MODEL_HELP
-from composcope.ui.widgets import consent, display, text
+from composcope.ui.widgets import consent, display, forms, text
 
 OWN = "My own trees"
 MOST_RESULTS = 8
@@ -103,7 +102,7 @@ def _named_trees(key: str) -> Loader:
 def _own_trees() -> tuple[str, Loader | None]:
     left, right = st.columns(2)
     with left:
-        source, _ = upload.file_input("A file of trees", f"In Penn-style brackets, as in {EXAMPLE}.", key="trees")
+        source, _ = forms.file_input("A file of trees", f"In Penn-style brackets, as in {EXAMPLE}.", key="trees")
     pasted = right.text_area("Or paste them", placeholder=EXAMPLE, height=150, key="pasted_trees")
     if source is not None:
         return source.name, lambda _: read_trees(source)

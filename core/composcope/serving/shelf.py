@@ -1,0 +1,91 @@
+"""Autosaved work: a folder for each item, in the user's data folder. A classroom has none, and sees none."""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO, TypeVar
+
+from composcope.errors import InputError
+from composcope.files import replacing
+from composcope.paths import home_folder
+from composcope.serving.policy import policy
+
+T = TypeVar("T")
+
+FORMAT = 1
+ABOUT = "about.json"
+KINDS = {"studies": "Study", "sweeps": "Sweep", "graphs": "Graph run", "syntax": "Syntax run", "paper": "Paper run"}
+
+
+@dataclass(frozen=True)
+class Item:
+    """`key` names the folder, so it is a digest or a random id, never users' text."""
+
+    kind: str
+    key: str
+
+    @property
+    def folder(self) -> Path:
+        return home_folder() / self.kind / self.key
+
+    @property
+    def title(self) -> str:
+        try:
+            return self.read(ABOUT, lambda path: str(json.loads(path.read_bytes())["title"]))
+        except InputError:
+            return self.key
+
+    @property
+    def changed(self) -> datetime:
+        return datetime.fromtimestamp(self.folder.stat().st_mtime).astimezone()
+
+    def keep(self, title: str, name: str, write: Callable[[IO[bytes]], object]) -> None:
+        """Write one file of the item, and list it. A title that it already has stays."""
+        self.write(name, write)
+        if not (self.folder / ABOUT).exists():
+            self.rename(title)
+
+    def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
+        if not policy().trusts_visitors:
+            return
+        try:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self.folder / name) as stream:
+                write(stream)
+        except (OSError, InputError) as error:
+            reason = getattr(error.__cause__ or error, "strerror", error)
+            raise InputError(
+                f"This work could not be autosaved in {home_folder()} ({reason}). It stays open until the page is "
+                "reloaded. Free some space, or set COMPOSCOPE_HOME to another folder."
+            ) from error
+
+    def read(self, name: str, read: Callable[[Path], T]) -> T:
+        path = self.folder / name
+        try:
+            return read(path)
+        except MemoryError:
+            raise
+        except Exception as error:  # a damaged file can fail in any way
+            raise InputError(
+                f"The autosaved file {path} is damaged or from a later version, so it is left as it is. "
+                "Restore it from a backup, or delete it on the Data page."
+            ) from error
+
+    def rename(self, title: str) -> None:
+        self.write(ABOUT, lambda stream: stream.write(json.dumps({"format": FORMAT, "title": title}).encode()))
+
+    def delete(self) -> None:
+        try:
+            if policy().trusts_visitors and self.folder.exists():
+                shutil.rmtree(self.folder)
+        except OSError as error:
+            raise InputError(f"{self.folder} cannot be deleted ({error.strerror}). Check its permissions.") from error
+
+
+def items(kind: str) -> list[Item]:
+    """Oldest first."""
+    listed = sorted(home_folder().glob(f"{kind}/*/{ABOUT}")) if policy().trusts_visitors else []
+    return sorted((Item(kind, about.parent.name) for about in listed), key=lambda item: item.changed)
