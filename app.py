@@ -5,10 +5,10 @@ import streamlit as st
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers, glossary
 from composcope.figures import additivity, baselines, linearity
-from composcope.paths import app_root
 from composcope.serving.cache import once
 from composcope.ui import page
 from composcope.ui.shell import studies
+from composcope.ui.views import overview
 from composcope.ui.widgets import display, text, warnings
 
 view = page.start("Overview", "Is the whole the sum of its parts?")
@@ -16,6 +16,7 @@ view = page.start("Overview", "Is the whole the sum of its parts?")
 
 def headline(result: Evaluation) -> None:
     text.answer(once(result, "overall", answers.overall))
+    overview.what_is_tested(result)
     text.verdict(result.verdict)
     first, second, third = st.columns([6, 5, 5])
     with first:
@@ -34,14 +35,12 @@ warnings.offer_standardising(view.result())
 view.live(headline)
 warnings.others(view.result())
 with st.container(horizontal=True):
-    page.link("Failures", "See where the sum fails")
     page.link("Composition", "Compare ways to combine the parts")
     page.link("Failures", "Look for idioms", study="phrases")
     page.link("Composition", "Test word order", study="who")
 text.glossary("What the terms mean", glossary.TERMS)
 
-st.subheader("The two steps", anchor=False)
-st.image(str(app_root() / "assets" / "two-steps.svg"), width="stretch")
+overview.two_steps()
 st.subheader("Try another study", anchor=False)
 studies.buttons("overview")
 page.link("Data", "Bring your own embeddings")

@@ -34,6 +34,8 @@ def one_component(result: Evaluation) -> None:
             ["Weight", "Loading"],
             horizontal=True,
             help="Weights build the component. Loadings are correlations with it, and steadier when columns overlap.",
+            key="measure",
+            persist_state="session",
         ).lower()
     left, right = st.columns(2)
     with left:

@@ -38,6 +38,15 @@ def about_causes(run: Run) -> list[str]:
     return [note] if tested > most else []
 
 
+def by_surprise(run: Run) -> Array:
+    """The entities that can be composed, most surprising first, without the cost of finding causes."""
+    if run.residual_model is None:
+        return np.arange(0)
+    residuals = run.residuals
+    ranked = np.flatnonzero(np.isfinite(residuals.surprise) & (residuals.per_entity(residuals.leverage) != 1))
+    return ranked[np.argsort(-residuals.surprise[ranked], kind="stable")]
+
+
 def untested_table(run: Run) -> pd.DataFrame:
     blank = dict.fromkeys(MEASURES, np.nan)
     return _described(run).assign(**blank, cause="untested", evidence=run.untestable).join(_unused_columns(run.study))

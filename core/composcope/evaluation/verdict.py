@@ -87,9 +87,9 @@ def _held_out_doubt(run: Run, held_out: float) -> str:
 def _above_chance(run: Run, r2: Score, baselines: Baselines) -> tuple[Answer, str]:
     answer, test = _by_p(r2.p_matched, len(r2.null), run.matched.can_reach_alpha)
     shuffled = r2.matched_null.mean() if len(r2.null) else np.nan
-    evidence = f"The paper's fit has R² {r2.value:z.2f}{_shuffled(run, shuffled)} (size-matched, {test})."
+    evidence = f"The paper's plain sum has R² {r2.value:z.2f}{_shuffled(run, shuffled)} (size-matched, {test})."
     if answer == "no" and not run.settings.blocks and _by_gap(baselines.gap("tuned", "mean")) == "yes":
-        return "yes", f"{evidence} That fit lacks an intercept; tuned ridge beats even the mean, as chance does not."
+        return "yes", f"{evidence} That sum lacks an offset; tuned ridge beats even the mean, as chance does not."
     if run.design.is_binary and run.design.combinations < run.design.rows:
         evidence += " Without grouping, these combinations were not unseen."
     return answer, evidence
@@ -98,7 +98,10 @@ def _above_chance(run: Run, r2: Score, baselines: Baselines) -> tuple[Answer, st
 def _above_mean(baselines: Baselines) -> tuple[Answer, str]:
     gap = baselines.gap("tuned", "mean")
     answer = _by_gap(gap)
-    evidence = f"Tuned ridge has R² {gap.value:z.2f} (95% interval {gap.low:z.2f} to {gap.high:z.2f}); the mean has 0."
+    evidence = (
+        f"Tuned ridge, a sum with an offset and a penalty, has R² {gap.value:z.2f} "
+        f"(95% interval {gap.low:z.2f} to {gap.high:z.2f}); the mean has 0."
+    )
     if answer == "unclear" and gap.high < NEGLIGIBLE:
         answer, evidence = "no", f"{evidence} Any gain is under {NEGLIGIBLE:.0%}."
     elif answer == "unclear":

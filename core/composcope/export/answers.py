@@ -120,7 +120,8 @@ def overall(result: Evaluation) -> str:
     ]
     held = [doubt for doubt, holds in doubts if holds]
     caveat = f", but {', and '.join(held)}" if held else ""
-    return f"In {size}, sums of attributes explain {explained:.0%} of how {rows} differ{caveat}.{_composable(result)}"
+    found = f"tuned sums of attributes explain {explained:.0%} of how {rows} differ"
+    return f"In {size}, {found}{caveat}.{_composable(result)}"
 
 
 def _composable(result: Evaluation) -> str:

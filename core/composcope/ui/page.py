@@ -22,19 +22,20 @@ from composcope.ui.shell import controls, links, memory, sharing, studies
 from composcope.ui.shell.marks import marks_of
 from composcope.ui.widgets import display, text
 
-PAGES = {
-    "Overview": "home",
-    "Data": "database",
-    "Linearity": "show_chart",
-    "Additivity": "add_circle",
-    "Composition": "merge",
-    "Failures": "troubleshoot",
-    "Compare": "compare_arrows",
-    "Graphs": "hub",
-    "Syntax": "account_tree",
-    "Classroom": "school",
-    "Paper": "article",
+MENU = {
+    "Start": {"Overview": "home", "Data": "database"},
+    "Test the study": {
+        "Linearity": "show_chart",
+        "Additivity": "add_circle",
+        "Composition": "merge",
+        "Failures": "troubleshoot",
+        "Compare": "compare_arrows",
+    },
+    "Train": {"Graphs": "hub", "Syntax": "account_tree"},
+    "Learn": {"Classroom": "school", "Paper": "article"},
 }
+PAGES = [page for group in MENU.values() for page in group]
+WITHOUT_STUDY = (*MENU["Train"], *MENU["Learn"])
 FIRST_WAIT = 4.0
 
 _filtered: Recent[Study] = Recent(12)
@@ -135,10 +136,13 @@ def start(name: str, question: str) -> View:
     st.logo(str(assets / "logo.svg"), size="large", icon_image=str(assets / "icon.svg"))
     memory.guard()
     links.follow()
-    with st.sidebar:
-        with st.container(key="menu", gap=None):
-            for page, icon in PAGES.items():
+    with st.sidebar, st.container(key="menu", gap=None):
+        for group, pages in MENU.items():
+            st.caption(group)
+            for page, icon in pages.items():
                 link(page, page, icon)
+    # Hidden, not left out: the page's link still carries the values that these controls hold.
+    with st.sidebar, st.container(key="idle_controls" if name in WITHOUT_STUDY else "study_controls"):
         studies.picker()
         study = studies.current()
         chosen = controls.filter_controls(study, studies.current_key())

@@ -14,6 +14,7 @@ from composcope.export.summary import baseline_table, composable_table, predicto
 from composcope.figures import baselines, shares
 from composcope.serving.cache import once, once_for_any_k
 from composcope.ui.widgets import display, text
+from composcope.ui.widgets.forms import kept
 
 MOST_PAIRS = 200
 
@@ -34,7 +35,7 @@ def against_baselines(result: Evaluation) -> None:
     left, right = st.columns(2)
     with right:
         key = st.segmented_control(
-            "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k)
+            "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k), **kept("score")
         )
         display.table(once(result, "best first", _best_first))
     with left:
@@ -81,7 +82,7 @@ def harder_split(result: Evaluation) -> None:
     places = sorted(zip(*together.nonzero(), strict=True), key=lambda place: -together[place])[:MOST_PAIRS]
     pairs = {f"{names[shown[i]]} + {names[shown[j]]}": (names[shown[i]], names[shown[j]]) for i, j in places}
     left, right = st.columns(2)
-    pair = left.selectbox("Hold out every row that has", list(pairs))
+    pair = left.selectbox("Hold out every row that has", list(pairs), **kept(f"hold_out:{result.study.digest}"))
     try:
         scores = once(result, "hold out", Evaluation.hold_out, *pairs[pair]) if pair else None
     except InputError as problem:

@@ -10,6 +10,7 @@ from composcope.export.display import number
 from composcope.figures.order import READING, agreement
 from composcope.serving.cache import once
 from composcope.ui.widgets import display, text
+from composcope.ui.widgets.forms import kept
 
 MOST_PAIRS = 50
 
@@ -19,7 +20,9 @@ def draw(result: Evaluation) -> None:
     if not (choices := once(result, "swappable", lambda each: swappable(each.study))):
         return
     st.subheader("Do the vectors know who does what?", anchor=False)
-    columns = st.selectbox("Swap the words of", choices, format_func=" and ".join) if len(choices) > 1 else choices[0]
+    columns = choices[0]
+    if len(choices) > 1:
+        columns = st.selectbox("Swap the words of", choices, format_func=" and ".join, **kept(f"swap:{choices}"))
     try:
         with st.spinner("Holding out each pair of words"):
             swap = result.swap(*columns)

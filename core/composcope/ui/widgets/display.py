@@ -28,6 +28,8 @@ def chart(figure: Chart, reading: str = "", *, key: str, on_select: Callable[[li
 
     kind = st.session_state.get("chart_format", "png")
     saving = {"format": kind, "filename": key, "scale": 3 if kind == "png" else 1}
+    if on_select is None:  # a swipe scrolls the page, and the toolbar still offers a zoom
+        figure = Chart(figure.layout | {"dragmode": False}, figure.traces)
     st.plotly_chart(
         figure.unchecked(),
         key=key,

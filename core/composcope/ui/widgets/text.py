@@ -21,8 +21,9 @@ def answer(sentence: str) -> None:
     st.html(f'<p class="answer">{escape(sentence)}</p>')
 
 
-def quote(text: str, detail: str = "") -> None:
-    st.html(f'<div class="entity"><p>{escape(text)}</p><small>{escape(detail)}</small></div>')
+def quote(text: str, detail: str = "", *, is_failure: bool = True) -> None:
+    kind = "entity" if is_failure else "entity ordinary"
+    st.html(f'<div class="{kind}"><p>{escape(text)}</p><small>{escape(detail)}</small></div>')
 
 
 def verdict(findings: list[Finding]) -> None:
