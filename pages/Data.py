@@ -3,22 +3,19 @@ import streamlit as st
 
 from composcope.errors import counted
 from composcope.figures import data
+from composcope.serving.policy import policy
 from composcope.ui import page
 from composcope.ui.shell import studies
-from composcope.ui.views.data import encode, public_studies, upload
+from composcope.ui.views.data import encode, kept, public_studies, upload
 from composcope.ui.widgets import display, text
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 48
 
 view = page.start("Data", "What is being tested?")
-whole = view.whole
-text.answer(
-    f"{whole.name}: {counted(len(whole), 'entity', 'entities')}, each with a vector of "
-    f"{counted(whole.embeddings.shape[1], 'dimension')}, and {counted(len(whole.attribute_names), 'attribute')}."
-)
+key, opening = studies.current_key(), st.container()
 
-built_in, public, own, texts = st.tabs(
-    ["Built-in studies", "Public studies", "Upload embeddings", "Encode texts"], key="source"
+built_in, public, own, texts, work = st.tabs(
+    ["Built-in studies", "Public studies", "Upload embeddings", "Encode texts", "Your work"], key="source"
 )
 with built_in:
     studies.buttons("data")
@@ -26,10 +23,26 @@ with public:
     public_studies.choose_public_study()
 with own:
     upload.upload_embeddings()
+    if not policy().trusts_visitors:
+        st.caption(kept.where())
 with texts:
     encode.encode_texts()
+with work:
+    kept.list_work()
+if studies.current_key() != key:
+    st.rerun()
 
-study = view.study
+# Only now, since a filter that leaves nothing ends the page, and the tabs must still be there.
+with opening:
+    study, whole = view.study, view.whole
+    before = f"{counted(len(whole), 'entity', 'entities')} and {counted(len(whole.attribute_names), 'attribute')}"
+    in_force = {"the filter": any(view.filter.keywords().values()), "the found attributes": view.filter.found}
+    changes = " and ".join(name for name, is_on in in_force.items() if is_on)
+    text.answer(
+        f"{studies.titles()[key]}: {counted(len(study), 'entity', 'entities')}, each with a vector of "
+        f"{counted(study.embeddings.shape[1], 'dimension')}, and {counted(len(study.attribute_names), 'attribute')}."
+        + (f" Without {changes}, it has {before}." if changes else "")
+    )
 st.subheader("The current study", anchor=False)
 st.caption(text.literal(" · ".join(f"{topic.capitalize()}: {fact}" for topic, fact in study.provenance.items())))
 text.notes(study.notes, "noted while reading")

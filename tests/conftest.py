@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -62,10 +63,22 @@ def pages_closed(request):
 
 
 @pytest.fixture(scope="module")
-def address(browser):
+def served_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("served")
+
+
+@pytest.fixture(scope="module")
+def address(browser, served_home):
     """A server that has answered no page yet."""
-    with browsing.serving() as (found, _):
+    with browsing.serving(COMPOSCOPE_HOME=str(served_home)) as (found, _):
         yield found
+
+
+@pytest.fixture(autouse=True)
+def nothing_autosaved(request):
+    """One test's flags and studies must not reach the next test of the same server."""
+    if "served_home" in request.fixturenames:
+        shutil.rmtree(request.getfixturevalue("served_home"), ignore_errors=True)
 
 
 def require_model(name):

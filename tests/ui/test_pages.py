@@ -12,6 +12,7 @@ from streamlit.testing.v1 import AppTest
 from composcope import Study
 from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
+from composcope.serving.desk import Desk
 from composcope.ui.page import PAGES
 from tests.conftest import ROOT
 from tests.worlds import LOUD, grid, unrepeated
@@ -20,7 +21,8 @@ from tests.worlds import LOUD, grid, unrepeated
 def open_page(name, own=None, **state):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
     if own is not None:
-        state |= {"own_studies": {"own:0000": own}, "study": "own:0000"}
+        (desk := Desk()).add("own:0000", own)
+        state |= {"own_studies": desk, "study": "own:0000"}
     for key, value in ({"permutations": 19} | state).items():
         app.session_state[key] = value
     if name != "Overview":

@@ -1,5 +1,7 @@
 """Sharing and classroom mode, in a real browser."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import psutil
@@ -11,14 +13,25 @@ from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
 from composcope.ui.page import PAGES
 from tests.browsing import click_row, go_to, keyed, serving, settle, traces, upload, visit
+from tests.conftest import ROOT
+from tests.serving.test_desk import contents
 from tests.ui.test_pages import open_page
 
 MARKUP = '<img src=x onerror="document.title=1"><s>x</s> **b** ![i](y) :red[r] $a$'
 
 
 @pytest.fixture(scope="module")
-def classroom(browser):
-    with serving("--classroom", "--address", "127.0.0.1") as (address, _):
+def teachers_folders(tmp_path_factory):
+    """With work of the teacher's own in one."""
+    folders = {name: tmp_path_factory.mktemp("teacher") for name in ("COMPOSCOPE_HOME", "COMPOSCOPE_CACHE", "TMPDIR")}
+    shutil.copytree(ROOT / "tests" / "saved" / "home-1", folders["COMPOSCOPE_HOME"], dirs_exist_ok=True)
+    return folders
+
+
+@pytest.fixture(scope="module")
+def classroom(browser, teachers_folders):
+    environment = {name: str(folder) for name, folder in teachers_folders.items()}
+    with serving("--classroom", "--address", "127.0.0.1", **environment) as (address, _):
         yield address
 
 
@@ -37,6 +50,14 @@ def use_upload(page, path):
     upload(page, "embeddings", path)
     page.get_by_role("button", name="Use this study").click()
     settle(page)
+
+
+def save_flag(page, note):
+    page.get_by_role("button", name="flag Flag").click()
+    page.get_by_role("textbox", name="Note").fill(note)
+    page.get_by_role("button", name="Save flag").click()
+    expect(page.get_by_role("button", name="flag Flagged")).to_be_visible()
+    page.keyboard.press("Escape")
 
 
 def test_by_default_the_server_listens_on_loopback_alone(address):
@@ -112,16 +133,28 @@ def test_the_report_opens_offline_and_saves_its_charts(browser, tmp_path):
         assert download.value.path().read_bytes().startswith(start)
 
 
-def test_two_viewers_uploads_are_kept_apart(browser, classroom, tmp_path):
+def test_two_visitors_work_outlives_a_reload_apart_and_off_the_disk(browser, classroom, teachers_folders, tmp_path):
+    before = [contents(folder) for folder in teachers_folders.values()]
     pages = {name: visit(browser, f"{classroom}/Data") for name in ("first", "second")}
     for name, page in pages.items():
         use_upload(page, table_file(tmp_path, f"{name}.csv"))
+    go_to(pages["first"], "Failures")
+    save_flag(pages["first"], "mine")
+    go_to(pages["first"], "Data")
     for name, page in pages.items():
-        go_to(page, "Overview")
+        page.reload()
         expect(page.locator(".answer")).to_contain_text(f"{name}.csv")
+        settle(page)
+        page.get_by_role("tab", name="Your work").click()
+        expect(keyed(page, "kept").locator("strong")).to_have_text([f"{name}.csv"])
+        assert ("1 flag" in keyed(page, "kept").inner_text()) == (name == "first")
+        assert not any(cookie["value"] in page.url for cookie in page.context.cookies())
         keyed(page, "study_picker").get_by_role("combobox").click()
         expect(page.get_by_role("option")).to_have_text([*TITLES.values(), f"{name}.csv"])
-    expect(visit(browser, pages["first"].url).locator(".answer")).to_contain_text("Requests")
+    pages["second"].goto(pages["first"].url)
+    expect(pages["second"].locator(".answer")).to_contain_text("Requests")
+    expect(pages["second"].get_by_text("Another study is shown")).to_be_visible()
+    assert [contents(folder) for folder in teachers_folders.values()] == before
 
 
 def test_a_classroom_caps_uploads(browser, classroom, tmp_path):

@@ -220,4 +220,4 @@ def test_nothing_of_an_upload_goes_into_the_link():
     state = {"containing:own:0000": "red", "blocks:own:0000": "size", "entity": "tiny red cup 1", "k": 3}
     app = open_page("Failures", own=known_answer(), **state)
     assert set(app.query_params) == {"study", "k", "permutations"}
-    assert "private" in app.query_params["study"]
+    assert "own:0000" in app.query_params["study"]

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,7 +18,14 @@ T = TypeVar("T")
 
 FORMAT = 1
 ABOUT = "about.json"
-KINDS = {"studies": "Study", "sweeps": "Sweep", "graphs": "Graph run", "syntax": "Syntax run", "paper": "Paper run"}
+KINDS = {
+    "studies": "Study",
+    "marks": "Marks on a built-in study",
+    "sweeps": "Sweep",
+    "graphs": "Graph run",
+    "syntax": "Syntax run",
+    "paper": "Paper run",
+}
 
 
 @dataclass(frozen=True)
@@ -40,17 +48,33 @@ class Item:
 
     @property
     def changed(self) -> datetime:
-        return datetime.fromtimestamp(self.folder.stat().st_mtime).astimezone()
+        with suppress(OSError):  # another tab may have just deleted it
+            return datetime.fromtimestamp(self.folder.stat().st_mtime).astimezone()
+        return datetime.now().astimezone()
+
+    @property
+    def size(self) -> int:
+        total = 0
+        for path in self.folder.rglob("*"):
+            with suppress(OSError):
+                total += path.stat().st_size
+        return total
+
+    def has(self, name: str) -> bool:
+        with suppress(OSError):
+            return policy().trusts_visitors and (self.folder / name).exists()
+        return False
 
     def keep(self, title: str, name: str, write: Callable[[IO[bytes]], object]) -> None:
         """Write one file of the item, and list it. A title that it already has stays."""
         self.write(name, write)
-        if not (self.folder / ABOUT).exists():
+        if not self.has(ABOUT):
             self.rename(title)
 
     def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
         if not policy().trusts_visitors:
             return
+        self._require_known_format()
         try:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             with replacing(self.folder / name) as stream:
@@ -58,11 +82,14 @@ class Item:
         except (OSError, InputError) as error:
             reason = getattr(error.__cause__ or error, "strerror", error)
             raise InputError(
-                f"This work could not be autosaved in {home_folder()} ({reason}). It stays open until the page is "
-                "reloaded. Free some space, or set COMPOSCOPE_HOME to another folder."
+                f"This work could not be autosaved in {home_folder()} ({reason}). A reload or a restart may lose "
+                "it. Free some space, or set COMPOSCOPE_HOME to another folder."
             ) from error
 
     def read(self, name: str, read: Callable[[Path], T]) -> T:
+        if not policy().trusts_visitors:
+            raise InputError("A classroom shows no autosaved work. Open it on your own computer.")
+        self._require_known_format()
         path = self.folder / name
         try:
             return read(path)
@@ -71,7 +98,7 @@ class Item:
         except Exception as error:  # a damaged file can fail in any way
             raise InputError(
                 f"The autosaved file {path} is damaged or from a later version, so it is left as it is. "
-                "Restore it from a backup, or delete it on the Data page."
+                "Restore it from a backup or remove it. The Data page can delete the whole item."
             ) from error
 
     def rename(self, title: str) -> None:
@@ -83,6 +110,18 @@ class Item:
                 shutil.rmtree(self.folder)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be deleted ({error.strerror}). Check its permissions.") from error
+
+    def _require_known_format(self) -> None:
+        """A damaged title is no reason to lose the rest."""
+        try:
+            is_later = json.loads((self.folder / ABOUT).read_bytes())["format"] > FORMAT
+        except (OSError, ValueError, LookupError, TypeError):
+            return
+        if is_later:
+            raise InputError(
+                f"The autosaved work in {self.folder} is from a later version, so it is left as it is. "
+                "Upgrade Composcope to open it."
+            )
 
 
 def items(kind: str) -> list[Item]:

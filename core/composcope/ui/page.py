@@ -18,7 +18,7 @@ from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
-from composcope.ui.shell import controls, links, memory, sharing, studies
+from composcope.ui.shell import autosave, controls, links, memory, sharing, studies
 from composcope.ui.shell.marks import marks_of
 from composcope.ui.widgets import display, text
 
@@ -135,6 +135,7 @@ def start(name: str, question: str) -> View:
     st.logo(str(assets / "logo.svg"), size="large", icon_image=str(assets / "icon.svg"))
     memory.guard()
     links.follow()
+    autosave.sync()
     with st.sidebar:
         with st.container(key="menu", gap=None):
             for page, icon in PAGES.items():
@@ -151,6 +152,7 @@ def start(name: str, question: str) -> View:
     links.write(study, chosen, settings, permutations, name)
     st.title(question, anchor=False)
     links.show_notes()
+    autosave.show_notes()
     if (allowed := policy().shuffles_for(study, settings.group, permutations)) < permutations:
         permutations = allowed
         st.sidebar.caption(f"In this classroom, a study of so many rows gets {permutations} shuffles.")

@@ -1,4 +1,4 @@
-"""The sidebar's settings. Every page draws them, so they stay put from page to page."""
+"""The sidebar's settings. Their values live in state, so they hold on pages that do not draw them."""
 
 from dataclasses import asdict
 
@@ -32,13 +32,37 @@ def choose_residuals(scope: str, name: str | None) -> None:
     st.session_state[f"residuals_of:{scope}"] = name
 
 
-def restore(scope: str, workspace: Workspace) -> None:
-    settings, marks = asdict(workspace.settings), marks_of(scope)
+def restore(scope: str, workspace: Workspace, *, with_settings: bool = True) -> None:
+    """`with_settings` also sets those that all studies share."""
+    settings = asdict(workspace.settings)
     blocks = settings.pop("blocks")
     choose_residuals(scope, settings.pop("residuals_of"))
     restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
-    st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
-    marks.found, marks.flags = list(workspace.filter.found), dict(workspace.flags)
+    if with_settings:
+        st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
+
+
+def filter_in_force(scope: str) -> Filter:
+    """`scope` keeps each study's filter apart, since another study has other attributes."""
+    state = st.session_state
+    names, column = state.get(f"attributes:{scope}", ()), state.get(f"column:{scope}")
+    values = state.get(f"values:{scope}:{column}", ())
+    return Filter(
+        attributes=tuple(names),
+        keep_attributes=state.get(f"attribute_mode:{scope}") == ONLY and bool(names),
+        column=column if values else None,
+        values=tuple(values),
+        containing=state.get(f"containing:{scope}", "").strip(),
+        found=tuple(marks_of(scope).found),
+    )
+
+
+def settings_in_force(scope: str) -> tuple[Settings, int]:
+    """With the number of shuffles."""
+    state, rules = st.session_state, policy()
+    chosen = {key: state.get(key, value) for key, value in DEFAULTS.items()}
+    own = {name: state.get(f"{name}:{scope}") for name in ("blocks", "residuals_of")}
+    return Settings(**chosen, **own), min(state.get("permutations", rules.default_shuffles), rules.most_shuffles)
 
 
 def _label_columns(study: Study, key: str) -> list[str]:
@@ -49,42 +73,33 @@ def _label_columns(study: Study, key: str) -> list[str]:
 
 
 def filter_controls(study: Study, scope: str) -> Filter:
-    """`scope` keeps each study's filter apart, since another study has other attributes."""
     with st.expander("Attributes and rows", icon=":material/filter_list:", key="filter_panel"):
-        mode = st.radio("Attributes in use", [ALL_BUT, ONLY], horizontal=True, **kept(f"attribute_mode:{scope}"))
-        names = st.multiselect(
+        st.radio("Attributes in use", [ALL_BUT, ONLY], horizontal=True, **kept(f"attribute_mode:{scope}"))
+        st.multiselect(
             "Attributes",
             study.attribute_names,
             placeholder=f"All {len(study.attribute_names):,} in use",
             label_visibility="collapsed",
             **kept(f"attributes:{scope}"),
         )
-        column, values = None, []
         if columns := _label_columns(study, f"column:{scope}"):
             column = st.selectbox("Keep rows by", columns, **kept(f"column:{scope}"))
-            values = st.multiselect(
+            st.multiselect(
                 "Values to keep",
                 sorted(set(study.columns[column])),
                 placeholder="Any value",
                 label_visibility="collapsed",
                 **kept(f"values:{scope}:{column}"),
             )
-        containing = st.text_input("Keep rows that contain", placeholder="Any text", **kept(f"containing:{scope}"))
-    return Filter(
-        attributes=tuple(names),
-        keep_attributes=mode == ONLY and bool(names),
-        column=column if values else None,
-        values=tuple(values),
-        containing=containing.strip(),
-        found=tuple(marks_of(scope).found),
-    )
+        st.text_input("Keep rows that contain", placeholder="Any text", **kept(f"containing:{scope}"))
+    return filter_in_force(scope)
 
 
 def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
     for key, value in DEFAULTS.items():
         st.session_state.setdefault(key, value)
     most = policy().most_shuffles
-    st.session_state["permutations"] = min(st.session_state.get("permutations", policy().default_shuffles), most)
+    st.session_state["permutations"] = settings_in_force(scope)[1]
     counts = sorted({count for count in SHUFFLE_COUNTS if count <= most} | {st.session_state["permutations"]})
     with st.expander("Settings", icon=":material/tune:", key="settings_panel"):
         st.toggle(
@@ -99,7 +114,7 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
         )
         st.toggle("Centre", help="Subtract the mean embedding.", **kept("centre"))
         st.toggle("Unit length", help="Scale each embedding to length 1, after any centring.", **kept("unit_length"))
-        blocks = st.selectbox(
+        st.selectbox(
             "Shuffle within",
             _label_columns(study, f"blocks:{scope}"),
             None,
@@ -118,6 +133,4 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
             help="How the CCA narrows embeddings that have more than a quarter as many dimensions as entities.",
             **kept("reduction"),
         )
-    chosen = {key: st.session_state[key] for key in DEFAULTS}
-    residuals_of = st.session_state.get(f"residuals_of:{scope}")
-    return Settings(**chosen, blocks=blocks, residuals_of=residuals_of), st.session_state["permutations"]
+    return settings_in_force(scope)

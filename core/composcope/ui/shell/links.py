@@ -19,10 +19,10 @@ from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
-from composcope.ui.shell import controls, studies
+from composcope.ui.shell import controls, desks, studies
 from composcope.ui.widgets import consent, display, text
 
-PRIVATE = "private"
+PRIVATE = "private"  # how released versions name any upload
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
 HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
 FLAGS = ("group", "standardise", "centre", "unit_length")
@@ -38,14 +38,14 @@ def follow() -> None:
     if not link:
         return
     key, faults = _last(link, "study"), []
-    if key in TITLES:
+    if key is not None and (key in TITLES or key in desks.desk()):
         studies.choose(key)
     elif key in PUBLIC_STUDIES and (study := _public(key, _last(link, "encoder"))) is not None:
         studies.adopt(study, is_public=True)
     elif key is not None:
         why = (
             "was of an upload, which links never carry"
-            if key == PRIVATE
+            if key == PRIVATE or studies.is_own(key)
             else f"names a study that is not at hand, '{key[:40]}'"
         )
         faults.append(f"This link {why}. Another study is shown.")
@@ -73,7 +73,7 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
         link |= {"only" if chosen.keep_attributes else "without": chosen.attributes, "column": chosen.column}
         link |= {"value": chosen.values, "contains": chosen.containing or None}
     link |= {"lesson": st.session_state.get("lesson")} if page == "Classroom" else {}
-    link = (named or {"study": PRIVATE}) | link
+    link = (named or {"study": studies.current_key()}) | link
     cells = {
         key: list(value) if isinstance(value, tuple) else [str(int(value) if isinstance(value, bool) else value)]
         for key, value in link.items()

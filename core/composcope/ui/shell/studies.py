@@ -1,6 +1,10 @@
 """The studies that one viewer can choose from, and which of them is current."""
 
-from functools import lru_cache
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
@@ -8,12 +12,15 @@ import streamlit as st
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.titles import DESCRIPTIONS, TITLES
+from composcope.errors import InputError
+from composcope.serving.desk import OWN_KEY
 from composcope.serving.launch import opening_file, opening_study
-from composcope.serving.policy import policy
 from composcope.serving.recipes import Origin
+from composcope.serving.records import FACTS
 from composcope.study import Study
 from composcope.study.workspace import Workspace
-from composcope.ui.shell import controls
+from composcope.ui.shell import controls, desks, kept_view
+from composcope.ui.shell.marks import marks_of
 from composcope.ui.widgets import forms
 
 KNOBS = {
@@ -21,39 +28,58 @@ KNOBS = {
     "interaction": ("Interaction", 3.0, 0.0, "The length of an extra vector for each pair of attributes."),
     "holistic": ("Holistic items", 1.0, 0.02, "The share of entities that ignore their attributes, as idioms do."),
 }
+FIRST = "requests"
 OPEN = "open"  # the parameter by which a link between pages changes the study
 
 _generated = lru_cache(maxsize=64)(known_answer)
 
 
-def _own() -> dict[str, Study]:
-    return st.session_state.setdefault("own_studies", {})
-
-
 def titles() -> dict[str, str]:
     found = dict(TITLES)
-    for key, study in _own().items():
-        source = study.provenance.get("encoder") or study.provenance.get("embeddings") or key[4:8]
-        choices = study.name, f"{study.name} ({source.rpartition('/')[2]})", f"{study.name} ({key[4:8]})"
-        found[key] = next((title for title in choices if title not in found.values()), key)
+    for key, title in desks.desk().titles().items():
+        found[key] = f"{title} ({key[4:8]})" if title in found.values() else title
     return found
 
 
 def current_key() -> str:
-    if st.session_state.get("study") not in titles():
-        opening = opening_study() or "requests"
-        if opening in TITLES:
-            choose(opening)
-        else:
-            reopen(opening_file(opening))
+    if not _can_open(st.session_state.get("study")):
+        opening = opening_study() or FIRST
+        choose(opening if opening in TITLES else FIRST)
+        if opening not in TITLES:
+            _open_given(opening_file(opening))
     return st.session_state["study"]
+
+
+def _can_open(key: str | None) -> bool:
+    if key is None or key in TITLES:
+        return key is not None
+    try:
+        if key not in desks.desk():
+            raise InputError("The study that was open has been deleted.")
+        desks.desk()[key]
+    except InputError as problem:
+        note(f"{problem} Another study is shown.")
+        return False
+    return True
+
+
+def _open_given(workspace: Workspace) -> None:
+    """The file that the server was started on. Unless it has changed, what was done with it since comes first."""
+    desk, key = desks.desk(), desks.desk().key_for(workspace.study)
+    stamp = hashlib.sha256(repr(workspace).encode()).hexdigest()
+    desk.add(key, workspace.study, is_shared=True)
+    if desk.record(key, FACTS).get("study", {}).get("opened_from") == stamp:
+        pick(key)
+    else:
+        reopen(workspace)
+        desk.change(key, FACTS, {"study": {"opened_from": stamp}})
 
 
 def current() -> Study:
     key = current_key()
     if key == "known":
         return _generated(**knob_values())
-    return built_in(key) if key in TITLES else _own()[key]
+    return built_in(key) if key in TITLES else desks.desk()[key]
 
 
 def knob_values() -> dict[str, Any]:
@@ -64,24 +90,84 @@ def is_public(key: str) -> bool:
     return key.startswith("pub:")
 
 
+def is_own(key: str) -> bool:
+    """Whether a key is of the kind that own studies have, on this computer or another."""
+    return bool(OWN_KEY.fullmatch(key))
+
+
+def note(message: str) -> None:
+    """For the top of every page, until it is dismissed."""
+    st.session_state["study_notes"] = list(dict.fromkeys([*st.session_state.get("study_notes", ()), message]))
+
+
 def choose(key: str) -> None:
     st.session_state["study"] = key
 
 
+def pick(key: str) -> None:
+    """Choose a study as it was left. Only from a callback, or before the sidebar is drawn."""
+    if _can_open(key):
+        choose(key)
+        if key not in TITLES:
+            resume(key, with_settings=True)
+
+
+def resume(key: str, *, with_settings: bool) -> None:
+    """The first time that this tab shows an own study, take up what was kept with it."""
+    desk, state = desks.desk(), st.session_state
+    if state.get(f"origin:{key}") is None and (origin := desk.record(key, FACTS).get("origin")):
+        with suppress(KeyError, TypeError):  # without it, the recipe starts from a saved study
+            state[f"origin:{key}"] = Origin(**origin | {"sources": tuple(origin["sources"])})
+    if kept_view.is_resumed(key):
+        return
+    try:
+        kept_view.resume(key, desk[key], with_settings=with_settings)
+    except InputError as problem:
+        note(str(problem))
+
+
 def adopt(study: Study, origin: Origin | None = None, *, is_public: bool = False) -> None:
-    """Make a study current. It lives in this viewer's state, where nobody else can see it."""
-    own, key = _own(), f"{'pub' if is_public else 'own'}:{study.digest[:12]}"
-    own.pop(key, None)
-    own[key], st.session_state[f"origin:{key}"] = study, origin
-    while len(own) > policy().most_studies:
-        del own[next(iter(own))]
-    choose(key)
+    """Make a study current, and keep it on this viewer's desk. If there is no room, the page says so."""
+    key = desks.desk().key_for(study, is_public=is_public)
+    if _admit(key, study, partial(adopt, study, origin, is_public=is_public)) and origin is not None:
+        st.session_state[f"origin:{key}"] = origin
+        desks.desk().change(key, FACTS, {"origin": asdict(origin)})
+    if is_public and st.session_state.get("link"):  # a link that is being followed has its own filter
+        kept_view.start_afresh(key)
 
 
 def reopen(workspace: Workspace) -> None:
     """Make a saved study current, with its settings, flags and found attributes."""
-    adopt(workspace.study)
-    controls.restore(st.session_state["study"], workspace)
+    key = desks.desk().key_for(workspace.study)
+    if not _admit(key, workspace.study, partial(reopen, workspace)):
+        return
+    kept_view.start_afresh(key)
+    controls.restore(key, workspace)
+    marks = marks_of(key)
+    marks.take_in(workspace.flags, workspace.filter.found)
+    if marks.flags != dict(workspace.flags) or tuple(marks.found) != workspace.filter.found:
+        note("This study was already here. Its flags and found attributes were kept, beside those of the file.")
+
+
+def _admit(key: str, study: Study, again: Callable[[], None]) -> bool:
+    if not desks.desk().has_room_for(key, study):
+        st.session_state["waiting_study"] = study.name, again
+        return False
+    st.session_state.pop("waiting_study", None)
+    desks.desk().add(key, study)
+    choose(key)
+    return True
+
+
+def delete(key: str) -> None:
+    """An own study with all that belongs to it, or the marks on a built-in one. Only from a callback."""
+    desks.desk().delete(key)
+    if key in TITLES:
+        return
+    for name in [name for name in st.session_state if f":{key}" in str(name)]:
+        del st.session_state[name]
+    if st.session_state.get("study") == key:
+        choose(FIRST)
 
 
 def picker() -> None:
@@ -95,7 +181,7 @@ def picker() -> None:
         list(names),
         format_func=names.__getitem__,
         key="study_picker",
-        on_change=lambda: choose(st.session_state["study_picker"]),
+        on_change=lambda: pick(st.session_state["study_picker"]),
     )
     if current_key() == "known":
         for name, (label, highest, default, meaning) in KNOBS.items():

@@ -1,0 +1,209 @@
+"""One person's own studies, and what they have noted about any study.
+
+The owner's desk writes each change to the shelf, and reads from there, so that all tabs see the same. What cannot be
+written stays in memory, on top of what is read. In a classroom nothing is written, so that is everything.
+"""
+
+import hashlib
+import json
+import re
+import secrets
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from composcope.datasets.titles import TITLES
+from composcope.errors import InputError
+from composcope.readers.files.saved import read_workspace, write_workspace
+from composcope.readers.files.source import Source
+from composcope.serving import records, shelf
+from composcope.serving.cache import Recent
+from composcope.serving.policy import policy
+from composcope.serving.records import FACTS, MARKS, Record
+from composcope.study import Study
+from composcope.study.workspace import Workspace
+
+OWN_KEY = re.compile(r"(own|pub):[0-9a-f]{1,12}")
+STUDY = "study.composcope"
+MOST_LOADED = 6
+
+
+def item_of(key: str) -> shelf.Item:
+    """Windows allows no colon in a folder's name."""
+    return shelf.Item("marks", key) if key in TITLES else shelf.Item("studies", key.replace(":", "-"))
+
+
+class Desk:
+    def __init__(self) -> None:
+        self._held: dict[str, Study] = {}  # the studies that are not on the shelf
+        self._titles: dict[str, str] = {}  # of those
+        self._sizes: dict[str, int] = {}  # of those that count against a visitor's share
+        self._changes: dict[tuple[str, str], Record] = {}  # that are not on the shelf, by study and file
+        self._change_sizes: dict[tuple[str, str], int] = {}
+        self._problems: dict[tuple[str, str], str] = {}
+        self._loaded: Recent[Study] = Recent(MOST_LOADED)
+        self._lock = threading.RLock()
+        # A key goes into the link. A visitor's must not tell a classmate which file it was.
+        self._salt = "" if policy().trusts_visitors else secrets.token_hex()
+
+    def __contains__(self, key: object) -> bool:
+        if not isinstance(key, str) or not OWN_KEY.fullmatch(key):
+            return False
+        return key in self._held or item_of(key).has(shelf.ABOUT)
+
+    def __getitem__(self, key: str) -> Study:
+        if (held := self._held.get(key)) is not None:
+            return held
+        study, name = self._stored(key), self.record(key, FACTS).get("study", {}).get("name")
+        if name in (None, study.name):
+            return study
+        return self._loaded.get((study.digest, name), lambda: study.replace(name=name), study.embeddings.nbytes)
+
+    @property
+    def size(self) -> int:
+        """Roughly, the bytes that are held in memory alone."""
+        with self._lock:
+            return sum(self._sizes.values()) + sum(self._change_sizes.values())
+
+    def key_for(self, study: Study, *, is_public: bool = False) -> str:
+        digest = hashlib.sha256((self._salt + study.digest).encode()).hexdigest()
+        return f"{'pub' if is_public else 'own'}:{digest[:12]}"
+
+    def titles(self) -> dict[str, str]:
+        found = {item.key.replace("-", ":"): item.title for item in shelf.items("studies")} | self._titles
+        return {key: found[key] for key in sorted(found, key=lambda key: found[key].casefold()) if key in self}
+
+    def has_room_for(self, key: str, study: Study) -> bool:
+        rules = policy()
+        if key in self or not self._sizes:
+            return True
+        return len(self._sizes) < rules.most_studies and self.size + _size_of(study) <= rules.most_kept_bytes
+
+    def add(self, key: str, study: Study, *, is_shared: bool = False) -> None:
+        """`is_shared` marks the study that the server opens on, which takes no memory of a visitor's own."""
+        with self._lock:
+            with suppress(InputError):  # a damaged copy is mended
+                if key in self._held or (key in self and self._stored(key).digest == study.digest):
+                    return
+            source = study.provenance.get("encoder") or study.provenance.get("embeddings") or key[4:8]
+            self._titles[key] = self._unused(key, study.name, f"{study.name} ({source.rpartition('/')[2]})")
+            self._held[key] = study
+            if not is_shared:
+                self._sizes[key] = _size_of(study)
+            self._shelve(key, STUDY, partial(self._write_study, key))
+
+    def rename(self, key: str, title: str) -> None:
+        with self._lock:
+            title = self._unused(key, title)
+            if key in self._held:
+                self._titles[key], self._held[key] = title, self._held[key].replace(name=title)
+                self._sizes[key] = _size_of(self._held[key])
+            elif key in self:
+                item_of(key).rename(title)
+            self.change(key, FACTS, {"study": {"name": title}})
+
+    def delete(self, key: str) -> None:
+        """An own study with all that belongs to it, or the marks on a built-in one."""
+        with self._lock:
+            item_of(key).delete()
+            self._release(key)
+            for entries in (self._changes, self._change_sizes, self._problems):
+                for place in [place for place in entries if place[0] == key]:
+                    del entries[place]
+
+    def record(self, key: str, name: str) -> Record:
+        with self._lock:
+            try:
+                stored = records.read(item_of(key), name)
+            except InputError as problem:
+                stored, self._problems[key, name] = {}, str(problem)
+            else:
+                if (key, name) not in self._changes:
+                    self._problems.pop((key, name), None)
+            return records.changed(stored, self._changes.get((key, name), {}))
+
+    def change(self, key: str, name: str, changes: Record) -> str | None:
+        """Set some entries of a record, and leave the rest as other tabs set them. Returns what went wrong."""
+        with self._lock:
+            if key not in TITLES and key not in self:
+                return "This study has been deleted, so the change is not kept."
+            waiting = records.merged(self._changes.get((key, name), {}), changes)
+            size = len(json.dumps(waiting))
+            if size > policy().most_noted_bytes:
+                return "This classroom has no room for more notes on this study. Shorten or remove some."
+            self._changes[key, name], self._change_sizes[key, name] = waiting, size
+            if key not in self._held:
+                self._shelve(key, name, partial(self._write_record, key, name))
+            return self._problems.get((key, name)) or self._problems.get((key, STUDY))
+
+    def marked_built_ins(self) -> list[str]:
+        return [key for key in TITLES if any(self.record(key, MARKS).values()) or (key, MARKS) in self._problems]
+
+    def problems(self, current: str) -> list[str]:
+        """Why any work is not on the shelf, and which files of the current study cannot be read."""
+        with self._lock:
+            wanted = {current, *self._held, *(key for key, _ in self._changes)}
+            return list(dict.fromkeys(problem for (key, _), problem in self._problems.items() if key in wanted))
+
+    def retry(self) -> None:
+        with self._lock:
+            for key in list(self._held):
+                self._shelve(key, STUDY, partial(self._write_study, key))
+            for key, name in list(self._changes):
+                self.change(key, name, {})
+
+    def _shelve(self, key: str, name: str, write: Callable[[], None]) -> None:
+        if not policy().trusts_visitors:
+            return
+        try:
+            write()
+        except InputError as problem:
+            self._problems[key, name] = str(problem)
+        else:
+            self._problems.pop((key, name), None)
+
+    def _write_study(self, key: str) -> None:
+        study = self._held[key]
+        item_of(key).keep(self._titles[key], STUDY, partial(write_workspace, Workspace(study)))
+        self._stored(key, study)
+        self._release(key)
+
+    def _write_record(self, key: str, name: str) -> None:
+        """A file that cannot be read is not written over."""
+        item = item_of(key)
+        records.write(item, name, records.changed(records.read(item, name), self._changes[key, name]))
+        del self._changes[key, name], self._change_sizes[key, name]
+
+    def _stored(self, key: str, just_written: Study | None = None) -> Study:
+        def cached(path: Path) -> Study:
+            def load() -> Study:
+                return read_workspace(Source.at(path)).study if just_written is None else just_written
+
+            state = path.stat()
+            return self._loaded.get((key, state.st_mtime_ns, state.st_size), load, state.st_size)
+
+        return item_of(key).read(STUDY, cached)
+
+    def _release(self, key: str) -> None:
+        entries: dict[str, Any]
+        for entries in (self._held, self._titles, self._sizes):
+            entries.pop(key, None)
+
+    def _unused(self, key: str, *titles: str) -> str:
+        taken = {title for other, title in (TITLES | self.titles()).items() if other != key}
+        return next((title for title in titles if title not in taken), f"{titles[0]} ({key[4:8]})")
+
+
+def _size_of(study: Study) -> int:
+    vectors = study.embeddings.nbytes + (0 if study.parts is None else study.parts.vectors.nbytes)
+    cells = (study.ids, study.labels, *study.columns.values())
+    return vectors + 12 * study.matrix.nnz + sum(8 * len(each) + sum(map(len, each)) for each in cells)
+
+
+@cache
+def owners_desk(home: Path) -> Desk:
+    """One for all tabs, so that its lock puts their changes in order."""
+    return Desk()

@@ -1,0 +1,61 @@
+"""What every page does so that work survives, and what it says when some may not."""
+
+import streamlit as st
+
+from composcope.datasets.titles import TITLES
+from composcope.serving.policy import policy
+from composcope.ui.shell import desks, kept_view, studies
+from composcope.ui.widgets import text
+
+
+def sync() -> None:
+    """Before the sidebar is drawn: take up an own study's kept filter, or keep the one in force."""
+    if (key := studies.current_key()) not in TITLES:
+        studies.resume(key, with_settings=False)
+        kept_view.save(key)
+
+
+def show_notes() -> None:
+    desk, state = desks.desk(), st.session_state
+    is_kept = policy().trusts_visitors or desks.keep_visitor()
+    problems = desk.problems(studies.current_key())
+    if is_kept and not (problems or state.get("study_notes") or "waiting_study" in state):
+        return
+    with st.container(key="autosave_notes"):
+        if not is_kept:
+            st.warning(
+                "This classroom cannot keep your work, so a reload would lose it. "
+                "To keep a study with its flags, save it under Share and export.",
+                icon=":material/warning:",
+            )
+        if problems:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.error("\n\n".join(map(text.literal, problems)), icon=":material/error:")
+                st.button("Try again", key="retry_autosave", on_click=desk.retry)
+        if notes := state.get("study_notes"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.warning("\n\n".join(map(text.literal, notes)), icon=":material/warning:")
+                st.button("Dismiss", key="dismiss_study_notes", on_click=state.pop, args=("study_notes", None))
+        if "waiting_study" in state:
+            _offer_to_make_room(state["waiting_study"][0])
+
+
+def _offer_to_make_room(name: str) -> None:
+    def make_room(key: str) -> None:
+        if waiting := st.session_state.pop("waiting_study", None):  # a second click must delete nothing more
+            studies.delete(key)
+            waiting[1]()
+
+    rules = policy()
+    st.error(
+        text.literal(
+            f"{name} was not opened: this classroom keeps {rules.most_studies} studies for you, of "
+            f"{rules.most_kept_bytes / 1e6:.0f} MB in all. To make room, delete one, with its flags."
+        ),
+        icon=":material/error:",
+    )
+    with st.container(horizontal=True):
+        for key, title in desks.desk().titles().items():
+            label = f"Delete {text.literal(title)}"
+            st.button(label, key=f"make_room:{key}", icon=":material/delete:", on_click=make_room, args=(key,))
+        st.button("Keep them all", key="keep_all", on_click=st.session_state.pop, args=("waiting_study", None))
