@@ -59,7 +59,7 @@ def said(alerts):
 def test_an_upload_and_a_flag_survive_a_reload_and_a_killed_server(browser, home, tmp_path):
     def check(page):
         expect(page.get_by_text("In force: a row filter, centring")).to_be_visible()
-        page.get_by_role("button", name="flag Flagged").click()
+        page.get_by_test_id("stPopoverButton").filter(has_text="Flagged").click()
         expect(page.get_by_role("textbox", name="Note")).to_have_value("look again")
         page.keyboard.press("Escape")
         go_to(page, "Data")
@@ -88,7 +88,7 @@ def test_an_upload_and_a_flag_survive_a_reload_and_a_killed_server(browser, home
         page.get_by_role("textbox", name="Name", exact=True).fill("Trial")
         page.get_by_role("button", name="Save the name").click()
         expect(page.locator(".answer")).to_contain_text("Trial: 6 entities")
-        keyed(page, "kept").get_by_role("button", name="Delete").click()
+        page.get_by_test_id("stPopoverButton").filter(has_text="Delete").click()
         page.get_by_role("button", name="Delete for good").click()
         expect(page.get_by_text("Nothing is kept yet")).to_be_visible()
     assert contents(home) == {}

@@ -53,10 +53,10 @@ def use_upload(page, path):
 
 
 def save_flag(page, note):
-    page.get_by_role("button", name="flag Flag").click()
+    page.get_by_test_id("stPopoverButton").filter(has_text="Flag").click()
     page.get_by_role("textbox", name="Note").fill(note)
     page.get_by_role("button", name="Save flag").click()
-    expect(page.get_by_role("button", name="flag Flagged")).to_be_visible()
+    expect(page.get_by_test_id("stPopoverButton").filter(has_text="Flagged")).to_be_visible()
     page.keyboard.press("Escape")
 
 
