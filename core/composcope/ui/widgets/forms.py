@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from composcope.errors import InputError
 from composcope.readers.files.source import Source
@@ -32,37 +35,69 @@ def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
 
 
 def uploads(label: str, hint: str, *, key: str, many: bool = False) -> list[tuple[Source, str]]:
-    """Each file, with a token that changes when it does. An uploader forgets its files, so they are held here."""
-    state, widget, held = st.session_state, f"{key}_file", f"{key}_held"
+    """Each file, with a token that changes when it does.
+
+    An uploader forgets its files with its page, and reports that as it does a removal. So each file moves out of the
+    box as it arrives, and is listed below it until the user removes or replaces it.
+    """
+    state, widget, turn = st.session_state, f"{key}_file", f"{key}_turn"
+    held: dict[str, Source] = state.setdefault(f"{key}_held", {})
 
     def hold() -> None:
-        given = state[widget] if many else [state[widget]]
-        state[held] = [(Source(each.name, each.getvalue(), policy().limits), each.file_id) for each in given if each]
+        given = [
+            each for each in ((state[widget] or []) if many else [state[widget]]) if isinstance(each, UploadedFile)
+        ]
+        for each in given:
+            if not many:
+                held.clear()
+            held[each.file_id] = Source(each.name, each.getvalue(), policy().limits)
+            _release(each)
+        if given:
+            state[turn] = not state.get(turn)
 
-    most = policy().limits.upload_bytes >> 20
-    shown = st.file_uploader(
-        label, key=widget, help=hint, accept_multiple_files=many, max_upload_size=most, on_change=hold
+    st.file_uploader(
+        label,
+        type=() if state.get(turn) else None,  # both allow any file, and a change of type empties the box
+        key=widget,
+        help=hint,
+        accept_multiple_files=many,
+        max_upload_size=policy().limits.upload_bytes >> 20,
+        on_change=hold,
     )
-    if state.get(held) and not shown:
+    for token, source in held.items():
         with st.container(horizontal=True, vertical_alignment="center"):
-            names = ", ".join(source.name for source, _ in state[held])
-            st.markdown(f":material/draft: {text.literal(names)}", width="content")
-            st.button("Remove", key=f"{key}_remove", type="tertiary", on_click=state.pop, args=(held, None))
-    return state.get(held, [])
+            st.markdown(f":material/draft: **{text.literal(source.name)}**", width="content")
+            remove = f"{key}_remove_{token}" if many else f"{key}_remove"
+            st.button(
+                "Remove", key=remove, type="tertiary", icon=":material/close:", on_click=held.pop, args=(token, None)
+            )
+    return [(source, token) for token, source in held.items()]
+
+
+def _release(file: UploadedFile) -> None:
+    """The server would otherwise keep every upload until the viewer leaves."""
+    context = get_script_run_ctx()
+    if context is not None and isinstance(files := context.uploaded_file_mgr, MemoryUploadedFileManager):
+        files.remove_file(context.session_id, file.file_id)
 
 
 def file_input(label: str, hint: str, *, key: str) -> tuple[Source | None, str]:
-    """An upload or a path, and its token. A bad path gets its error here, so the rest of the form is still drawn."""
+    """An upload or a path, and its token.
+
+    A bad path gets its error here, so the rest of the form is still drawn. It gives a token with no source.
+    """
     given = uploads(label, hint, key=key)
     field: dict[str, Any] = {"placeholder": "or a path on this computer", "label_visibility": "collapsed"}
-    path = st.text_input(f"{label}: path", **kept(f"{key}_path"), **field) if policy().trusts_visitors else ""
+    path = st.text_input(f"{label}: path", **kept(f"{key}_path"), **field).strip() if policy().trusts_visitors else ""
     if given:
+        if path:
+            st.caption("The uploaded file is read. Remove it to read this path.")
         return given[0]
-    if not path.strip():
+    if not path:
         return None, ""
     try:
-        source = Source.at(path.strip().strip('"'))
+        source = Source.at(path.strip('"'))
     except InputError as problem:
         text.error(problem)
-        return None, ""
+        return None, path
     return source, f"{path}:{source.content.stat().st_mtime_ns if isinstance(source.content, Path) else 0}"
