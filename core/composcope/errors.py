@@ -1,8 +1,10 @@
 """The one error that users are meant to see."""
 
 import importlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from types import ModuleType
 
 OUT_OF_MEMORY = (
@@ -11,7 +13,14 @@ OUT_OF_MEMORY = (
 
 
 class InputError(ValueError):
-    """Data or settings that cannot be used. The message names the place and the remedy."""
+    """Data or settings that cannot be used. The message names the place and the remedy.
+
+    The remedy is in words that also fit a page. The command's flag follows in brackets, which a page leaves out.
+    """
+
+
+def without_flags(message: object) -> str:
+    return re.sub(r" \(--[a-z-]+( [A-Z]+)?\)", "", str(message))
 
 
 @contextmanager
@@ -33,6 +42,11 @@ def name_some(names: Iterable[object], most: int = 5) -> str:
 
 def counted(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def in_full(value: float, significant: int = 2) -> str:
+    """A rounded number for a sentence: 0.00007, not 7e-05."""
+    return format(Decimal(f"{value:.{significant}g}"), ",f")
 
 
 def printable(text: str) -> str:

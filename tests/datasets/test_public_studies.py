@@ -147,5 +147,7 @@ def test_the_data_page_shows_the_terms_then_builds_a_study(folder):
     app.text_input(key="public_vectors").set_value(str(folder / "vectors.txt")).run()
     app.button(key="build_public").click().run()
     app.session_state["building"].wait(60)
+    assert not checked(app.radio(key="public_study").set_value("ladec").run()).success
+    app.radio(key="public_study").set_value("morpholex-roots")
     checked(app.run().button(key="use_public").click().run())
     assert "MorphoLex roots and suffixes: 36 entities" in answer(app)

@@ -80,3 +80,23 @@ def test_the_page_drops_entities_with_no_vector_and_says_so(glove):
     app.text_input(key="encoder_model").set_value(glove)
     assert list(encoded_on_page(app, WORDS.encode()).ids) == ["red", "blue", "cat", "dog", "New York"]
     assert any("1 word has no vector" in caption.value for caption in app.caption)
+
+
+def test_a_result_or_an_error_is_shown_only_with_its_own_inputs(glove, tmp_path):
+    app = open_page("Data")
+    app.text_input(key="encoder_model").set_value(glove)
+    encoded_on_page(app, WORDS.encode())
+    assert app.success
+
+    assert not checked(app.text_input(key="encoder_model").set_value("static:absent/vectors.txt").run()).success
+    assert checked(app.text_input(key="encoder_model").set_value(glove).run()).success
+
+    (tmp_path / "glove.txt").write_text("")
+    app.button(key="encode").click().run()
+    app.session_state["encoding"].wait(60)
+    assert checked(app.run()).error
+    assert app.button(key="use_encoded")
+
+    app.file_uploader(key="texts_file").set_value(("other.csv", WORDS.encode(), "text/csv"))
+    assert not checked(app.run()).error
+    assert not app.success

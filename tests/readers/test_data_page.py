@@ -1,6 +1,7 @@
 """The upload tab, without a browser."""
 
 import numpy as np
+import pandas as pd
 
 from tests.readers.samples import npy, sample, text, word2vec, workbook
 from tests.ui.test_pages import answer, checked, open_page
@@ -39,7 +40,7 @@ def test_roles_can_be_changed():
 
 def test_layers_and_sheets_can_be_chosen():
     app = uploaded(open_page("Data"), embeddings=npy(np.stack([DATA.vectors, DATA.vectors + 1])))
-    assert "Add the attributes" in app.info[0].value
+    assert "Add a file under Attributes" in app.info[0].value
     uploaded(app, attributes=workbook(Other=DATA.attributes[["id", "shiny"]], Labels=DATA.attributes))
     checked(labelled(app.selectbox, "Layer").select("0").run())
     checked(labelled(app.selectbox, "Sheet").select("Labels").run())
@@ -58,3 +59,28 @@ def test_word_vectors_wait_for_their_attributes_and_a_failed_upload_leaves_the_s
 
 def test_an_upload_may_have_one_gigabyte():
     assert open_page("Data").file_uploader(key="embeddings_file").proto.max_upload_size_mb == 1024
+
+
+def said(element):
+    return element.value.replace("\\", "")
+
+
+def test_a_table_with_no_vectors_is_pointed_to_encode_texts():
+    for table in (DATA.attributes, DATA.attributes[["id"]]):
+        app = uploaded(open_page("Data"), embeddings=text(table))
+        assert "use Encode texts on the Data page." in said(app.error[0])
+
+
+def test_a_mistyped_path_keeps_the_other_upload(tmp_path):
+    app = uploaded(open_page("Data"), attributes=text(DATA.attributes))
+    checked(app.text_input(key="embeddings_path").set_value("~data/x.npy").run())
+    assert "There is no file ~data/x.npy" in said(app.error[0])
+    (path := tmp_path / "vectors.csv").write_bytes(text(DATA.wide))
+    DATA.check(adopted(checked(app.text_input(key="embeddings_path").set_value(str(path)).run())))
+
+
+def test_a_sheet_that_fails_can_be_unchosen():
+    sheets = workbook(Labels=DATA.attributes, Empty=pd.DataFrame(columns=["id", "kind"]))
+    app = uploaded(open_page("Data"), embeddings=text(DATA.wide), attributes=sheets)
+    assert checked(labelled(app.selectbox, "Sheet").select("Empty").run()).error
+    DATA.check(adopted(checked(labelled(app.selectbox, "Sheet").select("Labels").run())))

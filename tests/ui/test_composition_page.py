@@ -61,6 +61,13 @@ def test_columns_become_parts(minilm):
     assert drawn == pytest.approx(list(analyze(built_in("phrases"), permutations=0).composition["r2"]), abs=0.002)
 
 
+def test_an_error_goes_with_the_parts_that_gave_it():
+    study = built_in("phrases").replace(parts=None, provenance={"encoder": "static:absent/vectors.txt"})
+    app = use_columns(study)
+    assert app.error
+    assert not checked(app.multiselect(key=f"columns_of_parts:{study.digest[:12]}").unselect("noun").run()).error
+
+
 def test_a_model_that_a_file_names_waits_for_a_click_and_is_refused_in_a_class(monkeypatch):
     study = built_in("phrases").replace(parts=None, provenance={"encoder": "someone/else"})
     app = open_page("Composition", own=study)

@@ -15,9 +15,10 @@ from composcope.errors import counted, within_memory
 from composcope.export.display import Displayed
 from composcope.files import replacing
 from composcope.progress import Progress, silent
-from composcope.readers.assemble import Location, texts_of
+from composcope.readers.assemble import Location
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.repeats import one_row_each
+from composcope.readers.columns.texts import texts_of, with_texts
 from composcope.readers.in_memory import side_of
 
 
@@ -73,10 +74,11 @@ def encode(
     """
     encoder, ids, notes = Encoder.parse(model), None, []
     if isinstance(texts, str | os.PathLike | pd.DataFrame):
-        side = side_of(texts, Choices(id=id, text=text))
-        for name in filter(None, (id, text)):
-            side.table.require(name)
-        side = one_row_each(side, long_form=None)
+        choices = Choices(id=id, text=text)
+        side = side_of(texts, choices)
+        if id is not None:
+            side.table.require(id)
+        side = one_row_each(with_texts(side, choices), long_form=None)
         texts, ids, notes = list(texts_of(side)), side.values("id"), list(side.table.notes)
     made = encoding.encode(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
     listed = np.array(list(texts), dtype=object)

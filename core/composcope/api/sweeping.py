@@ -15,6 +15,7 @@ from composcope.export.display import Displayed
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location, read_entities
 from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.columns.texts import with_texts
 from composcope.readers.files.source import Source
 from composcope.readers.in_memory import side_of
 from composcope.study import Entities, Study
@@ -129,4 +130,6 @@ def sweep(
 def _entities(attributes: Any, choices: Choices) -> Entities:
     if isinstance(attributes, str | os.PathLike) and (workspace := whole_study(attributes)) is not None:
         return workspace.filter.apply(workspace.study)
-    return attributes if isinstance(attributes, Study) else read_entities(side_of(attributes, choices), choices)
+    if isinstance(attributes, Study):
+        return attributes
+    return read_entities(with_texts(side_of(attributes, choices), choices), choices)

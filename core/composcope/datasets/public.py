@@ -7,6 +7,7 @@ from pathlib import Path
 from composcope import paths
 from composcope.datasets.download import DownloadError, RemoteFile, fetch
 from composcope.errors import InputError, name_some
+from composcope.paths import expanded
 from composcope.progress import Progress, silent
 
 
@@ -120,7 +121,7 @@ def download_folder() -> Path:
 def data_folders() -> list[Path]:
     """Where public data is looked for, in order."""
     named = os.environ.get("COMPOSCOPE_DATA")
-    return [*([Path(named).expanduser()] if named else []), download_folder()]
+    return [*([expanded(named)] if named else []), download_folder()]
 
 
 def locate(key: str) -> Path | None:

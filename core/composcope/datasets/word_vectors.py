@@ -5,6 +5,7 @@ from pathlib import Path
 
 from composcope.datasets.public import data_folders
 from composcope.errors import InputError
+from composcope.paths import expanded
 
 GOOGLE_NEWS = "word2vec-google-news-300"
 FILES = (
@@ -34,7 +35,7 @@ def default_vectors() -> Path:
 
 def require_consent(name: str, *, download: bool) -> None:
     """Anything but a file is a name for gensim's downloader."""
-    if not (download or Path(name).expanduser().exists() or (_gensim_folder() / name).is_dir()):
+    if not (download or expanded(name).exists() or (_gensim_folder() / name).is_dir()):
         raise InputError(
             f"There is no file {name}. Check the path. If it is a name from gensim's downloader, allow the download "
             f"(--download); {GOOGLE_NEWS} is 1.7 GB."
@@ -42,4 +43,4 @@ def require_consent(name: str, *, download: bool) -> None:
 
 
 def _gensim_folder() -> Path:
-    return Path(os.environ.get("GENSIM_DATA_DIR", "~/gensim-data")).expanduser()
+    return expanded(os.environ.get("GENSIM_DATA_DIR", "~/gensim-data"))

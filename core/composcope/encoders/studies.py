@@ -12,10 +12,11 @@ from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.static import look_up
 from composcope.errors import InputError, counted, name_some
 from composcope.progress import Progress, silent
-from composcope.readers.assemble import Reading, read_entities, texts_of
+from composcope.readers.assemble import Reading, read_entities
 from composcope.readers.columns.choices import Choices, PartNames, names_words
 from composcope.readers.columns.parts import parts_of
 from composcope.readers.columns.sides import Side
+from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 
@@ -24,17 +25,23 @@ TOLERANCE = 0.05  # of a vector's length; rounding to half precision stays well 
 
 
 def texts_to_encode(entities: Entities) -> list[str]:
-    if entities.texts is None and not entities.has_ids:
-        raise InputError(f"{entities.name} has no texts to encode. Give texts, or files of embeddings.")
+    if not has_words(entities):
+        ids = f", and ids such as {name_some(entities.ids[:1])} are not encoded" if entities.has_ids else ""
+        raise InputError(
+            f"{entities.name} has no texts to encode{ids}. Give a column the name or the role 'text', or give files "
+            "of embeddings."
+        )
     return list(entities.labels)
 
 
 def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> Reading:
+    side = with_texts(side, choices)
     texts_of(side)  # a gap is reported with its row
     if choices.encoder is None:
         side = side.noting(f"{side.table.name} holds no vectors and no model is named, so {DEFAULT_MODEL} makes them.")
     model = choices.encoder or DEFAULT_MODEL
     reading = encode_entities(read_entities(side, choices), model, progress)
+    reading = replace(reading, method=f"The column '{side.first('text', 'id')}' is encoded.")
     return reading if choices.parts is None else add_parts(reading, choices.parts, model, progress)
 
 
@@ -131,8 +138,7 @@ def _encode_parts(
 ) -> tuple[Study, Array, Array]:
     """The parts' vectors, and which are missing. A model that the study does not record is tried on a few texts."""
     is_recorded = study.provenance.get("encoder") == str(encoder)
-    has_texts = study.texts is not None or study.has_ids
-    rows = [] if is_recorded or not has_texts else [i for i, text in enumerate(study.labels) if text.strip()]
+    rows = [] if is_recorded or not has_words(study) else [i for i, text in enumerate(study.labels) if text.strip()]
     rows = rows[:: max(1, len(rows) // CHECKED_TEXTS)][:CHECKED_TEXTS]
     layer = re.fullmatch(r"(?:layer_)?(\d{1,6})", study.provenance.get("layer", ""))
     encoded = encode(encoder, [*wanted, *study.labels[rows]], all_layers=bool(layer), progress=progress, cache=cache)

@@ -11,7 +11,7 @@ from scipy import sparse
 from composcope.analysis.arrays import Array
 from composcope.analysis.order import Rows, measure_order
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import InputError, counted, name_some
+from composcope.errors import InputError, counted, in_full, name_some
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.study import Study
@@ -45,7 +45,7 @@ class Swap:
         return plain_numbers({key: getattr(self, key) for key in keys} | {"pairs": len(self.pairs)})
 
     def __repr__(self) -> str:
-        return f"<Swap {name_some(self.columns)}: accuracy {self.accuracy:.1%}, p = {self.p_value:.2g}>"
+        return f"<Swap {name_some(self.columns)}: accuracy {self.accuracy:.1%}, p = {in_full(self.p_value)}>"
 
 
 @dataclass(frozen=True)

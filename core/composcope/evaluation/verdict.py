@@ -8,6 +8,7 @@ import numpy as np
 from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.scoring import Gap
 from composcope.analysis.shuffles import ALPHA
+from composcope.errors import in_full
 from composcope.evaluation.baselines import ROUNDING, WORDS, Baselines
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score
@@ -53,7 +54,7 @@ def _by_p(p: float, shuffles: int, can_reach_alpha: bool) -> tuple[Answer, str]:
         return "unclear", "too few shuffles for a test"
     if not can_reach_alpha:
         return "unclear", "too few rearrangements exist for a test"
-    return "yes" if p <= ALPHA else "no", f"p = {p:.2g}"
+    return "yes" if p <= ALPHA else "no", f"p = {in_full(p)}"
 
 
 def _by_gap(gap: Gap) -> Answer:
@@ -130,7 +131,7 @@ def _interactions(test: InteractionTest) -> tuple[Answer, str]:
         return "unclear", why_untested(test)
     what = "Pairs of attributes" if test.method == "pairs" else "Combinations' departures from their sums"
     evidence = (
-        f"{what} explain {test.share:.1%} of the variance (at most {test.share_high:.1%}, p = {test.p_value:.2g})."
+        f"{what} explain {test.share:.1%} of the variance (at most {test.share_high:.1%}, p = {in_full(test.p_value)})."
     )
     if test.p_value <= ALPHA:
         return "yes", evidence

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from composcope.errors import printable
+from composcope.errors import in_full, printable
 
 
 class Displayed:
@@ -45,7 +45,9 @@ class Displayed:
 def number(value: float, digits: int = 3) -> str:
     if not np.isfinite(value):
         return "–"
-    return f"{value:.{digits}f}" if value == 0 or 10**-digits <= abs(value) < 1e6 else f"{value:.1e}"
+    if value == 0 or 10**-digits <= abs(value) < 1e6:
+        return f"{value:.{digits}f}"
+    return in_full(value) if 1e-7 <= abs(value) < 1e9 else f"{value:.1e}"
 
 
 def with_interval(value: float, low: float, high: float, digits: int = 3) -> str:
@@ -55,7 +57,7 @@ def with_interval(value: float, low: float, high: float, digits: int = 3) -> str
 
 
 def p_text(p: float) -> str:
-    return "no p-value" if np.isnan(p) else f"p = {p:.2g}"
+    return "no p-value" if np.isnan(p) else f"p = {in_full(p)}"
 
 
 def cell_text(value: object) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from composcope.analysis.order import SWAPS
-from composcope.errors import counted
+from composcope.errors import counted, in_full
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study.workspace import versions
@@ -48,8 +48,8 @@ def methods_paragraph(result: Evaluation) -> str:
             f"For additivity, each of the {run.design.rows:,} {rows} was predicted from all the others by least "
             f"squares with no intercept, and scored by cosine, Hits@{settings.k}, squared error and R². The verdict "
             "rests on ridge regression with a free intercept and the penalty with the least leave-one-out error "
-            f"({result.comparison.penalty:.3g}), which was compared with nearest-neighbour and mean baselines by 95% "
-            "intervals from a paired bootstrap."
+            f"({in_full(result.comparison.penalty, 3)}), which was compared with nearest-neighbour and mean "
+            "baselines by 95% intervals from a paired bootstrap."
         )
         tested = result.interactions
         if sampled := result.comparison.sampled_rows("nearest"):

@@ -11,7 +11,7 @@ from composcope.analysis.arrays import Array, divide
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.shuffles import Shuffler, Stream, p_value
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, counted, in_full
 from composcope.lessons.phrases import COLOURS, THINGS, vectors
 from composcope.lessons.script import Outcome
 
@@ -70,7 +70,7 @@ def outcome(drawn: Shuffles, count: int) -> Outcome:
     sentence = (
         f"The last shuffle labelled “{drawn.names[order[label]]}” as “{drawn.names[label]}”, and scored "
         f"{null[-1]:.2f}. Of {counted(count, 'shuffle')}, {as_good.sum() or 'none'} reached the real "
-        f"{drawn.real:.2f}, so p = {p:.2g}."
+        f"{drawn.real:.2f}, so p = {in_full(p)}."
     )
     share = as_good[:GOAL].mean()
     return Outcome(sentence, None if count < GOAL else "none" if share == 0 else "some" if share < 0.4 else "half")

@@ -5,9 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
-
-from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.readers.columns.attributes import build_attributes
 from composcope.readers.columns.choices import Choices
@@ -19,6 +16,7 @@ from composcope.readers.files.detect import Contents, open_contents
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.study import Entities, Study
+from composcope.study.checks import require_finite
 from composcope.study.limits import require_at_most
 
 Location = str | os.PathLike[str]
@@ -66,6 +64,8 @@ def understand(embeddings: Contents, attributes: Contents | None, choices: Choic
 
 
 def assemble(vectors: Side, attributes: Side | None, choices: Choices) -> Reading:
+    if not vectors.has_vectors:
+        raise vectors.lacking_vectors()
     if attributes is None:
         both = one_row_each(vectors, long_form=choices.long_form)
         joined = Joined(both, both, "One table holds the vectors and the attributes.")
@@ -76,7 +76,13 @@ def assemble(vectors: Side, attributes: Side | None, choices: Choices) -> Readin
     sides = [joined.attributes] if attributes is None else [joined.attributes, joined.vectors]
     entities, embeddings = _entities(sides, choices, joined.notes), joined.vectors.vectors()
     with _blaming(sides):
-        return Reading(Study.of(entities, embeddings, provenance=files), joined.method, joined.left_out)
+        try:
+            study = Study.of(entities, embeddings, provenance=files)
+        except InputError:  # if it is about a row, say it again with the file's own number
+            places = [f"dimension {j}" for j in range(embeddings.shape[1])]
+            require_finite(embeddings, entities.ids, "embedding", places, joined.vectors.table.row_numbers)
+            raise
+    return Reading(study, joined.method, joined.left_out)
 
 
 def _made_by(vectors: Side) -> dict[str, str]:
@@ -90,16 +96,6 @@ def _made_by(vectors: Side) -> dict[str, str]:
 def read_entities(side: Side, choices: Choices) -> Entities:
     """A table of attributes whose vectors are yet to be made."""
     return _entities([one_row_each(side, long_form=choices.long_form)], choices, [], is_alone=True)
-
-
-def texts_of(side: Side) -> Array:
-    texts = side.values("text", "id")
-    if texts is None:
-        raise InputError(f"{side.table.name} has no column of texts. Add one called 'text', or name it (--text).")
-    if (texts == "").any():
-        place = side.place(int(np.argmax(texts == "")))
-        raise InputError(f"{side.table.name}, {place}, has no text. Fill it in, or remove the row.")
-    return texts
 
 
 def _entities(sides: list[Side], choices: Choices, join_notes: list[str], *, is_alone: bool = False) -> Entities:

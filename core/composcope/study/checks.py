@@ -69,7 +69,9 @@ def require_unique(names: Iterable[str], what: str) -> None:
         raise InputError(f"The {what} {name_some(repeated)} occurs more than once. Make each {what} unique.")
 
 
-def require_finite(matrix: Array | sparse.csr_array, ids: Array, what: str, places: Sequence[str]) -> None:
+def require_finite(
+    matrix: Array | sparse.csr_array, ids: Array, what: str, places: Sequence[str], row_numbers: Array | None = None
+) -> None:
     if matrix.dtype.kind != "f":
         return
     limit = np.float64(LARGEST_VALUE)
@@ -83,7 +85,8 @@ def require_finite(matrix: Array | sparse.csr_array, ids: Array, what: str, plac
     value = row[column]
     fault = "a missing value (NaN)" if np.isnan(value) else f"the value {value}, which is too large,"
     others = f" The same goes for {name_some(ids[bad[1:]], 3)}." if len(bad) > 1 else ""
+    number = bad[0] + 1 if row_numbers is None else row_numbers[bad[0]]
     raise InputError(
-        f"The {what} of '{ids[bad[0]]}' (row {bad[0] + 1:,}) has {fault} in {places[column]}.{others} "
+        f"The {what} of '{ids[bad[0]]}' (row {number:,}) has {fault} in {places[column]}.{others} "
         "Put in a finite number, or remove the entity."
     )

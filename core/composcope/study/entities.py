@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, name_some, within_memory
+from composcope.errors import InputError, in_full, name_some, within_memory
 from composcope.study.attributes import as_sparse, infer_columns, require_finite_attributes, stand_in_names
 from composcope.study.checks import as_strings, require_unique
 
@@ -121,7 +121,7 @@ class Entities:
         start, stop = matrix.indptr[row : row + 2].tolist()
         shown = slice(start, min(stop, start + MOST_DESCRIBED))
         present = zip(matrix.indices[shown].tolist(), matrix.data[shown].tolist(), strict=True)
-        parts = [names[j] if value == 1 else f"{names[j]} = {value:.3g}" for j, value in present]
+        parts = [names[j] if value == 1 else f"{names[j]} = {in_full(value, 3)}" for j, value in present]
         return " + ".join(parts if shown.stop == stop else [*parts, "…"]) or "no attribute"
 
     def replace(self, **changes: Any) -> Self:

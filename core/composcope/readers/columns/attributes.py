@@ -83,10 +83,8 @@ def build_attributes(side: Side, choices: Choices, texts: Array | None, *, holds
         built.notes.append(note)
     if not built.names:
         columns = f": its columns are {name_some(side.table.columns, 8)}" if side.table.columns else ""
-        raise InputError(
-            f"{file} holds no attributes{columns}. Give a file of attributes as well, "
-            "or name the columns to use (--use)."
-        )
+        more = "Give a file of attributes as well" if holds_embeddings else "Add a column of labels"
+        raise InputError(f"{file} holds no attributes{columns}. {more}, or choose the attribute columns (--use).")
     if numbers := side.having("number"):
         built.notes.append(
             f"{file}: {name_some(numbers)} {'is' if len(numbers) == 1 else 'are'} read as numbers, so entities are "

@@ -45,7 +45,7 @@ def join(vectors: Side, attributes: Side, choices: Choices) -> Joined:
     if not is_wanted.any():
         raise InputError(
             f"No id in {here} ({name_some(offered, 3)}) matches one in {there} ({name_some(wanted, 3)}). Ids are "
-            "compared as literal text. Correct them, name the id column (--id), or pair rows in order (--by-position)."
+            "compared as literal text. Correct them, name the id column (--id), or pair by position (--by-position)."
         )
     vectors = one_row_each(vectors.take(np.flatnonzero(is_wanted)), long_form=False)
     unmatched = {
@@ -127,8 +127,8 @@ def _index_keys(vectors: Side, attributes: Side, choices: Choices) -> tuple[str,
     if mine == theirs or (mine & theirs and not is_count):
         raise InputError(
             f"'{left}' in {vectors.table.name} and '{right}' in {attributes.table.name} number the rows in different "
-            f"orders, and may be ids or a saved row index. Join on them (--id '{right}', or call both 'id'), or pair "
-            "the rows as they stand (--by-position, or pass the vectors as an array)."
+            f"orders, and may be ids or a saved row index. Join on them by making '{right}' the id (--id) or calling "
+            "both 'id'. Or pair the rows as they stand, by position (--by-position)."
         )
     return None
 
@@ -139,7 +139,7 @@ def _by_position(vectors: Side, attributes: Side) -> Joined:
         is_turned = vectors.matrix is not None and vectors.matrix.shape[1] == len(there)
         hint = " The array seems transposed: save it with one row for each entity." if is_turned else ""
         if len(here) == len(there) + 1:
-            hint += " If the attributes have no header line, add one or pass --no-header."
+            hint += " If the attributes have no header line, add one, or say that the first row is data (--no-header)."
         raise InputError(
             f"{here.name} has {len(here):,} rows and {there.name} has {len(there):,}, with no ids to join on. "
             f"Give both the same entities in the same order, or an id column in each.{hint}"

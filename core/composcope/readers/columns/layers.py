@@ -31,8 +31,8 @@ def choose_layer(file: str, layers: list[str], asked: str | None) -> tuple[str, 
         layer = (named or layers)[-1]
         others = [other for other in layers if other != layer]
         note = (
-            f"{file} holds {len(layers)} layers or arrays. This is '{layer}'; choose {name_some(others)} "
-            "on the Data page, or with --layer."
+            f"{file} holds {len(layers)} layers or arrays. This is '{layer}'. To read another, choose it as the "
+            f"layer (--layer): {name_some(others)}."
         )
         return layer, [note] if others else []
     numbered = [layer for layer in layers if re.fullmatch(rf"\D*0*{re.escape(asked)}\D*", layer)]

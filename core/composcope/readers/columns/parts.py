@@ -10,6 +10,7 @@ from composcope.analysis.controls import words_of
 from composcope.analysis.parts import WORDS
 from composcope.errors import InputError, counted, name_some
 from composcope.readers.columns.choices import PartNames, names_words
+from composcope.readers.columns.texts import has_words
 from composcope.readers.files.labels import absent_marks, label_separator, split_labels
 from composcope.readers.files.lines import TEXT
 from composcope.readers.files.table import Column, Table
@@ -24,7 +25,7 @@ PLACES = ("first", "second", "third")
 def parts_of(entities: Entities, parts: PartNames) -> dict[str, list[list[str]]]:
     """For each slot, each entity's parts."""
     if names_words(parts):
-        if entities.texts is None and not entities.has_ids:
+        if not has_words(entities):
             raise InputError(f"{entities.name} has no texts to take words from. Add a column called 'text'.")
         return {WORDS: [words_of(text) for text in entities.labels]}
     slots = listed(parts, entities.columns.__contains__)

@@ -49,7 +49,7 @@ def one_row_each(side: Side, *, long_form: bool | None) -> Side:
     raise InputError(
         f"{name}: the id {name_some(ids[code] for code in disputed)} is repeated with different values in "
         f"{name_some(conflicts, 3)}. Keep one row for each id"
-        + (", or pass --long-form if each row adds a label." if len(varying) == len(conflicts) else ".")
+        + (", or say that there is one row for each label (--long-form)." if len(varying) == len(conflicts) else ".")
     )
 
 
@@ -60,7 +60,7 @@ def _conflicts(side: Side, first_of: Array) -> dict[str, Array]:
         values, codes = side.table.columns[heading].distinct
         kinds = np.unique(np.array([label_key(value) for value in values], dtype=object), return_inverse=True)[1]
         found[heading] = kinds[codes] != kinds[codes[first_of]]
-    if side.matrix is not None or side.having("dimension", "vector"):
+    if side.has_vectors:
         vectors, later = side.vectors(), np.flatnonzero(first_of != np.arange(len(first_of)))
         found["the vector"] = np.zeros(len(first_of), dtype=bool)
         same = np.isclose(vectors[later], vectors[first_of[later]], rtol=0, atol=0, equal_nan=True)

@@ -101,15 +101,15 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
         if _holds_quantities(column):
             is_class = CLASS_NAME.fullmatch(name) and 2 * len(present) <= rows and not has_fractions(column)
             return "category" if is_class else "number"
-    if TEXT_NAME.fullmatch(name) and (len(present) > 0.2 * rows or _mean_words(present) >= 3):
+    if TEXT_NAME.fullmatch(name) and (len(present) > 0.2 * rows or mean_words(present) >= 3):
         return "text"
     if is_id_like and is_unique:
         return "id"
-    if REMARK_NAME.fullmatch(name) and (_mean_words(present) >= 2 or len(present) == 1 or 2 * rows < len(codes)):
+    if REMARK_NAME.fullmatch(name) and (mean_words(present) >= 2 or len(present) == 1 or 2 * rows < len(codes)):
         return "text" if is_unique and rows == len(codes) else "ignore"
     if _holds_labels(present):
         return "labels"
-    if (_mean_words(present) >= 3 and len(present) > 0.5 * rows) or _mean_words(present) >= 6:
+    if (mean_words(present) >= 3 and len(present) > 0.5 * rows) or mean_words(present) >= 6:
         return "text" if rows > 0.9 * len(codes) else "ignore"
     if is_unique and not column.is_categorical:
         return "id" if rows > 0.9 * len(codes) else "ignore"
@@ -137,7 +137,7 @@ def _stands_apart(table: Table) -> bool:
     )
 
 
-def _mean_words(values: list[str]) -> float:
+def mean_words(values: list[str]) -> float:
     return float(np.mean([len(value.split()) for value in values[:500]]))
 
 
@@ -149,7 +149,7 @@ def _holds_labels(values: list[str]) -> bool:
     if all(is_listed) or any(value.startswith('c("') for value in values):  # R leaves a single label bare
         return True
     labels = [label for value in values for label in split_labels(value, separator)]
-    if not separator or not labels or _mean_words(labels) > 3.5:
+    if not separator or not labels or mean_words(labels) > 3.5:
         return False
     alone = {value for value in values if separator not in value}
     parts = [label for value in values if value not in alone for label in split_labels(value, separator)]

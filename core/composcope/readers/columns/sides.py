@@ -58,6 +58,17 @@ class Side:
         demoted: dict[str, Role] = dict.fromkeys(self.having("id"), "ignore")
         return replace(self, roles=self.roles | demoted | {heading: "id"})
 
+    def lacking_vectors(self) -> InputError:
+        return InputError(
+            f"{self.table.name} holds no vectors: its columns are {name_some(self.table.columns, 8)}. Give the "
+            "embeddings as an array, as one column for each dimension, or as a list in each cell. To make them from "
+            "this table's texts, use Encode texts on the Data page (--encoder)."
+        )
+
+    @property
+    def has_vectors(self) -> bool:
+        return self.matrix is not None or bool(self.having("dimension", "vector"))
+
     def vectors(self) -> Array:
         if self.matrix is not None:
             return self.matrix
@@ -65,10 +76,7 @@ class Side:
             return vectors_of(self.table, heading, self.place)
         headings = self.having("dimension")
         if not headings:
-            raise InputError(
-                f"{self.table.name} holds no vectors: its columns are {name_some(self.table.columns, 8)}. Give the "
-                "embeddings first, as an array, as one column for each dimension, or as a list in each cell."
-            )
+            raise self.lacking_vectors()
         self.table.limits.require_matrix_fits(self.table.name, len(self.table), len(headings))
         first = numbers_of(self.table, headings[0], self.place)
         matrix = np.empty((len(first), len(headings)), np.float32 if first.dtype == np.float32 else np.float64)

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.readers.files.header import (
     SAMPLE_ROWS,
@@ -189,10 +190,24 @@ def _read_regular(
     else:
         return None
     columns = [Column(cells, bool(heading)) for heading, cells in zip(header.headings, parsed.columns, strict=True)]
-    table = Table.of(source.name, header.headings, columns, notes=header.notes, separator=dialect.separator)
+    numbers = _row_numbers(data, dialect, header.first_data_row, parsed.num_rows)
+    if len(numbers) != parsed.num_rows:
+        return None
+    table = Table.of(
+        source.name, header.headings, columns, notes=header.notes, separator=dialect.separator, row_numbers=numbers
+    )
     heading, first = next(iter(table.columns.items()))
     may_have_stray_rows = "" in first.distinct[0] or heading in first.distinct[0]
     return None if may_have_stray_rows else table
+
+
+def _row_numbers(data: bytes, dialect: Dialect, above: int, rows: int) -> Array:
+    """Arrow skips empty lines, which a spreadsheet counts."""
+    tail = data[-100:]
+    if data.count(b"\n", 0, len(data) - len(tail) + len(tail.rstrip())) < above + rows:
+        return np.arange(above + 1, above + rows + 1)
+    records = enumerate(dialect.records(data.decode()), start=1)
+    return np.array([number for number, (_, record) in records if record and number > above])
 
 
 def _measured_columns(header: Header, sample: list[list[str]]) -> tuple[str, list[int]]:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from composcope.errors import InputError
 from composcope.readers.files.labels import label_key
 from composcope.readers.files.numbers import share_of_numbers, vector_tokens
@@ -89,12 +91,19 @@ def is_data(first: Row, body: Sequence[Row]) -> bool:
 
 
 def table_from_rows(
-    name: str, rows: Sequence[Row], has_header: bool | None, *, lines: Sequence[int] = (), separator: str = ""
+    name: str,
+    rows: Sequence[Row],
+    has_header: bool | None,
+    *,
+    lines: Sequence[int] = (),
+    numbers: Sequence[int] = (),
+    separator: str = "",
 ) -> Table:
+    """`lines` are where the rows start in a text file. `numbers` are a sheet's, if its empty rows are left out."""
     header = find_header(name, rows, has_header)
     headings, width = header.headings, len(header.headings)
     body: list[Row] = []
-    repeats = 0
+    repeats, row_numbers = 0, []
     last_filled = next(i for i in reversed(range(len(rows))) if filled(rows[i]))
     for i in range(header.first_data_row, last_filled + 1):
         row = rows[i]
@@ -112,6 +121,7 @@ def table_from_rows(
                 + ("" if is_cut_off else "Put quotes around any cell that holds the separator.")
             )
         body.append(row if len(row) == width else [*row[:width], *[""] * (width - len(row))])
+        row_numbers.append(numbers[i] if numbers else i + 1)
     notes = header.notes + ((f"{name}: skipped {repeats} repeats of the header.",) if repeats else ())
     cells = [list(column) for column in zip(*body, strict=True)] if body else [[] for _ in headings]
-    return Table.of(name, headings, cells, notes=notes, separator=separator)
+    return Table.of(name, headings, cells, notes=notes, separator=separator, row_numbers=np.array(row_numbers))

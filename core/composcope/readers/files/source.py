@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from composcope.errors import InputError
+from composcope.paths import expanded
 from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 HEAD_BYTES = 1 << 20
@@ -36,7 +37,7 @@ class Source:
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "Source":
-        path = Path(location).expanduser()
+        path = expanded(location)
         try:
             if path.is_dir():
                 raise InputError(f"{location} is a folder. Name a file in it.")

@@ -35,22 +35,24 @@ def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None,
     if not longest:
         raise InputError(f"{source.name} has no rows of data. Give one row for each entity.")
     title = next(title for title, rows in grids.items() if 2 * len(rows) > longest)
-    table = replace(table_from_rows(source.name, grids[title], has_header), parts=tuple(sheets))
+    table = table_from_rows(source.name, list(grids[title].values()), has_header, numbers=list(grids[title]))
+    table = replace(table, parts=tuple(sheets), part=title)
     if others := [other for other, rows in grids.items() if rows and other != title]:
         return table.noting(f"{source.name}: read the sheet '{title}', and not {name_some(others)}.")
     return table
 
 
-def _sheet_rows(source: Source, sheet: Any, most_rows: int) -> list[list[str]]:
+def _sheet_rows(source: Source, sheet: Any, most_rows: int) -> dict[int, list[str]]:
+    """The filled rows, by their numbers."""
     sheet.reset_dimensions()  # some programs declare a wrong size
-    rows: list[list[str]] = []
-    for cells in sheet.iter_rows():
+    rows: dict[int, list[str]] = {}
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
         row = [_sheet_cell(cell) for cell in cells]
         if any(row):
-            rows.append(row)
+            rows[number] = row
             source.limits.require_table_fits(source.name, len(rows) - 1, len(row), most_rows, so_far=True)
-    width = max(map(len, rows), default=0)
-    return [row + [""] * (width - len(row)) for row in rows]
+    width = max(map(len, rows.values()), default=0)
+    return {number: row + [""] * (width - len(row)) for number, row in rows.items()}
 
 
 def _sheet_cell(cell: Any) -> str:

@@ -114,8 +114,9 @@ class Table:
     columns: dict[str, Column]
     notes: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()  # the sheets of its workbook
+    part: str | None = None  # the sheet that this is
     separator: str = ""
-    row_numbers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # from 1, below the header
+    row_numbers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # as a spreadsheet shows them
     limits: Limits = field(default_factory=Limits)
 
     @classmethod
@@ -133,7 +134,7 @@ class Table:
         rows = len(next(iter(columns.values()), ()))
         if not rows:
             raise InputError(f"{name} has no rows of data. Give one row for each entity.")
-        return cls(name, columns, row_numbers=np.arange(1, rows + 1), **details)
+        return cls(name, columns, **{"row_numbers": np.arange(1, rows + 1)} | details)
 
     def __len__(self) -> int:
         return len(self.row_numbers)

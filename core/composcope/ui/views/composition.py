@@ -16,10 +16,9 @@ from composcope.progress import Progress
 from composcope.readers.columns.parts import parts_of
 from composcope.serving.cache import once_for_any_k
 from composcope.serving.policy import policy
-from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.ui.shell import studies
-from composcope.ui.widgets import display, text
+from composcope.ui.widgets import display, forms, text, work
 
 ITS_WORDS, COLUMNS = "Its words", "Columns"
 
@@ -58,11 +57,8 @@ def offer_parts(study: Study) -> None:
         obstacle = _obstacle(study)
         advice = obstacle or "Say what they are, and each will be encoded alone."
         st.markdown(f"**{text.literal(study.name)} has no parts with vectors of their own.** {advice}")
-        if not obstacle:
-            _start_on_request(study, key)
-        task: Task[Study] | None = st.session_state.get(key)
-        if task is not None and (found := display.watch(task, key="parts")) is not None:
-            del st.session_state[key]
+        if not obstacle and (found := work.outcome(key, _start_on_request(study, key))) is not None:
+            work.forget(key)
             studies.adopt(found)
             st.rerun()
 
@@ -77,19 +73,21 @@ def _obstacle(study: Study) -> str | None:
     return None
 
 
-def _start_on_request(study: Study, key: str) -> None:
+def _start_on_request(study: Study, key: str) -> tuple[list[str], str]:
+    """Returns the parts and the model as the form has them now."""
     kinds = [kind for kind, is_there in ((ITS_WORDS, study.texts is not None), (COLUMNS, study.columns)) if is_there]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         parts = [WORDS]
-        if st.radio("The parts are", kinds, horizontal=True, key=f"kind_of_{key}") == COLUMNS:
-            parts = st.multiselect("Columns of parts, in order", list(study.columns), key=f"columns_of_{key}")
-        model = study.provenance.get("encoder") or st.text_input("The model that made these vectors", DEFAULT_MODEL)
+        if st.radio("The parts are", kinds, horizontal=True, **forms.kept(f"kind_of_{key}")) == COLUMNS:
+            parts = st.multiselect("Columns of parts, in order", list(study.columns), **forms.kept(f"columns_of_{key}"))
+        model = study.provenance.get("encoder") or st.text_input(
+            "The model that made these vectors", DEFAULT_MODEL, **forms.kept(f"model_of_{key}")
+        )
         # A saved study can name any model, so the button shows it, and a click is consent.
         label = "Use these parts" if model == DEFAULT_MODEL else f"Use these parts (loads {text.literal(model)})"
-        task = st.session_state.get(key)
-        is_busy = task is not None and task.is_running
-        if st.button(label, type="primary", key="use_parts", disabled=is_busy or not parts):
-            st.session_state[key] = Task(partial(_encoded, study, parts, model))
+        if st.button(label, type="primary", key="use_parts", disabled=not parts):
+            work.start(key, (parts, model), partial(_encoded, study, parts, model))
+    return parts, model
 
 
 def _encoded(study: Study, parts: list[str], model: str, progress: Progress) -> Study:

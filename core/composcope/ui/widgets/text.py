@@ -5,6 +5,7 @@ from html import escape
 
 import streamlit as st
 
+from composcope.errors import without_flags
 from composcope.evaluation.verdict import Finding
 from composcope.figures import style
 from composcope.serving.policy import policy
@@ -15,6 +16,11 @@ def literal(text: object) -> str:
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
     # Links, emoji and arrows are made after escapes are read. An invisible joiner breaks those patterns.
     return re.sub(r"(\\:(?=\S)|\\@|\bwww(?=\\\.)|\\[<>-](?=\\[=>-]))", "\\1\u2060", escaped)
+
+
+def message(said: object) -> str:
+    """An error, a note or a warning as Markdown, without its hints for the command line."""
+    return literal(without_flags(said))
 
 
 def answer(sentence: str) -> None:
@@ -54,7 +60,7 @@ def closed_in_class(what: str) -> bool:
 
 
 def error(problem: Exception) -> None:
-    st.error(literal(problem), icon=":material/error:")
+    st.error(message(problem), icon=":material/error:")
 
 
 def glossary(title: str, terms: dict[str, str]) -> None:
@@ -67,4 +73,4 @@ def notes(warnings: list[str] | tuple[str, ...], title: str = "to keep in mind")
         with st.expander(
             f"{len(warnings)} {'thing' if len(warnings) == 1 else 'things'} {title}", icon=":material/info:"
         ):
-            st.markdown("\n".join(f"- {literal(warning)}" for warning in warnings))
+            st.markdown("\n".join(f"- {message(warning)}" for warning in warnings))

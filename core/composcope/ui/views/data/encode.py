@@ -8,18 +8,18 @@ from streamlit.delta_generator import DeltaGenerator
 from composcope.analysis.parts import WORDS
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.studies import encode_table
-from composcope.errors import InputError
-from composcope.readers.assemble import Reading, open_attributes
+from composcope.errors import InputError, name_some
+from composcope.readers.assemble import open_attributes
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.parts import with_places
-from composcope.readers.columns.sides import attribute_side
+from composcope.readers.columns.sides import Side, attribute_side
+from composcope.readers.columns.texts import possible_texts, text_column
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.lines import TEXT, lines_table
 from composcope.readers.files.source import Source
 from composcope.serving.recipes import Origin
-from composcope.serving.tasks import Task
 from composcope.ui.views.data import upload
-from composcope.ui.widgets import display, forms, text
+from composcope.ui.widgets import forms, text, work
 
 POOLING_NAMES = {"auto": "The model's own, or mean", "mean": "Mean", "cls": "First token (CLS)", "last": "Last token"}
 PASTE_HELP = "The parts are the words. If every line has two words, or every line three, each place is a slot."
@@ -33,81 +33,133 @@ MODEL_HELP = (
 def encode_texts() -> None:
     if text.closed_in_class("Encoding a table of texts"):
         return
-    inputs, outcome = st.container(), st.container()
-    try:
-        _start_on_request(inputs)
-    except InputError as problem:
-        with outcome:
-            text.error(problem)
-    task: Task[tuple[Reading, Origin | None]] | None = st.session_state.get("encoding")
-    with outcome:
-        if task is not None and (reading := display.watch(task, key="encoding")) is not None:
-            upload.offer(*reading, key="use_encoded")
-
-
-def _start_on_request(inputs: DeltaGenerator) -> None:
-    left, right = inputs.columns(2)
+    left, right = st.columns(2)
+    outcome = st.container()  # above the details, so that it shows without scrolling
     with left:
         hint = "A table with a column of texts, or plain sentences, one to a line."
         source, token = forms.file_input("Texts", hint, key="texts")
-        pasted = st.text_area(
-            "Or paste phrases or sentences, one to a line",
-            placeholder="red car\nred tape\nblack car\nblack sheep",
-            help=PASTE_HELP,
-            disabled=source is not None,
-            key="pasted_texts",
-        )
+        pasted = "" if token else _paste()
     with right:
-        encoder = _choose_encoder()
+        model = _model_input()
         kind = upload.NO_PARTS if source is None else upload.choose_parts(source, token)
         below_parts = st.container()
         is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")
-    if source is not None:
-        contents, choices = _read_file(source, token, kind, below_parts)
-    elif is_started:
-        contents, choices = _read_pasted(pasted)
-    if not is_started:
+    try:
+        if source is not None:
+            read = _read_file(source, token, kind, left, below_parts)
+        else:
+            read = _read_pasted(pasted) if pasted.strip() else None
+        if read is None:
+            if is_started:
+                remedy = "Give a file, or paste some phrases" if source is None else "Choose the column to encode"
+                raise InputError(f"There is nothing to encode yet. {remedy}.")
+            return
+        contents, choices = read[0], replace(read[1], encoder=str(_encoder(*model)))
+        if kind == upload.COLUMNS and choices.parts is None:
+            if is_started:
+                raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
+            return
+    except InputError as problem:
+        with outcome:
+            text.error(problem)
         return
-    if kind == upload.COLUMNS and choices.parts is None:
-        raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
-    if (earlier := st.session_state.get("encoding")) is not None:
-        earlier.cancel()
-    choices = replace(choices, encoder=str(encoder))
-    side, origin = attribute_side(contents, choices), None if source is None else Origin.of(choices, source)
-    st.session_state["encoding"] = Task(lambda progress: (encode_table(side, choices, progress), origin))
+    inputs, origin = (token, pasted, choices), None if source is None else Origin.of(choices, source)
+    if is_started:
+        work.start(
+            "encoding",
+            inputs,
+            lambda progress: (encode_table(attribute_side(contents, choices), choices, progress), origin),
+        )
+    with outcome:
+        if (reading := work.outcome("encoding", inputs)) is not None:
+            upload.offer(*reading, key="use_encoded")
 
 
-def _read_file(source: Source, token: str, kind: str, below_parts: DeltaGenerator) -> tuple[Contents, Choices]:
-    choices = replace(upload.reading_options(token), parts=WORDS if kind == upload.THE_WORDS else None)
-    key = token, choices.header, choices.parts
-    contents = forms.remembered("texts_opened", key, lambda: open_attributes(source, choices))
+def _paste() -> str:
+    return st.text_area(
+        "Or paste phrases or sentences, one to a line",
+        placeholder="red car\nred tape\nblack car\nblack sheep",
+        help=PASTE_HELP,
+        **forms.kept("pasted_texts"),
+    )
+
+
+def _read_file(
+    source: Source, token: str, kind: str, below_file: DeltaGenerator, below_parts: DeltaGenerator
+) -> tuple[Contents, Choices] | None:
+    """None while the column of texts is yet to be chosen."""
+    state, token = st.session_state, f"texts:{token}"
+    parts = WORDS if kind == upload.THE_WORDS else None
+    choices = replace(upload.reading_options(token), parts=parts, sheet=state.get(f"sheet:{token}"))
+    pickers = below_file.container(horizontal=True)
+    try:
+        opening = token, choices.header, choices.parts, choices.sheet
+        contents = forms.remembered("texts_opened", opening, lambda: open_attributes(source, choices))
+        side = forms.remembered("texts_guessed", opening, lambda: attribute_side(contents, choices))
+        state[f"sheets:{token}"] = side.table.parts, side.table.part
+    finally:  # a choice that fails must leave the means to undo it
+        with pickers:
+            upload.choose_among("Sheet", *state.get(f"sheets:{token}", ((), None)), key=f"sheet:{token}")
+    token = f"{token}:{side.table.part}"
+    with pickers:
+        column = _choose_column(side, choices, token)
+    if column is None:
+        below_file.info("No column stands out as the texts. Choose the one to encode.")
+        return None
+    sample = name_some(side.table.columns[column].sample(3))
+    below_file.caption(text.literal(f"The column '{column}' will be encoded. It starts with {sample}."))
+    if not (choices.may_be_lines and len(side.table.columns) == 1):  # naming a column would make lines a table
+        choices = replace(choices, text=column, id=column if column == side.first("id") else None)
     if kind == upload.COLUMNS:
         with below_parts:
-            choices = replace(choices, parts=upload.choose_part_columns(attribute_side(contents, choices), token))
-    sides = [attribute_side(contents, choices)]
-    return contents, upload.edit_roles(sides, choices, f"{token}:{choices.header}:{choices.parts}")
+            choices = replace(choices, parts=upload.choose_part_columns(side, token))
+    side = forms.remembered("texts_side", (token, repr(choices)), lambda: attribute_side(contents, choices))
+    return contents, upload.edit_roles([side], choices, token)
+
+
+def _choose_column(side: Side, choices: Choices, token: str) -> str | None:
+    columns, likely = possible_texts(side), text_column(side, choices)
+    if not columns:
+        raise InputError(
+            f"{side.table.name} has no column of texts, and numbers are not encoded. Add one called 'text'."
+        )
+    position = columns.index(likely) if likely in columns else None
+    return st.selectbox(
+        "Column to encode", columns, position, **forms.kept(f"text_column:{token}:{hash(tuple(columns))}")
+    )
 
 
 def _read_pasted(pasted: str) -> tuple[Contents, Choices]:
-    if not pasted.strip():
-        raise InputError("There is nothing to encode yet. Give a file, or paste some phrases.")
     table, parts = with_places(lines_table("Pasted texts", pasted))
     return table, Choices(text=TEXT, parts=parts)
 
 
-def _choose_encoder() -> Encoder:
-    name = st.text_input("Model", DEFAULT_MODEL, help=MODEL_HELP, key="encoder_model")
+def _model_input() -> tuple[str, str, str, bool]:
+    name = st.text_input("Model", DEFAULT_MODEL, help=MODEL_HELP, **forms.kept("encoder_model"))
     is_fixed = name.strip().startswith(("static:", "openai:"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        revision = st.text_input("Revision", placeholder="main", disabled=is_fixed, key="encoder_revision").strip()
+        revision = st.text_input(
+            "Revision", placeholder="main", disabled=is_fixed, **forms.kept("encoder_revision")
+        ).strip()
         pooling = st.selectbox(
-            "Pooling", list(POOLING_NAMES), format_func=POOLING_NAMES.__getitem__, disabled=is_fixed, key="pooling"
+            "Pooling",
+            list(POOLING_NAMES),
+            format_func=POOLING_NAMES.__getitem__,
+            disabled=is_fixed,
+            **forms.kept("pooling"),
         )
     untrained = st.checkbox(
-        "Untrained", help="The same architecture with random weights, as a control.", disabled=is_fixed, key="untrained"
+        "Untrained",
+        help="The same architecture with random weights, as a control.",
+        disabled=is_fixed,
+        **forms.kept("untrained"),
     )
+    return name, revision, pooling, untrained
+
+
+def _encoder(name: str, revision: str, pooling: str, untrained: bool) -> Encoder:
     typed = Encoder.parse(name)
-    if is_fixed:
+    if typed.kind != "transformer":
         return typed
     return replace(
         typed,

@@ -5,10 +5,9 @@ import streamlit as st
 from composcope.datasets.public_studies import PAPERS_MODEL, PUBLIC_STUDIES, STATIC, public_study
 from composcope.datasets.word_vectors import GOOGLE_NEWS, vectors_at_hand
 from composcope.errors import counted
-from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.ui.shell import studies
-from composcope.ui.widgets import consent, display, text
+from composcope.ui.widgets import consent, forms, text, work
 
 
 def choose_public_study() -> None:
@@ -20,31 +19,30 @@ def choose_public_study() -> None:
         list(PUBLIC_STUDIES),
         format_func=lambda each: PUBLIC_STUDIES[each].title,
         captions=[each.description for each in PUBLIC_STUDIES.values()],
-        key="public_study",
         label_visibility="collapsed",
+        **forms.kept("public_study"),
     )
     data = PUBLIC_STUDIES[key].data
     with right:
         encoder = _encoder_input(data)
         if consent.consent_button([data], "Build the study", key="build_public", disabled=not encoder):
-            if (earlier := st.session_state.get("building")) is not None:
-                earlier.cancel()
-            st.session_state["building"] = Task(
-                lambda progress: public_study(key, encoder, download=True, progress=progress)
+            work.start(
+                "building",
+                (key, encoder),
+                lambda progress: public_study(key, encoder, download=True, progress=progress),
             )
-    task: Task[Study] | None = st.session_state.get("building")
-    if task is not None and (study := display.watch(task, key="building")) is not None:
-        _offer(study)
+        if (study := work.outcome("building", (key, encoder))) is not None:
+            _offer(study)
 
 
 def _encoder_input(data: str) -> str:
     if data == "sgd":
         return st.text_input(
-            "Model", PAPERS_MODEL, key="public_model", help="The paper's SBERT is the default."
+            "Model", PAPERS_MODEL, help="The paper's SBERT is the default.", **forms.kept("public_model")
         ).strip()
     found = vectors_at_hand()
     default = PAPERS_MODEL if found is None else f"{STATIC}{found}"
-    encoder = st.text_input("Word vectors, or a model", default, key="public_vectors")
+    encoder = st.text_input("Word vectors, or a model", default, **forms.kept("public_vectors"))
     st.caption(f"A word2vec, GloVe or fastText file, or a model. `{STATIC}{GOOGLE_NEWS}` fetches the paper's (1.7 GB).")
     return encoder.strip()
 
@@ -53,5 +51,5 @@ def _offer(study: Study) -> None:
     size = f"{counted(len(study), 'entity', 'entities')} and {counted(len(study.attribute_names), 'attribute')}"
     st.success(text.literal(f"Built {study.name}: {size}, encoded with {study.provenance['encoder']}."))
     if study.notes:
-        st.caption("  \n".join(map(text.literal, study.notes)))
+        st.caption("  \n".join(map(text.message, study.notes)))
     st.button("Use this study", key="use_public", type="primary", on_click=lambda: studies.adopt(study, is_public=True))

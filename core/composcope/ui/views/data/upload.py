@@ -1,7 +1,7 @@
 """Opening users' files: what was understood, and the means to change it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -20,7 +20,7 @@ from composcope.serving.recipes import Origin
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import studies
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import file_input, remembered
+from composcope.ui.widgets.forms import file_input, kept, remembered
 
 MOST_LISTED_COLUMNS = 300
 ROLE_HELP = (
@@ -48,13 +48,13 @@ def upload_embeddings() -> None:
             )
         with right:
             second, second_token = file_input("Attributes", "CSV, TSV, xlsx, Parquet or JSON Lines.", key="attributes")
-        if first is None:
+        if first is None or (second is None and second_token):  # a mistyped path has its error already
             _offer_templates()
             return
         if is_saved(first):
             _offer_saved(remembered("saved", first_token, lambda: read_workspace(first)))
             return
-        reading = _read(first, second, f"{first_token}:{second_token}")
+        reading = _read(first, second, first_token, second_token)
     except InputError as problem:
         with outcome:
             text.error(problem)
@@ -62,7 +62,7 @@ def upload_embeddings() -> None:
         return
     with outcome:
         if reading is None:
-            st.info("These are vectors alone. Add the attributes on the right.")
+            st.info("These are vectors alone. Add a file under Attributes.")
         else:
             offer(*reading, key="use_upload")
 
@@ -77,7 +77,7 @@ def offer(reading: Reading, origin: Origin | None, *, key: str) -> None:
         "" if study.parts is None else f" {counted(len(study.parts.vocabulary), 'part has', 'parts have')} a vector."
     )
     st.success(text.literal(f"Read {size}. {reading.method}{parts}"))
-    if notes := [text.literal(note) for note in study.notes if not isinstance(note, JoinNote)]:
+    if notes := [text.message(note) for note in study.notes if not isinstance(note, JoinNote)]:
         st.caption("  \n".join(notes))
     if reading.left_out:
         with st.expander("Rows left out"):
@@ -94,10 +94,10 @@ def _offer_saved(workspace: Workspace) -> None:
 
 def reading_options(token: str) -> Choices:
     with st.expander("Reading options"), st.container(horizontal=True):
-        header = st.selectbox("First row is a header", list(AUTOMATIC), key=f"header:{token}")
-        long_form = st.selectbox("One row for each label", list(AUTOMATIC), key=f"long:{token}")
-        pairing = st.selectbox("Pair rows", ["By id, if both have one", "By position"], key=f"pairing:{token}")
-        bins = st.number_input("Bins", 2, 100, 4, key=f"bins:{token}")
+        header = st.selectbox("First row is a header", list(AUTOMATIC), **kept(f"header:{token}"))
+        long_form = st.selectbox("One row for each label", list(AUTOMATIC), **kept(f"long:{token}"))
+        pairing = st.selectbox("Pair rows", ["By id, if both have one", "By position"], **kept(f"pairing:{token}"))
+        bins = st.number_input("Bins", 2, 100, 4, **kept(f"bins:{token}"))
     return Choices(
         header=AUTOMATIC[header], long_form=AUTOMATIC[long_form], by_position=pairing == "By position", bins=bins
     )
@@ -106,41 +106,70 @@ def reading_options(token: str) -> Choices:
 def choose_parts(source: Source, token: str) -> str:
     """One of PART_KINDS. A text file most likely holds plain sentences."""
     default = PART_KINDS.index(THE_WORDS) if source.name.lower().endswith(".txt") else 0
-    return st.radio("Parts", PART_KINDS, default, horizontal=True, help=PARTS_HELP, key=f"parts:{token}")
+    return st.radio("Parts", PART_KINDS, default, horizontal=True, help=PARTS_HELP, **kept(f"parts:{token}"))
 
 
 def choose_part_columns(side: Side, token: str) -> list[str] | None:
     columns = side.having("category", "labels", "ignore")[:MOST_LISTED_COLUMNS]
     return (
-        st.multiselect("Columns that hold the parts", columns, help=PART_COLUMNS_HELP, key=f"part_columns:{token}")
+        st.multiselect("Columns that hold the parts", columns, help=PART_COLUMNS_HELP, **kept(f"part_columns:{token}"))
         or None
     )
 
 
+def choose_among(label: str, options: Sequence[str], now: str | None, *, key: str) -> None:
+    """A layer or a sheet. The file is read before its options are known, so the choice is taken from state."""
+    if len(options) > 1:
+        st.selectbox(label, options, None, placeholder=now if now in options else "Automatic", **kept(key))
+
+
 def edit_roles(sides: list[Side], choices: Choices, token: str) -> Choices:
-    """List each column with its role. The last side holds the attributes."""
-    listed = pd.DataFrame(
-        [
-            (side.table.name, heading, role, " · ".join(side.table.columns[heading].sample(3))[:150])
-            for side in reversed(sides)
-            for heading, role in _listed(side).items()
-        ],
-        columns=["File", "Column", "Role", "First values"],
-    )
-    changed: dict[str, Any] = {}
-    if len(listed):
-        config = {"Role": st.column_config.SelectboxColumn("Role", options=ROLES, required=True, help=ROLE_HELP)}
-        st.caption("How each column is read. Double-click a role to change it.")
-        fixed = ["File", "Column", "First values"]
-        edited = st.data_editor(listed, key=f"roles:{token}", hide_index=True, disabled=fixed, column_config=config)
-        changed = dict(edited.loc[edited["Role"] != listed["Role"], ["Column", "Role"]].to_numpy())
+    """List each column with its role. The last side holds the attributes. A chosen text column is not listed."""
+    changed = _changed_roles(sides, choices.text, token)
     roles = sides[-1].roles | {name: role for name, role in changed.items() if name in sides[-1].roles}
     candidates = [heading for heading, role in roles.items() if role in ATTRIBUTE_ROLES]
     if 1 < len(candidates) <= 60:
-        used = st.multiselect("Attribute columns", candidates, candidates, key=f"use:{token}:{candidates}")
+        unused: set[str] = st.session_state.get(f"unused:{token}", set())
+        default = [heading for heading in candidates if heading not in unused]
+        used = st.multiselect("Attribute columns", candidates, default, key=f"use:{token}:{candidates}")
+        st.session_state[f"unused:{token}"] = (unused | set(candidates)) - set(used)
         changed |= {heading: "ignore" for heading in candidates if heading not in used}
-    named_id = next((heading for heading, role in changed.items() if role == "id"), None)
+    named_id = next((heading for heading, role in changed.items() if role == "id"), choices.id)
     return replace(choices, roles=changed, id=named_id)
+
+
+def _changed_roles(sides: list[Side], chosen_text: str | None, token: str) -> dict[str, Role]:
+    """An editor forgets its edits with its page, so they are held here, by file and column."""
+    held: dict[tuple[str, str], Role] = st.session_state.setdefault(f"role_edits:{token}", {})
+    rows = [
+        (side.table.name, heading, role, " · ".join(side.table.columns[heading].sample(3))[:150])
+        for side in reversed(sides)
+        for heading, role in _listed(side).items()
+        if heading != chosen_text
+    ]
+    if not rows:
+        return {}
+    listed = pd.DataFrame(
+        [(file, heading, held.get((file, heading), role), first) for file, heading, role, first in rows],
+        columns=["File", "Column", "Role", "First values"],
+    )
+    options = [role for role in ROLES if role != "text" or chosen_text is None]
+    st.caption("How each column is read. Double-click a role to change it.")
+    edited = st.data_editor(
+        listed,
+        key=f"roles:{token}:{hash(tuple(rows))}",  # its edits go by position
+        hide_index=True,
+        disabled=["File", "Column", "First values"],
+        column_config={
+            "Role": st.column_config.SelectboxColumn("Role", options=options, required=True, help=ROLE_HELP)
+        },
+    )
+    changed = {}
+    for (file, heading, guessed, _), role in zip(rows, edited["Role"], strict=True):
+        held.pop((file, heading), None)
+        if role != guessed:
+            held[file, heading] = changed[heading] = role
+    return changed
 
 
 def _listed(side: Side) -> dict[str, Role]:
@@ -153,28 +182,39 @@ def _listed(side: Side) -> dict[str, Role]:
     return {heading: side.roles[heading] for heading in shown}
 
 
-def _read(first: Source, second: Source | None, token: str) -> tuple[Reading, Origin] | None:
-    # The controls for layers and sheets come after the files are open, so their values are read from state.
-    layer, sheet = (st.session_state.get(f"{name}:{token}") for name in ("layer", "sheet"))
-    choices = replace(reading_options(token), layer=layer, sheet=sheet)
-    opened = remembered("opened", (token, layer, sheet, choices.header), lambda: open_files(first, second, choices))
-    if second is None and isinstance(opened[0], WordVectors):
-        return None
-    word_vectors = opened[0] if isinstance(opened[0], WordVectors) else None
-    if word_vectors is not None and opened[1] is not None:
-        labels = opened[1]
-        side = remembered("labels", (token, repr(choices)), lambda: attribute_side(labels, choices))
-        choices = replace(choices, parts=choose_part_columns(side, token))
-    guessed = remembered("guessed", (token, repr(choices)), lambda: understand(*opened, choices))
-    sides = [side for side in guessed if side is not None]
-    with st.container(horizontal=True):
-        if len(layers := sides[0].layers if len(sides[0].layers) > 1 else sides[0].table.parts) > 1:
-            now = sides[0].layer if sides[0].layer in layers else "Automatic"
-            st.selectbox("Layer, array or sheet", layers, None, key=f"layer:{token}", placeholder=now)
-        if second is not None and len(sheets := sides[-1].table.parts) > 1:
-            st.selectbox("Sheet of attributes", sheets, None, key=f"sheet:{token}", placeholder="Automatic")
-    edited = edit_roles(sides, choices, f"{token}:{layer}:{sheet}:{choices.header}:{choices.parts}")
-    if second is None and not sides[0].having(*ATTRIBUTE_ROLES) and not edited.roles:
+def _read(first: Source, second: Source | None, first_token: str, second_token: str) -> tuple[Reading, Origin] | None:
+    state, token = st.session_state, f"{first_token}:{second_token}"
+    layer, sheet = state.get(f"layer:{first_token}"), state.get(f"sheet:{second_token}")
+    choices = replace(reading_options("upload:" + (second_token or first_token)), layer=layer, sheet=sheet)
+    pickers = st.container(horizontal=True)
+    try:
+        opened = remembered("opened", (token, layer, sheet, choices.header), lambda: open_files(first, second, choices))
+        if second is None and isinstance(opened[0], WordVectors):
+            return None
+        word_vectors = opened[0] if isinstance(opened[0], WordVectors) else None
+        if word_vectors is not None and opened[1] is not None:
+            labels = opened[1]
+            side = remembered("labels", (token, repr(choices)), lambda: attribute_side(labels, choices))
+            choices = replace(choices, parts=choose_part_columns(side, token))
+        guessed = remembered("guessed", (token, repr(choices)), lambda: understand(*opened, choices))
+        sides = [side for side in guessed if side is not None]
+        vectors, attributes = sides[0], sides[-1].table
+        has_layers = len(vectors.layers) > 1
+        state[f"layers:{first_token}"] = (
+            (vectors.layers, vectors.layer) if has_layers else (vectors.table.parts, vectors.table.part)
+        )
+        if second is not None:
+            state[f"sheets:{second_token}"] = attributes.parts, attributes.part
+    finally:  # a choice that fails must leave the means to undo it
+        with pickers:
+            choose_among(
+                "Layer, array or sheet", *state.get(f"layers:{first_token}", ((), None)), key=f"layer:{first_token}"
+            )
+            choose_among(
+                "Sheet of attributes", *state.get(f"sheets:{second_token}", ((), None)), key=f"sheet:{second_token}"
+            )
+    edited = edit_roles(sides, choices, f"upload:{second_token or first_token}:{attributes.part}")
+    if second is None and vectors.has_vectors and not vectors.having(*ATTRIBUTE_ROLES) and not edited.roles:
         return None
 
     def read() -> Reading:
