@@ -40,7 +40,7 @@ def test_the_phrases_are_encoded_and_not_their_ids(kind, glove, tmp_path):
 def test_a_sweep_encodes_the_phrases(glove):
     swept = composcope.sweep(with_ids("numbers"), models=[glove], permutations=0)
     named = composcope.sweep(PHRASES.rename(columns={"expression": "text"}), models=[glove], permutations=0)
-    assert swept.to_dict() == named.to_dict()
+    pd.testing.assert_frame_equal(swept.scores(), named.scores())
 
 
 @pytest.mark.parametrize(

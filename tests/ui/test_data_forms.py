@@ -16,7 +16,6 @@ def open_tab(page, name):
 
 
 def away_and_back(page, name):
-    open_tab(page, "Built-in studies")
     go_to(page, "Paper")
     go_to(page, "Data")
     return open_tab(page, name)
@@ -35,9 +34,12 @@ def type_in(page, key, value):
 
 
 def set_role(page, form, row, role):
-    cell = form.locator('[class*="st-key-roles"] canvas').first
-    cell.scroll_into_view_if_needed()
-    cell.click(position={"x": 20, "y": 33 * row + 50}, delay=60)
+    grid = form.locator('[class*="st-key-roles"] canvas').first
+    grid.scroll_into_view_if_needed()
+    box = grid.bounding_box()
+    page.mouse.move(box["x"] + 100, box["y"] + 33 * row + 50)
+    page.wait_for_timeout(150)
+    page.mouse.click(box["x"] + 100, box["y"] + 33 * row + 50, delay=60)
     for key in ("ArrowRight", "ArrowRight", "Enter"):
         page.wait_for_timeout(300)
         page.keyboard.press(key)
@@ -70,8 +72,7 @@ def test_encode_texts_names_its_column_and_keeps_its_inputs(browser, address, tm
     expect(form).to_contain_text("The column 'object' will be encoded.")
     choose(page, form, "Column to encode", "expression")
     use.click()
-    go_to(page, "Additivity")
-    expect(page.locator(".answer")).to_contain_text("phrases.xlsx")
+    expect(page.locator(".answer")).to_contain_text("phrases.xlsx: 15 entities")
 
 
 def test_uploads_roles_and_public_choices_outlive_the_page(browser, address, tmp_path):
