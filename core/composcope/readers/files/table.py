@@ -134,7 +134,8 @@ class Table:
         rows = len(next(iter(columns.values()), ()))
         if not rows:
             raise InputError(f"{name} has no rows of data. Give one row for each entity.")
-        return cls(name, columns, **{"row_numbers": np.arange(1, rows + 1)} | details)
+        details.setdefault("row_numbers", np.arange(1, rows + 1))
+        return cls(name, columns, **details)
 
     def __len__(self) -> int:
         return len(self.row_numbers)

@@ -55,6 +55,9 @@ def uploads(label: str, hint: str, *, key: str, many: bool = False) -> list[tupl
         if given:
             state[turn] = not state.get(turn)
 
+    def remove(token: str) -> None:
+        held.pop(token, None)
+
     st.file_uploader(
         label,
         type=() if state.get(turn) else None,  # both allow any file, and a change of type empties the box
@@ -67,10 +70,8 @@ def uploads(label: str, hint: str, *, key: str, many: bool = False) -> list[tupl
     for token, source in held.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/draft: **{text.literal(source.name)}**", width="content")
-            remove = f"{key}_remove_{token}" if many else f"{key}_remove"
-            st.button(
-                "Remove", key=remove, type="tertiary", icon=":material/close:", on_click=held.pop, args=(token, None)
-            )
+            button = f"{key}_remove_{token}" if many else f"{key}_remove"
+            st.button("Remove", key=button, type="tertiary", icon=":material/close:", on_click=remove, args=(token,))
     return [(source, token) for token, source in held.items()]
 
 
