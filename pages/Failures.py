@@ -2,18 +2,21 @@ import streamlit as st
 
 from composcope.export import answers, glossary
 from composcope.export.composition import ABOUT_THE_MODEL
+from composcope.paths import app_root
 from composcope.serving.cache import once_for_any_k
 from composcope.ui import page
 from composcope.ui.shell import studies
 from composcope.ui.shell.marks import marks_of
-from composcope.ui.views.failures import against, explorer, model, patterns
+from composcope.ui.views.failures import against, entity, explorer, found, model, patterns
 from composcope.ui.widgets import text
 
 view = page.start("Failures", "Where does the sum fail, and why?")
+st.html(app_root() / "assets" / "failures.css")
 marks = marks_of(studies.current_key())
+entity.forget_if_foreign(view.whole)
 opening = st.empty()
 with st.container():  # always there, so that the tabs below keep their place
-    patterns.found_attributes(view, marks)
+    found.banner(view, marks)
 result = view.result(with_shuffles=False)
 with opening:
     text.answer(
@@ -29,7 +32,7 @@ tabs = {
     "Shared misses": lambda: patterns.clusters(result, marks, view.key),
     "Attributes and pairs": lambda: patterns.attributes(result),
     "Against my column": lambda: against.draw(result),
-    "Flagged": lambda: patterns.flagged(result, marks),
+    "Flagged": lambda: patterns.flagged(result, marks, view.whole),
 }
 for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:

@@ -1,9 +1,11 @@
 """Closing the loop on the Failures page."""
 
+import io
 from html import unescape
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -17,7 +19,7 @@ from composcope.study.settings import Settings
 from composcope.sweeps.jobs import requests_by_layer
 from composcope.sweeps.sweep import Sweep
 from tests.analysis.test_functions import world
-from tests.browsing import go_to, keyed, settle, visit
+from tests.browsing import click_row, go_to, keyed, settle, visit
 from tests.ui.test_pages import answer, charts, checked, open_page
 
 TABS = ("Entities", "Combinations", "Shared misses", "Attributes and pairs", "Against my column", "Flagged")
@@ -26,6 +28,9 @@ BY_LABELS = {"residuals_of:requests": "additive"}
 
 def test_a_lasso_becomes_an_attribute_that_changes_the_result_and_can_be_undone(browser, address):
     page = visit(browser, f"{address}/Failures?study=requests&residuals_of=additive")
+    keyed(page, "lasso").get_by_text("Lasso").click()
+    expect(page.get_by_text("Draw around points")).to_be_visible()
+    settle(page)
     area = keyed(page, "map").locator(".nsewdrag")
     area.wait_for()
     box = area.bounding_box()
@@ -40,7 +45,7 @@ def test_a_lasso_becomes_an_attribute_that_changes_the_result_and_can_be_undone(
     page.mouse.up()
     expect(page.get_by_text("entities selected")).to_be_visible()
     settle(page)
-    page.get_by_role("button", name="Make an attribute").click()
+    page.get_by_role("button", name="Make an attribute").dblclick(delay=40)
 
     expect(keyed(page, "found")).to_contain_text("optimistic")
     before, after = map(float, keyed(page, "found").get_by_test_id("stMetricValue").first.inner_text().split("→"))
@@ -54,19 +59,143 @@ def test_a_lasso_becomes_an_attribute_that_changes_the_result_and_can_be_undone(
     expect(page.locator(".answer")).to_contain_text("30 attributes")
 
 
+def click_point(page, trace, point):
+    """With the mouse. Returns the id of the point that Plotly finds there."""
+    keyed(page, "map").scroll_into_view_if_needed()
+    box = keyed(page, "map").locator(".scatterlayer .trace").nth(trace).locator(".point").nth(point).bounding_box()
+    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(*centre, steps=3)
+    hovered = "document.querySelector('.st-key-map .js-plotly-plot')._hoverdata?.[0].customdata[0]"
+    found = page.wait_for_function(hovered).json_value()
+    page.mouse.click(*centre, delay=40)
+    return found
+
+
+def test_the_open_entity_keeps_in_step_with_the_map_the_table_and_the_search(browser, address):
+    table = analyze(built_in("requests"), permutations=0).residuals
+    page = visit(browser, f"{address}/Failures?study=requests")
+
+    def expect_open(entity_id):
+        expect(page.locator(".entity small")).to_contain_text(f"id {entity_id}")
+        settle(page)
+        expect(page.locator(".entity small")).to_contain_text(f"id {entity_id}")
+
+    click_row(page, "table", 2)
+    expect_open(table["id"].iloc[2])
+    clicked = click_point(page, 0, 5)
+    assert clicked != table["id"].iloc[2]
+    expect_open(clicked)
+    assert f"entity={clicked}" in page.url
+    click_row(page, "table", 2)
+    expect_open(table["id"].iloc[2])
+
+    wanted = table.iloc[40]
+    page.get_by_placeholder("Search texts").fill(wanted["id"])
+    page.keyboard.press("Enter")
+    expect_open(wanted["id"])
+    page.get_by_role("button", name="Flag").click()
+    page.get_by_role("textbox", name="Note").fill("odd")
+    page.get_by_role("button", name="Save flag").click()
+    settle(page)
+    page.keyboard.press("Escape")
+    page.get_by_role("tab", name="Flagged").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export the flagged").click()
+    assert download.value.suggested_filename == "requests-flagged.csv"
+    exported = pd.read_csv(io.BytesIO(download.value.path().read_bytes()))
+    assert exported[["id", "note"]].to_numpy().tolist() == [[wanted["id"], "odd"]]
+
+
+def test_a_double_click_makes_one_attribute_and_undoes_one(browser, address):
+    page = visit(browser, f"{address}/Failures?study=requests&residuals_of=additive")
+    page.get_by_role("tab", name="Shared misses").click()
+    lines = keyed(page, "found").locator("strong")
+    for count in (1, 2):
+        settle(page)
+        name = page.get_by_role("tabpanel").locator("strong").first.inner_text()
+        page.get_by_role("button", name="Make an attribute").first.dblclick(delay=40)
+        expect(lines.nth(count - 1)).to_contain_text(name)
+        settle(page)
+        expect(lines).to_have_count(count)
+    page.get_by_role("button", name="Undo").dblclick(delay=40)
+    settle(page)
+    expect(lines).to_have_count(1)
+
+
+def test_back_leaves_the_page_however_many_settings_were_changed(browser, address):
+    page = visit(browser, f"{address}/Linearity?study=known&permutations=19")
+    go_to(page, "Additivity")
+    entries = page.evaluate("history.length")
+    page.get_by_text("Settings").click()
+    for label, key in (("Centre", "centre"), ("Standardise", "standardise"), ("Unit length", "unit_length")):
+        page.get_by_test_id("stSidebar").get_by_text(label, exact=True).click()
+        page.wait_for_url(f"**/Additivity?*{key}=1*")
+    assert page.evaluate("history.length") == entries == 3  # with the blank page that a tab starts on
+    page.go_back()
+    expect(page).to_have_title("Linearity · Composcope")
+    page.wait_for_url("**/Linearity?*centre=1*")
+    page.go_forward()
+    expect(page).to_have_title("Additivity · Composcope")
+
+
+def labelled(app, label):
+    return next(button for button in app.button if button.label == label)
+
+
+def opened(app):
+    return next(found.proto.body for found in app.get("html") if 'class="entity"' in found.proto.body)
+
+
 def test_one_click_makes_a_cluster_an_attribute():
     app = open_page("Failures", failures_tab="Shared misses", **BY_LABELS)
-    checked(app.button(key="make:0").click().run())
+    checked(labelled(app, "Make an attribute").click().run())
     before, after = map(float, app.metric[0].value.split("→"))
     assert after < before
 
 
-def test_a_flag_keeps_its_note():
+def test_a_search_makes_its_attribute_once():
+    app = open_page("Failures", study="known", **{"search:known": "1"})
+    checked(labelled(app, "Make an attribute").click().run())
+    assert labelled(app, "Make an attribute").disabled
+
+
+def test_a_flag_keeps_its_note_even_if_the_filter_hides_it():
+    app = open_page("Failures", study="known", entity="tiny red cup 1")
+    app.text_area[0].set_value("=check this")
+    checked(labelled(app, "Save flag").click().run())
+    for containing, is_hidden in (("", False), ("huge", True)):
+        app.text_input(key="containing:known").set_value(containing)
+        app.session_state["failures_tab"] = "Flagged"
+        ((entity, note, cause),) = checked(app.run()).dataframe[0].value.to_numpy()
+        assert "tiny red cup" in entity
+        assert (note, cause == "hidden by the filter") == ("=check this", is_hidden)
+
+
+def test_a_search_that_finds_nothing_leaves_nothing_to_flag():
     app = open_page("Failures", entity="r0007")
-    app.text_area(key="note:r0007").set_value("=check this")
-    checked(next(button for button in app.button if button.label == "Save flag").click().run())
-    app.session_state["failures_tab"] = "Flagged"
-    assert list(checked(app.run()).dataframe[0].value["Note"]) == ["=check this"]
+    checked(app.text_input(key="search:requests").set_value("no such words").run())
+    assert "No entity matches" in app.info[0].value
+    assert not app.text_area
+    assert "entity" not in app.query_params
+
+
+def test_another_study_starts_afresh():
+    app = open_page("Failures", entity="r0007", **{"search:requests": "r000"})
+    assert "id r0007" in opened(app)
+    checked(app.selectbox(key="study_picker").set_value("words").run())
+    assert app.text_input(key="search:words").value == ""
+    assert opened(app) == opened(open_page("Failures", study="words"))
+    assert "entity" not in app.query_params
+
+
+def test_an_id_that_means_another_text_in_the_next_study_is_not_kept_open():
+    first = world("sum")
+    second = first.replace(texts=[f"other {i}" for i in range(len(first))])
+    app = open_page("Failures", own=first, entity=first.ids[7])
+    app.session_state["own_studies"] = {"own:0000": first, "own:1111": second}
+    app.session_state["study"] = "own:1111"
+    assert opened(checked(app.run())) == opened(open_page("Failures", own=second))
+    assert "other 7<" not in opened(app)
 
 
 @pytest.mark.parametrize("study", TITLES)

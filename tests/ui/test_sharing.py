@@ -16,6 +16,7 @@ from streamlit.testing.v1 import AppTest
 from composcope import InputError, analyze, load, read_study
 from composcope.datasets.known_answer import known_answer
 from composcope.export.methods import methods_paragraph
+from composcope.export.names import file_name, saved_name
 from composcope.export.tables import TABLES
 from composcope.export.writers import WRITERS
 from composcope.files import replacing
@@ -149,9 +150,40 @@ def test_the_recipe_of_an_upload_names_its_files_and_how_they_were_read(tmp_path
 
 
 def test_a_recipe_overrules_whatever_settings_the_saved_file_holds(tmp_path):
-    analyze(known_answer(), permutations=9, centre=True, k=2, blocks="size").save(tmp_path / recipes.SAVED_NAME)
-    expected = analyze(known_answer(), permutations=19).to_dict()
-    assert repeated(None, Workspace(known_answer(), permutations=19), tmp_path) == (expected, expected)
+    other = {"seed": 3, "group": False, "k": 2, "standardise": True, "centre": True, "unit_length": True}
+    other |= {"reduction": "none", "components": 4, "blocks": "size", "residuals_of": "tuned"}
+    assert all(other[key] != usual for key, usual in vars(Settings()).items())
+    earlier = analyze(known_answer(), permutations=9, without="red", **other)
+    earlier.save(tmp_path / saved_name(earlier.workspace))
+    on_the_page = analyze(known_answer(), permutations=19, without="red")
+    assert repeated(None, on_the_page.workspace, tmp_path) == (on_the_page.to_dict(),) * 2
+
+
+def test_a_recipe_never_names_a_file_with_other_data_or_another_filter():
+    study, found = known_answer(), Filter(found=(Found("odd", ("tiny red cup 1",)),))
+    views = (
+        Workspace(study),
+        Workspace(known_answer(noise=1.0)),
+        Workspace(study, Filter(("red",))),
+        Workspace(study, found),
+    )
+    assert len(set(map(saved_name, views))) == len(views)
+
+
+@pytest.mark.parametrize(
+    ("name", "stem"),
+    [
+        ("sentences.csv", "sentences"),
+        ("Pasted texts (all-MiniLM-L6-v2)", "pasted-texts-all-minilm-l6-v2"),
+        ('-../a\\b:"c"\n', "a-b-c"),
+        ("Größe 词", "größe-词"),
+        ("?!", "study"),
+        ("a" * 300, "a" * 50),
+    ],
+    ids=range(6),
+)
+def test_downloads_are_named_after_the_study(name, stem):
+    assert file_name(known_answer().replace(name=name), "report.html") == f"{stem}-report.html"
 
 
 def test_users_text_stays_text_in_csv_and_latex():
@@ -188,6 +220,21 @@ def test_a_link_carries_standardising():
     assert app.toggle(key="standardise").value
     assert app.session_state["analysis"].settings.standardise
     assert "standardise" not in checked(app.toggle(key="standardise").set_value(False).run()).query_params
+
+
+def test_a_link_that_the_app_writes_is_read_back():
+    state = {"seed": 20261225153, "k": 1500, "components": 120, "permutations": 20_000, "noise": 1e-05}
+    app = open_page("Failures", study="known", entity="r0007", **state)
+    again = AppTest.from_file(str(ROOT / "app.py"), default_timeout=240).switch_page("pages/Failures.py")
+    again.query_params.update(app.query_params)
+    assert not checked(again.run()).warning
+    assert {key: again.session_state[key] for key in state} == state
+
+
+def test_a_link_between_pages_opens_in_a_new_tab():
+    app = follow(open="words")
+    assert "Word building" in answer(app)
+    assert not any("damaged" in warning.value for warning in app.warning)
 
 
 def test_a_damaged_link_keeps_what_it_can_and_says_so():

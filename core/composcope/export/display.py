@@ -42,10 +42,17 @@ class Displayed:
         return "".join(parts + [f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings])
 
 
+def plain(value: float, significant: int = 2) -> str:
+    """With no exponent, unless that would take a row of zeros."""
+    if value != 0 and not 1e-6 <= abs(value) < 1e9:
+        return f"{value:.1e}"
+    return np.format_float_positional(value, significant, fractional=False, trim="-")
+
+
 def number(value: float, digits: int = 3) -> str:
     if not np.isfinite(value):
         return "–"
-    return f"{value:.{digits}f}" if value == 0 or 10**-digits <= abs(value) < 1e6 else f"{value:.1e}"
+    return f"{value:.{digits}f}" if value == 0 or 10**-digits <= abs(value) < 1e6 else plain(value)
 
 
 def with_interval(value: float, low: float, high: float, digits: int = 3) -> str:
@@ -55,7 +62,7 @@ def with_interval(value: float, low: float, high: float, digits: int = 3) -> str
 
 
 def p_text(p: float) -> str:
-    return "no p-value" if np.isnan(p) else f"p = {p:.2g}"
+    return "no p-value" if np.isnan(p) else f"p = {plain(p)}"
 
 
 def cell_text(value: object) -> str:

@@ -7,6 +7,8 @@ from composcope.analysis.order import SWAPS
 from composcope.errors import counted
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
+from composcope.export import narrowing
+from composcope.export.display import plain
 from composcope.study.workspace import versions
 
 INTERACTIONS = {
@@ -36,6 +38,7 @@ def methods_paragraph(result: Evaluation) -> str:
         f"({' and then '.join(steps) or 'without preprocessing'}) against "
         f"{counted(len(run.study.attribute_names), 'attribute')}, "
         f"using Composcope {versions()['composcope']}, which implements the two-step test of Guo et al.",
+        *narrowing.sentences(result),
         f"Linearity was measured by exact canonical correlation analysis{reduced}; the first "
         f"{counted(run.components, 'component')} were tested stepwise (Winkler et al. 2020), and held-out correlations "
         "came from five folds.",
@@ -48,8 +51,8 @@ def methods_paragraph(result: Evaluation) -> str:
             f"For additivity, each of the {run.design.rows:,} {rows} was predicted from all the others by least "
             f"squares with no intercept, and scored by cosine, Hits@{settings.k}, squared error and R². The verdict "
             "rests on ridge regression with a free intercept and the penalty with the least leave-one-out error "
-            f"({result.comparison.penalty:.3g}), which was compared with nearest-neighbour and mean baselines by 95% "
-            "intervals from a paired bootstrap."
+            f"({plain(result.comparison.penalty, 3)}), which was compared with nearest-neighbour and mean baselines "
+            "by 95% intervals from a paired bootstrap."
         )
         tested = result.interactions
         if sampled := result.comparison.sampled_rows("nearest"):

@@ -9,7 +9,7 @@ from composcope.evaluation.baselines import SCORES, title
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
-from composcope.export import against, composition, order
+from composcope.export import against, composition, narrowing, order
 from composcope.export.display import number, with_interval
 
 SHOWN_COMPONENTS = 5
@@ -138,4 +138,5 @@ def own_tests(result: Evaluation, most_pairs: int = order.SHOWN_PAIRS) -> dict[s
 
 
 def headline(result: Evaluation) -> str:
-    return f"{result.study.name}: {describe_size(result)}; {counted(result.permutations, 'shuffle')}"
+    size = f"{result.study.name}: {describe_size(result)}; {counted(result.permutations, 'shuffle')}"
+    return f"{size}. {' '.join(said)}" if (said := narrowing.sentences(result)) else size

@@ -41,16 +41,12 @@ def errors(table: pd.DataFrame, selected: str | None = None, colours: pd.Series 
 def residual_map(
     points: pd.DataFrame,
     selected: str | None = None,
-    marked: Collection[str] = (),
     *,
     among: pd.DataFrame,
     colours: pd.Series | None = None,
 ) -> Chart:
     """Rows of the residual table, with their place on the map in x and y. The rest of `among` is a faint backdrop."""
     figure = _points(style.new_figure(height=390), points, selected, colours)
-    if marked:
-        for trace in figure.traces[:-1]:
-            trace["selectedpoints"] = np.flatnonzero(pd.Index(trace["customdata"][:, 0]).isin(marked))
     if len(rest := among.drop(points.index)):
         faint = {"color": style.faded(style.NEUTRAL, 0.12), "size": 4}
         figure.add(
@@ -58,7 +54,15 @@ def residual_map(
         )
         figure.traces.insert(0, figure.traces.pop())
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
-    return figure.update_layout(xaxis=bare, yaxis=bare, dragmode="lasso", margin={"b": 30})
+    return figure.update_layout(xaxis=bare, yaxis=bare)
+
+
+def with_marked(figure: Chart, ids: Collection[str]) -> Chart:
+    """Dim all other points, if there are any ids."""
+    for trace in figure.traces:
+        if ids and "customdata" in trace:
+            trace["selectedpoints"] = np.flatnonzero(pd.Index(trace["customdata"][:, 0]).isin(ids))
+    return figure
 
 
 def _by_cause(table: pd.DataFrame) -> Iterator[Group]:
@@ -100,9 +104,11 @@ def _points(figure: Chart, table: pd.DataFrame, selected: str | None, colours: p
                 hoverinfo="text",
             )
     chosen = table[table["id"] == selected]
-    ring = {"color": style.SELECTED, "size": 16, "symbol": "circle-open", "line": {"width": 3}}
-    figure.add("scatter", x=chosen["x"], y=chosen["y"], mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
-    return figure.update_layout(legend={"font": {"size": 11}, "itemsizing": "constant"})
+    x, y = (chosen[axis].repeat(2) for axis in "xy")  # white within black shows on any background
+    ring = {"color": ["white", "black"], "size": [14, 19], "symbol": "circle-open", "opacity": 1, "line": {"width": 3}}
+    figure.add("scatter", x=x, y=y, mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
+    below = {"yref": "container", "y": 0}  # the toolbar is above
+    return figure.update_layout(legend={"font": {"size": 11}, "itemsizing": "constant"} | below, margin={"t": 28})
 
 
 def head_to_tail(anatomy: Anatomy, names: Sequence[str]) -> Chart:

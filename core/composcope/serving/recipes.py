@@ -4,12 +4,11 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
+from composcope.export.names import saved_name
 from composcope.readers.columns.choices import Choices
 from composcope.readers.files.source import Source
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
-
-SAVED_NAME = "study.composcope"
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Origin:
 
 def command(origin: Origin | None, workspace: Workspace) -> str:
     """With no origin, the study is to be saved first."""
-    words = ["composcope", "analyze", *(origin.sources if origin else [SAVED_NAME])]
+    words = ["composcope", "analyze", *(origin.sources if origin else [saved_name(workspace)])]
     for key, value in ((origin.reading if origin else {}) | _keywords(origin, workspace)).items():
         flag = "role" if key == "roles" else key.replace("_", "-")
         if isinstance(value, bool):
@@ -41,7 +40,7 @@ def python(origin: Origin | None, workspace: Workspace) -> str:
     def arguments(*given: str, **keywords: Any) -> str:
         return ", ".join([*given, *(f"{key}={value!r}" for key, value in keywords.items())])
 
-    sources, keywords = map(repr, origin.sources if origin else [SAVED_NAME]), _keywords(origin, workspace)
+    sources, keywords = map(repr, origin.sources if origin else [saved_name(workspace)]), _keywords(origin, workspace)
     if origin is None or (len(origin.sources) == 1 and not origin.reading):
         return f"import composcope\n\nresult = composcope.load({arguments(*sources, **keywords)})"
     study = f"study = composcope.read_study({arguments(*sources, **origin.reading)})"

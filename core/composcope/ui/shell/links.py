@@ -14,6 +14,7 @@ from composcope.datasets.public_studies import PAPERS_MODEL, PUBLIC_STUDIES, STA
 from composcope.datasets.titles import TITLES
 from composcope.datasets.word_vectors import vectors_at_hand
 from composcope.errors import name_some
+from composcope.paths import app_root
 from composcope.serving.policy import policy
 from composcope.serving.tasks import Task
 from composcope.study import Study
@@ -26,7 +27,14 @@ PRIVATE = "private"
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
 HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
 FLAGS = ("group", "standardise", "centre", "unit_length")
-NUMBERS = {"k": (1, 1000), "seed": (0, 2**31 - 1), "permutations": (0, 9999), "components": (1, 100), "lesson": (1, 8)}
+LARGEST = 2**53 - 1  # that a number field holds
+NUMBERS = {
+    "k": (1, LARGEST),
+    "seed": (0, LARGEST),
+    "permutations": (0, LARGEST),
+    "components": (1, LARGEST),
+    "lesson": (1, 8),
+}
 
 Link = dict[str, list[str]]
 
@@ -67,9 +75,11 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
     values = asdict(settings) | {"permutations": permutations}
     link: dict[str, Any] = {key: value for key, value in values.items() if value != usual[key] and key != "blocks"}
     named = _named(study)
+    is_arriving = "is_linkable" not in st.session_state and st.context.url is not None
     st.session_state["is_linkable"] = named is not None
     if named is not None:
-        link |= {"blocks": settings.blocks, "entity": st.session_state.get("entity") if page == "Failures" else None}
+        entity = st.session_state.get("entity")  # it may be of another study
+        link |= {"blocks": settings.blocks, "entity": entity if page == "Failures" and entity in study.ids else None}
         link |= {"only" if chosen.keep_attributes else "without": chosen.attributes, "column": chosen.column}
         link |= {"value": chosen.values, "contains": chosen.containing or None}
     link |= {"lesson": st.session_state.get("lesson")} if page == "Classroom" else {}
@@ -79,8 +89,22 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
         for key, value in link.items()
         if value is not None and value != ()
     }
+    st.html(app_root() / "assets" / "history.html", unsafe_allow_javascript=True)
+    # A browser that has just arrived has yet to run that script, and its address already gives this view.
+    if is_arriving and studies.OPEN not in st.query_params:
+        return
     if cells != {key: st.query_params.get_all(key) for key in st.query_params}:
         st.query_params.from_dict(cells)
+
+
+def write_entity(entity_id: str | None) -> None:
+    """For a fragment, whose run does not reach `write`."""
+    if not st.session_state.get("is_linkable") or st.query_params.get("entity") == entity_id:
+        return
+    if entity_id is None:
+        del st.query_params["entity"]
+    else:
+        st.query_params.update(_named(studies.current()) or {}, entity=entity_id)
 
 
 def _named(study: Study) -> dict[str, Any] | None:
@@ -135,7 +159,7 @@ def _restore(link: Link) -> list[str]:
     ranges = NUMBERS | {name: (0.0, knob[1]) for name, knob in studies.KNOBS.items()} | dict.fromkeys(FLAGS, (0, 1))
     for key, (low, high) in ranges.items():
         if (cell := _last(link, key)) is not None:
-            value = float(cell) if re.fullmatch(r"\d{1,12}(\.\d{1,20})?", cell, re.ASCII) else math.nan
+            value = float(cell) if re.fullmatch(r"\d{1,16}(\.\d{1,20})?(e-\d+)?", cell, re.ASCII) else math.nan
             if low <= value <= high and (isinstance(low, float) or value.is_integer()):
                 state[key] = bool(value) if key in FLAGS else type(low)(value)
             else:
@@ -154,7 +178,7 @@ def _restore(link: Link) -> list[str]:
         "entity": study.ids,
     }
     damaged += [key for key, options in allowed.items() if not set(link.get(key, ())) <= set(options)]
-    damaged += [key for key in link if key not in (*ranges, *allowed, "study", "encoder", "contains")]
+    damaged += [key for key in link if key not in (*ranges, *allowed, "study", "encoder", "contains", studies.OPEN)]
     good = {key: cells for key, cells in link.items() if key not in damaged}
     state.update({key: good[key][-1] for key in ("reduction", "entity") if good.get(key)})
     chosen = Filter(

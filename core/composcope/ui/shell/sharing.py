@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -9,6 +10,7 @@ import streamlit as st
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
 from composcope.evaluation.evaluation import Evaluation
+from composcope.export.names import file_name, saved_name
 from composcope.export.report import report_html
 from composcope.export.tables import TABLES, table_names
 from composcope.export.writers import WRITERS, vector_bytes
@@ -28,6 +30,8 @@ def _download(label: str, content: Callable[[], bytes | str], name: str) -> None
 def dialog(workspace: Workspace, so_far: Evaluation | None) -> None:
     so_far = so_far and Evaluation(so_far.run, so_far.permutations, workspace)
 
+    named = partial(file_name, workspace.study)
+
     def saved() -> bytes:
         write_workspace(workspace, stream := io.BytesIO())
         return stream.getvalue()
@@ -39,11 +43,13 @@ def dialog(workspace: Workspace, so_far: Evaluation | None) -> None:
         st.code(f"{st.context.url or ''}?{parameters}", None, wrap_lines=True)
         st.caption("This link opens the same view. Flags and found attributes need a saved study.")
     with st.container(horizontal=True):
-        _download("Save the study", saved, recipes.SAVED_NAME)
+        _download("Save the study", saved, saved_name(workspace))
         if so_far is not None:
-            _download("Report", lambda: report_html(so_far.extend(workspace.permutations)), "report.html")
+            _download("Report", lambda: report_html(so_far.extend(workspace.permutations)), named("report.html"))
         if so_far is not None and so_far.is_testable:
-            _download("Attribute vectors", lambda: vector_bytes(so_far.attribute_vectors), "attribute-vectors.npz")
+            _download(
+                "Attribute vectors", lambda: vector_bytes(so_far.attribute_vectors), named("attribute-vectors.npz")
+            )
     if so_far is not None:
         _tables(so_far, workspace.permutations)
     formats = ["png", "svg"]
@@ -64,7 +70,8 @@ def _tables(so_far: Evaluation, permutations: int) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Table", table_names(so_far), format_func=str.capitalize)
         suffix = FORMATS[st.selectbox("Format", list(FORMATS))]
-        _download("Table", lambda: WRITERS[suffix](TABLES[name](so_far.extend(permutations))), name + suffix)
+        saved_as = file_name(so_far.study, name + suffix)
+        _download("Table", lambda: WRITERS[suffix](TABLES[name](so_far.extend(permutations))), saved_as)
 
 
 def _recipes(workspace: Workspace) -> None:

@@ -49,14 +49,28 @@ def table(rows: pd.DataFrame, *, wide: tuple[str, ...] = (), **options: Any) -> 
 
 
 def selectable_table(
-    rows: pd.DataFrame, ids: pd.Series, choose: Callable[[str], None], *, key: str, **options: Any
+    rows: pd.DataFrame,
+    ids: pd.Series,
+    choose: Callable[[str], None],
+    *,
+    key: str,
+    opened: str | None = None,
+    **options: Any,
 ) -> None:
-    """A click anywhere in a row calls `choose` with that row's id. `key` must change when the rows do."""
+    """A click anywhere in a row calls `choose` with that row's id. `key` must change when the rows do.
+
+    Where something else can choose too, pass the id that is `opened`. Only its row is then highlighted.
+    """
+
+    def highlighted() -> list[int]:
+        return [row for row, _ in st.session_state[key]["selection"]["cells"]] if key in st.session_state else []
 
     def selected() -> None:
-        for position, _ in st.session_state[key].selection.cells[:1]:
-            choose(ids.iloc[position])
+        if (positions := highlighted()) and ids.iloc[positions[0]] != opened:
+            choose(ids.iloc[positions[0]])
 
+    if opened is not None and highlighted() != (wanted := (ids == opened).to_numpy().nonzero()[0][:1].tolist()):
+        st.session_state[key] = {"selection": {"cells": [(row, rows.columns[0]) for row in wanted]}}
     table(rows, key=key, on_select=selected, selection_mode="single-cell", **options)
 
 

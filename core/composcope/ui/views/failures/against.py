@@ -23,7 +23,9 @@ def draw(result: Evaluation) -> None:
         return
     left, right = st.columns(2)
     column = left.selectbox("Test the surprise against", columns, key=f"against_{study.digest[:12]}")
-    others = right.multiselect("Also adjust for", [name for name in columns if name != column])
+    others = right.multiselect(
+        "Also adjust for", [name for name in columns if name != column], key=f"adjust_{study.digest[:12]}"
+    )
     try:
         with st.spinner("Shuffling and resampling"):
             found = once_for_any_k(result, "against", Evaluation.against, column, tuple(others))

@@ -1,5 +1,7 @@
 """One entity, opened from a table or a chart."""
 
+from textwrap import shorten
+
 import pandas as pd
 import streamlit as st
 
@@ -8,6 +10,8 @@ from composcope.evaluation import neighbours
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export.display import number
 from composcope.serving.cache import once_for_any_k
+from composcope.study import Study
+from composcope.ui.shell import links, studies
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import breakdown, wording
 from composcope.ui.widgets import display, text
@@ -15,10 +19,18 @@ from composcope.ui.widgets import display, text
 MOST_MEMBERS = 500
 
 
-def select(entity_id: str) -> None:
+def select(entity_id: str | None) -> None:
     st.session_state["entity"] = entity_id
-    if st.session_state.get("is_linkable"):  # a fragment's run does not reach the code that writes the link
-        st.query_params["entity"] = entity_id
+
+
+def forget_if_foreign(study: Study) -> None:
+    """Another study may lack the open entity, or give its id to another text."""
+    state = st.session_state
+    chosen, (last, label) = state.get("entity"), state.get("entity_shown", (None, None))
+    labels = study.labels[study.ids == chosen]
+    if not len(labels) or (chosen == last and labels[0] != label):
+        select(None)
+        links.write_entity(None)
 
 
 def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
@@ -29,6 +41,8 @@ def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
 
 def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
     run, entity = result.run, int(row.name)
+    st.session_state["entity_shown"] = row["id"], result.study.labels[entity]
+    links.write_entity(row["id"] if row["id"] == st.session_state.get("entity") else None)
     text.quote(row.get("text", row["id"]), f"{row['attributes']} · id {row['id']}")
     st.markdown(f"**{row['cause'].capitalize()}.** {text.literal(row['evidence'])}")
     design, is_of_parts = run.residuals.design, run.residual_model in FUNCTIONS
@@ -41,7 +55,7 @@ def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
         st.metric(f"Rank of its {unit}", f"{rank:g} of {design.rows:,}", help="Among all, by cosine to the prediction.")
         if pd.notna(row["leverage"]):
             st.metric("Leverage", number(row["leverage"], 2), help="At 1, the other rows cannot determine this one.")
-        _flag(marks, row["id"])
+        _flag(marks, row["id"], result.study.labels[entity])
     take_apart = breakdown.of_parts if is_of_parts else breakdown.of_labels
     take_apart(result, entity, select, f"{key}:{entity}")
     breakdown.unnamed_content(result, entity)
@@ -50,9 +64,12 @@ def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
     _surroundings(result, entity, f"{key}:{entity}", "parts" if is_of_parts else "attributes")
 
 
-def _flag(marks: Marks, entity_id: str) -> None:
-    is_flagged, field = entity_id in marks.flags, f"note:{entity_id}"
-    with st.popover("Flagged" if is_flagged else "Flag", icon=":material/flag:"), st.form("flag", border=False):
+def _flag(marks: Marks, entity_id: str, label: str) -> None:
+    item = f"{studies.current_key()}:{entity_id}"  # so that a late click or an unsaved note cannot reach another
+    is_flagged, field = entity_id in marks.flags, f"note:{item}"
+    popover = st.popover("Flagged" if is_flagged else "Flag", icon=":material/flag:", key=f"flag_box:{item}")
+    with popover, st.form(f"flag:{item}", border=False):
+        st.caption(text.literal(shorten(label, 90, placeholder="…")))
         st.text_area("Note", marks.flags.get(entity_id, ""), key=field)
         with st.container(horizontal=True):
             st.form_submit_button(

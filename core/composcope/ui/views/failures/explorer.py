@@ -1,13 +1,17 @@
 """The Failures page's linked table, map and entity view."""
 
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
 from composcope.analysis.failures.causes import CAUSES
 from composcope.errors import counted
 from composcope.evaluation import neighbours
-from composcope.evaluation.diagnosis import distinctive_names
+from composcope.evaluation.diagnosis import PREFIX, distinctive_names
 from composcope.evaluation.evaluation import Evaluation
+from composcope.export.names import file_name
 from composcope.export.writers import csv_bytes
 from composcope.figures import failures, style
 from composcope.figures.chart import Chart
@@ -15,57 +19,72 @@ from composcope.serving.cache import once_for_any_k
 from composcope.serving.policy import policy
 from composcope.ui.shell import studies
 from composcope.ui.shell.marks import Marks
-from composcope.ui.views.failures import entity
+from composcope.ui.views.failures import entity, found
 from composcope.ui.widgets import display
 from composcope.ui.widgets.forms import kept
 
 MOST_ROWS = 20_000
 PLOTS = ("Map", "Close-up", "Errors")
 READINGS = {
-    "Map": "Residuals by PCA, with a spoke for each shared miss. Click a point, or draw around several.",
-    "Close-up": "Clumps miss alike (t-SNE); distances between them mean little. Click, or draw around several.",
-    "Errors": "The worst are at the top left. Click a point to open it.",
+    "Map": "Residuals by PCA, with a spoke for each shared miss.",
+    "Close-up": "Clumps miss alike (t-SNE); distances between them mean little.",
+    "Errors": "The worst are at the top left.",
 }
-
 
 Search = tuple[str, str | None]  # words, and a cause
 
 
-def choose_many(key: str, ids: list[str]) -> None:
-    """A click opens one entity. A lasso also narrows the table."""
+def narrow_to(key: str, ids: list[str]) -> None:
+    st.session_state["selection"] = key, ids
+    entity.select(None)
+
+
+def _selection(key: str) -> list[str]:
+    owner, ids = st.session_state.get("selection", (None, []))
+    return ids if owner == key else []
+
+
+def _choose_points(key: str, ids: list[str]) -> None:
+    """A lasso narrows the table. A click opens one entity, and widens a table that lacks it."""
     if len(ids) > 1:
-        st.session_state["selection"] = key, ids
-        st.session_state.pop("entity", None)
+        narrow_to(key, ids)
     elif ids:
+        if ids[0] not in _selection(key):
+            st.session_state.pop("selection", None)
         entity.select(ids[0])
 
 
 @st.fragment
 def entities(result: Evaluation, marks: Marks, key: str) -> None:
-    table = result.diagnosis.entities.dropna(subset="l2")
-    owner, selection = st.session_state.get("selection", (None, []))
-    selection = selection if owner == key else []
+    table, selection = result.diagnosis.entities.dropna(subset="l2"), _selection(key)
     left, right = st.columns([3, 2])
     with left:
         search = _search_controls(table)
         matching = _matching(table, search)
-        found = matching[matching["id"].isin(selection)] if selection else matching
-        chosen = entity.selected_row(table, found)
-        is_apart, rows_key = found.index.isin(result.diagnosis.apart.index), f"{key}:{hash((search, tuple(selection)))}"
-        _list(found[~is_apart], f"table:{rows_key}", 318)
-        _actions(result, found, marks, is_narrowed=len(found) < len(table), has_selection=bool(selection))
+        listed = matching[matching["id"].isin(selection)] if selection else matching
+        if st.session_state.pop("has_searched", False) and not listed["id"].eq(st.session_state.get("entity")).any():
+            entity.select(None)
+        chosen = entity.selected_row(table, listed)
+        opened = chosen["id"] if len(listed) else None
+        is_apart = listed.index.isin(result.diagnosis.apart.index)
+        rows_key = f"{key}:{hash((search, tuple(selection)))}"
+        _list(listed[~is_apart], opened, f"table:{rows_key}", 318)
+        _actions(result, listed, marks, rows_key, is_narrowed=len(listed) < len(table), has_selection=bool(selection))
     with right:
-        _plot(result, search, chosen["id"], selection, key, len(matching))
+        _plot(result, search, opened, selection, key, len(matching))
     if is_apart.any():
         title = f"{counted(int(is_apart.sum()), 'entity', 'entities')} cannot be composed from the others"
         with st.expander(title, expanded=bool(is_apart.all())):
             st.caption("Nothing else determines their prediction, so their misses are not ranked with the rest.")
-            _list(found[is_apart], f"apart:{rows_key}", 213)
+            _list(listed[is_apart], opened, f"apart:{rows_key}", 213)
+    if listed.empty:
+        st.info("No entity matches. Change the search, or clear it.")
+        return
     entity.show(result, chosen, marks, key)
 
 
-def _list(found: pd.DataFrame, key: str, height: int) -> None:
-    rows = found.head(MOST_ROWS)
+def _list(listed: pd.DataFrame, opened: str | None, key: str, height: int) -> None:
+    rows = listed.head(MOST_ROWS)
     shown = rows.assign(entity=rows.get("text", rows["id"]))
     shown = shown[["entity", "surprise", "cause", "cosine", "l2", "rank", "leverage", "size", "attributes"]]
     shown = shown.drop(columns="leverage") if shown["leverage"].isna().all() else shown
@@ -74,6 +93,7 @@ def _list(found: pd.DataFrame, key: str, height: int) -> None:
         rows["id"],
         entity.select,
         key=key,
+        opened=opened,
         height=height,
         column_config={"Entity": st.column_config.TextColumn(width=378)}
         if shown["entity"].str.len().max() > 30
@@ -82,12 +102,16 @@ def _list(found: pd.DataFrame, key: str, height: int) -> None:
 
 
 def _search_controls(table: pd.DataFrame) -> Search:
+    """Each study has its own."""
+    scope, causes = studies.current_key(), sorted(table["cause"].unique(), key=CAUSES.index)
+    common: dict[str, Any] = {
+        "label_visibility": "collapsed",
+        "on_change": lambda: st.session_state.update(has_searched=True),
+    }
     with st.container(horizontal=True):
-        placeholder = "Search texts, ids and attributes"
-        query = st.text_input("Search", placeholder=placeholder, label_visibility="collapsed").strip()
-        causes = sorted(table["cause"].unique(), key=CAUSES.index)
-        cause = st.selectbox("Cause", causes, None, placeholder="Any cause", label_visibility="collapsed", width=190)
-    return query, cause
+        query = st.text_input("Search", placeholder="Search texts, ids and attributes", key=f"search:{scope}", **common)
+        cause = st.selectbox("Cause", causes, None, placeholder="Any cause", width=190, key=f"cause:{scope}", **common)
+    return query.strip(), cause
 
 
 def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
@@ -98,7 +122,7 @@ def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
     return table[table["cause"] == cause] if cause else table
 
 
-def _plot(result: Evaluation, search: Search, chosen: str, selection: list[str], key: str, matches: int) -> None:
+def _plot(result: Evaluation, search: Search, chosen: str | None, selection: list[str], key: str, matches: int) -> None:
     plots = PLOTS if policy().trusts_visitors else PLOTS[::2]
     with st.container(horizontal=True, gap="small"):
         plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
@@ -112,43 +136,56 @@ def _plot(result: Evaluation, search: Search, chosen: str, selection: list[str],
                 label_visibility="collapsed",
                 **kept(f"colour_by:{studies.current_key()}"),
             )
-    with st.spinner("Laying out the map…"):
-        figure = once_for_any_k(result, "failures plot", _figure, plot, search, chosen, tuple(selection), column)
+    holder, (switch, reading) = st.container(), st.columns([1, 3], gap="xsmall")
+    is_lasso = switch.toggle("Lasso", key="lasso")
+    action = "Draw around points to list them." if is_lasso else "Click a point to open it."
     note = style.sample_note(matches if plot == "Errors" else len(result.study))
-    display.chart(figure, READINGS[plot] + note, key="map", on_select=lambda ids: choose_many(key, ids))
+    reading.caption(f"{READINGS[plot]} {action}{note}")
+    with holder:
+        with st.spinner("Laying out the map…"):
+            figure = once_for_any_k(result, "failures plot", _figure, plot, search, chosen, tuple(selection), column)
+        # With the lasso on, Streamlit passes on no click. The figure is shared, so a copy is changed.
+        figure = replace(figure).update_layout(dragmode="lasso" if is_lasso else "pan")
+        display.chart(figure, key="map", on_select=lambda ids: _choose_points(key, ids))
 
 
 def _figure(
-    result: Evaluation, plot: str, search: Search, chosen: str, selection: tuple[str, ...], column: str | None
+    result: Evaluation, plot: str, search: Search, chosen: str | None, selection: tuple[str, ...], column: str | None
 ) -> Chart:
     colours = None if column is None else pd.Series(result.study.columns[column])
     if plot == "Errors":
         figure = failures.errors(_matching(result.diagnosis.entities.dropna(subset="l2"), search), chosen, colours)
     else:
         points = neighbours.map_points(result, plot != "Map", style.MOST_POINTS)
-        figure = failures.residual_map(_matching(points, search), chosen, selection, among=points, colours=colours)
-    return figure.update_layout(height=335)
+        figure = failures.residual_map(_matching(points, search), chosen, among=points, colours=colours)
+    return failures.with_marked(figure, selection).update_layout(height=335)
 
 
-def _actions(result: Evaluation, found: pd.DataFrame, marks: Marks, *, is_narrowed: bool, has_selection: bool) -> None:
+def _actions(
+    result: Evaluation, listed: pd.DataFrame, marks: Marks, key: str, *, is_narrowed: bool, has_selection: bool
+) -> None:
+    study = result.study
+
+    def name() -> str:
+        return distinctive_names(study.labels, [listed.index.to_numpy()], has_texts=study.texts is not None)[0]
+
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        listed = f"; the first {MOST_ROWS:,} listed" if len(found) > MOST_ROWS else ""
-        st.caption(f"{counted(len(found), 'entity', 'entities')}{' selected' if has_selection else ''}{listed}")
+        cut = f"; the first {MOST_ROWS:,} listed" if len(listed) > MOST_ROWS else ""
+        st.caption(f"{counted(len(listed), 'entity', 'entities')}{' selected' if has_selection else ''}{cut}")
         if has_selection:
-            st.button("Clear", on_click=lambda: st.session_state.pop("selection", None))
-        download(found, marks, "Export")
-        hint = "Narrow the table first: draw around points, or search."
-        if st.button(
-            "Make an attribute", disabled=not is_narrowed or len(found) < 2, help=None if is_narrowed else hint
-        ):
-            study = result.study
-            name = distinctive_names(study.labels, [found.index.to_numpy()], has_texts=study.texts is not None)[0]
-            marks.add_found(name, list(found["id"]))
-            st.rerun()
+            st.button("Clear", key=f"clear:{key}", on_click=lambda: st.session_state.pop("selection", None))
+        download(listed, marks, "Export", file_name(study, "entities.csv"))
+        if is_narrowed and len(listed) > 1:
+            found.make_button(marks, list(listed["id"]), name, key=key)
+        else:
+            hint = "List two entities or more, but not all: use the lasso, or search."
+            found.make_button(marks, [], name, key=key, obstacle=hint)
 
 
-def download(rows: pd.DataFrame, marks: Marks, label: str) -> None:
+def download(rows: pd.DataFrame, marks: Marks, label: str, name: str) -> None:
     def content() -> bytes:
-        return csv_bytes(rows.assign(flagged=rows["id"].isin(marks.flags), note=rows["id"].map(marks.flags)))
+        flags = dict(marks.flags)
+        table = rows.rename(columns={each: PREFIX + each for each in ("flagged", "note")})  # a user's own columns
+        return csv_bytes(table.assign(flagged=rows["id"].isin(flags), note=rows["id"].map(flags)))
 
-    st.download_button(label, content, "entities.csv", "text/csv", icon=":material/download:", on_click="ignore")
+    st.download_button(label, content, name, "text/csv", icon=":material/download:", on_click="ignore")
