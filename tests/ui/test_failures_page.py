@@ -86,6 +86,8 @@ def test_the_open_entity_keeps_in_step_with_the_map_the_table_and_the_search(bro
     assert clicked != table["id"].iloc[2]
     expect_open(clicked)
     assert f"entity={clicked}" in page.url
+    expect(keyed(page, "table").locator("td[aria-selected=true]")).to_have_text(table.set_index("id")["text"][clicked])
+    keyed(page, "table").locator(".dvn-scroller").evaluate("rows => rows.scrollTop = 0")
     click_row(page, "table", 2)
     expect_open(table["id"].iloc[2])
 

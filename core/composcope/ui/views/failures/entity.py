@@ -19,8 +19,13 @@ from composcope.ui.widgets import display, text
 MOST_MEMBERS = 500
 
 
-def select(entity_id: str | None) -> None:
+def select(entity_id: str) -> None:
     st.session_state["entity"] = entity_id
+
+
+def forget() -> None:
+    st.session_state.pop("entity", None)
+    links.write_entity(None)
 
 
 def forget_if_foreign(study: Study) -> None:
@@ -29,8 +34,7 @@ def forget_if_foreign(study: Study) -> None:
     chosen, (last, label) = state.get("entity"), state.get("entity_shown", (None, None))
     labels = study.labels[study.ids == chosen]
     if not len(labels) or (chosen == last and labels[0] != label):
-        select(None)
-        links.write_entity(None)
+        forget()
 
 
 def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:

@@ -36,7 +36,7 @@ Search = tuple[str, str | None]  # words, and a cause
 
 def narrow_to(key: str, ids: list[str]) -> None:
     st.session_state["selection"] = key, ids
-    entity.select(None)
+    entity.forget()
 
 
 def _selection(key: str) -> list[str]:
@@ -63,7 +63,7 @@ def entities(result: Evaluation, marks: Marks, key: str) -> None:
         matching = _matching(table, search)
         listed = matching[matching["id"].isin(selection)] if selection else matching
         if st.session_state.pop("has_searched", False) and not listed["id"].eq(st.session_state.get("entity")).any():
-            entity.select(None)
+            entity.forget()
         chosen = entity.selected_row(table, listed)
         opened = chosen["id"] if len(listed) else None
         is_apart = listed.index.isin(result.diagnosis.apart.index)
