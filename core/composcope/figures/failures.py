@@ -54,7 +54,7 @@ def residual_map(
         )
         figure.traces.insert(0, figure.traces.pop())
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False}
-    return figure.update_layout(xaxis=bare, yaxis=bare)
+    return figure.update_layout(xaxis=bare, yaxis=bare, legend={"y": 0}, margin={"b": 45})
 
 
 def with_marked(figure: Chart, ids: Collection[str]) -> Chart:
@@ -107,7 +107,7 @@ def _points(figure: Chart, table: pd.DataFrame, selected: str | None, colours: p
     x, y = (chosen[axis].repeat(2) for axis in "xy")  # white within black shows on any background
     ring = {"color": ["white", "black"], "size": [14, 19], "symbol": "circle-open", "opacity": 1, "line": {"width": 3}}
     figure.add("scatter", x=x, y=y, mode="markers", marker=ring, hoverinfo="skip", showlegend=False)
-    below = {"yref": "container", "y": 0}  # the toolbar is above
+    below = {"y": -0.25, "yanchor": "top"}  # the toolbar is above
     return figure.update_layout(legend={"font": {"size": 11}, "itemsizing": "constant"} | below, margin={"t": 28})
 
 
