@@ -22,7 +22,8 @@ from composcope.study.workspace import Workspace
 @pytest.fixture(scope="module")
 def narrowed():
     study = known_answer()
-    tiny, large = (study.ids[study.columns["size"] == size] for size in ("tiny", "large"))
+    has_a = ["a" in label for label in study.labels]
+    tiny, large = (study.ids[(study.columns["size"] == size) & has_a] for size in ("tiny", "large"))
     found = Found("odd", tuple(tiny[:9])), Found("out of sight", tuple(large[:9]))
     chosen = Filter(("lamp",), False, "size", ("tiny", "huge"), "a", found)
     flags = {large[0]: "a hidden note", tiny[0]: "a seen note"}
