@@ -7,6 +7,7 @@ from composcope.analysis.order import SWAPS
 from composcope.errors import counted, in_full
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
+from composcope.export import narrowing
 from composcope.study.workspace import versions
 
 INTERACTIONS = {
@@ -36,6 +37,7 @@ def methods_paragraph(result: Evaluation) -> str:
         f"({' and then '.join(steps) or 'without preprocessing'}) against "
         f"{counted(len(run.study.attribute_names), 'attribute')}, "
         f"using Composcope {versions()['composcope']}, which implements the two-step test of Guo et al.",
+        *narrowing.sentences(result),
         f"Linearity was measured by exact canonical correlation analysis{reduced}; the first "
         f"{counted(run.components, 'component')} were tested stepwise (Winkler et al. 2020), and held-out correlations "
         "came from five folds.",
