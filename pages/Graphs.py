@@ -1,69 +1,36 @@
 import streamlit as st
 
-from composcope.figures import style
-from composcope.training.graphs import figures, summary
+from composcope.training.graphs import summary
 from composcope.ui import page
-from composcope.ui.views import graphs
-from composcope.ui.widgets import display, text
+from composcope.ui.views.graphs import results, training
+from composcope.ui.views.runs import Runs
+from composcope.ui.widgets import text
 
 page.start("Graphs", "Do attributes emerge in a graph that never saw them?")
+runs = Runs.of(training.GRAPHS)
 opening = st.container()
 with st.container(border=True):
-    graphs.chooser()
-session = graphs.session()
+    training.chooser(runs)
 
 
-def charts(*, with_answer: bool = True) -> None:
-    training = session.training
-    if training is None or not training.snapshots:
-        return
-    history, last = training.history, training.settings.epochs
-    if with_answer:
-        text.answer(summary.answer(training))
-    quality = "rmse" if "rmse" in history[0] else "hits10"
-    first, second, third = st.columns(3)
-    with first:
-        figure = figures.by_epoch(history, "loss", "Training loss", style.NEUTRAL, last)
-        display.chart(figure, "Lower means true triples outscore corrupted ones.", key="loss")
-    with second:
-        figure = figures.by_epoch(history, quality, f"Held-out {summary.QUALITY_NAMES[quality]}", style.HELD_OUT, last)
-        reading = "Error of the expected rating" if quality == "rmse" else "True tails in the top ten"
-        display.chart(figure, f"{reading}, on unseen triples.", key="quality")
-    if training.described is None:
-        return
-    by_epoch = {epoch: training.linearity(epoch) for epoch in training.snapshots}
-    with third:
-        display.chart(
-            figures.emergence(by_epoch, last), "Above the band, attributes show in the vectors.", key="emergence"
-        )
-    left, right = st.columns([1, 2])
-    with left:
-        figure = figures.early_and_late(by_epoch, training.early_epoch, max(by_epoch))
-        display.chart(
-            figure, "Early against late: each component above the band is one thing learned.", key="early_late"
-        )
-    with right:
-        display.table(summary.snapshot_table(training))
+def while_running() -> None:
+    if (run := training.unfinished(runs)) is not None:
+        text.answer(summary.answer(run))
+        results.charts(run)
 
 
-def outcome() -> None:
-    training = session.training
-    if training is None or not training.snapshots:
-        return
+def when_cancelled() -> None:
+    if (run := training.unfinished(runs)) is not None:
+        with opening:
+            text.answer(f"Stopped after epoch {len(run.history) - 1} of {run.settings.epochs}. {summary.answer(run)}")
+        results.outcome(run)
+
+
+if not runs.watch(while_running, when_cancelled):
+    _, shown = runs.pick()
     with opening:
-        text.answer(summary.answer(training))
-    charts(with_answer=False)
-    graphs.onward(training)
-    facts = " ".join(training.described.entities.provenance.values()) if training.described else "none"
-    st.caption(text.literal(f"{len(training.graph.triples):,} triples, split 90/10. Attributes: {facts}"))
-    st.caption("The study and settings in the sidebar play no part here.")
-    text.notes(training.notes)
-
-
-if session.task is None:
-    outcome()
-else:
-    display.watch(session.task, key="graph", while_running=charts, when_ended=outcome)
+        text.answer(summary.answer(shown))
+    results.outcome(shown)
 with st.expander("How this is computed"):
     st.markdown(
         "Each rating is a triple of user, rating and item. TransE scores a triple by $-\\lVert h + r - t \\rVert$ and "

@@ -4,16 +4,17 @@ from composcope.errors import InputError
 from composcope.serving.policy import policy
 from composcope.training.syntax import summary
 from composcope.ui import page
+from composcope.ui.views.runs import Runs
 from composcope.ui.views.syntax import results, training
 from composcope.ui.widgets import text
 
 page.start("Syntax", "Can a phrase's vector be rebuilt along its syntax tree?")
+runs = Runs.of(training.SYNTAX)
 try:
-    session = training.session()
+    key, result = runs.pick()
 except InputError as problem:
     text.error(problem)
     st.stop()
-key, result = training.shown(session)
 text.answer(summary.answer(result))
 running = st.container()
 
@@ -22,26 +23,19 @@ tabs = {
     "Worst phrases": lambda: results.worst_phrases(result, key),
     "Rules": lambda: results.rules(result),
     "Learning curves": lambda: results.curves(result),
-    "Teachers": lambda: results.teachers(result, session.results.values()),
+    "Teachers": lambda: results.teachers(result, runs),
     "Transfer": lambda: results.generalising(result),
 }
 if policy().trusts_visitors:
-    tabs |= {"Your tree": lambda: results.own_tree(result, key), "Train": lambda: training.chooser(session)}
+    tabs |= {"Your tree": lambda: results.own_tree(result, key), "Train": lambda: training.chooser(runs)}
 for tab, draw in zip(st.tabs(list(tabs), key="syntax_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:
         with tab:
             draw()
 with running:
-    training.watch(session)
+    training.watch(runs)
 
-sizes = result.sizes
-st.caption(
-    text.literal(
-        f"Trees: {result.source}. Teacher: {result.teacher_label}. {sizes['modules']:,} modules; {sizes['train']:,} "
-        f"phrases train, {sizes['validation']:,} choose the settings and {sizes['test']:,} test. "
-        "The study in the sidebar plays no part here."
-    )
-)
+st.caption(text.literal(summary.inputs(result)))
 text.notes(result.notes)
 with st.expander("How this is computed"):
     st.markdown(

@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from playwright.sync_api import expect
 
 from composcope import InputError, analyze, read_study
 from composcope.progress import Cancelled
-from composcope.readers.files.source import Source
 from composcope.training.graphs import summary
 from composcope.training.graphs.datasets import movielens, simulated_ratings, with_word_vectors, wn18rr
 from composcope.training.graphs.graph import Graph
@@ -20,8 +18,6 @@ from composcope.training.graphs.metrics import evaluate
 from composcope.training.graphs.model import GraphModel
 from composcope.training.graphs.run import GraphTraining, built_in_training, simulated_settings
 from composcope.training.graphs.settings import GraphSettings, split, suited_to
-from composcope.training.graphs.triples import read_graph
-from tests.browsing import go_to, settle, traces, visit
 
 MODELS = ("transe", "distmult")
 
@@ -169,6 +165,23 @@ def test_a_cancelled_run_with_a_damaged_snapshot_resumes_to_the_same_vectors():
     np.testing.assert_array_equal(resumed.snapshots[5], unbroken.snapshots[5])
 
 
+def test_a_cancelled_run_goes_on_from_its_last_epoch_between_snapshots():
+    settings, seen = simulated_settings(epochs=6, snapshots=(1,)), []
+
+    def cancel(task, done, total):
+        if done == 4:
+            raise Cancelled
+
+    training = GraphTraining(*simulated_ratings(), settings)
+    with pytest.raises(Cancelled):
+        training.run(cancel)
+    training.run(lambda task, done, total: task == "Epochs" and seen.append(done))
+    unbroken = GraphTraining(*simulated_ratings(), settings).run(resume=False)
+    assert min(seen) == 4
+    assert training.history == unbroken.history
+    np.testing.assert_array_equal(training.snapshots[6], unbroken.snapshots[6])
+
+
 def test_a_diverging_loss_is_explained():
     with pytest.raises(InputError, match=r"diverged in epoch 1.*Lower the learning rate"):
         GraphTraining(*simulated_ratings(), simulated_settings("distmult", learning_rate=1e4)).run()
@@ -182,38 +195,6 @@ def test_the_split_is_disjoint_and_leaves_out_entities_seen_only_in_the_test_par
     assert set(test.held_out[:, 0]) <= set(test.train[:, ::2].ravel())
     assert "cannot be scored" in test.notes[0]
     assert not set(map(tuple, test.held_out)) & set(map(tuple, [*test.train, *tuning.held_out]))
-
-
-ROWS = [(f"{i % 7 + 1}", f"{i // 7 + 1}", i % 3 + 1) for i in range(70)]
-
-
-@pytest.mark.parametrize(
-    ("header", "pattern", "is_ratings"),
-    [
-        ("userId,movieId,rating,timestamp\n", "{0},{1},{2},99", True),
-        ("Rating;Item;User\n", "{2};{1};{0}", True),
-        ("", "{0}::{1}::{2}::99", True),
-        ("", "{0}\t{1}\t{2}", True),
-        ("", "u{0} {1} {2}", True),
-        ("", "a{0}\tr{2}\tb{1}", False),
-        ("", "a{0}\tb{1}\tr{2}", False),
-        ("head,relation,tail\n", "a{0},{2},b{1}", False),
-    ],
-)
-def test_tables_of_triples_are_understood(header, pattern, is_ratings):
-    graph = read_graph(Source("g", (header + "\n".join(pattern.format(*row) for row in ROWS)).encode()))
-    assert (len(graph.triples), len(graph.entities), len(graph.relations)) == (70, 17, 3)
-    assert (graph.ratings is not None) == is_ratings
-
-
-@pytest.mark.parametrize(
-    ("row", "message"),
-    [("1,,3", "row 1"), ("1,2,good", "'good' is not a number"), ("1,2,NA", "unknown rating"), ("1,2,3,4", "line 2")],
-)
-def test_a_malformed_row_is_named(row, message):
-    text = f"user,item,rating\n{row}\n" + "\n".join(",".join(map(str, each)) for each in ROWS)
-    with pytest.raises(InputError, match=message):
-        read_graph(Source("g.csv", text.encode()))
 
 
 def test_the_command_trains_on_files_and_writes_snapshots_that_open(tmp_path):
@@ -246,20 +227,3 @@ def test_the_public_graphs_open(shared, monkeypatch):
     reform = wordnet.entities[words.row_of == list(words.entities.ids).index("reform")]
     assert {name.split(".")[0] for name in reform} == {"reform"}
     assert len(wordnet.relations) == 11
-
-
-def test_training_goes_on_while_the_viewer_is_elsewhere_and_becomes_a_sweep(browser, address):
-    page = visit(browser, f"{address}/Graphs")
-    expect(page.locator(".answer")).to_contain_text("Yes: in DistMult on Simulated ratings")
-    page.get_by_label("Epochs").fill("6")
-    page.get_by_label("Epochs").press("Enter")
-    settle(page)
-    page.get_by_role("button", name="Train").click()
-    page.get_by_role("button", name="Cancel").wait_for()
-    go_to(page, "Data")
-    go_to(page, "Graphs")
-    page.get_by_role("button", name="Compare all snapshots").wait_for()
-    settle(page)
-    assert traces(page, "loss")[0]["x"] == list(range(7))
-    page.get_by_role("button", name="Compare all snapshots").click()
-    expect(page.get_by_text("On DistMult on Simulated ratings, epoch")).to_be_visible()

@@ -66,6 +66,7 @@ def train_graph(
     *,
     columns: Names = None,
     ratings: bool | None = None,
+    separate: bool | None = None,
     use: Sequence[str] | str | None = None,
     id: str | None = None,
     roles: Mapping[str, Role] | None = None,
@@ -93,7 +94,8 @@ def train_graph(
         attributes: a table with an id column. They never enter training.
         columns: the head, relation and tail; for ratings, the user, rating and item.
         ratings: whether the relations are ratings. By default it is guessed.
-        use, id, roles: as for `read_study`.
+        separate: whether head 7 and tail 7 are different entities, as they are with ratings. By default it is guessed.
+        use, id, roles: as for `read_study`. By default the id is the column that holds the graph's names.
         vectors: for "wn18rr", word vectors to correlate with.
         download: fetch public data that is not on this computer.
         model, loss, dimensions, epochs, learning_rate, weight_decay, batch, margin: None suits the graph.
@@ -109,10 +111,14 @@ def train_graph(
     key = str(graph) if is_named(graph, NAMED) else None
     if key is None:
         table = (
-            frame_table("the graph", graph, with_index=False) if isinstance(graph, pd.DataFrame) else Source.at(graph)
+            frame_table("the graph", graph, with_index=any(graph.index.names))
+            if isinstance(graph, pd.DataFrame)
+            else Source.at(graph)
         )
         choices = Choices(use=use, id=id, roles=roles or {})
-        found, described = own_graph(table, attributes, choices, columns=listed(columns) or None, is_ratings=ratings)
+        found, described = own_graph(
+            table, attributes, choices, columns=listed(columns) or None, is_ratings=ratings, is_separate=separate
+        )
     elif attributes is None:
         found, described = named_graph(key, download=download, vectors=vectors, progress=progress)
     else:

@@ -19,8 +19,11 @@ def train_graph(
     context: Context,
     graph: Annotated[str, Argument(help=f"A table of triples or ratings, or one of {', '.join(NAMED)}.")],
     attributes: Annotated[Path | None, Argument(help="Attributes of the entities or users, with ids.")] = None,
-    columns: Annotated[str | None, Option(metavar="H,R,T", help="The head, relation and tail columns.")] = None,
+    columns: Annotated[
+        str | None, Option(metavar="H,R,T", help="The head, relation and tail; or user, rating and item.")
+    ] = None,
     ratings: Annotated[bool | None, Option("--ratings/--triples", help="Whether relations are ratings.")] = None,
+    separate: Annotated[bool | None, Option("--separate/--shared", help="Whether head 7 and tail 7 differ.")] = None,
     use: options.Use = None,
     id_column: options.Id = None,
     role: options.Roles = None,

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,6 +17,23 @@ from composcope.paths import cache_folder
 
 MOST_RUNS = 40
 MOST_BYTES = 4 << 30
+
+
+def write_arrays(stream: IO[bytes], arrays: Mapping[str, Array], facts: Any) -> None:
+    text = json.dumps(facts, default=lambda values: values.tolist())
+    content: dict[str, Any] = {**arrays, "facts": np.frombuffer(text.encode(), np.uint8)}
+    np.savez(stream, **content)
+
+
+def read_arrays(path: Path) -> tuple[dict[str, Array], Any]:
+    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
+        arrays = dict(stored)
+    return arrays, json.loads(arrays.pop("facts").tobytes())
+
+
+def require_format(path: Path, found: object, known: int) -> None:
+    if found != known:
+        raise InputError(f"{path} has format {found!r:.20}, and this version reads {known}. Upgrade Composcope.")
 
 
 @dataclass(frozen=True)
@@ -43,15 +60,12 @@ class Checkpoints:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be made ({error.strerror}). Set COMPOSCOPE_CACHE.") from error
-        content: dict[str, Any] = {**arrays, "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)}
         with replacing(self.folder / f"{name}.npz") as stream:
-            np.savez(stream, **content)
+            write_arrays(stream, arrays, facts)
 
     def load(self, name: str) -> tuple[dict[str, Array], Any] | None:
         """None if it is missing or damaged."""
         try:
-            with (self.folder / f"{name}.npz").open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
-                arrays = dict(stored)
-            return arrays, json.loads(arrays.pop("facts").tobytes())
+            return read_arrays(self.folder / f"{name}.npz")
         except Exception:  # damaged bytes raise errors of many types
             return None

@@ -18,7 +18,8 @@ from composcope.training.syntax.selection import select
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.stored import built_in_result
 from composcope.training.syntax.summary import residuals
-from tests.browsing import click_row, keyed, settle, visit
+from tests.browsing import click_row, go_to, keyed, settle, upload, visit
+from tests.training.forms import enter, pick
 from tests.training.syntax.planting import WeightedTeacher, sentences
 from tests.ui.test_pages import answer, checked, open_page
 
@@ -68,9 +69,10 @@ def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
     app = open_page("Syntax", syntax_tab="Train", syntax_trees="My own trees", pasted_trees=TREES, networks=[])
     before = answer(app)
     app.button(key="train_syntax").click()
-    if task := on("Train").session_state["syntax_session"].task:  # a quick run is already taken in
-        task.wait(60)
-    assert answer(on("Models")) != before
+    if attempt := on("Train").session_state["syntax_runs"].attempt:  # a quick run is already taken in
+        attempt.task.wait(60)
+    trained = answer(on("Models"))
+    assert trained != before
     for tab in ("Worst phrases", "Rules", "Learning curves", "Teachers", "Transfer"):
         assert not on(tab).error
     on("Your tree").text_area(key="own_tree").set_value("(NP (NN dog) (DT the))")
@@ -80,8 +82,18 @@ def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
     assert app.get("plotly_chart")
     app.text_area(key="own_tree").set_value("(NP (NN dog)")
     assert "line 1" in on("Your tree").error[0].value
-    app.selectbox(key="syntax_shown").set_value("stored")
+    app.selectbox(key="syntax_shown").set_value("built-in")
     assert answer(on("Learning curves")) == before
+    reloaded = open_page("Syntax", syntax_tab="Worst phrases")
+    assert answer(reloaded) == trained
+
+    app = open_page("Syntax", syntax_tab="Train", syntax_trees="My own trees", pasted_trees="(NP")
+    app.button(key="train_syntax").click()
+    on("Train").session_state["syntax_runs"].attempt.task.wait(60)
+    assert "never closes" in on("Train").error[0].value
+    assert answer(app) == trained
+    app.text_area(key="pasted_trees").set_value(TREES)
+    assert not on("Train").error
 
 
 def test_a_classroom_sees_only_the_stored_result(monkeypatch):
@@ -102,3 +114,39 @@ def test_clicking_a_worst_phrase_draws_its_tree(browser, address):
     expect(words).to_have_text(phrases.iloc[2].split())
     fills = keyed(page, "syntax_tree").locator(".point").evaluate_all("all => all.map(node => node.style.fill)")
     assert len(set(fills)) > 1
+
+
+def test_every_tab_can_be_clicked_and_the_forms_keep_their_values(browser, address, tmp_path):
+    page = visit(browser, f"{address}/Syntax")
+
+    def on(name):
+        page.get_by_role("tab", name=name).click()
+        settle(page)
+
+    for name in ("Worst phrases", "Teachers"):
+        on(name)
+        tabs = page.get_by_role("tablist").bounding_box()
+        page.get_by_test_id("stDataFrame").first.hover()
+        toolbar = page.get_by_test_id("stDataFrame").get_by_test_id("stElementToolbar").first.bounding_box()
+        assert toolbar["y"] >= tabs["y"] + tabs["height"]
+    on("Your tree")
+    keyed(page, "own_tree").locator("textarea").fill("(NP (DT a) (NN cat))")
+    page.keyboard.press("Control+Enter")
+    on("Train")
+    pick(page, "syntax_trees", "My own trees")
+    (tmp_path / "mine.mrg").write_text(TREES)
+    upload(page, "trees", tmp_path / "mine.mrg")
+    enter(page, "syntax_teacher", "my-model")
+    page.get_by_text("More settings").click()
+    enter(page, "syntax_epochs", "3")
+    on("Models")
+    go_to(page, "Paper")
+    go_to(page, "Syntax")
+    on("Your tree")
+    expect(keyed(page, "own_tree").locator("textarea")).to_have_value("(NP (DT a) (NN cat))")
+    on("Train")
+    expect(page.get_by_text("mine.mrg")).to_be_visible()
+    expect(keyed(page, "syntax_teacher").locator("input")).to_have_value("my-model")
+    page.get_by_text("More settings").click()
+    expect(keyed(page, "syntax_epochs").locator("input")).to_have_value("3")
+    expect(keyed(page, "train_syntax").get_by_role("button")).to_be_enabled()

@@ -23,27 +23,30 @@ class Graph:
     relations: tuple[str, ...]
     triples: Array  # head, relation and tail, as positions
     ratings: Array | None = None  # each relation's value, where relations are ratings
-    users: int = 0  # for ratings: the first so many entities are users, and the rest items
+    users: int = 0  # with two kinds of entity: the first so many are users, and the rest items
     notes: tuple[str, ...] = ()
+    layout: str = ""  # how the columns of a user's table were read
 
     @classmethod
-    def of(cls, name: str, heads: Array, relations: Array, tails: Array, *, is_ratings: bool) -> "Graph":
-        """With ratings, `relations` are numbers, and user 7 is not item 7."""
+    def of(
+        cls, name: str, heads: Array, relations: Array, tails: Array, *, is_ratings: bool, is_separate: bool = False
+    ) -> "Graph":
+        """With ratings, `relations` are numbers. With ratings or separate kinds, user 7 is not item 7."""
         kinds, relation_names = pd.factorize(np.asarray(relations), sort=True)
-        if is_ratings:
-            if not 2 <= len(relation_names) <= MOST_RATINGS:
-                raise InputError(
-                    f"{name} has {counted(len(relation_names), 'different rating')}. Each is a relation, so 2 to "
-                    f"{MOST_RATINGS} are needed. Round the ratings, or name the right columns."
-                )
+        if is_ratings and not 2 <= len(relation_names) <= MOST_RATINGS:
+            raise InputError(
+                f"{name} has {counted(len(relation_names), 'different rating')}. Each is a relation, so 2 to "
+                f"{MOST_RATINGS} are needed. Round the ratings, or name the right columns."
+            )
+        if is_ratings or is_separate:
             (left, users), (right, items) = (pd.factorize(np.asarray(side)) for side in (heads, tails))
             names = np.array([*map(str, users), *(f"item {item}" for item in items)], dtype=object)
             graph = cls(
                 name,
                 names,
-                tuple(f"{value:g}" for value in relation_names),
+                tuple(f"{value:g}" if is_ratings else value for value in relation_names),
                 np.column_stack([left, kinds, right + len(users)]),
-                relation_names.astype(float),
+                relation_names.astype(float) if is_ratings else None,
                 len(users),
             )
         else:
@@ -52,19 +55,26 @@ class Graph:
             graph = cls(name, names, tuple(relation_names), triples)
         return graph._without_repeats()
 
+    @property
+    def describable(self) -> Array:
+        """The names that attributes can belong to."""
+        return self.entities[: self.users or None]
+
     @cached_property
     def digest(self) -> str:
         content = hashlib.sha256(np.ascontiguousarray(self.triples, dtype=np.int64).data)
         content.update(repr((len(self.entities), self.relations, self.users)).encode())
+        if self.users and self.ratings is None:  # scored otherwise than the same numbers as ratings
+            content.update(b"links")
         return content.hexdigest()
 
     def _without_repeats(self) -> "Graph":
         """A repeat could fall on both sides of the split, and be predicted from itself."""
-        same = self.triples[:, ::2] if self.users else self.triples
+        same = self.triples if self.ratings is None else self.triples[:, ::2]
         is_repeat = pd.DataFrame(same).duplicated(keep="last").to_numpy()
         if np.count_nonzero(~is_repeat) < FEWEST_TRIPLES:
             raise InputError(f"{self.name} has {np.count_nonzero(~is_repeat)} triples. Give at least {FEWEST_TRIPLES}.")
-        what = "a user's earlier ratings of the same item" if self.users else "repeats of another triple"
+        what = "repeats of another triple" if self.ratings is None else "a user's earlier ratings of the same item"
         notes = (f"{self.name}: left out {is_repeat.sum():,} rows, {what}.",) if is_repeat.any() else ()
         return replace(self, triples=self.triples[~is_repeat], notes=notes)
 
@@ -79,7 +89,7 @@ class Described:
 
     @classmethod
     def by_id(cls, graph: Graph, entities: Entities, additive: Sequence[str] = ()) -> "Described":
-        names = pd.Index(graph.entities[: graph.users or None], dtype=object)
+        names = pd.Index(graph.describable, dtype=object)
         is_known = pd.Index(entities.ids, dtype=object).isin(names)
         if not is_known.any():
             raise InputError(

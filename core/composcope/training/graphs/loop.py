@@ -11,6 +11,7 @@ from composcope.training.graphs.graph import Graph
 from composcope.training.graphs.metrics import evaluate
 from composcope.training.graphs.model import GraphModel
 from composcope.training.graphs.settings import GraphSettings, Split
+from composcope.training.words import decimal
 
 WATCHED_RATINGS, WATCHED_TRIPLES = 20_000, 300  # scored after each epoch; the last epoch scores all
 DIVERGED = 100  # times the untrained loss
@@ -44,8 +45,8 @@ class Trainer:
         mean = float(total) / len(order)
         if not mean < DIVERGED * max(self.untrained_loss, 0.1) or not self.model.entities.isfinite().all():
             raise InputError(
-                f"Training diverged in epoch {epoch}: the loss went from {self.untrained_loss:.3g} to {mean:.3g}. "
-                f"Lower the learning rate from {settings.learning_rate:g}. Earlier snapshots are kept."
+                f"Training diverged in epoch {epoch}: the loss grew over {DIVERGED} times. "
+                f"Lower the learning rate from {decimal(settings.learning_rate)}."
             )
         return mean
 

@@ -45,6 +45,7 @@ def evaluate(model: GraphModel, graph: Graph, triples: Array) -> dict[str, float
         )
         rows, tails = known[asked[start : start + step]].nonzero()
         scores[rows[tails != true[rows]], tails[tails != true[rows]]] = -np.inf
+        scores[:, : graph.users] = -np.inf  # a user is never a tail
         parts.append(ranks_among(scores, true))
     ranks = Ranks(np.concatenate([part.above for part in parts]), np.concatenate([part.tied for part in parts]))
     return summarise(ranks, (1, 3, 10))

@@ -46,6 +46,7 @@ class GraphTraining:
     snapshots: dict[int, Array] = field(default_factory=dict)  # every entity's vector, by epoch
     resumed_from: int | None = None
     _linearity: dict[int, Linearity] = field(default_factory=dict)
+    _state: dict[str, Array] | None = None  # after the last epoch of `history`, until the run ends
 
     @cached_property
     def parts(self) -> Split:
@@ -82,38 +83,39 @@ class GraphTraining:
         limit = min(EARLY_EPOCH, max(1, self.settings.epochs // 6))
         return max(epoch for epoch in self.snapshots if epoch <= limit)
 
-    def load(self) -> dict[str, Array] | None:
-        """Take up the unbroken series of snapshots on disk. Returns the last one's state."""
-        state = None
+    def load(self) -> None:
+        """Take up the unbroken series of snapshots on disk."""
         for epoch in self.settings.snapshot_epochs:
             if (found := self.checkpoints.load(f"epoch-{epoch}")) is None:
                 break
-            state, self.history = found
-            self.snapshots = self.snapshots | {epoch: state["entities"]}
+            self._state, self.history = found
+            self.snapshots = self.snapshots | {epoch: self._state["entities"]}
             self.resumed_from = epoch
-        return state
 
     def run(self, progress: Progress = silent, *, resume: bool = True) -> "GraphTraining":
+        """Called again after it was cancelled, it goes on from its last whole epoch. `resume` uses those on disk."""
         if self.described is not None:
             require_enough(self.described.entities, AttributeRows.standardised(self.described.entities.matrix))
-        state = self.load() if resume else None
+        if resume and not self.history:
+            self.load()
         if self.settings.epochs not in self.snapshots:
-            self._train(state, progress)
+            self._train(progress)
+        self._state = None
         return self
 
-    def _train(self, state: dict[str, Array] | None, progress: Progress) -> None:
+    def _train(self, progress: Progress) -> None:
         progress("Preparing", 0, 1)
         import_extra("torch", "models")
         from composcope.training.graphs.loop import Trainer
 
         trainer, last = Trainer(self.graph, self.settings, self.parts), self.settings.epochs
-        if state is not None:
-            trainer.restore(state)
+        if self._state is not None:
+            trainer.restore(self._state)
         for epoch in range(len(self.history), last + 1):
             loss = trainer.train_epoch(epoch, progress) if epoch else trainer.untrained_loss
             self.history = [*self.history, {"epoch": epoch, "loss": loss, **trainer.quality(is_final=epoch == last)}]
+            self._state = state = trainer.state()
             if epoch in self.settings.snapshot_epochs:
-                state = trainer.state()
                 self.checkpoints.save(f"epoch-{epoch}", state, self.history)
                 self.snapshots = self.snapshots | {epoch: state["entities"]}
         progress("Epochs", last, last)

@@ -1,17 +1,22 @@
 """A graph with its attributes, by name or from a user's files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from composcope.errors import InputError, name_some
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import read_entities
 from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.sides import Side, attribute_side
+from composcope.readers.files.detect import Contents
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table
-from composcope.readers.in_memory import side_of
+from composcope.readers.in_memory import contents_of
 from composcope.training.graphs import datasets
 from composcope.training.graphs.graph import Described, Graph
-from composcope.training.graphs.triples import read_graph
+from composcope.training.graphs.layout import Layout, guess_layout, is_row_index, stem
+from composcope.training.graphs.triples import graph_of, open_triples
 
 Loaded = tuple[Graph, Described | None]
 
@@ -33,11 +38,54 @@ def own_graph(
     *,
     columns: Sequence[str] | None = None,
     is_ratings: bool | None = None,
+    is_separate: bool | None = None,
 ) -> Loaded:
-    graph = read_graph(triples, columns=columns, is_ratings=is_ratings)
-    if attributes is None:
+    table = triples if isinstance(triples, Table) else open_triples(triples, columns)
+    contents = None if attributes is None else contents_of(attributes, choices)
+    keys = [choices.id] if choices.id else headings_of(contents)
+    layout = guess_layout(table, columns, is_ratings=is_ratings, is_separate=is_separate, described=keys)
+    graph = graph_of(table, layout)
+    if contents is None:
         return graph, None
-    side = side_of(attributes, choices)
-    if side.first("id") is None and (index := side.first("index")) is not None:
-        side = side.keyed_by(index)  # users numbered from 1 look like a row index
-    return graph, Described.by_id(graph, read_entities(side, choices))
+    side = attribute_side(contents, choices)
+    named = choices.id or next((name for name, role in choices.roles.items() if role == "id"), None)
+    if (key := guess_id(side, graph, layout) if named is None else side.table.require(named)) is None:
+        raise InputError(
+            f"{side.table.name} has no column of ids: its columns are {name_some(side.table.columns, 8)}. "
+            f"Add one called '{layout.head}', with the graph's own names ({name_some(graph.describable, 3)})."
+        )
+    return graph, describe(graph, layout, contents, replace(choices, id=key))
+
+
+def headings_of(attributes: Contents | None) -> list[str]:
+    return list(attributes.columns) if isinstance(attributes, Table) else []
+
+
+def guess_id(side: Side, graph: Graph, layout: Layout) -> str | None:
+    """The column that holds the graph's names. A row index holds numbered users by accident, so it comes last."""
+    names, table = set(graph.describable), side.table
+    found = {}
+    for heading, column in table.columns.items():
+        is_namesake = column.is_named and stem(heading) == stem(layout.head)
+        is_key = side.roles[heading] in ("id", "index") or is_namesake
+        if is_key or (not column.holds_number_lists and len(column.distinct[0]) >= 0.9 * len(table)):
+            found[heading] = is_namesake, len(names.intersection(column.distinct[0]))
+    most = max(known for _, known in found.values()) if found else 0
+
+    def rank(heading: str) -> tuple[int, ...]:
+        is_namesake, known = found[heading]
+        return is_namesake, 2 * known > most, not is_row_index(table, heading), side.roles[heading] == "id", known
+
+    return max(found, key=rank, default=None)
+
+
+def describe(graph: Graph, layout: Layout, attributes: Contents, choices: Choices) -> Described:
+    side = attribute_side(attributes, choices)
+    key, name = str(side.first("id")), side.table.name
+    if layout.is_separate and side.table.columns[key].is_named and stem(key) == stem(layout.tail) != stem(layout.head):
+        raise InputError(
+            f"{name} describes '{layout.tail}', but attributes belong to the user or head, which is '{layout.head}'. "
+            "Swap those two columns of the graph, or choose another id."
+        )
+    entities = read_entities(side.noting(f"{name}: read '{key}' as the id."), choices)
+    return Described.by_id(graph, entities)

@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from composcope.errors import counted, name_some
 from composcope.evaluation.scores import plain_numbers
 from composcope.export.display import number, p_text
 from composcope.training.graphs.run import NOTHING_LEARNED, GraphTraining
+from composcope.training.words import decimal
 
 QUALITY_NAMES = {
     "loss": "Loss",
@@ -31,6 +33,24 @@ def snapshot_table(training: GraphTraining) -> pd.DataFrame:
             row |= {"First correlation": found.correlations[0], "Shuffled": found.null_mean[0], "p": found.p_values[0]}
         rows.append({"Epoch": str(epoch)} | {name: number(value) for name, value in row.items()})
     return pd.DataFrame(rows)
+
+
+def full_title(training: GraphTraining) -> str:
+    return f"{training.title}, {counted(training.settings.epochs, 'epoch')}"
+
+
+def inputs(training: GraphTraining) -> str:
+    graph, settings, attributes = training.graph, training.settings, "none"
+    if training.described is not None:
+        entities = training.described.entities
+        columns = name_some(dict.fromkeys(entities.attribute_columns), 8)
+        attributes = f"{columns}; {' '.join(entities.provenance.values())}".rstrip(".")
+    layout = f", reading {graph.layout}" if graph.layout else ""
+    return (
+        f"{full_title(training)}: {len(graph.triples):,} triples{layout}, split 90/10. "
+        f"{counted(settings.dimensions, 'dimension')}, {settings.loss} loss, learning rate "
+        f"{decimal(settings.learning_rate)}, seed {settings.seed}. Attributes: {attributes}."
+    )
 
 
 def answer(training: GraphTraining) -> str:

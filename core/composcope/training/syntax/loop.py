@@ -15,6 +15,7 @@ from composcope.training.syntax.result import Fit, errors_of
 from composcope.training.syntax.selection import Parts, rules_of
 from composcope.training.syntax.settings import Schedule, model_and_spoil, title
 from composcope.training.syntax.teachers import Lexicon
+from composcope.training.words import decimal
 
 # Saving gigabytes takes longer than an epoch, so large networks save less often. Cancelling always saves.
 SAVED_BYTES_PER_SECOND = 10e6
@@ -55,7 +56,7 @@ def train_network(
         validation = errors_of(network.predict(parts["validation"]), targets["validation"])
         error = float(validation.mean())
         if not math.isfinite(error):
-            raise InputError(f"{title(name)} diverged. Lower the learning rate from {schedule.learning_rate:g}.")
+            raise InputError(f"{title(name)} diverged. Lower the learning rate from {decimal(schedule.learning_rate)}.")
         if not best or error < best["validation"].mean():
             best["validation"] = validation
             best.update({part: errors_of(network.predict(parts[part]), targets[part]) for part in unseen})

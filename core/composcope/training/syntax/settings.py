@@ -65,7 +65,7 @@ class Schedule:
         if unknown := [name for name in self.networks if name not in OPTIONAL]:
             raise InputError(f"No network is called {name_some(unknown)}. Choose from {name_some(OPTIONAL, 10)}.")
         if not 0 < self.learning_rate < math.inf:
-            raise InputError(f"The learning rate is {self.learning_rate}. Choose a number above 0, such as 5e-5.")
+            raise InputError(f"The learning rate is {self.learning_rate}. Choose a number above 0, such as 0.00005.")
         _require_at_least(self, epochs=1, batch=1)
 
 

@@ -1,40 +1,43 @@
-"""The result that ships with the package, so that the page opens without a model or PyTorch."""
+"""A result as one file. One ships with the package, so that the page opens without a model or PyTorch."""
 
 from dataclasses import asdict, fields
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError
-from composcope.training.checkpoints import Checkpoints
+from composcope.training.checkpoints import read_arrays, require_format, write_arrays
 from composcope.training.syntax.result import Fit, SyntaxEvaluation
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.small import SmallModel
 from composcope.training.syntax.trees import parse_trees
 
-NAME = "result"
+FORMAT = 1
+BUILT_IN = "result.npz"
 
 
-def store(result: SyntaxEvaluation, folder: Path) -> None:
+def write_result(result: SyntaxEvaluation, stream: IO[bytes]) -> None:
     content = {each.name: getattr(result, each.name) for each in fields(result)}
     model = {f"model.{name}": value for name, value in vars(content.pop("model")).items()}
     content |= model | {
+        "format": FORMAT,
         "selection": asdict(result.selection),
         "schedule": asdict(result.schedule),
-        "test": "\n".join(map(str, result.test)),
+        "test": "\n".join(f"({tree})" for tree in result.test),  # wrapped, or a phrase called ROOT would be unwrapped
         "fits": {name: {"parts": list(fit.errors), "curve": fit.curve} for name, fit in result.fits.items()},
     }
     content |= {f"{name}.{part}": errors for name, fit in result.fits.items() for part, errors in fit.errors.items()}
     arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
-    Checkpoints(folder).save(NAME, arrays, {name: value for name, value in content.items() if name not in arrays})
+    write_arrays(stream, arrays, {name: value for name, value in content.items() if name not in arrays})
 
 
-def load(folder: Path) -> SyntaxEvaluation:
-    if (found := Checkpoints(folder).load(NAME)) is None:
-        raise InputError(f"The stored result in {folder} is missing or damaged. Install Composcope again.")
-    content = found[0] | found[1]
+def read_result(path: Path) -> SyntaxEvaluation:
+    arrays, facts = read_arrays(path)
+    require_format(path, facts.get("format", 1), FORMAT)
+    content = arrays | facts
     selection, schedule = content["selection"], content["schedule"]
     content |= {
         "selection": Selection(**selection | {"heights": tuple(selection["heights"])}),
@@ -51,4 +54,8 @@ def load(folder: Path) -> SyntaxEvaluation:
 
 @cache
 def built_in_result() -> SyntaxEvaluation:
-    return load(data_folder("syntax"))
+    path = data_folder("syntax") / BUILT_IN
+    try:
+        return read_result(path)
+    except Exception as error:  # damaged bytes raise errors of many types
+        raise InputError(f"The stored result {path} is missing or damaged. Install Composcope again.") from error

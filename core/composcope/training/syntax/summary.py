@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.scoring import Gap
+from composcope.errors import counted
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import CONTROLS, PUBLISHED, model_and_spoil, title
+from composcope.training.words import decimal
 
 VERBS = {"better": "beats", "worse": "does not beat", "undecided": "does not clearly beat"}
 RIVALS = ("bag_ridge", "tree_ridge_flat", "tree_ridge_tags", "tree_ridge_wrong")
@@ -32,6 +34,21 @@ def answer(result: SyntaxEvaluation) -> str:
         f"{title(best)}, the best tree model, has an error of {result.score(best):.3f} on "
         f"{len(result.test):,} unseen phrases and {VERBS[result.gap(best, 'bag_ridge').outcome]} the bag-of-words "
         f"ridge ({result.score('bag_ridge'):.3f}); guessing the mean gives {result.score('mean'):.3f}."
+    )
+
+
+def run_title(result: SyntaxEvaluation) -> str:
+    return f"{result.teacher_label} on {result.source}"
+
+
+def inputs(result: SyntaxEvaluation) -> str:
+    sizes, schedule = result.sizes, result.schedule
+    networks = f" Networks: {counted(schedule.epochs, 'epoch')} at a rate of {decimal(schedule.learning_rate)}."
+    return (
+        f"Trees: {result.source}. Teacher: {result.teacher_label}. {sizes['modules']:,} modules; {sizes['train']:,} "
+        f"phrases train, {sizes['validation']:,} choose the settings and {sizes['test']:,} test. "
+        f"Heights {', '.join(map(str, result.selection.heights))}; seed {result.selection.seed}."
+        f"{networks if schedule.networks else ''}"
     )
 
 

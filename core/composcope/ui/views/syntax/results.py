@@ -1,6 +1,6 @@
 """The Syntax page's views of one result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import streamlit as st
 
@@ -14,7 +14,8 @@ from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import title
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import Tree
-from composcope.ui.widgets import display, text
+from composcope.ui.views.runs import Runs, starting_at
+from composcope.ui.widgets import display, forms, text
 
 MOST_RULES, FEWEST_PHRASES = 15, 3
 SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bucket))))"
@@ -38,17 +39,32 @@ def models(result: SyntaxEvaluation) -> None:
         )
 
 
-def teachers(result: SyntaxEvaluation, results: Iterable[SyntaxEvaluation]) -> None:
+def teachers(result: SyntaxEvaluation, runs: Runs[SyntaxEvaluation]) -> None:
+    keys, problems = tuple(runs.titles()), []
+
+    def readable() -> Iterator[SyntaxEvaluation]:
+        for key in keys:
+            try:
+                yield runs.result(key)
+            except InputError as problem:
+                problems.append(problem)
+
     published: dict[str, dict[str, float]] = {}
     for value in SYNTAX[0].values:
         published.setdefault(value.row, {})[value.name.rpartition(".")[2]] = float(value.printed)
-    display.table(summary.teacher_table(results, published))
+    table, damaged = forms.remembered(
+        "syntax_teachers", keys, lambda: (summary.teacher_table(readable(), published), problems)
+    )
+    # A table's toolbar lies above it, so each tab opens with text, or the toolbar would cover the tabs.
     st.caption(
         "Test errors of each run, above the paper's best validation errors on the Penn Treebank. "
         "The last three columns are controls."
     )
-    display.table(summary.model_table(result), height="content")
+    display.table(table)
+    for problem in damaged:
+        text.error(problem)
     st.caption("Every model of this run. Score is the test error; R² is the share of the test variance explained.")
+    display.table(summary.model_table(result), height="content")
 
 
 def curves(result: SyntaxEvaluation) -> None:
@@ -56,14 +72,18 @@ def curves(result: SyntaxEvaluation) -> None:
         st.info("This run trained no network, and the other models have no epochs.")
         return
     part = st.segmented_control(
-        "Part", ["Validation", "Training"], default="Validation", required=True, label_visibility="collapsed"
+        "Part",
+        ["Validation", "Training"],
+        required=True,
+        label_visibility="collapsed",
+        **starting_at("syntax_part", "Validation"),
     )
     figure = figures.learning_curves(result.fits, result.scale, is_training=part == "Training")
     reading = {
         "Validation": "The lowest point picks each network's epoch. The dotted line is the bag-of-words ridge.",
         "Training": "A training error far below the validation error means that the phrases were memorised.",
     }
-    display.chart(figure.update_layout(height=320), reading[part], key="syntax_curves")
+    display.chart(figure.update_layout(height=320), reading[str(part)], key="syntax_curves")
 
 
 def rules(result: SyntaxEvaluation) -> None:
@@ -97,6 +117,16 @@ def worst_phrases(result: SyntaxEvaluation, key: str) -> None:
     table, state = summary.residuals(result), f"phrase:{key}"
     left, right = st.columns(2)
     with left:
+        with st.container(horizontal=True, vertical_alignment="center"):  # above, to keep the toolbar off the tabs
+            st.download_button(
+                "Export",
+                lambda: csv_bytes(table),
+                "phrases.csv",
+                "text/csv",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+            st.caption(f"{title(result.explained)} on {len(table):,} test phrases, worst first. Click one.")
         shown = table[["text", "score"]].set_axis(["Phrase", "Error"], axis=1)
         display.selectable_table(
             shown,
@@ -106,16 +136,6 @@ def worst_phrases(result: SyntaxEvaluation, key: str) -> None:
             height=318,
             column_config={"Error": st.column_config.NumberColumn(format="%.3f", width=60)},
         )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(f"{title(result.explained)} on {len(table):,} test phrases, worst first. Click one.")
-            st.download_button(
-                "Export",
-                lambda: csv_bytes(table),
-                "phrases.csv",
-                "text/csv",
-                icon=":material/download:",
-                on_click="ignore",
-            )
     with right:
         position = table.index[table["id"] == st.session_state.get(state, table["id"].iloc[0])][0]
         _draw(result.test[position], result.node_scores(position), key="syntax_tree")
@@ -124,7 +144,7 @@ def worst_phrases(result: SyntaxEvaluation, key: str) -> None:
 def own_tree(result: SyntaxEvaluation, key: str) -> None:
     left, right = st.columns([2, 3])
     with left:
-        written = st.text_area("A tree in Penn-style brackets", SAMPLE_TREE, height=150, key="own_tree")
+        written = st.text_area("A tree in Penn-style brackets", height=150, **starting_at("own_tree", SAMPLE_TREE))
         is_asked = st.button("Score", icon=":material/play_arrow:", key="score_tree")
         st.caption(text.literal(f"Scoring loads {result.teacher_label}, to encode each span of the tree."))
         try:

@@ -1,129 +1,119 @@
 """Choosing trees and a teacher, and starting or resuming a syntax run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from uuid import uuid4
+from dataclasses import dataclass
 
 import streamlit as st
 
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
 from composcope.progress import Progress
-from composcope.serving.tasks import Task
-from composcope.training.syntax import figures
+from composcope.training.syntax import figures, summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import NAMED, OPTIONAL, Schedule, Selection, title
 from composcope.training.syntax.sources import named_trees
-from composcope.training.syntax.stored import built_in_result
+from composcope.training.syntax.stored import built_in_result, read_result, write_result
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import EXAMPLE, Tree, parse_trees, read_trees
 from composcope.ui.views.data.encode import MODEL_HELP
+from composcope.ui.views.runs import Kind, Runs, starting_at
 from composcope.ui.widgets import consent, display, forms, text
 
 OWN = "My own trees"
-MOST_RESULTS = 8
+SYNTAX = Kind("syntax", built_in_result, summary.run_title, write_result, read_result)
 
 Loader = Callable[[Progress], list[Tree]]
 
 
 @dataclass
-class SyntaxSession:
-    """One viewer's results, by a key that widgets can use, and the run in hand."""
+class SyntaxWork:
+    """`run` appears once the trees are read."""
 
-    results: dict[str, SyntaxEvaluation] = field(default_factory=lambda: {"stored": built_in_result()})
-    task: Task[SyntaxEvaluation] | None = None
+    prepare: Callable[[Progress], SyntaxRun]
+    from_saved: bool
     run: SyntaxRun | None = None
 
-
-def session() -> SyntaxSession:
-    """Takes in a run that has just finished, and shows it."""
-    own: SyntaxSession = st.session_state.setdefault("syntax_session", SyntaxSession())
-    if own.task is not None and own.task.value is not None:
-        stored, *earlier = own.results.items()
-        st.session_state["syntax_shown"] = key = uuid4().hex
-        own.results, own.task = dict([stored, *earlier[2 - MOST_RESULTS :], (key, own.task.value)]), None
-    return own
+    def __call__(self, progress: Progress, is_resumed: bool) -> SyntaxEvaluation:
+        progress("Reading the trees", 0, 1)
+        self.run = self.prepare(progress)
+        return self.run.run(progress, resume=self.from_saved or is_resumed, with_nodes=True)
 
 
-def shown(own: SyntaxSession) -> tuple[str, SyntaxEvaluation]:
-    def label(key: str) -> str:
-        return f"{list(own.results).index(key) + 1}. {own.results[key].teacher_label} on {own.results[key].source}"
-
-    key = "stored"
-    if len(own.results) > 1:
-        key = st.selectbox("Run", list(own.results), format_func=label, key="syntax_shown", persist_state="session")
-    return key, own.results[key]
-
-
-def watch(own: SyntaxSession) -> None:
+def watch(runs: Runs[SyntaxEvaluation]) -> None:
     def curves() -> None:
-        if own.run is not None and any(fit.curve for fit in own.run.fits.values()):
-            figure = figures.learning_curves(own.run.fits, own.run.scale)
+        work = runs.attempt and runs.attempt.work
+        if isinstance(work, SyntaxWork) and (run := work.run) and any(fit.curve for fit in run.fits.values()):
+            figure = figures.learning_curves(run.fits, run.scale)
             display.chart(figure, "The run so far. The dotted line is the bag-of-words ridge.", key="live_curves")
 
-    if own.task is not None and display.watch(own.task, key="syntax", while_running=curves) is not None:
-        st.rerun()
+    runs.watch(curves)
 
 
-def chooser(own: SyntaxSession) -> None:
+def chooser(runs: Runs[SyntaxEvaluation]) -> None:
     titles = {name: key for key, name in NAMED.items()}
     left, right = st.columns(2)
-    key = titles.get(left.selectbox("Trees", [*titles, OWN], key="syntax_trees"))
-    name = right.text_input("Teacher", DEFAULT_MODEL, help=f"{MODEL_HELP} Add `,pooling=cls` for BERT's CLS.")
+    key = titles.get(left.selectbox("Trees", [*titles, OWN], **forms.kept("syntax_trees")))
+    hint = f"{MODEL_HELP} Add `,pooling=cls` for BERT's CLS."
+    name = right.text_input("Teacher", help=hint, **starting_at("syntax_teacher", DEFAULT_MODEL))
     try:
-        source, load = _own_trees() if key is None else (NAMED[key], _named_trees(key))
+        source, token, load = _own_trees() if key is None else (NAMED[key], key, _named_trees(key))
         selection, schedule, resume = _settings()
         teacher = EncoderTeacher(name)
     except InputError as problem:
+        runs.note_inputs(None)
         text.error(problem)
         return
+    inputs = source, token, name, selection, schedule, resume
+    runs.note_inputs(inputs)
     needs = [key] if key == "treebank" else []
-    if not consent.consent_button(needs, "Train", key="train_syntax", disabled=load is None) or load is None:
-        return
-    if (earlier := own.task) is not None:
-        earlier.cancel()
-
-    def work(progress: Progress) -> SyntaxEvaluation:
-        progress("Reading the trees", 0, 1)
-        if earlier is not None:
-            earlier.wait(600)  # it saves what this run may resume
-        own.run = run = SyntaxRun(load(progress), source, teacher, selection, schedule)
-        return run.run(progress, resume=resume, with_nodes=True)
-
-    own.run = None
-    own.task = Task(work)
+    if consent.consent_button(needs, "Train", key="train_syntax", disabled=load is None) and load is not None:
+        work = SyntaxWork(lambda progress: SyntaxRun(load(progress), source, teacher, selection, schedule), resume)
+        runs.start(f"{teacher.label} on {source}", inputs, work)
 
 
 def _named_trees(key: str) -> Loader:
     return lambda progress: named_trees(key, download=True, progress=progress)
 
 
-def _own_trees() -> tuple[str, Loader | None]:
+def _own_trees() -> tuple[str, str, Loader | None]:
+    """Their name, a token that changes when they do, and the means to read them."""
     left, right = st.columns(2)
     with left:
-        source, _ = forms.file_input("A file of trees", f"In Penn-style brackets, as in {EXAMPLE}.", key="trees")
-    pasted = right.text_area("Or paste them", placeholder=EXAMPLE, height=150, key="pasted_trees")
+        source, token = forms.file_input("A file of trees", f"In Penn-style brackets, as in {EXAMPLE}.", key="trees")
+    pasted = right.text_area("Or paste them", placeholder=EXAMPLE, height=150, **forms.kept("pasted_trees"))
     if source is not None:
-        return source.name, lambda _: read_trees(source)
-    return "Pasted trees", (lambda _: parse_trees(pasted, "The pasted text")) if pasted.strip() else None
+        if pasted.strip():
+            right.caption("The file is used, and this text is not.")
+        return source.name, token, lambda _: read_trees(source)
+    is_usable = pasted.strip() and not st.session_state.get("trees_path", "").strip()
+    return "Pasted trees", pasted, (lambda _: parse_trees(pasted, "The pasted text")) if is_usable else None
 
 
 def _settings() -> tuple[Selection, Schedule, bool]:
+    def count(label: str, least: int, most: int, name: str, default: int) -> int:
+        return st.number_input(label, least, most, **starting_at(f"syntax_{name}", default))
+
     hint = "These need PyTorch and take minutes. The controls, Child weights and Tree ridge are always fitted."
-    networks = st.multiselect("Networks", OPTIONAL, Schedule.networks, format_func=title, help=hint, key="networks")
+    networks = st.multiselect(
+        "Networks", OPTIONAL, format_func=title, help=hint, **starting_at("networks", list(Schedule.networks))
+    )
     with st.expander("More settings"):
         with st.container(horizontal=True):
-            heights = st.multiselect("Heights", range(3, 16), Selection.heights, help="A tagged word has height 2.")
-            rules = st.number_input("Commonest rules", 1, 10_000, Selection.rules)
-            train = st.number_input("Training phrases", 10, 100_000, Selection.train)
-            validation = st.number_input("Validation phrases", 5, 10_000, Selection.validation)
-            test = st.number_input("Test phrases", 5, 10_000, Selection.test)
+            hint = "A tagged word has height 2."
+            heights = st.multiselect(
+                "Heights", range(3, 16), help=hint, **starting_at("syntax_heights", list(Selection.heights))
+            )
+            rules = count("Commonest rules", 1, 10_000, "most_rules", Selection.rules)
+            train = count("Training phrases", 10, 100_000, "train", Selection.train)
+            validation = count("Validation phrases", 5, 10_000, "validation", Selection.validation)
+            test = count("Test phrases", 5, 10_000, "test", Selection.test)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            epochs = st.number_input("Epochs", 1, 1000, Schedule.epochs)
-            rate = st.number_input("Learning rate", 1e-8, 10.0, Schedule.learning_rate, step=1e-5, format="%g")
-            batch = st.number_input("Batch", 1, 10_000, Schedule.batch)
-            seed = st.number_input("Seed", 0, 2**31 - 1, key="syntax_seed")
-            resume = st.toggle("Resume a saved run", True)
+            epochs = count("Epochs", 1, 1000, "epochs", Schedule.epochs)
+            usual = starting_at("syntax_rate", Schedule.learning_rate)
+            rate = st.number_input("Learning rate", 1e-8, 10.0, step=1e-5, format="%.8f", **usual)
+            batch = count("Batch", 1, 10_000, "batch", Schedule.batch)
+            seed = count("Seed", 0, 2**31 - 1, "seed", Selection.seed)
+            resume = st.toggle("Resume a saved run", **starting_at("syntax_resume", True))
     selection = Selection(tuple(sorted(heights)), rules, train, validation, test, seed)
     return selection, Schedule(tuple(networks), epochs, rate, batch), resume

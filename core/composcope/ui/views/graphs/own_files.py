@@ -1,0 +1,127 @@
+"""A user's triples and attributes: how they are read, and the means to change it."""
+
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from composcope.errors import InputError, counted
+from composcope.readers.assemble import open_attributes
+from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.sides import attribute_side
+from composcope.readers.files.detect import Contents
+from composcope.readers.files.table import Table
+from composcope.training.graphs.graph import Described, Graph
+from composcope.training.graphs.layout import Layout, guess_layout
+from composcope.training.graphs.sources import Loaded, describe, guess_id, headings_of
+from composcope.training.graphs.triples import graph_of, open_triples
+from composcope.ui.views.data.upload import AUTOMATIC, MOST_LISTED_COLUMNS, edit_roles
+from composcope.ui.views.runs import starting_at
+from composcope.ui.widgets import display, forms, text
+
+ENDS = ("User or head", "Rating or relation", "Item or tail")
+KINDS = {"Ratings": (True, True), "Links between two kinds": (False, True), "Links within one kind": (False, False)}
+KINDS_HELP = "Ratings are numbers. With ratings or two kinds, user 7 is not item 7; within one kind, they are the same."
+
+
+def own_files() -> Loaded | None:
+    """None until the files can be read."""
+    left, right = st.columns(2)
+    with left:
+        hint = "Head, relation, tail; or user, item, rating."
+        triples, token = forms.file_input("Triples or ratings", hint, key="triples")
+    with right:
+        hint = "With an id column. They never enter training."
+        labels, labels_token = forms.file_input("Attributes", hint, key="graph_labels")
+    if triples is None:
+        return None
+    with left:
+        header = st.selectbox("First row is a header", list(AUTOMATIC), **forms.kept(f"graph_header:{token}"))
+    token = f"{token}:{header}"
+    table = forms.remembered("graph_table", token, lambda: open_triples(triples, has_header=AUTOMATIC[header]))
+    contents = None
+    if labels is not None:
+        contents = forms.remembered("graph_contents", labels_token, lambda: open_attributes(labels, Choices()))
+    with left:
+        layout = _choose_layout(table, headings_of(contents), token)
+    graph = forms.remembered("graph_read", (token, layout), lambda: graph_of(table, layout))
+    described = None
+    if contents is not None:
+        with right:
+            described = _choose_attributes(graph, layout, contents, labels_token)
+    elif st.session_state.get("graph_labels_path", "").strip():  # mistyped, and not to be trained without
+        return None
+    _report(graph, described)
+    return graph, described
+
+
+def _choose_layout(table: Table, described: list[str], token: str) -> Layout:
+    headings = list(table.columns)[:MOST_LISTED_COLUMNS]
+    samples = [" · ".join(table.columns[heading].sample(3))[:150] for heading in headings]
+    display.table(pd.DataFrame({"Column": headings, "First values": samples}))
+    try:
+        guess = forms.remembered("graph_guess", (token, *described), lambda: guess_layout(table, described=described))
+        defaults = list(guess.columns)
+    except InputError:
+        if len(headings) < 3:
+            raise
+        defaults = [""] * 3
+    chosen = [
+        _picker(column, label, headings, default, f"graph_end{position}:{token}")
+        for position, (column, label, default) in enumerate(zip(st.columns(3), ENDS, defaults, strict=True))
+    ]
+    if not all(chosen):
+        raise InputError(f"{table.name} has fewer than three columns besides its row index. Choose the three to read.")
+    layout = forms.remembered("graph_kind_guess", (token, *chosen), lambda: guess_layout(table, chosen))
+    usual = next(name for name, kind in KINDS.items() if kind == (layout.is_ratings, layout.is_separate))
+    kind = st.selectbox("Rows are", list(KINDS), help=KINDS_HELP, **starting_at(f"graph_kind:{token}:{chosen}", usual))
+    return Layout(*layout.columns, *KINDS[kind])
+
+
+def _picker(place: DeltaGenerator, label: str, headings: list[str], guess: str | None, key: str) -> str:
+    """Follows the guess, which another file may change, until the user picks something."""
+    state, picked = st.session_state, f"{key}:picked"
+    state[key] = state.get(picked, guess) or None
+    options = list(dict.fromkeys([*headings, *filter(None, [guess])]))
+    return place.selectbox(label, options, key=key, on_change=lambda: state.update({picked: state[key]})) or ""
+
+
+def _choose_attributes(graph: Graph, layout: Layout, contents: Contents, token: str) -> Described:
+    state, key = st.session_state, f"graph_id:{token}"
+    guessed = forms.remembered("graph_side", token, lambda: attribute_side(contents, Choices()))
+    guess = forms.remembered("graph_id_guess", (token, graph), lambda: guess_id(guessed, graph, layout))
+    chosen = _picker(st.container(), "Id column", list(guessed.table.columns)[:MOST_LISTED_COLUMNS], guess, key)
+    if not chosen:
+        raise InputError(f"No column of {guessed.table.name} looks like the ids of '{layout.head}'. Choose or add one.")
+    # An editor forgets its edits when the page is left, so each new one starts from the roles as they last stood.
+    token = f"graph:{token}:{chosen}"
+    if f"roles:{token}" not in state:
+        state[f"first_roles:{token}"] = state.get(f"last_roles:{token}", {})
+    first = Choices(id=chosen, roles=state[f"first_roles:{token}"])
+    side = forms.remembered("graph_roles", (token, repr(first)), lambda: attribute_side(contents, first))
+    edited = edit_roles([side], first, token)
+    if edited.id not in (None, chosen):
+        state[f"{key}:picked"] = edited.id
+        st.rerun()
+    roles = state[f"last_roles:{token}"] = {**first.roles, **edited.roles}
+    choices = replace(first, roles=roles)
+    return forms.remembered(
+        "graph_described", (token, graph, repr(choices)), lambda: describe(graph, layout, contents, choices)
+    )
+
+
+def _report(graph: Graph, described: Described | None) -> None:
+    things = counted(len(graph.entities), "entity", "entities")
+    if graph.users:
+        things = f"{counted(graph.users, 'user')} and {counted(len(graph.entities) - graph.users, 'item')}"
+    size = f"Read {counted(len(graph.triples), 'triple' if graph.ratings is None else 'rating')} of {things}."
+    notes = list(graph.notes)
+    if described is None:
+        size += " Add attributes to test whether they emerge."
+    else:
+        entities = described.entities
+        size += f" Found {counted(len(entities.attribute_names), 'attribute')} for {len(entities):,} of them."
+        notes += entities.notes
+    st.success(text.literal(size))
+    st.caption("  \n".join(map(text.literal, notes)))

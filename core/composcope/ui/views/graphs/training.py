@@ -1,0 +1,104 @@
+"""Choosing a graph and a model, and starting or resuming its training."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import streamlit as st
+
+from composcope.errors import InputError
+from composcope.progress import Progress
+from composcope.study.settings import whole_numbers
+from composcope.training.graphs import stored, summary
+from composcope.training.graphs.names import MODEL_NAMES, NAMED, Model
+from composcope.training.graphs.run import GraphTraining, built_in_training, simulated_settings
+from composcope.training.graphs.settings import suited_to
+from composcope.training.graphs.sources import Loaded, named_graph
+from composcope.ui.views.graphs.own_files import own_files
+from composcope.ui.views.runs import Kind, Runs, starting_at
+from composcope.ui.widgets import consent, forms, text
+
+OWN = "My own triples or ratings"
+GRAPHS = Kind("graphs", cache(lambda: built_in_training().run()), summary.full_title, stored.write_run, stored.read_run)
+
+
+@dataclass
+class GraphWork:
+    """`training` appears once the graph is read, and outlives a cancellation, so that the work can go on."""
+
+    prepare: Callable[[Progress], GraphTraining]
+    from_snapshots: bool
+    training: GraphTraining | None = None
+
+    def __call__(self, progress: Progress, is_resumed: bool) -> GraphTraining:
+        if self.training is None:
+            progress("Reading the graph", 0, 1)
+            self.training = self.prepare(progress)
+        return self.training.run(progress, resume=self.from_snapshots)
+
+
+def unfinished(runs: Runs[GraphTraining]) -> GraphTraining | None:
+    """The run in hand, once it has something to show."""
+    work = runs.attempt and runs.attempt.work
+    training = work.training if isinstance(work, GraphWork) else None
+    return training if training is not None and training.snapshots else None
+
+
+def chooser(runs: Runs[GraphTraining]) -> None:
+    if text.closed_in_class("Training"):
+        return
+    titles = {title: key for key, title in NAMED.items()}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        key = titles.get(st.selectbox("Graph", [*titles, OWN], **forms.kept("graph")))
+        model: Model = st.selectbox(
+            "Model", ("distmult", "transe"), format_func=MODEL_NAMES.__getitem__, width=140, **forms.kept("graph_model")
+        )
+        changes, epochs, from_snapshots = _settings(is_quick=key == "simulated")
+        if key == "simulated":
+            is_started = st.button("Train", icon=":material/play_arrow:", key="train_graph")
+    own: Loaded | None = None
+    vectors = None
+    try:
+        if key is None:
+            own = own_files()
+        elif key == "wn18rr":
+            hint = "A file, or a name from gensim's downloader. Without them there is nothing to correlate with."
+            vectors = st.text_input("Word vectors", help=hint, **forms.kept("graph_vectors")).strip()
+        changes["snapshots"] = whole_numbers("snapshots", epochs)
+    except InputError as problem:
+        runs.note_inputs(None)
+        text.error(problem)
+        return
+    inputs = key, own, vectors, model, changes, from_snapshots
+    runs.note_inputs(inputs)
+    if key != "simulated":
+        is_started = consent.consent_button([key] if key else [], "Train", key="train_graph", disabled=not (key or own))
+    if not is_started or not (key or own):
+        return
+
+    def prepare(progress: Progress) -> GraphTraining:
+        graph, described = own or named_graph(str(key), download=True, vectors=vectors, progress=progress)
+        settings = simulated_settings(model, **changes) if key == "simulated" else suited_to(graph, model, **changes)
+        return GraphTraining(graph, described, settings)
+
+    title = f"{MODEL_NAMES[model]} on {own[0].name if own else NAMED[str(key)]}"
+    runs.start(title, inputs, GraphWork(prepare, from_snapshots))
+
+
+def _settings(*, is_quick: bool) -> tuple[dict[str, Any], str, bool]:
+    """The changes to the defaults, the snapshots' epochs as typed, and whether to use saved snapshots."""
+
+    def optional(key: str) -> dict[str, Any]:
+        return {"value": None, "placeholder": "Default", **forms.kept(f"graph_{key}")}
+
+    changes: dict[str, Any] = {"epochs": st.number_input("Epochs", 1, 1000, width=140, **optional("epochs"))}
+    with st.popover("More"):
+        changes["loss"] = st.radio("Loss", ["softmax", "margin"], horizontal=True, **forms.kept("graph_loss"))
+        changes["dimensions"] = st.number_input("Dimensions", 1, 1024, **optional("dimensions"))
+        changes["learning_rate"] = st.number_input("Learning rate", 1e-5, 1e6, format="%g", **optional("rate"))
+        changes["seed"] = st.number_input("Seed", 0, 2**31 - 1, **forms.kept("graph_seed"))
+        hint = "Default, or a list such as 1, 5, 20"
+        epochs = st.text_input("Snapshots at epochs", placeholder=hint, **forms.kept("graph_snapshots"))
+        reuse = st.toggle("Resume from saved snapshots", **starting_at(f"graph_reuse_{is_quick}", not is_quick))
+    return changes, epochs, reuse
