@@ -76,18 +76,18 @@ def test_a_full_disk_or_a_failed_rerun_loses_no_result(home, monkeypatch):
         return checked(app.run())
 
     (home / "graphs").write_text("no folder can be made here")
-    app = open_page("Graphs", graph_epochs=2)
+    app = open_page("Graphs", graph_form_epochs=2)
     assert "could not be autosaved" in train().warning[0].value
     assert "at epoch 2," in answer(app)
-    app.number_input(key="graph_rate").set_value(1e4)
+    app.number_input(key="graph_form_rate").set_value(1e4)
     assert "diverged" in train().error[0].value
     assert "at epoch 2," in answer(app)
-    assert not app.number_input(key="graph_rate").set_value(0.1).run().error
+    assert not app.number_input(key="graph_form_rate").set_value(0.1).run().error
 
 
 def test_own_files_are_previewed_kept_resumed_and_back_after_a_restart(browser, tmp_path, home):
     ratings, people = survey(tmp_path)
-    read = "of 600 users and 150 items. Found {} attributes for 600"
+    read = "of 600 users and 150 items. Found 9 attributes for 600"
     with serving(COMPOSCOPE_HOME=str(home)) as (address, _):
         page = visit(browser, f"{address}/Graphs")
         expect(page.locator(".answer")).to_contain_text("Yes: in DistMult on Simulated ratings")
@@ -97,18 +97,15 @@ def test_own_files_are_previewed_kept_resumed_and_back_after_a_restart(browser, 
         expect(page.get_by_text("There is no file")).to_be_visible()
         expect(keyed(page, "train_graph").get_by_role("button")).to_be_disabled()
         enter(page, "graph_labels_path", str(people))
-        expect(page.get_by_text(read.format(9))).to_be_visible()
+        expect(page.get_by_text(read)).to_be_visible()
         pick(page, "graph_end2", "participant")
         expect(page.get_by_text("Choose three different ones")).to_be_visible()
         pick(page, "graph_end2", "film")
-        keyed(page, "use-graph").get_by_role("combobox").press("Backspace")  # drops the last column, hand
-        page.keyboard.press("Escape")
-        expect(page.get_by_text(read.format(7))).to_be_visible()
-        enter(page, "graph_epochs", "60")
+        enter(page, "graph_form_epochs", "60")
         go_to(page, "Paper")
         go_to(page, "Graphs")
-        expect(page.get_by_text(read.format(7))).to_be_visible()
-        expect(keyed(page, "graph_epochs").locator("input")).to_have_value("60")
+        expect(page.get_by_text(read)).to_be_visible()
+        expect(keyed(page, "graph_form_epochs").locator("input")).to_have_value("60")
 
         keyed(page, "train_graph").get_by_role("button").click()
         page.get_by_text(re.compile(r"Epochs: [1-9]")).wait_for()

@@ -94,18 +94,13 @@ def _choose_attributes(graph: Graph, layout: Layout, contents: Contents, token: 
     chosen = _picker(st.container(), "Id column", list(guessed.table.columns)[:MOST_LISTED_COLUMNS], guess, key)
     if not chosen:
         raise InputError(f"No column of {guessed.table.name} looks like the ids of '{layout.head}'. Choose or add one.")
-    # An editor forgets its edits when the page is left, so each new one starts from the roles as they last stood.
-    token = f"graph:{token}:{chosen}"
-    if f"roles:{token}" not in state:
-        state[f"first_roles:{token}"] = state.get(f"last_roles:{token}", {})
-    first = Choices(id=chosen, roles=state[f"first_roles:{token}"])
-    side = forms.remembered("graph_roles", (token, repr(first)), lambda: attribute_side(contents, first))
-    edited = edit_roles([side], first, token)
-    if edited.id not in (None, chosen):
-        state[f"{key}:picked"] = edited.id
+    token = f"graph:{token}:{chosen}:{state.get('graph_id_edits', 0)}"
+    side = forms.remembered("graph_roles", token, lambda: attribute_side(contents, Choices(id=chosen)))
+    edited = edit_roles([side], Choices(id=chosen), token)
+    if edited.id not in (None, chosen):  # the edit moves to the picker, and must not come back with the old id
+        state[f"{key}:picked"], state["graph_id_edits"] = edited.id, state.get("graph_id_edits", 0) + 1
         st.rerun()
-    roles = state[f"last_roles:{token}"] = {**first.roles, **edited.roles}
-    choices = replace(first, roles=roles)
+    choices = replace(edited, id=chosen)
     return forms.remembered(
         "graph_described", (token, graph, repr(choices)), lambda: describe(graph, layout, contents, choices)
     )

@@ -90,7 +90,7 @@ def _settings(*, is_quick: bool) -> tuple[dict[str, Any], str, bool]:
     """The changes to the defaults, the snapshots' epochs as typed, and whether to use saved snapshots."""
 
     def optional(key: str) -> dict[str, Any]:
-        return {"value": None, "placeholder": "Default", **forms.kept(f"graph_{key}")}
+        return {"value": None, "placeholder": "Default", **forms.kept(f"graph_form_{key}")}
 
     changes: dict[str, Any] = {"epochs": st.number_input("Epochs", 1, 1000, width=140, **optional("epochs"))}
     with st.popover("More"):

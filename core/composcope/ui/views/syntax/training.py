@@ -55,7 +55,7 @@ def chooser(runs: Runs[SyntaxEvaluation]) -> None:
     left, right = st.columns(2)
     key = titles.get(left.selectbox("Trees", [*titles, OWN], **forms.kept("syntax_trees")))
     hint = f"{MODEL_HELP} Add `,pooling=cls` for BERT's CLS."
-    name = right.text_input("Teacher", help=hint, **starting_at("syntax_teacher", DEFAULT_MODEL))
+    name = right.text_input("Teacher", help=hint, **starting_at("syntax_form_teacher", DEFAULT_MODEL))
     try:
         source, token, load = _own_trees() if key is None else (NAMED[key], key, _named_trees(key))
         selection, schedule, resume = _settings()
@@ -92,7 +92,7 @@ def _own_trees() -> tuple[str, str, Loader | None]:
 
 def _settings() -> tuple[Selection, Schedule, bool]:
     def count(label: str, least: int, most: int, name: str, default: int) -> int:
-        return st.number_input(label, least, most, **starting_at(f"syntax_{name}", default))
+        return st.number_input(label, least, most, **starting_at(f"syntax_form_{name}", default))
 
     hint = "These need PyTorch and take minutes. The controls, Child weights and Tree ridge are always fitted."
     networks = st.multiselect(
