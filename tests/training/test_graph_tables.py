@@ -101,6 +101,7 @@ def test_attributes_of_items_are_never_joined_to_users():
     files = written("user,item,rating\n", "{0},{1},{2}"), attributes("item,kind", "{1},{2}", 10)
     graph, described = own_graph(*files, Choices())
     assert graph.users == len(described.entities) == 10
+    assert own_graph(files[0], attributes("id,item", "{1},{2}"), Choices())[0].users == 7  # a favourite item
     with pytest.raises(InputError, match="describes 'item'"):
         own_graph(*files, Choices(), columns=["user", "rating", "item"])
     with pytest.raises(InputError, match="no column 'itme'"):

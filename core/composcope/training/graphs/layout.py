@@ -58,7 +58,7 @@ def guess_layout(
     is_separate: bool | None = None,
     described: Collection[str] = (),
 ) -> Layout:
-    """Fill in what is left open. `described` are the headings of the attributes, whose key may name a column here."""
+    """Fill in what is left open. `described` are the possible keys of the attributes, which may name a column here."""
     head, relation, tail = _guessed(table) if columns is None else _asked(table, columns)
     if is_ratings is None:
         is_ratings = is_separate is not False and _holds_ratings(table, head, relation, tail)

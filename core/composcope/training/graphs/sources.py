@@ -8,10 +8,11 @@ from composcope.errors import InputError, name_some
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import read_entities
 from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.roles import ID_NAME
 from composcope.readers.columns.sides import Side, attribute_side
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.source import Source
-from composcope.readers.files.table import Table
+from composcope.readers.files.table import Column, Table, plain_name
 from composcope.readers.in_memory import contents_of
 from composcope.training.graphs import datasets
 from composcope.training.graphs.graph import Described, Graph
@@ -42,7 +43,7 @@ def own_graph(
 ) -> Loaded:
     table = triples if isinstance(triples, Table) else open_triples(triples, columns)
     contents = None if attributes is None else contents_of(attributes, choices)
-    keys = [choices.id] if choices.id else headings_of(contents)
+    keys = [choices.id] if choices.id else keys_of(contents)
     layout = guess_layout(table, columns, is_ratings=is_ratings, is_separate=is_separate, described=keys)
     graph = graph_of(table, layout)
     if contents is None:
@@ -57,8 +58,15 @@ def own_graph(
     return graph, describe(graph, layout, contents, replace(choices, id=key))
 
 
-def headings_of(attributes: Contents | None) -> list[str]:
-    return list(attributes.columns) if isinstance(attributes, Table) else []
+def keys_of(attributes: Contents | None) -> list[str]:
+    """The columns that could be their key. One called 'id' says nothing of what they describe."""
+    columns = attributes.columns if isinstance(attributes, Table) else {}
+    keys = [heading for heading, column in columns.items() if _is_unique(column)]
+    return [] if any(ID_NAME.fullmatch(plain_name(heading)) for heading in keys) else keys
+
+
+def _is_unique(column: Column) -> bool:
+    return not column.holds_number_lists and len(column.distinct[0]) >= 0.9 * len(column)
 
 
 def guess_id(side: Side, graph: Graph, layout: Layout) -> str | None:
@@ -68,7 +76,7 @@ def guess_id(side: Side, graph: Graph, layout: Layout) -> str | None:
     for heading, column in table.columns.items():
         is_namesake = column.is_named and stem(heading) == stem(layout.head)
         is_key = side.roles[heading] in ("id", "index") or is_namesake
-        if is_key or (not column.holds_number_lists and len(column.distinct[0]) >= 0.9 * len(table)):
+        if is_key or _is_unique(column):
             found[heading] = is_namesake, len(names.intersection(column.distinct[0]))
     most = max(known for _, known in found.values()) if found else 0
 

@@ -14,7 +14,7 @@ from composcope.readers.files.detect import Contents
 from composcope.readers.files.table import Table
 from composcope.training.graphs.graph import Described, Graph
 from composcope.training.graphs.layout import Layout, guess_layout
-from composcope.training.graphs.sources import Loaded, describe, guess_id, headings_of
+from composcope.training.graphs.sources import Loaded, describe, guess_id, keys_of
 from composcope.training.graphs.triples import graph_of, open_triples
 from composcope.ui.views.data.upload import AUTOMATIC, MOST_LISTED_COLUMNS, edit_roles
 from composcope.ui.views.runs import starting_at
@@ -44,7 +44,7 @@ def own_files() -> Loaded | None:
     if labels is not None:
         contents = forms.remembered("graph_contents", labels_token, lambda: open_attributes(labels, Choices()))
     with left:
-        layout = _choose_layout(table, headings_of(contents), token)
+        layout = _choose_layout(table, keys_of(contents), token)
     graph = forms.remembered("graph_read", (token, layout), lambda: graph_of(table, layout))
     described = None
     if contents is not None:
