@@ -2,20 +2,20 @@ import streamlit as st
 
 from composcope.errors import counted
 from composcope.evaluation.scores import score_name
+from composcope.serving.sweep_runs import Autosaved
 from composcope.sweeps import figures, summary
 from composcope.sweeps.sweep import KEYS
 from composcope.ui import page
-from composcope.ui.views.compare import pairs, sweeps
+from composcope.ui.views.compare import belonging, new_sweep, pairs, sweeps
 from composcope.ui.widgets import display, text
-
-FIRST_WAIT = 6.0
+from composcope.ui.widgets.forms import kept
 
 view = page.start("Compare", "Which layer, checkpoint or model adds up best?")
 with st.container(key="corner", horizontal_alignment="right"):
-    sweeps.chooser(view)
-running = sweeps.current(view)
-if running.is_shared:
-    running.task.wait(FIRST_WAIT)
+    new_sweep.form(view)
+with st.container(gap="xsmall"):
+    sweep_key, running = sweeps.current(view)
+    belonging.draw(view, sweep_key, running)
 
 
 def results() -> None:
@@ -25,14 +25,14 @@ def results() -> None:
     if not sweep.points:
         return
     text.answer(summary.best_point(sweep))
+    st.session_state.setdefault("sweep_score", KEYS[0])
     key = st.segmented_control(
         "Score",
         KEYS,
-        default=KEYS[0],
         required=True,
         format_func=lambda key: score_name(key, sweep.settings.k),
-        key="sweep_score",
         label_visibility="collapsed",
+        **kept("sweep_score"),
     )
     left, right = st.columns(2)
     with left:
@@ -52,10 +52,16 @@ def results() -> None:
     )
 
 
-display.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=not running.is_shared)
+if running.task is None:
+    results()
+else:
+    is_own = isinstance(running, Autosaved)
+    display.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=is_own)
+    if is_own and running.unsaved is None and not running.is_running:  # it has just ended, and is on the shelf
+        st.rerun()
 sweep = running.sweep.so_far()
 text.notes(sweep.warnings)
 if sweep.points:
-    pairs.opener(sweep)
+    pairs.opener(sweep, sweep_key)
 if len(sweep.points) > 1:
-    pairs.compare_two(sweep)
+    pairs.compare_two(sweep, sweep_key)

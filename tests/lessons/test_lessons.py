@@ -9,7 +9,18 @@ from composcope.datasets.built_in import built_in, data_folder
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
-from composcope.lessons import adding, idioms, interactions, noise, offset, order, phrases, playground, shuffling
+from composcope.lessons import (
+    adding,
+    arithmetic,
+    idioms,
+    interactions,
+    noise,
+    offset,
+    order,
+    phrases,
+    playground,
+    shuffling,
+)
 from composcope.lessons.script import scripts
 
 
@@ -131,9 +142,55 @@ def test_the_playgrounds_pairs_were_never_seen_together():
 
 @pytest.mark.parametrize("words", [[], ["cup"], list("abcdefghi")])
 def test_too_few_or_too_many_words_are_explained(words):
-    for check in (shuffling.phrases_of, playground.checked_parts):
-        with pytest.raises(InputError, match="with commas"):
-            check(words)
+    with pytest.raises(InputError, match="with commas"):
+        shuffling.phrases_of(words)
+    with pytest.raises(InputError, match="Give 2 to 8"):
+        arithmetic.parse(" + ".join(words))
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("king-man+woman", "king − man + woman"),
+        ("king − man + woman = ?", "king − man + woman"),
+        ("ice-cream + hot dog", "ice-cream + hot dog"),
+        ("royal, woman", "royal + woman"),
+        ("-man +king", "− man + king"),
+    ],
+)
+def test_a_sum_is_read_as_it_was_meant(typed, read):
+    assert arithmetic.written(arithmetic.parse(typed)) == read
+
+
+@pytest.mark.parametrize("typed", ["sun +", "sun + + moon", "2 * sun + moon", "print(1) + a", "sun - Sun"])
+def test_a_sum_that_cannot_be_used_is_explained(typed):
+    with pytest.raises(InputError, match=r"such as king|leaves nothing"):
+        arithmetic.nearest(arithmetic.parse(typed), None)
+
+
+def test_the_example_sums_need_no_model_and_leave_out_their_own_words():
+    found = [arithmetic.nearest(arithmetic.parse(typed), None)[0] for typed in arithmetic.EXAMPLES]
+    assert [each.index[0] for each in found] == ["sunflower", "queen", "Rome", "kitten", "flying"]
+    assert not {"king", "kings", "man", "woman"} & set(found[1].index)
+
+
+def test_the_vocabularys_vectors_are_those_of_its_words(minilm):
+    words = phrases.vocabulary()
+    assert len({word.lower() for word in words}) == len(words)
+    np.testing.assert_allclose(phrases.vocabulary_vectors()[::20], encode(minilm, words[::20]).vectors, atol=3e-3)
+
+
+def test_an_own_idiom_is_judged_against_what_any_words_score_with_its_meaning(minilm):
+    def tried(phrase, meaning, target="paraphrase"):
+        return idioms.try_own(phrase, meaning, target, lambda texts: encode(minilm, texts).vectors)
+
+    score, said = tried("piece of cake", "easy task")
+    assert score > idioms.by_kind("paraphrase")[0].max()
+    assert "more like an idiom" in said
+    assert "more like an idiom" in tried("kick the bucket", "die")[1]
+    assert "more like a literal" in tried("kick the ball", "strike a football")[1]
+    assert "both have 'cake'" in tried("piece of cake", "some cake")[1]
+    assert "does not say which" in tried("piece of cake", "easy task", "phrase")[1]
 
 
 @pytest.mark.parametrize("name", ["trained", "untrained"])

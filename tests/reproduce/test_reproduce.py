@@ -69,12 +69,20 @@ def test_the_paper_page_sets_measured_values_beside_published_ones(shared, tmp_p
     )
     app.text_input(key="words_vectors").set_value(str(tmp_path / "vectors.txt")).run()
     app.button(key="run_words").click().run()
-    task = app.session_state["experiments"]["words"]
+    task = app.session_state["experiments"]["words"].task
     task.wait(60)
     assert "for Words" in answer(checked(app.run()))
     assert "✓ 278" in "".join(each.proto.body for each in app.get("html"))
-    rows = {row.name: row.measured for row in task.value}
+    rows = {row.name: row.measured for row in task.value.rows}
     assert (rows["additive.suffixes"], rows["additive.attributes"]) == (17, 17 + 26)
+
+    app = open_page("Paper")  # as after a reload
+    app.button(key="explore_morpholex-roots_Additivity").click().run()
+    while "exploring" in app.session_state:
+        assert not checked(app.run()).error
+    assert app.title[0].value == open_page("Additivity").title[0].value
+    assert app.session_state["study"].startswith("pub:")
+    assert "MorphoLex roots and suffixes" in app.selectbox(key="study_picker").options
 
 
 def test_every_table_and_figure_of_the_first_paper_is_listed():

@@ -77,6 +77,11 @@ def test_a_lesson_asks_then_moves_then_marks_on_one_screen(page, number):
 
 def test_the_playground_adds_parts_and_attributes_never_seen_together(page):
     open_lesson(page, 8)
+    expect(page.locator(".answer")).to_contain_text("sun + flower is “sunflower”")
+    page.get_by_label("Your sum").fill("king - man + woman")
+    page.get_by_label("Your sum").press("Enter")
+    expect(page.locator(".answer")).to_contain_text("is “queen”")
+    page.get_by_role("tab", name="A whole and its parts").click()
     expect(page.locator(".answer", has_text="with hot + dog")).to_be_visible()
     page.get_by_role("tab", name="Never seen together").click()
     settle(page)
@@ -103,15 +108,16 @@ def fill(app, key, *texts):
         (4, "lesson4", ["I love pizza.", "I love pizza."], "Yours have 1.00"),
         (5, "lesson5", ["cake", "easy task"], "Yours scores 1.00"),
         (6, "lesson6", ["Cats fear cucumbers.", "Cucumbers fear cats."], "Yours have 0.9"),
-        (8, "whole", ["<b>queen</b>", "royal, woman"], "“&lt;b&gt;queen&lt;/b&gt;” has a cosine"),
+        (8, "whole", ["<b>queen</b>", "king - man + woman"], "“&lt;b&gt;queen&lt;/b&gt;” has a cosine"),
         (8, "pair", ["Does Delta serve Thai food?"], "Yours has a cosine"),
     ],
 )
 def test_own_text_joins_the_lesson(minilm, number, key, texts, expected):
-    app = predicted(number, **({"playground_tab": "Never seen together"} if key == "pair" else {}))
+    tab = {"pair": "Never seen together", "whole": "A whole and its parts"}.get(key)
+    app = predicted(number, **({"playground_tab": tab} if tab else {}))
     before = answer(app)
-    if key == "pair":  # AppTest does not send back the open tab
-        app.session_state["playground_tab"] = "Never seen together"
+    if tab:  # AppTest does not send back the open tab
+        app.session_state["playground_tab"] = tab
     assert expected in answer(fill(app, key, *texts)) != before
     assert not app.error
 

@@ -4,6 +4,7 @@ A model's vector for a phrase is close to the sum of its words whether or not it
 with a paraphrase of the meaning instead.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, row_cosines, unit_rows
+from composcope.errors import name_some
 from composcope.lessons.phrases import compounds, vectors
 from composcope.lessons.script import Outcome
 
@@ -37,6 +39,44 @@ def by_kind(target: str) -> tuple[Array, Array]:
     return table["cosine"][table["kind"] == "idiom"].to_numpy(), table["cosine"][table["kind"] == "literal"].to_numpy()
 
 
+def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[list[str]], Array]) -> tuple[float, str]:
+    """A student's phrase: its score, and what that does and does not show."""
+    words, meant = phrase.split(), phrase if target == "phrase" else meaning
+    score = float(against_words([phrase], [meant], lookup)[0])
+    if target == "phrase":
+        longer = " The examples have two words, and longer phrases tend to score lower." if len(words) > 2 else ""
+        return score, f"Idioms and literal phrases overlap here, so this does not say which yours is.{longer}"
+    # Some meanings, such as "easy task", are near to any words. That lifts an idiom among the literal phrases.
+    floor = float((_sums() @ unit_rows(lookup([meaning]))[0]).mean())
+    idioms, literals = (_gains()[compounds()["kind"] == kind].mean() for kind in ("idiom", "literal"))
+    like = "an idiom" if score - floor < (idioms + literals) / 2 else "a literal phrase"
+    reading = f"So to this model yours is more like {like}."
+    if shared := sorted((_words_in(phrase) & _words_in(meaning)) - {"a", "an", "the"}):
+        reading = f"But both have {name_some(shared)}, which raises the score whatever the phrase means."
+    return score, (
+        f"Even the examples' words average {floor:z.2f} with “{meaning}”, so your own words add {score - floor:z.2f}. "
+        f"The idioms' words add {idioms:.2f} on average, and the literal phrases' {literals:.2f}. {reading} "
+        "That is about the model and your wording, not about English: try other words for the meaning."
+    )
+
+
+@cache
+def _sums() -> Array:
+    return unit_rows(np.array([vectors(phrase.split()).sum(axis=0) for phrase in compounds()["phrase"]]))
+
+
+@cache
+def _gains() -> Array:
+    """How much nearer each example's meaning is to its own words than to the other examples'."""
+    cosines = _sums() @ vectors(compounds()["paraphrase"]).T
+    own = cosines.diagonal()
+    return own - (cosines.sum(axis=0) - own) / (len(own) - 1)
+
+
+def _words_in(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
+
+
 def outcome(target: str, own: float | None = None) -> Outcome:
     idioms, literals = by_kind(target)
     of = scores(target).set_index("phrase")["cosine"]
@@ -45,7 +85,10 @@ def outcome(target: str, own: float | None = None) -> Outcome:
         f"{of['hot soup']:.2f}. Idioms average {idioms.mean():.2f}, and literal phrases {literals.mean():.2f}."
     )
     if own is not None:
-        sentence += f" Yours scores {own:z.2f}."
+        sentence += (
+            f" Yours scores {own:z.2f}: above {(idioms < own).sum()} of the {len(idioms)} idioms, "
+            f"and {(literals < own).sum()} of the {len(literals)} literal phrases."
+        )
     gap = literals.mean() - idioms.mean()
     answer = "lower" if gap > CLEAR_GAP else "higher" if gap < -CLEAR_GAP else "same"
     return Outcome(sentence, answer if target == "paraphrase" else None)

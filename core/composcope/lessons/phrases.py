@@ -36,6 +36,18 @@ def vectors(texts: Iterable[str], *, untrained: bool = False) -> Array:
     return np.array([stored[text] for text in texts])
 
 
+@cache
+def vocabulary() -> list[str]:
+    """Everyday words and some places, for the playground's sums."""
+    return (data_folder("lessons") / "vocabulary.txt").read_text().split()
+
+
+@cache
+def vocabulary_vectors() -> Array:
+    with np.load(data_folder("lessons") / "vocabulary.npz") as file:
+        return unit_rows(file["vectors"].astype(np.float32))
+
+
 def needed_texts() -> dict[str, list[str]]:
     """Every text that the lessons look up, for each of the two models."""
     words = [word for phrase in compounds()["phrase"] for word in phrase.split()]
@@ -52,6 +64,10 @@ def save_lesson_vectors() -> None:
         encoded = encode(Encoder(DEFAULT_MODEL, untrained=name == "untrained"), texts, cache=False)
         with replacing(data_folder("lessons") / f"{name}.npz") as stream:
             np.savez_compressed(stream, texts=np.array(texts), vectors=encoded.vectors)
+    words = encode(DEFAULT_MODEL, vocabulary(), cache=False).vectors
+    with replacing(data_folder("lessons") / "vocabulary.npz") as stream:  # at 8 bits, to keep the package small
+        scaled = 127 * words / np.abs(words).max(axis=1, keepdims=True)
+        np.savez_compressed(stream, vectors=np.round(scaled).astype(np.int8))
 
 
 @cache

@@ -8,11 +8,10 @@ import pandas as pd
 from composcope.analysis.arrays import Array, double, row_cosines, unit_rows
 from composcope.analysis.descriptions import co_occurrence
 from composcope.datasets.built_in import built_in
-from composcope.errors import InputError
+from composcope.lessons.arithmetic import Terms, total, written
 from composcope.lessons.figures import OWN
 from composcope.lessons.phrases import compounds
 
-MOST_PARTS = 8
 SHOWN = 8
 OPENING_PAIR = ("cuisine", "pet")
 SUM = "Sum of the parts"
@@ -28,23 +27,14 @@ def examples() -> dict[str, list[str]]:
     }
 
 
-def checked_parts(parts: list[str]) -> list[str]:
-    if not 2 <= len(parts) <= MOST_PARTS:
-        raise InputError(f"Give 2 to {MOST_PARTS} parts, with commas between them.")
-    return parts
-
-
-def against_whole(parts: list[str], embeddings: Array) -> pd.Series:
-    """The cosine of the whole, which is the first row, with the sum of the others and then with each."""
-    whole, each = unit_rows(embeddings[0]), unit_rows(embeddings[1:])
-    return pd.Series(row_cosines(np.vstack([each.sum(axis=0), each]), whole), [SUM, *parts])
-
-
-def about_whole(whole: str, cosines: pd.Series) -> str:
-    parts = cosines.iloc[1:]
-    return (
-        f"“{whole}” has a cosine of {cosines.iloc[0]:z.2f} with {' + '.join(parts.index)}. "
-        f"The nearest single part is “{parts.idxmax()}”, at {parts.max():z.2f}."
+def against_whole(whole: str, parts: Terms, embeddings: Array) -> tuple[pd.Series, str]:
+    """The cosine of the whole, which is the first row, with the sum of the others and with each; and a sentence."""
+    compared = np.vstack([total(parts, embeddings[1:]), unit_rows(embeddings[1:])])
+    cosines = pd.Series(row_cosines(compared, unit_rows(embeddings[0])), [SUM, *(word for _, word in parts)])
+    alone = cosines.iloc[1:]
+    return cosines, (
+        f"“{whole}” has a cosine of {cosines.iloc[0]:z.2f} with {written(parts)}. "
+        f"The nearest single part is “{alone.idxmax()}”, at {alone.max():z.2f}."
     )
 
 
@@ -69,8 +59,8 @@ def unseen_pair(first: str, second: str, own: Array | None = None) -> tuple[pd.D
     """The requests nearest to the sum of two attributes, and a sentence about them."""
     study, (centre, attribute_vectors, directions) = built_in("requests"), _requests()
     columns = [study.attribute_names.index(name) for name in (first, second)]
-    total = unit_rows(unit_rows(attribute_vectors[columns]).sum(axis=0))  # at equal lengths, so neither drowns
-    cosines = directions @ total
+    direction = unit_rows(unit_rows(attribute_vectors[columns]).sum(axis=0))  # at equal lengths, so neither drowns
+    cosines = directions @ direction
     rows = np.argsort(-cosines, kind="stable")[:SHOWN]
     has_first, has_second = study.matrix[rows][:, columns].toarray().T == 1
     kinds = np.select([has_first, has_second], [f"Has {first}", f"Has {second}"], "Has neither")
@@ -80,7 +70,7 @@ def unseen_pair(first: str, second: str, own: Array | None = None) -> tuple[pd.D
     )
     table = pd.DataFrame({"text": study.labels[rows], "kind": kinds, "cosine": cosines[rows]})
     if own is not None:
-        cosine = unit_rows(own - centre) @ total
+        cosine = unit_rows(own - centre) @ direction
         table.loc[len(table)] = "Your request", OWN, cosine
         sentence += f" Yours has a cosine of {cosine:z.2f}, in place {(cosines > cosine).sum() + 1:,}."
     return table.sort_values("cosine", ascending=False, kind="stable"), sentence

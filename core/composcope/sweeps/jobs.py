@@ -1,8 +1,10 @@
 """What a sweep is made of."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,8 +35,10 @@ class Job:
 
     def embeddings(self, entities: Entities, progress: Progress = silent) -> tuple[list[Array], list[str]]:
         """One matrix for each layer, and the encoder's notes."""
-        if self.encoder is None:
+        if self.vectors is not None:
             return [np.asarray(self.vectors)], []
+        if self.encoder is None:  # a job of a stored sweep
+            raise InputError(f"The vectors of {self.label} were not saved. Start a new sweep of its file.")
         encoded = encode(self.encoder, texts_to_encode(entities), all_layers=self.all_layers, progress=progress)
         if encoded.missing.any():
             raise InputError(
@@ -42,6 +46,15 @@ class Job:
                 "A comparison needs the same entities throughout: remove these from the study."
             )
         return list(encoded.layers), list(encoded.notes)
+
+    def study(self, base: Entities, label: str, layers: list[Array], layer: int, notes: list[str]) -> Study:
+        """One of its embeddings, with where it came from."""
+        provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
+        provenance |= {"embeddings": label, **dict(self.made_by)}
+        provenance |= {"encoder": self.encoder} if self.encoder else {}
+        provenance |= {"layer": str(layer)} if layer < len(layers) - 1 else {}
+        name = f"{base.name}, {label}"
+        return Study.of(base, layers[layer], name=name, provenance=provenance, notes=[*base.notes, *notes])
 
     def of_rows(self, rows: Array) -> "Job":
         return self if self.vectors is None else replace(self, vectors=self.vectors[rows])
@@ -53,12 +66,31 @@ class Plan:
     entities: Entities
     jobs: tuple[Job, ...]
 
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the whole content, to key caches on."""
+        words = [(job.label, job.encoder, job.all_layers, job.series, job.made_by) for job in self.jobs]
+        digest = hashlib.sha256(repr((self.title, self.entities.digest, words)).encode())
+        for vectors in (np.ascontiguousarray(job.vectors) for job in self.jobs if job.vectors is not None):
+            digest.update(f"{vectors.shape}{vectors.dtype}".encode())
+            digest.update(vectors.data)
+        return digest.hexdigest()
+
+    @property
+    def is_of_models(self) -> bool:
+        """Then its jobs suit any entities that have texts."""
+        return all(job.encoder for job in self.jobs)
+
     def for_entities(self, entities: Entities) -> "Plan":
         """The same jobs for some of the entities, or with other attributes."""
         if len(entities) == len(self.entities):
             return replace(self, entities=entities)
         rows = np.flatnonzero(np.isin(self.entities.ids.astype(str), entities.ids.astype(str)))
         return replace(self, entities=entities, jobs=tuple(job.of_rows(rows) for job in self.jobs))
+
+
+def without_vectors(entities: Entities) -> Entities:
+    return Entities(**{key: value for key, value in entities.fields().items() if key not in ("embeddings", "parts")})
 
 
 def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:

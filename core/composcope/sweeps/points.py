@@ -1,7 +1,7 @@
 """Runs one job, and keeps only what a comparison needs of each embedding."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,8 +44,17 @@ class Failure:
     message: str
 
 
+Keeper = Callable[[Point, Study], None]  # is given each point with its vectors, before they are let go
+
+
 def run_job(
-    position: int, job: Job, entities: Entities, settings: Settings, permutations: int, progress: Progress = silent
+    position: int,
+    job: Job,
+    entities: Entities,
+    settings: Settings,
+    permutations: int,
+    progress: Progress = silent,
+    keep: Keeper | None = None,
 ) -> Iterator[Point | Failure]:
     """Whatever goes wrong becomes a Failure, so that the other jobs and layers are not lost."""
     try:
@@ -67,7 +76,10 @@ def run_job(
         except InputError as error:
             yield Failure(position, label, str(error))
         else:
-            yield replace(point, warnings=[*notes, *point.warnings])
+            point = replace(point, warnings=[*notes, *point.warnings])
+            if keep is not None:
+                keep(point, job.study(entities, label, layers, layer, notes))
+            yield point
 
 
 def describe(error: BaseException) -> str:

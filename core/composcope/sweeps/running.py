@@ -7,22 +7,31 @@ from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
 from composcope.study import Entities
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Job, Plan
-from composcope.sweeps.points import Failure, Point, describe, run_job
+from composcope.sweeps.jobs import Job, Plan, without_vectors
+from composcope.sweeps.points import Failure, Keeper, Point, describe, run_job
 
 CONNECT_SECONDS = 15
 
 
 def outcomes(
-    plan: Plan, settings: Settings, permutations: int, *, scheduler: str | None = None, progress: Progress = silent
+    plan: Plan,
+    settings: Settings,
+    permutations: int,
+    *,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    keep: Keeper | None = None,
 ) -> Iterator[Point | Failure]:
-    """Each point or failure as soon as it is known. One seed gives every point the same shuffles."""
+    """Each point or failure as soon as it is known. One seed gives every point the same shuffles.
+
+    Vectors do not come back from a cluster, so `keep` is not called there.
+    """
     if scheduler is not None:
         yield from _on_cluster(plan, settings, permutations, scheduler, progress)
         return
     for position, job in enumerate(plan.jobs):
         progress("Jobs", position, len(plan.jobs))
-        yield from run_job(position, job, plan.entities, settings, permutations, progress)
+        yield from run_job(position, job, plan.entities, settings, permutations, progress, keep)
 
 
 def _on_cluster(
@@ -37,10 +46,7 @@ def _on_cluster(
         ) from error
     with client:
         # Data that is scattered dies with its worker. The result of a task is computed again.
-        without_vectors = {
-            key: value for key, value in plan.entities.fields().items() if key not in ("embeddings", "parts")
-        }
-        entities = client.submit(_unchanged, Entities(**without_vectors), pure=False)
+        entities = client.submit(_unchanged, without_vectors(plan.entities), pure=False)
         positions = {
             client.submit(_whole_job, position, job, entities, settings, permutations, pure=False): position
             for position, job in enumerate(plan.jobs)

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from composcope.errors import name_some
+from composcope.errors import counted, name_some
 from composcope.evaluation.scores import score_name
 from composcope.export.display import number
+from composcope.study.settings import Settings
 from composcope.sweeps.points import Point
 from composcope.sweeps.sweep import Sweep
 
@@ -31,6 +32,25 @@ def difference_table(sweep: Sweep, first: Point, second: Point) -> pd.DataFrame:
     table = sweep.difference(first, second)
     names = [score_name(key, sweep.settings.k) for key in table.index]
     return pd.DataFrame({"Score": names} | {HEADINGS[name]: list(table[name].map(number)) for name in table})
+
+
+def inputs(sweep: Sweep) -> str:
+    """The study and the settings that its numbers come from."""
+    entities, settings, usual = sweep.plan.entities, sweep.settings, Settings()
+    size = f"{counted(len(entities), 'entity', 'entities')}, {counted(len(entities.attribute_names), 'attribute')}"
+    named = {
+        "group": "no grouping",
+        "k": f"k = {settings.k}",
+        "standardise": "standardised",
+        "centre": "centred",
+        "unit_length": "unit length",
+        "reduction": f"reduction: {settings.reduction}",
+        "components": counted(settings.components, "component"),
+        "blocks": f"blocks: {settings.blocks}",
+    }
+    facts = [counted(sweep.permutations, "shuffle"), f"seed {settings.seed}"]
+    facts += [words for name, words in named.items() if getattr(settings, name) != getattr(usual, name)]
+    return f"This sweep is of {entities.name} ({size}), with {', '.join(facts)}."
 
 
 def best_point(sweep: Sweep) -> str:

@@ -1,6 +1,7 @@
 """The points of a sweep so far, and what they say together."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from composcope.progress import Progress, silent
 from composcope.study import Study
 from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Plan
-from composcope.sweeps.points import Failure, Point
+from composcope.sweeps.points import Failure, Keeper, Point
 from composcope.sweeps.running import outcomes
 
 KEYS = ("ridge_r2", "r2", "cosine", "hits", "l2", "fit_residual", "rho1")
@@ -28,9 +29,12 @@ class Sweep:
     settings: Settings
     permutations: int
     arrived: list[Point | Failure] = field(default_factory=list)
+    recall: Callable[[Point], Study | None] | None = None  # a point's study, if it is stored
 
-    def run(self, progress: Progress = silent, *, scheduler: str | None = None) -> "Sweep":
-        for outcome in outcomes(self.plan, self.settings, self.permutations, scheduler=scheduler, progress=progress):
+    def run(self, progress: Progress = silent, *, scheduler: str | None = None, keep: Keeper | None = None) -> "Sweep":
+        for outcome in outcomes(
+            self.plan, self.settings, self.permutations, scheduler=scheduler, progress=progress, keep=keep
+        ):
             self.arrived.append(outcome)
         return self
 
@@ -90,14 +94,19 @@ class Sweep:
         return table.assign(gap=gap - gap.median())
 
     def study_of(self, point: Point, progress: Progress = silent) -> Study:
+        if self.recall is not None and (stored := self.recall(point)) is not None:
+            return stored
         job, base = self.plan.jobs[point.job], self.plan.entities
         layers, notes = job.embeddings(base, progress)
-        provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
-        provenance |= {"embeddings": point.label, **dict(job.made_by)}
-        provenance |= {"encoder": job.encoder} if job.encoder else {}
-        provenance |= {"layer": str(point.layer)} if point.layer < len(layers) - 1 else {}
-        name = f"{base.name}, {point.label}"
-        return Study.of(base, layers[point.layer], name=name, provenance=provenance, notes=[*base.notes, *notes])
+        return job.study(base, point.label, layers, point.layer, notes)
+
+    def plan_again(self) -> Plan:
+        """The plan, with any vectors that were left on disk."""
+        jobs = list(self.plan.jobs)
+        for point in self.points:
+            if (job := jobs[point.job]).encoder is None and job.vectors is None:
+                jobs[point.job] = replace(job, vectors=self.study_of(point).embeddings)
+        return replace(self.plan, jobs=tuple(jobs))
 
     @property
     def warnings(self) -> list[str]:

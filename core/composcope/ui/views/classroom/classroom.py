@@ -45,7 +45,7 @@ def draw(number: int) -> None:
         page.link(destination, label, study=study)
     phrases = "The phrases were written and labelled by a model, and their vectors are MiniLM's."
     source = "These vectors are generated at random." if number in GENERATED else phrases
-    st.caption(f"{source} The sidebar's study and settings do not change this page.")
+    st.caption(source)
 
 
 def _lesson(number: int, script: Script) -> None:

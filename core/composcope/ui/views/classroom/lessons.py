@@ -15,6 +15,7 @@ from composcope.lessons import figures as charts
 from composcope.lessons.phrases import sentences
 from composcope.lessons.script import Outcome
 from composcope.ui.views.classroom import own_text
+from composcope.ui.widgets import text
 from composcope.ui.widgets.forms import kept
 
 T = TypeVar("T")
@@ -45,7 +46,9 @@ class Desk:
 
 def vectors_that_add(desk: Desk) -> Shown:
     parts = st.pills("Parts to add", adding.PARTS, selection_mode="multi", **desk.control(list(adding.START)))
-    own = desk.own({"Your own phrase": "a little crimson automobile"}, lambda text: (text, own_text.vectors([text])[0]))
+    own = desk.own(
+        {"Your own phrase": "a little crimson automobile"}, lambda typed: (typed, own_text.vectors([typed])[0])
+    )
     cosines, name = adding.nearest(parts, own), own[0] if own else None
     table = pd.DataFrame({"text": cosines.index, "cosine": cosines.to_numpy(), "kind": "Built in"})
     table.loc[table["text"] == name, "kind"] = charts.OWN
@@ -104,10 +107,11 @@ def hot_dog(desk: Desk) -> Shown:
     label = "Compare the sum of the words with"
     target = st.radio(label, idioms.TARGETS, format_func=idioms.TARGETS.__getitem__, **desk.control("phrase"))
 
-    def of_phrase(phrase: str, meaning: str) -> float:
-        return float(idioms.against_words([phrase], [phrase if target == "phrase" else meaning], own_text.vectors)[0])
-
-    own = desk.own({"Your own phrase": "piece of cake", "What it means, in other words": "easy task"}, of_phrase)
+    fields = {"Your own phrase": "piece of cake", "What it means, in other words": "easy task"}
+    tried = desk.own(fields, lambda phrase, meaning: idioms.try_own(phrase, meaning, target, own_text.vectors))
+    own = None if tried is None else tried[0]
+    if tried is not None:
+        desk.own_place.markdown(text.literal(tried[1]))
     scores = idioms.scores(target)
     table = scores.assign(
         label=scores["phrase"], text=scores["phrase"] + ": " + scores["paraphrase"], kind=scores["kind"].str.title()

@@ -3,25 +3,66 @@
 import pandas as pd
 import streamlit as st
 
+from composcope.analysis.arrays import Array
+from composcope.errors import InputError, name_some
+from composcope.lessons import arithmetic, phrases, playground
 from composcope.lessons import figures as charts
-from composcope.lessons import phrases, playground
+from composcope.serving.policy import policy
 from composcope.ui.views.classroom import own_text
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import kept
 
 
+def word_sums() -> None:
+    state, most = st.session_state, policy().most_characters
+    state.setdefault("sum_typed", arithmetic.EXAMPLES[0])
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        st.markdown("Add and subtract words, and see which word lies nearest to the result.")
+        typed = st.text_input("Your sum, with + and -", max_chars=most, **kept("sum_typed"))
+        with st.container(horizontal=True, gap="xsmall"):
+            for example in arithmetic.EXAMPLES:
+                st.button(example, on_click=state.update, args=({"sum_typed": example},))
+        try:
+            state["sum_shown"] = arithmetic.nearest(arithmetic.parse(" ".join(typed[:most].split())), _new_words)
+        except InputError as problem:
+            text.error(problem)
+    if "sum_shown" not in state:
+        return
+    cosines, sentence = state["sum_shown"]
+    table = pd.DataFrame({"text": cosines.index, "cosine": cosines.to_numpy(), "kind": "Word"})
+    with right:
+        text.answer(sentence)
+        reading = (
+            f"The nearest of {len(phrases.vocabulary()):,} everyday words; no other can be the answer. Your own words "
+            "and their plurals in -s are left out, because a sum usually stays nearest to them."
+        )
+        display.chart(charts.ranking(table, "Cosine with your sum", "Word"), reading, key="sum_chart")
+
+
+def _new_words(words: list[str]) -> Array:
+    if not policy().can_encode():
+        raise InputError(
+            f"{name_some(words)}: not among the stored words, and the language model is not installed here. "
+            "Try more everyday words."
+        )
+    return own_text.vectors(words)
+
+
 def whole_and_parts() -> None:
     examples = playground.examples()
 
-    def of_typed(whole: str, typed: str) -> tuple[str, pd.Series]:
-        parts = playground.checked_parts(own_text.listed(typed))
-        return whole, playground.against_whole(parts, own_text.vectors([whole, *parts]))
+    def of_typed(whole: str, typed: str) -> tuple[pd.Series, str]:
+        parts = arithmetic.parse(typed)
+        return playground.against_whole(whole, parts, own_text.vectors([whole, *(word for _, word in parts)]))
 
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown("Is a whole near the sum of its parts? Pick an example, or type your own.")
         picker = st.container()
-        own = own_text.ask("whole", {"Your own whole": "queen", "Its parts, with commas": "royal, woman"}, of_typed)
+        own = own_text.ask(
+            "whole", {"Your own whole": "queen", "Its parts, with + and -": "king - man + woman"}, of_typed
+        )
         whole = picker.selectbox(
             "Example",
             list(examples),
@@ -30,11 +71,12 @@ def whole_and_parts() -> None:
             **kept("whole_example"),
         )
     parts = examples[whole]
-    whole, cosines = own or (whole, playground.against_whole(parts, phrases.vectors([whole, *parts])))
+    added = [(1, part) for part in parts]
+    cosines, sentence = own or playground.against_whole(whole, added, phrases.vectors([whole, *parts]))
     table = pd.DataFrame({"text": cosines.index, "cosine": cosines.to_numpy(), "kind": "One part"})
     table.loc[0, "kind"] = "Sum"
     with right:
-        text.answer(playground.about_whole(whole, cosines))
+        text.answer(sentence)
         figure = charts.ranking(table, "Cosine with the whole", "Sum", "One part")
         display.chart(
             figure, "A longer bar is nearer to the whole. Does the sum beat each part alone?", key="whole_chart"
@@ -65,7 +107,7 @@ def never_together() -> None:
 
 
 def draw() -> None:
-    games = {"A whole and its parts": whole_and_parts, "Never seen together": never_together}
+    games = {"Word sums": word_sums, "A whole and its parts": whole_and_parts, "Never seen together": never_together}
     for tab, game in zip(st.tabs(list(games), key="playground_tab", on_change="rerun"), games.values(), strict=True):
         if tab.open:
             with tab:

@@ -1,5 +1,7 @@
 """Two points of a sweep side by side, and the way from any point to the other pages."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -10,7 +12,7 @@ from composcope.sweeps.points import Point
 from composcope.sweeps.sweep import Sweep
 from composcope.ui.shell import studies
 from composcope.ui.views.failures import entity
-from composcope.ui.widgets import display, text
+from composcope.ui.widgets import display, picker, text
 
 AT_EACH_END = 5
 
@@ -25,20 +27,26 @@ def open_point(sweep: Sweep, point: Point, page: str) -> None:
     st.switch_page(page)
 
 
-def opener(sweep: Sweep) -> None:
+def _point(sweep: Sweep, label: str, default: int, key: str, **options: Any) -> Point:
+    labels = [point.label for point in sweep.points]
+    return sweep.point(picker.pick(label, {each: each for each in labels}, labels[default], key=key, **options))
+
+
+def opener(sweep: Sweep, sweep_key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        label = st.selectbox("Look closer at", [point.label for point in sweep.points], width=380)
+        point = _point(sweep, "Look closer at", 0, f"closer:{sweep_key}", width=380)
         if st.button("Open as the current study", icon=":material/open_in_new:"):
-            open_point(sweep, sweep.point(label), "app.py")
+            open_point(sweep, point, "app.py")
 
 
 @st.fragment
-def compare_two(sweep: Sweep) -> None:
+def compare_two(sweep: Sweep, sweep_key: str) -> None:
     st.subheader("What does one compose that the other does not?", anchor=False)
-    labels = [point.label for point in sweep.points]
     left, right = st.columns(2)
-    first = sweep.point(left.selectbox("One", labels, len(labels) - 1))
-    second = sweep.point(right.selectbox("The other", labels))
+    with left:
+        first = _point(sweep, "One", -1, f"one:{sweep_key}")
+    with right:
+        second = _point(sweep, "The other", 0, f"other:{sweep_key}")
     st.markdown(text.literal(summary.paired_answer(sweep, first, second)))
     errors = sweep.entity_errors(first, second)
     left, right = st.columns(2)
@@ -56,6 +64,7 @@ def compare_two(sweep: Sweep) -> None:
             rows = pick(AT_EACH_END, "gap")
             shown = pd.DataFrame({f"Composed better by {point.label}": rows.get("text", rows["id"])})
             key = f"better:{pick.__name__}:{first.fingerprint}:{second.fingerprint}:{sweep.plan.entities.digest}"
+            key += f":{hash(sweep.settings)}"
             display.selectable_table(shown, rows["id"], entity.select, key=key)
         chosen = entity.selected_row(errors, errors.nlargest(1, "gap"))
         text.quote(

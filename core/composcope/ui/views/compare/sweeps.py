@@ -1,110 +1,123 @@
-"""Choosing a sweep, and keeping it running while the viewer looks elsewhere."""
+"""Which sweep the page shows: the built-in one, one that is running, or one from the shelf."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import streamlit as st
 
-from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
-from composcope.readers.files.source import Source
+from composcope.serving import sweep_runs
 from composcope.serving.cache import Recent
 from composcope.serving.policy import policy
+from composcope.serving.sweep_runs import Autosaved, SweepRun
 from composcope.serving.tasks import Task
+from composcope.study import Entities
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Plan, file_jobs, model_jobs, preset_jobs, requests_by_layer
-from composcope.sweeps.presets import PRESETS
+from composcope.sweeps.jobs import Plan, requests_by_layer
 from composcope.sweeps.sweep import Sweep
 from composcope.ui.page import View
-from composcope.ui.widgets import text
+from composcope.ui.widgets import forms, picker, text
 
-OWN_MODELS, OWN_FILES = "Models or checkpoints that I name", "Files of embeddings"
+BUILT_IN, FROM_GRAPHS = "built-in", "snapshots"
+BUILT_IN_TITLE = "Built in: MiniLM's layers on Requests"
 MOST_SHUFFLES = 199  # for the built-in curve, which must appear at once
+FIRST_WAIT = 6.0
 
-_built_in_plan = cache(requests_by_layer)
+built_in_plan = cache(requests_by_layer)
 
-
-@dataclass(frozen=True)
-class Running:
-    sweep: Sweep
-    task: Task[Sweep]
-    is_shared: bool = False
-
-
-_shared: Recent[Running] = Recent(8)
+_shared: Recent[SweepRun] = Recent(8)
 
 
 def show(plan: Plan | None) -> None:
     """Make a plan the Compare page's sweep. None goes back to the built-in one."""
     st.session_state["plan"] = plan
-    if (earlier := st.session_state.pop("sweep", None)) is not None:
-        earlier[1].task.cancel()
+    if plan is None or not policy().trusts_visitors:
+        choose(BUILT_IN if plan is None else FROM_GRAPHS)
 
 
-def current(view: View) -> Running:
-    """The sweep under the sidebar's settings. The filter applies when the sweep is of the current study."""
-    own: Plan | None = st.session_state.get("plan")
-    plan = own or _built_in_plan()
-    is_current = plan.entities.digest == view.whole.digest
-    study = view.study if is_current else plan.entities
-    settings = view.settings if is_current else replace(view.settings, blocks=None)
-    permutations = view.permutations if own else min(view.permutations, MOST_SHUFFLES)
-
-    if not policy().trusts_visitors:  # one sweep for everyone, whatever their settings
-        study, settings, permutations = plan.entities, Settings(), MOST_SHUFFLES
-    is_shared = own is None or not policy().trusts_visitors
-
-    def start() -> Running:
-        sweep = Sweep(plan.for_entities(study), settings, permutations)
-        return Running(sweep, Task(sweep.run), is_shared)
-
-    key = study.digest, settings, permutations
-    if is_shared:
-        return _shared.get(key, start)
-    if st.session_state.get("sweep", (None,))[0] != key:
-        show(own)
-        st.session_state["sweep"] = key, start()
-    return st.session_state["sweep"][1]
+def choose(key: str) -> None:
+    st.session_state.update(sweep_shown=key, sweep_errors=[])
 
 
-def chooser(view: View) -> None:
-    if text.closed_in_class("Sweeping other models"):
-        return
-    titles = {title: key for key, (title, _) in PRESETS.items()}
-    with st.popover("New sweep", icon=":material/add:", type="primary"), st.container(width=460):
-        choice = st.selectbox(
-            f"On {text.literal(view.whole.name)}, compare", [*titles, OWN_MODELS, OWN_FILES], key="sweep_choice"
-        )
-        if choice == OWN_MODELS:
-            hint = (
-                "NAME, NAME@REVISION or a folder, then any of ,pooling=cls and ,untrained. Or static:NAME, openai:NAME."
-            )
-            names = st.text_area("One model a line", f"{DEFAULT_MODEL}\n{DEFAULT_MODEL},untrained", help=hint)
-            all_layers = st.toggle("Every layer")
-        elif choice == OWN_FILES:
-            hint = "Rows are joined by id, or else taken in the study's order. Each layer of a file is a point."
-            uploads = st.file_uploader(
-                "Embeddings of these entities", accept_multiple_files=True, help=hint, key="sweep_files"
-            )
-        else:
-            st.caption(text.literal(f"Downloads, unless they are cached: {', '.join(PRESETS[titles[choice]][1])}"))
-        with st.container(horizontal=True):
-            is_started = st.button("Start", type="primary", icon=":material/play_arrow:", key="start_sweep")
-            if st.session_state.get("plan") is not None:
-                st.button("Back to the built-in sweep", on_click=show, args=(None,))
-        if not is_started:
-            return
-        try:
-            if choice == OWN_MODELS:
-                jobs = model_jobs([name.strip() for name in names.splitlines() if name.strip()], all_layers=all_layers)
-            elif choice == OWN_FILES:
-                jobs = list(file_jobs(view.whole, [Source(each.name, each.getvalue()) for each in uploads]))
-            else:
-                jobs = preset_jobs(titles[choice])
-            if not jobs:
-                raise InputError("There is nothing to compare yet. Add a model or a file.")
-        except InputError as problem:
+def settings_for(view: View, entities: Entities) -> Settings:
+    """The sidebar's, less what a sweep ignores and what its entities lack."""
+    blocks = view.settings.blocks if view.settings.blocks in entities.columns else None
+    return replace(view.settings, blocks=blocks, residuals_of=None)
+
+
+def current(view: View) -> tuple[str, SweepRun]:
+    """Draw the picker, and return the chosen sweep with its key."""
+    if not policy().trusts_visitors:  # one sweep of a plan for everyone, whatever their settings
+        plan = st.session_state.get("plan")
+        key = _pick({BUILT_IN: BUILT_IN_TITLE} | ({FROM_GRAPHS: f"Snapshots of {plan.title}"} if plan else {}))
+        plan = plan if key == FROM_GRAPHS else built_in_plan()
+        return key, _for_all(plan, plan.entities, Settings(), MOST_SHUFFLES)
+
+    held = _held(view)
+    shelved = sweep_runs.titles()
+    titles = {BUILT_IN: BUILT_IN_TITLE} | shelved | {key: shelved.get(key, run.title) for key, run in held.items()}
+    key = _pick(titles)
+    for message in st.session_state.get("sweep_errors", ()):
+        text.error(InputError(message))
+    if key in held:
+        if (problem := held[key].unsaved) is not None:
             text.error(problem)
-            return
-        show(Plan(choice, view.whole, tuple(jobs)))
-        st.rerun()
+        return key, held[key]
+    if key in shelved:
+        try:
+            return key, forms.remembered("sweep_loaded", (key, sweep_runs.changed(key)), lambda: sweep_runs.load(key))
+        except InputError as damage:
+            text.error(InputError(f"{damage} The built-in sweep is shown instead."))
+    plan = built_in_plan()
+    entities = view.study if plan.entities.digest == view.whole.digest else plan.entities
+    return BUILT_IN, _for_all(plan, entities, settings_for(view, entities), min(view.permutations, MOST_SHUFFLES))
+
+
+def _for_all(plan: Plan, entities: Entities, settings: Settings, permutations: int) -> SweepRun:
+    def start() -> SweepRun:
+        sweep = Sweep(plan.for_entities(entities), settings, permutations)
+        return SweepRun(sweep, entities.digest, Task(sweep.run), is_finished=True)  # nobody can cancel it
+
+    run = _shared.get((plan.digest, entities.digest, settings, permutations), start)
+    if run.task is not None:
+        run.task.wait(FIRST_WAIT)
+    return run
+
+
+def _held(view: View) -> dict[str, Autosaved]:
+    """Start the plan that waits, and return the sweeps that the shelf does not hold whole."""
+    state = st.session_state
+    held: dict[str, Autosaved] = state.setdefault("sweeps_held", {})
+    held |= {run.item.key: run for run in sweep_runs.under_way()}
+    if (plan := state.pop("plan", None)) is not None:
+        run = sweep_runs.start(Sweep(plan, settings_for(view, plan.entities), view.permutations))
+        held[run.item.key], state["sweep_before"] = run, state.get("sweep_shown")
+        choose(run.item.key)
+    for key, run in list(held.items()):
+        if run.is_running or (run.unsaved is not None and run.sweep.points):
+            continue
+        del held[key]
+        errors = [str(run.task.error)] if run.task is not None and run.task.error else []
+        if not run.sweep.points:
+            errors += [f"{failure.label} failed. {failure.message}" for failure in run.sweep.failures]
+            if state.get("sweep_shown") == key:
+                state["sweep_shown"] = state.get("sweep_before")
+            errors = (
+                [" ".join(["The new sweep gave no result, so the earlier one is shown.", *errors])] if errors else []
+            )
+        state["sweep_errors"] = errors
+    return held
+
+
+def _pick(titles: dict[str, str]) -> str:
+    """The newest, until the viewer chooses."""
+    state, newest = st.session_state, list(titles)[-1]
+    state["sweep_shown"] = key = picker.pick(
+        "Sweep",
+        titles,
+        newest,
+        key="sweep_shown",
+        on_pick=lambda: state.pop("sweep_errors", None),
+        label_visibility="collapsed",
+    )
+    return key

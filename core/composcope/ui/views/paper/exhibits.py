@@ -8,13 +8,13 @@ import streamlit as st
 from composcope.reproduce.comparison import BLANK, Cell, cells, numbered_notes, shown
 from composcope.reproduce.exhibit import Exhibit
 from composcope.reproduce.rows import Row
-from composcope.ui import page
+from composcope.ui.views.paper import exploring
 from composcope.ui.widgets import text
 
 MARKS = {True: ("same", "✓"), False: ("other", "≠"), None: ("rough", "")}
 
 
-def exhibit(shown_exhibit: Exhibit, measured: Mapping[str, Row]) -> None:
+def exhibit(shown_exhibit: Exhibit, measured: Mapping[str, Row], options: dict[str, str]) -> None:
     found = cells(shown_exhibit, measured)
     notes = numbered_notes(found)
     with st.container(border=True, gap="xsmall"):
@@ -23,8 +23,7 @@ def exhibit(shown_exhibit: Exhibit, measured: Mapping[str, Row]) -> None:
             st.html(_table(shown_exhibit.heading, found, notes))
         if lines := [line for line in (shown_exhibit.note, *(f"({n}) {note}" for note, n in notes.items())) if line]:
             st.caption("  \n".join(map(text.literal, lines)))
-        if shown_exhibit.page in page.PAGES:
-            page.link(shown_exhibit.page, f"Explore this on the {shown_exhibit.page} page")
+        exploring.way_on(shown_exhibit, options)
 
 
 def _table(heading: str, found: list[Cell], notes: dict[str, int]) -> str:

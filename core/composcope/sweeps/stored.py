@@ -1,0 +1,107 @@
+"""The files of a stored sweep. They hold JSON and arrays of numbers, and its studies are saved studies."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.retrieval import Ranks
+from composcope.analysis.scoring import Predictor
+from composcope.evaluation.scores import Score
+from composcope.readers.files.saved import read_workspace, write_workspace
+from composcope.readers.files.source import Source
+from composcope.study import Entities, Study
+from composcope.study.settings import Settings
+from composcope.study.workspace import Workspace
+from composcope.sweeps.jobs import Job, Plan, without_vectors
+from composcope.sweeps.points import Failure, Point
+from composcope.sweeps.sweep import Sweep
+
+FORMAT = 1
+POINT_FACTS = ("job", "layer", "label", "series", "dimensions", "fingerprint", "held_out", "intervals", "warnings")
+
+
+def write_outline(sweep: Sweep, stream: IO[bytes], *, is_finished: bool) -> None:
+    """What was asked for, and which points there are."""
+    outline = {
+        "format": FORMAT,
+        "title": sweep.plan.title,
+        "study": sweep.plan.entities.digest,
+        "jobs": [{key: value for key, value in vars(job).items() if key != "vectors"} for job in sweep.plan.jobs],
+        "settings": asdict(sweep.settings),
+        "permutations": sweep.permutations,
+        "points": [(point.job, point.layer, point.label) for point in sweep.points],
+        "failures": [asdict(failure) for failure in sweep.failures],
+        "is_finished": is_finished,
+    }
+    stream.write(json.dumps(outline).encode())
+
+
+def read_outline(path: Path, entities: Entities) -> tuple[Sweep, list[tuple[int, int, str]], str, bool]:
+    """The sweep without points; each one's job, layer and label; its study's digest; and whether it finished."""
+    outline = _checked(json.loads(path.read_bytes()))
+    jobs = tuple(Job(**job | {"made_by": tuple(map(tuple, job["made_by"]))}) for job in outline["jobs"])
+    sweep = Sweep(Plan(outline["title"], entities, jobs), Settings(**outline["settings"]), outline["permutations"])
+    sweep.arrived += [Failure(**failure) for failure in outline["failures"]]
+    points = [(job, layer, label) for job, layer, label in outline["points"]]
+    return sweep, points, outline["study"], outline["is_finished"]
+
+
+def write_point(point: Point, stream: IO[bytes]) -> None:
+    facts = {"format": FORMAT} | {name: getattr(point, name) for name in POINT_FACTS}
+    facts["scores"] = {key: (each.value, each.p_value, each.p_matched) for key, each in point.scores.items()}
+    facts["predictors"] = {name: each.k for name, each in point.predictors.items()}
+    arrays: dict[str, Any] = {"stepwise": point.stepwise, "entity_errors": point.entity_errors}
+    arrays |= {f"null.{key}": [each.null, each.matched_null] for key, each in point.scores.items()}
+    arrays |= {
+        f"rows.{name}": [each.cosine, each.error, each.mean_error, each.ranks.above, each.ranks.tied]
+        for name, each in point.predictors.items()
+    }
+    np.savez_compressed(stream, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
+
+
+def read_point(path: Path) -> Point:
+    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as file:
+        arrays: dict[str, Array] = dict(file)
+    facts = _checked(json.loads(arrays["facts"].tobytes()))
+    facts["intervals"] = {key: tuple(ends) for key, ends in facts["intervals"].items()}
+    scores, predictors = {}, {}
+    for key, (value, p_value, p_matched) in facts["scores"].items():
+        null, matched_null = arrays[f"null.{key}"]
+        scores[key] = Score(key, value, null, matched_null, p_value, p_matched)
+    for name, k in facts["predictors"].items():
+        cosine, error, mean_error, above, tied = arrays[f"rows.{name}"]
+        predictors[name] = Predictor(cosine, error, mean_error, Ranks(above, tied), k)
+    return Point(
+        **{name: facts[name] for name in POINT_FACTS},
+        scores=scores,
+        predictors=predictors,
+        stepwise=arrays["stepwise"],
+        entity_errors=arrays["entity_errors"],
+    )
+
+
+def write_study(study: Study, stream: IO[bytes]) -> None:
+    write_workspace(Workspace(study), stream)
+
+
+def read_study(path: Path) -> Study:
+    return read_workspace(Source.at(path)).study
+
+
+def write_entities(entities: Entities, stream: IO[bytes]) -> None:
+    """A saved study needs vectors, so it gets a column of zeros."""
+    write_study(Study.of(entities, np.zeros((len(entities), 1), np.float32)), stream)
+
+
+def read_entities(path: Path) -> Entities:
+    return without_vectors(read_study(path))
+
+
+def _checked(content: dict[str, Any]) -> dict[str, Any]:
+    if content["format"] != FORMAT:
+        raise ValueError(f"format {content['format']} is not known")
+    return content

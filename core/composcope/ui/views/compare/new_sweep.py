@@ -1,0 +1,52 @@
+"""The New sweep form."""
+
+import streamlit as st
+
+from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.errors import InputError
+from composcope.sweeps.jobs import Plan, file_jobs, model_jobs, preset_jobs
+from composcope.sweeps.presets import PRESETS
+from composcope.ui.page import View
+from composcope.ui.views.compare import sweeps
+from composcope.ui.widgets import text
+from composcope.ui.widgets.forms import kept, uploads
+
+OWN_MODELS, OWN_FILES = "Models or checkpoints that I name", "Files of embeddings"
+
+
+def form(view: View) -> None:
+    if text.closed_in_class("Sweeping other models"):
+        return
+    titles = {title: key for key, (title, _) in PRESETS.items()}
+    with st.popover("New sweep", icon=":material/add:", type="primary"), st.container(width=460):
+        label = f"On {text.literal(view.whole.name)}, compare"
+        choice = st.selectbox(label, [*titles, OWN_MODELS, OWN_FILES], **kept("sweep_choice"))
+        if choice == OWN_MODELS:
+            hint = (
+                "NAME, NAME@REVISION or a folder, then any of ,pooling=cls and ,untrained. Or static:NAME, openai:NAME."
+            )
+            st.session_state.setdefault("sweep_models", f"{DEFAULT_MODEL}\n{DEFAULT_MODEL},untrained")
+            names = st.text_area("One model a line", help=hint, **kept("sweep_models"))
+            all_layers = st.toggle("Every layer", **kept("sweep_layers"))
+        elif choice == OWN_FILES:
+            hint = "Rows are joined by id, or else taken in the study's order. Each layer of a file is a point."
+            files = uploads("Embeddings of these entities", hint, key="sweep_files", many=True)
+        else:
+            st.caption(text.literal(f"Downloads, unless they are cached: {', '.join(PRESETS[titles[choice]][1])}"))
+        if not st.button("Start", type="primary", icon=":material/play_arrow:", key="start_sweep"):
+            return
+        try:
+            if choice == OWN_MODELS:
+                jobs = model_jobs([name.strip() for name in names.splitlines() if name.strip()], all_layers=all_layers)
+            elif choice == OWN_FILES:
+                jobs = list(file_jobs(view.whole, [source for source, _ in files]))
+            else:
+                jobs = preset_jobs(titles[choice])
+            if not jobs:
+                raise InputError("There is nothing to compare yet. Add a model or a file.")
+        except InputError as problem:
+            text.error(problem)
+            return
+    title = choice if choice in titles else jobs[0].label + (f" and {len(jobs) - 1} more" if len(jobs) > 1 else "")
+    sweeps.show(Plan(title, view.whole, tuple(jobs)).for_entities(view.study))
+    st.rerun()

@@ -1,0 +1,93 @@
+"""The experiments' runs: started from the page, autosaved, and found again after a reload."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import streamlit as st
+
+from composcope.errors import InputError
+from composcope.paths import home_folder
+from composcope.progress import Progress
+from composcope.reproduce import Experiment
+from composcope.reproduce.stored import Measured
+from composcope.serving.policy import policy
+from composcope.serving.shelf import Item, items
+from composcope.serving.tasks import Task
+from composcope.ui.widgets import display, picker, text
+
+KIND, FILE = "paper", "run.json"
+
+
+@dataclass(eq=False)
+class Attempt:
+    experiment: Experiment
+    options: dict[str, str]
+    key: str = ""  # of its item, once it has a result
+    title: str = ""
+    unsaved: InputError | None = None
+    task: Task[Measured] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.task = Task(self._work)
+
+    def _work(self, progress: Progress) -> Measured:
+        experiment = self.experiment
+        found = Measured(experiment.key, self.options, experiment.run(progress, download=True, **self.options))
+        content = found.to_bytes()
+        self.key = f"{experiment.key}-{sha256(content).hexdigest()[:16]}"
+        self.title = f"{experiment.title}, {datetime.now().astimezone():%d %b %H:%M:%S}"
+        try:
+            Item(KIND, self.key).keep(self.title, FILE, lambda stream: stream.write(content))
+        except InputError as problem:
+            self.unsaved = problem
+        return found
+
+
+_started: WeakValueDictionary[tuple[Path, str], Attempt] = WeakValueDictionary()  # held by its thread while it runs
+
+
+def start(experiment: Experiment, options: dict[str, str]) -> None:
+    _attempts()[experiment.key] = _started[home_folder(), experiment.key] = Attempt(experiment, options)
+
+
+def is_running(key: str) -> bool:
+    """A reloaded page takes up the run that an earlier one began."""
+    attempt = _started.get((home_folder(), key)) if policy().trusts_visitors else None
+    if attempt is None or not attempt.task.is_running:
+        return False
+    _attempts()[key] = attempt
+    return True
+
+
+def shown(key: str) -> Measured | None:
+    """Draw the progress and the picker, and return the chosen result. A run that fails leaves it as it was."""
+    state, choice = st.session_state, f"paper_run_{key}"
+    unsaved: dict[str, tuple[Attempt, Measured]] = state.setdefault(f"paper_unsaved_{key}", {})
+    attempt = _attempts().get(key)
+    if attempt is not None and (found := display.watch(attempt.task, key=f"experiment_{key}")) is not None:
+        state[choice] = _attempts().pop(key).key
+        if attempt.unsaved is not None:
+            unsaved[attempt.key] = attempt, found
+    titles = {item.key: item.title for item in items(KIND) if item.key.startswith(f"{key}-")}
+    titles |= {name: each.title for name, (each, _) in unsaved.items()}
+    if not titles:
+        return None
+    chosen = picker.pick("Run", titles, list(titles)[-1], key=choice, width=460)
+    if chosen in unsaved:
+        attempt, found = unsaved[chosen]
+        text.error(InputError(attempt.unsaved))
+    else:
+        try:
+            found = Item(KIND, chosen).read(FILE, Measured.read)
+        except InputError as damage:
+            text.error(damage)
+            return None
+    st.markdown(f"Measured values are from **{text.literal(titles[chosen])}**, with {text.literal(found.settings)}.")
+    return found
+
+
+def _attempts() -> dict[str, Attempt]:
+    return st.session_state.setdefault("experiments", {})

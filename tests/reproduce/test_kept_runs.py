@@ -1,0 +1,67 @@
+"""Runs of the Paper page are autosaved, and come back."""
+
+import shutil
+
+import pytest
+
+from composcope.errors import InputError
+from composcope.reproduce import Experiment, Row
+from composcope.serving.policy import CLASSROOM_VARIABLE
+from composcope.serving.shelf import items
+from tests.conftest import ROOT
+from tests.ui.test_pages import answer, checked, open_page
+
+
+@pytest.fixture(autouse=True)
+def quick_runs(monkeypatch):
+    def run(self, progress, *, download, epochs="1"):
+        if epochs == "0":
+            raise InputError("Too few epochs.")
+        return [Row("transe.rmse", 0.88, int(epochs) / 10)]
+
+    monkeypatch.setattr(Experiment, "run", run)
+
+
+def run_for(app, epochs):
+    app.text_input(key="graph_epochs").set_value(epochs)
+    app.button(key="run_graph").click().run()
+    if attempt := app.session_state["experiments"].get("graph"):
+        attempt.task.wait(60)
+    return checked(app.run())
+
+
+def shown(app):
+    return "".join([*(each.proto.body for each in app.get("html")), *(each.value for each in app.markdown)])
+
+
+def test_each_run_is_kept_and_a_failed_one_loses_nothing():
+    app = run_for(run_for(run_for(open_page("Paper"), "2"), "3"), "0")
+    assert "Too few epochs" in app.error[0].value
+    for page in (app, open_page("Paper")):
+        assert "0.3000" in shown(page) and "epochs \\= 3" in shown(page)
+    first, second = items("paper")
+    first.rename("Short run")
+    assert "0.2000" in shown(page.run().selectbox(key="paper_run_graph_picker").set_value(first.key).run())
+    assert "Short run" in shown(page)
+    (first.folder / "run.json").write_text("{")
+    assert "damaged" in checked(page.run()).error[0].value
+    first.delete()
+    assert "0.3000" in shown(checked(page.run()))
+    assert items("paper") == [second]
+
+
+def test_a_run_that_cannot_be_saved_is_still_shown(home):
+    (home / "paper").write_text("in the way")
+    app = run_for(open_page("Paper"), "2")
+    assert "could not be autosaved" in app.error[0].value
+    assert "0.2000" in shown(app)
+
+
+def test_format_1_opens_and_a_classroom_sees_none_of_it(home, monkeypatch):
+    shutil.copytree(ROOT / "tests" / "saved" / "paper-1", home / "paper" / "graph-0")
+    assert "1 of 1 for Graphs" in answer(open_page("Paper"))
+    monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
+    app = open_page("Paper")
+    assert "Measured" not in shown(app)
+    labels = [link.proto.label for link in app.main.get("page_link")]
+    assert "See this test on the built-in Requests, which is not the paper's data" in labels
