@@ -57,8 +57,8 @@ if running.task is None:
 else:
     is_own = isinstance(running, Autosaved)
     display.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=is_own)
-    if is_own and running.unsaved is None and not running.is_running:  # it has just ended, and is on the shelf
-        st.rerun()
+    if isinstance(running, Autosaved) and running.unsaved is None and not running.is_running:
+        st.rerun()  # it has just ended, so it is on the shelf or has left errors
 sweep = running.sweep.so_far()
 text.notes(sweep.warnings)
 if sweep.points:

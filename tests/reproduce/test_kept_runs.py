@@ -64,4 +64,4 @@ def test_format_1_opens_and_a_classroom_sees_none_of_it(home, monkeypatch):
     app = open_page("Paper")
     assert "Measured" not in shown(app)
     labels = [link.proto.label for link in app.main.get("page_link")]
-    assert "See this test on the built-in Requests, which is not the paper's data" in labels
+    assert "Not the paper's data: try it on Requests" in labels

@@ -44,7 +44,7 @@ def test_a_sweep_comes_back_whole_without_its_model(minilm, monkeypatch):
     monkeypatch.delattr(jobs, "encode")
     back = sweep_runs.load(run.item.key)
     after = back.sweep
-    assert (back.study_digest, back.is_finished) == (study.digest, True)
+    assert (after.plan.entities.digest, back.is_finished) == (jobs.without_vectors(study).digest, True)
     assert after.to_dict() == before.to_dict()
     for table in (Sweep.difference, Sweep.entity_errors):
         pd.testing.assert_frame_equal(table(after, *after.points[:2]), table(before, *before.points[:2]))
@@ -70,7 +70,7 @@ def test_a_cancelled_sweep_keeps_its_points(monkeypatch):
 def test_format_1_opens_and_damage_loses_nothing_else(home):
     folder = shutil.copytree(ROOT / "tests" / "saved" / "sweep-1", home / "sweeps" / "0")
     app = open_page("Compare")
-    assert "On Tiny, exact adds up best (ridge R² 1.00)" in answer(app)
+    assert "On Tiny, exact adds up best (ridge R² 0.87)" in answer(app)
     assert "Not the sidebar's study.** This sweep is of Tiny (12 entities" in words(app)
     sweep = sweep_runs.load("0").sweep
     assert sweep.study_of(sweep.point("noisy")).embeddings.shape == (12, 3)
@@ -91,7 +91,7 @@ def test_a_failed_sweep_keeps_the_last_and_a_deleted_one_goes(tmp_path):
     assert "noise 1 adds up best" in answer(app)
 
     app = open_page("Compare", study="known", seed=4)
-    assert "seed 0" in words(app)
+    assert "seed 0" in words(app) and "Not the sidebar's" not in words(app)
     assert "seed 4" in words(ended(app.button(key="sweep_again").click().run()))
     assert len(items("sweeps")) == 2
     for item in items("sweeps"):

@@ -25,7 +25,6 @@ SCORES, VECTORS = "point-{}-{}.npz", "point-{}-{}.composcope"  # by job and laye
 @dataclass(eq=False)
 class SweepRun:
     sweep: Sweep
-    study_digest: str  # stored entities have no vectors, so their own digest is another
     task: Task[object] | None = None  # none if it was read from the shelf
     is_finished: bool = False
 
@@ -83,9 +82,7 @@ def start(sweep: Sweep) -> Autosaved:
         return earlier
     name = plan.title if plan.title == plan.entities.name else f"{plan.title} on {plan.entities.name}"
     title = f"{name}, {datetime.now().astimezone():%d %b %H:%M:%S}"
-    run = _started[item.folder] = Autosaved(
-        sweep, plan.entities.digest, item=item, title=title, is_repeat=item.key in titles()
-    )
+    run = _started[item.folder] = Autosaved(sweep, item=item, title=title, is_repeat=item.key in titles())
     run.task = Task(run.work)
     return run
 
@@ -108,7 +105,7 @@ def load(key: str) -> SweepRun:
     """A damaged point becomes a failure, and the others are shown. Vectors are read only when a point is opened."""
     item = Item(KIND, key)
     entities = item.read(ENTITIES, stored.read_entities)
-    sweep, points, digest, is_finished = item.read(OUTLINE, partial(stored.read_outline, entities=entities))
+    sweep, points, is_finished = item.read(OUTLINE, partial(stored.read_outline, entities=entities))
     for job, layer, label in points:
         try:
             sweep.arrived.append(item.read(SCORES.format(job, layer), stored.read_point))
@@ -119,4 +116,4 @@ def load(key: str) -> SweepRun:
         name = VECTORS.format(point.job, point.layer)
         return item.read(name, stored.read_study) if (item.folder / name).exists() else None
 
-    return SweepRun(replace(sweep, recall=recall), digest, is_finished=is_finished)
+    return SweepRun(replace(sweep, recall=recall), is_finished=is_finished)

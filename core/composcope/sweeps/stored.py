@@ -29,7 +29,6 @@ def write_outline(sweep: Sweep, stream: IO[bytes], *, is_finished: bool) -> None
     outline = {
         "format": FORMAT,
         "title": sweep.plan.title,
-        "study": sweep.plan.entities.digest,
         "jobs": [{key: value for key, value in vars(job).items() if key != "vectors"} for job in sweep.plan.jobs],
         "settings": asdict(sweep.settings),
         "permutations": sweep.permutations,
@@ -40,14 +39,14 @@ def write_outline(sweep: Sweep, stream: IO[bytes], *, is_finished: bool) -> None
     stream.write(json.dumps(outline).encode())
 
 
-def read_outline(path: Path, entities: Entities) -> tuple[Sweep, list[tuple[int, int, str]], str, bool]:
-    """The sweep without points; each one's job, layer and label; its study's digest; and whether it finished."""
+def read_outline(path: Path, entities: Entities) -> tuple[Sweep, list[tuple[int, int, str]], bool]:
+    """The sweep without points; each one's job, layer and label; and whether it finished."""
     outline = _checked(json.loads(path.read_bytes()))
     jobs = tuple(Job(**job | {"made_by": tuple(map(tuple, job["made_by"]))}) for job in outline["jobs"])
     sweep = Sweep(Plan(outline["title"], entities, jobs), Settings(**outline["settings"]), outline["permutations"])
     sweep.arrived += [Failure(**failure) for failure in outline["failures"]]
     points = [(job, layer, label) for job, layer, label in outline["points"]]
-    return sweep, points, outline["study"], outline["is_finished"]
+    return sweep, points, outline["is_finished"]
 
 
 def write_point(point: Point, stream: IO[bytes]) -> None:

@@ -5,6 +5,7 @@ import pandas as pd
 from composcope.errors import counted, name_some
 from composcope.evaluation.scores import score_name
 from composcope.export.display import number
+from composcope.study import Entities
 from composcope.study.settings import Settings
 from composcope.sweeps.points import Point
 from composcope.sweeps.sweep import Sweep
@@ -34,10 +35,14 @@ def difference_table(sweep: Sweep, first: Point, second: Point) -> pd.DataFrame:
     return pd.DataFrame({"Score": names} | {HEADINGS[name]: list(table[name].map(number)) for name in table})
 
 
+def sized(entities: Entities) -> str:
+    size = f"{counted(len(entities), 'entity', 'entities')}, {counted(len(entities.attribute_names), 'attribute')}"
+    return f"{entities.name} ({size})"
+
+
 def inputs(sweep: Sweep) -> str:
     """The study and the settings that its numbers come from."""
-    entities, settings, usual = sweep.plan.entities, sweep.settings, Settings()
-    size = f"{counted(len(entities), 'entity', 'entities')}, {counted(len(entities.attribute_names), 'attribute')}"
+    settings, usual = sweep.settings, Settings()
     named = {
         "group": "no grouping",
         "k": f"k = {settings.k}",
@@ -50,7 +55,7 @@ def inputs(sweep: Sweep) -> str:
     }
     facts = [counted(sweep.permutations, "shuffle"), f"seed {settings.seed}"]
     facts += [words for name, words in named.items() if getattr(settings, name) != getattr(usual, name)]
-    return f"This sweep is of {entities.name} ({size}), with {', '.join(facts)}."
+    return f"This sweep is of {sized(sweep.plan.entities)}, with {', '.join(facts)}."
 
 
 def best_point(sweep: Sweep) -> str:

@@ -111,7 +111,7 @@ def hot_dog(desk: Desk) -> Shown:
     tried = desk.own(fields, lambda phrase, meaning: idioms.try_own(phrase, meaning, target, own_text.vectors))
     own = None if tried is None else tried[0]
     if tried is not None:
-        desk.own_place.markdown(text.literal(tried[1]))
+        st.markdown(f"**Yours.** {text.literal(tried[1])}")
     scores = idioms.scores(target)
     table = scores.assign(
         label=scores["phrase"], text=scores["phrase"] + ": " + scores["paraphrase"], kind=scores["kind"].str.title()

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import streamlit as st
 
-from composcope.errors import InputError, counted
+from composcope.errors import InputError
+from composcope.serving.cache import Recent
 from composcope.serving.policy import policy
 from composcope.serving.sweep_runs import SweepRun
+from composcope.study import Entities
 from composcope.sweeps import summary
-from composcope.sweeps.jobs import Plan, preset_jobs
+from composcope.sweeps.jobs import Plan, preset_jobs, without_vectors
 from composcope.sweeps.presets import PRESETS
 from composcope.ui import page
 from composcope.ui.views.compare import sweeps
@@ -16,19 +18,22 @@ from composcope.ui.widgets import text
 
 USUAL = "minilm-layers"
 
+_identities: Recent[str] = Recent(64)
+
 
 def draw(view: page.View, key: str, run: SweepRun) -> None:
     sweep, study, is_own = run.sweep, view.study, key != sweeps.BUILT_IN
-    said, is_current = summary.inputs(sweep), run.study_digest == study.digest
+    said, is_current = summary.inputs(sweep), _identity(sweep.plan.entities) == _identity(study)
     if not (run.is_finished or run.is_running):
         said += " It was stopped before its end."
     with st.container(horizontal=True, vertical_alignment="center", border=not is_current, key="belonging"):
         if is_current:
             st.caption(text.literal(said))
         else:
-            size = f"{counted(len(study), 'entity', 'entities')}, {counted(len(study.attribute_names), 'attribute')}"
-            other = f"The sidebar has {study.name} ({size})."
-            st.markdown(f":material/info: **Not the sidebar's study.** {text.literal(f'{said} {other}')}")
+            other = f"The sidebar has {summary.sized(study)}."
+            st.markdown(
+                f":material/info: **Not the sidebar's study.** {text.literal(f'{said} {other}')}", width="stretch"
+            )
         if not policy().trusts_visitors:
             if is_own:
                 st.button("Back to the built-in sweep", on_click=sweeps.choose, args=(sweeps.BUILT_IN,))
@@ -38,6 +43,11 @@ def draw(view: page.View, key: str, run: SweepRun) -> None:
                 _offer_current(view, sweep.plan)
             if is_own:
                 _offer_again(view, run)
+
+
+def _identity(entities: Entities) -> str:
+    """A sweep brings its own vectors, so the study's do not count."""
+    return _identities.get(entities.digest, lambda: without_vectors(entities).digest)
 
 
 def _offer_current(view: page.View, shown: Plan) -> None:
@@ -68,5 +78,5 @@ def _offer_again(view: page.View, run: SweepRun) -> None:
         except InputError as problem:
             text.error(problem)
             return
-        sweeps.show(replace(plan, entities=view.study) if run.study_digest == view.study.digest else plan)
+        sweeps.show(plan)
         st.rerun()

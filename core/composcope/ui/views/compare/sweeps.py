@@ -50,7 +50,7 @@ def current(view: View) -> tuple[str, SweepRun]:
     if not policy().trusts_visitors:  # one sweep of a plan for everyone, whatever their settings
         plan = st.session_state.get("plan")
         key = _pick({BUILT_IN: BUILT_IN_TITLE} | ({FROM_GRAPHS: f"Snapshots of {plan.title}"} if plan else {}))
-        plan = plan if key == FROM_GRAPHS else built_in_plan()
+        plan = plan if plan and key == FROM_GRAPHS else built_in_plan()
         return key, _for_all(plan, plan.entities, Settings(), MOST_SHUFFLES)
 
     held = _held(view)
@@ -76,7 +76,7 @@ def current(view: View) -> tuple[str, SweepRun]:
 def _for_all(plan: Plan, entities: Entities, settings: Settings, permutations: int) -> SweepRun:
     def start() -> SweepRun:
         sweep = Sweep(plan.for_entities(entities), settings, permutations)
-        return SweepRun(sweep, entities.digest, Task(sweep.run), is_finished=True)  # nobody can cancel it
+        return SweepRun(sweep, Task(sweep.run), is_finished=True)  # nobody can cancel it
 
     run = _shared.get((plan.digest, entities.digest, settings, permutations), start)
     if run.task is not None:
@@ -118,6 +118,6 @@ def _pick(titles: dict[str, str]) -> str:
         newest,
         key="sweep_shown",
         on_pick=lambda: state.pop("sweep_errors", None),
-        label_visibility="collapsed",
+        width=560,
     )
     return key

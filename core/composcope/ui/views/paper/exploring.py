@@ -16,11 +16,11 @@ from composcope.ui.widgets import display
 
 TABS = "experiment"
 STAND_INS = {"sgd": "requests", "morpholex": "words"}  # the built-in study that is most like each data set
-ELSEWHERE = {
-    "Graphs": "Graphs runs this test on a graph that you choose. It does not open this run",
-    "Syntax": "Syntax trains such modules. It does not open this run",
-    "Compare": "Compare draws this for models that you choose. It does not open the paper's",
-    "Overview": "Overview shows the two steps on your current study",
+ELSEWHERE = {  # short, since a phone cuts a link's label
+    "Graphs": "Try it on Graphs (not this run)",
+    "Syntax": "Try it on Syntax (not this run)",
+    "Compare": "Try it on Compare (not these results)",
+    "Overview": "See Overview (your current study)",
 }
 
 
@@ -35,7 +35,7 @@ def way_on(exhibit: Exhibit, options: dict[str, str]) -> None:
     vectors = options.get("vectors", "").removeprefix(STATIC) or vectors_at_hand()
     if not policy().trusts_visitors or not (policy().can_encode() if about.data == "sgd" else vectors):
         stand_in = STAND_INS[about.data]
-        label = f"See this test on the built-in {TITLES[stand_in]}, which is not the paper's data"
+        label = f"Not the paper's data: try it on {TITLES[stand_in]}"
         page.link(exhibit.page, label, study=stand_in)
         return
     _open(exhibit.study, PAPERS_MODEL if about.data == "sgd" else f"{STATIC}{vectors}", exhibit.page)
