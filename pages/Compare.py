@@ -21,7 +21,7 @@ with st.container(gap="xsmall"):
 def results() -> None:
     sweep = running.sweep.so_far()
     for failure in sweep.failures:
-        st.warning(text.literal(f"{failure.label} failed, and the rest go on. {failure.message}"))
+        st.warning(text.message(f"{failure.label} failed, and the rest go on. {failure.message}"))
     if not sweep.points:
         return
     text.answer(summary.best_point(sweep))

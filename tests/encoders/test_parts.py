@@ -192,7 +192,7 @@ def test_the_command_swaps_two_columns(tiny, tmp_path):
     command = ["analyze", table, "--encoder", tiny["bert"], "--swap", "who,whom", "--permutations", 9]
     expected = analyze(table, encoder=str(tiny["bert"]), permutations=9).swap("who", "whom")
     assert json.loads(run(*command, "--json").stdout)["swap"]["accuracy"] == expected.accuracy
-    assert len(run(*command).stdout) > len(run(*command[:4], *command[6:]).stdout)
+    assert "order" in run(*command).stdout
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def follow() -> None:
 def show_notes() -> None:
     for note in st.session_state.get("link_notes", ()):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(text.literal(note), icon=":material/link_off:")
+            st.warning(text.message(note), icon=":material/link_off:")
             st.button("Dismiss", key=f"dismiss:{note}", on_click=lambda: st.session_state.update(link_notes=[]))
 
 

@@ -68,7 +68,7 @@ class Marks:
 
     def _keep(self, changes: Record) -> None:
         if problem := self._desk.change(self._scope, MARKS, changes):
-            st.toast(text.literal(problem), icon=":material/error:", duration="long")
+            st.toast(text.message(problem), icon=":material/error:", duration="long")
         self.refresh()
 
 

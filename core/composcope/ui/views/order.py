@@ -27,7 +27,7 @@ def draw(result: Evaluation) -> None:
         with st.spinner("Holding out each pair of words"):
             swap = result.swap(*columns)
     except InputError as problem:
-        st.caption(text.literal(problem))
+        st.caption(text.message(problem))
         return
     st.markdown(text.literal(order.answer(swap)))
     with st.container(horizontal=True):

@@ -147,7 +147,7 @@ class Runs(Generic[T]):
                 on_change=lambda: setattr(self, "chosen", st.session_state[widget]),
             )
         if key in self.unsaved:
-            st.warning(text.literal(self.unsaved[key].problem))
+            st.warning(text.message(self.unsaved[key].problem))
         try:
             if self._opened is None or self._opened.key != key:
                 self._opened = Finished(key, self.result(key))

@@ -14,7 +14,7 @@ def offer_standardising(result: Evaluation) -> None:
     """Shown above the answer, since a few loud dimensions can turn it."""
     for warning in result.run.warnings:
         if isinstance(warning, DominantDimensions):
-            st.warning(text.literal(warning), icon=":material/warning:")
+            st.warning(text.message(warning), icon=":material/warning:")
             st.button("Turn on Standardise", on_click=lambda: st.session_state.update(standardise=True))
 
 
