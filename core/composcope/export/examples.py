@@ -25,7 +25,7 @@ def typical(result: Evaluation) -> Example:
     start = max(len(ranked) - CANDIDATES, 0) // 2
     candidates = ranked[start : start + CANDIDATES] if len(ranked) else np.arange(min(len(study), CANDIDATES))
     counts = np.diff(study.matrix.indptr)
-    entity = min(candidates, key=lambda each: (counts[each] < 2, len(study.labels[each])))
+    entity = min(candidates.tolist(), key=lambda each: (counts[each] < 2, len(study.labels[each])))
     model, numbers = study.provenance.get("encoder"), counted(study.embeddings.shape[1], "number")
     vector = f"{model.rpartition('/')[2]} turns it into {numbers}" if model else f"Its embedding has {numbers}"
     attributes = shorten(study.describe_attributes(entity), 120, placeholder=" …")

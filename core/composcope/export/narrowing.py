@@ -46,6 +46,6 @@ def flagged(residuals: pd.DataFrame, whole: Study, flags: Mapping[str, str]) -> 
     hidden = np.flatnonzero(pd.Index(whole.ids).isin(set(ids) - set(rows["id"])))
     if not len(hidden):
         return rows
-    attributes = [whole.describe_attributes(entity) for entity in hidden]
+    attributes = [whole.describe_attributes(entity) for entity in hidden.tolist()]
     others = named(whole).iloc[hidden].assign(attributes=attributes, cause=HIDDEN, evidence="")
     return pd.concat([rows.astype({"size": "Int64"}), others], ignore_index=True)

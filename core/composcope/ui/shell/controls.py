@@ -61,8 +61,9 @@ def settings_in_force(scope: str) -> tuple[Settings, int]:
     """With the number of shuffles."""
     state, rules = st.session_state, policy()
     chosen = {key: state.get(key, value) for key, value in DEFAULTS.items()}
-    own = {name: state.get(f"{name}:{scope}") for name in ("blocks", "residuals_of")}
-    return Settings(**chosen, **own), min(state.get("permutations", rules.default_shuffles), rules.most_shuffles)
+    chosen |= {name: state.get(f"{name}:{scope}") for name in ("blocks", "residuals_of")}
+    shuffles: int = state.get("permutations", rules.default_shuffles)
+    return Settings(**chosen), int(min(shuffles, rules.most_shuffles))
 
 
 def _label_columns(study: Study, key: str) -> list[str]:

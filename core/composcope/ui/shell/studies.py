@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -117,7 +117,7 @@ def resume(key: str, *, with_settings: bool) -> None:
     desk, state = desks.desk(), st.session_state
     if state.get(f"origin:{key}") is None and (origin := desk.record(key, FACTS).get("origin")):
         with suppress(KeyError, TypeError):  # without it, the recipe starts from a saved study
-            state[f"origin:{key}"] = Origin(**origin | {"sources": tuple(origin["sources"])})
+            state[f"origin:{key}"] = replace(Origin(**origin), sources=tuple(origin["sources"]))
     if kept_view.is_resumed(key):
         return
     try:
