@@ -94,6 +94,20 @@ def keyed(page, key):
     return page.locator(f'[class*="st-key-{key}"]').first
 
 
+def open_list(page, box):
+    """A scroll closes the list, and a click on a box that is out of view scrolls."""
+    box.evaluate("box => box.scrollIntoView({block: 'center', behavior: 'instant'})")
+    page.wait_for_timeout(300)
+    box.click()
+
+
+def pick(page, box, option, *, exact=True):
+    """`box` is a select box's key, or its combobox."""
+    open_list(page, keyed(page, box).get_by_role("combobox") if isinstance(box, str) else box)
+    page.get_by_role("option", name=option, exact=exact).click()
+    settle(page)
+
+
 def traces(page, key):
     """The data of a chart, as Plotly has drawn it."""
     found = f"document.querySelector('[class*=st-key-{key}] .js-plotly-plot')?._fullData"

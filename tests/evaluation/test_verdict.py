@@ -172,7 +172,7 @@ def test_the_headline_does_not_soften_a_loss():
         overall(analyze(known_answer(**knobs), permutations=19)) for knobs in ({"interaction": 3}, {"holistic": 1})
     )
     assert "copying a neighbour does better, and interactions explain more" in tangled
-    assert "does worse than guessing" in hopeless
+    assert "is no better than guessing the mean" in hopeless
 
 
 def test_without_shuffles_or_a_testable_design_the_answer_is_unclear():

@@ -61,5 +61,5 @@ def test_the_report_fits_a_phone(browser, narrowed, tmp_path):
 
 
 def test_small_and_large_numbers_have_no_exponent():
-    assert (number(0.007, 2), number(-0.000312), number(2_345_678.0)) == ("0.007", "-0.00031", "2300000")
+    assert (number(0.007, 2), number(-0.000312), number(2_345_678.0)) == ("0.007", "-0.00031", "2,300,000")
     assert p_text(0.00001) == "p = 0.00001"

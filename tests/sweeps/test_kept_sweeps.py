@@ -15,7 +15,7 @@ from composcope.study.settings import Settings
 from composcope.sweeps import jobs
 from composcope.sweeps.jobs import Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
-from tests.browsing import go_to, keyed, settle, upload, visit
+from tests.browsing import go_to, keyed, pick, settle, upload, visit
 from tests.conftest import ROOT
 from tests.sweeps.test_sweeps import noisier
 from tests.ui.test_pages import answer, checked, open_page
@@ -128,9 +128,7 @@ def test_in_a_classroom_each_viewer_has_their_own_plan_and_a_way_back(home, monk
 
 def test_the_forms_keep_their_values_and_the_sweep_outlives_a_reload(browser, address, tmp_path):
     def choose(key, option):
-        keyed(page, key).get_by_role("combobox").click()
-        page.get_by_role("option", name=option).click()
-        settle(page)
+        pick(page, key, option, exact=False)
 
     files = [tmp_path / f"noise{noise}.npy" for noise in (1, 2, 3)]
     for noise, path in enumerate(files, 1):

@@ -6,12 +6,6 @@ from composcope.training.graphs.datasets import simulated_ratings
 from tests.browsing import keyed, settle
 
 
-def pick(page, key, option):
-    keyed(page, key).get_by_role("combobox").click()
-    page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
-
-
 def enter(page, key, value):
     keyed(page, key).locator("input").fill(value)
     page.keyboard.press("Enter")

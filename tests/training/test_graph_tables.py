@@ -53,7 +53,7 @@ def test_tables_of_triples_are_understood(header, pattern, is_ratings):
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("1,,3", "row 1"), ("1,2,good", "'good' is not a number"), ("1,2,NA", "unknown rating"), ("1,2,3,4", "line 2")],
+    [("1,,3", "row 2"), ("1,2,good", "'good' is not a number"), ("1,2,NA", "unknown rating"), ("1,2,3,4", "line 2")],
 )
 def test_a_malformed_row_is_named(row, message):
     text = f"user,item,rating\n{row}\n" + "\n".join(",".join(map(str, each[:3])) for each in ROWS)

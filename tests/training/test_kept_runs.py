@@ -15,9 +15,9 @@ from composcope.training.graphs.run import built_in_training
 from composcope.training.graphs.stored import read_run, write_run
 from composcope.training.syntax import summary as syntax_summary
 from composcope.training.syntax.stored import built_in_result, read_result, write_result
-from tests.browsing import go_to, keyed, serving, settle, traces, upload, visit
+from tests.browsing import go_to, keyed, pick, serving, settle, traces, upload, visit
 from tests.conftest import ROOT
-from tests.training.forms import enter, pick, survey
+from tests.training.forms import enter, survey
 from tests.ui.test_pages import answer, checked, open_page
 
 GRAPH, SYNTAX = (ROOT / "tests" / "saved" / f"{kind}-run-1.npz" for kind in ("graph", "syntax"))

@@ -3,7 +3,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browsing import go_to, keyed, settle, upload, visit
+from tests.browsing import go_to, keyed, pick, settle, upload, visit
 from tests.readers.samples import sample, text, workbook
 
 COLOURS, THINGS = ("red", "blue", "green", "black"), ("car", "hat", "cup", "door", "box")
@@ -22,9 +22,7 @@ def away_and_back(page, name):
 
 
 def choose(page, form, label, option):
-    form.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
+    pick(page, form.get_by_role("combobox", name=label), option)
 
 
 def type_in(page, key, value):

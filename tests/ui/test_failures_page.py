@@ -194,7 +194,7 @@ def test_an_id_that_means_another_text_in_the_next_study_is_not_kept_open():
     first = world("sum")
     second = first.replace(texts=[f"other {i}" for i in range(len(first))])
     app = open_page("Failures", own=first, entity=first.ids[7])
-    app.session_state["own_studies"] = {"own:0000": first, "own:1111": second}
+    app.session_state["own_studies"].add("own:1111", second)
     app.session_state["study"] = "own:1111"
     assert opened(checked(app.run())) == opened(open_page("Failures", own=second))
     assert "other 7<" not in opened(app)

@@ -139,8 +139,9 @@ def test_a_cancelled_run_resumes_where_it_stopped_and_ends_as_an_unbroken_one():
 
 
 def test_a_pasted_tree_scores_as_it_did_in_the_run_even_after_storing(weighted, tmp_path):
-    stored.store(weighted, tmp_path)
-    result = stored.load(tmp_path)
+    with (tmp_path / "result.npz").open("wb") as stream:
+        stored.write_result(weighted, stream)
+    result = stored.read_result(tmp_path / "result.npz")
     tree = pasted.one_tree(str(weighted.test[3]))
     np.testing.assert_allclose(pasted.node_scores(result, tree, WeightedTeacher()), weighted.node_scores(3), atol=1e-6)
     assert result.node_scores(3)[0] == pytest.approx(weighted.fits[result.explained].errors["test"][3] / result.scale)

@@ -18,8 +18,8 @@ from composcope.training.syntax.selection import select
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.stored import built_in_result
 from composcope.training.syntax.summary import residuals
-from tests.browsing import click_row, go_to, keyed, settle, upload, visit
-from tests.training.forms import enter, pick
+from tests.browsing import click_row, go_to, keyed, pick, settle, upload, visit
+from tests.training.forms import enter
 from tests.training.syntax.planting import WeightedTeacher, sentences
 from tests.ui.test_pages import answer, checked, open_page
 

@@ -12,13 +12,16 @@ from composcope.ui.page import View
 from composcope.ui.shell.marks import Marks
 from composcope.ui.widgets import text
 
+IN_BANNER = "found_in_banner"
+
 
 def make_button(marks: Marks, ids: list[str], name: Callable[[], str], *, key: str, obstacle: str = "") -> None:
     """`key` must change with `ids`, so that a late click cannot act on other entities."""
     if any(set(each.ids) == set(ids) for each in marks.found):
         obstacle = "These entities already have an attribute of their own."
     make = _once(marks, lambda: marks.add_found(name(), ids))
-    if st.button("Make an attribute", key=f"make:{key}", on_click=make, disabled=bool(obstacle), help=obstacle or None):
+    st.button("Make an attribute", key=f"make:{key}", on_click=make, disabled=bool(obstacle), help=obstacle or None)
+    if marks.found != st.session_state[IN_BANNER]:  # not the button's value, which a double click can lose
         st.rerun()  # the whole page, not just a fragment
 
 
@@ -30,6 +33,7 @@ def _once(marks: Marks, change: Callable[[], None]) -> Callable[[], None]:
 
 def banner(view: View, marks: Marks) -> None:
     """Drawn before the result is asked for, so that an attribute which broke the analysis can be undone."""
+    st.session_state[IN_BANNER] = list(marks.found)
     if not marks.found:
         return
     *others, latest = marks.found
