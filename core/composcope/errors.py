@@ -40,6 +40,12 @@ def name_some(names: Iterable[object], most: int = 5) -> str:
     return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
+def abridged(note: str) -> str:
+    """For a screen: a note that lists everything that was left out, cut to its first names."""
+    long_list = r"\A(Left out .*?: (?:'.*?', ){9}'.*?'), '.*'\.\Z"
+    return re.sub(long_list, r"\1 and more. The JSON result lists them all (--json).", note, flags=re.DOTALL)
+
+
 def counted(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 

@@ -9,13 +9,16 @@ import pytest
 from composcope.cli import main
 
 INPUTS = Path(__file__).parent / "inputs"
-LISTING = json.loads((INPUTS / "cases.json").read_text(encoding="utf-8"))
+LISTINGS = {
+    folder: json.loads((folder / "cases.json").read_text(encoding="utf-8")) for folder in (INPUTS, INPUTS / "tools")
+}
+CASES = [pytest.param(folder, name, id=name) for folder, listing in LISTINGS.items() for name in listing["cases"]]
 
 
-@pytest.mark.parametrize("name", LISTING["cases"])
-def test_each_case_gives_the_clean_result_or_names_its_fault(name, monkeypatch, capsys):
-    case = LISTING["cases"][name]
-    monkeypatch.setattr(sys, "argv", ["composcope", "analyze", *(str(INPUTS / f) for f in case["files"]), "--json"])
+@pytest.mark.parametrize(("folder", "name"), CASES)
+def test_each_case_gives_the_clean_result_or_names_its_fault(folder, name, monkeypatch, capsys):
+    case = LISTINGS[folder]["cases"][name]
+    monkeypatch.setattr(sys, "argv", ["composcope", "analyze", *(str(folder / f) for f in case["files"]), "--json"])
     with pytest.raises(SystemExit) as stop:
         main()
     output = capsys.readouterr()
@@ -26,4 +29,4 @@ def test_each_case_gives_the_clean_result_or_names_its_fault(name, monkeypatch, 
         result = json.loads(output.out)
         assert stop.value.code == 0
         assert [result["data"][key] for key in ("entities", "dimensions", "attributes")] == [24, 4, 10]
-        assert result["additivity"]["cosine"]["value"] == pytest.approx(LISTING["cosine"], abs=1e-6)
+        assert result["additivity"]["cosine"]["value"] == pytest.approx(LISTINGS[folder]["cosine"], abs=1e-6)

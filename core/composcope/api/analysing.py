@@ -9,12 +9,12 @@ import pandas as pd
 
 from composcope.analysis.linearity.cca import Reduction
 from composcope.api.opening import open_workspace
-from composcope.encoders.studies import encode_study, encode_table
+from composcope.encoders.studies import add_parts, encode_study, encode_table
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.run import Run
 from composcope.readers.columns.choices import Choices, PartNames
 from composcope.readers.columns.sides import attribute_side, holds_vectors
-from composcope.readers.in_memory import contents_of, study_from_objects
+from composcope.readers.in_memory import contents_of, read_objects
 from composcope.result import Result
 from composcope.study import Study
 from composcope.study.filters import Filter, Names, Where, conditions, require_columns
@@ -53,8 +53,10 @@ def analyze(
     """Test how far embeddings are linear in their attributes, and how far they add up.
 
     Args:
-        embeddings: an array or DataFrame with one row for each entity, or a Study.
-        attributes: a 0/1 or numeric array, or a DataFrame, whose columns are read as a file's are.
+        embeddings: an array, tensor, list or table with one row for each entity; a dict from word to vector,
+            or gensim's KeyedVectors; a path; or a Study.
+        attributes: a 0/1 or numeric array; a table, whose columns are read as a file's are; a list of labels,
+            sets of labels or records; a dict from id to any of those; or a path.
         permutations: how many shuffles to draw.
         seed: decides the shuffles, folds and samples.
         group: average the entities that share a combination of attributes before the additive step.
@@ -147,7 +149,7 @@ def _study(embeddings: Any, attributes: Any, choices: Choices) -> Study:
     if isinstance(embeddings, str | os.PathLike) and isinstance(attributes, str | os.PathLike | None):
         return open_workspace(embeddings, attributes, choices).study
     if choices.encoder is None and choices.parts is None:
-        return study_from_objects(embeddings, attributes, choices)
+        return read_objects(embeddings, attributes, choices)[0].study
     embeddings, attributes = _texts_as_table(embeddings), _texts_as_table(attributes)
     if attributes is None:
         contents = contents_of(embeddings, choices)
@@ -155,7 +157,10 @@ def _study(embeddings: Any, attributes: Any, choices: Choices) -> Study:
             return encode_table(attribute_side(contents, choices), choices).study
     elif choices.parts is None:
         raise InputError("An encoder makes the vectors, so give one table with the texts and the attributes.")
-    return encode_study(study_from_objects(embeddings, attributes, choices), choices)
+    reading, words = read_objects(embeddings, attributes, choices)
+    if words is not None and choices.parts is not None and choices.encoder is None:
+        return add_parts(reading, choices.parts, words).study
+    return encode_study(reading.study, choices)
 
 
 def _texts_as_table(values: Any) -> Any:

@@ -36,6 +36,7 @@ def read_study(
     by_position: bool = False,
     long_form: bool | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
     encoder: str | None = None,
     parts: PartNames | None = None,
     against: Sequence[str] | str | None = None,
@@ -54,6 +55,7 @@ def read_study(
         by_position: pair rows in order, even if both files have ids.
         long_form: whether the attributes have one row for each entity and label.
         header: whether the attributes' first row holds headings.
+        encoding: that of any text file that is not UTF-8, such as "shift_jis".
         encoder: make the vectors from the texts of the one table given, with this model.
         parts: the columns that hold each entity's parts, or "words" for the words of its text. Their own vectors
             come from `encoder`, from the file of word vectors, or from the default model.
@@ -71,6 +73,7 @@ def read_study(
         by_position=by_position,
         long_form=long_form,
         header=header,
+        encoding=encoding,
         encoder=encoder,
         parts=parts,
         against=against,

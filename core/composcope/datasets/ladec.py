@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from composcope.errors import InputError, name_some
-from composcope.readers.files.source import Source, legacy_text
+from composcope.readers.files.source import Source
 
 SLOTS = ["c1", "c2"]
 RATINGS = ["ratingcmp", "ratingC1", "ratingC2"]  # of the compound and of each part, from 0 (opaque) to 100
@@ -15,8 +15,9 @@ HEADINGS = ["stim", *SLOTS, *RATINGS, "correctParse", "isPlural"]
 
 def read_ladec(path: Path) -> pd.DataFrame:
     """The rated compounds, each once and rightly split: `stim`, the slots, the ratings and `plural`, all as text."""
-    with Source.at(path).open() as stream:
-        table = pd.read_csv(io.StringIO(legacy_text(stream.read())), dtype=str, keep_default_na=False)
+    source = Source.at(path)
+    with source.open() as stream:
+        table = pd.read_csv(io.StringIO(source.decode(stream.read()).text), dtype=str, keep_default_na=False)
     remedy = "Replace it with LADEC's table, LADECv1-2019.csv."
     if absent := [heading for heading in HEADINGS if heading not in table]:
         raise InputError(f"{path} lacks the columns {name_some(absent, len(HEADINGS))}. {remedy}")

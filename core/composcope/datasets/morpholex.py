@@ -9,7 +9,7 @@ from pathlib import Path
 
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
-from composcope.readers.files.source import Source, legacy_text
+from composcope.readers.files.source import Source
 
 HEADINGS = "Word", "MorphoLexSegm"
 MOST_SUFFIXES = 3
@@ -74,7 +74,7 @@ def _seen(parts: Iterable[str], fewest: int) -> set[str]:
 
 def _from_table(source: Source) -> Iterator[tuple[str, str]]:
     with source.open() as stream:
-        lines = legacy_text(stream.read()).splitlines()
+        lines = source.decode(stream.read()).text.splitlines()
     for number, line in enumerate(lines, start=1):
         cells = tuple(cell.strip() for cell in line.split("\t"))
         if not any(cells) or cells == HEADINGS:

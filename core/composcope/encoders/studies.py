@@ -52,9 +52,12 @@ def encode_entities(entities: Entities, model: str, progress: Progress = silent)
     provenance = {topic: fact for topic, fact in entities.provenance.items() if topic != "layer"}
     study = Study.of(entities, encoded.vectors, provenance=provenance | {"encoder": str(encoder)})
     if encoded.missing.any():
-        left_out = {f"with no vector in {encoder.label}": list(study.ids[encoded.missing])}
+        reason, absent = f"with no vector in {encoder.label}", list(study.labels[encoded.missing])
+        left_out = {reason: list(study.ids[encoded.missing])}
         study = study.select(rows=~encoded.missing)
-        notes.append("Entities with no vector are left out.")
+        notes.append(
+            f"Left out {counted(len(absent), 'entity', 'entities')} {reason}: {name_some(absent, len(absent))}."
+        )
     return Reading(study.replace(notes=notes), "Each row's text is encoded.", left_out)
 
 
@@ -121,7 +124,9 @@ def add_parts(
     if lacking := list(study.ids[~is_kept]):
         left_out[f"with a part that has no vector in {label}"] = lacking
         entities = counted(len(lacking), "entity", "entities")
-        notes.append(f"Left out {entities} with a part that has no vector: {name_some(study.labels[~is_kept])}.")
+        notes.append(
+            f"Left out {entities} with a part that has no vector: {name_some(study.labels[~is_kept], len(lacking))}."
+        )
     study = study.replace(parts=Parts.of(cells, known, is_words=is_words), notes=notes)
     return replace(reading, study=_narrowed(study, is_kept) if left_out else study, left_out=left_out)
 

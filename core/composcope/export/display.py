@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from composcope.errors import in_full, printable
+from composcope.errors import abridged, in_full, printable
 
 
 class Displayed:
@@ -29,7 +29,7 @@ class Displayed:
     def __repr__(self) -> str:
         text = io.StringIO()
         Console(file=text, width=100, force_jupyter=False, color_system=None).print(self)
-        return "\n".join([text.getvalue(), *(f"Warning: {printable(warning)}" for warning in self.warnings)])
+        return "\n".join([text.getvalue(), *(f"Warning: {printable(abridged(warning))}" for warning in self.warnings)])
 
     def _repr_html_(self) -> str:
         headline, tables = self._summary()
@@ -39,7 +39,7 @@ class Displayed:
                 f"<p><b>{escape(title)}</b></p>",
                 table.astype(object).map(cell_text).to_html(index=False, escape=True, border=0),
             ]
-        return "".join(parts + [f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings])
+        return "".join(parts + [f"<p>Warning: {escape(abridged(warning))}</p>" for warning in self.warnings])
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from composcope.errors import InputError
 from composcope.readers.columns.attributes import build_attributes
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.join import Joined, join
-from composcope.readers.columns.kept import text_columns
+from composcope.readers.columns.kept import left_out_notes, text_columns
 from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.sides import Side, attribute_side, embedding_side
 from composcope.readers.files.detect import Contents, open_contents
@@ -37,14 +37,15 @@ def read_paths(embeddings: Location, attributes: Location | None, choices: Choic
 
 
 def open_files(embeddings: Source, attributes: Source | None, choices: Choices) -> tuple[Contents, Contents | None]:
+    first = replace(embeddings, encoding=choices.encoding)
     if attributes is None or (attributes == embeddings and choices.sheet == choices.layer):
-        return open_contents(embeddings, sheet=choices.sheet or choices.layer, has_header=choices.header), None
-    return open_contents(embeddings, sheet=choices.layer), open_attributes(attributes, choices)
+        return open_contents(first, sheet=choices.sheet or choices.layer, has_header=choices.header), None
+    return open_contents(first, sheet=choices.layer), open_attributes(attributes, choices)
 
 
 def open_attributes(source: Source, choices: Choices) -> Contents:
     return open_contents(
-        source,
+        replace(source, encoding=choices.encoding),
         sheet=choices.sheet,
         has_header=choices.header,
         most_rows=source.limits.long_form_rows,
@@ -109,7 +110,7 @@ def _entities(sides: list[Side], choices: Choices, join_notes: list[str], *, is_
     built = build_attributes(
         sides[0], choices, ids if texts is None else texts, holds_embeddings=len(sides) == 1 and not is_alone
     )
-    matrix = built.matrix()
+    matrix, unused = built.matrix(), left_out_notes(sides, choices)
     with _blaming(sides):
         return Entities(
             matrix,
@@ -120,7 +121,7 @@ def _entities(sides: list[Side], choices: Choices, join_notes: list[str], *, is_
             columns=columns,
             name=table.name,
             provenance={"attributes": table.name},
-            notes=[*(note for side in sides[::-1] for note in side.table.notes), *join_notes, *built.notes],
+            notes=[*(note for side in sides[::-1] for note in side.table.notes), *join_notes, *unused, *built.notes],
         )
 
 

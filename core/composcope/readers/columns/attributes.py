@@ -12,7 +12,14 @@ from composcope.errors import InputError, counted, name_some
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, names_words
 from composcope.readers.columns.parts import common_words
 from composcope.readers.columns.sides import Side
-from composcope.readers.files.labels import absent_marks, flag_values, label_separator, merge_spellings, split_labels
+from composcope.readers.files.labels import (
+    absent_marks,
+    flag_values,
+    label_key,
+    label_separator,
+    merge_spellings,
+    split_labels,
+)
 from composcope.readers.files.numbers import numbers_of, vectors_of
 from composcope.study.attributes import OTHERS, as_sparse, column_in, indicators, one_hot_runs, stand_in_names
 from composcope.study.limits import Limits, require_at_most
@@ -145,6 +152,12 @@ def _indicators(side: Side, heading: str, notes: list[str], most: int | None) ->
     spelling = merge_spellings(counts)
     if merged := [f"{label} → {kept}" for label, kept in spelling.items() if label != kept]:
         notes.append(f"{where}: merged labels that differ only in case or spacing ({name_some(merged)}).")
+    kinds = {label_key(label) for label in spelling.values()}
+    if stopped := sorted({each for each in spelling.values() if each.endswith(".") and label_key(each[:-1]) in kinds}):
+        notes.append(
+            f"{where}: {name_some(stopped)} also occurs with no final full stop, and the two count as different "
+            "labels. If they mean the same, correct one."
+        )
     position = {label: j for j, label in enumerate(sorted(set(spelling.values()), key=str.casefold))}
     require_at_most(where, len(position), side.table.limits.attributes, "different labels")
     block = indicators(

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from composcope.analysis.arrays import Array
+from composcope.errors import counted, name_some
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.roles import dimension_families
 from composcope.readers.columns.sides import Side
@@ -35,6 +36,32 @@ def text_columns(sides: list[Side], choices: Choices) -> dict[str, Array]:
     for name in sorted(missing - set(found)):
         sides[0].table.require(name)
     return found
+
+
+def left_out_notes(sides: list[Side], choices: Choices) -> list[str]:
+    """Every column that plays no part, unless the user said which to use. The first side holds the attributes."""
+    if choices.use is not None or choices.part_columns(sides[0].table):
+        return []
+    notes = []
+    for side in sides:
+        table = side.table
+        named = {table.find(name) for name in (*choices.roles, *choices.keep, *listed(choices.against, table.find))}
+        layers = (
+            {heading for run in dimension_families(table).values() for heading in run} if side.layers[1:] else set()
+        )
+        unused = [
+            heading
+            for heading in side.having("ignore", "index")
+            if heading not in {*named, *layers, *side.layers}
+            if table.columns[heading].is_named or side.roles[heading] != "index"  # pandas saves its index unasked
+            if side is sides[0] or sides[0].table.find(heading) is None
+        ]
+        if unused:
+            notes.append(
+                f"Left out {counted(len(unused), 'column')} of {table.name} from the attributes: "
+                f"{name_some(unused, len(unused))}."
+            )
+    return notes
 
 
 def _unasked(side: Side) -> list[str]:

@@ -11,6 +11,7 @@ from composcope.errors import InputError, name_some
 from composcope.readers.columns.roles import BOOKKEEPING_NAME, VECTOR_NAME
 from composcope.readers.files.arrays import Arrays, Stored
 from composcope.readers.files.table import Column, Table
+from composcope.study.checks import dense
 from composcope.study.limits import require_at_most
 
 ATTRIBUTES_NAME = re.compile(r"attributes?|attrs?|labels?|concepts?")
@@ -79,6 +80,7 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
     if min(shape) < 1:
         raise InputError(f"{name} has shape {stored.shape}. Give one row for each entity.")
     matrix = stored.load() if axis < 0 else stored.load().take(position, axis)
+    matrix = matrix if as_attributes else dense(matrix)
 
     columns = {
         key: Column.of(stored.load().tolist())
@@ -89,12 +91,18 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
         if key not in matrices and stored.shape[:-1] == (shape[0],):
             require_at_most(name, stored.shape[1], contents.limits.attributes, "attribute columns")
             columns |= {f"attribute {j + 1}": Column.of(values) for j, values in enumerate(stored.load().T)}
+    notes += contents.notes
     table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, shape[0] + 1), limits=contents.limits)
     return ArrayParts(table, matrix, tuple(options), layer)
 
 
 def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
     name, arrays = contents.name, contents.arrays
+    if any(stored.kind == "c" for stored in arrays.values()):
+        raise InputError(
+            f"{name} holds complex numbers. Put the real and imaginary parts side by side: "
+            "numpy.hstack([vectors.real, vectors.imag])."
+        )
     shapes = {stored.shape for stored in arrays.values()}
     if len(shapes) == 1 and len(shape := next(iter(shapes))) in (1, 2):
         if as_attributes:

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from composcope.readers.columns.choices import Role
+from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Role
 from composcope.readers.files.labels import LIST, flag_values, label_key, label_separator, split_labels
 from composcope.readers.files.numbers import looks_like_vectors, share_of_numbers
 from composcope.readers.files.table import Column, Table, plain_name
@@ -14,13 +14,17 @@ from composcope.study.cells import is_missing
 ID_NAME = re.compile(r"_?(id|ids|uid|uuid|identifier|entity_?id)")
 ID_LIKE_NAME = re.compile(r"(word|token|term|name|entity|item|key|node|vocab|user|lemma)s?|.+[_.]ids?|id_.+")
 INDEX_NAME = re.compile(
-    r"unnamed:_\d+(\.\d+)?|index|idx|level_0|row|row_?(no|num|number|id|index)|#|no\.?|nr\.?|\.\.\.1"
+    r"unnamed:_\d+(\.\d+)?|_*(index(_level_0)?|idx|level_0|row|row_?(no|num|number|id|idx|index))_*"
+    r"|#|no\.?|nr\.?|\.\.\.1"
 )
 TEXT_NAME = re.compile(r"(.+_)?(text|sentence|utterance|phrase|document|content|caption|prompt|query)s?")
 REMARK_NAME = re.compile(r"(note|comment|remark|description|gloss|definition)s?")
 VECTOR_NAME = re.compile(r".*(embed|vector|^emb|^vec).*")
-CLASS_NAME = re.compile(r"(.+_)?(label|class|category|cluster|group|topic|type|code)s?")
-BOOKKEEPING_NAME = re.compile(r".*(mask|input_ids|token_type_ids|offset_mapping)|tokens")  # what tokenisers add
+CLASS_NAME = re.compile(r"(.+_)?(label|class|category|cluster|group|topic|type|code)s?(_?(ids?|idx|index))?")
+PROJECTION_NAME = re.compile(r"_*(.+_)?(projection|proj|umap|t_?sne|pca?|mds)_?([xyz]|\d)")
+BOOKKEEPING_NAME = re.compile(
+    r".*(mask|input_ids|token_type_ids|offset_mapping|neighbou?rs(\..*)?)|tokens"
+)  # what tools add
 NUMBERED = re.compile(r"(.*?)(\d{1,6})\]?")
 
 
@@ -57,6 +61,15 @@ def guess_roles(table: Table, known: dict[str, Role]) -> dict[str, Role]:
     return roles
 
 
+def projections(roles: dict[str, Role]) -> list[str]:
+    """The coordinates that a viewer adds beside a vector column. They are made from the vectors."""
+    numbers = {plain_name(heading): heading for heading, role in roles.items() if role == "number"}
+    found = [heading for name, heading in numbers.items() if PROJECTION_NAME.fullmatch(name)]
+    axes = [numbers[name] for name in "xyz" if name in numbers] if {"x", "y"} <= numbers.keys() else []
+    has_others = any(role in ATTRIBUTE_ROLES and heading not in found + axes for heading, role in roles.items())
+    return found + (axes if has_others else [])
+
+
 def attribute_role(column: Column) -> Role:
     """How to read a column that the user has named as an attribute."""
     if looks_like_vectors(column, is_named_so=False):
@@ -80,6 +93,8 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
     present = [value for value in values if value]
     if not present:
         return "ignore"
+    if column.is_level and all(map(str.isdecimal, present)):
+        return "index"
     if flag_values(values) is not None:
         return "flag"
     if ID_NAME.fullmatch(name):
@@ -87,20 +102,23 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
     rows = int(np.count_nonzero(codes != values.index(""))) if "" in values else len(codes)
     is_unique = len(present) >= 0.9 * rows and rows >= min(5, len(codes))
     is_id_like = column.is_named and bool(ID_LIKE_NAME.fullmatch(name) or re.search(r"[a-z]I[Dd]$", heading))
+    is_class = bool(CLASS_NAME.fullmatch(name)) and 2 * len(present) <= rows
 
     if share_of_numbers(present[:500]) > 0.9:
-        is_whole = is_unique and all(value.isdecimal() for value in present)
-        if is_whole and (not column.is_named or INDEX_NAME.fullmatch(name)):
+        are_counts = all(value.isdecimal() for value in present)
+        is_whole = is_unique and are_counts
+        if are_counts and (not column.is_named or (is_unique and INDEX_NAME.fullmatch(name))):
             has_header = any(other.is_named for other in table.columns.values())
-            if has_header or (is_first and _stands_apart(table)):
+            if has_header or (is_first and is_unique and _stands_apart(table)):
                 return "index" if has_header or counts_up(present) else "id"
         if is_whole and is_first and column.is_named and not is_id_like and counts_up(present):
             return "index"
+        if is_class and not has_fractions(column):
+            return "category"
         if is_id_like:
             return "id" if is_unique else "ignore"
         if _holds_quantities(column):
-            is_class = CLASS_NAME.fullmatch(name) and 2 * len(present) <= rows and not has_fractions(column)
-            return "category" if is_class else "number"
+            return "number"
     if TEXT_NAME.fullmatch(name) and (len(present) > 0.2 * rows or mean_words(present) >= 3):
         return "text"
     if is_id_like and is_unique:
@@ -113,7 +131,7 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
         return "text" if rows > 0.9 * len(codes) else "ignore"
     if is_unique and not column.is_categorical:
         return "id" if rows > 0.9 * len(codes) else "ignore"
-    return "ignore" if is_id_like and name.endswith(("id", "ids")) else "category"
+    return "ignore" if is_id_like and name.endswith(("id", "ids")) and not is_class else "category"
 
 
 def _holds_quantities(column: Column) -> bool:

@@ -10,7 +10,14 @@ from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, Role, names_words
 from composcope.readers.columns.layers import choose_layer, split_arrays
-from composcope.readers.columns.roles import VECTOR_NAME, attribute_role, dimension_families, guess_roles, has_fractions
+from composcope.readers.columns.roles import (
+    VECTOR_NAME,
+    attribute_role,
+    dimension_families,
+    guess_roles,
+    has_fractions,
+    projections,
+)
 from composcope.readers.files.arrays import Arrays
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.numbers import numbers_of, share_of_numbers, vector_tokens, vectors_of
@@ -98,7 +105,8 @@ def embedding_side(contents: Contents, choices: Choices, other: Side | None) -> 
     if isinstance(contents, WordVectors):
         if other is None:
             raise InputError(f"{contents.name} holds only vectors. Give a file of attributes as well.")
-        return _word_side(contents, _possible_ids(other))
+        may_go_in_order = contents.size == len(other.table)
+        return _word_side(contents, None if may_go_in_order else possible_ids(other))
     if isinstance(contents, Arrays):
         rows = None if other is None else len(other.table)
         found = split_arrays(contents, choices.layer, rows)
@@ -133,6 +141,7 @@ def attribute_side(contents: Contents, choices: Choices) -> Side:
     side = Side(table, roles, matrix)
     if side.having(*ATTRIBUTE_ROLES):  # then a vector beside them is the embedding, not a second one
         spare: dict[str, Role] = {heading: "ignore" for heading in side.having("vector") if heading not in chosen}
+        spare |= {heading: "ignore" for heading in projections(roles) if spare and heading not in chosen}
         side = replace(side, roles=roles | spare | _multi_hot(table, roles, chosen, has_dimensions=True))
     return _restricted(side, choices)
 
@@ -144,7 +153,8 @@ def _word_side(contents: WordVectors, wanted: Wanted) -> Side:
             f"{contents.name} has a vector for none of the ids in the attributes. Ids must match the words exactly, "
             "letter case included. Name the column of words as the id (--id)."
         )
-    return Side(Table.of(contents.name, ["word"], [words], limits=contents.source.limits), {"word": "id"}, matrix)
+    table = Table.of(contents.name, ["word"], [words], notes=contents.notes, limits=contents.limits)
+    return Side(table, {"word": "id"}, matrix)
 
 
 def _recorded_encoder(contents: Arrays) -> str | None:
@@ -152,7 +162,7 @@ def _recorded_encoder(contents: Arrays) -> str | None:
     return str(stored.load()) if stored is not None and stored.shape == () and stored.kind == "U" else None
 
 
-def _possible_ids(side: Side) -> set[str]:
+def possible_ids(side: Side) -> set[str]:
     headings = side.having("id", "text", "ignore") + ([] if side.having("id") else side.having("category", "index"))
     return {value for heading in headings for value in side.table.columns[heading].distinct[0]}
 
@@ -206,6 +216,8 @@ def _table_side(table: Table, choices: Choices, other: Side | None) -> Side:
     roles |= {heading: attribute_role(table.columns[heading]) for heading in in_families if heading not in in_layers}
     roles |= in_layers
     is_in_cells = layer is not None and not layer.endswith("*")
+    if layer is not None:
+        roles |= {heading: "ignore" for heading in projections(roles) if heading not in chosen}
     # Dimensions go last, in the order of their numbers, whatever the order of the columns.
     for heading in dimensions:
         del roles[heading]

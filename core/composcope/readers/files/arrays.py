@@ -9,10 +9,12 @@ from functools import partial
 from typing import IO, Any
 
 import numpy as np
+from scipy import sparse
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, import_extra
 from composcope.readers.files.source import Source
+from composcope.readers.files.table import tensor_values
 from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 SAFETENSORS_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "BOOL": "?"} | {
@@ -32,12 +34,22 @@ class Stored:
     def of(cls, values: Array) -> "Stored":
         return cls(values.shape, values.dtype.kind, lambda: values)
 
+    @classmethod
+    def of_sparse(cls, matrix: Any) -> "Stored":
+        def load() -> Any:
+            return sparse.csr_array(matrix)
+
+        if hasattr(matrix, "check_format"):  # SciPy trusts a file's indices unless it is asked
+            matrix.check_format(full_check=True)
+        return cls(matrix.shape, matrix.dtype.kind, load)
+
 
 @dataclass(frozen=True)
 class Arrays:
     name: str
     arrays: dict[str, Stored]
     limits: Limits = field(default_factory=Limits)
+    notes: tuple[str, ...] = ()
 
 
 def read_npy(source: Source) -> Arrays:
@@ -61,8 +73,11 @@ def read_npz(source: Source) -> Arrays:
             name = member.removesuffix(".npy")
             shape, _, dtype = _npy_header(source, archive.open(member), f"the array '{name}'")
             arrays[name] = Stored(shape, dtype.kind, partial(load, member))
-    if {"indptr", "indices", "format"} <= arrays.keys() or {"row", "col", "format"} <= arrays.keys():
-        raise InputError(f"{source.name} holds a sparse matrix. Save it dense: numpy.save(path, matrix.toarray()).")
+    if {"format", "shape", "data"} <= arrays.keys():
+        largest = max(math.prod(stored.shape) for stored in arrays.values())
+        require_at_most(source.name, largest, source.limits.values, "values")
+        with source.open(seekable=True) as stream:
+            return Arrays(source.name, {"": Stored.of_sparse(sparse.load_npz(stream))})
     if len(arrays) > 100:  # one vector for each name: opening the archive once for each would be slow
         with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
             flat = [name for name, stored in arrays.items() if len(stored.shape) == 1]
@@ -160,8 +175,3 @@ def _tensors(torch: Any, source: Source, content: Any, name: str) -> Iterator[tu
             yield name, Stored.of(np.stack([tensor_values(item.squeeze()) for item in content]))
         else:
             yield from _tensors(torch, source, dict(enumerate(content)), name)
-
-
-def tensor_values(tensor: Any) -> Array:
-    tensor = tensor.detach().cpu().to_dense()
-    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()

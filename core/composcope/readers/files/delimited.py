@@ -1,6 +1,5 @@
 """CSV, TSV and their dialects. Cells are kept as text, so that ids stay literal."""
 
-import codecs
 import csv
 import io
 import re
@@ -26,7 +25,7 @@ from composcope.readers.files.header import (
     usual_width,
 )
 from composcope.readers.files.numbers import share_of_numbers
-from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
+from composcope.readers.files.source import HEAD_BYTES, Source
 from composcope.readers.files.table import Column, Table
 from composcope.study.limits import LINE_BYTES
 
@@ -35,6 +34,8 @@ ONE_COLUMN = "\x1f"
 FAST_FROM_BYTES = 1 << 19
 FRACTION = re.compile(r"-?(?:0|\d(?=[.,]\d+[eE])|\d+(?![.,]\d{3}$))([.,])\d+(?:[eE][-+]?\d+)?")  # not 1,234
 SEPARATOR_LINE = re.compile(r'\A"?sep=(.)"?[^\S\r\n]*(?=[\r\n])', re.IGNORECASE)
+
+Records = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -61,32 +62,33 @@ class Dialect:
 
 def read_delimited(source: Source, *, has_header: bool | None, most_rows: int) -> Table:
     start = start_of(source)
-    declared = SEPARATOR_LINE.match(start)
-    start = SEPARATOR_LINE.sub("", start)
-    dialect = Dialect(declared[1] if declared else _guess_separator(start))
+    declared, has_colons = SEPARATOR_LINE.match(start), _has_double_colons(start)
+    start = start.replace("::", "\t") if has_colons else SEPARATOR_LINE.sub("", start)
+    dialect = Dialect(declared[1] if declared else "\t" if has_colons else _guess_separator(start))
     sample = dialect.sample(start)
-    data = unpack(source, usual_width(sample), most_rows)
-    if len(data) >= FAST_FROM_BYTES and not declared:
-        table = _read_regular(source, data, dialect, sample, has_header)
-        if table is not None:
-            return table
-    lines, rows = zip(*_all_records(source, SEPARATOR_LINE.sub("", decode(source, data)), dialect), strict=True)
-    return table_from_rows(source.name, rows, has_header, lines=lines, separator=dialect.separator)
+    data, notes = unpack(source, usual_width(sample), most_rows), source.start.notes
+    if source.start.encoding != "utf-8" or not data.isascii():  # spares a large file of numbers two copies
+        decoded = source.decode(data)
+        data, notes = decoded.text.encode(errors="replace"), decoded.notes
+    data = data.replace(b"::", b"\t") if has_colons else data
+    is_large = len(data) >= FAST_FROM_BYTES and not declared
+    table = _read_regular(source, data, dialect, sample, has_header) if is_large else None
+    if table is None:
+        lines, rows = zip(*_all_records(source, SEPARATOR_LINE.sub("", data.decode()), dialect), strict=True)
+        table = table_from_rows(source.name, rows, has_header, lines=lines, separator=dialect.separator)
+    return table.noting(*notes)
 
 
 def start_of(source: Source) -> str:
-    return decode(source, source.head[: _whole_lines(source.head)], errors="ignore")
+    """The whole lines of the head."""
+    text = source.start.text
+    return text if len(source.head) < HEAD_BYTES else text[: text.rfind("\n") + 1] or text
 
 
-def _whole_lines(head: bytes) -> int:
-    return len(head) if len(head) < HEAD_BYTES else head.rfind(b"\n") + 1 or len(head)
-
-
-def decode(source: Source, data: bytes, errors: str = "strict") -> str:
-    try:
-        return legacy_text(data) if source.encoding == "utf-8-sig" else data.decode(source.encoding, errors)
-    except UnicodeDecodeError as error:
-        raise source.damaged(f"it is not valid {source.encoding} at byte {error.start:,}") from error
+def _has_double_colons(text: str) -> bool:
+    """As MovieLens separates its cells."""
+    lines = [line for line in text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
+    return "\t" not in text and all(re.match(r"[^,;|]*::", line) for line in lines)
 
 
 def _guess_separator(text: str) -> str:
@@ -147,8 +149,8 @@ def unpack(source: Source, width: int, most_rows: int) -> bytes:
     return whole.getvalue()
 
 
-def _all_records(source: Source, text: str, dialect: Dialect) -> list[tuple[int, list[str]]]:
-    records: list[tuple[int, list[str]]] = []
+def _all_records(source: Source, text: str, dialect: Dialect) -> Records:
+    records: Records = []
     try:
         records.extend(dialect.records(text, strict=True))
     except csv.Error as error:
@@ -162,7 +164,18 @@ def _all_records(source: Source, text: str, dialect: Dialect) -> list[tuple[int,
             f"{source.name}, line {line:,} or just below, has a quotation mark that is not closed or doubled "
             f'({error}). Write a quotation mark inside a cell as "".'
         ) from error
+    if dialect.separator in ("\t", ONE_COLUMN) and '"' in text:
+        bare = list(Dialect(dialect.separator, is_quoted=False).records(text))
+        return bare if _swallows_cells(records, bare) else records
     return records or [(1, [])]
+
+
+def _swallows_cells(quoted: Records, bare: Records) -> bool:
+    """Whether quotation marks are tokens, as in a treebank, so that a pair of them hides what lies between."""
+    width = usual_width([row for _, row in bare])
+    if width == 1:
+        return any(cell.startswith(("\n", "\r")) for _, row in quoted for cell in row)
+    return sum(len(row) == width for _, row in bare) > sum(len(row) == width for _, row in quoted)
 
 
 def _read_regular(
@@ -173,15 +186,13 @@ def _read_regular(
     quotes = data.count(b'"') if b'"' in data else 0
     if quotes % 2 or dialect.separator in (" ", ONE_COLUMN) or (quotes and dialect.separator == "\t"):
         return None
-    if source.encoding != "utf-8-sig" or not data.isascii():
-        data = decode(source, data).encode()
     names = [str(position) for position in range(len(header.headings))]
     mark, measured = _measured_columns(header, sample)
     as_text = dict.fromkeys(names, pa.string())
     for types in (as_text | {names[position]: pa.float64() for position in measured}, as_text):
         with suppress(pa.ArrowInvalid):
             parsed = pyarrow.csv.read_csv(
-                pa.BufferReader(data.removeprefix(codecs.BOM_UTF8)),
+                pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(column_names=names, skip_rows=header.first_data_row, block_size=1 << 22),
                 pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=bool(quotes)),
                 pyarrow.csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=[]),

@@ -8,11 +8,15 @@ from composcope.errors import InputError, name_some
 from composcope.readers.files.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
 from composcope.readers.files.delimited import read_delimited
 from composcope.readers.files.lines import holds_lines, read_lines
+from composcope.readers.files.mappings import with_mappings_spread
+from composcope.readers.files.matlab import read_matlab
+from composcope.readers.files.records import read_json
 from composcope.readers.files.saved import MANIFEST
 from composcope.readers.files.source import Source
-from composcope.readers.files.structured import read_json, read_parquet, read_workbook
+from composcope.readers.files.structured import read_arrow, read_parquet
 from composcope.readers.files.table import Table
 from composcope.readers.files.word_vectors import WordVectors, recognise_word_vectors
+from composcope.readers.files.workbooks import read_workbook
 from composcope.study.limits import require_at_most
 
 Contents = Table | Arrays | WordVectors
@@ -29,7 +33,18 @@ REFUSED_BYTES = {
     ),
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx, with no password",
     rb"\x89HDF": "an HDF5 file. Export the array with numpy.save",
-    rb"ARROW1|\xff{4}.{2}\0\0\x10\0\0\0": "an Arrow file. Save it as Parquet, with to_parquet",
+    rb"MATLAB 7\.3": "a MATLAB 7.3 file, which is HDF5. In MATLAB, save it again with the option -v7",
+    rb"I[xwHBNR][A-Za-z2]{2}..\0\0.{4}\0{4}": (
+        "a FAISS index. Export its vectors with numpy.save(path, index.reconstruct_n(0, index.ntotal))"
+    ),
+    rb"SQLite format 3\0": "an SQLite database. Export the table as CSV; from Chroma, save what get() gives as JSON",
+    rb".{8}DUCK.\0": "a DuckDB database. Export the table as Parquet",
+    rb"FEA1\0|ORC\n|Obj\x01": "a Feather 1, ORC or Avro table. Save it as Parquet",
+    rb"<stata_dta>|\$FL[23]@": "a Stata or SPSS table. Export it as CSV",
+    rb"GGUF.\0": "a GGUF model. Serve it and name the service as the encoder, or export vectors with numpy.save",
+    rb"\x28\xb5\x2f\xfd|\x04\x22\x4d\x18|7z\xbc\xaf|Rar!\x1a": (
+        "packed with Zstandard, LZ4, 7-Zip or RAR. Unpack it, and give the file inside"
+    ),
     rb"(RDX\d\n)?X\n\0\0\0": "one of R's own files. Export the table with write.csv",
     rb"%PDF": "a PDF document. Give the data as CSV or .npy",
     rb".{257}ustar": "a tar archive. Unpack it, and give the file inside",
@@ -52,7 +67,9 @@ def open_contents(
     may_be_lines: bool = False,
 ) -> Contents:
     contents = _parsed(source, sheet, has_header, most_rows or source.limits.entities, may_be_lines)
-    return contents if isinstance(contents, WordVectors) else replace(contents, limits=source.limits)
+    if isinstance(contents, Table):
+        return with_mappings_spread(replace(contents, limits=source.limits))
+    return replace(contents, limits=source.limits)
 
 
 def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_rows: int, may_be_lines: bool) -> Contents:
@@ -61,13 +78,17 @@ def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_row
         return read_npy(source)
     if head.startswith(b"PAR1") and b"\0" in head:
         return read_parquet(source, most_rows=most_rows)
+    if re.match(rb"ARROW1\0|\xff{4}.{2}\0\0\x10\0\0\0", head, re.DOTALL):
+        return read_arrow(source, most_rows=most_rows)
+    if head.startswith(b"MATLAB 5.0 MAT-file"):
+        return read_matlab(source)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _open_archive(source, sheet, has_header, most_rows)
     if head[8:9] == b"{" and 2 <= int.from_bytes(head[:8], "little") <= 100_000_000:
         return read_safetensors(source)
     if re.match(OLD_TORCH_MAGIC, head, re.DOTALL):
         return read_torch(source)
-    text = head[:4096].decode(source.encoding, errors="ignore")
+    text = source.start.text[:4096]
     reasons = [reason for magic, reason in REFUSED_BYTES.items() if re.match(magic, head, re.DOTALL)]
     reasons += [reason for start, reason in REFUSED_TEXT.items() if re.match(start, text, re.IGNORECASE)]
     if reasons:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import digits
 
 import numpy as np
 
 from composcope.errors import InputError
-from composcope.readers.files.labels import label_key
+from composcope.readers.files.labels import label_key, label_separator, split_labels
 from composcope.readers.files.numbers import share_of_numbers, vector_tokens
 from composcope.readers.files.table import Table, cell_text
 from composcope.study.cells import is_missing, is_number
@@ -85,9 +86,22 @@ def is_data(first: Row, body: Sequence[Row]) -> bool:
             # A header repeated by joining files recurs as a whole row, which data seldom does.
             others = [row for row in body if len(first) == 1 or list(row) != list(first)]
             votes.append(any(position < len(row) and label_key(row[position]) == label_key(cell) for row in others))
+        elif _is_of_a_kind(cell, below):
+            votes.append(True)
     if len(numbered) > 1 and counts_up and len(numbered) == sum(map(is_number, first)):
         return False
     return bool(votes) and sum(votes) > 0.5 * len(votes)
+
+
+def _is_of_a_kind(cell: str, below: list[str]) -> bool:
+    """Among cells that seldom repeat: a list of the same labels, a name such as w0 above w1, or one more sentence."""
+    separator = label_separator(below)
+    labels = split_labels(cell, separator)
+    if len(labels) > 1 and {label for each in below for label in split_labels(each, separator)} & set(labels):
+        return True
+    if (stem := cell.rstrip(digits)) != cell and all(each.rstrip(digits) == stem for each in below):
+        return True
+    return len(cell.split()) >= 5 and 2 * sum(len(each.split()) >= 4 for each in below) > len(below)
 
 
 def table_from_rows(

@@ -9,6 +9,7 @@ TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", 
 FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
 LETTER_PAIRS = (("y", "n"), ("t", "f"), ("x", ""))
 FLAG_WORDS = TRUE.union(FALSE, *LETTER_PAIRS)
+PLUS = re.compile(r"(?<=[^\s+\0])\+(?=[^\s+\0])")  # not that of C++ or 65+
 ABSENT = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>", "character(0)"}
 LIST = re.compile(r"(?:array\(|set\(|c(?=\())?[\[({](.*)[\])}](?:,\s*dtype=.*\))?|set\(\)", re.S)
 QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\""""
@@ -31,16 +32,27 @@ def flag_values(values: Sequence[str]) -> dict[str, bool | None] | None:
 
 
 def label_separator(values: Iterable[str]) -> str:
-    joined = "\0".join(values)
-    return next((mark for mark in "|;\n," if mark in joined), "")
+    cells = list(values)
+    joined = "\0".join(cells)
+    return next((mark for mark in "|;\n," if mark in joined), "+" if PLUS.search(joined) and _are_sets(cells) else "")
+
+
+def _are_sets(cells: list[str]) -> bool:
+    """Where N+N, or both A+N and N+A occur, order is part of the label."""
+    parts = [PLUS.split(cell) for cell in set(cells)]
+    return all(len(set(each)) == len(each) for each in parts) and len(set(map(frozenset, parts))) == len(parts)
 
 
 def split_labels(cell: str, separator: str) -> list[str]:
     """The labels of one cell. List text is matched, never evaluated."""
-    if cell.endswith(("]", ")", "}")) and (listed := LIST.fullmatch(cell)) and _is_list(cell):
-        parts = [_unescape(a or b) or c for a, b, c in LIST_ITEM.findall(listed[1] or "")]
+    if re.fullmatch(r"\[[\d\s]*\]", cell):  # class numbers, as NumPy prints them
+        parts = cell[1:-1].split()
+    elif cell.endswith(("]", ")", "}")) and (listed := LIST.fullmatch(cell)) and _is_list(cell):
+        parts = [unescape(a or b) or c for a, b, c in LIST_ITEM.findall(listed[1] or "")]
     elif separator in ("|", ";", "\n"):
         parts = re.split(r"[|;\n]", cell)
+    elif separator == "+":
+        parts = PLUS.split(cell)
     else:
         parts = cell.split(separator) if separator else [cell]
     return [label for part in parts if (label := part.strip())]
@@ -51,7 +63,7 @@ def _is_list(cell: str) -> bool:
     return not cell.startswith("(") or cell == "()" or cell[1] in "'\""
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     return re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", lambda found: found[2] or _character(found[1]), text)
 
 

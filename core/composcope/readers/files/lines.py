@@ -2,7 +2,7 @@
 
 import re
 
-from composcope.readers.files.delimited import Dialect, decode, start_of, unpack
+from composcope.readers.files.delimited import Dialect, start_of, unpack
 from composcope.readers.files.header import filled, usual_width
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table, cell_text
@@ -30,7 +30,8 @@ def holds_lines(source: Source) -> bool:
 
 
 def read_lines(source: Source, most_rows: int) -> Table:
-    return lines_table(source.name, decode(source, unpack(source, 1, most_rows)))
+    decoded = source.decode(unpack(source, 1, most_rows))
+    return lines_table(source.name, decoded.text).noting(*decoded.notes)
 
 
 def lines_table(name: str, text: str) -> Table:

@@ -1,13 +1,13 @@
 """A user's file, on disk or uploaded, compressed or not."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
 import os
 import re
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -17,16 +17,13 @@ from typing import IO, Any
 
 from composcope.errors import InputError
 from composcope.paths import expanded
+from composcope.readers.files.decoding import Decoded, decode
 from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 HEAD_BYTES = 1 << 20
 PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+PARTS_OF_FORMATS = (".npy", ".xml", "composcope.json")  # an archive of these is a file in its own right
+CLUTTER = re.compile(r"__MACOSX/.*|.*/|(.*/)?\.DS_Store")
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Source:
     name: str
     content: Path | bytes
     limits: Limits = field(default_factory=Limits)
+    encoding: str | None = None  # as the user names it
 
     @classmethod
     def at(cls, location: str | os.PathLike[str]) -> "Source":
@@ -54,16 +52,14 @@ class Source:
             return stream.read(HEAD_BYTES)
 
     @cached_property
-    def encoding(self) -> str:
-        """Judged from the start of the file. Text that is not valid UTF-8 later falls back to Windows-1252."""
-        for mark, encoding in BYTE_ORDER_MARKS.items():
-            if self.head.startswith(mark):
-                return encoding
-        start = self.head[:400]
-        for encoding, high, low in (("utf-16-le", start[1::2], start[::2]), ("utf-16-be", start[::2], start[1::2])):
-            if high.count(0) > 0.8 * len(high) and 0 not in low:
-                return encoding
-        return "utf-8-sig"
+    def start(self) -> Decoded:
+        """The head as text, by which a format is recognised."""
+        ends = range(len(self.head), 0, -4) if len(self.head) == HEAD_BYTES else ()
+        between_characters = next((end for end in ends if self.head[end - 1] < 0x80), len(self.head))
+        return decode(self.name, self.head[:between_characters], self.encoding, errors="replace")
+
+    def decode(self, data: bytes) -> Decoded:
+        return decode(self.name, data, self.encoding)
 
     @contextmanager
     def open(self, *, seekable: bool = False) -> Iterator[IO[bytes]]:
@@ -73,15 +69,12 @@ class Source:
                 stream: IO[bytes] = stack.enter_context(
                     self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
                 )
-                start = stream.read(10)
-                stream.seek(0)
-                if unpack := next((opener for magic, opener in PACKINGS.items() if re.match(magic, start)), None):
-                    stream = stack.enter_context(unpack(stream))
+                if (packed := _unpacked(stream, stack)) is not None:
+                    stream = packed
                     if seekable:
-                        copy = stack.enter_context(tempfile.SpooledTemporaryFile(1 << 26))
-                        copy.writelines(self.chunks(stream))
-                        copy.seek(0)
-                        stream = copy
+                        stream = stack.enter_context(tempfile.SpooledTemporaryFile(1 << 26))
+                        stream.writelines(self.chunks(packed))
+                        stream.seek(0)
                 yield stream
         except InputError:
             raise
@@ -109,9 +102,14 @@ class Source:
         return InputError(f"{self.name} is damaged or cut short: {fault}. Save or download it again.")
 
 
-def legacy_text(data: bytes) -> str:
-    """UTF-8 if it is valid, else Windows-1252."""
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+def _unpacked(stream: IO[bytes], stack: ExitStack) -> IO[bytes] | None:
+    """What a compressed file or a zip of one file holds. None for any other."""
+    start = stream.read(10)
+    if start.startswith(b"PK\x03\x04"):
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        members = [name for name in archive.namelist() if not CLUTTER.fullmatch(name)]
+        if len(members) == 1 and not members[0].endswith(PARTS_OF_FORMATS):
+            return stack.enter_context(archive.open(members[0]))
+    stream.seek(0)
+    unpack = next((opener for magic, opener in PACKINGS.items() if re.match(magic, start)), None)
+    return None if unpack is None else stack.enter_context(unpack(stream))

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +19,10 @@ def cell_text(value: object) -> str:
     """A cell as a person would type it: 7 and not 7.0, nothing for a missing value, no stray spaces."""
     if isinstance(value, str):
         return value.strip() if value.isascii() else _clean(value)
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, np.generic | np.ndarray) or is_tensor(value):
         return cell_text(value.tolist())
+    if isinstance(value, dict):
+        return json.dumps({cell_text(key): each for key, each in value.items()}, ensure_ascii=False, default=cell_text)
     if isinstance(value, bytes):
         return cell_text(value.decode(errors="replace"))
     if isinstance(value, float):
@@ -29,6 +31,15 @@ def cell_text(value: object) -> str:
         items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
         return json.dumps(list(items), ensure_ascii=False, default=cell_text)
     return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def is_tensor(value: object) -> TypeGuard[Any]:
+    return hasattr(type(value), "requires_grad")
+
+
+def tensor_values(tensor: Any) -> Array:
+    tensor = tensor.detach().cpu().to_dense()
+    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
 
 
 def _clean(text: str) -> str:
@@ -46,10 +57,13 @@ class Column:
     cells: Any  # an Arrow array of text, numbers or lists of numbers
     is_named: bool = True
     is_categorical: bool = False  # declared so by its source
+    is_level: bool = False  # of a MultiIndex
 
     @classmethod
     def of(cls, values: Any, *, is_named: bool = True) -> "Column":
         """Keep numbers and vectors as they are. Anything else becomes text."""
+        if is_tensor(next(iter(values), None)):
+            values = [tensor_values(each).squeeze()[()] if is_tensor(each) else each for each in values]
         try:
             cells = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):

@@ -8,17 +8,17 @@ import re
 import struct
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
-from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
+from composcope.readers.files.source import HEAD_BYTES, Source
 from composcope.readers.files.table import cell_text
 from composcope.study.cells import PLAIN
-from composcope.study.limits import LINE_BYTES
+from composcope.study.limits import LINE_BYTES, Limits
 
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 COUNT_LINE = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,9})[ \t\r]*\n", re.ASCII)
@@ -30,44 +30,50 @@ Entries = Iterator[tuple[str, Array]]
 
 @dataclass(frozen=True)
 class WordVectors:
-    source: Source
-    entries: Callable[[Source, IO[bytes], Wanted], Entries]
+    name: str
+    entries: Callable[[Wanted], Entries]
+    limits: Limits = field(default_factory=Limits)
+    notes: tuple[str, ...] = ()
+    size: int | None = None  # known for those that are in memory
 
-    @property
-    def name(self) -> str:
-        return self.source.name
+    @classmethod
+    def of(cls, source: Source, parse: Callable[[Source, IO[bytes], Wanted], Entries], *notes: str) -> "WordVectors":
+        def entries(wanted: Wanted) -> Entries:
+            with source.open() as stream:
+                yield from parse(source, stream, wanted)
+
+        return cls(source.name, entries, source.limits, notes)
 
     def read(self, wanted: Wanted) -> tuple[list[str], Array]:
         words, vectors = [], []
-        with self.source.open() as stream:
-            for word, vector in self.entries(self.source, stream, wanted):
-                words.append(word)
-                vectors.append(vector)
-                self.source.limits.require_matrix_fits(self.name, len(words), len(vector), so_far=True)
+        for word, vector in self.entries(wanted):
+            words.append(word)
+            vectors.append(vector)
+            self.limits.require_matrix_fits(self.name, len(words), len(vector), so_far=True)
         # Large vocabularies hold a word again with an invisible character. The plain one is meant.
         spelled = set(words)
         kept = [i for i, word in enumerate(words) if word == cell_text(word) or cell_text(word) not in spelled]
         return [words[i] for i in kept], np.stack([vectors[i] for i in kept]) if kept else np.empty((0, 0))
 
 
-def _is_wanted(word: str, wanted: Wanted) -> bool:
+def is_wanted(word: str, wanted: Wanted) -> bool:
     return bool(tidy := cell_text(word)) and (wanted is None or tidy in wanted)
 
 
 def recognise_word_vectors(source: Source) -> WordVectors | None:
     if source.head.startswith(FASTTEXT_MAGIC):
-        return WordVectors(source, _fasttext_entries)
+        return WordVectors.of(source, _fasttext_entries)
     if _text_layout(source) is not None:
-        return WordVectors(source, _text_entries)
+        return WordVectors.of(source, _text_entries, *source.start.notes)
     counts = COUNT_LINE.match(source.head[:40].decode("latin-1"))
     if counts and re.search(rb"[\x00-\x08\x0e-\x1f\x80-\xff]", source.head[:4096]):
-        return WordVectors(source, _binary_entries)
+        return WordVectors.of(source, _binary_entries)
     return None
 
 
 def _text_layout(source: Source) -> tuple[int | None, int] | None:
     """The declared number of words, if any, and the dimensions. None if this is not word-vector text."""
-    text = source.head.decode(source.encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    text = source.start.text.replace("\r\n", "\n").replace("\r", "\n")
     counts = COUNT_LINE.match(text)
     lines = [line.rstrip(" \t") for line in text[counts.end() if counts else 0 :].split("\n", 60)]
     lines = [line for line in (lines[:-1] if len(lines) > 60 or len(source.head) == HEAD_BYTES else lines) if line]
@@ -81,6 +87,7 @@ def _text_layout(source: Source) -> tuple[int | None, int] | None:
     has_words = 2 * sum(bool(row[0]) and not PLAIN.fullmatch(row[0]) for row in rows) > len(rows)
     is_header = rows[0][-width:] in ([str(i + first) for i in range(width)] for first in (0, 1))
     is_table = is_header or lines[0].count("\t") > 1 or all(re.search("[,;]", row[0]) for row in rows)
+    is_table |= all(re.match(r'".+" ', line) for line in lines)  # R quotes its row names
     return (None, width) if has_words and width > 1 and not is_table else None
 
 
@@ -92,8 +99,7 @@ def _trailing_numbers(row: list[str]) -> int:
 def _text_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
     declared, width = _text_layout(source) or (None, 0)
     source.limits.require_matrix_fits(source.name, 0, width)
-    errors = "surrogateescape" if source.encoding == "utf-8-sig" else "replace"
-    text = io.TextIOWrapper(stream, source.encoding, errors=errors)
+    text = io.TextIOWrapper(stream, source.start.encoding, errors="replace")  # the original tool cuts words at a byte
     seen = -1 if declared is not None else 0
     for number, line in enumerate(iter(lambda: text.readline(LINE_BYTES), ""), start=1):
         if not (line := line.replace("\t", " ").rstrip(" \n")):
@@ -112,8 +118,7 @@ def _text_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
                     f"{source.name}, line {number:,} ('{cell_text(parts[0])[:40]}'), has {len(parts) - 1:,} numbers "
                     f"where {width:,} are expected. Correct the line, or download the file again."
                 )
-        word = word if word.isascii() else legacy_text(word.encode(errors="surrogateescape"))
-        if _is_wanted(word, wanted):
+        if is_wanted(word, wanted):
             try:
                 yield word, np.array(numbers.replace(",", ".").split(" "), dtype=np.float64)
             except ValueError as error:
@@ -169,7 +174,7 @@ def _binary_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entrie
         # The original tool cuts long words at a byte, sometimes inside a character.
         word = buffer.until(b" ").lstrip(b"\n").decode(errors="replace")
         vector = buffer.take(4 * width)
-        if _is_wanted(word, wanted):
+        if is_wanted(word, wanted):
             yield word, np.frombuffer(vector, "<f4")
     if buffer.rest().strip():
         raise source.damaged(f"it goes on after the {count:,} float32 vectors that its first line promises")
@@ -191,7 +196,7 @@ def _fasttext_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entr
     for row in range(entries):
         raw = buffer.until(b"\0").decode(errors="replace")
         buffer.take(9)
-        if row < words and _is_wanted(raw, wanted):
+        if row < words and is_wanted(raw, wanted):
             ngrams = ft_ngram_hashes(raw, shortest, longest, buckets) if has_ngrams and raw != "</s>" else []
             for needed in (row, *(words + bucket for bucket in ngrams)):
                 users.setdefault(needed, []).append(len(kept))

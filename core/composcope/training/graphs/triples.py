@@ -51,12 +51,7 @@ def graph_of(table: Table, layout: Layout) -> Graph:
 
 def open_triples(source: Source, columns: Sequence[str] | None = None, *, has_header: bool | None = None) -> Table:
     """`columns` are those that will be asked for, which show a header for what it is."""
-    if b"::" in source.head.partition(b"\n")[0] and b"\t" not in source.head:  # as MovieLens writes it
-        with source.open() as stream:
-            source = replace(source, content=b"".join(source.chunks(stream)).replace(b"::", b"\t"))
-    words = [
-        plain_name(word) for word in re.split(r'[\s,;|"]+', source.head[:300].decode(source.encoding, "ignore"))[:8]
-    ]
+    words = [plain_name(word) for word in re.split(r'(?:[\s,;|"]|::)+', source.start.text[:300])[:8]]
     named = {plain_name(name) for name in columns or () if not name.isdecimal()}
     if has_header is None and (
         any(word in named for word in words)

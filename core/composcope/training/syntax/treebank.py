@@ -5,7 +5,8 @@ import zipfile
 from composcope.datasets.public import obtain
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
-from composcope.readers.files.source import Source, legacy_text
+from composcope.readers.files.decoding import decode
+from composcope.readers.files.source import Source
 from composcope.training.syntax.trees import Tree, parse_trees
 
 
@@ -15,4 +16,4 @@ def treebank(*, download: bool, progress: Progress = silent) -> list[Tree]:
         texts = {name: archive.read(name) for name in sorted(archive.namelist()) if name.endswith(".mrg")}
     if not texts:
         raise InputError(f"{path} holds no .mrg files. Delete it, and download it again.")
-    return [tree for name, data in texts.items() for tree in parse_trees(legacy_text(data), name)]
+    return [tree for name, data in texts.items() for tree in parse_trees(decode(name, data).text, name)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from composcope.errors import InputError
-from composcope.readers.files.source import Source, legacy_text
+from composcope.readers.files.source import Source
 from composcope.study.limits import require_at_most
 
 MOST_DEPTH = 100
@@ -77,8 +77,7 @@ def read_trees(source: Source) -> list[Tree]:
     with source.open() as stream:
         data = stream.read(MOST_BYTES + 1)
         require_at_most(source.name, len(data), MOST_BYTES, "bytes", so_far=True)
-        text = legacy_text(data) if source.encoding == "utf-8-sig" else data.decode(source.encoding)
-    return parse_trees(text, source.name)
+    return parse_trees(source.decode(data).text, source.name)
 
 
 def parse_trees(text: str, name: str = "The text") -> list[Tree]:

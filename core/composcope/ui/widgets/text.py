@@ -5,7 +5,7 @@ from html import escape
 
 import streamlit as st
 
-from composcope.errors import without_flags
+from composcope.errors import abridged, without_flags
 from composcope.evaluation.verdict import Finding
 from composcope.figures import style
 from composcope.serving.policy import policy
@@ -20,7 +20,7 @@ def literal(text: object) -> str:
 
 def message(said: object) -> str:
     """An error, a note or a warning as Markdown, without its hints for the command line."""
-    return literal(without_flags(said))
+    return literal(without_flags(abridged(str(said))))
 
 
 def answer(sentence: str) -> None:

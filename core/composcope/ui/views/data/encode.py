@@ -93,7 +93,7 @@ def _read_file(
     choices = replace(upload.reading_options(token), parts=parts, sheet=state.get(f"sheet:{token}"))
     pickers = below_file.container(horizontal=True)
     try:
-        opening = token, choices.header, choices.parts, choices.sheet
+        opening = token, choices.header, choices.encoding, choices.parts, choices.sheet
         contents = forms.remembered("texts_opened", opening, lambda: open_attributes(source, choices))
         side = forms.remembered("texts_guessed", opening, lambda: attribute_side(contents, choices))
         state[f"sheets:{token}"] = side.table.parts, side.table.part

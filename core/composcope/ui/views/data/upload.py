@@ -34,6 +34,7 @@ PARTS_HELP = (
     "may be plain sentences, one to a line."
 )
 PART_COLUMNS_HELP = "Such as the two halves of a compound. Each part is given its own vector, and is an attribute."
+ENCODINGS = ("cp1250", "cp1251", "cp1252", "cp1253", "cp1256", "shift_jis", "gb18030", "big5", "euc_kr", "utf-16")
 AUTOMATIC = {"Automatic": None, "Yes": True, "No": False}
 
 
@@ -42,12 +43,14 @@ def upload_embeddings() -> None:
     outcome = st.container()  # above the details, so that it shows without scrolling
     try:
         with left:
-            hint = ".npy, .npz, safetensors, .pt, CSV, TSV, Parquet, JSON Lines, xlsx, word2vec, GloVe or fastText."
+            hint = (
+                ".npy, .npz, safetensors, .pt, CSV, TSV, Parquet, Arrow, JSON, xlsx, .mat, word2vec, GloVe or fastText."
+            )
             first, first_token = file_input(
                 "Embeddings, one table with everything, or a saved study", hint, key="embeddings"
             )
         with right:
-            second, second_token = file_input("Attributes", "CSV, TSV, xlsx, Parquet or JSON Lines.", key="attributes")
+            second, second_token = file_input("Attributes", "CSV, TSV, xlsx, Parquet, Arrow or JSON.", key="attributes")
         if first is None or (second is None and second_token):  # a mistyped path has its error already
             _offer_templates()
             return
@@ -98,8 +101,20 @@ def reading_options(token: str) -> Choices:
         long_form = st.selectbox("One row for each label", list(AUTOMATIC), **kept(f"long:{token}"))
         pairing = st.selectbox("Pair rows", ["By id, if both have one", "By position"], **kept(f"pairing:{token}"))
         bins = st.number_input("Bins", 2, 100, 4, **kept(f"bins:{token}"))
+        encoding = st.selectbox(
+            "Encoding, if not UTF-8",
+            ENCODINGS,
+            None,
+            placeholder="Automatic",
+            accept_new_options=True,
+            **kept(f"encoding:{token}"),
+        )
     return Choices(
-        header=AUTOMATIC[header], long_form=AUTOMATIC[long_form], by_position=pairing == "By position", bins=bins
+        header=AUTOMATIC[header],
+        long_form=AUTOMATIC[long_form],
+        by_position=pairing == "By position",
+        bins=bins,
+        encoding=encoding,
     )
 
 
@@ -188,7 +203,8 @@ def _read(first: Source, second: Source | None, first_token: str, second_token: 
     choices = replace(reading_options("upload:" + (second_token or first_token)), layer=layer, sheet=sheet)
     pickers = st.container(horizontal=True)
     try:
-        opened = remembered("opened", (token, layer, sheet, choices.header), lambda: open_files(first, second, choices))
+        opening = token, layer, sheet, choices.header, choices.encoding
+        opened = remembered("opened", opening, lambda: open_files(first, second, choices))
         if second is None and isinstance(opened[0], WordVectors):
             return None
         word_vectors = opened[0] if isinstance(opened[0], WordVectors) else None

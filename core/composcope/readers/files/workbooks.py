@@ -1,0 +1,116 @@
+"""Excel workbooks, as they look on the screen."""
+
+import datetime
+import warnings
+from dataclasses import dataclass, field, replace
+from string import ascii_uppercase
+from typing import Any
+from xml.etree.ElementTree import iterparse
+
+from composcope.errors import InputError, name_some
+from composcope.readers.files.header import filled, find_header, table_from_rows
+from composcope.readers.files.source import Source
+from composcope.readers.files.table import Table, cell_text
+
+Rows = dict[int, list[str]]  # the filled ones, by their numbers
+
+
+@dataclass
+class Markup:
+    """What openpyxl passes over when it streams a sheet's values."""
+
+    merged: list[Any] = field(default_factory=list)
+    formulas: dict[str, str | None] = field(default_factory=dict)  # each cell's stored value
+
+
+def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None, most_rows: int) -> Table:
+    import openpyxl
+
+    with source.open(seekable=True) as stream, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        sheets = {page.title: page for page in book.worksheets if page.sheet_state == "visible"}
+        if sheet is not None and sheet not in sheets:
+            raise InputError(f"{source.name} has no sheet '{sheet}'. Choose from {name_some(sheets, 20)}.")
+        wanted = sheets if sheet is None else [sheet]
+        grids = {title: _rows(source, sheets[title], most_rows) for title in wanted}
+        # Cover sheets and notes are short; of sheets about as long as the longest, the first is taken.
+        longest = max(map(len, grids.values()), default=0)
+        if not longest:
+            raise InputError(f"{source.name} has no rows of data. Give one row for each entity.")
+        title = next(title for title, rows in grids.items() if 2 * len(rows) > longest)
+        rows, markup = grids[title], _markup(sheets[title])
+    _unmerge(source.name, rows, markup.merged, has_header)
+    table = table_from_rows(source.name, list(rows.values()), has_header, numbers=list(rows))
+    table = replace(_with_formulas_checked(table, markup.formulas), parts=tuple(sheets), part=title)
+    if others := [other for other, rows in grids.items() if rows and other != title]:
+        return table.noting(f"{source.name}: read the sheet '{title}', and not {name_some(others)}.")
+    return table
+
+
+def _rows(source: Source, sheet: Any, most_rows: int) -> Rows:
+    sheet.reset_dimensions()  # some programs declare a wrong size
+    rows: Rows = {}
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
+        row = [_shown(cell) for cell in cells]
+        if any(row):
+            rows[number] = row
+            source.limits.require_table_fits(source.name, len(rows) - 1, len(row), most_rows, so_far=True)
+    width = max(map(len, rows.values()), default=0)
+    return {number: row + [""] * (width - len(row)) for number, row in rows.items()}
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if type(value) is int and set(cell.number_format) == {"0"}:
+        return str(value).zfill(len(cell.number_format))  # shown as 007
+    return cell_text(value)
+
+
+def _markup(sheet: Any) -> Markup:
+    """openpyxl's other mode has both, but builds every cell in memory, beyond the reach of the limits."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    found = Markup()
+    with sheet._get_source() as xml:
+        for _, element in iterparse(xml):
+            if element.tag.endswith("}mergeCell"):
+                found.merged.append(CellRange(element.get("ref")))
+            elif element.tag.endswith("}row"):
+                for cell in element.iterfind("{*}c[{*}f]"):
+                    is_text = cell.get("t") == "str"  # which may rightly be empty
+                    found.formulas[cell.get("r", "")] = cell.findtext("{*}v") or ("" if is_text else None)
+                element.clear()
+    return found
+
+
+def _unmerge(name: str, rows: Rows, merged: list[Any], has_header: bool | None) -> None:
+    """A merged value belongs to all its rows. It belongs to all its columns too, unless it is a title."""
+    if not merged:
+        return
+    last, width = max(rows), len(next(iter(rows.values())))
+    spans = [
+        (area, rows[area.min_row][area.min_col - 1], range(area.min_row, min(area.max_row, last) + 1))
+        for area in merged
+        if area.min_row in rows and area.min_col <= width
+    ]
+    for area, value, numbers in spans:
+        for number in filter(rows.__contains__, numbers):
+            rows[number][area.min_col - 1] = value
+    body = set(list(rows)[find_header(name, list(rows.values()), has_header).first_data_row :])
+    for area, value, numbers in spans:
+        for number in (each for each in numbers if each in body and filled(rows[each]) > 1):
+            rows[number][area.min_col : area.max_col] = [value] * (min(area.max_col, width) - area.min_col)
+
+
+def _with_formulas_checked(table: Table, formulas: dict[str, str | None]) -> Table:
+    remedy = "Open the workbook in a spreadsheet, let it calculate, and save it."
+    in_table = set(map(str, table.row_numbers))
+    stored = {cell: value for cell, value in formulas.items() if cell.lstrip(ascii_uppercase) in in_table}
+    if empty := [cell for cell, value in stored.items() if value is None]:
+        raise InputError(f"{table.name} has a formula with no stored value in {name_some(empty, 3)}. {remedy}")
+    if set(stored.values()) == {"0"}:
+        return table.noting(f"{table.name}: every formula holds 0, as when a program wrote it. {remedy}")
+    return table

@@ -1,0 +1,154 @@
+"""What people hold in Python, as a DataFrame, an Arrow table or a matrix."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import Any
+
+import narwhals
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from composcope.errors import InputError
+from composcope.readers.files.records import is_by_column
+from composcope.readers.files.table import cell_text, is_tensor, tensor_values
+from composcope.readers.files.word_vectors import Entries, Wanted, WordVectors, is_wanted
+
+EMBEDDINGS, ATTRIBUTES = "the embedding table", "the attribute table"
+LABEL = "label"
+
+
+def as_embeddings(values: Any) -> Any:
+    if _is_flat(values) and len(values) and (is_tensor(values[0]) or _holds_objects(values)):
+        return _stacked(values)
+    return _as_table_or_matrix(values, EMBEDDINGS)
+
+
+def as_attributes(values: Any, entities: int | None = None) -> Any:
+    """`entities` is the number of vectors, where that is known."""
+    if isinstance(values, Mapping):
+        return _labels_by_id(values) if _is_by_id(values, entities) else _as_table_or_matrix(values, ATTRIBUTES)
+    if isinstance(values, np.ndarray) and values.ndim == 2 and any(isinstance(each, str) for each in values[:1].flat):
+        return pd.DataFrame(values, columns=[f"{LABEL} {j + 1}" for j in range(values.shape[1])])
+    if _is_flat(values) and len(values) and not _are_numbers(values):
+        return _labels_frame(list(values), None)
+    if _is_flat(values) and len(values) and (is_tensor(values[0]) or _holds_objects(values)):
+        return _stacked(values)
+    return _as_table_or_matrix(values, ATTRIBUTES)
+
+
+def vectors_by_word(values: Any) -> WordVectors | None:
+    """gensim's vectors or model, or a mapping from each word to its vector."""
+    keyed = values if isinstance(values, pd.DataFrame | pd.Series) else getattr(values, "wv", values)
+    if hasattr(type(keyed), "get_vector"):
+        words = keyed.index_to_key
+    elif isinstance(keyed, Mapping) and keyed and _is_vector(next(iter(keyed.values()))):
+        words = keyed
+    else:
+        return None
+
+    def entries(wanted: Wanted) -> Entries:
+        yield from _checked((cell_text(word), keyed[word]) for word in words if is_wanted(cell_text(word), wanted))
+
+    return WordVectors(EMBEDDINGS, entries, size=len(words))
+
+
+def _as_table_or_matrix(values: Any, name: str) -> Any:
+    if isinstance(values, pd.DataFrame) or sparse.issparse(values):
+        return values
+    if isinstance(values, pd.Series):
+        return values.to_frame(values.name or "values")
+    if is_tensor(values):
+        return tensor_values(values)
+    if isinstance(values, Mapping):
+        return pd.DataFrame({key: tensor_values(each) if is_tensor(each) else each for key, each in values.items()})
+    if isinstance(values, list | tuple) and values and isinstance(values[0], Mapping):
+        return pd.DataFrame(values)
+    if isinstance(values, np.ndarray) and values.dtype.names:
+        return pd.DataFrame(values)
+    frame = narwhals.from_native(values, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(frame, narwhals.Series):
+        return frame.rename(frame.name or "values").to_frame().to_arrow()
+    if isinstance(frame, narwhals.DataFrame):
+        return frame.to_arrow()
+    if isinstance(values, list | tuple | range) or hasattr(values, "__array__") or isinstance(values, memoryview):
+        return values
+    kind = type(values).__name__
+    raise InputError(f"{name.capitalize()} is of the type {kind}. Give an array, a DataFrame, a list or a dict.")
+
+
+def _is_flat(values: Any) -> bool:
+    is_array = isinstance(values, np.ndarray | pd.Index | pd.api.extensions.ExtensionArray) and values.ndim == 1
+    return is_array or isinstance(values, list | tuple)
+
+
+def _holds_objects(values: Any) -> bool:
+    return not isinstance(values, list | tuple) and np.ndim(values[0]) > 0
+
+
+def _numbers(value: Any) -> Any:
+    return tensor_values(value) if is_tensor(value) else np.asarray(value)
+
+
+def _is_vector(value: Any) -> bool:
+    return _is_sequence(value) and _numbers(value).dtype.kind in "biuf"
+
+
+def _is_sequence(value: Any) -> bool:
+    return not isinstance(value, str | bytes) and (isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0)
+
+
+def _are_numbers(rows: Any) -> bool:
+    """A number or a row of numbers for each entity, and not labels. Lists of uneven length are class numbers."""
+    if any(isinstance(row, str | Set | Mapping) for row in rows):
+        return False
+    if not _is_sequence(rows[0]):
+        return not any(map(_is_sequence, rows))
+    kinds = {_numbers(row).dtype.kind for row in rows if _is_sequence(row) and len(row)}
+    is_even = len({len(row) if _is_sequence(row) else -1 for row in rows}) == 1
+    is_multi_hot = all(_is_sequence(row) and np.isin(_numbers(row), (0, 1)).all() for row in rows)
+    return kinds <= set("biuf") and (is_even or is_multi_hot or "f" in kinds)
+
+
+def _stacked(rows: Any) -> Any:
+    return np.stack([vector for _, vector in _checked((f"row {i + 1}", row) for i, row in enumerate(rows))])
+
+
+def _checked(entries: Iterator[tuple[str, Any]]) -> Entries:
+    width = None
+    for name, value in entries:
+        vector = np.atleast_1d(_numbers(value).squeeze())  # a model returns a batch of one
+        width = width or vector.shape[-1]
+        if vector.shape != (width,) or vector.dtype.kind not in "biuf":
+            raise InputError(
+                f"The vector of '{name[:60]}' has shape {vector.shape} and type {vector.dtype}, where {width:,} real "
+                "numbers are expected. Give one vector for each entity, pooled over any tokens."
+            )
+        yield name, vector
+
+
+def _is_by_id(values: Mapping[Any, Any], entities: int | None) -> bool:
+    """Labels under each id, and not a column under each heading."""
+    cells = list(values.values())
+    if cells and all(isinstance(each, Mapping) for each in cells):
+        return not is_by_column(values)
+    lengths = [len(each) for each in cells if _is_sequence(each)]
+    if "id" in values and len(set(lengths)) == 1 and len(lengths) == len(cells):
+        return False
+    return entities not in lengths and max(lengths, default=0) < len(cells)
+
+
+def _labels_by_id(values: Mapping[Any, Any]) -> pd.DataFrame:
+    return _labels_frame(list(values.values()), pd.Index([cell_text(key) for key in values], name="id"))
+
+
+def _labels_frame(cells: list[Any], index: pd.Index | None) -> pd.DataFrame:
+    if any(isinstance(each, Mapping) for each in cells):
+        return pd.DataFrame([{} if each is None else dict(each) for each in cells], index)
+    if index is not None and all(map(_is_sequence, cells)) and _are_numbers(cells) and _are_features(cells):
+        return pd.DataFrame({LABEL: list(_stacked(cells))}, index)
+    listed = [sorted(map(cell_text, each)) if isinstance(each, Set) or _is_sequence(each) else each for each in cells]
+    return pd.DataFrame({LABEL: [cell_text(each) for each in listed]}, index)
+
+
+def _are_features(rows: list[Any]) -> bool:
+    return all(_numbers(row).dtype.kind == "f" or np.isin(_numbers(row), (0, 1)).all() for row in rows)
