@@ -2,6 +2,8 @@
 
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
@@ -36,8 +38,34 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every entity's name
     try:
-        with within_memory():
+        with within_memory(), _within_the_system():
             commands(prog_name="composcope")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+
+
+@contextmanager
+def _within_the_system() -> Iterator[None]:
+    """What the system refuses, such as room on a disk, becomes an InputError."""
+    try:
+        try:
+            yield
+        finally:
+            _flush_results()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        sys.exit(1)
+    except OSError as error:
+        place = f" at {error.filename}" if error.filename else ""
+        raise InputError(
+            f"Reading or writing failed{place} ({error.strerror or error}). Check the path and the free space."
+        ) from error
+
+
+def _flush_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python tries again as it exits, and reports that too
+        raise

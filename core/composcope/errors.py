@@ -30,6 +30,10 @@ def within_memory() -> Iterator[None]:
         yield
     except MemoryError as error:
         raise InputError(OUT_OF_MEMORY) from error
+    except RuntimeError as error:  # PyTorch raises no MemoryError
+        if re.search("DefaultCPUAllocator|out of memory", str(error)):
+            raise InputError(OUT_OF_MEMORY) from error
+        raise
 
 
 def name_some(names: Iterable[object], most: int = 5) -> str:

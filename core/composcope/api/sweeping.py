@@ -75,6 +75,14 @@ class SweepResult(Displayed):
         return summary.best_point(found), tables
 
 
+class SweepInterrupted(KeyboardInterrupt):
+    """Ctrl-C, with the points that had finished."""
+
+    def __init__(self, result: SweepResult) -> None:
+        super().__init__("The finished points are in this exception's `result`.")
+        self.result = result
+
+
 @within_memory()
 def sweep(
     attributes: Location | pd.DataFrame | Study,
@@ -111,7 +119,7 @@ def sweep(
     if len(pair) not in (0, 2):
         raise InputError(f"compare is '{compare}'. Name two points, such as 1,2.")
     choices = Choices(use=use, id=id, text=text, roles=roles or {}, keep=kept_columns(chosen.blocks, None))
-    entities = _entities(attributes, choices)
+    entities = entities_of(attributes, choices)
     jobs = preset_jobs(preset) if preset else []
     jobs += model_jobs([models] if isinstance(models, str) else list(models), all_layers=layers)
     if isinstance(embeddings, Mapping):
@@ -122,12 +130,19 @@ def sweep(
     if not jobs:
         raise InputError("There is nothing to compare. Give files of embeddings, a model or a preset.")
     found = Sweep(Plan("Sweep", entities, tuple(jobs)), chosen, whole_number("permutations", permutations, 0))
-    if not found.run(progress, scheduler=scheduler).points:
+    try:
+        found.run(progress, scheduler=scheduler)
+    except KeyboardInterrupt:
+        if not found.points:
+            raise
+        found.is_interrupted = True
+        raise SweepInterrupted(SweepResult(found, pair)) from None
+    if not found.points:
         raise InputError(" ".join(["Every job failed.", *found.warnings]))
     return SweepResult(found, pair)
 
 
-def _entities(attributes: Any, choices: Choices) -> Entities:
+def entities_of(attributes: Any, choices: Choices) -> Entities:
     if isinstance(attributes, str | os.PathLike) and (workspace := whole_study(attributes)) is not None:
         return workspace.filter.apply(workspace.study)
     if isinstance(attributes, Study):

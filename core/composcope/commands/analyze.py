@@ -1,6 +1,6 @@
 """composcope analyze"""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -67,7 +67,7 @@ def analyze(
     adjust_for: Annotated[str | None, _testing("COL,COL", "Adjust those tests for these columns too.")] = None,
     swap: Annotated[str | None, _testing("COL,COL", "Test whether the order of two columns' words counts.")] = None,
     as_json: options.Json = False,
-    residuals: Annotated[Path | None, _output(".csv", "Write each entity's error. Also .parquet or .tex.")] = None,
+    residuals: Annotated[Path | None, _output(".csv", "Write each entity's error. Or .tsv .xlsx .parquet .tex")] = None,
     report: Annotated[Path | None, _output(".html", "Write a report that opens offline.")] = None,
     save: Annotated[Path | None, _output(".composcope", "Save the data and settings as one file.")] = None,
     attribute_vectors: Annotated[Path | None, _output(".npz", "Write the fitted attribute vectors.")] = None,
@@ -75,16 +75,19 @@ def analyze(
     """Test how far embeddings are the sum of their attributes."""
     from composcope.api.analysing import kept_columns, run_workspace, with_keywords
     from composcope.api.opening import open_workspace
+    from composcope.api.sweeping import entities_of
     from composcope.evaluation.against import as_records
+    from composcope.evaluation.hold_out import require_attributes
     from composcope.export import display, summary, writers
     from composcope.readers.columns.choices import Choices
     from composcope.study.filters import listed, require_columns
     from composcope.study.settings import Settings
 
     outputs = [residuals, report, save, attribute_vectors]
-    for position, path in enumerate(outputs):
-        require_writable(path, embeddings, attributes, *outputs[:position])
-    if len(pair := listed(hold_out)) not in (0, 2):
+    inputs = [embeddings, attributes, encoder and encoder.removeprefix("static:")]
+    for position, formats in enumerate([writers.WRITERS, [".html", ".htm"], [".composcope", ".zip"], [".npz"]]):
+        require_writable(outputs[position], *inputs, *outputs[:position], formats=formats)
+    if len(pair := listed(hold_out)) not in (0, 2) or len(set(pair)) == 1:
         raise InputError(f"--hold-out is '{hold_out}'. Name two attributes, such as city,date.")
     if len(swapped := listed(swap)) not in (0, 2) or len(set(swapped)) == 1:
         raise InputError(f"--swap is '{swap}'. Name two columns, such as subject,object.")
@@ -95,35 +98,43 @@ def analyze(
     given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", *OUTPUTS)
     reading = {each.name: given.pop(each.name) for each in fields(Choices) if each.name in given}
     choices = Choices(**reading, keep=(*kept_columns(blocks, where), *listed(adjust_for), *swapped))
+    if pair and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
+        require_attributes(entities_of(embeddings, choices), pair)
     with terminal.progress_bars() as progress:
         workspace = with_keywords(open_workspace(embeddings, attributes, choices, progress), given)
         tested, adjusted, _ = (require_columns(workspace.study, each) for each in (against, adjust_for, swapped))
+        # Whatever can be refused comes before the shuffles.
+        result = run_workspace(replace(workspace, permutations=0))
+        harder = result.hold_out(*pair) if pair else None
+        comparisons = {column: result.against(column, adjusted) for column in tested}
+        ordering = result.swap(*swapped) if swapped else None
+        errors = None if residuals is None else result.residuals
+        fitted = None if attribute_vectors is None else result.attribute_vectors
         total = workspace.permutations
-        result = run_workspace(workspace, lambda so_far: progress("Shuffling", so_far.permutations, total))
-    harder = result.hold_out(*pair) if pair else None
-    comparisons = {column: result.against(column, adjusted) for column in tested}
-    ordering = result.swap(*swapped) if swapped else None
-    if save is not None:
-        result.save(save)
-    if report is not None:
-        result.report(report)
-    if residuals is not None:
-        writers.write_table(result.residuals, residuals)
-    if attribute_vectors is not None:
-        with replacing(attribute_vectors) as stream:
-            stream.write(writers.vector_bytes(result.attribute_vectors))
-    terminal.warn(result.warnings)
-    if as_json:
-        content = result.to_dict()
-        if harder is not None:
-            content["hold_out"] = harder.to_dict("index")
-        if comparisons:
-            content["against"] = [record for table in comparisons.values() for record in as_records(table)]
-        if ordering is not None:
-            content["swap"] = ordering.to_dict()
-        terminal.print_json(content)
-        return
-    terminal.print_rich(result)
-    if harder is not None:
-        table = summary.predictor_table(harder, result.settings.k)
-        terminal.print_rich(*display.titled(f"With every row that has {hold_out} held out", table))
+        result = result.extend(total, on_batch=lambda so_far: progress("Shuffling", so_far.permutations, total))
+    try:
+        if save is not None:
+            result.save(save)
+        if report is not None:
+            result.report(report)
+        if residuals is not None:
+            writers.write_table(errors, residuals)
+        if attribute_vectors is not None:
+            with replacing(attribute_vectors) as stream:
+                stream.write(writers.vector_bytes(fitted))
+    finally:  # a disk that has filled up must not cost the results too
+        terminal.warn(result.warnings)
+        if as_json:
+            content = result.to_dict()
+            if harder is not None:
+                content["hold_out"] = harder.to_dict("index")
+            if comparisons:
+                content["against"] = [record for table in comparisons.values() for record in as_records(table)]
+            if ordering is not None:
+                content["swap"] = ordering.to_dict()
+            terminal.print_json(content)
+        else:
+            terminal.print_rich(result)
+            if harder is not None:
+                table = summary.predictor_table(harder, result.settings.k)
+                terminal.print_rich(*display.titled(f"With every row that has {hold_out} held out", table))

@@ -35,7 +35,13 @@ def sweep(
     as_json: options.Json = False,
 ) -> None:
     """Run one set of attributes over layers, checkpoints, models or files."""
+    from composcope.api.sweeping import SweepInterrupted
+
     given = options.given(context, "attributes", "embeddings", "model", "as_json")
-    with terminal.progress_bars() as progress:
-        result = composcope.sweep(attributes, embeddings or (), models=model or (), progress=progress, **given)
+    try:
+        with terminal.progress_bars() as progress:
+            result = composcope.sweep(attributes, embeddings or (), models=model or (), progress=progress, **given)
+    except SweepInterrupted as interruption:
+        terminal.show(interruption.result, as_json=as_json)
+        raise
     terminal.show(result, as_json=as_json)

@@ -40,12 +40,14 @@ def syntax(
     as_json: options.Json = False,
 ) -> None:
     """Rebuild phrase vectors with one module for each grammar rule. Run it again to resume."""
-    from composcope.export.writers import write_table
+    from composcope.export.writers import WRITERS, write_table
 
-    require_writable(residuals, trees)
+    require_writable(residuals, trees, teacher.removeprefix("static:"), formats=WRITERS)
     terminal.credit(trees)
     with terminal.progress_bars() as progress:
         result = composcope.train_syntax(**options.given(context, "residuals", "as_json"), progress=progress)
-    if residuals is not None:
-        write_table(result.residuals, residuals)
-    terminal.show(result, as_json=as_json)
+    try:
+        if residuals is not None:
+            write_table(result.residuals, residuals)
+    finally:  # a disk that has filled up must not cost the results too
+        terminal.show(result, as_json=as_json)

@@ -46,10 +46,12 @@ def train_graph(
     as_json: options.Json = False,
 ) -> None:
     """Train TransE or DistMult, and watch attributes emerge. Run it again to resume."""
-    require_writable(out, graph, attributes)
+    require_writable(out, graph, attributes, vectors, formats=[".npz"])
     terminal.credit(graph)
     with terminal.progress_bars() as progress:
         result = composcope.train_graph(**options.given(context, "out", "as_json"), progress=progress)
-    if out is not None:
-        result.save(out)
-    terminal.show(result, as_json=as_json)
+    try:
+        if out is not None:
+            result.save(out)
+    finally:  # a disk that has filled up must not cost the results too
+        terminal.show(result, as_json=as_json)

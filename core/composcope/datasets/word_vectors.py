@@ -35,7 +35,7 @@ def default_vectors() -> Path:
 
 def require_consent(name: str, *, download: bool) -> None:
     """Anything but a file is a name for gensim's downloader."""
-    if not (download or expanded(name).exists() or (_gensim_folder() / name).is_dir()):
+    if not (download or any(map(os.path.exists, (expanded(name), _gensim_folder() / name)))):
         raise InputError(
             f"There is no file {name}. Check the path. If it is a name from gensim's downloader, allow the download "
             f"(--download); {GOOGLE_NEWS} is 1.7 GB."

@@ -1,5 +1,6 @@
 """A harder split: every row that has two attributes is held out at once."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,15 +13,21 @@ from composcope.analysis.scoring import Guess, Predictor
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, name_some
 from composcope.evaluation.run import Run
+from composcope.study import Entities
 
 SAMPLED_TEST_ROWS = 1000
+
+
+def require_attributes(entities: Entities, asked: Iterable[str]) -> None:
+    names = entities.attribute_names
+    if unknown := [name for name in asked if name not in names]:
+        raise InputError(f"No attribute is called {name_some(unknown)}. Choose from {name_some(names, 20)}.")
 
 
 def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
     """Score every predictor on the rows that have both attributes, with none of those rows in training."""
     names, design, seed = run.study.attribute_names, run.design, run.settings.seed
-    if unknown := [name for name in (first, second) if name not in names]:
-        raise InputError(f"No attribute is called {name_some(unknown)}. Choose from {name_some(names, 20)}.")
+    require_attributes(run.study, (first, second))
     has_both = (design.attributes.matrix[:, [names.index(first), names.index(second)]].toarray() == 1).all(axis=1)
     if first == second or not has_both.any() or np.count_nonzero(~has_both) < 2:
         raise InputError(

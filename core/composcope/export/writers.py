@@ -3,6 +3,8 @@
 import io
 import re
 from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from composcope.export.display import number
 from composcope.files import replacing
 
 FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 LONGEST_UNWRAPPED, WRAPPED_SHARE = 40, 0.7  # in LaTeX: characters, and the share of a line for all longer columns
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -32,11 +35,31 @@ def inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and FORMULA_START.match(cell) else cell
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def csv_bytes(table: pd.DataFrame, separator: str = ",") -> bytes:
     safe = table.copy()
     for name in (name for name in table.columns if table[name].dtype.kind not in "biuf"):
         safe[name] = table[name].map(inert)
-    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\r\n").encode(errors="replace")
+    return safe.rename(columns=inert).to_csv(sep=separator, index=False, lineterminator="\r\n").encode(errors="replace")
+
+
+def excel_bytes(table: pd.DataFrame) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book, stream = Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet("Table")
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        text = WriteOnlyCell(sheet, NOT_IN_XML.sub(" ", value))
+        text.data_type = "s"  # or a leading = would make it a formula
+        return text
+
+    for row in chain([table.columns], table.itertuples(index=False)):
+        sheet.append([cell(value) for value in row])
+    book.save(stream)
+    return stream.getvalue()
 
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:
@@ -62,12 +85,15 @@ def latex_bytes(table: pd.DataFrame) -> bytes:
 
 WRITERS: dict[str, Callable[[pd.DataFrame], bytes]] = {
     ".csv": csv_bytes,
+    ".tsv": partial(csv_bytes, separator="\t"),
+    ".xlsx": excel_bytes,
     ".parquet": parquet_bytes,
     ".tex": latex_bytes,
 }
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
+    """CSV unless the name's ending says otherwise."""
     with replacing(path) as stream:
         stream.write(WRITERS.get(path.suffix.lower(), csv_bytes)(table))
 

@@ -1,5 +1,6 @@
 """The choices that decide a result, apart from the data and the number of shuffles."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -10,6 +11,7 @@ from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.errors import InputError
 
 DEFAULT_PERMUTATIONS = 999
+LARGEST = 2**53 - 1  # whole number that JSON and a page's field hold exactly
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +28,16 @@ class Settings:
     residuals_of: str | None = None  # a model; by default "weighted" where there are parts, and else "additive"
 
     def __post_init__(self) -> None:
-        for name, least in (("seed", 0), ("k", 1), ("components", 1)):
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
+        for name, least, most in (("seed", 0, math.inf), ("k", 1, LARGEST), ("components", 1, LARGEST)):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), least, most))
         for name in ("group", "standardise", "centre", "unit_length"):
-            object.__setattr__(self, name, bool(getattr(self, name)))
-        object.__setattr__(self, "blocks", self.blocks or None)
-        object.__setattr__(self, "residuals_of", self.residuals_of or None)
+            if isinstance(value := getattr(self, name), Iterable):  # "no" would count as true
+                raise InputError(f"{name} is {value!r:.60}. Use True or False.")
+            object.__setattr__(self, name, bool(value))
+        for name in ("blocks", "residuals_of"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise InputError(f"{name} is {value!r:.60}. Give one name, as text.")
+            object.__setattr__(self, name, value or None)
         if self.residuals_of not in (None, *MODELS, *FUNCTIONS):
             raise InputError(
                 f"No model is called {self.residuals_of!r}. Choose from {', '.join([*MODELS, *FUNCTIONS])}."
@@ -45,9 +51,11 @@ class Settings:
         return replace(self, **keywords)
 
 
-def whole_number(name: str, value: object, least: int) -> int:
+def whole_number(name: str, value: object, least: int, most: float = LARGEST) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} is {value!r}. Use a whole number, {least} or more.")
+    if int(value) > most:
+        raise InputError(f"{name} is {value}, and the limit is {most:,}. Use a smaller number.")
     return int(value)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.multiplicity import step_down
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, counted, name_some
 from composcope.evaluation.components import named
 from composcope.evaluation.scores import plain_numbers
 from composcope.progress import Progress, silent
@@ -30,6 +30,7 @@ class Sweep:
     permutations: int
     arrived: list[Point | Failure] = field(default_factory=list)
     recall: Callable[[Point], Study | None] | None = None  # a point's study, if it is stored
+    is_interrupted: bool = False
 
     def run(self, progress: Progress = silent, *, scheduler: str | None = None, keep: Keeper | None = None) -> "Sweep":
         for outcome in outcomes(
@@ -126,6 +127,8 @@ class Sweep:
             for labels in twins.values()
             if len(labels) > 1
         ]
+        if self.is_interrupted:
+            found.append(f"The sweep was interrupted after {counted(len(points), 'point')}. The rest are missing.")
         return found + [f"{failure.label} failed: {failure.message}" for failure in self.failures]
 
     def to_dict(self) -> dict[str, Any]:

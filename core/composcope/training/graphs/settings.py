@@ -1,6 +1,7 @@
 """How a graph is trained, and how it is split."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, get_args
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError, counted
+from composcope.study.limits import Limits
 from composcope.study.settings import whole_number
 from composcope.training.graphs.graph import Graph
 from composcope.training.graphs.names import Loss, Model
@@ -35,14 +37,16 @@ class GraphSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        least = {"dimensions": 1, "epochs": 1, "batch": 1, "corrupt_entities": 0, "corrupt_relations": 0, "seed": 0}
-        for name, lowest in least.items():
-            whole_number(name, getattr(self, name), lowest)
+        whole_number("dimensions", self.dimensions, 1, Limits.dimensions)
+        whole_number("negatives", self.corrupt_entities, 0, Limits.entities)
+        whole_number("seed", self.seed, 0, 2**64 - 1)  # all that PyTorch takes
+        for name, least in (("epochs", 1), ("batch", 1), ("corrupt_relations", 0)):
+            whole_number(name, getattr(self, name), least)
         for name, kind in (("model", Model), ("loss", Loss)):
             if getattr(self, name) not in get_args(kind):
                 raise InputError(f"{name} is {getattr(self, name)!r}. Use {' or '.join(get_args(kind))}.")
-        if not (self.learning_rate > 0 and self.weight_decay >= 0 and self.margin >= 0):
-            raise InputError("The learning rate must be above 0, and weight decay and margin 0 or more.")
+        if not (0 < self.learning_rate < inf and 0 <= self.weight_decay < inf and 0 <= self.margin < inf):
+            raise InputError("The learning rate must be above 0, weight decay and margin 0 or more, and all finite.")
         if not self.corrupt_entities + self.corrupt_relations:
             raise InputError("With nothing corrupted there is nothing to learn. Corrupt some entities or relations.")
         if any(not 0 <= epoch <= self.epochs for epoch in self.snapshots):

@@ -19,7 +19,7 @@ from composcope.serving.policy import policy
 from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.study.filters import Filter
-from composcope.study.settings import Settings
+from composcope.study.settings import LARGEST, Settings
 from composcope.ui.shell import controls, desks, studies
 from composcope.ui.widgets import consent, display, text
 
@@ -27,7 +27,6 @@ PRIVATE = "private"  # how released versions name any upload
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
 HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
 FLAGS = ("group", "standardise", "centre", "unit_length")
-LARGEST = 2**53 - 1  # that a number field holds
 NUMBERS = {
     "k": (1, LARGEST),
     "seed": (0, LARGEST),

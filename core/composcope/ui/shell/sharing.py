@@ -19,7 +19,7 @@ from composcope.serving import recipes
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import studies
 
-FORMATS = {"CSV": ".csv", "Parquet": ".parquet", "LaTeX": ".tex"}
+FORMATS = {"CSV": ".csv", "Excel": ".xlsx", "Parquet": ".parquet", "LaTeX": ".tex"}
 
 
 def _download(label: str, content: Callable[[], bytes | str], name: str) -> None:
