@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS)
 
-.PHONY: run install test lint data
+.PHONY: run install dev test lint data
 
 run: install
 	$(BIN)/composcope
@@ -10,14 +11,22 @@ install: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS) -r requirements.txt
+	$(INSTALL) -r requirements.txt
 	touch $@
 
+# Also the tools for tests, lint and benchmarks.
+dev: .venv/installed-dev
+
+.venv/installed-dev: requirements-dev.txt requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -r requirements-dev.txt
+	touch .venv/installed $@
+
 # Two workers, each on one core: libraries that all claim every core slow each other down.
-test: install
+test: dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-lint: install
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
