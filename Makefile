@@ -9,18 +9,19 @@ run: install
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/pip
 	$(INSTALL) -r requirements.txt
 	touch $@
 
 # Also the tools for tests, lint and benchmarks.
 dev: .venv/installed-dev
 
-.venv/installed-dev: requirements-dev.txt requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed-dev: requirements-dev.txt requirements.txt pyproject.toml | $(BIN)/pip
 	$(INSTALL) -r requirements-dev.txt
 	touch .venv/installed $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
 
 # Two workers, each on one core: libraries that all claim every core slow each other down.
 test: dev

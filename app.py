@@ -4,6 +4,7 @@ import streamlit as st
 
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers, glossary
+from composcope.features import FEATURES
 from composcope.figures import additivity, baselines, linearity
 from composcope.serving.cache import once
 from composcope.ui import page
@@ -33,6 +34,7 @@ def headline(result: Evaluation) -> None:
 
 warnings.offer_standardising(view.result())
 view.live(headline)
+text.say_if_off(*FEATURES)
 warnings.others(view.result())
 with st.container(horizontal=True):
     page.link("Composition", "Compare ways to combine the parts")

@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 from composcope.readers.templates import templates
 from tests.browsing import browsing, go_to, serving, traces, visit
 
@@ -26,6 +28,8 @@ def main(environment):
     with serving(command=[command]) as (address, _), browsing() as browser:
         page = visit(browser, address)
         assert traces(page, "correlations")[0]["y"][0] > 0.9
+        expect(page.get_by_text("they need PyTorch")).to_be_visible()
+        expect(page.get_by_text("they need gensim")).to_have_count(int("gensim" not in installed))
         go_to(page, "Failures")
     print("The installed package works.")
 

@@ -63,7 +63,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"This needs the package {module.partition('.')[0]}. "
-            f'In the Composcope folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise InputError(f"This needs the package {module.partition('.')[0]}. {how_to_install(extra)}") from error
+
+
+def how_to_install(extra: str) -> str:
+    if extra == "gensim":  # no extra, since it comes with Composcope wherever it has a build
+        return "gensim is built for Python 3.11 to 3.13. With one of those, run: pip install gensim"
+    builds = "PyTorch is not built for Intel Macs or Windows on Arm. Elsewhere, in" if extra == "models" else "In"
+    return f'{builds} the Composcope folder, run: pip install ".[{extra}]"'

@@ -13,7 +13,7 @@ from rich.console import Console
 
 from composcope.datasets.public import PUBLIC
 from composcope.errors import printable
-from composcope.progress import Progress
+from composcope.progress import Progress, silent
 
 
 def print_json(content: Any) -> None:
@@ -48,6 +48,9 @@ def warn(warnings: Iterable[str]) -> None:
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     errors = Console(stderr=True)
+    if not errors.is_terminal:
+        yield silent
+        return
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -55,9 +58,7 @@ def progress_bars() -> Iterator[Progress]:
         bars.TimeRemainingColumn(),
     )
     tasks: dict[str, bars.TaskID] = {}
-    with bars.Progress(
-        *columns, console=errors, transient=True, disable=not errors.is_terminal, redirect_stdout=False
-    ) as shown:
+    with bars.Progress(*columns, console=errors, transient=True, redirect_stdout=False) as shown:
 
         def report(task: str, done: int, total: int) -> None:
             if task not in tasks:

@@ -13,7 +13,7 @@ import numpy as np
 from composcope.encoders.locate import file_state
 from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, import_extra, name_some
 from composcope.progress import Progress
 from composcope.readers.files.detect import open_contents
 from composcope.readers.files.source import Source
@@ -83,8 +83,7 @@ def _words(text: str) -> list[str]:
 
 def _download(name: str, progress: Progress) -> Path:
     """Only the path is taken from gensim: its loader would run a downloaded script, and keep every word."""
-    from gensim import downloader
-
+    downloader = import_extra("gensim.downloader", "gensim")
     path = Path(downloader.BASE_DIR) / name / f"{name}.gz"
     if path.is_file():
         return path

@@ -3,9 +3,9 @@
 import math
 import os
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 
 from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.features import MODELS
 from composcope.study import Study
 from composcope.study.limits import Limits
 from composcope.study.settings import DEFAULT_PERMUTATIONS
@@ -40,7 +40,7 @@ class Policy:
 
     def can_encode(self, model: str | None = DEFAULT_MODEL) -> bool:
         """Strangers get only the default model, and only if it is already on this computer."""
-        if find_spec("sentence_transformers") is None:
+        if MODELS.is_off:
             return False
         from huggingface_hub import try_to_load_from_cache
 

@@ -14,7 +14,7 @@ from typing import IO
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError
+from composcope.errors import InputError, import_extra
 from composcope.readers.files.source import HEAD_BYTES, Source, legacy_text
 from composcope.readers.files.table import cell_text
 from composcope.study.cells import PLAIN
@@ -177,8 +177,7 @@ def _binary_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entrie
 
 def _fasttext_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
     """A word's vector is the mean of its own row and the rows of its character n-grams."""
-    from gensim.models.fasttext import ft_ngram_hashes
-
+    ft_ngram_hashes = import_extra("gensim.models.fasttext", "gensim").ft_ngram_hashes
     buffer = _Buffer(source, stream)
     _, version, width, *_, model, buckets, shortest, longest, _, _ = struct.unpack("<14id", buffer.take(64))
     entries, words, _, _, pruned = struct.unpack("<3i2q", buffer.take(28))

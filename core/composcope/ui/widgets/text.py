@@ -7,6 +7,7 @@ import streamlit as st
 
 from composcope.errors import without_flags
 from composcope.evaluation.verdict import Finding
+from composcope.features import Feature
 from composcope.figures import style
 from composcope.serving.policy import policy
 
@@ -58,6 +59,13 @@ def closed_in_class(what: str) -> bool:
     if not policy().trusts_visitors:
         st.caption(f":material/school: {what} is turned off in this classroom. It works on your own computer.")
     return not policy().trusts_visitors
+
+
+def say_if_off(*features: Feature) -> None:
+    """Only to the computer's owner, who can install things."""
+    for feature in features:
+        if feature.is_off and policy().trusts_visitors:
+            st.caption(f":material/extension_off: {literal(feature.explanation)}")
 
 
 def error(problem: Exception) -> None:

@@ -9,6 +9,7 @@ from composcope.analysis.parts import WORDS
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.studies import encode_table
 from composcope.errors import InputError, name_some
+from composcope.features import FEATURES
 from composcope.readers.assemble import open_attributes
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.parts import with_places
@@ -33,6 +34,7 @@ MODEL_HELP = (
 def encode_texts() -> None:
     if text.closed_in_class("Encoding a table of texts"):
         return
+    text.say_if_off(*FEATURES)
     left, right = st.columns(2)
     outcome = st.container()  # above the details, so that it shows without scrolling
     with left:

@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from composcope.errors import InputError
+from composcope.features import MODELS
 from composcope.progress import Progress
 from composcope.study.settings import whole_numbers
 from composcope.training.graphs import stored, summary
@@ -48,6 +49,7 @@ def unfinished(runs: Runs[GraphTraining]) -> GraphTraining | None:
 def chooser(runs: Runs[GraphTraining]) -> None:
     if text.closed_in_class("Training"):
         return
+    text.say_if_off(MODELS)
     titles = {title: key for key, title in NAMED.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         key = titles.get(st.selectbox("Graph", [*titles, OWN], **forms.kept("graph")))

@@ -7,6 +7,7 @@ import streamlit as st
 
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
+from composcope.features import MODELS
 from composcope.progress import Progress
 from composcope.training.syntax import figures, summary
 from composcope.training.syntax.result import SyntaxEvaluation
@@ -51,6 +52,7 @@ def watch(runs: Runs[SyntaxEvaluation]) -> None:
 
 
 def chooser(runs: Runs[SyntaxEvaluation]) -> None:
+    text.say_if_off(MODELS)
     titles = {name: key for key, name in NAMED.items()}
     left, right = st.columns(2)
     key = titles.get(left.selectbox("Trees", [*titles, OWN], **forms.kept("syntax_trees")))
