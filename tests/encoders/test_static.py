@@ -2,7 +2,6 @@ import gzip
 from pathlib import Path
 
 import pytest
-from gensim import downloader
 from numpy.testing import assert_allclose
 
 from composcope.encoders.encode import encode, input_embeddings
@@ -27,6 +26,8 @@ def test_a_changed_file_is_read_again(glove):
 
 
 def test_a_name_is_downloaded_once_and_off_standard_output(tmp_path, monkeypatch, capsys):
+    from gensim import downloader
+
     def load(name, return_path):
         print("downloading")
         (tmp_path / name).mkdir()
