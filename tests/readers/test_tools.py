@@ -244,3 +244,8 @@ def test_a_sparse_file_with_wild_indices_is_damaged():
 def test_other_containers_are_named(start, name):
     with pytest.raises(InputError, match=name):
         read(start + bytes(200))
+
+
+def test_the_first_list_of_labels_need_not_recur():
+    films = [f"{i + 1}::Film {i} (1995)::{['Drama', 'Comedy|Drama'][i % 2] if i else 'Comedy|War'}" for i in range(24)]
+    assert read(npy(DATA.vectors), "\n".join(films)).attribute_names == ("Comedy", "Drama", "War")

@@ -13,7 +13,7 @@ from composcope.analysis.descriptions import co_occurrence, commonest
 from composcope.datasets.built_in import built_in
 from composcope.figures import data
 from composcope.readers.columns.choices import Choices
-from composcope.readers.in_memory import study_from_objects
+from composcope.readers.in_memory import read_objects
 from composcope.study.filters import Filter, Found
 
 RNG = np.random.default_rng(0)
@@ -35,7 +35,7 @@ def test_every_form_gives_the_same_study(values, form):
     assert study.digest == Study(U, values.tolist()).digest == pickle.loads(pickle.dumps(study)).digest
     assert study.digest != study.replace(attributes=values[::-1]).digest
     assert study.digest != study.replace(attribute_columns=list("abcde")).digest
-    beside_a_table = study_from_objects(pd.DataFrame(U), form(values), Choices())
+    beside_a_table = read_objects(pd.DataFrame(U), form(values), Choices())[0].study
     np.testing.assert_array_equal(beside_a_table.attributes, values)
 
 
@@ -80,7 +80,7 @@ def test_readers_name_each_column():
     flags = {"soft": ROWS < 5, "left": ROWS < 9, "right": ROWS >= 9, "age=old": ROWS > 20}
     table = pd.DataFrame({"colour": ["red", "blue"] * 12, "tags": ["a|b", "b", "c"] * 8} | flags)
     expected = ("colour",) * 2 + ("tags",) * 3 + ("soft", "left to right", "left to right", "age")
-    assert study_from_objects(U, table, Choices()).attribute_columns == expected
+    assert read_objects(U, table, Choices())[0].study.attribute_columns == expected
 
 
 @pytest.mark.parametrize(

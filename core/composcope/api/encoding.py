@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array
-from composcope.encoders import encode as encoding
+from composcope.encoders.encode import Encoded
+from composcope.encoders.encode import encode as encode_texts
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import counted, within_memory
 from composcope.export.display import Displayed
@@ -23,7 +24,7 @@ from composcope.readers.in_memory import side_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EncodedTexts(encoding.Encoded, Displayed):
+class EncodedTexts(Encoded, Displayed):
     """What `encode` made: `vectors`, `layers` and `missing`, in the order of `texts`."""
 
     texts: Array
@@ -58,6 +59,8 @@ def encode(
     all_layers: bool = False,
     id: str | None = None,
     text: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
     cache: bool = True,
     progress: Progress = silent,
 ) -> EncodedTexts:
@@ -69,17 +72,18 @@ def encode(
         all_layers: keep every layer of a transformer, from the same pass.
         id: the table's column of ids.
         text: the table's column of texts.
+        sheet, encoding: as for `read_study`.
         cache: reuse and keep vectors on disk.
         progress: called with the task, the steps done and the steps in all.
     """
     encoder, ids, notes = Encoder.parse(model), None, []
     if isinstance(texts, str | os.PathLike | pd.DataFrame):
-        choices = Choices(id=id, text=text)
+        choices = Choices(id=id, text=text, sheet=sheet, encoding=encoding)
         side = side_of(texts, choices)
         if id is not None:
             side.table.require(id)
         side = one_row_each(with_texts(side, choices), long_form=None)
         texts, ids, notes = list(texts_of(side)), side.values("id"), list(side.table.notes)
-    made = encoding.encode(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
+    made = encode_texts(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
     listed = np.array(list(texts), dtype=object)
     return EncodedTexts(made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(encoder))

@@ -70,6 +70,7 @@ def train_graph(
     use: Sequence[str] | str | None = None,
     id: str | None = None,
     roles: Mapping[str, Role] | None = None,
+    encoding: str | None = None,
     vectors: str | None = None,
     download: bool = False,
     model: Model = "transe",
@@ -95,7 +96,7 @@ def train_graph(
         columns: the head, relation and tail; for ratings, the user, rating and item.
         ratings: whether the relations are ratings. By default it is guessed.
         separate: whether head 7 and tail 7 are different entities, as they are with ratings. By default it is guessed.
-        use, id, roles: as for `read_study`. By default the id is the column that holds the graph's names.
+        use, id, roles, encoding: as for `read_study`. By default the id is the column that holds the graph's names.
         vectors: for "wn18rr", word vectors to correlate with.
         download: fetch public data that is not on this computer.
         model, loss, dimensions, epochs, learning_rate, weight_decay, batch, margin: None suits the graph.
@@ -113,9 +114,9 @@ def train_graph(
         table = (
             frame_table("the graph", graph, with_index=any(graph.index.names))
             if isinstance(graph, pd.DataFrame)
-            else Source.at(graph)
+            else Source.at(graph, encoding)
         )
-        choices = Choices(use=use, id=id, roles=roles or {})
+        choices = Choices(use=use, id=id, roles=roles or {}, encoding=encoding)
         found, described = own_graph(
             table, attributes, choices, columns=listed(columns) or None, is_ratings=ratings, is_separate=separate
         )

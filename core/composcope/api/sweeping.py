@@ -97,6 +97,7 @@ def sweep(
     id: str | None = None,
     text: str | None = None,
     roles: Mapping[str, Role] | None = None,
+    encoding: str | None = None,
     permutations: int = DEFAULT_PERMUTATIONS,
     progress: Progress = silent,
     **settings: Any,
@@ -111,14 +112,15 @@ def sweep(
         preset: a named list of models, such as "minilm-layers".
         compare: two points to set against each other in the summary and in `to_dict`.
         scheduler: the address of a Dask cluster to run on.
-        use, id, text, roles: as for `read_study`.
+        use, id, text, roles, encoding: as for `read_study`.
         progress: called with the task, the steps done and the steps in all.
         permutations, settings: as for `analyze`, such as seed, k or blocks.
     """
     chosen, pair = Settings().changed(settings), listed(compare)
     if len(pair) not in (0, 2):
         raise InputError(f"compare is '{compare}'. Name two points, such as 1,2.")
-    choices = Choices(use=use, id=id, text=text, roles=roles or {}, keep=kept_columns(chosen.blocks, None))
+    kept = kept_columns(chosen.blocks, None)
+    choices = Choices(use=use, id=id, text=text, roles=roles or {}, keep=kept, encoding=encoding)
     entities = entities_of(attributes, choices)
     jobs = preset_jobs(preset) if preset else []
     jobs += model_jobs([models] if isinstance(models, str) else list(models), all_layers=layers)
@@ -126,7 +128,7 @@ def sweep(
         jobs += [Job(str(label), vectors=Study.of(entities, each).embeddings) for label, each in embeddings.items()]
     else:
         paths = [embeddings] if isinstance(embeddings, str | os.PathLike) else embeddings
-        jobs += file_jobs(entities, [Source.at(path) for path in paths])
+        jobs += file_jobs(entities, [Source.at(path, encoding) for path in paths])
     if not jobs:
         raise InputError("There is nothing to compare. Give files of embeddings, a model or a preset.")
     found = Sweep(Plan("Sweep", entities, tuple(jobs)), chosen, whole_number("permutations", permutations, 0))

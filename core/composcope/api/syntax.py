@@ -63,6 +63,7 @@ def train_syntax(
     learning_rate: float = Schedule.learning_rate,
     batch: int = Schedule.batch,
     fresh: bool = False,
+    encoding: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> SyntaxResult:
@@ -77,6 +78,7 @@ def train_syntax(
         train, validation, test: how many phrases each part gets.
         networks: those to train with PyTorch, or "none" for the fast models alone.
         epochs, learning_rate, batch: of the networks.
+        encoding: that of the file, if it is not UTF-8.
         fresh: ignore what an earlier run saved.
         progress: called with the task, the steps done and the steps in all.
     """
@@ -86,5 +88,5 @@ def train_syntax(
     if is_named(trees, NAMED):
         name, sentences = NAMED[str(trees)], named_trees(str(trees), download=download, progress=progress)
     else:
-        name, sentences = Path(trees).name, read_trees(Source.at(trees))
+        name, sentences = Path(trees).name, read_trees(Source.at(trees, encoding))
     return SyntaxResult(SyntaxRun(sentences, name, encoder, selection, schedule).run(progress, resume=not fresh))

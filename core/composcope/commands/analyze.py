@@ -45,6 +45,7 @@ def analyze(
     by_position: Annotated[bool, _reading("Pair rows in order, not by id.", "--by-position")] = False,
     long_form: Annotated[bool | None, _reading("Whether there is a row for each entity and label.")] = None,
     header: Annotated[bool | None, _reading("Whether the attributes start with headings.")] = None,
+    encoding: options.Encoding = None,
     encoder: Annotated[str | None, _reading("Make the vectors from the table's texts, with this model.")] = None,
     parts: Annotated[str | None, _reading("The columns that hold the parts, as COL,COL; or 'words'.")] = None,
     where: Annotated[list[str] | None, _filter("COL=V,V", "Keep the rows with these values.")] = None,

@@ -21,6 +21,8 @@ def encode(
     all_layers: Annotated[bool, Option("--all-layers", help="Write every layer.")] = False,
     id_column: options.Id = None,
     text: options.Text = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.", rich_help_panel=options.READING)] = None,
+    encoding: options.Encoding = None,
     cache: Annotated[bool, Option(help="Reuse and keep vectors on disk.")] = True,
 ) -> None:
     """Encode a table's texts, for `composcope analyze FILE.npz TABLE`."""
@@ -29,7 +31,15 @@ def encode(
         raise InputError(f"--out is {out}, and the vectors go with their ids in a NumPy archive. End the name in .npz.")
     with terminal.progress_bars() as progress:
         encoded = composcope.encode(
-            table, model, all_layers=all_layers, id=id_column, text=text, cache=cache, progress=progress
+            table,
+            model,
+            all_layers=all_layers,
+            id=id_column,
+            text=text,
+            sheet=sheet,
+            encoding=encoding,
+            cache=cache,
+            progress=progress,
         )
     encoded.save(out)
     terminal.warn(encoded.warnings)

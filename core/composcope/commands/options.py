@@ -15,6 +15,9 @@ Roles = Annotated[
     list[str] | None,
     Option("--role", metavar="COL=ROLE", help="How to read a column, such as age=bins.", rich_help_panel=READING),
 ]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1251.", rich_help_panel=READING)
+]
 Blocks = Annotated[
     str | None, Option(metavar="COL", help="Shuffle only within this column's values.", rich_help_panel=TESTING)
 ]

@@ -24,6 +24,7 @@ def sweep(
     id_column: options.Id = None,
     text: options.Text = None,
     role: options.Roles = None,
+    encoding: options.Encoding = None,
     blocks: options.Blocks = None,
     group: options.Group = True,
     k: options.K = 5,

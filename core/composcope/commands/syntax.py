@@ -35,6 +35,7 @@ def syntax(
     learning_rate: Annotated[float, _training("Of Adam.")] = Schedule.learning_rate,
     batch: Annotated[int, _training("Phrases in a step.")] = Schedule.batch,
     fresh: Annotated[bool, _training("Ignore what an earlier run saved.", "--fresh")] = False,
+    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     residuals: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the test phrases' errors.")] = None,
     as_json: options.Json = False,

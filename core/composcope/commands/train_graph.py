@@ -27,6 +27,7 @@ def train_graph(
     use: options.Use = None,
     id_column: options.Id = None,
     role: options.Roles = None,
+    encoding: options.Encoding = None,
     vectors: Annotated[str | None, Option(help="For wn18rr: word vectors to correlate with.")] = None,
     download: Annotated[bool, Option("--download", help="Fetch public data that is not on this computer.")] = False,
     model: Annotated[Model, _training("The scoring function.")] = "transe",

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from composcope.analysis.parts import WORDS
 from composcope.errors import InputError
-from composcope.readers.files.decoding import require_encoding
+from composcope.readers.files.decoding import known_encoding
 from composcope.readers.files.table import Table
 from composcope.study.filters import listed
 from composcope.study.settings import whole_number
@@ -44,7 +44,7 @@ class Choices:
     def __post_init__(self) -> None:
         whole_number("bins", self.bins, 2)
         if self.encoding is not None:
-            require_encoding(self.encoding)
+            known_encoding(self.encoding)
         if self.parts is not None and not listed(self.parts):
             raise InputError(f"No parts are named. Name their columns, such as c1,c2, or write '{WORDS}'.")
         for column, role in self.roles.items():

@@ -20,7 +20,7 @@ class Decoded:
 
 def decode(name: str, data: bytes, named: str | None = None, errors: str = "strict") -> Decoded:
     """`named` is the user's encoding for text that is not UTF-8: one file of a pair often is."""
-    offered = LIKELY if named is None else ["utf_8", codecs.lookup(named).name]
+    offered = LIKELY if named is None else ["utf_8", known_encoding(named)]
     # Tables of numbers and symbols look untidy beside prose, hence the high threshold.
     found = charset_normalizer.from_bytes(data, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
     encoding = codecs.lookup(found.encoding if found else named or "utf-8").name
@@ -36,8 +36,9 @@ def decode(name: str, data: bytes, named: str | None = None, errors: str = "stri
     return Decoded(text, encoding, () if named or encoding == "utf-8" else (note,))
 
 
-def require_encoding(name: str) -> None:
+def known_encoding(name: str) -> str:
     try:
-        "a".encode(name)
+        "a".encode(name)  # which refuses codecs that are not for text
+        return codecs.lookup(name).name
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"'{name}' is not an encoding. Write one such as cp1251, shift_jis or utf-16.") from error

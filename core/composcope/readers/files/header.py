@@ -80,21 +80,21 @@ def is_data(first: Row, body: Sequence[Row]) -> bool:
         if share_of_numbers(below) > 0.9:
             votes.append(is_number(cell))
             counts_up &= len(numbered) > 2 or not set(below) <= {"0", "1"}
-        elif len(tokens := vector_tokens(cell)) > 2 and share_of_numbers(tokens) == 1:
+        elif (len(tokens := vector_tokens(cell)) > 2 and share_of_numbers(tokens) == 1) or _is_of_a_kind(cell, below):
             votes.append(True)
         elif 2 * len(set(below)) <= len(below):
             # A header repeated by joining files recurs as a whole row, which data seldom does.
             others = [row for row in body if len(first) == 1 or list(row) != list(first)]
             votes.append(any(position < len(row) and label_key(row[position]) == label_key(cell) for row in others))
-        elif _is_of_a_kind(cell, below):
-            votes.append(True)
     if len(numbered) > 1 and counts_up and len(numbered) == sum(map(is_number, first)):
         return False
     return bool(votes) and sum(votes) > 0.5 * len(votes)
 
 
 def _is_of_a_kind(cell: str, below: list[str]) -> bool:
-    """Among cells that seldom repeat: a list of the same labels, a name such as w0 above w1, or one more sentence."""
+    """A list of the labels below, a name such as w0 above w1, or one more sentence."""
+    if cell in below:  # which may be the header again
+        return False
     separator = label_separator(below)
     labels = split_labels(cell, separator)
     if len(labels) > 1 and {label for each in below for label in split_labels(each, separator)} & set(labels):

@@ -34,7 +34,7 @@ class Source:
     encoding: str | None = None  # as the user names it
 
     @classmethod
-    def at(cls, location: str | os.PathLike[str]) -> "Source":
+    def at(cls, location: str | os.PathLike[str], encoding: str | None = None) -> "Source":
         path = expanded(location)
         try:
             if path.is_dir():
@@ -42,7 +42,7 @@ class Source:
             if not path.exists():
                 raise InputError(f"There is no file {location}. Check the spelling and the current folder.")
             # A pipe can be read only once.
-            return cls(path.name, path if path.is_file() else path.read_bytes())
+            return cls(path.name, path if path.is_file() else path.read_bytes(), encoding=encoding)
         except OSError as error:
             raise InputError(f"{location} cannot be opened ({error.strerror}). Check the path.") from error
 
