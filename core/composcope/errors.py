@@ -54,6 +54,20 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def certificate_fault(error: BaseException | None, variable: str = "SSL_CERT_FILE") -> str | None:
+    """The reason and the remedy, if a certificate is behind this error. Each HTTP client wraps it in its own."""
+    import ssl
+
+    while error is not None and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    if error is None:
+        return None
+    return (
+        f"the server's certificate is not trusted ({getattr(error, 'verify_message', error)}). If your network has "
+        f"certificates of its own, set the environment variable {variable} to the file that holds them"
+    )
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say in one line how to install it."""
     try:

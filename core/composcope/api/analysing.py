@@ -9,6 +9,7 @@ import pandas as pd
 
 from composcope.analysis.linearity.cca import Reduction
 from composcope.api.opening import open_workspace
+from composcope.encoders.devices import running_on
 from composcope.encoders.studies import encode_study, encode_table
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.run import Run
@@ -49,6 +50,7 @@ def analyze(
     contains: str | None = None,
     only: Names = None,
     without: Names = None,
+    device: str | None = None,
 ) -> Result:
     """Test how far embeddings are linear in their attributes, and how far they add up.
 
@@ -75,6 +77,7 @@ def analyze(
         contains: keep the rows whose text holds this, in any letter case.
         only: the attributes to keep.
         without: the attributes to leave out.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
 
     Raises:
         InputError: the data or a setting cannot be used. The message says where, and what to do.
@@ -82,7 +85,8 @@ def analyze(
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
     choices = Choices(use=use, encoder=encoder, parts=parts, against=against, keep=kept_columns(column, where))
-    study = _study(embeddings, attributes, choices)
+    with running_on(device):
+        study = _study(embeddings, attributes, choices)
     require_columns(study, against)
     if blocks is not None and column is None:
         column = "blocks"
@@ -110,6 +114,7 @@ def load(
     permutations: int | None = None,
     parts: PartNames | None = None,
     encoder: str | None = None,
+    device: str | None = None,
     **settings: Any,
 ) -> Result:
     """The result of a saved study, under its own filter and settings, or of a built-in study by name.
@@ -118,7 +123,9 @@ def load(
     """
     if permutations is not None:
         settings["permutations"] = permutations
-    return run_workspace(with_keywords(open_workspace(saved, None, Choices(parts=parts, encoder=encoder)), settings))
+    with running_on(device):
+        workspace = open_workspace(saved, None, Choices(parts=parts, encoder=encoder))
+    return run_workspace(with_keywords(workspace, settings))
 
 
 def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:

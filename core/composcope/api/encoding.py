@@ -10,6 +10,7 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array
 from composcope.encoders import encode as encoding
+from composcope.encoders.devices import running_on
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import counted, within_memory
 from composcope.export.display import Displayed
@@ -59,6 +60,7 @@ def encode(
     id: str | None = None,
     text: str | None = None,
     cache: bool = True,
+    device: str | None = None,
     progress: Progress = silent,
 ) -> EncodedTexts:
     """One vector for each text.
@@ -70,6 +72,7 @@ def encode(
         id: the table's column of ids.
         text: the table's column of texts.
         cache: reuse and keep vectors on disk.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
     encoder, ids, notes = Encoder.parse(model), None, []
@@ -80,6 +83,7 @@ def encode(
             side.table.require(id)
         side = one_row_each(with_texts(side, choices), long_form=None)
         texts, ids, notes = list(texts_of(side)), side.values("id"), list(side.table.notes)
-    made = encoding.encode(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
+    with running_on(device):
+        made = encoding.encode(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
     listed = np.array(list(texts), dtype=object)
     return EncodedTexts(made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(encoder))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array
 from composcope.api.opening import is_named
+from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
 from composcope.export.display import Displayed
 from composcope.files import replacing
@@ -85,6 +86,7 @@ def train_graph(
     validate: bool = False,
     fresh: bool = False,
     seed: int = 0,
+    device: str | None = None,
     progress: Progress = silent,
 ) -> GraphResult:
     """Train TransE or DistMult, and test each snapshot against the attributes. The same call resumes a run.
@@ -103,6 +105,7 @@ def train_graph(
         snapshots: the epochs to keep.
         validate: score on a tenth of the training part, for tuning.
         fresh: ignore the snapshots of an earlier run.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
     changes: dict[str, Any] = {"loss": loss, "dimensions": dimensions, "epochs": epochs, "batch": batch, "seed": seed}
@@ -124,4 +127,5 @@ def train_graph(
     else:
         raise InputError(f"{NAMED[key]} brings its own attributes. Leave out yours.")
     settings = simulated_settings(model, **changes) if key == "simulated" else suited_to(found, model, **changes)
-    return GraphResult(GraphTraining(found, described, settings).run(progress, resume=not fresh))
+    with running_on(device):
+        return GraphResult(GraphTraining(found, described, settings).run(progress, resume=not fresh))

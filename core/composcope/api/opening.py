@@ -6,6 +6,7 @@ from pathlib import Path
 
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
+from composcope.encoders.devices import running_on
 from composcope.encoders.studies import add_parts, encode_study, encode_table, recorded_model
 from composcope.errors import InputError, within_memory
 from composcope.progress import Progress, silent
@@ -39,6 +40,7 @@ def read_study(
     encoder: str | None = None,
     parts: PartNames | None = None,
     against: Sequence[str] | str | None = None,
+    device: str | None = None,
     progress: Progress = silent,
 ) -> Study:
     """Read a study from one file that holds everything, or from two. docs/formats.md lists the formats.
@@ -58,6 +60,7 @@ def read_study(
         parts: the columns that hold each entity's parts, or "words" for the words of its text. Their own vectors
             come from `encoder`, from the file of word vectors, or from the default model.
         against: columns to test the residuals against, which are not attributes unless `use` names them.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
     choices = Choices(
@@ -75,11 +78,12 @@ def read_study(
         parts=parts,
         against=against,
     )
-    return (
-        read_paths(embeddings, attributes, choices)
-        if encoder is None and parts is None
-        else open_workspace(embeddings, attributes, choices, progress).study
-    )
+    with running_on(device):
+        return (
+            read_paths(embeddings, attributes, choices)
+            if encoder is None and parts is None
+            else open_workspace(embeddings, attributes, choices, progress).study
+        )
 
 
 def open_workspace(

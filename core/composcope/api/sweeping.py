@@ -9,6 +9,7 @@ from plotly.graph_objects import Figure
 
 from composcope.api.analysing import kept_columns
 from composcope.api.opening import whole_study
+from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.scores import plain_numbers, score_name
 from composcope.export.display import Displayed
@@ -90,6 +91,7 @@ def sweep(
     text: str | None = None,
     roles: Mapping[str, Role] | None = None,
     permutations: int = DEFAULT_PERMUTATIONS,
+    device: str | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> SweepResult:
@@ -104,6 +106,7 @@ def sweep(
         compare: two points to set against each other in the summary and in `to_dict`.
         scheduler: the address of a Dask cluster to run on.
         use, id, text, roles: as for `read_study`.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
         permutations, settings: as for `analyze`, such as seed, k or blocks.
     """
@@ -122,7 +125,9 @@ def sweep(
     if not jobs:
         raise InputError("There is nothing to compare. Give files of embeddings, a model or a preset.")
     found = Sweep(Plan("Sweep", entities, tuple(jobs)), chosen, whole_number("permutations", permutations, 0))
-    if not found.run(progress, scheduler=scheduler).points:
+    with running_on(device):
+        found.run(progress, scheduler=scheduler)
+    if not found.points:
         raise InputError(" ".join(["Every job failed.", *found.warnings]))
     return SweepResult(found, pair)
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from composcope.api.opening import is_named
+from composcope.encoders.devices import running_on
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import within_memory
 from composcope.export.display import Displayed
@@ -64,6 +65,7 @@ def train_syntax(
     batch: int = Schedule.batch,
     fresh: bool = False,
     seed: int = 0,
+    device: str | None = None,
     progress: Progress = silent,
 ) -> SyntaxResult:
     """Rebuild phrase vectors with one module for each grammar rule. The same call resumes a run.
@@ -78,6 +80,7 @@ def train_syntax(
         networks: those to train with PyTorch, or "none" for the fast models alone.
         epochs, learning_rate, batch: of the networks.
         fresh: ignore what an earlier run saved.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
     selection = Selection(whole_numbers("heights", heights), rules, train, validation, test, seed)
@@ -87,4 +90,5 @@ def train_syntax(
         name, sentences = NAMED[str(trees)], named_trees(str(trees), download=download, progress=progress)
     else:
         name, sentences = Path(trees).name, read_trees(Source.at(trees))
-    return SyntaxResult(SyntaxRun(sentences, name, encoder, selection, schedule).run(progress, resume=not fresh))
+    with running_on(device):
+        return SyntaxResult(SyntaxRun(sentences, name, encoder, selection, schedule).run(progress, resume=not fresh))

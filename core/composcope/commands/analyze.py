@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 
 from composcope.commands import options, terminal
 from composcope.commands.options import FILTER, OUTPUT, READING, TESTING
+from composcope.encoders.devices import running_on
 from composcope.errors import InputError
 from composcope.files import replacing, require_writable
 
@@ -66,6 +67,7 @@ def analyze(
     against: Annotated[str | None, _testing("COL,COL", "Test the residuals against these columns.")] = None,
     adjust_for: Annotated[str | None, _testing("COL,COL", "Adjust those tests for these columns too.")] = None,
     swap: Annotated[str | None, _testing("COL,COL", "Test whether the order of two columns' words counts.")] = None,
+    device: options.Device = None,
     as_json: options.Json = False,
     residuals: Annotated[Path | None, _output(".csv", "Write each entity's error. Also .parquet or .tex.")] = None,
     report: Annotated[Path | None, _output(".html", "Write a report that opens offline.")] = None,
@@ -92,10 +94,10 @@ def analyze(
         raise InputError("--adjust-for adjusts a test of the residuals. Name the column to test with --against.")
     Settings(residuals_of=residuals_of)  # a misspelled model is reported before any text is encoded
     # A saved study keeps its own settings, except those given on the command line.
-    given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", *OUTPUTS)
+    given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", "device", *OUTPUTS)
     reading = {each.name: given.pop(each.name) for each in fields(Choices) if each.name in given}
     choices = Choices(**reading, keep=(*kept_columns(blocks, where), *listed(adjust_for), *swapped))
-    with terminal.progress_bars() as progress:
+    with running_on(device), terminal.progress_bars() as progress:
         workspace = with_keywords(open_workspace(embeddings, attributes, choices, progress), given)
         tested, adjusted, _ = (require_columns(workspace.study, each) for each in (against, adjust_for, swapped))
         total = workspace.permutations

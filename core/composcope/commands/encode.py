@@ -11,7 +11,9 @@ from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import InputError, printable
 from composcope.files import require_writable
 
-MODEL_HELP = "A name or folder, optionally with @REVISION ,pooling=cls ,untrained. Or static:FILE, or openai:MODEL."
+MODEL_HELP = (
+    "A name or folder, optionally with @REVISION ,pooling=cls ,untrained ,prompt=TEXT. Or static:FILE, or openai:MODEL."
+)
 
 
 def encode(
@@ -22,6 +24,7 @@ def encode(
     id_column: options.Id = None,
     text: options.Text = None,
     cache: Annotated[bool, Option(help="Reuse and keep vectors on disk.")] = True,
+    device: options.Device = None,
 ) -> None:
     """Encode a table's texts, for `composcope analyze FILE.npz TABLE`."""
     require_writable(out, table, Encoder.parse(model).model)
@@ -29,7 +32,7 @@ def encode(
         raise InputError(f"--out is {out}, and the vectors go with their ids in a NumPy archive. End the name in .npz.")
     with terminal.progress_bars() as progress:
         encoded = composcope.encode(
-            table, model, all_layers=all_layers, id=id_column, text=text, cache=cache, progress=progress
+            table, model, all_layers=all_layers, id=id_column, text=text, cache=cache, device=device, progress=progress
         )
     encoded.save(out)
     terminal.warn(encoded.warnings)

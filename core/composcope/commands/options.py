@@ -25,6 +25,7 @@ Seed = Annotated[int, Option(help="Decides every random choice.", rich_help_pane
 Standardise = Annotated[bool, Option(help="Give each dimension mean 0 and variance 1.", rich_help_panel=TESTING)]
 Centre = Annotated[bool, Option(help="Subtract the mean embedding.", rich_help_panel=TESTING)]
 UnitLength = Annotated[bool, Option(help="Scale embeddings to length 1.", rich_help_panel=TESTING)]
+Device = Annotated[str | None, Option(metavar="cpu|cuda|mps", help="Where models run. By default a GPU, if any.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.", rich_help_panel=OUTPUT)]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from composcope.commands import options, terminal
+from composcope.encoders.devices import running_on
 from composcope.errors import InputError, name_some
 from composcope.reproduce import EXPERIMENTS
 from composcope.reproduce.published import printed_values
@@ -23,6 +24,7 @@ def reproduce(
     pairs: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help=f"An option of the experiment ({_SETTABLE}).")
     ] = None,
+    device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one of the papers' experiments, and print each published value beside the measured one."""
@@ -39,7 +41,7 @@ def reproduce(
     chosen = {name: value for name, _, value in (pair.partition("=") for pair in pairs or ())}
     chosen |= {} if vectors is None else {"vectors": vectors}
     terminal.credit(*experiment.needs)
-    with terminal.progress_bars() as progress:
+    with running_on(device), terminal.progress_bars() as progress:
         rows = experiment.run(progress, download=download, **chosen)
     if as_json:
         terminal.print_json([asdict(row) for row in rows])

@@ -32,6 +32,7 @@ def sweep(
     standardise: options.Standardise = False,
     centre: options.Centre = False,
     unit_length: options.UnitLength = False,
+    device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one set of attributes over layers, checkpoints, models or files."""

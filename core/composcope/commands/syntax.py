@@ -37,6 +37,7 @@ def syntax(
     fresh: Annotated[bool, _training("Ignore what an earlier run saved.", "--fresh")] = False,
     seed: options.Seed = 0,
     residuals: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the test phrases' errors.")] = None,
+    device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Rebuild phrase vectors with one module for each grammar rule. Run it again to resume."""

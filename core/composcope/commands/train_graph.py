@@ -43,6 +43,7 @@ def train_graph(
     fresh: Annotated[bool, _training("Ignore the snapshots of an earlier run.", "--fresh")] = False,
     seed: options.Seed = 0,
     out: Annotated[Path | None, Option(metavar="FILE.npz", help="Write the snapshots, for analyze or sweep.")] = None,
+    device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Train TransE or DistMult, and watch attributes emerge. Run it again to resume."""

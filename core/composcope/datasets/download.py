@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from composcope.errors import certificate_fault
 from composcope.progress import Progress
 
 TIMEOUT_SECONDS = 30
@@ -47,7 +48,7 @@ def fetch(file: RemoteFile, folder: Path, progress: Progress) -> None:
     except requests.exceptions.ChunkedEncodingError as error:
         raise DownloadError("the download was cut off") from error
     except requests.RequestException as error:
-        raise DownloadError("the server cannot be reached") from error
+        raise DownloadError(certificate_fault(error, "REQUESTS_CA_BUNDLE") or "the server cannot be reached") from error
     except ValueError as error:
         raise DownloadError("what arrived does not match its checksum, and was discarded") from error
     except OSError as error:

@@ -63,6 +63,11 @@ def write(key: str, part: Part) -> bool:
     return True
 
 
+def forget(key: str) -> None:
+    with suppress(OSError):
+        (folder() / f"{key}.npz").unlink()
+
+
 def _prune() -> None:
     entries = []
     for path in folder().iterdir():

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.encoders import cache as disk
 from composcope.encoders.hosted import Hosted
-from composcope.encoders.parts import Backend, Part
+from composcope.encoders.parts import Backend, Part, TooManyTextsError
 from composcope.encoders.spec import Encoder, as_encoder
 from composcope.encoders.static import Static
 from composcope.encoders.transformer import Transformer
@@ -46,24 +47,37 @@ def encode(
     backend, all_layers = _backend(encoder, progress, batch_size), all_layers and encoder.kind == "transformer"
     # Like lengths waste little padding, and a fixed order makes the parts the same however the texts came.
     distinct = sorted(set(texts), key=lambda text: (-len(text), text))
-    parts: list[Part] = []
-    done, is_stored = 0, True
+    is_stored = True
 
-    def report(finished: int) -> None:
-        progress("Encoding", done + finished, len(distinct))
+    def obtain(some: Sequence[str], before: int) -> Part:
+        nonlocal is_stored
 
-    for some in backend.split(distinct):
+        def report(finished: int) -> None:
+            progress("Encoding", before + finished, len(distinct))
+
         part = _recall(backend, some, all_layers) if cache else None
         if part is None:
-            part = _compute(encoder, backend, some, all_layers, report)
+            halves = []
+            try:
+                part = _compute(encoder, backend, some, all_layers, report)
+            except TooManyTextsError:
+                halves = [some[: len(some) // 2], some[len(some) // 2 :]]
+            if part is None:  # each half is kept until both are there, so that a failure loses nothing paid for
+                first, second = obtain(halves[0], before), obtain(halves[1], before + len(halves[0]))
+                _require_one_size(encoder, [first, second])
+                part = first.followed_by(second)
             if cache:
                 is_stored &= disk.write(disk.key_of(backend.identity, all_layers, some), part)
-        parts.append(part)
-        done += len(some)
-        report(0)
+                for half in halves if is_stored else ():
+                    disk.forget(disk.key_of(backend.identity, all_layers, half))
+        report(len(some))
+        return part
 
+    runs = backend.split(distinct)
+    parts = [obtain(some, before) for some, before in zip(runs, accumulate(map(len, runs), initial=0), strict=False)]
     position = {text: row for row, text in enumerate(distinct)}
     encoded = _gather(encoder, parts, np.array([position[text] for text in texts]))
+    encoded.notes.extend(backend.advice())
     if not is_stored:
         encoded.notes.append(f"The cache in {disk.folder()} cannot be written. Set COMPOSCOPE_CACHE to another folder.")
     return encoded
@@ -74,7 +88,7 @@ def input_embeddings(encoder: Encoder | str, words: Sequence[str]) -> Array:
     encoder, words = as_encoder(encoder), _checked(words, "word")
     if encoder.kind != "transformer":
         raise InputError(f"{encoder} has no input embeddings. Name a transformer, or encode each word alone.")
-    return Transformer(encoder, silent, BATCH_SIZE).network.input_embeddings(words)
+    return Transformer(encoder, silent, BATCH_SIZE).input_embeddings(words)
 
 
 def _checked(texts: Sequence[str], what: str) -> list[str]:
@@ -111,12 +125,16 @@ def _compute(
     return part
 
 
-def _gather(encoder: Encoder, parts: list[Part], rows: Array) -> Encoded:
+def _require_one_size(encoder: Encoder, parts: list[Part]) -> None:
     if len({part.layers.shape[::2] for part in parts}) > 1:
         raise InputError(
             f"{encoder} gave vectors of different sizes. If the model behind that name has changed, "
             f"delete {disk.folder()} and run again."
         )
+
+
+def _gather(encoder: Encoder, parts: list[Part], rows: Array) -> Encoded:
+    _require_one_size(encoder, parts)
     layers = [np.concatenate([part.layers[i] for part in parts])[rows] for i in range(len(parts[0].layers))]
     truncated = int(np.concatenate([part.truncated for part in parts])[rows].sum())
     missing = np.concatenate([part.missing for part in parts])[rows]

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from composcope.encoders.parts import Part
+from composcope.encoders import prompts
+from composcope.encoders.parts import Part, TooManyTextsError
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, import_extra
+from composcope.errors import InputError, certificate_fault, import_extra
 
 KEY, ADDRESS = "OPENAI_API_KEY", "OPENAI_BASE_URL"
+DEFAULT_ADDRESS = "https://api.openai.com/v1"
 INPUTS_IN_REQUEST = 2048
+MAYBE_TOO_MANY = (400, 413, 422)  # other services take fewer texts, and each says so in its own words
 # A token is at least one byte, so counting bytes keeps within the limits for any tokenizer.
 TOKENS_IN_REQUEST = 300_000
 TOKENS_IN_INPUT = 8192
@@ -23,14 +26,19 @@ KEY_FRAGMENT = 4  # characters
 
 class Hosted:
     def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self.identity: tuple[object, ...] = ("openai", os.environ.get(ADDRESS, ""), encoder.model)
+        self._encoder, self._prompt = encoder, encoder.prompt or ""
+        self._address = os.environ.get(ADDRESS, "").strip()
+        self._most_texts = INPUTS_IN_REQUEST
+        self.identity: tuple[object, ...] = ("openai", self._address, encoder.model, *filter(None, [self._prompt]))
+
+    def advice(self) -> list[str]:
+        return prompts.advice(self._encoder)
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         requests: list[Sequence[str]] = []
         start = tokens = 0
         for end, text in enumerate(texts):
-            size = len(_within_limit(text).encode())
+            size = len(_within_limit(self._prompt + text).encode())
             if end - start == INPUTS_IN_REQUEST or tokens + size > TOKENS_IN_REQUEST:
                 requests.append(texts[start:end])
                 start, tokens = end, 0
@@ -39,10 +47,14 @@ class Hosted:
 
     def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
         report(0)
+        if len(texts) > self._most_texts:
+            raise TooManyTextsError
+        texts = [self._prompt + text for text in texts]
         sent = [_within_limit(text) for text in texts]
         reply = self._ask(sent)
         try:
-            by_index = {item.index: item.embedding for item in reply.data}  # they may come in any order
+            # They may come in any order. Gemini leaves out an index of 0.
+            by_index = {item.index or 0: item.embedding for item in reply.data}
             vectors = np.array([by_index[i] for i in range(len(sent))], dtype=np.float32)
         except (AttributeError, KeyError, TypeError, ValueError):
             vectors = np.empty(0, np.float32)
@@ -62,15 +74,18 @@ class Hosted:
         try:
             with openai.OpenAI(
                 api_key=key,
-                base_url=os.environ.get(ADDRESS) or None,
+                base_url=self._address or DEFAULT_ADDRESS,  # given None, the client would take an empty variable
                 max_retries=RETRIES,
                 timeout=TIMEOUT_SECONDS,
                 http_client=openai.DefaultHttpxClient(event_hooks={"response": [_give_up_without_quota]}),
             ) as client:
                 return client.embeddings.create(model=self._encoder.model, input=texts)
         except Exception as error:
-            fault = _fault(error, key)
+            fault, status = _fault(error, key), getattr(error, "status_code", None)
         # Raised out here, it has no cause or context: the client's error holds the request, and so the key.
+        if status in MAYBE_TOO_MANY and len(texts) > 1:
+            self._most_texts = len(texts) - 1
+            raise TooManyTextsError
         raise InputError(f"The service for {self._encoder} {fault}.")
 
 
@@ -86,22 +101,36 @@ def _give_up_without_quota(response: Any) -> None:
 
 def _fault(error: Exception, key: str) -> str:
     status = getattr(error, "status_code", None)
+    if fault := certificate_fault(error):
+        return f"was sent nothing: {fault}"
     if status is None:
         return f"gave no usable answer ({type(error).__name__}). Check the connection, and {ADDRESS}"
-    if status in (401, 403):
+    if status == 401:
         return f"refused the key (HTTP {status}). Check {KEY}"
     body = getattr(error, "body", None)
     if OUT_OF_QUOTA in str(body):
         return "says that the account's quota is spent. Add credit, and run again"
     if status == 429:
         return f"still limits the rate after {RETRIES} retries. Wait, and run again"
-    said = _without_key(str(body.get("message", "") if isinstance(body, dict) else body or ""), key)
+    said = _without_key(_reason(body), key)
     remedy = "Try again later" if status >= 500 else f"Check the model's name, and {ADDRESS}"
+    if status == 403:
+        remedy = f"Check that the key in {KEY} may use this model, and from where you are"
     return f"answered HTTP {status} ({said[:200] or 'no reason given'}). {remedy}"
+
+
+def _reason(body: object) -> str:
+    """Gemini wraps its error in a list, and servers made with FastAPI call it the detail."""
+    if isinstance(body, list) and body:
+        return _reason(body[0])
+    if isinstance(body, dict) and (inner := body.get("message") or body.get("error") or body.get("detail")):
+        return _reason(inner)
+    return str(body or "")
 
 
 def _without_key(message: str, key: str) -> str:
     """Services quote keys whole or with the middle starred, so any word that holds a piece of it goes."""
-    pieces = {key[start : start + KEY_FRAGMENT] for start in range(max(1, len(key) - KEY_FRAGMENT + 1))}
+    secret = key.removeprefix("sk-proj-") or key  # or no reason could speak of a project
+    pieces = {secret[start : start + KEY_FRAGMENT] for start in range(max(1, len(secret) - KEY_FRAGMENT + 1))}
     words = message.replace(key, "[hidden]").split()[:100]
     return " ".join("[hidden]" if any(piece in word for piece in pieces) else word for word in words)

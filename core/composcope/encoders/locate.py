@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, import_extra
+from composcope.errors import InputError, certificate_fault, import_extra
 
 PIPELINE, CONFIG = "modules.json", "config.json"
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -17,6 +17,7 @@ FileState = tuple[str, int, int, int]
 @dataclass(frozen=True)
 class Location:
     name: str  # on the Hub, or an absolute path
+    folder: Path  # where its files are, or will be downloaded
     has_pipeline: bool
     commit: str | None = None
     files: tuple[FileState, ...] = ()
@@ -49,7 +50,9 @@ def _in_folder(encoder: Encoder, folder: Path) -> Location:
         raise InputError(f"{encoder.model} holds no {CONFIG}. Name the folder that save_pretrained wrote.")
     found = folder.rglob("*") if has_pipeline else folder.iterdir()  # a pipeline's modules have subfolders
     visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
-    return Location(str(folder), has_pipeline, files=tuple(file_state(p) for p in sorted(visible) if p.is_file()))
+    return Location(
+        str(folder), folder, has_pipeline, files=tuple(file_state(p) for p in sorted(visible) if p.is_file())
+    )
 
 
 def _on_hub(encoder: Encoder) -> Location:
@@ -59,11 +62,13 @@ def _on_hub(encoder: Encoder) -> Location:
     for name in names:
         try:
             if found := _hub_file(name, CONFIG, encoder.revision) or _hub_file(name, PIPELINE, encoder.revision):
-                return Location(name, _has_pipeline(name, found.parent), found.parent.name)
+                return Location(name, found.parent, _has_pipeline(name, found.parent), found.parent.name)
             reasons.append(f"the Hub has no {CONFIG} for it")
         except InputError:
             raise
         except Exception as error:
+            if fault := certificate_fault(error):
+                raise InputError(f"The model '{encoder}' cannot be downloaded: {fault}.") from error
             reasons.append(type(error).__name__)
     raise InputError(
         f"The model '{encoder}' cannot be found ({reasons[0]}). Check its name and revision, and the connection. "

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from composcope.analysis.arrays import Array
 
 
@@ -16,10 +18,25 @@ class Part:
     missing: Array  # bool, for each text
     unknown: tuple[str, ...] = ()  # words with no static vector
 
+    def followed_by(self, other: "Part") -> "Part":
+        return Part(
+            np.concatenate([self.layers, other.layers], axis=1),
+            np.concatenate([self.truncated, other.truncated]),
+            np.concatenate([self.missing, other.missing]),
+            self.unknown + other.unknown,
+        )
+
+
+class TooManyTextsError(Exception):
+    """A backend cannot take these texts at once, but may take half of them."""
+
 
 class Backend(Protocol):
     # Everything but the texts that decides the vectors.
     identity: tuple[object, ...]
+
+    def advice(self) -> list[str]:
+        """Notes on how the model is used, whatever the texts."""
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         """The runs of texts that are computed, and cached, together."""

@@ -1,5 +1,6 @@
 """Which model makes the vectors, and how."""
 
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -9,7 +10,9 @@ from composcope.errors import InputError, name_some
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 POOLINGS = ("auto", "mean", "cls", "last")
 KINDS = ("transformer", "static", "openai")
-FORMS = "NAME[@REVISION][,pooling=cls][,untrained], static:NAME_OR_FILE or openai:MODEL"
+FORMS = "NAME[@REVISION][,pooling=cls][,untrained][,prompt=TEXT], static:NAME_OR_FILE or openai:MODEL"
+# A prompt may hold commas, so it runs to the end, or to the known options that end the text.
+PROMPT = re.compile(r",\s*prompt=(.*?)((?:,\s*(?:untrained|pooling=\s*\w+)\s*)*)$", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Encoder:
         pooling: "auto" is a sentence-transformers model's own pipeline, and otherwise the mean.
         untrained: the same architecture with seeded random weights, as a control.
         kind: "transformer", "static" or "openai".
+        prompt: put before every text, exactly as it is. None is the model's default, and "" is no prompt.
     """
 
     model: str
@@ -29,6 +33,7 @@ class Encoder:
     pooling: str = "auto"
     untrained: bool = False
     kind: str = "transformer"
+    prompt: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", os.fspath(self.model))
@@ -43,13 +48,17 @@ class Encoder:
                 f"{self.kind}:{self.model} takes no revision, pooling or 'untrained'. Those are for transformers: "
                 "leave them out."
             )
+        if self.kind == "static" and self.prompt is not None:
+            raise InputError(f"static:{self.model} looks words up, so it takes no prompt. Leave it out.")
 
     @classmethod
     def parse(cls, text: str) -> "Encoder":
         rest, kind = text.strip(), "transformer"
         if prefix := re.match(r"(static|openai):\s*", rest):
             rest, kind = rest[prefix.end() :], prefix[1]
-        pooling, untrained, revision = "auto", False, None
+        pooling, untrained, revision, prompt = "auto", False, None, None
+        if (found := PROMPT.search(rest)) and not _exists(rest):
+            rest, prompt = rest[: found.start()].strip() + found[2], _read_prompt(found[1].strip())
         # Options are read from the right, because a path may hold commas and at signs.
         while "," in rest and not _exists(rest):
             before, _, option = (part.strip() for part in rest.rpartition(","))
@@ -64,18 +73,20 @@ class Encoder:
             rest = before
         if kind == "transformer" and "@" in rest and not _exists(rest):
             rest, _, revision = (part.strip() for part in rest.rpartition("@"))
-        return cls(rest, revision, pooling, untrained, kind)
+        return cls(rest, revision, pooling, untrained, kind, prompt)
 
     def __str__(self) -> str:
-        if self.kind != "transformer":
-            return f"{self.kind}:{self.model}"
-        return ",".join([self._at_revision(self.model), *self._options("pooling=")])
+        name = self._at_revision(self.model) if self.kind == "transformer" else f"{self.kind}:{self.model}"
+        prompt = [] if self.prompt is None else [f"prompt={_written_prompt(self.prompt)}"]
+        return ",".join([name, *self._options("pooling="), *prompt])
 
     @property
     def label(self) -> str:
         """A short name, for a legend or a table."""
         name = self._at_revision(re.split(r"[/\\]", self.model.rstrip("/\\"))[-1] or self.model)
         details = self._options("")
+        if self.prompt is not None:
+            details.append(f"prompt {name_some([' '.join(self.prompt.split())])}" if self.prompt else "no prompt")
         return f"{name} ({', '.join(details)})" if details else name
 
     def _options(self, prefix: str) -> list[str]:
@@ -88,6 +99,27 @@ class Encoder:
 
 def as_encoder(encoder: Encoder | str) -> Encoder:
     return encoder if isinstance(encoder, Encoder) else Encoder.parse(encoder)
+
+
+def _read_prompt(written: str) -> str:
+    """Shells and forms lose a final space, so a bare prompt gets one. In double quotes it is exact, as in JSON."""
+    if not written.startswith('"'):
+        return written and f"{written} "
+    try:
+        return str(json.loads(written, strict=False))
+    except ValueError as error:
+        raise InputError(
+            f'The prompt {name_some([written])} is not one text in double quotes. Close them, and write \\" for one inside.'
+        ) from error
+
+
+def _written_prompt(prompt: str) -> str:
+    is_plain = re.fullmatch(r'([^\s,"][^,]*)?', prompt) and prompt.isprintable()
+    return (
+        prompt.strip()
+        if is_plain and _read_prompt(prompt.strip()) == prompt
+        else json.dumps(prompt, ensure_ascii=False)
+    )
 
 
 def _exists(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Static word vectors, from a file or by one of gensim's names."""
 
+import logging
 import os
 import re
 import sys
@@ -13,7 +14,7 @@ import numpy as np
 from composcope.encoders.locate import file_state
 from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, certificate_fault, name_some
 from composcope.progress import Progress
 from composcope.readers.files.detect import open_contents
 from composcope.readers.files.source import Source
@@ -34,6 +35,9 @@ class Static:
         if not isinstance(self._source.content, Path):
             raise InputError(f"{encoder.model} is not an ordinary file. Save the word vectors, and name that file.")
         self.identity: tuple[object, ...] = ("static", file_state(self._source.content.resolve()))
+
+    def advice(self) -> list[str]:
+        return []
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         return [texts]  # the cost is one pass over the file, whatever the number of texts
@@ -89,13 +93,24 @@ def _download(name: str, progress: Progress) -> Path:
     if path.is_file():
         return path
     progress(f"Downloading {name}", 0, 1)
+    logged: list[BaseException | None] = []
+
+    def remember(record: logging.LogRecord) -> bool:
+        logged.extend(record.exc_info[1:2] if record.exc_info else ())
+        return True
+
+    downloader.logger.addFilter(remember)  # gensim only logs why its list of names did not arrive
     try:
         with _downloading, redirect_stdout(sys.stderr):  # gensim draws its bar on standard output
             path = Path(downloader.load(name, return_path=True))
     except Exception as error:
+        if fault := next(filter(None, map(certificate_fault, [error, *logged])), None):
+            raise InputError(f"gensim cannot download '{name}': {fault}.") from error
         raise InputError(
             f"gensim cannot download '{name}' ({str(error)[:200]}). Check the name and the connection, "
             "or give the file: static:PATH."
         ) from error
+    finally:
+        downloader.logger.removeFilter(remember)
     progress(f"Downloading {name}", 1, 1)
     return path

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from composcope.analysis.arrays import Array
+from composcope.encoders import devices, prompts
 from composcope.encoders.locate import Location, locate
 from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, import_extra
+from composcope.errors import InputError, certificate_fault, import_extra
 from composcope.progress import Progress
 
 if TYPE_CHECKING:
@@ -18,8 +20,11 @@ if TYPE_CHECKING:
 
 TEXTS_IN_PART = 256
 CHARACTERS_IN_BATCH = 32_000  # long texts go in smaller batches, since every layer of a batch is held at once
+CHECKS = 2  # raise it on refusing a model that was run before, to retire its vectors but not those that were paid for
 
-_loading = threading.Lock()  # the libraries change global state while they load
+# One for all models: two threads on Apple's GPU can abort the process, the libraries change global state while they
+# load, and a tokenizer keeps its truncation settings between calls.
+_one_at_a_time = threading.Lock()
 
 
 class Transformer:
@@ -28,19 +33,21 @@ class Transformer:
         self._location = location = locate(encoder)
         self._pooling = "mean" if encoder.pooling == "auto" and not location.has_pipeline else encoder.pooling
         self.identity: tuple[object, ...] = (
-            *("transformer", location.name, location.commit, location.files),
-            *(location.has_pipeline, self._pooling, encoder.untrained),
+            *("transformer", CHECKS, location.name, location.commit, location.files),
+            *(location.has_pipeline, self._pooling, encoder.untrained, encoder.prompt),
         )
 
     @cached_property
     def network(self) -> "Network":
         self._progress("Loading the model", 0, 1)
         try:
-            with _loading:
-                network = _load(self._location, self._encoder.untrained)
+            with _one_at_a_time:
+                network = _load(self._location, self._encoder.untrained, devices.chosen())
         except InputError:
             raise
         except Exception as error:
+            if fault := certificate_fault(error):
+                raise InputError(f"The model '{self._encoder}' cannot be downloaded: {fault}.") from error
             if "trust_remote_code" in str(error):
                 raise InputError(
                     f"The model '{self._encoder}' needs its own code, which Composcope never runs. "
@@ -53,6 +60,14 @@ class Transformer:
         self._progress("Loading the model", 1, 1)
         return network
 
+    def input_embeddings(self, words: Sequence[str]) -> Array:
+        network = self.network
+        with _one_at_a_time:
+            return network.input_embeddings(words)
+
+    def advice(self) -> list[str]:
+        return prompts.advice(self._encoder, self._location.folder)
+
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         return [texts[start : start + TEXTS_IN_PART] for start in range(0, len(texts), TEXTS_IN_PART)]
 
@@ -62,7 +77,8 @@ class Transformer:
         for batch in self._batches(texts):
             report(len(truncated))
             try:
-                layers, were_cut = network.run(batch, all_layers, self._pooling)
+                with _one_at_a_time:
+                    layers, were_cut = network.run(batch, all_layers, self._pooling, self._encoder.prompt)
             except InputError:
                 raise
             except Exception as error:
@@ -84,12 +100,12 @@ class Transformer:
 
 
 @lru_cache(maxsize=2)  # a sweep's model and a page's
-def _load(location: Location, untrained: bool) -> "Network":
-    import_extra("torch", "models")
+def _load(location: Location, untrained: bool, device: str) -> "Network":
     import_extra("transformers", "models")
-    from composcope.encoders import networks
+    from composcope.encoders import networks, pipelines
 
-    return networks.load(location, untrained)
+    with networks.loading():
+        return (pipelines.load_pipeline if location.has_pipeline else networks.Plain)(location, untrained, device)
 
 
 def _reason(error: Exception) -> str:

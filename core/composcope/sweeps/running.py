@@ -1,8 +1,11 @@
 """The same jobs, here or on a Dask cluster."""
 
+import pkgutil
+import time
 from collections.abc import Iterator
 from typing import Any
 
+from composcope.encoders import devices
 from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
 from composcope.study import Entities
@@ -11,6 +14,8 @@ from composcope.sweeps.jobs import Job, Plan, without_vectors
 from composcope.sweeps.points import Failure, Keeper, Point, describe, run_job
 
 CONNECT_SECONDS = 15
+WORKERLESS_SECONDS = 120  # a cluster that scales on demand starts with no worker
+POLL_SECONDS = 0.1
 
 
 def outcomes(
@@ -45,20 +50,65 @@ def _on_cluster(
             f"No Dask scheduler answers at {scheduler} ({error}). Give the address that `dask scheduler` prints."
         ) from error
     with client:
+        _require_package(client, scheduler)
         # Data that is scattered dies with its worker. The result of a task is computed again.
         entities = client.submit(_unchanged, without_vectors(plan.entities), pure=False)
         positions = {
-            client.submit(_whole_job, position, job, entities, settings, permutations, pure=False): position
+            client.submit(
+                _whole_job, position, job, entities, settings, permutations, devices.asked(), pure=False
+            ): position
             for position, job in enumerate(plan.jobs)
         }
         progress("Jobs", 0, len(positions))
-        for done, future in enumerate(distributed.as_completed(positions, loop=client.loop), start=1):
+        waiting = dict(positions)
+        while waiting:
+            try:
+                future = _next_done(client, list(waiting), scheduler, progress)
+            except InputError as error:
+                if len(waiting) == len(positions):
+                    raise
+                yield from (Failure(position, plan.jobs[position].label, str(error)) for position in waiting.values())
+                return
+            position = waiting.pop(future)
             try:
                 finished = future.result()
             except Exception as error:
-                finished = [Failure(positions[future], plan.jobs[positions[future]].label, describe(error))]
+                finished = [Failure(position, plan.jobs[position].label, describe(error))]
             yield from finished
-            progress("Jobs", done, len(positions))
+            progress("Jobs", len(positions) - len(waiting), len(positions))
+
+
+def _require_package(client: Any, scheduler: str) -> None:
+    """The scheduler unpacks each task before a worker does. The question itself needs only Python's own library."""
+    for who, run in (("The Dask scheduler", client.run_on_scheduler), ("A worker of the scheduler", client.run)):
+        try:
+            run(pkgutil.resolve_name, f"{__name__}:WORKERLESS_SECONDS")
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"{who} at {scheduler} cannot load this version of Composcope ({describe(error)}). "
+                "Install it for the scheduler and for every worker, and start them again."
+            ) from error
+
+
+def _next_done(client: Any, futures: list[Any], scheduler: str, progress: Progress) -> Any:
+    """Dask's own waiting never ends if there is no worker."""
+    last_seen = time.monotonic()
+    while not (done := [future for future in futures if future.done()]):
+        try:
+            has_workers = bool(client.nthreads())
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"The Dask scheduler at {scheduler} stopped answering. Start it again.") from error
+        if has_workers:
+            last_seen = time.monotonic()
+        elif (waited := time.monotonic() - last_seen) < WORKERLESS_SECONDS:
+            progress("Waiting for a worker (seconds)", int(waited), WORKERLESS_SECONDS)
+        else:
+            raise InputError(
+                f"The Dask scheduler at {scheduler} has had no worker for {WORKERLESS_SECONDS} seconds. "
+                f"Start one with `dask worker {scheduler}`, and run again."
+            )
+        time.sleep(POLL_SECONDS)
+    return done[0]
 
 
 def _unchanged(value: Any) -> Any:
@@ -66,6 +116,7 @@ def _unchanged(value: Any) -> Any:
 
 
 def _whole_job(
-    position: int, job: Job, entities: Entities, settings: Settings, permutations: int
+    position: int, job: Job, entities: Entities, settings: Settings, permutations: int, device: str | None
 ) -> list[Point | Failure]:
-    return list(run_job(position, job, entities, settings, permutations))
+    with devices.running_on(device):
+        return list(run_job(position, job, entities, settings, permutations))

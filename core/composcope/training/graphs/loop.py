@@ -5,6 +5,7 @@ import torch
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
+from composcope.encoders import devices
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
 from composcope.training.graphs.graph import Graph
@@ -21,7 +22,7 @@ MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 class Trainer:
     def __init__(self, graph: Graph, settings: GraphSettings, parts: Split) -> None:
         self.graph, self.settings, self.parts = graph, settings, parts
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = devices.chosen().replace("mps", "cpu")  # sums of rows are written for CUDA and processors only
         self.model = GraphModel(graph, settings, device)
         self._triples = torch.from_numpy(parts.train).to(device)
         self._parameters = {"entities": self.model.entities, "relations": self.model.relations}

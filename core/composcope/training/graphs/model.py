@@ -132,7 +132,8 @@ class GraphModel:
 
 def _sum_rows(rows: Tensor, places: Tensor, count: int) -> Tensor:
     if rows.is_cuda:
-        return rows.new_zeros(count, rows.shape[1]).index_add_(0, places, rows)
+        # This sorts first. index_add_ adds in the order that threads arrive, so no two runs would agree.
+        return rows.new_zeros(count, rows.shape[1]).index_put_((places,), rows, accumulate=True)
     # On a processor, one sparse product is many times faster than index_add_.
     summing = (np.ones(len(rows), np.float32), places.numpy(), np.arange(len(rows) + 1))
     return torch.from_numpy(sparse.csc_array(summing, shape=(count, len(rows))) @ rows.numpy())

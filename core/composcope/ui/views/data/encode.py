@@ -1,11 +1,13 @@
 """Making a study from texts and a model."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from composcope.analysis.parts import WORDS
+from composcope.encoders.prompts import advice
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.studies import encode_table
 from composcope.errors import InputError, name_some
@@ -26,7 +28,7 @@ PASTE_HELP = "The parts are the words. If every line has two words, or every lin
 MODEL_HELP = (
     "Any sentence-transformers or Hugging Face model, by name or folder. For word vectors, write `static:` and a "
     "file or one of gensim's names. `openai:MODEL` sends the texts to a hosted service, with the key in "
-    "`OPENAI_API_KEY`."
+    "`OPENAI_API_KEY`. For a model that expects words before each text, such as E5, add `,prompt=query:`."
 )
 
 
@@ -41,6 +43,9 @@ def encode_texts() -> None:
         pasted = "" if token else _paste()
     with right:
         model = _model_input()
+        with suppress(InputError):  # a mistake in the name is reported below
+            for note in advice(_encoder(*model)):
+                st.info(text.literal(note))
         kind = upload.NO_PARTS if source is None else upload.choose_parts(source, token)
         below_parts = st.container()
         is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")

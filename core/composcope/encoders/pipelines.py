@@ -1,0 +1,135 @@
+"""sentence-transformers models, which are lists of steps. Importing this imports torch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from composcope.analysis.arrays import Array
+from composcope.encoders.locate import Location
+from composcope.encoders.networks import Network, pool, require_tokenizer, require_tokens, require_weights, seeded
+from composcope.errors import InputError, import_extra
+
+
+def load_pipeline(location: Location, untrained: bool, device: str) -> Network:
+    name = location.name
+    pipeline = import_extra("sentence_transformers", "models").SentenceTransformer(
+        name, revision=location.commit, device="cpu", trust_remote_code=False, model_kwargs={"dtype": torch.float32}
+    )
+    steps = list(pipeline)
+    if _kind(router := steps[0]) == "Router":
+        if router.default_route is None or router.route_mappings:
+            raise InputError(
+                f"{name} starts with a Router that has no single default route. "
+                "Encode with it elsewhere, and give the vectors as a file."
+            )
+        steps[:1] = router.sub_modules[router.default_route]
+    if _kind(steps[0]) != "StaticEmbedding" and not hasattr(steps[0], "auto_model"):
+        raise InputError(
+            f"{name} starts with {_kind(steps[0])}, which Composcope does not run. "
+            "Encode with it elsewhere, and give the vectors as a file."
+        )
+    maker = Contextual if hasattr(steps[0], "auto_model") else Bag
+    network = maker(name, pipeline, steps, device)
+    if untrained:
+        with seeded():
+            network.randomise()
+    elif isinstance(network, Contextual):
+        require_weights(name, _never_loaded(network.model))
+    pipeline.float().to(device).eval()
+    return network
+
+
+class Pipeline(Network):
+    def __init__(self, name: str, pipeline: Any, steps: list[Any], device: str) -> None:
+        self._name, self._pipeline, self.device = name, pipeline, device
+        self._first, *self._rest = steps
+
+    def randomise(self) -> None:
+        for layer in (layer for step in self._rest for layer in step.modules()):
+            getattr(layer, "reset_parameters", lambda: None)()
+            if _kind(layer) == "WeightedLayerPooling":
+                torch.nn.init.ones_(layer.layer_weights)
+
+    def _prompt(self, given: str | None) -> str:
+        return self._pipeline.prompts.get(self._pipeline.default_prompt_name) or "" if given is None else given
+
+    def _start(self, texts: list[str], prompt: str) -> dict[str, Any]:
+        features = self._first.preprocess(texts, prompt=prompt or None)
+        return self._first({key: x.to(self.device) if torch.is_tensor(x) else x for key, x in features.items()})
+
+    def _finish(self, features: dict[str, Any]) -> Any:
+        for step in self._rest:
+            features = step(features)
+        return features["sentence_embedding"][:, : self._pipeline.truncate_dim]
+
+
+class Contextual(Pipeline):
+    """It starts with a transformer. Each layer goes through the pooling, dense and normalising steps."""
+
+    def __init__(self, name: str, pipeline: Any, steps: list[Any], device: str) -> None:
+        super().__init__(name, pipeline, steps, device)
+        self.model, self.tokenizer = self._first.auto_model, self._first.tokenizer
+        require_tokenizer(name, self.tokenizer)
+        self.most_tokens = self._first.max_seq_length
+        self.tokenizer.padding_side = "right"  # on the left, it would move the tokens' positions
+        self._mixes_layers = any(_kind(step) == "WeightedLayerPooling" for step in self._rest)
+        self._hands_on_layers = self.model.config.output_hidden_states
+
+    def randomise(self) -> None:
+        self.model.load_state_dict(type(self.model)(self.model.config).state_dict())
+        super().randomise()
+
+    def _run(
+        self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
+    ) -> tuple[list[Any], list[bool]]:
+        if pooling == "auto" and self._mixes_layers and not self._hands_on_layers:
+            raise InputError(
+                f"{self._name} has a WeightedLayerPooling step that its own settings give no layers to. Set "
+                "output_hidden_states to true in its config.json, or choose a pooling to leave the step out."
+            )
+        prompt = self._prompt(prompt)
+        self.model.config.output_hidden_states = all_layers or self._mixes_layers
+        features = self._start(texts, prompt)
+        mask = features["attention_mask"]
+        # An earlier layer goes on alone, or a step that mixes layers would make them all the same.
+        earlier = features["all_layer_embeddings"][:-1] if all_layers else ()
+        each = [*(features | {"token_embeddings": state, "all_layer_embeddings": None} for state in earlier), features]
+        layers = [self._finish(x) if pooling == "auto" else pool(x["token_embeddings"], mask, pooling) for x in each]
+        return layers, self._truncated([prompt + text for text in texts], mask.sum(dim=1).tolist())
+
+
+class Bag(Pipeline):
+    """It starts with a StaticEmbedding: the mean of a fixed vector for each token, and so one layer."""
+
+    def randomise(self) -> None:
+        self._first.embedding.reset_parameters()
+        super().randomise()
+
+    def input_embeddings(self, words: Sequence[str]) -> Array:
+        raise self._no_pooling()
+
+    def _run(
+        self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
+    ) -> tuple[list[Any], list[bool]]:
+        if pooling not in ("auto", "mean"):
+            raise self._no_pooling()
+        prompt = self._prompt(prompt)
+        pieces = self._first.tokenizer.encode_batch([prompt + text for text in texts], add_special_tokens=False)
+        require_tokens(texts, [each.ids for each in pieces])
+        features = self._start(texts, prompt)
+        vectors = self._finish(features) if pooling == "auto" else features["sentence_embedding"]
+        return [vectors], [bool(each.overflowing) for each in pieces]
+
+    def _no_pooling(self) -> InputError:
+        return InputError(f"{self._name} is a StaticEmbedding, which only averages its tokens. Leave out the pooling.")
+
+
+def _kind(step: Any) -> str:
+    return type(step).__name__
+
+
+def _never_loaded(model: Any) -> list[str]:
+    """sentence-transformers drops the loading report, but transformers marks each weight that it read from a file."""
+    learnt = ((key, weight) for key, weight in model.named_parameters() if weight.requires_grad)
+    return [key for key, weight in learnt if not getattr(weight, "_is_hf_initialized", False)]
