@@ -9,8 +9,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from composcope.commands import terminal
+from composcope.commands import options, terminal
 from composcope.datasets.titles import TITLES
+from composcope.encoders import devices
 from composcope.errors import InputError
 from composcope.paths import app_root
 
@@ -27,12 +28,15 @@ def app(
         bool, Option("--classroom", help="Serve the local network, with visitors' rights and uploads limited.")
     ] = False,
     address: Annotated[str | None, Option(help="With --classroom: listen on this one address.")] = None,
+    device: options.Device = None,
 ) -> None:
     """Open the dashboard."""
     from composcope.serving import launch
 
     if address is not None and not classroom:
         raise InputError("--address needs --classroom, since otherwise visitors could read this computer's files.")
+    if device is not None:
+        os.environ[devices.VARIABLE] = devices.checked(device)  # for every thread and process of the server
     if study is not None:
         if study not in TITLES:
             study = str(Path(study).resolve())

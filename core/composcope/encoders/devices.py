@@ -28,19 +28,18 @@ def asked() -> str | None:
     return _asked.get()
 
 
-def checked(device: object) -> str:
+def checked(device: object, place: str = "") -> str:
     name = str(device).strip().lower()  # a torch.device prints as its name
     if not NAME.fullmatch(name):
-        raise InputError(f"There is no device {name_some([device])}. Choose auto, cpu, cuda, cuda:1 or mps.")
+        raise InputError(f"There is no device {name_some([device])}{place}. Choose auto, cpu, cuda, cuda:1 or mps.")
     return name
 
 
 def chosen() -> str:
     """PyTorch's name for the device in force."""
     torch = import_extra("torch", "models")
-    name = asked() or checked(os.environ.get(VARIABLE) or "auto")
-    present = [f"cuda:{number}" for number in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
-    present = ["cuda", *present] if present else []
+    name = asked() or checked(os.environ.get(VARIABLE) or "auto", f", which {VARIABLE} names")
+    present = ["cuda", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))] if torch.cuda.is_available() else []
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
     if name not in ("auto", *present):
         raise InputError(f"PyTorch finds no device '{name}' on this computer. Choose from {name_some(present, 12)}.")

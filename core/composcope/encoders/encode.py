@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -47,38 +46,12 @@ def encode(
     backend, all_layers = _backend(encoder, progress, batch_size), all_layers and encoder.kind == "transformer"
     # Like lengths waste little padding, and a fixed order makes the parts the same however the texts came.
     distinct = sorted(set(texts), key=lambda text: (-len(text), text))
-    is_stored = True
-
-    def obtain(some: Sequence[str], before: int) -> Part:
-        nonlocal is_stored
-
-        def report(finished: int) -> None:
-            progress("Encoding", before + finished, len(distinct))
-
-        part = _recall(backend, some, all_layers) if cache else None
-        if part is None:
-            halves = []
-            try:
-                part = _compute(encoder, backend, some, all_layers, report)
-            except TooManyTextsError:
-                halves = [some[: len(some) // 2], some[len(some) // 2 :]]
-            if part is None:  # each half is kept until both are there, so that a failure loses nothing paid for
-                first, second = obtain(halves[0], before), obtain(halves[1], before + len(halves[0]))
-                _require_one_size(encoder, [first, second])
-                part = first.followed_by(second)
-            if cache:
-                is_stored &= disk.write(disk.key_of(backend.identity, all_layers, some), part)
-                for half in halves if is_stored else ():
-                    disk.forget(disk.key_of(backend.identity, all_layers, half))
-        report(len(some))
-        return part
-
-    runs = backend.split(distinct)
-    parts = [obtain(some, before) for some, before in zip(runs, accumulate(map(len, runs), initial=0), strict=False)]
+    supply = _Supply(encoder, backend, all_layers, cache, lambda done: progress("Encoding", done, len(distinct)))
+    parts = [supply.part(some) for some in backend.split(distinct)]
     position = {text: row for row, text in enumerate(distinct)}
     encoded = _gather(encoder, parts, np.array([position[text] for text in texts]))
     encoded.notes.extend(backend.advice())
-    if not is_stored:
+    if not supply.is_stored:
         encoded.notes.append(f"The cache in {disk.folder()} cannot be written. Set COMPOSCOPE_CACHE to another folder.")
     return encoded
 
@@ -106,23 +79,63 @@ def _backend(encoder: Encoder, progress: Progress, batch_size: int) -> Backend:
     return Hosted(encoder) if encoder.kind == "openai" else Transformer(encoder, progress, batch_size)
 
 
-def _recall(backend: Backend, texts: Sequence[str], all_layers: bool) -> Part | None:
-    part = disk.read(disk.key_of(backend.identity, all_layers, texts))
-    if part is None and not all_layers and (whole := disk.read(disk.key_of(backend.identity, True, texts))):
-        return replace(whole, layers=whole.layers[-1:].copy())
-    return part
+@dataclass
+class _Supply:
+    """Gives the parts of one call, in order, from the cache or from the backend."""
 
+    encoder: Encoder
+    backend: Backend
+    all_layers: bool
+    uses_cache: bool
+    report: Callable[[int], None]
+    done: int = 0
+    is_stored: bool = True
 
-def _compute(
-    encoder: Encoder, backend: Backend, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]
-) -> Part:
-    part = backend.compute(texts, all_layers, report)
-    if bad := np.flatnonzero(~np.isfinite(part.layers).all(axis=(0, 2))).tolist():
-        raise InputError(
-            f"{encoder} gives values that are not finite for {name_some((texts[i] for i in bad), 3)}. "
-            "Its weights may be damaged: fetch it again, or choose another model."
-        )
-    return part
+    def part(self, texts: Sequence[str]) -> Part:
+        before = self.done
+        part = self._recalled(texts) or self._computed(texts) or self._from_halves(texts)
+        self.done = before + len(texts)
+        self.report(self.done)
+        return part
+
+    def _recalled(self, texts: Sequence[str]) -> Part | None:
+        if not self.uses_cache:
+            return None
+        part = disk.read(self._key(texts))
+        if part is None and not self.all_layers and (whole := disk.read(self._key(texts, all_layers=True))):
+            return replace(whole, layers=whole.layers[-1:].copy())
+        return part
+
+    def _computed(self, texts: Sequence[str]) -> Part | None:
+        try:
+            part = self.backend.compute(texts, self.all_layers, lambda finished: self.report(self.done + finished))
+        except TooManyTextsError:
+            return None
+        if bad := np.flatnonzero(~np.isfinite(part.layers).all(axis=(0, 2))).tolist():
+            raise InputError(
+                f"{self.encoder} gives values that are not finite for {name_some((texts[i] for i in bad), 3)}. "
+                "Its weights may be damaged: fetch it again, or choose another model."
+            )
+        return self._stored(texts, part)
+
+    def _from_halves(self, texts: Sequence[str]) -> Part:
+        """Each half is stored until the whole is, so a failure loses nothing paid for, and a later hit asks nothing."""
+        halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+        first, second = map(self.part, halves)
+        _require_one_size(self.encoder, [first, second])
+        part = self._stored(texts, first.followed_by(second))
+        if self.uses_cache and self.is_stored:
+            for half in halves:
+                disk.forget(self._key(half))
+        return part
+
+    def _stored(self, texts: Sequence[str], part: Part) -> Part:
+        if self.uses_cache:
+            self.is_stored &= disk.write(self._key(texts), part)
+        return part
+
+    def _key(self, texts: Sequence[str], *, all_layers: bool = False) -> str:
+        return disk.key_of(self.backend.identity, all_layers or self.all_layers, texts)
 
 
 def _require_one_size(encoder: Encoder, parts: list[Part]) -> None:

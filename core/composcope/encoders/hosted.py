@@ -9,7 +9,7 @@ import numpy as np
 from composcope.encoders import prompts
 from composcope.encoders.parts import Part, TooManyTextsError
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, certificate_fault, import_extra
+from composcope.errors import InputError, certificate_fault, import_extra, name_some
 
 KEY, ADDRESS = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 DEFAULT_ADDRESS = "https://api.openai.com/v1"
@@ -81,7 +81,7 @@ class Hosted:
             ) as client:
                 return client.embeddings.create(model=self._encoder.model, input=texts)
         except Exception as error:
-            fault, status = _fault(error, key), getattr(error, "status_code", None)
+            fault, status = _fault(error, key, texts[0]), getattr(error, "status_code", None)
         # Raised out here, it has no cause or context: the client's error holds the request, and so the key.
         if status in MAYBE_TOO_MANY and len(texts) > 1:
             self._most_texts = len(texts) - 1
@@ -99,7 +99,7 @@ def _give_up_without_quota(response: Any) -> None:
         response.headers["x-should-retry"] = "false"
 
 
-def _fault(error: Exception, key: str) -> str:
+def _fault(error: Exception, key: str, text: str) -> str:
     status = getattr(error, "status_code", None)
     if fault := certificate_fault(error):
         return f"was sent nothing: {fault}"
@@ -116,6 +116,8 @@ def _fault(error: Exception, key: str) -> str:
     remedy = "Try again later" if status >= 500 else f"Check the model's name, and {ADDRESS}"
     if status == 403:
         remedy = f"Check that the key in {KEY} may use this model, and from where you are"
+    elif status in MAYBE_TOO_MANY:  # this is shown only once the request is down to one text
+        remedy = f"Check the model's name, and that it takes the text {name_some([text])}"
     return f"answered HTTP {status} ({said[:200] or 'no reason given'}). {remedy}"
 
 

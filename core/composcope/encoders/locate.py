@@ -1,14 +1,16 @@
 """Pins a model to exact files without importing torch, so that a cache hit costs no model load."""
 
+import json
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError, certificate_fault, import_extra
 
-PIPELINE, CONFIG = "modules.json", "config.json"
+PIPELINE, PIPELINE_SETTINGS, CONFIG = "modules.json", "config_sentence_transformers.json", "config.json"
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 FileState = tuple[str, int, int, int]
@@ -21,6 +23,11 @@ class Location:
     has_pipeline: bool
     commit: str | None = None
     files: tuple[FileState, ...] = ()
+
+    def pipeline_settings(self) -> dict[str, Any]:
+        """Read them after the model has loaded: by then they are downloaded, and known to be sound."""
+        path = self.folder / PIPELINE_SETTINGS
+        return json.loads(path.read_bytes()) if self.has_pipeline and path.is_file() else {}
 
 
 def file_state(path: Path) -> FileState:
@@ -48,6 +55,11 @@ def _in_folder(encoder: Encoder, folder: Path) -> Location:
     has_pipeline = (folder / PIPELINE).is_file()
     if not has_pipeline and not (folder / CONFIG).is_file():
         raise InputError(f"{encoder.model} holds no {CONFIG}. Name the folder that save_pretrained wrote.")
+    if not has_pipeline and encoder.pooling == "auto" and (folder / PIPELINE_SETTINGS).is_file():
+        raise InputError(
+            f"{encoder.model} is a sentence-transformers model without its {PIPELINE}, so its pooling is unknown. "
+            "Download it again, or choose a pooling."
+        )
     found = folder.rglob("*") if has_pipeline else folder.iterdir()  # a pipeline's modules have subfolders
     visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
     return Location(

@@ -10,27 +10,22 @@ from composcope.encoders.locate import Location
 from composcope.encoders.networks import Network, pool, require_tokenizer, require_tokens, require_weights, seeded
 from composcope.errors import InputError, import_extra
 
+ELSEWHERE = "Encode with it elsewhere, and give the vectors as a file."
+
 
 def load_pipeline(location: Location, untrained: bool, device: str) -> Network:
     name = location.name
     pipeline = import_extra("sentence_transformers", "models").SentenceTransformer(
         name, revision=location.commit, device="cpu", trust_remote_code=False, model_kwargs={"dtype": torch.float32}
     )
-    steps = list(pipeline)
-    if _kind(router := steps[0]) == "Router":
-        if router.default_route is None or router.route_mappings:
-            raise InputError(
-                f"{name} starts with a Router that has no single default route. "
-                "Encode with it elsewhere, and give the vectors as a file."
-            )
-        steps[:1] = router.sub_modules[router.default_route]
-    if _kind(steps[0]) != "StaticEmbedding" and not hasattr(steps[0], "auto_model"):
-        raise InputError(
-            f"{name} starts with {_kind(steps[0])}, which Composcope does not run. "
-            "Encode with it elsewhere, and give the vectors as a file."
-        )
-    maker = Contextual if hasattr(steps[0], "auto_model") else Bag
-    network = maker(name, pipeline, steps, device)
+    steps = _steps(name, pipeline)
+    network: Pipeline
+    if _kind(steps[0]) == "StaticEmbedding":
+        network = Bag(location, pipeline, steps, device)
+    elif hasattr(steps[0], "auto_model"):
+        network = Contextual(location, pipeline, steps, device)
+    else:
+        raise InputError(f"{name} starts with {_kind(steps[0])}, which Composcope does not run. {ELSEWHERE}")
     if untrained:
         with seeded():
             network.randomise()
@@ -40,9 +35,20 @@ def load_pipeline(location: Location, untrained: bool, device: str) -> Network:
     return network
 
 
+def _steps(name: str, pipeline: Any) -> list[Any]:
+    """A Router at the start gives way to the route that the library takes for a text with no task."""
+    first, *rest = pipeline
+    if _kind(first) != "Router":
+        return [first, *rest]
+    route = "text" if "text" in first.sub_modules else first.default_route
+    if route is None or first.route_mappings:
+        raise InputError(f"{name} starts with a Router that has no single default route. {ELSEWHERE}")
+    return [*first.sub_modules[route], *rest]
+
+
 class Pipeline(Network):
-    def __init__(self, name: str, pipeline: Any, steps: list[Any], device: str) -> None:
-        self._name, self._pipeline, self.device = name, pipeline, device
+    def __init__(self, location: Location, pipeline: Any, steps: list[Any], device: str) -> None:
+        self._name, self._pipeline, self.device = location.name, pipeline, device
         self._first, *self._rest = steps
 
     def randomise(self) -> None:
@@ -52,7 +58,8 @@ class Pipeline(Network):
                 torch.nn.init.ones_(layer.layer_weights)
 
     def _prompt(self, given: str | None) -> str:
-        return self._pipeline.prompts.get(self._pipeline.default_prompt_name) or "" if given is None else given
+        default = self._pipeline.prompts.get(self._pipeline.default_prompt_name) or ""
+        return default if given is None else given
 
     def _start(self, texts: list[str], prompt: str) -> dict[str, Any]:
         features = self._first.preprocess(texts, prompt=prompt or None)
@@ -67,14 +74,15 @@ class Pipeline(Network):
 class Contextual(Pipeline):
     """It starts with a transformer. Each layer goes through the pooling, dense and normalising steps."""
 
-    def __init__(self, name: str, pipeline: Any, steps: list[Any], device: str) -> None:
-        super().__init__(name, pipeline, steps, device)
+    def __init__(self, location: Location, pipeline: Any, steps: list[Any], device: str) -> None:
+        super().__init__(location, pipeline, steps, device)
         self.model, self.tokenizer = self._first.auto_model, self._first.tokenizer
-        require_tokenizer(name, self.tokenizer)
+        require_tokenizer(self._name, self.tokenizer)
         self.most_tokens = self._first.max_seq_length
         self.tokenizer.padding_side = "right"  # on the left, it would move the tokens' positions
-        self._mixes_layers = any(_kind(step) == "WeightedLayerPooling" for step in self._rest)
+        self._mixes_layers = any(_kind(each) == "WeightedLayerPooling" for step in steps for each in step.modules())
         self._hands_on_layers = self.model.config.output_hidden_states
+        self._saved_as = location.pipeline_settings().get("model_type", "SentenceTransformer")
 
     def randomise(self) -> None:
         self.model.load_state_dict(type(self.model)(self.model.config).state_dict())
@@ -83,11 +91,8 @@ class Contextual(Pipeline):
     def _run(
         self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
     ) -> tuple[list[Any], list[bool]]:
-        if pooling == "auto" and self._mixes_layers and not self._hands_on_layers:
-            raise InputError(
-                f"{self._name} has a WeightedLayerPooling step that its own settings give no layers to. Set "
-                "output_hidden_states to true in its config.json, or choose a pooling to leave the step out."
-            )
+        if pooling == "auto":
+            self._require_every_step()
         prompt = self._prompt(prompt)
         self.model.config.output_hidden_states = all_layers or self._mixes_layers
         features = self._start(texts, prompt)
@@ -97,6 +102,19 @@ class Contextual(Pipeline):
         each = [*(features | {"token_embeddings": state, "all_layer_embeddings": None} for state in earlier), features]
         layers = [self._finish(x) if pooling == "auto" else pool(x["token_embeddings"], mask, pooling) for x in each]
         return layers, self._truncated([prompt + text for text in texts], mask.sum(dim=1).tolist())
+
+    def _require_every_step(self) -> None:
+        """In both cases the library would leave steps out, and still give vectors."""
+        if self._mixes_layers and not self._hands_on_layers:
+            raise InputError(
+                f"{self._name} has a WeightedLayerPooling step that its own settings give no layers to. Set "
+                "output_hidden_states to true in its config.json, or choose a pooling to leave the step out."
+            )
+        if self._saved_as != "SentenceTransformer":
+            raise InputError(
+                f"{self._name} is a {self._saved_as}, whose steps Composcope does not run. "
+                f"Choose a pooling to use its transformer alone. Or: {ELSEWHERE}"
+            )
 
 
 class Bag(Pipeline):

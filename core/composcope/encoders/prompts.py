@@ -1,14 +1,12 @@
 """Telling users that a model was trained with words before every text."""
 
-import json
 import re
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from composcope.encoders.spec import Encoder
 from composcope.errors import name_some
 
-SETTINGS = "config_sentence_transformers.json"
 # These say so only in their model cards. Each prompt is the card's own for texts that are compared with each other.
 BY_NAME = {
     r"\be5-(small|base|large)(?!-instruct)": "query: ",
@@ -17,28 +15,23 @@ BY_NAME = {
 }
 
 
-def advice(encoder: Encoder, folder: Path | None = None) -> list[str]:
-    """A note, if no prompt is in force and the model's name or the files in its folder call for one."""
-    if encoder.prompt is not None or encoder.kind == "static":
+def advice(encoder: Encoder, settings: dict[str, Any] | None = None) -> list[str]:
+    """A note, if the model's name or the settings of its pipeline call for another prompt than the one in force."""
+    settings = settings or {}
+    listed = {name: prompt for name, prompt in (settings.get("prompts") or {}).items() if prompt}
+    model = Encoder(encoder.model).label
+    known = [prompt for pattern, prompt in BY_NAME.items() if re.search(pattern, model.lower().replace("_", "-"))]
+    if encoder.prompt is not None:
+        name = encoder.prompt.strip()
+        if name not in listed or listed[name].strip() == name:
+            return []
+        fact, example = f"is given the word '{name}' before each text, and not its prompt of that name", listed[name]
+    elif encoder.kind == "static" or settings.get("default_prompt_name") in listed:
         return []
-    prompts, default = _listed(folder) if folder else ({}, None)
-    if default in prompts:
-        return []
-    name = Encoder(encoder.model).label.lower().replace("_", "-")
-    if known := [prompt for pattern, prompt in BY_NAME.items() if re.search(pattern, name)]:
-        fact, example = "expects a prompt before each text", known[0]
-    elif prompts:
-        fact, example = f"comes with prompts for {name_some(prompts)}", next(iter(prompts.values()))
+    elif known:
+        fact, example = "expects a prompt before each text, and none is given", known[0]
+    elif listed:
+        fact, example = f"comes with prompts for {name_some(listed)}, and none is given", next(iter(listed.values()))
     else:
         return []
-    return [
-        f"{encoder.label} {fact}, and none is given. To give one, name the model as {replace(encoder, prompt=example)}"
-    ]
-
-
-def _listed(folder: Path) -> tuple[dict[str, str], str | None]:
-    if not (folder / SETTINGS).is_file():
-        return {}, None
-    settings = json.loads((folder / SETTINGS).read_bytes())
-    prompts = {name: prompt for name, prompt in (settings.get("prompts") or {}).items() if prompt}
-    return prompts, settings.get("default_prompt_name")
+    return [f"{model} {fact}. For a prompt, name the model as {replace(encoder, prompt=example)}"]

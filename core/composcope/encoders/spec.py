@@ -38,6 +38,8 @@ class Encoder:
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", os.fspath(self.model))
         object.__setattr__(self, "revision", self.revision or None)
+        if self.prompt:  # tokenizers refuse half a surrogate pair
+            object.__setattr__(self, "prompt", self.prompt.encode(errors="replace").decode())
         if not self.model.strip():
             raise InputError(f"No model is named. Write {FORMS}.")
         for what, value, allowed in (("pooling", self.pooling, POOLINGS), ("kind", self.kind, KINDS)):
@@ -109,17 +111,15 @@ def _read_prompt(written: str) -> str:
         return str(json.loads(written, strict=False))
     except ValueError as error:
         raise InputError(
-            f'The prompt {name_some([written])} is not one text in double quotes. Close them, and write \\" for one inside.'
+            f"The prompt {name_some([written])} is not one text in double quotes. "
+            'Close them, and write \\" for one inside.'
         ) from error
 
 
 def _written_prompt(prompt: str) -> str:
-    is_plain = re.fullmatch(r'([^\s,"][^,]*)?', prompt) and prompt.isprintable()
-    return (
-        prompt.strip()
-        if is_plain and _read_prompt(prompt.strip()) == prompt
-        else json.dumps(prompt, ensure_ascii=False)
-    )
+    bare = prompt.strip()
+    is_plain = bare.isprintable() and not {",", '"'} & set(bare) and _read_prompt(bare) == prompt
+    return bare if is_plain else json.dumps(prompt, ensure_ascii=False)
 
 
 def _exists(name: str) -> bool:

@@ -66,7 +66,7 @@ class Transformer:
             return network.input_embeddings(words)
 
     def advice(self) -> list[str]:
-        return prompts.advice(self._encoder, self._location.folder)
+        return prompts.advice(self._encoder, self._location.pipeline_settings())
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         return [texts[start : start + TEXTS_IN_PART] for start in range(0, len(texts), TEXTS_IN_PART)]
