@@ -1,9 +1,7 @@
 """Finding and fetching public data. Every download goes to a loopback server."""
 
 import hashlib
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -12,11 +10,12 @@ from composcope.datasets.public import PUBLIC, PublicData, download_folder, is_a
 from composcope.errors import InputError
 from composcope.progress import Cancelled
 from tests.browsing import free_port
+from tests.loopback import Quiet, listening, self_signed
 
 CONTENT = bytes(range(256)) * 1000
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(Quiet):
     def do_GET(self):
         self.server.asked.append(self.path)
         fault = self.server.faults.get(self.path)
@@ -24,9 +23,6 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
         self.wfile.write({"cut": CONTENT[:100_000], "corrupt": CONTENT[::-1]}.get(fault, CONTENT))
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(autouse=True)
@@ -38,17 +34,13 @@ def folders(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+    with listening(Handler) as running:
         running.asked, running.faults = [], {}
         checksum = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
         for key, names in {"one": ["one.zip"], "two": ["two/train/a.txt", "two/train/b.txt"]}.items():
-            files = tuple(
-                RemoteFile(name, f"http://127.0.0.1:{running.server_port}/{name}", checksum) for name in names
-            )
+            files = tuple(RemoteFile(name, f"{running.url}/{name}", checksum) for name in names)
             monkeypatch.setitem(PUBLIC, key, PublicData(key, "Sample", "256 kB", "CC0", "Someone 2020", files))
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
-        running.shutdown()
 
 
 def kept():
@@ -98,6 +90,17 @@ def test_offline_it_says_which_file_to_put_where(server, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="cannot be reached") as failure:
         obtain("one", download=True)
     assert f"Save {unheard.url} as {tmp_path / 'own' / 'one.zip'}" in str(failure.value)
+
+
+def test_a_certificate_is_named_as_the_fault_and_the_remedy_works(server, tmp_path, monkeypatch):
+    with listening(Handler, certificate := self_signed(tmp_path)) as secure:
+        secure.asked, secure.faults = [], {}
+        file = replace(PUBLIC["one"].files[0], url=f"{secure.url}/one.zip")
+        monkeypatch.setitem(PUBLIC, "one", replace(PUBLIC["one"], files=(file,)))
+        with pytest.raises(InputError, match=r"certificate is not trusted \(self.signed.*REQUESTS_CA_BUNDLE"):
+            obtain("one", download=True)
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+        assert obtain("one", download=True).read_bytes() == CONTENT
 
 
 def test_a_users_own_copy_comes_first_whatever_its_checksum(server, tmp_path):

@@ -75,6 +75,13 @@ def test_the_page_records_its_options(tiny):
     assert_array_equal(study.embeddings, encode(study.provenance["encoder"], list(study.texts)).vectors)
 
 
+def test_the_page_says_before_encoding_that_a_model_expects_a_prompt():
+    app = open_page("Data")
+    for model, is_told in (("intfloat/e5-small-v2", True), ("intfloat/e5-small-v2,prompt=query:", False)):
+        checked(app.text_input(key="encoder_model").set_value(model).run())
+        assert any("expects a prompt" in info.value for info in app.info) == is_told
+
+
 def test_the_page_drops_entities_with_no_vector_and_says_so(glove):
     app = open_page("Data")
     app.text_input(key="encoder_model").set_value(glove)

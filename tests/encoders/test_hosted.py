@@ -1,20 +1,20 @@
 import json
 import logging
-import threading
 import traceback
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import contextmanager
 
 import pytest
 
 from composcope.encoders import cache, hosted
 from composcope.encoders.encode import encode
 from composcope.errors import InputError
+from tests.loopback import Quiet, listening, self_signed
 
 KEY = "sk-made-up-Zq81xW5vT3"
 MODEL = "openai:small"
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(Quiet):
     """Plays the server's script first. Then a text's vector is its length and its first letter, in reverse order."""
 
     def do_POST(self):
@@ -23,27 +23,30 @@ class Handler(BaseHTTPRequestHandler):
         self.server.keys.add(self.headers["Authorization"])
         data = [{"index": i, "embedding": [float(len(text)), float(ord(text[0]))]} for i, text in enumerate(texts)]
         scripted = self.server.script.pop(0) if self.server.script else None
-        status, content = scripted or (200, {"data": data[::-1]})
+        status, content = scripted or self.server.refusal(texts) or (200, {"data": data[::-1]})
+        self.server.paid += texts if status == 200 else []
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After", "0.01")
         self.end_headers()
         self.wfile.write(json.dumps(content).encode())
 
-    def log_message(self, *_):
-        pass
+
+@contextmanager
+def serving(monkeypatch, certificate=None):
+    with listening(Handler, certificate) as server:
+        server.requests, server.paid, server.script, server.keys = [], [], [], set()
+        server.refusal = lambda texts: None
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
 
 
 @pytest.fixture
 def service(monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.script, server.keys = [], [], set()
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serving(monkeypatch) as server:
         yield server
-        server.shutdown()
 
 
 def failure(status, message="Slow down", kind="rate_limit"):
@@ -98,3 +101,79 @@ def test_nothing_is_sent_with_an_empty_text_or_no_key(service, monkeypatch):
     with pytest.raises(InputError, match="OPENAI_API_KEY"):
         encode(MODEL, ["a"])
     assert not service.requests
+
+
+def vectors_of(texts):
+    return [[len(text), ord(text[0])] for text in texts]
+
+
+@pytest.mark.parametrize(("most", "status"), [(10, 400), (32, 413), (100, 400), (32, 422)])
+def test_a_refused_batch_is_split_and_each_text_is_paid_for_once(service, most, status):
+    service.refusal = lambda texts: len(texts) > most and failure(status, f"At most {most} inputs")
+    texts, reports = [chr(0x100 + i) * (1 + i % 7) for i in range(130)], []
+    encoded = encode(MODEL, texts, progress=lambda task, done, total: reports.append(done))
+    assert encoded.vectors.tolist() == vectors_of(texts) and sorted(service.paid) == texts
+    assert sum(len(request) > most for request in service.requests) <= 5
+    assert reports == sorted(reports) and reports[-1] == len(texts)
+
+    service.requests.clear()
+    assert encode(MODEL, texts[::-1]).vectors.tolist() == vectors_of(texts[::-1])
+    assert not service.requests and len(list(cache.folder().iterdir())) == 1
+
+
+def test_a_failure_midway_through_a_split_batch_loses_nothing(service):
+    texts = list("abcdefgh")
+    service.refusal = lambda some: failure(400) if len(some) > 2 else "g" in some and failure(402)
+    with pytest.raises(InputError, match="HTTP 402"):
+        encode(MODEL, texts)
+    assert service.paid == texts[:6]
+    service.refusal = lambda some: len(some) > 2 and failure(400)
+    assert encode(MODEL, texts).vectors.tolist() == vectors_of(texts) and service.paid == texts
+
+
+def test_a_text_that_is_refused_alone_is_named_with_the_reason(service):
+    service.refusal = lambda texts: "cc" in texts and failure(413, "Too many tokens")
+    with pytest.raises(InputError, match=r"HTTP 413 \(Too many tokens\).*the text 'cc'") as caught:
+        encode(MODEL, ["aaaa", "bbb", "cc", "d"])
+    assert caught.value.__context__ is None
+
+
+def test_an_index_of_0_may_be_left_out(service):
+    service.script = [(200, {"data": [{"index": 1, "embedding": [2.0]}, {"embedding": [1.0]}]})]
+    assert encode(MODEL, ["a", "b"]).vectors.tolist() == [[1], [2]]
+    service.script = [(200, {"data": [{"embedding": [1.0]}, {"embedding": [2.0]}]})]
+    with pytest.raises(InputError, match="one vector for each text"):
+        encode(MODEL, ["c", "d"])
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda said: failure(403, said)[1], lambda said: [{"error": {"message": said}}], lambda said: {"detail": said}],
+)
+def test_the_reason_for_a_403_is_passed_on_without_the_key(service, monkeypatch, wrap):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-proj-Zq81xW5vT3")
+    service.script = [(403, wrap(f"The project proj_7 has no access to this model with {key}"))]
+    with pytest.raises(InputError, match=r"403 \(The project proj_7 has no access to this model with \[hidden\]\)"):
+        encode(MODEL, ["a", "b"])
+
+
+@pytest.mark.parametrize("address", ["", " "])
+def test_an_empty_address_means_the_default(service, monkeypatch, address):
+    monkeypatch.setattr(hosted, "DEFAULT_ADDRESS", f"{service.url}/v1")
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+    assert encode(MODEL, ["a"]).vectors.tolist() == [[1, 97]]
+
+
+def test_a_prompt_is_sent_and_is_in_the_key(service):
+    assert ",prompt=query:" in encode("openai:intfloat/e5-base", ["a"]).notes[0]
+    assert not encode("openai:intfloat/e5-base,prompt=query:", ["a"]).notes
+    assert service.requests == [["a"], ["query: a"]]
+
+
+def test_a_certificate_is_named_as_the_fault_and_the_remedy_works(monkeypatch, tmp_path):
+    monkeypatch.setattr(hosted, "RETRIES", 0)
+    with serving(monkeypatch, certificate := self_signed(tmp_path)):
+        with pytest.raises(InputError, match=r"certificate is not trusted.*SSL_CERT_FILE"):
+            encode(MODEL, ["a"])
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert encode(MODEL, ["a"]).vectors.tolist() == [[1, 97]]

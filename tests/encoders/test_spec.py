@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
@@ -15,10 +17,25 @@ from composcope.errors import InputError
         ),
         ("static:a,b@c/glove.txt", Encoder("a,b@c/glove.txt", kind="static"), "glove.txt"),
         ("openai:nomic:v1@2", Encoder("nomic:v1@2", kind="openai"), "nomic:v1@2"),
+        ("o/e5@v1,prompt=query:", Encoder("o/e5", "v1", prompt="query: "), "e5@v1 (prompt 'query:')"),
+        ("e5,untrained,prompt=", Encoder("e5", untrained=True, prompt=""), "e5 (untrained, no prompt)"),
+        ('openai:e5,prompt="a, b\\n"', Encoder("e5", kind="openai", prompt="a, b\n"), "e5 (prompt 'a, b')"),
     ],
 )
 def test_the_text_form_round_trips(text, encoder, label):
     assert (Encoder.parse(text), str(encoder), encoder.label) == (encoder, text, label)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.sampled_from([",untrained", ",pooling=cls", ",prompt=", *' ",@\\\n\u00a0é:'])).map("".join))
+def test_any_prompt_round_trips(prompt):
+    encoder = Encoder("o/n", "main", "last", prompt=prompt)
+    assert Encoder.parse(str(encoder)) == encoder
+
+
+def test_a_bare_prompt_may_hold_commas_and_be_followed_by_options():
+    expected = Encoder("e5", pooling="cls", untrained=True, prompt="In short, mail a@b.c: ")
+    assert Encoder.parse("e5, prompt=In short, mail a@b.c: ,pooling=cls,untrained") == expected
 
 
 def test_a_folder_may_hold_commas_and_at_signs(tmp_path):
@@ -35,6 +52,8 @@ def test_a_folder_may_hold_commas_and_at_signs(tmp_path):
         ("gpt2,pooling=max", "'mean'"),
         ("gpt2,untraind", "unknown option 'untraind'"),
         ("openai:small,untrained", "for transformers"),
+        ("static:glove.txt,prompt=query:", "takes no prompt"),
+        ('e5,prompt="query: ', "double quotes"),
     ],
 )
 def test_mistakes_are_named(text, said):

@@ -1,4 +1,5 @@
 import gzip
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from composcope.encoders.encode import encode, input_embeddings
 from composcope.errors import InputError
+from tests.loopback import Quiet, listening, self_signed
 
 
 def test_words_phrases_and_sentences(glove):
@@ -38,6 +40,15 @@ def test_a_name_is_downloaded_once_and_off_standard_output(tmp_path, monkeypatch
     for _ in range(2):
         assert encode("static:glove-twitter-25", ["dog"]).vectors.tolist() == [[3, 4]]
     assert capsys.readouterr() == ("", "downloading\n")
+
+
+def test_a_certificate_is_named_though_gensim_only_logs_it(tmp_path, monkeypatch):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with listening(Quiet, self_signed(tmp_path)) as server:
+        monkeypatch.setattr(downloader, "BASE_DIR", str(tmp_path))
+        monkeypatch.setattr(downloader, "urlopen", lambda url: direct.open(server.url))
+        with pytest.raises(InputError, match="certificate is not trusted"):
+            encode("static:glove-twitter-25", ["dog"])
 
 
 def test_mistakes_are_named(glove, tmp_path):

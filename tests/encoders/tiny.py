@@ -39,9 +39,14 @@ def save_tiny(kind, folder, seed=1):
 
 def save_pipeline(base, folder):
     """Built like GTR-T5, with a default prompt as well."""
-    from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer import modules
 
     steps = [modules.Transformer(base), modules.Pooling(16), modules.Dense(16, 6), modules.Normalize()]
-    SentenceTransformer(modules=steps, prompts={"query": "the "}, default_prompt_name="query").save(str(folder))
+    return save_steps(steps, folder, prompts={"query": "the "}, default_prompt_name="query")
+
+
+def save_steps(steps, folder, **options):
+    from sentence_transformers import SentenceTransformer
+
+    SentenceTransformer(modules=steps, **options).save(str(folder), create_model_card=False)
     return str(folder)

@@ -182,6 +182,17 @@ def test_a_cancelled_run_goes_on_from_its_last_epoch_between_snapshots():
     np.testing.assert_array_equal(training.snapshots[6], unbroken.snapshots[6])
 
 
+def test_the_sums_for_cuda_train_alike_and_do_without_index_add(monkeypatch):
+    """Run on the processor. On CUDA, index_add_ adds in any order, so a resumed run would differ."""
+    settings = simulated_settings(epochs=1)
+    usual = GraphTraining(*simulated_ratings(), settings).run(resume=False).snapshots[1]
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    monkeypatch.setattr(torch.Tensor, "index_add_", None)
+    monkeypatch.setattr("composcope.training.graphs.model.sparse", None)
+    found = GraphTraining(*simulated_ratings(), settings).run(resume=False).snapshots[1]
+    np.testing.assert_allclose(found, usual, atol=1e-4)
+
+
 def test_a_diverging_loss_is_explained():
     with pytest.raises(InputError, match=r"diverged in epoch 1.*Lower the learning rate"):
         GraphTraining(*simulated_ratings(), simulated_settings("distmult", learning_rate=1e4)).run()

@@ -79,7 +79,7 @@ def _on_cluster(
 
 
 def _require_package(client: Any, scheduler: str) -> None:
-    """The scheduler unpacks each task before a worker does. The question itself needs only Python's own library."""
+    """The scheduler unpacks each task before a worker does. Asking for a name of this module needs only Python."""
     for who, run in (("The Dask scheduler", client.run_on_scheduler), ("A worker of the scheduler", client.run)):
         try:
             run(pkgutil.resolve_name, f"{__name__}:WORKERLESS_SECONDS")
@@ -88,6 +88,8 @@ def _require_package(client: Any, scheduler: str) -> None:
                 f"{who} at {scheduler} cannot load this version of Composcope ({describe(error)}). "
                 "Install it for the scheduler and for every worker, and start them again."
             ) from error
+        except OSError:
+            pass  # a worker that has just left is no reason to stop
 
 
 def _next_done(client: Any, futures: list[Any], scheduler: str, progress: Progress) -> Any:
