@@ -7,6 +7,7 @@ import composcope
 from composcope.encoders.encode import encode
 from composcope.encoders.prompts import advice
 from composcope.encoders.spec import Encoder
+from composcope.export.composition import source
 from tests.encoders.tiny import MOST_TOKENS, TEXTS, save_steps
 
 
@@ -59,3 +60,8 @@ def test_models_known_by_name_get_a_note_that_can_be_followed(name, start):
 @pytest.mark.parametrize("name", ["all-MiniLM-L6-v2", "runs/lr1e5-base", "e5-base/gpt2", "static:e5-base.txt"])
 def test_others_get_none(name):
     assert not advice(Encoder.parse(name))
+
+
+def test_a_slash_in_a_prompt_does_not_hide_the_models_name():
+    study = composcope.Study([[1.0], [2.0]], [[0], [1]], name="S", provenance={"encoder": "o/e5,prompt=yes/no:"})
+    assert source(study) == "S (e5,prompt=yes/no:)"

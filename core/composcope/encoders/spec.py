@@ -103,6 +103,12 @@ def as_encoder(encoder: Encoder | str) -> Encoder:
     return encoder if isinstance(encoder, Encoder) else Encoder.parse(encoder)
 
 
+def without_owner(recorded: str) -> str:
+    """A shorter form of what a study records, which need not be a name that parses. A prompt may hold slashes."""
+    name, option, prompt = recorded.partition(",prompt=")
+    return name.rpartition("/")[2] + option + prompt
+
+
 def _read_prompt(written: str) -> str:
     """Shells and forms lose a final space, so a bare prompt gets one. In double quotes it is exact, as in JSON."""
     if not written.startswith('"'):

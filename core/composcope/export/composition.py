@@ -3,6 +3,7 @@
 import pandas as pd
 
 from composcope.analysis.scoring import Gap
+from composcope.encoders.spec import without_owner
 from composcope.evaluation.composition import LABELS, title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study import Study
@@ -29,7 +30,7 @@ def source(study: Study) -> str:
     model, layer = study.provenance.get("encoder"), study.provenance.get("layer")
     if model is None:
         return study.name
-    return f"{study.name} ({model.rpartition('/')[2]}{'' if layer is None else f', layer {layer}'})"
+    return f"{study.name} ({without_owner(model)}{'' if layer is None else f', layer {layer}'})"
 
 
 def answer(result: Evaluation) -> str:

@@ -5,6 +5,7 @@ from textwrap import shorten
 
 import numpy as np
 
+from composcope.encoders.spec import without_owner
 from composcope.errors import counted
 from composcope.evaluation.diagnosis import by_surprise, model_title
 from composcope.evaluation.evaluation import Evaluation
@@ -27,7 +28,7 @@ def typical(result: Evaluation) -> Example:
     counts = np.diff(study.matrix.indptr)
     entity = min(candidates.tolist(), key=lambda each: (counts[each] < 2, len(study.labels[each])))
     model, numbers = study.provenance.get("encoder"), counted(study.embeddings.shape[1], "number")
-    vector = f"{model.rpartition('/')[2]} turns it into {numbers}" if model else f"Its embedding has {numbers}"
+    vector = f"{without_owner(model)} turns it into {numbers}" if model else f"Its embedding has {numbers}"
     attributes = shorten(study.describe_attributes(entity), 120, placeholder=" …")
     detail = f"An example, labelled {attributes}. {vector}. Are they the sum of one vector for each label?"
     return _example(result, entity, detail)

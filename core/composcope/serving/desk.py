@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from composcope.datasets.titles import TITLES
+from composcope.encoders.spec import without_owner
 from composcope.errors import InputError
 from composcope.readers.files.saved import read_workspace, write_workspace
 from composcope.readers.files.source import Source
@@ -89,7 +90,7 @@ class Desk:
                 if key in self._held or (key in self and self._stored(key).digest == study.digest):
                     return
             source = study.provenance.get("encoder") or study.provenance.get("embeddings") or key[4:8]
-            self._titles[key] = self._unused(key, study.name, f"{study.name} ({source.rpartition('/')[2]})")
+            self._titles[key] = self._unused(key, study.name, f"{study.name} ({without_owner(source)})")
             self._held[key] = study
             if not is_shared:
                 self._sizes[key] = _size_of(study)
