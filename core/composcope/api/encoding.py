@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array
+from composcope.encoders.devices import running_on
 from composcope.encoders.encode import Encoded
 from composcope.encoders.encode import encode as encode_texts
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
@@ -62,6 +63,7 @@ def encode(
     sheet: str | None = None,
     encoding: str | None = None,
     cache: bool = True,
+    device: str | None = None,
     progress: Progress = silent,
 ) -> EncodedTexts:
     """One vector for each text.
@@ -74,6 +76,7 @@ def encode(
         text: the table's column of texts.
         sheet, encoding: as for `read_study`.
         cache: reuse and keep vectors on disk.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
     encoder, ids, notes = Encoder.parse(model), None, []
@@ -84,6 +87,7 @@ def encode(
             side.table.require(id)
         side = one_row_each(with_texts(side, choices), long_form=None)
         texts, ids, notes = list(texts_of(side)), side.values("id"), list(side.table.notes)
-    made = encode_texts(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
+    with running_on(device):
+        made = encode_texts(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
     listed = np.array(list(texts), dtype=object)
     return EncodedTexts(made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(encoder))

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from composcope.api.opening import is_named
+from composcope.encoders.devices import running_on
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import within_memory
 from composcope.export.display import Displayed
@@ -65,6 +66,7 @@ def train_syntax(
     fresh: bool = False,
     encoding: str | None = None,
     seed: int = 0,
+    device: str | None = None,
     progress: Progress = silent,
 ) -> SyntaxResult:
     """Rebuild phrase vectors with one module for each grammar rule. The same call resumes a run.
@@ -80,6 +82,7 @@ def train_syntax(
         epochs, learning_rate, batch: of the networks.
         encoding: that of the file, if it is not UTF-8.
         fresh: ignore what an earlier run saved.
+        device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
     selection = Selection(whole_numbers("heights", heights), rules, train, validation, test, seed)
@@ -89,4 +92,5 @@ def train_syntax(
         name, sentences = NAMED[str(trees)], named_trees(str(trees), download=download, progress=progress)
     else:
         name, sentences = Path(trees).name, read_trees(Source.at(trees, encoding))
-    return SyntaxResult(SyntaxRun(sentences, name, encoder, selection, schedule).run(progress, resume=not fresh))
+    with running_on(device):
+        return SyntaxResult(SyntaxRun(sentences, name, encoder, selection, schedule).run(progress, resume=not fresh))

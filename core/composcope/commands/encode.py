@@ -11,7 +11,9 @@ from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import InputError, printable
 from composcope.files import require_writable
 
-MODEL_HELP = "A name or folder, optionally with @REVISION ,pooling=cls ,untrained. Or static:FILE, or openai:MODEL."
+MODEL_HELP = (
+    "A name or folder, optionally with @REVISION ,pooling=cls ,untrained ,prompt=TEXT. Or static:FILE, or openai:MODEL."
+)
 
 
 def encode(
@@ -24,6 +26,7 @@ def encode(
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.", rich_help_panel=options.READING)] = None,
     encoding: options.Encoding = None,
     cache: Annotated[bool, Option(help="Reuse and keep vectors on disk.")] = True,
+    device: options.Device = None,
 ) -> None:
     """Encode a table's texts, for `composcope analyze FILE.npz TABLE`."""
     require_writable(out, table, Encoder.parse(model).model)
@@ -39,6 +42,7 @@ def encode(
             sheet=sheet,
             encoding=encoding,
             cache=cache,
+            device=device,
             progress=progress,
         )
     encoded.save(out)
