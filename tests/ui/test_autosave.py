@@ -149,6 +149,14 @@ def test_the_file_that_the_server_opens_on_does_not_undo_later_work(tmp_path, mo
     assert (answer(later := at_link()), later.session_state["seed"], marks(later).flags) == (answer(app), 3, {})
 
 
+def test_a_seed_that_no_field_holds_is_not_changed_in_silence(tmp_path, monkeypatch):
+    (path := tmp_path / "s.composcope").write_bytes(saved(Workspace(known_answer(), settings=Settings(seed=2**100))))
+    monkeypatch.setenv(STUDY_VARIABLE, str(path))
+    app = at_link()
+    assert app.session_state["seed"] == 0
+    assert any("seed is too large" in each.value for each in app.warning)
+
+
 def test_the_first_stored_layout_comes_back_on_the_page(home):
     shutil.copytree(ROOT / "tests" / "saved" / "home-1", home, dirs_exist_ok=True)
     (key,) = Desk().titles()

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -56,8 +57,9 @@ def excel_bytes(table: pd.DataFrame) -> bytes:
         text.data_type = "s"  # or a leading = would make it a formula
         return text
 
-    for row in chain([table.columns], table.itertuples(index=False)):
-        sheet.append([cell(value) for value in row])
+    with closing(sheet):  # it fills a temporary file
+        for row in chain([table.columns], table.itertuples(index=False)):
+            sheet.append([cell(value) for value in row])
     book.save(stream)
     return stream.getvalue()
 

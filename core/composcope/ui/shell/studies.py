@@ -18,6 +18,7 @@ from composcope.serving.launch import opening_file, opening_study
 from composcope.serving.recipes import Origin
 from composcope.serving.records import FACTS
 from composcope.study import Study
+from composcope.study.settings import LARGEST
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import controls, desks, kept_view
 from composcope.ui.shell.marks import marks_of
@@ -142,6 +143,9 @@ def reopen(workspace: Workspace) -> None:
     if not _admit(key, workspace.study, partial(reopen, workspace)):
         return
     kept_view.start_afresh(key)
+    if workspace.settings.seed > LARGEST:
+        note("The study's seed is too large for the dashboard, so these results use seed 0.")
+        workspace = replace(workspace, settings=replace(workspace.settings, seed=0))
     controls.restore(key, workspace)
     marks = marks_of(key)
     marks.take_in(workspace.flags, workspace.filter.found)
