@@ -44,6 +44,8 @@ def test_a_name_is_downloaded_once_and_off_standard_output(tmp_path, monkeypatch
 
 
 def test_a_certificate_is_named_though_gensim_only_logs_it(tmp_path, monkeypatch):
+    from gensim import downloader
+
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with listening(Quiet, self_signed(tmp_path)) as server:
         monkeypatch.setattr(downloader, "BASE_DIR", str(tmp_path))
