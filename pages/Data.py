@@ -1,12 +1,13 @@
 import pandas as pd
 import streamlit as st
 
+from composcope.designs.studies import DESIGN
 from composcope.errors import counted
 from composcope.figures import data
 from composcope.serving.policy import policy
 from composcope.ui import page
 from composcope.ui.shell import studies
-from composcope.ui.views.data import encode, kept, public_studies, upload
+from composcope.ui.views.data import design, encode, kept, public_studies, upload
 from composcope.ui.widgets import display, text
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 48
@@ -14,11 +15,14 @@ PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 48
 view = page.start("Data", "What is being tested?")
 key, opening = studies.current_key(), st.container()
 
-built_in, public, own, texts, work = st.tabs(
-    ["Built-in studies", "Public studies", "Upload embeddings", "Encode texts", "Your work"], key="source"
+built_in, designed, public, own, texts, work = st.tabs(
+    ["Built-in studies", "Design an experiment", "Public studies", "Upload embeddings", "Encode texts", "Your work"],
+    key="source",
 )
 with built_in:
     studies.buttons("data")
+with designed:
+    design.design_experiment()
 with public:
     public_studies.choose_public_study()
 with own:
@@ -44,7 +48,8 @@ with opening:
         + (f" Without {changes}, it has {before}." if changes else "")
     )
 st.subheader("The current study", anchor=False)
-st.caption(text.literal(" · ".join(f"{topic.capitalize()}: {fact}" for topic, fact in study.provenance.items())))
+facts = (f"{topic.capitalize()}: {fact}" for topic, fact in study.provenance.items() if topic != DESIGN)
+st.caption(text.literal(" · ".join(facts)))
 text.notes(study.notes, "noted while reading")
 shown = range(min(len(study), PREVIEW_ROWS))
 preview = pd.DataFrame(

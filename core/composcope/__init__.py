@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from composcope.errors import InputError
 
 if TYPE_CHECKING:
-    from composcope.api import analyze, encode, load, read_study, sweep, train_graph, train_syntax
+    from composcope.api import analyze, design, encode, load, read_study, sweep, train_graph, train_syntax
     from composcope.result import Result
     from composcope.study import Study
 
@@ -15,6 +15,7 @@ __all__ = [
     "Result",
     "Study",
     "analyze",
+    "design",
     "encode",
     "load",
     "read_study",

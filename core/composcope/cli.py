@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 
 import composcope
-from composcope.commands import analyze, dashboard, encode, reproduce, sweep, syntax, train_graph
+from composcope.commands import analyze, dashboard, design, encode, reproduce, sweep, syntax, train_graph
 from composcope.errors import InputError, printable, within_memory
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 commands.command()(dashboard.app)
 commands.command()(analyze.analyze)
+commands.command()(design.design)
 commands.command()(encode.encode)
 commands.command()(sweep.sweep)
 commands.command()(train_graph.train_graph)

@@ -45,9 +45,9 @@ def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> R
     return reading if choices.parts is None else add_parts(reading, choices.parts, model, progress)
 
 
-def encode_entities(entities: Entities, model: str, progress: Progress = silent) -> Reading:
+def encode_entities(entities: Entities, model: str, progress: Progress = silent, *, cache: bool = True) -> Reading:
     encoder = Encoder.parse(model)
-    encoded = encode(encoder, texts_to_encode(entities), progress=progress)
+    encoded = encode(encoder, texts_to_encode(entities), progress=progress, cache=cache)
     notes, left_out = [*entities.notes, *encoded.notes], {}
     provenance = {topic: fact for topic, fact in entities.provenance.items() if topic != "layer"}
     study = Study.of(entities, encoded.vectors, provenance=provenance | {"encoder": str(encoder)})

@@ -1,5 +1,6 @@
 """Word order: two columns that draw on one vocabulary, and whether the vectors tell them apart."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -73,16 +74,20 @@ def _slots(study: Study) -> dict[str, _Column]:
     return {slot: _Column(counts[:, at], [parts.vocabulary[j] for j in at]) for slot, (counts, at) in used.items()}
 
 
-def swappable(study: Study) -> list[tuple[str, str]]:
+def sharing_words(columns: Mapping[str, Iterable[str]]) -> list[tuple[str, str]]:
     """The pairs of columns that plainly share a vocabulary. Shared numbers, or yes and no, are not one."""
-    found = []
-    attributes = {column: list(words.values()) for column, words in _attribute_words(study).items()}
-    for columns in (attributes, {slot: column.words for slot, column in _slots(study).items()}):
-        words = {name: {word for word in each if not is_number(word)} for name, each in columns.items()}
-        for a, b in combinations([name for name in words if len(words[name]) >= FEWEST_OFFERED], 2):
-            if len(words[a] & words[b]) >= max(FEWEST_OFFERED, min(len(words[a]), len(words[b])) / 4):
-                found.append((a, b))
-    return list(dict.fromkeys(found))
+    words = {name: {word for word in each if word and not is_number(word)} for name, each in columns.items()}
+    return [
+        (a, b)
+        for a, b in combinations([name for name in words if len(words[name]) >= FEWEST_OFFERED], 2)
+        if len(words[a] & words[b]) >= max(FEWEST_OFFERED, min(len(words[a]), len(words[b])) / 4)
+    ]
+
+
+def swappable(study: Study) -> list[tuple[str, str]]:
+    attributes = {column: words.values() for column, words in _attribute_words(study).items()}
+    slots = {slot: column.words for slot, column in _slots(study).items()}
+    return list(dict.fromkeys(sharing_words(attributes) + sharing_words(slots)))
 
 
 def _roles(run: Run, a: str, b: str) -> tuple[_Column, _Column, sparse.csr_array]:

@@ -1,0 +1,1 @@
+"""Experiments that are designed: templates and word lists make the texts."""

@@ -1,0 +1,53 @@
+"""What a design can and cannot test, from its lists alone."""
+
+from composcope.designs.grid import Grid
+from composcope.errors import name_some
+from composcope.evaluation.order import FEWEST_OFFERED, sharing_words
+from composcope.evaluation.verdict import Answer, Finding
+
+FEW_COMBINATIONS = 20  # below this, guessing alone is among the five nearest a quarter of the time
+USES_OF_A_WORD = 4  # on average, for nearly every word of a sample to recur
+
+QUESTIONS = ("Whether unseen combinations add up", "Whether words interact", "Whether word order shows")
+
+
+def outlook(grid: Grid) -> list[Finding]:
+    """For each question, whether the design can answer it."""
+    varied = {slot: options for slot, options in grid.slots.items() if len(options) > 1}
+    answers = _sums(grid, varied), _interactions(grid, varied), _order(grid)
+    return [Finding(question, *answer) for question, answer in zip(QUESTIONS, answers, strict=True)]
+
+
+def _sums(grid: Grid, varied: dict[str, tuple[str, ...]]) -> tuple[Answer, str]:
+    if len(varied) < 2:
+        return "no", "No word recurs with another partner. Give two slots two options or more."
+    if grid.combinations < FEW_COMBINATIONS:
+        return "unclear", f"There are few combinations. Make {FEW_COMBINATIONS} or more."
+    wanted = min(grid.possible, USES_OF_A_WORD * max(map(len, varied.values())))
+    if grid.combinations < wanted:
+        return "unclear", f"Many words will occur only once. Sample {wanted * len(grid.templates):,} texts or more."
+    return "yes", "Each combination is predicted from the others, and the worst misses are ranked."
+
+
+def _interactions(grid: Grid, varied: dict[str, tuple[str, ...]]) -> tuple[Answer, str]:
+    if len(varied) < 2:
+        return "no", "That takes three slots that vary."
+    if len(varied) == 2 and len(grid.templates) == 1:
+        return "no", "Each pair occurs once, so an interaction looks like noise. Add a third slot."
+    if len(varied) == 2:
+        return "unclear", "Only if the paraphrases differ little, since all pairs share them. A third slot is surer."
+    first, second = sorted(map(len, varied.values()))[:2]
+    if grid.combinations < min(grid.possible, first * second):
+        return "unclear", "Few pairs of words will recur. Take a larger sample."
+    return "yes", "Pairs of words recur with different partners."
+
+
+def _order(grid: Grid) -> tuple[Answer, str]:
+    if not (pairs := sharing_words(words := grid.slots)):
+        return "no", (
+            f"Give two slots one list of {FEWEST_OFFERED} words or more, as in {{subject:noun}} and {{object:noun}}."
+        )
+    a, b = pairs[0]
+    if grid.combinations < min(grid.possible, USES_OF_A_WORD * max(len(words[a]), len(words[b]))):
+        return "unclear", "Few words will occur in both slots. Take a larger sample."
+    return "yes", f"The same words fill {name_some([a])} and {name_some([b])}."
