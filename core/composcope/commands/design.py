@@ -27,6 +27,7 @@ def design(
     """Make a table of texts from a template and word lists."""
     from composcope.designs.grid import Grid
     from composcope.designs.outlook import outlook
+    from composcope.designs.studies import RESIDUALS_OF
     from composcope.export.writers import inert, write_table
 
     require_writable(out, formats=FORMATS)
@@ -38,9 +39,12 @@ def design(
         advice = "Write .xlsx or .parquet to keep them as they are."
         terminal.warn([f"{name_some(changed, 3)} got an apostrophe in front, so no spreadsheet runs them. {advice}"])
     print(printable(f"Wrote {grid.describe_size()}, to {out}."))
-    for each in outlook(grid):
+    findings = outlook(grid)
+    for each in findings:
         print(printable(f"{CAN[each.answer]} {each.question.lower()}. {each.evidence}"))
-    print(printable(f"Next: {shlex.join(['composcope', 'analyze', str(out), '--parts', ','.join(grid.slots)])}"))
+    ranking = ["--residuals-of", RESIDUALS_OF] if findings[0].answer == "yes" else []
+    following = ["composcope", "analyze", str(out), "--parts", ",".join(grid.slots), *ranking]
+    print(printable(f"Next: {shlex.join(following)}"))
 
 
 def _named(lists: list[str]) -> dict[str, str]:

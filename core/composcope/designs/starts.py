@@ -57,8 +57,8 @@ STARTS = {
         },
     ),
     "spanish": Start(
-        "Spanish idioms",
-        "The first question, with a multilingual model.",
+        "Spanish phrases",
+        "Which does a multilingual model fail to add up?",
         ("{nombre} {adjetivo}",),
         {
             "nombre": "casa, oveja, caja, cruz, guerra, luz, mano, prensa, camisa, sopa, pared, taza",

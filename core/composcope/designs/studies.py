@@ -10,6 +10,8 @@ from composcope.study import Entities, Study
 from composcope.study.attributes import indicators
 
 DESIGN = "design"  # the topic of the provenance that holds it, as JSON
+# Every word recurs, so its vector can be fitted. The words' own vectors would blame every text of one ambiguous word.
+RESIDUALS_OF = "additive"
 LONGEST_NAME = 60
 
 
