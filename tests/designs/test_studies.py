@@ -22,7 +22,7 @@ NOUNS = "dog,cat,cow,hen,fox"
 
 @pytest.fixture
 def model(tmp_path):
-    words = [*NOUNS.split(","), "red", "old", "big", "wet", "not", "is", "no", "yes"]
+    words = [*NOUNS.split(","), "red", "old", "big", "wet", "not", "is"]
     vectors = np.random.default_rng(0).normal(size=(len(words), 8))
     lines = (" ".join([word, *map(str, vector)]) for word, vector in zip(words, vectors, strict=True))
     (tmp_path / "words.txt").write_text("\n".join(lines))
@@ -48,7 +48,7 @@ def test_the_command_python_and_the_page_make_one_study(command, model):
     code, out, err = command(f"composcope design {shlex.join(templates)} {flags} --out t.csv")
     assert (code, err) == (0, "")
     assert "40 texts: 20 combinations, in 2 wordings each" in out
-    assert "Cannot test whether word order shows" in out
+    assert "Cannot test word order" in out
     table = design(templates, **lists)
     assert pd.read_csv("t.csv", keep_default_na=False).to_dict("list") == table.to_dict("list")
     own = encode_design(Grid.of(templates, lists), model)
@@ -89,7 +89,7 @@ def test_a_cell_that_a_spreadsheet_would_run_is_reported(command):
 @pytest.mark.parametrize(
     ("template", "answers"),
     [
-        ("{noun}", "no no no"),
+        ("{any}", "no no no"),
         ("{adj} {noun}", "yes no no"),
         ("{not} {adj} {noun}", "yes yes no"),
         ("{a:noun} {b:noun}", "yes no yes"),
@@ -97,7 +97,7 @@ def test_a_cell_that_a_spreadsheet_would_run_is_reported(command):
     ],
 )
 def test_the_outlook_foretells_what_the_analysis_can_do(model, template, answers):
-    lists = {"noun": NOUNS, "adj": "red,old,big,wet", "not": "not,"}
+    lists = {"noun": NOUNS, "adj": "red,old,big,wet", "not": "not,", "any": f"{NOUNS},red,old"}
     grid = Grid.of(template, {name: words for name, words in lists.items() if f"{name}}}" in template})
     study = encode_design(grid, model)
     result = analyze(study, permutations=0)

@@ -3,9 +3,10 @@
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
+from composcope import encode
 from composcope.designs.starts import STARTS
 from composcope.serving.policy import CLASSROOM_VARIABLE
-from tests.browsing import go_to, keyed, settle, visit
+from tests.browsing import go_to, settle, visit
 from tests.conftest import ROOT
 from tests.ui.test_data_forms import open_tab
 
@@ -29,14 +30,16 @@ def test_from_an_empty_template_to_the_worst_phrase(browser, address, minilm):
     write(page, form, "Words for adj", ADJECTIVES)
     write(page, form, "Words for noun", NOUNS)
     expect(form).to_contain_text("144 texts")
-    expect(form.locator(".verdict b")).to_have_text(["Yes", "No", "No"])
+    expect(form).to_contain_text("Can test whether unseen combinations add up")
+    expect(form).to_contain_text("Cannot test word order")
     form.get_by_role("button", name="Run the experiment").click()
     form.get_by_role("link", name="The worst misses").click(timeout=120_000)
     expect(page.locator(".entity p")).to_have_text("white house")
-    expect(keyed(page, "residuals_picker").get_by_role("combobox")).to_be_visible()
+    expect(page.locator(".answer")).to_contain_text("Additive, as in the paper")
 
     page.reload()
     expect(page.locator(".entity p")).to_have_text("white house")
+    expect(page.locator(".answer")).to_contain_text("Additive, as in the paper")
     go_to(page, "Data")
     form = open_tab(page, "Design an experiment")
     form.get_by_role("button", name="This study's design").click()
@@ -58,8 +61,6 @@ def test_each_starting_point_fills_the_form():
 
 
 def test_a_class_has_the_default_model_and_its_caps(minilm, monkeypatch, tmp_path):
-    from composcope import encode
-
     encode(["a"], cache=False)  # a classroom downloads nothing
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     monkeypatch.setenv("COMPOSCOPE_CACHE", str(tmp_path))
@@ -72,6 +73,10 @@ def test_a_class_has_the_default_model_and_its_caps(minilm, monkeypatch, tmp_pat
         app.text_area(key="design_list:noun").set_value(",".join(nouns)).run()
         return " ".join(error.value for error in app.error).replace("\\", "")
 
+    app.text_area(key="design_list:verb").set_value("saw")
+    assert errors_with(["dog", "cat"]) == ""
+    assert "design_run" not in [button.key for button in app.button]
+    app.text_area(key="design_list:verb").set_value("saw, met, fed, hit")
     assert "characters" in errors_with(["dog", "x" * 200])
     assert "limit is 200" in errors_with(f"w{i}" for i in range(100))
     assert "3,480 texts, and the limit is 3,000" in errors_with(f"w{i}" for i in range(30))

@@ -13,7 +13,6 @@ from composcope.files import require_writable
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 TEMPLATE_HELP = 'Such as "{adj} {noun}" or "The {subject:noun} {verb} the {object:noun}." Several are paraphrases.'
 LIST_HELP = "A list's words; repeat for each list. A comma with nothing after it adds the empty option."
-CAN = {"yes": "Can test", "no": "Cannot test", "unclear": "May not be able to test"}
 
 
 def design(
@@ -26,7 +25,7 @@ def design(
 ) -> None:
     """Make a table of texts from a template and word lists."""
     from composcope.designs.grid import Grid
-    from composcope.designs.outlook import outlook
+    from composcope.designs.outlook import headline, outlook
     from composcope.designs.studies import RESIDUALS_OF
     from composcope.export.writers import inert, write_table
 
@@ -41,7 +40,7 @@ def design(
     print(printable(f"Wrote {grid.describe_size()}, to {out}."))
     findings = outlook(grid)
     for each in findings:
-        print(printable(f"{CAN[each.answer]} {each.question.lower()}. {each.evidence}"))
+        print(printable(f"{headline(each)} {each.evidence}"))
     ranking = ["--residuals-of", RESIDUALS_OF] if findings[0].answer == "yes" else []
     following = ["composcope", "analyze", str(out), "--parts", ",".join(grid.slots), *ranking]
     print(printable(f"Next: {shlex.join(following)}"))

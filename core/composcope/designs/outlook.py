@@ -3,12 +3,14 @@
 from composcope.designs.grid import Grid
 from composcope.errors import name_some
 from composcope.evaluation.order import FEWEST_OFFERED, sharing_words
+from composcope.evaluation.run import FEWEST_ENTITIES
 from composcope.evaluation.verdict import Answer, Finding
 
 FEW_COMBINATIONS = 20  # below this, guessing alone is among the five nearest a quarter of the time
 USES_OF_A_WORD = 4  # on average, for nearly every word of a sample to recur
 
-QUESTIONS = ("Whether unseen combinations add up", "Whether words interact", "Whether word order shows")
+QUESTIONS = ("whether unseen combinations add up", "whether words interact", "word order")
+ABILITY = {"yes": "Can test", "no": "Cannot test", "unclear": "May not be able to test"}
 
 
 def outlook(grid: Grid) -> list[Finding]:
@@ -18,15 +20,21 @@ def outlook(grid: Grid) -> list[Finding]:
     return [Finding(question, *answer) for question, answer in zip(QUESTIONS, answers, strict=True)]
 
 
+def headline(finding: Finding) -> str:
+    return f"{ABILITY[finding.answer]} {finding.question}."
+
+
 def _sums(grid: Grid, varied: dict[str, tuple[str, ...]]) -> tuple[Answer, str]:
     if len(varied) < 2:
         return "no", "No word recurs with another partner. Give two slots two options or more."
+    if grid.texts < FEWEST_ENTITIES:
+        return "no", f"No analysis runs on fewer than {FEWEST_ENTITIES} texts."
     if grid.combinations < FEW_COMBINATIONS:
         return "unclear", f"There are few combinations. Make {FEW_COMBINATIONS} or more."
     wanted = min(grid.possible, USES_OF_A_WORD * max(map(len, varied.values())))
     if grid.combinations < wanted:
         return "unclear", f"Many words will occur only once. Sample {wanted * len(grid.templates):,} texts or more."
-    return "yes", "Each combination is predicted from the others, and the worst misses are ranked."
+    return "yes", "Each is predicted from the others."
 
 
 def _interactions(grid: Grid, varied: dict[str, tuple[str, ...]]) -> tuple[Answer, str]:

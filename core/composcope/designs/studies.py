@@ -5,6 +5,7 @@ import pandas as pd
 from composcope.designs.grid import Grid
 from composcope.designs.templates import TEXT
 from composcope.encoders.studies import add_parts, encode_entities
+from composcope.errors import name_some
 from composcope.progress import Progress, silent
 from composcope.study import Entities, Study
 from composcope.study.attributes import indicators
@@ -12,7 +13,6 @@ from composcope.study.attributes import indicators
 DESIGN = "design"  # the topic of the provenance that holds it, as JSON
 # Every word recurs, so its vector can be fitted. The words' own vectors would blame every text of one ambiguous word.
 RESIDUALS_OF = "additive"
-LONGEST_NAME = 60
 
 
 def encode_design(grid: Grid, model: str, progress: Progress = silent, *, cache: bool = True) -> Study:
@@ -27,7 +27,7 @@ def design_of(study: Entities) -> Grid | None:
 
 def _entities(grid: Grid, table: pd.DataFrame) -> Entities:
     """An empty option is the lack of an attribute."""
-    slots, name = list(grid.slots), grid.sources[0]
+    slots = list(grid.slots)
     attributes = [(slot, word) for slot in slots for word in sorted(set(table[slot]) - {""}, key=str.casefold)]
     position = {attribute: j for j, attribute in enumerate(attributes)}
     rows = (zip(slots, words, strict=True) for words in table[slots].to_numpy())
@@ -37,6 +37,6 @@ def _entities(grid: Grid, table: pd.DataFrame) -> Entities:
         attribute_names=[f"{slot}={word}" for slot, word in attributes],
         attribute_columns=[slot for slot, _ in attributes],
         columns={column: table[column] for column in table.columns.drop(TEXT)},
-        name=name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…",
-        provenance={"attributes": f"the slots of a design with {grid.describe_size()}", DESIGN: grid.to_json()},
+        name=" × ".join(slots),
+        provenance={"attributes": f"the slots of {name_some(grid.sources, 3)}", DESIGN: grid.to_json()},
     )

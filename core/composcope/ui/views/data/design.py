@@ -5,13 +5,14 @@ from dataclasses import replace
 import streamlit as st
 
 from composcope.designs.grid import Grid
-from composcope.designs.outlook import outlook
+from composcope.designs.outlook import headline, outlook
 from composcope.designs.starts import STARTS
 from composcope.designs.studies import DESIGN, RESIDUALS_OF, design_of, encode_design
 from composcope.designs.templates import parse_paraphrases
 from composcope.encoders.prompts import advice
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import InputError
+from composcope.evaluation.run import FEWEST_COMBINATIONS, FEWEST_ENTITIES
 from composcope.export.writers import csv_bytes
 from composcope.features import FEATURES
 from composcope.serving.policy import policy
@@ -22,6 +23,7 @@ from composcope.ui.views.data.encode import MODEL_HELP
 from composcope.ui.widgets import display, forms, text, work
 
 PREVIEW_TEXTS = 200
+MARKS = {"yes": ":blue[:material/check:]", "no": ":gray[:material/close:]", "unclear": ":gray[:material/help:]"}
 TEMPLATE_HELP = (
     "Put each slot in braces. To use one list twice, name the slots: `The {subject:noun} {verb} the {object:noun}.` "
     "Further lines are paraphrases, with the same slots."
@@ -47,10 +49,13 @@ def design_experiment() -> None:
         if grid is None:
             st.info("Type a template and the words for its slots, or edit a starting point. The texts appear here.")
             return
-        _offer_encoding(grid)
+        if grid.texts < FEWEST_ENTITIES or grid.combinations < FEWEST_COMBINATIONS:
+            st.info(f"To run it, make at least {FEWEST_ENTITIES} texts, of {FEWEST_COMBINATIONS} combinations.")
+        else:
+            _offer_encoding(grid)
         _preview(grid)
-    st.markdown("**Can this design test…**")
-    text.verdict(outlook(grid))
+        lines = (f"{MARKS[each.answer]} **{headline(each)}** {text.literal(each.evidence)}" for each in outlook(grid))
+        st.markdown("  \n".join(lines))
 
 
 def _starting_points() -> None:
@@ -90,7 +95,7 @@ def _grid_input() -> Grid | None:
         return None
     lists = {
         name: st.text_area(
-            f"Words for {text.literal(name)}", help=LIST_HELP, height="content", **forms.kept(f"design_list:{name}")
+            f"Words for {text.literal(name)}", help=LIST_HELP, height=68, **forms.kept(f"design_list:{name}")
         )
         for name in dict.fromkeys(parse_paraphrases(typed)[0].lists.values())
     }
@@ -136,7 +141,7 @@ def _preview(grid: Grid) -> None:
             type="tertiary",
             on_click="ignore",
         )
-    display.table(shown, height=213, key="design_texts")
+    display.table(shown, height=178, key="design_texts")
 
 
 def _offer_encoding(grid: Grid) -> None:
