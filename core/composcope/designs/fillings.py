@@ -16,8 +16,8 @@ class Fillings:
     def __init__(self, options: Sequence[Sequence[str]], *, repeats: bool) -> None:
         """`options` has each slot's words. With `repeats`, a word may fill several slots."""
         places: dict[object, dict[int, int]] = {}  # for each word, its position in each slot's list
-        for slot, words in enumerate(options):
-            for position, word in enumerate(words):
+        for slot, listed in enumerate(options):
+            for position, word in enumerate(listed):
                 places.setdefault((slot, word) if repeats and word else label_key(word), {})[slot] = position
         self._empty: Mapping[int, int] = places.pop("", {})
         pools: dict[frozenset[int], list[Mapping[int, int]]] = {}
