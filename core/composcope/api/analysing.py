@@ -44,6 +44,7 @@ def analyze(
     residuals_of: str | None = None,
     use: Sequence[str] | str | None = None,
     encoder: str | None = None,
+    target: str | None = None,
     parts: PartNames | None = None,
     against: Sequence[str] | str | None = None,
     where: Where = None,
@@ -73,6 +74,7 @@ def analyze(
         residuals_of: the model whose misses `residuals` holds: "weighted" where there are parts, else "additive".
         use: a table's attribute columns, as a list or with commas.
         encoder: make the vectors with this model, from the texts of the one table or Study given.
+        target: the table's column of words, to encode inside its texts.
         parts: the columns that hold each entity's parts, or "words". With embeddings, `encoder` encodes only these.
         against: columns for `Result.against`, which are not attributes unless `use` names them.
         where: keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
@@ -86,7 +88,8 @@ def analyze(
     """
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
-    choices = Choices(use=use, encoder=encoder, parts=parts, against=against, keep=kept_columns(column, where))
+    kept = kept_columns(column, where)
+    choices = Choices(use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=kept)
     with running_on(device):
         study = _study(embeddings, attributes, choices)
     require_columns(study, against)

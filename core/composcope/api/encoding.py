@@ -20,7 +20,7 @@ from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.repeats import one_row_each
-from composcope.readers.columns.texts import texts_of, with_texts
+from composcope.readers.columns.texts import contexts_of, texts_of, with_texts
 from composcope.readers.in_memory import side_of
 
 
@@ -60,6 +60,7 @@ def encode(
     all_layers: bool = False,
     id: str | None = None,
     text: str | None = None,
+    target: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     cache: bool = True,
@@ -74,20 +75,23 @@ def encode(
         all_layers: keep every layer of a transformer, from the same pass.
         id: the table's column of ids.
         text: the table's column of texts.
-        sheet, encoding: as for `read_study`.
+        target, sheet, encoding: as for `read_study`.
         cache: reuse and keep vectors on disk.
         device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
-    encoder, ids, notes = Encoder.parse(model), None, []
+    encoder, ids, sentences, notes = Encoder.parse(model), None, None, []
     if isinstance(texts, str | os.PathLike | pd.DataFrame):
-        choices = Choices(id=id, text=text, sheet=sheet, encoding=encoding)
+        choices = Choices(id=id, text=text, target=target, sheet=sheet, encoding=encoding)
         side = side_of(texts, choices)
         if id is not None:
             side.table.require(id)
         side = one_row_each(with_texts(side, choices), long_form=None)
         texts, ids, notes = list(texts_of(side)), side.values("id"), list(side.table.notes)
+        sentences = contexts_of(side)
     with running_on(device):
-        made = encode_texts(encoder, list(texts), all_layers=all_layers, progress=progress, cache=cache)
+        made = encode_texts(
+            encoder, list(texts), all_layers=all_layers, contexts=sentences, progress=progress, cache=cache
+        )
     listed = np.array(list(texts), dtype=object)
     return EncodedTexts(made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(encoder))

@@ -19,6 +19,7 @@ from composcope.readers.files.source import Source
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.readers.in_memory import side_of
 from composcope.study import Study
+from composcope.study.filters import Filter, Where, conditions
 from composcope.study.workspace import Workspace
 
 
@@ -30,6 +31,8 @@ def read_study(
     use: Sequence[str] | str | None = None,
     id: str | None = None,
     text: str | None = None,
+    target: str | None = None,
+    where: Where = None,
     roles: Mapping[str, Role] | None = None,
     layer: str | int | None = None,
     sheet: str | None = None,
@@ -50,8 +53,10 @@ def read_study(
         use: the attribute columns, as a list or with commas. By default, every column that looks like one.
         id: the column of ids.
         text: the column of texts.
+        target: the column of words to encode inside those texts.
+        where: keep the rows with these values in one column, as for `analyze`.
         roles: how to read particular columns, such as {"age": "bins"}.
-        layer: which layer, array or sheet of the embeddings, by name or number. By default the last layer.
+        layer: which layer, array or sheet of the embeddings or the encoder, by name or number. By default the last.
         sheet: which sheet or array of the attributes.
         bins: how many bins a column with the role "bins" gets.
         by_position: pair rows in order, even if both files have ids.
@@ -69,6 +74,9 @@ def read_study(
         use=use,
         id=id,
         text=text,
+        target=target,
+        where=where,
+        keep=tuple(conditions(where)),
         roles=roles or {},
         layer=None if layer is None else str(layer),
         sheet=sheet,
@@ -82,11 +90,11 @@ def read_study(
         against=against,
     )
     with running_on(device):
-        return (
-            read_paths(embeddings, attributes, choices)
-            if encoder is None and parts is None
-            else open_workspace(embeddings, attributes, choices, progress).study
-        )
+        if encoder is None and parts is None:
+            study = read_paths(embeddings, attributes, choices)
+        else:
+            study = open_workspace(embeddings, attributes, choices, progress).study
+    return Filter().changed(study, where).apply(study)
 
 
 def open_workspace(
@@ -98,7 +106,10 @@ def open_workspace(
         raise InputError(f"An encoder makes the vectors, so give one table. Leave out {first}, or the encoder.")
     if (workspace := whole_study(first)) is None:
         return Workspace(_from_files(first, attributes, choices, progress))
-    if attributes is not None or replace(choices, keep=(), encoder=None, parts=None, against=None) != Choices():
+    if (
+        attributes is not None
+        or replace(choices, keep=(), where=None, encoder=None, parts=None, against=None) != Choices()
+    ):
         raise InputError(f"{first} is a whole study already. Leave out the attributes and the reading options.")
     return replace(workspace, study=encode_study(workspace.study, choices, progress))
 

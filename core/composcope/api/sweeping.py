@@ -20,7 +20,7 @@ from composcope.readers.columns.texts import with_texts
 from composcope.readers.files.source import Source
 from composcope.readers.in_memory import side_of
 from composcope.study import Entities, Study
-from composcope.study.filters import Names, listed
+from composcope.study.filters import Filter, Names, Where, listed
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.sweeps import figures, summary
 from composcope.sweeps.jobs import Job, Plan, file_jobs, model_jobs, preset_jobs
@@ -97,6 +97,8 @@ def sweep(
     use: Sequence[str] | str | None = None,
     id: str | None = None,
     text: str | None = None,
+    target: str | None = None,
+    where: Where = None,
     roles: Mapping[str, Role] | None = None,
     encoding: str | None = None,
     permutations: int = DEFAULT_PERMUTATIONS,
@@ -114,7 +116,7 @@ def sweep(
         preset: a named list of models, such as "minilm-layers".
         compare: two points to set against each other in the summary and in `to_dict`.
         scheduler: the address of a Dask cluster to run on.
-        use, id, text, roles, encoding: as for `read_study`.
+        use, id, text, target, where, roles, encoding: as for `read_study`.
         device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
         permutations, settings: as for `analyze`, such as seed, k or blocks.
@@ -122,8 +124,10 @@ def sweep(
     chosen, pair = Settings().changed(settings), listed(compare)
     if len(pair) not in (0, 2):
         raise InputError(f"compare is '{compare}'. Name two points, such as 1,2.")
-    kept = kept_columns(chosen.blocks, None)
-    choices = Choices(use=use, id=id, text=text, roles=roles or {}, keep=kept, encoding=encoding)
+    kept = kept_columns(chosen.blocks, where)
+    choices = Choices(
+        use=use, id=id, text=text, target=target, where=where, roles=roles or {}, keep=kept, encoding=encoding
+    )
     entities = entities_of(attributes, choices)
     jobs = preset_jobs(preset) if preset else []
     jobs += model_jobs([models] if isinstance(models, str) else list(models), all_layers=layers)
@@ -134,7 +138,11 @@ def sweep(
         jobs += file_jobs(entities, [Source.at(path, encoding) for path in paths])
     if not jobs:
         raise InputError("There is nothing to compare. Give files of embeddings, a model or a preset.")
-    found = Sweep(Plan("Sweep", entities, tuple(jobs)), chosen, whole_number("permutations", permutations, 0))
+    plan = Plan("Sweep", entities, tuple(jobs)).for_entities(Filter().changed(entities, where).narrow(entities))
+    if scheduler is None:
+        with running_on(device):
+            plan = plan.without_cut_words(progress)
+    found = Sweep(plan, chosen, whole_number("permutations", permutations, 0))
     try:
         with running_on(device):
             found.run(progress, scheduler=scheduler)

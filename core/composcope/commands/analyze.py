@@ -39,8 +39,9 @@ def analyze(
     use: options.Use = None,
     id_column: options.Id = None,
     text: options.Text = None,
+    target: options.Target = None,
     role: options.Roles = None,
-    layer: Annotated[str | None, _reading("The layer, array or sheet of vectors.")] = None,
+    layer: Annotated[str | None, _reading("The layer, array or sheet of vectors; or the model's layer.")] = None,
     sheet: Annotated[str | None, _reading("The sheet or array of attributes.")] = None,
     bins: Annotated[int, _reading("Bins for a column with the role 'bins'.")] = 4,
     by_position: Annotated[bool, _reading("Pair rows in order, not by id.", "--by-position")] = False,
@@ -49,7 +50,7 @@ def analyze(
     encoding: options.Encoding = None,
     encoder: Annotated[str | None, _reading("Make the vectors from the table's texts, with this model.")] = None,
     parts: Annotated[str | None, _reading("The columns that hold the parts, as COL,COL; or 'words'.")] = None,
-    where: Annotated[list[str] | None, _filter("COL=V,V", "Keep the rows with these values.")] = None,
+    where: options.Where = None,
     contains: Annotated[str | None, _filter("TEXT", "Keep the rows whose text holds this.")] = None,
     only: Annotated[list[str] | None, _filter("A,B", "Keep only these attributes.")] = None,
     without: Annotated[list[str] | None, _filter("A,B", "Leave out these attributes.")] = None,
@@ -100,6 +101,7 @@ def analyze(
     # A saved study keeps its own settings, except those given on the command line.
     given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", "device", *OUTPUTS)
     reading = {each.name: given.pop(each.name) for each in fields(Choices) if each.name in given}
+    given |= {"where": where} if where else {}  # it is the filter too
     choices = Choices(**reading, keep=(*kept_columns(blocks, where), *listed(adjust_for), *swapped))
     if pair and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
         require_attributes(entities_of(embeddings, choices), pair)

@@ -11,6 +11,12 @@ READING, FILTER, TESTING, OUTPUT = "Reading", "Filter", "Testing", "Output"
 Use = Annotated[str | None, Option(metavar="COL,COL", help="The attribute columns.", rich_help_panel=READING)]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of ids.", rich_help_panel=READING)]
 Text = Annotated[str | None, Option(metavar="COL", help="The column of texts.", rich_help_panel=READING)]
+Target = Annotated[
+    str | None, Option(metavar="COL", help="The column of words to encode inside the texts.", rich_help_panel=READING)
+]
+Where = Annotated[
+    list[str] | None, Option(metavar="COL=V,V", help="Keep the rows with these values.", rich_help_panel=FILTER)
+]
 Roles = Annotated[
     list[str] | None,
     Option("--role", metavar="COL=ROLE", help="How to read a column, such as age=bins.", rich_help_panel=READING),

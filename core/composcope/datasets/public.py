@@ -34,6 +34,7 @@ class PublicData:
 _RAW = "https://raw.githubusercontent.com"
 _SGD = f"{_RAW}/google-research-datasets/dstc8-schema-guided-dialogue/292c87e09f0e06f12a05c1d8eecd9b7cdd5d9c00"
 _WN18RR = f"{_RAW}/villmow/datasets_knowledge_embedding/9e392453d6804d1f51c13e5650ae58ed48b638d5/WN18RR"
+_PUD = f"{_RAW}/UniversalDependencies/UD_English-PUD/f16eba4ae7f3d161870ed320676c5088b8fa476c"
 _LADEC = "https://ualberta.scholaris.ca/bitstreams/61f74459-f332-4bbe-bf9f-92c97480f5c2/download"
 _MOVIELENS = "https://files.grouplens.org/datasets/movielens"
 _MOVIELENS_TERMS = "Research only, no redistribution", "Harper and Konstan 2015"
@@ -99,6 +100,31 @@ PUBLIC = {
             _single(f"{_MOVIELENS}/ml-100k.zip", "md5:0e33842e24a9c977be4e0107933c0723"),
         ),
         PublicData("wn18rr", "WN18RR", "7.7 MB in 6 files", "MIT", "Dettmers et al. 2018", _listed("wn18rr", _WN18RR)),
+        PublicData(
+            "pud",
+            "Universal Dependencies, English PUD",
+            "1.4 MB",
+            "CC BY-SA 3.0",
+            "Zeman et al. 2017",
+            _single(
+                f"{_PUD}/en_pud-ud-test.conllu",
+                "sha256:c80584f2bc2b31d5bada78a1136f9feec7ac49e5e18898db02dea434b5b8f0aa",
+            ),
+        ),
+        PublicData(
+            "unimorph-mlt",
+            "UniMorph, Maltese",
+            "0.1 MB",
+            "CC BY-SA 3.0",
+            "the UniMorph project",
+            (
+                RemoteFile(
+                    "unimorph-mlt",
+                    f"{_RAW}/unimorph/mlt/9f60b87c1d391b5316caa6d868eb118341d06043/mlt",
+                    "sha256:1d46d8f620cdf65c1d67893f819f3839f3bf466f24c289b10be98d2f788db388",
+                ),
+            ),
+        ),
         PublicData(
             "treebank",
             "Penn Treebank sample",

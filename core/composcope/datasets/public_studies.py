@@ -1,8 +1,8 @@
-"""The first paper's studies and LADEC's compounds, built from public data with any encoder."""
+"""The first paper's studies, LADEC's compounds and two corpora, built from public data with any encoder."""
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,16 @@ from composcope.datasets.sgd import sgd_sentences
 from composcope.datasets.word_vectors import require_consent
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import Encoder, as_encoder
+from composcope.encoders.studies import encode_table
 from composcope.errors import InputError, counted, name_some
 from composcope.progress import Progress, silent
+from composcope.readers.columns.choices import Choices
+from composcope.readers.in_memory import side_of
 from composcope.study import Study
 from composcope.study.attributes import indicators
 
 PAPERS_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 STATIC = "static:"
 
 
@@ -31,10 +35,13 @@ class PublicStudy:
     title: str
     data: str  # a key of PUBLIC
     description: str
+    model: str | None = None  # the usual one, for a study that word vectors do not suit
 
 
 PUBLIC_STUDIES = {
-    "sgd": PublicStudy("SGD sentences", "sgd", "Requests to an assistant, with the concepts that each mentions."),
+    "sgd": PublicStudy(
+        "SGD sentences", "sgd", "Requests to an assistant, with the concepts that each mentions.", PAPERS_MODEL
+    ),
     "morpholex-suffixes": PublicStudy("MorphoLex suffixes", "morpholex", "Words with their suffixes alone."),
     "morpholex-roots": PublicStudy(
         "MorphoLex roots and suffixes", "morpholex", "Words of three suffixes, as a root plus those suffixes."
@@ -42,7 +49,12 @@ PUBLIC_STUDIES = {
     "ladec": PublicStudy(
         "LADEC compounds", "ladec", "Compounds and their two parts, with people's ratings of how literal each is."
     ),
+    "pud": PublicStudy("PUD verbs", "pud", "English verbs in their sentences, as a lemma plus features.", PAPERS_MODEL),
+    "unimorph-mlt": PublicStudy(
+        "Maltese paradigms", "unimorph-mlt", "Word forms from UniMorph, as a lemma plus features.", MULTILINGUAL_MODEL
+    ),
 }
+CORPORA = {"pud": Choices(use="lemma,feats", where="upos=VERB"), "unimorph-mlt": Choices(use="lemma,features")}
 
 
 def public_study(key: str, encoder: Encoder | str, *, download: bool = False, progress: Progress = silent) -> Study:
@@ -60,6 +72,11 @@ def public_study(key: str, encoder: Encoder | str, *, download: bool = False, pr
         encoded = encode(encoder, table["text"].tolist(), progress=progress)
         found = _with_vectors(encoded.missing, encoder)
         return sgd_study(table[found], encoded.vectors[found], encoder, encoded.notes)
+    if key in CORPORA:
+        choices, path = replace(CORPORA[key], encoder=encoder), obtain(key, download=download, progress=progress)
+        study = encode_table(side_of(path, choices), choices, progress).study
+        provenance = {"labels": PUBLIC[key].terms, "encoder": encoder}
+        return study.replace(name=PUBLIC_STUDIES[key].title, provenance=provenance)
     if key == "ladec":
         return compound_study(ladec.read_ladec(obtain(key, download=download, progress=progress)), encoder, progress)
     words = morpholex.suffixed_words(

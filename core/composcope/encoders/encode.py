@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.encoders import cache as disk
+from composcope.encoders.context import InContext
 from composcope.encoders.hosted import Hosted
 from composcope.encoders.parts import Backend, Part, TooManyTextsError
 from composcope.encoders.spec import Encoder, as_encoder
@@ -31,6 +33,7 @@ def encode(
     texts: Sequence[str],
     *,
     all_layers: bool = False,
+    contexts: Sequence[str] | None = None,
     progress: Progress = silent,
     cache: bool = True,
     batch_size: int = BATCH_SIZE,
@@ -39,17 +42,29 @@ def encode(
 
     Args:
         all_layers: keep every layer of a transformer, from the same pass.
+        contexts: for each text, its sentence with the text marked. A transformer then encodes it there.
         cache: whether to read and write the disk cache, from which an interrupted run resumes.
         batch_size: the most texts that a transformer takes at once. It changes memory use, not the vectors.
     """
     encoder, texts = as_encoder(encoder), _checked(texts, "text")
-    backend, all_layers = _backend(encoder, progress, batch_size), all_layers and encoder.kind == "transformer"
+    all_layers = all_layers and encoder.kind == "transformer"
+    if contexts is not None and encoder.kind == "transformer":
+        texts = _checked(contexts, "sentence")
+        backend: Backend = InContext(encoder, progress, batch_size)
+    else:
+        backend = _backend(encoder, progress, batch_size)
     # Like lengths waste little padding, and a fixed order makes the parts the same however the texts came.
     distinct = sorted(set(texts), key=lambda text: (-len(text), text))
     supply = _Supply(encoder, backend, all_layers, cache, lambda done: progress("Encoding", done, len(distinct)))
-    parts = [supply.part(some) for some in backend.split(distinct)]
-    position = {text: row for row, text in enumerate(distinct)}
+    runs = backend.split(distinct)
+    parts = [supply.part(some) for some in runs]
+    position = {text: row for row, text in enumerate(chain.from_iterable(runs))}
     encoded = _gather(encoder, parts, np.array([position[text] for text in texts]))
+    if isinstance(backend, InContext) and encoded.missing.any():
+        cut = counted(int(encoded.missing.sum()), "word is", "words are")
+        encoded.notes[-1] = f"{cut} cut off by the input limit of {encoder.label}, or unseen by its tokenizer."
+    elif contexts is not None and not isinstance(backend, InContext):
+        encoded.notes.append(f"{encoder.label} has no token states, so each word is encoded without its sentence.")
     encoded.notes.extend(backend.advice())
     if not supply.is_stored:
         encoded.notes.append(f"The cache in {disk.folder()} cannot be written. Set COMPOSCOPE_CACHE to another folder.")

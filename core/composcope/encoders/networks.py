@@ -1,7 +1,8 @@
 """Loaded transformers: a batch of texts in, pooled layers out. Importing this imports torch."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +17,8 @@ UNTRAINED_SEED = 0
 UNSTATED_LENGTH = 8192  # tokens, for a model that states no limit
 NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
+Span = tuple[int, int]
+
 
 class Network:
     """One thread at a time may use these."""
@@ -24,12 +27,33 @@ class Network:
     tokenizer: Any
     most_tokens: int
     device: str
+    _options: Mapping[str, Any] = {}
 
     def run(self, texts: Sequence[str], all_layers: bool, pooling: str, prompt: str | None) -> tuple[Array, list[bool]]:
         """Layers x texts x dimensions, and whether each text was truncated. With no prompt, the model's default."""
         with torch.inference_mode():
             layers, truncated = self._run(list(texts), all_layers, pooling, prompt)
             return torch.stack(layers).float().cpu().numpy(), truncated
+
+    def run_words(
+        self, texts: Sequence[str], spans: Sequence[Sequence[Span]], all_layers: bool, prompt: str | None
+    ) -> tuple[Array, list[bool]]:
+        """Layers x words x dimensions, for each text's spans of characters; and which words have no vector."""
+        prompt = self._prompt(prompt)
+        whole = [prompt + text for text in texts]
+        found = self.tokenizer(whole, truncation=True, max_length=self.most_tokens, return_offsets_mapping=True)
+        rows = found["input_ids"]
+        require_tokens(texts, rows)
+        with torch.inference_mode():
+            states = torch.stack(self._states(rows, all_layers)[0])
+            words, missing = [], []
+            for i, is_cut in enumerate(self._truncated(whole, list(map(len, rows)))):
+                offsets = found["offset_mapping"][i]
+                end = max(stop for _, stop in offsets) if is_cut else math.inf
+                weights = _word_weights(offsets, spans[i], len(prompt), end)
+                words.append(weights.to(self.device) @ states[:, i, : len(offsets)])
+                missing += (weights.sum(dim=1) == 0).tolist()
+            return torch.cat(words, dim=1).float().cpu().numpy(), missing
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         with torch.inference_mode():
@@ -42,6 +66,20 @@ class Network:
         self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
     ) -> tuple[list[Any], list[bool]]:
         raise NotImplementedError
+
+    def _prompt(self, given: str | None) -> str:
+        return given or ""
+
+    def _states(self, rows: list[list[int]], all_layers: bool) -> tuple[list[Any], Any]:
+        """Each layer's state of each token, and the mask of those that are not padding."""
+        lengths = [len(row) for row in rows]
+        # Padding on the right keeps every token's position, and works for a tokenizer with no padding token.
+        padding = self.tokenizer.pad_token_id or 0
+        padding = padding if padding < self.model.get_input_embeddings().num_embeddings else 0
+        ids = torch.tensor([row + [padding] * (max(lengths) - len(row)) for row in rows], device=self.device)
+        mask = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).long().to(self.device)
+        output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=all_layers, **self._options)
+        return [*(output.hidden_states[:-1] if all_layers else ()), output.last_hidden_state], mask
 
     def _truncated(self, texts: list[str], lengths: list[int]) -> list[bool]:
         return [
@@ -77,18 +115,19 @@ class Plain(Network):
     def _run(
         self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
     ) -> tuple[list[Any], list[bool]]:
-        texts = [(prompt or "") + text for text in texts]
+        texts = [self._prompt(prompt) + text for text in texts]
         rows = self.tokenizer(texts, truncation=True, max_length=self.most_tokens)["input_ids"]
         require_tokens(texts, rows)
-        lengths = [len(row) for row in rows]
-        # Padding on the right keeps every token's position, and works for a tokenizer with no padding token.
-        padding = self.tokenizer.pad_token_id or 0
-        padding = padding if padding < self.model.get_input_embeddings().num_embeddings else 0
-        ids = torch.tensor([row + [padding] * (max(lengths) - len(row)) for row in rows], device=self.device)
-        mask = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).long().to(self.device)
-        output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=all_layers, **self._options)
-        states = [*(output.hidden_states[:-1] if all_layers else ()), output.last_hidden_state]
-        return [pool(state, mask, pooling) for state in states], self._truncated(texts, lengths)
+        states, mask = self._states(rows, all_layers)
+        return [pool(state, mask, pooling) for state in states], self._truncated(texts, list(map(len, rows)))
+
+
+def _word_weights(offsets: Sequence[Span], spans: Sequence[Span], shift: int, end: float) -> Any:
+    """Words x tokens. A word's row is all zero if it passes the `end` of what the model has read."""
+    tokens, words = torch.tensor(offsets), torch.tensor(spans) + shift
+    overlap = torch.minimum(tokens[:, 1], words[:, 1:]) - torch.maximum(tokens[:, 0], words[:, :1])
+    weights = ((overlap > 0) & (words[:, 1:] <= end)).float()
+    return weights / weights.sum(dim=1, keepdim=True).clamp(min=1)
 
 
 def pool(state: Any, mask: Any, pooling: str) -> Any:

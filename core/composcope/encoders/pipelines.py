@@ -127,6 +127,9 @@ class Bag(Pipeline):
     def input_embeddings(self, words: Sequence[str]) -> Array:
         raise self._no_pooling()
 
+    def run_words(self, *_: Any) -> tuple[Array, list[bool]]:
+        raise InputError(f"{self._name} is a StaticEmbedding, which sees no context. Choose a transformer.")
+
     def _run(
         self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
     ) -> tuple[list[Any], list[bool]]:

@@ -7,31 +7,40 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.parts import WORDS, Parts
-from composcope.encoders.encode import encode
+from composcope.encoders.encode import Encoded, encode
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.static import look_up
 from composcope.errors import InputError, counted, name_some
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Reading, read_entities
 from composcope.readers.columns.choices import Choices, PartNames, names_words
+from composcope.readers.columns.layers import choose_layer
 from composcope.readers.columns.parts import parts_of
 from composcope.readers.columns.sides import Side
 from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
+from composcope.study.marked import contexts
 
 CHECKED_TEXTS = 5
 TOLERANCE = 0.05  # of a vector's length; rounding to half precision stays well within it
 
 
-def texts_to_encode(entities: Entities) -> list[str]:
+def vectors_of(entities: Entities, model: Encoder | str, *, all_layers: bool, progress: Progress) -> Encoded:
     if not has_words(entities):
         ids = f", and ids such as {name_some(entities.ids[:1])} are not encoded" if entities.has_ids else ""
         raise InputError(
             f"{entities.name} has no texts to encode{ids}. Give a column the name or the role 'text', or give files "
             "of embeddings."
         )
-    return list(entities.labels)
+    sentences = contexts(entities)
+    return encode(
+        model,
+        list(entities.labels),
+        all_layers=all_layers,
+        contexts=None if sentences is None else list(sentences),
+        progress=progress,
+    )
 
 
 def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> Reading:
@@ -40,25 +49,34 @@ def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> R
     if choices.encoder is None:
         side = side.noting(f"{side.table.name} holds no vectors and no model is named, so {DEFAULT_MODEL} makes them.")
     model = choices.encoder or DEFAULT_MODEL
-    reading = encode_entities(read_entities(side, choices), model, progress)
-    reading = replace(reading, method=f"The column '{side.first('text', 'id')}' is encoded.")
+    layer = None if choices.layer in side.table.parts else choices.layer  # which may name a sheet
+    reading = encode_entities(read_entities(side, choices), model, progress, layer)
+    if contexts(reading.study) is None:
+        reading = replace(reading, method=f"The column '{side.first('text', 'id')}' is encoded.")
     return reading if choices.parts is None else add_parts(reading, choices.parts, model, progress)
 
 
-def encode_entities(entities: Entities, model: str, progress: Progress = silent) -> Reading:
-    encoder = Encoder.parse(model)
-    encoded = encode(encoder, texts_to_encode(entities), progress=progress)
+def encode_entities(entities: Entities, model: str, progress: Progress = silent, layer: str | None = None) -> Reading:
+    encoder, is_in_context = Encoder.parse(model), contexts(entities) is not None
+    encoded = vectors_of(entities, encoder, all_layers=layer is not None, progress=progress)
     notes, left_out = [*entities.notes, *encoded.notes], {}
+    layers = [str(number) for number in range(len(encoded.layers))]
+    chosen = layers[-1] if layer is None else choose_layer(encoder.label, layers, layer)[0]
     provenance = {topic: fact for topic, fact in entities.provenance.items() if topic != "layer"}
-    study = Study.of(entities, encoded.vectors, provenance=provenance | {"encoder": str(encoder)})
+    provenance |= {"encoder": str(encoder)} | ({} if chosen == layers[-1] else {"layer": chosen})
+    study = Study.of(entities, encoded.layers[int(chosen)], provenance=provenance)
     if encoded.missing.any():
-        reason, absent = f"with no vector in {encoder.label}", list(study.labels[encoded.missing])
+        reason, absent = (
+            f"with no vector in {encoder.label}",
+            list((study.ids if is_in_context else study.labels)[encoded.missing]),
+        )
         left_out = {reason: list(study.ids[encoded.missing])}
         study = study.select(rows=~encoded.missing)
         notes.append(
             f"Left out {counted(len(absent), 'entity', 'entities')} {reason}: {name_some(absent, len(absent))}."
         )
-    return Reading(study.replace(notes=notes), "Each row's text is encoded.", left_out)
+    method = "Each word is encoded inside its sentence." if is_in_context else "Each row's text is encoded."
+    return Reading(study.replace(notes=notes), method, left_out)
 
 
 def encode_study(study: Study, choices: Choices, progress: Progress = silent) -> Study:
@@ -143,7 +161,8 @@ def _encode_parts(
 ) -> tuple[Study, Array, Array]:
     """The parts' vectors, and which are missing. A model that the study does not record is tried on a few texts."""
     is_recorded = study.provenance.get("encoder") == str(encoder)
-    rows = [] if is_recorded or not has_words(study) else [i for i, text in enumerate(study.labels) if text.strip()]
+    is_checkable = has_words(study) and contexts(study) is None
+    rows = [] if is_recorded or not is_checkable else [i for i, text in enumerate(study.labels) if text.strip()]
     rows = rows[:: max(1, len(rows) // CHECKED_TEXTS)][:CHECKED_TEXTS]
     layer = re.fullmatch(r"(?:layer_)?(\d{1,6})", study.provenance.get("layer", ""))
     encoded = encode(encoder, [*wanted, *study.labels[rows]], all_layers=bool(layer), progress=progress, cache=cache)

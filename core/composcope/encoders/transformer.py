@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -76,19 +77,24 @@ class Transformer:
         truncated: list[bool] = []
         for batch in self._batches(texts):
             report(len(truncated))
-            try:
-                with _one_at_a_time:
-                    layers, were_cut = network.run(batch, all_layers, self._pooling, self._encoder.prompt)
-            except InputError:
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"The model '{self._encoder}' cannot encode these texts ({_reason(error)}). "
-                    "Check that it is a text model with its own tokenizer, and that it fits in memory."
-                ) from error
+            with self._running():
+                layers, were_cut = network.run(batch, all_layers, self._pooling, self._encoder.prompt)
             batches.append(layers)
             truncated += were_cut
         return Part(np.concatenate(batches, axis=1), np.array(truncated), np.zeros(len(texts), dtype=bool))
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with _one_at_a_time:
+                yield
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The model '{self._encoder}' cannot encode these texts ({_reason(error)}). "
+                "Check that it is a text model with its own tokenizer, and that it fits in memory."
+            ) from error
 
     def _batches(self, texts: Sequence[str]) -> Iterator[Sequence[str]]:
         """The texts come longest first."""

@@ -10,6 +10,7 @@ from composcope.readers.columns.attributes import build_attributes
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.join import Joined, join
 from composcope.readers.columns.kept import left_out_notes, text_columns
+from composcope.readers.columns.narrowing import wanted_rows
 from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.sides import Side, attribute_side, embedding_side
 from composcope.readers.files.detect import Contents, open_contents
@@ -65,6 +66,8 @@ def understand(embeddings: Contents, attributes: Contents | None, choices: Choic
 
 
 def assemble(vectors: Side, attributes: Side | None, choices: Choices) -> Reading:
+    if choices.target is not None:
+        raise InputError("A target word is encoded inside its text, so give one table and a model (--encoder).")
     if not vectors.has_vectors:
         raise vectors.lacking_vectors()
     if attributes is None:
@@ -72,6 +75,11 @@ def assemble(vectors: Side, attributes: Side | None, choices: Choices) -> Readin
         joined = Joined(both, both, "One table holds the vectors and the attributes.")
     else:
         joined = join(vectors, attributes, choices)
+    if joined.attributes.table.corpus:
+        rows, notes = wanted_rows(joined.attributes.table, choices)
+        joined = replace(
+            joined, vectors=joined.vectors.take(rows), attributes=joined.attributes.take(rows).noting(*notes)
+        )
     files = {"embeddings": vectors.table.name, "attributes": joined.attributes.table.name}
     files |= _made_by(vectors)
     sides = [joined.attributes] if attributes is None else [joined.attributes, joined.vectors]
@@ -96,6 +104,8 @@ def _made_by(vectors: Side) -> dict[str, str]:
 
 def read_entities(side: Side, choices: Choices) -> Entities:
     """A table of attributes whose vectors are yet to be made."""
+    rows, notes = wanted_rows(side.table, choices)
+    side = side.take(rows).noting(*notes)
     return _entities([one_row_each(side, long_form=choices.long_form)], choices, [], is_alone=True)
 
 

@@ -17,8 +17,7 @@ from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.join import PositionNote
 from composcope.readers.columns.sides import Side, attribute_side, possible_ids
 from composcope.readers.files.arrays import Arrays, Stored
-from composcope.readers.files.detect import Contents
-from composcope.readers.files.mappings import with_mappings_spread
+from composcope.readers.files.detect import Contents, with_cells_read
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import arrow_table, frame_table
 from composcope.readers.files.table import cell_text
@@ -116,7 +115,7 @@ def _contents(name: str, values: Any, choices: Choices) -> Contents:
     if isinstance(values, Frame):
         with _converting(name):
             table = frame_table(name, values) if isinstance(values, pd.DataFrame) else arrow_table(name, values)
-        return with_mappings_spread(table)
+        return with_cells_read(table)
     try:
         matrix = sparse.csr_array(values) if sparse.issparse(values) and values.ndim == 2 else np.asarray(dense(values))
         matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from composcope.study.entities import Entities
 FOUND_COLUMN = "found"
 FOUND_MARK = "found: "
 
+Narrowed = TypeVar("Narrowed", bound=Entities)
 Names = str | Iterable[object] | None
 Where = str | Sequence[str] | Mapping[str, Names] | None
 
@@ -44,6 +45,10 @@ def _among(names: Names, known: Collection[str], fault: str) -> tuple[str, ...]:
     if unknown := [name for name in chosen if name not in known]:
         raise InputError(f"{fault} {name_some(unknown)}. Choose from {name_some(known, 20) or 'none'}.")
     return tuple(dict.fromkeys(chosen))
+
+
+def values_among(values: Names, column: str, cells: Iterable[str]) -> tuple[str, ...]:
+    return _among(values, dict.fromkeys(cells), f"The column '{column}' has no value")
 
 
 def require_columns(study: Entities, names: Names) -> tuple[str, ...]:
@@ -85,7 +90,7 @@ class Filter:
     found: tuple[Found, ...] = ()
 
     def apply(self, study: Study) -> Study:
-        return with_found(self._narrow(study), self.found)
+        return with_found(self.narrow(study), self.found)
 
     def keywords(self) -> dict[str, Any]:
         """As `analyze` takes them."""
@@ -114,11 +119,11 @@ class Filter:
             changes |= {"attributes": chosen, "keep_attributes": only is not None}
         for column, values in conditions(where).items():
             require_columns(study, [column])
-            kept = _among(values, dict.fromkeys(study.columns[column]), f"The column '{column}' has no value")
+            kept = values_among(values, column, study.columns[column])
             changes |= {"column": column, "values": kept}
         return replace(self, **changes)
 
-    def _narrow(self, study: Study) -> Study:
+    def narrow(self, study: Narrowed) -> Narrowed:
         rows = np.ones(len(study), dtype=bool)
         if self.column is not None and self.values:
             rows &= pd.Series(study.columns[self.column]).isin(self.values).to_numpy()

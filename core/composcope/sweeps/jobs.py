@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,14 +12,14 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.datasets.built_in import built_in
 from composcope.datasets.request_layers import request_layers
-from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
-from composcope.encoders.studies import texts_to_encode
-from composcope.errors import InputError, name_some
+from composcope.encoders.studies import vectors_of
+from composcope.errors import InputError, counted, name_some
 from composcope.progress import Progress, silent
 from composcope.readers.alongside import layers_for
 from composcope.readers.files.source import Source
 from composcope.study import Entities, Study
+from composcope.study.marked import contexts
 from composcope.sweeps.presets import PRESETS
 
 
@@ -39,7 +40,7 @@ class Job:
             return [np.asarray(self.vectors)], []
         if self.encoder is None:  # a job of a stored sweep
             raise InputError(f"The vectors of {self.label} were not saved. Start a new sweep of its file.")
-        encoded = encode(self.encoder, texts_to_encode(entities), all_layers=self.all_layers, progress=progress)
+        encoded = vectors_of(entities, self.encoder, all_layers=self.all_layers, progress=progress)
         if encoded.missing.any():
             raise InputError(
                 f"It has no vector for {name_some(entities.labels[encoded.missing])}. "
@@ -87,6 +88,23 @@ class Plan:
             return replace(self, entities=entities)
         rows = np.flatnonzero(np.isin(self.entities.ids.astype(str), entities.ids.astype(str)))
         return replace(self, entities=entities, jobs=tuple(job.of_rows(rows) for job in self.jobs))
+
+    def without_cut_words(self, progress: Progress = silent) -> "Plan":
+        """Words in context that a model's input limit cuts off leave every job. The vectors wait in the cache."""
+        if contexts(self.entities) is None:
+            return self
+        is_cut = np.zeros(len(self.entities), dtype=bool)
+        for job in self.jobs:
+            with suppress(InputError):  # the job will report it
+                if job.encoder and Encoder.parse(job.encoder).kind == "transformer":
+                    is_cut |= vectors_of(
+                        self.entities, job.encoder, all_layers=job.all_layers, progress=progress
+                    ).missing
+        if not is_cut.any():
+            return self
+        cut = self.entities.ids[is_cut]
+        note = f"Left out {counted(len(cut), 'word')} that an input limit cuts off: {name_some(cut, len(cut))}."
+        return self.for_entities(self.entities.select(rows=~is_cut).replace(notes=[*self.entities.notes, note]))
 
 
 def without_vectors(entities: Entities) -> Entities:

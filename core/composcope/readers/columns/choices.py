@@ -8,7 +8,8 @@ from composcope.analysis.parts import WORDS
 from composcope.errors import InputError
 from composcope.readers.files.decoding import known_encoding
 from composcope.readers.files.table import Table
-from composcope.study.filters import listed
+from composcope.study.filters import Where, listed
+from composcope.study.limits import Limits
 from composcope.study.settings import whole_number
 
 Role = Literal[
@@ -28,6 +29,8 @@ class Choices:
     use: Sequence[str] | str | None = None  # the attribute columns
     id: str | None = None
     text: str | None = None
+    target: str | None = None  # the word to encode inside each text
+    where: Where = None  # narrows a corpus as it is read
     roles: Mapping[str, Role] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # columns to keep beside the study, whatever they hold
     encoder: str | None = None  # makes the vectors from the texts
@@ -42,7 +45,7 @@ class Choices:
     encoding: str | None = None  # of text files that are not UTF-8
 
     def __post_init__(self) -> None:
-        whole_number("bins", self.bins, 2)
+        whole_number("bins", self.bins, 2, Limits.entities)
         if self.encoding is not None:
             known_encoding(self.encoding)
         if self.parts is not None and not listed(self.parts):
@@ -54,7 +57,7 @@ class Choices:
     @property
     def may_be_lines(self) -> bool:
         """Whether the table may be plain texts, one to a line. Whoever names a column means a table."""
-        is_table = self.header or self.use or self.id or self.text or self.keep or self.against
+        is_table = self.header or self.use or self.id or self.text or self.target or self.keep or self.against
         return names_words(self.parts) and not is_table
 
     def part_columns(self, table: Table) -> list[str]:

@@ -14,6 +14,7 @@ from composcope.readers.files.numbers import looks_like_vectors
 from composcope.readers.files.table import Column
 from composcope.study.entities import MOST_LABELS, are_labels
 from composcope.study.filters import listed
+from composcope.study.marked import MARKED_COLUMNS
 
 MOST_COLUMNS, MOST_CELLS = 200, 2_000_000
 FIRST_COLUMNS = 30  # of these, any with few values is kept, however large the table
@@ -26,13 +27,14 @@ def text_columns(sides: list[Side], choices: Choices) -> dict[str, Array]:
     missing: set[str] = set()
     for side in sides:
         parts = choices.part_columns(side.table)
-        names = [*choices.keep, *listed(choices.against, side.table.find), *parts]
+        exact = [*parts, *(name for name in MARKED_COLUMNS if name in side.table.columns)]
+        names = [*choices.keep, *listed(choices.against, side.table.find), *exact]
         asked = {name: heading for name in names if (heading := side.table.find(name))}
         missing |= set(names) - set(asked)
         for name, heading in ({each: each for each in _unasked(side) if each not in asked.values()} | asked).items():
             column = side.table.columns[heading]
             is_label = name in choices.keep or are_labels(len(column.distinct[0]), len(column))
-            found.setdefault(name, _respelled(column) if is_label and name not in parts else column.texts)
+            found.setdefault(name, _respelled(column) if is_label and name not in exact else column.texts)
     for name in sorted(missing - set(found)):
         sides[0].table.require(name)
     return found
@@ -52,7 +54,7 @@ def left_out_notes(sides: list[Side], choices: Choices) -> list[str]:
         unused = [
             heading
             for heading in side.having("ignore", "index")
-            if heading not in {*named, *layers, *side.layers}
+            if heading not in {*named, *layers, *side.layers, *MARKED_COLUMNS}
             if table.columns[heading].is_named or side.roles[heading] != "index"  # pandas saves its index unasked
             if side is sides[0] or sides[0].table.find(heading) is None
         ]

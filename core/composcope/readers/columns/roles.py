@@ -51,12 +51,18 @@ def has_fractions(column: Column) -> bool:
 def guess_roles(table: Table, known: dict[str, Role]) -> dict[str, Role]:
     """A role for every column. At most one is the id, and at most one the text."""
     roles = {
-        heading: known.get(heading) or _guess(heading, column, is_first=not position, table=table)
+        heading: known.get(heading) or column.role or _guess(heading, column, is_first=not position, table=table)
         for position, (heading, column) in enumerate(table.columns.items())
     }
     for role, named in (("id", ID_NAME), ("text", TEXT_NAME)):
         rivals = [heading for heading in roles if roles[heading] == role]
-        rivals.sort(key=lambda heading: (heading not in known, not named.fullmatch(plain_name(heading))))
+        rivals.sort(
+            key=lambda heading: (
+                heading not in known,
+                not table.columns[heading].role,
+                not named.fullmatch(plain_name(heading)),
+            )
+        )
         roles |= dict.fromkeys(rivals[1:], "ignore")
     return roles
 
@@ -72,6 +78,8 @@ def projections(roles: dict[str, Role]) -> list[str]:
 
 def attribute_role(column: Column) -> Role:
     """How to read a column that the user has named as an attribute."""
+    if column.role:
+        return "labels" if column.role == "labels" else "category"
     if looks_like_vectors(column, is_named_so=False):
         return "features"
     values = column.distinct[0]

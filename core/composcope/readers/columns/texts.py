@@ -12,10 +12,12 @@ from composcope.errors import InputError, name_some
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.roles import ID_NAME, mean_words
 from composcope.readers.columns.sides import Side
+from composcope.readers.columns.targets import with_targets
 from composcope.readers.files.numbers import share_of_numbers
 from composcope.readers.files.table import plain_name
 from composcope.study import Entities
 from composcope.study.filters import listed
+from composcope.study.marked import IN_CONTEXT
 
 CODE = re.compile(r"(?=\D*\d)\S+|\w+ \d+")  # 17, p017, a UUID, item 17
 
@@ -43,7 +45,7 @@ def text_column(side: Side, choices: Choices) -> str | None:
         return table.require(choices.text)
     given = {table.find(name): role for name, role in choices.roles.items()}
     possible = possible_texts(side)
-    if (found := side.first("text")) is not None and (found in given or found in possible):
+    if (found := side.first("text")) is not None and (found in given or found in possible or table.columns[found].role):
         return found
     spoken_for = {*given, *map(table.find, listed(choices.against, table.find))} - {side.first("id")}
     lengths = {
@@ -61,6 +63,12 @@ def text_column(side: Side, choices: Choices) -> str | None:
 
 def with_texts(side: Side, choices: Choices) -> Side:
     """The side with its likely column of texts, if it has one, in that role. A guess is noted."""
+    if choices.target is not None and (target := side.table.require(choices.target)) == side.first("text"):
+        side = replace(side, roles=side.roles | {target: "ignore"})
+    return with_targets(_with_text_role(side, choices), choices)
+
+
+def _with_text_role(side: Side, choices: Choices) -> Side:
     heading, table = text_column(side, choices), side.table
     if heading is not None and heading == side.first("text"):
         return side
@@ -91,3 +99,9 @@ def texts_of(side: Side) -> Array:
         place = side.place(int(np.argmax(texts == "")))
         raise InputError(f"{name}, {place}, has no text. Fill it in, or remove the row.")
     return texts
+
+
+def contexts_of(side: Side) -> list[str] | None:
+    """Each word's sentence, if a format or a target column says that the texts are words in context."""
+    column = side.table.columns.get(IN_CONTEXT)
+    return list(column.texts) if column is not None and column.role else None

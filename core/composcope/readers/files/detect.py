@@ -5,6 +5,8 @@ import zipfile
 from dataclasses import replace
 
 from composcope.errors import InputError, name_some
+from composcope.readers.corpora.recognise import read_corpus
+from composcope.readers.corpora.slots import has_brackets, holds_slot_files, read_slot_files, with_slots
 from composcope.readers.files.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
 from composcope.readers.files.delimited import read_delimited
 from composcope.readers.files.lines import holds_lines, read_lines
@@ -68,8 +70,13 @@ def open_contents(
 ) -> Contents:
     contents = _parsed(source, sheet, has_header, most_rows or source.limits.entities, may_be_lines)
     if isinstance(contents, Table):
-        return with_mappings_spread(replace(contents, limits=source.limits))
+        return with_cells_read(replace(contents, limits=source.limits))
     return replace(contents, limits=source.limits)
+
+
+def with_cells_read(table: Table) -> Table:
+    """Cells that hold a mapping, tags or brackets become columns of their own."""
+    return table if table.corpus else with_slots(with_mappings_spread(table))
 
 
 def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_rows: int, may_be_lines: bool) -> Contents:
@@ -93,6 +100,8 @@ def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_row
     reasons += [reason for start, reason in REFUSED_TEXT.items() if re.match(start, text, re.IGNORECASE)]
     if reasons:
         raise InputError(f"{source.name} is {reasons[0]}.")
+    if has_header is None and (corpus := read_corpus(source, most_rows)) is not None:
+        return corpus
     if (words := recognise_word_vectors(source)) is not None:
         return words
     if re.search(r"[\x00-\x08\x0e-\x19]", text):
@@ -102,6 +111,7 @@ def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_row
         )
     if re.match(r'\s*(\{\s*["}]|\[\s*[\[{]|\[\s*-?\d[^\]\n]*,[^\]\n]*\]\s*\n)', text):
         return read_json(source, most_rows=most_rows)
+    may_be_lines |= has_header is None and has_brackets(text.splitlines())
     if may_be_lines and holds_lines(source):
         return read_lines(source, most_rows)
     return read_delimited(source, has_header=has_header, most_rows=most_rows)
@@ -118,6 +128,8 @@ def _open_archive(source: Source, sheet: str | None, has_header: bool | None, mo
         return read_workbook(source, sheet=sheet, has_header=has_header, most_rows=most_rows)
     if any(member.endswith("data.pkl") for member in members):
         return read_torch(source)
+    if holds_slot_files(members):
+        return read_slot_files(source)
     if MANIFEST in members:
         raise InputError(f"{source.name} is a saved study, which holds everything. Open it alone.")
     if "content.xml" in members:

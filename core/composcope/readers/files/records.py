@@ -19,8 +19,7 @@ DIMENSION = re.compile(r"(d|dim|dimension|v|x|e|f|emb|embedding|feature)[ _]?\d+
 
 def read_json(source: Source, *, most_rows: int) -> Table:
     """JSON Lines, or one document."""
-    with source.open() as stream:
-        decoded = source.decode(b"".join(source.chunks(stream)))
+    decoded = source.text()
     documents = _documents(source.name, decoded.text)
     first, second = next(documents), next(documents, None)
     if second is None:

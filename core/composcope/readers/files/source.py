@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +22,8 @@ from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 HEAD_BYTES = 1 << 20
 PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
-PARTS_OF_FORMATS = (".npy", ".xml", "composcope.json")  # an archive of these is a file in its own right
+PARTS_OF_FORMATS = (".npy", ".xml", "composcope.json", "seq.in")  # an archive of these is a file in its own right
+SLOT_FILES = ("seq.in", "seq.out", "label")  # a folder of these is read as one file
 CLUTTER = re.compile(r"__MACOSX/.*|.*/|(.*/)?\.DS_Store")
 
 
@@ -37,12 +38,16 @@ class Source:
     def at(cls, location: str | os.PathLike[str], encoding: str | None = None) -> "Source":
         path = expanded(location)
         try:
-            if path.is_dir():
+            if path.is_dir() and not _slot_files(path):
                 raise InputError(f"{location} is a folder. Name a file in it.")
             if not path.exists():
                 raise InputError(f"There is no file {location}. Check the spelling and the current folder.")
             # A pipe can be read only once.
-            return cls(path.name, path if path.is_file() else path.read_bytes(), encoding=encoding)
+            return cls(
+                path.name or path.resolve().name,
+                path if path.is_file() or path.is_dir() else path.read_bytes(),
+                encoding=encoding,
+            )
         except OSError as error:
             raise InputError(f"{location} cannot be opened ({error.strerror}). Check the path.") from error
 
@@ -58,6 +63,10 @@ class Source:
         between_characters = next((end for end in ends if self.head[end - 1] < 0x80), len(self.head))
         return decode(self.name, self.head[:between_characters], self.encoding, errors="replace")
 
+    def text(self) -> Decoded:
+        with self.open() as stream:
+            return self.decode(b"".join(self.chunks(stream)))
+
     def decode(self, data: bytes) -> Decoded:
         return decode(self.name, data, self.encoding)
 
@@ -66,9 +75,7 @@ class Source:
         """The unpacked bytes. Whatever goes wrong while they are parsed is reported as a fault of the file."""
         try:
             with ExitStack() as stack:
-                stream: IO[bytes] = stack.enter_context(
-                    self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
-                )
+                stream = stack.enter_context(_opened(self.content))
                 if (packed := _unpacked(stream, stack)) is not None:
                     stream = packed
                     if seekable:
@@ -100,6 +107,25 @@ class Source:
 
     def damaged(self, fault: str) -> InputError:
         return InputError(f"{self.name} is damaged or cut short: {fault}. Save or download it again.")
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    """Several files that belong together, as one."""
+    with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return whole.getvalue()
+
+
+def _slot_files(folder: Path) -> list[Path]:
+    places = [found.parent for depth in ("", "*/") for found in folder.glob(depth + SLOT_FILES[0])]
+    return [place / name for place in places for name in SLOT_FILES if (place / name).is_file()]
+
+
+def _opened(content: Path | bytes) -> IO[bytes]:
+    if isinstance(content, Path) and content.is_dir():
+        content = zipped({path.relative_to(content).as_posix(): path.read_bytes() for path in _slot_files(content)})
+    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
 
 def _unpacked(stream: IO[bytes], stack: ExitStack) -> IO[bytes] | None:

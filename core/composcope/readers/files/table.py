@@ -58,6 +58,7 @@ class Column:
     is_named: bool = True
     is_categorical: bool = False  # declared so by its source
     is_level: bool = False  # of a MultiIndex
+    role: Any = None  # where its format says what it is
 
     @classmethod
     def of(cls, values: Any, *, is_named: bool = True) -> "Column":
@@ -130,6 +131,7 @@ class Table:
     parts: tuple[str, ...] = ()  # the sheets of its workbook
     part: str | None = None  # the sheet that this is
     separator: str = ""
+    corpus: str = ""  # the kind of corpus that it is, if any
     row_numbers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # as a spreadsheet shows them
     limits: Limits = field(default_factory=Limits)
 

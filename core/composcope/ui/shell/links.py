@@ -125,7 +125,7 @@ def _is_hub_model(name: str) -> bool:
 
 def _public(key: str, encoder: str | None) -> Study | None:
     """Build the link's public study. Any download, and any model but the usual one, waits for a click."""
-    encoder, vectors = encoder or PAPERS_MODEL, vectors_at_hand()
+    encoder, vectors = encoder or PUBLIC_STUDIES[key].model or PAPERS_MODEL, vectors_at_hand()
     can_build = vectors is not None if encoder == LOCAL_VECTORS else _is_hub_model(encoder)
     if not policy().trusts_visitors or not can_build or st.session_state.get("skip_link"):
         return None

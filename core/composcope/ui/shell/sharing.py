@@ -78,7 +78,8 @@ def _recipes(workspace: Workspace) -> None:
     key = studies.current_key()
     is_built_in = key in TITLES and workspace.study.digest == built_in(key).digest
     origin = recipes.Origin((key,)) if is_built_in else st.session_state.get(f"origin:{key}")
-    origin = None if workspace.filter.found else origin
+    is_narrowed_twice = origin is not None and "where" in origin.reading and bool(workspace.filter.values)
+    origin = None if workspace.filter.found or is_narrowed_twice else origin
     st.markdown("**Repeat this view**" + ("" if origin else ", once the study is saved"))
     st.code(recipes.command(origin, workspace), "bash", wrap_lines=True)
     st.code(recipes.python(origin, workspace), "python", wrap_lines=True)

@@ -10,7 +10,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from composcope.errors import InputError
-from composcope.readers.files.source import Source
+from composcope.readers.files.source import Source, zipped
 from composcope.serving.policy import policy
 from composcope.ui.widgets import text
 
@@ -34,8 +34,8 @@ def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
     return st.session_state[slot][1]
 
 
-def uploads(label: str, hint: str, *, key: str, many: bool = False) -> list[tuple[Source, str]]:
-    """Each file, with a token that changes when it does.
+def uploads(label: str, hint: str, *, key: str, many: bool = False, as_one: bool = False) -> list[tuple[Source, str]]:
+    """Each file, with a token that changes when it does. With `as_one`, files that arrive together are one archive.
 
     An uploader forgets its files with its page, and reports that as it does a removal. So each file moves out of the
     box as it arrives, and is listed below it until the user removes or replaces it.
@@ -44,13 +44,15 @@ def uploads(label: str, hint: str, *, key: str, many: bool = False) -> list[tupl
     held: dict[str, Source] = state.setdefault(f"{key}_held", {})
 
     def hold() -> None:
-        given = [
-            each for each in ((state[widget] or []) if many else [state[widget]]) if isinstance(each, UploadedFile)
-        ]
+        arrived = (state[widget] or []) if many or as_one else [state[widget]]
+        given = [each for each in arrived if isinstance(each, UploadedFile)]
+        files = {each.file_id: (each.name, each.getvalue()) for each in given}
+        if as_one and len(files) > 1:
+            files = {given[0].file_id: (", ".join(each.name for each in given), zipped(dict(files.values())))}
+        if given and not many:
+            held.clear()
+        held.update({token: Source(*file, policy().limits) for token, file in files.items()})
         for each in given:
-            if not many:
-                held.clear()
-            held[each.file_id] = Source(each.name, each.getvalue(), policy().limits)
             _release(each)
         if given:
             state[turn] = not state.get(turn)
@@ -63,7 +65,7 @@ def uploads(label: str, hint: str, *, key: str, many: bool = False) -> list[tupl
         type=() if state.get(turn) else None,  # both allow any file, and a change of type empties the box
         key=widget,
         help=hint,
-        accept_multiple_files=many,
+        accept_multiple_files=many or as_one,
         max_upload_size=policy().limits.upload_bytes >> 20,
         on_change=hold,
     )
@@ -82,12 +84,12 @@ def _release(file: UploadedFile) -> None:
         files.remove_file(context.session_id, file.file_id)
 
 
-def file_input(label: str, hint: str, *, key: str) -> tuple[Source | None, str]:
+def file_input(label: str, hint: str, *, key: str, as_one: bool = False) -> tuple[Source | None, str]:
     """An upload or a path, and its token.
 
     A bad path gets its error here, so the rest of the form is still drawn. It gives a token with no source.
     """
-    given = uploads(label, hint, key=key)
+    given = uploads(label, hint, key=key, as_one=as_one)
     field: dict[str, Any] = {"placeholder": "or a path on this computer", "label_visibility": "collapsed"}
     path = st.text_input(f"{label}: path", **kept(f"{key}_path"), **field).strip() if policy().trusts_visitors else ""
     if given:

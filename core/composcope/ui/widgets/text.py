@@ -1,6 +1,7 @@
 """Users' text stays text. Labels, alerts and captions render Markdown, so everything passes through here."""
 
 import re
+from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
@@ -10,6 +11,7 @@ from composcope.evaluation.verdict import Finding
 from composcope.features import Feature
 from composcope.figures import style
 from composcope.serving.policy import policy
+from composcope.study.marked import Mark
 
 
 def literal(text: object) -> str:
@@ -28,9 +30,12 @@ def answer(sentence: str) -> None:
     st.html(f'<p class="answer">{escape(sentence)}</p>')
 
 
-def quote(text: str, detail: str = "", *, is_failure: bool = True) -> None:
-    kind = "entity" if is_failure else "entity ordinary"
-    st.html(f'<div class="{kind}"><p>{escape(text)}</p><small>{escape(detail)}</small></div>')
+def quote(text: str, detail: str = "", *, is_failure: bool = True, marks: Sequence[Mark] = ()) -> None:
+    kind, body, at = "entity" if is_failure else "entity ordinary", "", 0
+    for start, stop, label in marks:
+        name = label and f" <small>{escape(label)}</small>"
+        body, at = f"{body}{escape(text[at:start])}<mark>{escape(text[start:stop])}{name}</mark>", stop
+    st.html(f'<div class="{kind}"><p>{body}{escape(text[at:])}</p><small>{escape(detail)}</small></div>')
 
 
 def verdict(findings: list[Finding]) -> None:

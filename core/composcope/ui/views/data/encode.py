@@ -21,10 +21,15 @@ from composcope.readers.files.detect import Contents
 from composcope.readers.files.lines import TEXT, lines_table
 from composcope.readers.files.source import Source
 from composcope.serving.recipes import Origin
-from composcope.ui.views.data import upload
+from composcope.ui.views.data import corpus, upload
 from composcope.ui.widgets import forms, text, work
 
 POOLING_NAMES = {"auto": "The model's own, or mean", "mean": "Mean", "cls": "First token (CLS)", "last": "Last token"}
+TEXTS_HELP = (
+    "A table with a column of texts; plain sentences, one to a line; CoNLL-U; UniMorph; or slots and intents, "
+    "with seq.in, seq.out and label given together."
+)
+LAYER_HELP = "0 is the embedding layer. To see every layer, start a sweep on the Compare page."
 PASTE_HELP = "The parts are the words. If every line has two words, or every line three, each place is a slot."
 MODEL_HELP = (
     "Any sentence-transformers or Hugging Face model, by name or folder. For word vectors, write `static:` and a "
@@ -40,14 +45,14 @@ def encode_texts() -> None:
     left, right = st.columns(2)
     outcome = st.container()  # above the details, so that it shows without scrolling
     with left:
-        hint = "A table with a column of texts, or plain sentences, one to a line."
-        source, token = forms.file_input("Texts", hint, key="texts")
+        source, token = forms.file_input("Texts, or a corpus", TEXTS_HELP, key="texts", as_one=True)
         pasted = "" if token else _paste()
     with right:
         model = _model_input()
         with suppress(InputError):  # a mistake in the name is reported below
             for note in advice(_encoder(*model)):
                 st.info(text.literal(note))
+        layer = st.number_input("Layer", 0, 200, None, placeholder="The last", help=LAYER_HELP, **forms.kept("layer"))
         kind = upload.NO_PARTS if source is None else upload.choose_parts(source, token)
         below_parts = st.container()
         is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")
@@ -62,6 +67,7 @@ def encode_texts() -> None:
                 raise InputError(f"There is nothing to encode yet. {remedy}.")
             return
         contents, choices = read[0], replace(read[1], encoder=str(_encoder(*model)))
+        choices = choices if layer is None else replace(choices, layer=str(layer))
         if kind == upload.COLUMNS and choices.parts is None:
             if is_started:
                 raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
@@ -108,13 +114,24 @@ def _read_file(
         with pickers:
             upload.choose_among("Sheet", *state.get(f"sheets:{token}", ((), None)), key=f"sheet:{token}")
     token = f"{token}:{side.table.part}"
+    if side.table.corpus:
+        with below_file:
+            choices = corpus.choose(side, choices, token)
+        if kind == upload.COLUMNS:
+            with below_parts:
+                choices = replace(choices, parts=upload.choose_part_columns(side, token))
+        return contents, choices
     with pickers:
         column = _choose_column(side, choices, token)
     if column is None:
         below_file.info("No column stands out as the texts. Choose the one to encode.")
         return None
-    sample = name_some(side.table.columns[column].sample(3))
-    below_file.caption(text.literal(f"The column '{column}' will be encoded. It starts with {sample}."))
+    with pickers:
+        choices = replace(choices, target=corpus.choose_target(side, column, token))
+    shown = choices.target or column
+    inside = f", inside the texts of '{column}'" if choices.target else ""
+    sample = name_some(side.table.columns[shown].sample(3))
+    below_file.caption(text.literal(f"The column '{shown}' will be encoded{inside}. It starts with {sample}."))
     if not (choices.may_be_lines and len(side.table.columns) == 1):  # naming a column would make lines a table
         choices = replace(choices, text=column, id=column if column == side.first("id") else None)
     if kind == upload.COLUMNS:

@@ -1,4 +1,4 @@
-"""Building one of the paper's studies from public data."""
+"""Building a study from public data."""
 
 import streamlit as st
 
@@ -24,7 +24,7 @@ def choose_public_study() -> None:
     )
     data = PUBLIC_STUDIES[key].data
     with right:
-        encoder = _encoder_input(data)
+        encoder = _encoder_input(PUBLIC_STUDIES[key].model)
         if consent.consent_button([data], "Build the study", key="build_public", disabled=not encoder):
             work.start(
                 "building",
@@ -35,11 +35,10 @@ def choose_public_study() -> None:
             _offer(study)
 
 
-def _encoder_input(data: str) -> str:
-    if data == "sgd":
-        return st.text_input(
-            "Model", PAPERS_MODEL, help="The paper's SBERT is the default.", **forms.kept("public_model")
-        ).strip()
+def _encoder_input(model: str | None) -> str:
+    if model is not None:
+        key = "public_model" if model == PAPERS_MODEL else f"public_model:{model}"
+        return st.text_input("Model", model, help="Any sentence-transformers model.", **forms.kept(key)).strip()
     found = vectors_at_hand()
     default = PAPERS_MODEL if found is None else f"{STATIC}{found}"
     encoder = st.text_input("Word vectors, or a model", default, **forms.kept("public_vectors"))

@@ -10,7 +10,7 @@ from composcope.evaluation import neighbours
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export.display import number
 from composcope.serving.cache import once_for_any_k
-from composcope.study import Study
+from composcope.study import Study, marked
 from composcope.ui.shell import links, studies
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import breakdown, wording
@@ -47,7 +47,8 @@ def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
     run, entity = result.run, int(row.name)
     st.session_state["entity_shown"] = row["id"], result.study.labels[entity]
     links.write_entity(row["id"] if row["id"] == st.session_state.get("entity") else None)
-    text.quote(row.get("text", row["id"]), f"{row['attributes']} · id {row['id']}")
+    quoted, words = marked.shown(result.study, entity)
+    text.quote(quoted, f"{row['attributes']} · id {row['id']}", marks=words)
     st.markdown(f"**{row['cause'].capitalize()}.** {text.literal(row['evidence'])}")
     design, is_of_parts = run.residuals.design, run.residual_model in FUNCTIONS
     rank = run.residuals.rank_of(int(design.row_of[entity]))
@@ -63,7 +64,7 @@ def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
     take_apart = breakdown.of_parts if is_of_parts else breakdown.of_labels
     take_apart(result, entity, select, f"{key}:{entity}")
     breakdown.unnamed_content(result, entity)
-    if result.study.texts is not None:
+    if result.study.texts is not None and marked.contexts(result.study) is None:  # rewording encodes a text alone
         wording.explore(result, entity, key)
     _surroundings(result, entity, f"{key}:{entity}", "parts" if is_of_parts else "attributes")
 

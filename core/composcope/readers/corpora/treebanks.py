@@ -1,0 +1,120 @@
+"""CoNLL-U: each word is an entity, inside its sentence."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import conllu
+from conllu.exceptions import ParseException
+
+from composcope.errors import InputError, counted
+from composcope.readers.corpora.tables import blocks, corpus_table
+from composcope.readers.files.source import Source
+from composcope.readers.files.table import Table
+from composcope.study.marked import IN_CONTEXT, Mark, marked
+
+FIELDS = 10
+FIRST_WORD = re.compile(r"(?:(?:#.*)?\r?\n)*+[01](?:[-.]\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.M)
+ROLES = {"id": "id", "form": "text", "upos": "category", "feats": "labels", "deprel": "category"}
+
+
+@dataclass(frozen=True)
+class Sentence:
+    line: int  # of its first word
+    name: str
+    text: str
+    words: list[Any]  # conllu's tokens, without multiword tokens and empty nodes
+    places: list[Mark]  # of each word in the text
+    empty_nodes: int
+
+
+def is_treebank(start: str) -> bool:
+    """A table of ten columns can start like one, but does not number its rows afresh or have comments."""
+    return bool(FIRST_WORD.match(start)) and bool(re.search(r"^(#|\r?\n1[\t-])|\t_\t", start, re.M))
+
+
+def sentences(name: str, text: str) -> Iterator[Sentence]:
+    for first, lines in blocks(text):
+        rows = [number for number, line in enumerate(lines, start=first) if not line.startswith("#")]
+        for number in rows:
+            if (fields := lines[number - first].rstrip().count("\t") + 1) != FIELDS:
+                raise InputError(
+                    f"{name}, line {number:,}, has {counted(fields, 'field')} where CoNLL-U has {FIELDS}. "
+                    "Separate them with tabs, and write _ for an empty one."
+                )
+        try:
+            tokens = conllu.parse_token_and_metadata("\n".join(lines))
+        except ParseException as error:
+            raise InputError(f"{name}, in the sentence at line {first:,}: {error} Correct it.") from error
+        if words := [token for token in tokens if isinstance(token["id"], int)]:
+            empty_nodes = sum(isinstance(token["id"], tuple) and token["id"][1] == "." for token in tokens)
+            sentence, places = _aligned(tokens, tokens.metadata.get("text", ""))
+            yield Sentence(rows[0], tokens.metadata.get("sent_id", ""), sentence, words, places, empty_nodes)
+
+
+def _written_tokens(tokens: Any) -> list[tuple[Any, list[str]]]:
+    """Each token as it stands in the text, with the forms of the words that it holds."""
+    written: list[tuple[Any, list[str]]] = []
+    covered = 0
+    for token in tokens:
+        if isinstance(number := token["id"], int):
+            written += [] if number <= covered else [(token, [])]
+            written[-1][1].append(token["form"])
+        elif number and number[1] == "-":
+            written.append((token, []))
+            covered = number[2]
+    return written
+
+
+def _aligned(tokens: Any, text: str) -> tuple[str, list[Mark]]:
+    """The text is rebuilt from the tokens if it is missing, or is not made of them."""
+    written = _written_tokens(tokens)
+    if "".join(text.split()) != "".join("".join(token["form"] for token, _ in written).split()):
+        text = ""
+    if not all(token["form"] in text for token, _ in written):
+        spaced = (t["form"] + ("" if (t["misc"] or {}).get("SpaceAfter") == "No" else " ") for t, _ in written)
+        text = "".join(spaced).strip()
+    places, at = [], 0
+    for token, forms in written:
+        start = max(text.find(token["form"], at), at)
+        at = start + len(token["form"])
+        if "".join(forms) != token["form"]:  # as du is de and le
+            places += [Mark(start, at)] * len(forms)
+            continue
+        for form in forms:
+            places.append(Mark(start, start := start + len(form)))
+    return text, places
+
+
+def read_treebank(source: Source, text: str, most_rows: int) -> Table:
+    cells: dict[str, list[str]] = defaultdict(list)
+    features: list[dict[str, str]] = []
+    found, numbers = [], []
+    for sentence in sentences(source.name, text):
+        found.append(sentence)
+        numbers += [sentence.line] * len(sentence.words)
+        source.limits.require_table_fits(source.name, len(numbers), 1, most_rows, so_far=True)
+    has_names = len({sentence.name for sentence in found} - {""}) == len(found)
+    for position, sentence in enumerate(found, start=1):
+        name = sentence.name if has_names else str(position)
+        for word, place in zip(sentence.words, sentence.places, strict=True):
+            features.append(own := {key: value or "" for key, value in (word["feats"] or {}).items()})
+            row = {"id": f"{name}:{word['id']}", "form": word["form"]}
+            row |= {key: "" if word[key] in ("_", None) else word[key] for key in ("lemma", "upos", "xpos", "deprel")}
+            row |= {"feats": "|".join(f"{key}={value}" for key, value in own.items())}
+            row |= {"sent_id": name, "token_id": str(word["id"]), IN_CONTEXT: marked(sentence.text, [place])}
+            for key, value in row.items():
+                cells[key].append(value)
+    keys = sorted({key for own in features for key in own} - set(cells))
+    source.limits.require_table_fits(source.name, len(numbers), len(keys), most_rows)
+    cells |= {key: [own.get(key, "") for own in features] for key in keys}
+    return corpus_table(source.name, "CoNLL-U", cells, ROLES, numbers).noting(*_notes(source.name, found))
+
+
+def _notes(name: str, found: list[Sentence]) -> Iterator[str]:
+    if empty := sum(sentence.empty_nodes for sentence in found):
+        yield f"{name}: skipped {counted(empty, 'empty node')}, since they have no place in the text."
+    if fused := sum(sentence.places.count(place) > 1 for sentence in found for place in sentence.places):
+        yield f"{name}: {fused:,} words are fused in multiword tokens, and each gets its whole token's vector."
