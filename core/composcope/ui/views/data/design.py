@@ -47,7 +47,7 @@ def design_experiment() -> None:
         return
     with right:
         if grid is None:
-            st.info("Type a template and the words for its slots, or edit a starting point. The texts appear here.")
+            st.caption("Type a template and the words for its slots, or edit a starting point. The texts appear here.")
             return
         if grid.texts < FEWEST_ENTITIES or grid.combinations < FEWEST_COMBINATIONS:
             st.info(f"To run it, make at least {FEWEST_ENTITIES} texts, of {FEWEST_COMBINATIONS} combinations.")
