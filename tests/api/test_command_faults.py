@@ -204,14 +204,14 @@ def test_pytorch_running_out_of_memory_is_an_input_error(command, monkeypatch):
 
 @pytest.mark.parametrize(
     ("setting", "value"),
-    [("blocks", ["red"]), ("blocks", {"a": 1}), ("residuals_of", 7), ("group", "no"), ("k", HUGE), ("seed", "1")],
+    [("blocks", ["red"]), ("blocks", {"a": 1}), ("residuals_of", 7), ("group", "no"), ("k", HUGE), ("seed", "1"), ("keep_attributes", "no"), ("values", "ab")],
 )
 def test_a_saved_setting_of_the_wrong_type_is_refused(command, setting, value):
     composcope.analyze(U, A, permutations=0).save("good.composcope")
     with zipfile.ZipFile("good.composcope") as good, zipfile.ZipFile("bad.composcope", "w") as bad:
         members = {name: good.read(name) for name in good.namelist()}
         manifest = json.loads(members["composcope.json"])
-        manifest["settings"][setting] = value
+        manifest["settings" if setting in manifest["settings"] else "filter"][setting] = value
         for name, content in (members | {"composcope.json": json.dumps(manifest)}).items():
             bad.writestr(name, content)
     code, out, err = command("analyze bad.composcope")

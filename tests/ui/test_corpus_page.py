@@ -1,5 +1,7 @@
 """Corpora on the Data page, in a browser."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browsing import go_to, keyed, pick, settle, upload, visit
@@ -7,7 +9,7 @@ from tests.ui.test_data_forms import open_tab
 
 
 def encode_and_open_the_worst(page):
-    keyed(page, "encode").get_by_role("button").click()
+    page.locator(".st-key-encode").get_by_role("button").click()
     keyed(page, "use_encoded").get_by_role("button").click()
     settle(page)
     go_to(page, "Failures")
@@ -21,9 +23,10 @@ def test_from_a_treebank_to_a_verb_marked_in_its_sentence(browser, address, mini
     form = open_tab(page, "Encode texts")
     upload(page, "texts", path)
     pick(page, "corpus_by", "upos")
-    pick(page, "corpus_values", "VERB")
+    keyed(page, "corpus_values").get_by_role("combobox").fill("VERB")
+    page.get_by_role("option", name="VERB", exact=True).click()
     page.keyboard.press("Escape")
-    verbs = sum(sentence.count("\tVERB\t") for sentence in sentences)
+    verbs = len(re.findall(r"^\d+\t.*\tVERB\t", "\n".join(sentences), re.MULTILINE))
     expect(form).to_contain_text(f"Read as CoNLL-U. {verbs} words, each inside its sentence")
     entity = encode_and_open_the_worst(page)
     expect(entity).to_contain_text("upos=VERB")

@@ -145,13 +145,16 @@ def _sparse(source: Source, member: Callable[[str], Array], name: str, shape: tu
 
 
 def _filter(saved: dict[str, Any], study: Study) -> Filter:
+    kinds = {"attributes": list, "keep_attributes": bool, "values": list, "containing": str, "found": list}
+    if wrong := [key for key, kind in kinds.items() if not isinstance(saved[key], kind)]:
+        raise InputError(f"its filter's {wrong[0]} is of the wrong type")
     if saved["column"] is not None and saved["column"] not in study.columns:
         raise InputError(f"it has no column {saved['column']!r}")
     return Filter(
         attributes=tuple(map(str, saved["attributes"])),
-        keep_attributes=bool(saved["keep_attributes"]),
+        keep_attributes=saved["keep_attributes"],
         column=saved["column"],
         values=tuple(map(str, saved["values"])),
-        containing=str(saved["containing"]),
+        containing=saved["containing"],
         found=tuple(Found(str(each["name"]), tuple(map(str, each["ids"]))) for each in saved["found"]),
     )
