@@ -204,7 +204,16 @@ def test_pytorch_running_out_of_memory_is_an_input_error(command, monkeypatch):
 
 @pytest.mark.parametrize(
     ("setting", "value"),
-    [("blocks", ["red"]), ("blocks", {"a": 1}), ("residuals_of", 7), ("group", "no"), ("k", HUGE), ("seed", "1"), ("keep_attributes", "no"), ("values", "ab")],
+    [
+        ("blocks", ["red"]),
+        ("blocks", {"a": 1}),
+        ("residuals_of", 7),
+        ("group", "no"),
+        ("k", HUGE),
+        ("seed", "1"),
+        ("keep_attributes", "no"),
+        ("values", "ab"),
+    ],
 )
 def test_a_saved_setting_of_the_wrong_type_is_refused(command, setting, value):
     composcope.analyze(U, A, permutations=0).save("good.composcope")
