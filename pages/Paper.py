@@ -1,19 +1,22 @@
 import streamlit as st
 
+from composcope.reproduce import EXPERIMENTS
 from composcope.ui import page
-from composcope.ui.views.paper import experiments, exploring
+from composcope.ui.views.paper import experiments, exploring, outcome
 from composcope.ui.widgets import text
 
 page.start("Paper", "Do the papers' numbers come out again?")
 headline = st.container()  # filled last, since a run may finish while the page is drawn
 
-sections = experiments.sections()
 exploring.forget_on_arrival()
-state, titles, measured = st.session_state, list(sections.values()), {}
-state[exploring.TABS] = state.get("paper_tab", titles[0])
+state, titles, views = st.session_state, [each.title for each in EXPERIMENTS.values()], {}
+state[exploring.TABS] = opened = state.get("paper_tab", titles[0])
 tabs = st.tabs(titles, key=exploring.TABS, on_change=lambda: state.update(paper_tab=state[exploring.TABS]))
-for key, tab in zip(sections, tabs, strict=True):
+for experiment, tab in zip(EXPERIMENTS.values(), tabs, strict=True):
     with tab:
-        measured[key] = experiments.section(key)
+        if (view := experiments.section(experiment, is_open=experiment.title == opened)) is not None:
+            views[experiment.key] = view
 with headline:
-    text.answer(experiments.summary(measured))
+    text.answer(outcome.sentence(views))
+    if views:
+        st.html(outcome.table(views))

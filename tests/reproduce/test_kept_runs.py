@@ -1,15 +1,19 @@
 """Runs of the Paper page are autosaved, and come back."""
 
+import html
+import json
+import re
 import shutil
 
 import pytest
 
 from composcope.errors import InputError
 from composcope.reproduce import Experiment, Row
+from composcope.reproduce.stored import Measured
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.serving.shelf import items
 from tests.conftest import ROOT
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.test_pages import checked, open_page
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +38,12 @@ def shown(app):
     return "".join([*(each.proto.body for each in app.get("html")), *(each.value for each in app.markdown)])
 
 
+def outcome(app, title):
+    """An experiment's line in the table at the top: whose run, the four counts, and the reasons."""
+    line = re.search(f"<tr><th>{title}</th>(.*?)</tr>", shown(app))[1]
+    return [html.unescape(cell) for cell in re.findall("<td.*?>(.*?)</td>", line)]
+
+
 def test_each_run_is_kept_and_a_failed_one_loses_nothing():
     app = run_for(run_for(run_for(open_page("Paper"), "2"), "3"), "0")
     assert "Too few epochs" in app.error[0].value
@@ -48,6 +58,8 @@ def test_each_run_is_kept_and_a_failed_one_loses_nothing():
     first.delete()
     assert "0.3000" in shown(checked(page.run()))
     assert items("paper") == [second]
+    page.selectbox(key="paper_run_graph_picker").set_value("recorded").run()
+    assert outcome(page, "Graphs")[0] == "Recorded"
 
 
 def test_a_run_that_cannot_be_saved_is_still_shown(home):
@@ -57,11 +69,28 @@ def test_a_run_that_cannot_be_saved_is_still_shown(home):
     assert "0.2000" in shown(app)
 
 
+def test_format_2_opens_with_its_verdicts_and_figures(home):
+    shutil.copytree(ROOT / "tests" / "saved" / "paper-2", home / "paper" / "models-0")
+    app = open_page("Paper", paper_tab="Models")
+    assert outcome(app, "Models") == ["Yours", "1", "1", "1", "1", "<b>Toy</b> stands in."]
+    assert all(cell in shown(app) for cell in ("✓ 0.7761", "≈ 0.4900", "≠ 0.3000", "○ 0.7753"))
+    assert "<b>Toy" not in shown(app)
+    bars, line = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+    assert (bars["name"], line["x"]) == ("Shuffled", [0.7753, 0.7753])
+
+
+def test_a_run_of_format_1_on_a_subset_is_not_comparable(tmp_path):
+    reason = "These are not the full vectors: few.bin.gz has 5,293 of the words."
+    row = {"name": "words", "paper": 15342, "measured": 5293, "note": f"{reason} More."}
+    (tmp_path / "run.json").write_text(json.dumps({"format": 1, "experiment": "words", "options": {}, "rows": [row]}))
+    assert Measured.read(tmp_path / "run.json").rows[0].unlike == reason
+
+
 def test_format_1_opens_and_a_classroom_sees_none_of_it(home, monkeypatch):
     shutil.copytree(ROOT / "tests" / "saved" / "paper-1", home / "paper" / "graph-0")
-    assert "1 of 1 for Graphs" in answer(open_page("Paper"))
+    assert outcome(open_page("Paper"), "Graphs") == ["Yours", "1", "0", "0", "0", ""]
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     app = open_page("Paper")
-    assert "Measured" not in shown(app)
+    assert ">Measured<" not in shown(app) and outcome(app, "Graphs")[0] == "Recorded"
     labels = [link.proto.label for link in app.main.get("page_link")]
     assert "Not the paper's data: try it on Requests" in labels

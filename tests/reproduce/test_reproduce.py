@@ -12,9 +12,11 @@ import pytest
 from composcope.errors import InputError
 from composcope.reproduce import EXPERIMENTS
 from composcope.reproduce.published import FIRST, PAPERS
+from composcope.reproduce.recorded import recorded
 from composcope.reproduce.rows import agrees
 from composcope.reproduce.words import APPENDIX_G
 from tests.datasets.test_public_studies import write_vectors
+from tests.reproduce.test_kept_runs import outcome
 from tests.ui.test_pages import answer, checked, open_page
 
 
@@ -45,6 +47,8 @@ def test_all_21_real_values_of_table_4(shared, minilm):
             assert rows[f"{name}.exact_{key}"]["measured"] == pytest.approx(exact[key], abs=5e-4)
             shuffled = rows[f"{name}.shuffled_{key}"]
             assert shuffled["measured"] == pytest.approx(shuffled["paper"], abs=0.01)
+    for row in recorded("sentences").rows:
+        assert rows[row.name]["measured"] == pytest.approx(row.measured, rel=2e-3, abs=5e-4), row.name
     assert [rows[name]["measured"] for name in ("sentences", "concepts", "combinations")] == [2458, 47, 90]
     assert rows["correlation1"]["measured"] == pytest.approx(expected["correlations"][0], abs=5e-4)
 
@@ -63,7 +67,8 @@ def test_the_paper_page_sets_measured_values_beside_published_ones(shared, tmp_p
     write_vectors(tmp_path / "vectors.txt", APPENDIX_G)
     app = open_page("Paper")
     tables = "".join(each.proto.body for each in app.get("html"))
-    assert "Measured" not in tables
+    assert ">Measured<" not in tables and ">Recorded<" in tables
+    assert answer(app).count("In the project&#x27;s recorded runs, ") == 1
     assert all(
         f">{value.printed}<" in tables for held in PAPERS.values() for e in held for value in e.values if value.printed
     )
@@ -71,8 +76,11 @@ def test_the_paper_page_sets_measured_values_beside_published_ones(shared, tmp_p
     app.button(key="run_words").click().run()
     task = app.session_state["experiments"]["words"].task
     task.wait(60)
-    assert "for Words" in answer(checked(app.run()))
-    assert "✓ 278" in "".join(each.proto.body for each in app.get("html"))
+    assert "your runs" in answer(checked(app.run()))
+    whose, _, _, differing, _, why = outcome(app, "Words")
+    assert (whose, differing) == ("Yours", "0") and "not the full vectors: vectors.txt" in why
+    assert "Root plus suffixes: Hits@10, exact pass" in [what for each in app.dataframe for what in each.value["What"]]
+    assert "○ 278" in "".join(each.proto.body for each in app.get("html"))
     rows = {row.name: row.measured for row in task.value.rows}
     assert (rows["additive.suffixes"], rows["additive.attributes"]) == (17, 17 + 26)
 

@@ -1,6 +1,5 @@
 """`composcope reproduce`: a paper's published values beside those measured now."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,7 +8,7 @@ from composcope.commands import options, terminal
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError, name_some
 from composcope.reproduce import EXPERIMENTS
-from composcope.reproduce.published import printed_values
+from composcope.reproduce.published import exhibits_of, printed_values
 from composcope.reproduce.registry import VECTORS
 
 _SETTABLE = "; ".join(
@@ -31,7 +30,7 @@ def reproduce(
     import pandas as pd
 
     from composcope.export.display import titled
-    from composcope.reproduce.comparison import numbered_notes, shown
+    from composcope.reproduce.comparison import notes_of, numbered_notes, shown, verdicts
 
     if key not in EXPERIMENTS:
         raise InputError(f"No experiment is called '{key}'. Choose from {name_some(EXPERIMENTS, 20)}.")
@@ -44,14 +43,23 @@ def reproduce(
     with running_on(device), terminal.progress_bars() as progress:
         rows = experiment.run(progress, download=download, **chosen)
     if as_json:
-        terminal.print_json([asdict(row) for row in rows])
+        terminal.print_json([row.to_dict() for row in rows])
         return
     printed, notes = printed_values(key), numbered_notes(rows)
+    judged = verdicts(exhibits_of(key), {row.name: row for row in rows})
     cells = [
-        (row.name, printed.get(row.name) or shown(row.paper), shown(row.measured), notes.get(row.note, ""))
+        (
+            row.name,
+            printed.get(row.name) or shown(row.paper),
+            shown(row.measured),
+            judged.get(row.name, ""),
+            ", ".join(str(notes[note]) for note in notes_of(row)),
+        )
         for row in rows
     ]
     title = f"{experiment.title}: {'; '.join(experiment.covers)}"
-    terminal.print_rich(*titled(title, pd.DataFrame(cells, columns=["Name", "Published", "Measured", "Note"])))
+    terminal.print_rich(
+        *titled(title, pd.DataFrame(cells, columns=["Name", "Published", "Measured", "Verdict", "Note"]))
+    )
     if notes:
         terminal.print_rich(*titled("Notes", pd.DataFrame({"Note": list(notes.values()), "Text": list(notes)})))

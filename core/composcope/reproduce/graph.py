@@ -1,17 +1,18 @@
 """Users of MovieLens 1M, embedded from their ratings alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from composcope.api import analyze
 from composcope.progress import Progress
-from composcope.reproduce.rows import Row, beside_paper
+from composcope.reproduce.rows import SHUFFLED, Row, beside_paper, curves, not_comparable
 from composcope.training.graphs.datasets import movielens
 from composcope.training.graphs.names import MODEL_NAMES, Model
 from composcope.training.graphs.run import GraphTraining
 from composcope.training.graphs.settings import suited_to
 
 MODELS: tuple[Model, ...] = ("transe", "distmult")
-SHUFFLES = 99
+SHUFFLES, PAPERS_EPOCHS, MOST_WEIGHTS = 99, 300, 12
+UNSCALED = "The L2 loss grows with the vectors' length, which the paper does not give."
 
 
 def run(progress: Progress, *, download: bool, epochs: int | None = None) -> list[Row]:
@@ -23,32 +24,47 @@ def run(progress: Progress, *, download: bool, epochs: int | None = None) -> lis
             progress(f"{name}: {task.lower()}", done, total)
 
         training = GraphTraining(graph, users, suited_to(graph, model, epochs=epochs)).run(report)
-        rows += [beside_paper("graph", f"{model}.{name}", value, note) for name, value, note in _measured(training)]
+        rows += not_comparable(_measured(training), other_length(training.settings.epochs))
     return rows
 
 
-def _measured(training: GraphTraining) -> Iterator[tuple[str, float, str]]:
-    last, early = training.settings.epochs, training.early_epoch
-    length = f"After {last} epochs; the paper trains for 300, and prints one set of figures for both models."
-    yield from ((key, training.history[-1][key], length) for key in ("rmse", "hits1", "hits3", "mrr", "mean_rank"))
+def other_length(epochs: int) -> str:
+    return "" if epochs == PAPERS_EPOCHS else f"Training ended at epoch {epochs}, and the paper's at {PAPERS_EPOCHS}."
 
-    late = training.linearity(last)
+
+def _measured(training: GraphTraining) -> Iterator[Row]:
+    def row(name: str, value: float, note: str, series: Mapping[str, Iterable[float]] | None = None) -> Row:
+        return beside_paper("graph", f"{training.settings.model}.{name}", value, note, series)
+
+    last, early = training.settings.epochs, training.early_epoch
+    both = "The paper prints one set of figures for both models."
+    yield from (row(key, training.history[-1][key], both) for key in ("rmse", "hits1", "hits3", "mrr", "mean_rank"))
+
+    late, at_first = training.linearity(last), training.linearity(early).correlations
     first, attributes = late.correlations[0], "With 30 attributes: gender, age and occupation."
-    yield "rho1", first, attributes
-    yield "rho1_shuffled", late.null_mean[0], attributes
-    yield "rho1_over_shuffled", first / late.null_mean[0], attributes
+    yield row("rho1", first, attributes, curves(late))
+    yield row("rho1_shuffled", late.null_mean[0], attributes)
+    yield row("rho1_over_shuffled", first / late.null_mean[0], attributes)
     ratio = f"Epoch {last} over epoch {early}; the paper compares 300 with 5. It depends on how fast training starts."
-    yield "late_over_early", first / training.linearity(early).correlations[0], ratio
-    yield "late_over_untrained", first / training.linearity(0).correlations[0], f"Epoch {last} over epoch 0."
+    yield row("late_over_early", first / at_first[0], ratio, curves(late) | {f"Epoch {early}": at_first})
+    yield row("late_over_untrained", first / training.linearity(0).correlations[0], f"Epoch {last} over epoch 0.")
+
+    if training.settings.model == "distmult":
+        yield row("rho2", late.correlations[1], attributes, _largest_weights(training))
 
     scores = analyze(training.study(last, additive=True), permutations=SHUFFLES, k=1).additivity
+    cosine, hits, residual = scores["cosine"], scores["hits"], scores["fit_residual"]
     groups = "Over the 14 groups of gender by age, each held out once."
-    yield "cosine", scores["cosine"].value, groups
-    yield "cosine_shuffled", scores["cosine"].null_mean, groups
-    yield "cosine_p", scores["cosine"].p_value, groups
-    yield "additive_hits1", scores["hits"].value, groups
-    yield (
-        "fit_residual",
-        scores["fit_residual"].value,
-        "It grows with the vectors' length, which the paper does not give.",
-    )
+    yield row("cosine", cosine.value, groups, {SHUFFLED: cosine.null})
+    yield row("cosine_shuffled", cosine.null_mean, groups)
+    yield row("cosine_p", cosine.p_value, groups)
+    yield row("additive_hits1", hits.value, groups, {SHUFFLED: hits.null})
+    yield from not_comparable([row("fit_residual", residual.value, "", {SHUFFLED: residual.null})], UNSCALED)
+
+
+def _largest_weights(training: GraphTraining) -> dict[str, list[float]]:
+    """Of the attributes in the second component, as in Figure 7."""
+    component = analyze(training.study(training.settings.epochs), permutations=0).component(2)
+    weights = component.attributes.set_index("attribute")["weight"]
+    largest = weights[weights.abs().nlargest(MOST_WEIGHTS).index].sort_values()
+    return {name: [weight] for name, weight in largest.items()}

@@ -1,6 +1,6 @@
 """What the paper on syntax modules prints. Nothing here is measured."""
 
-from composcope.reproduce.exhibit import Exhibit, grid, listed
+from composcope.reproduce.exhibit import Exhibit, Plot, grid, listed
 
 SYNTAX = (
     Exhibit(
@@ -50,5 +50,6 @@ SYNTAX = (
         experiment="syntax",
         note="Table 1 holds the lowest point of each curve. No values are held for the paper's other figures.",
         page="Syntax",
+        plots=(Plot("learning", "Figure 3", (".linear", ".nonlin", ".double")),),
     ),
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.progress import Progress
-from composcope.reproduce.rows import Row, beside_paper
+from composcope.reproduce.rows import Row, beside_paper, not_comparable
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import NAMED, PUBLISHED, Schedule, Selection, networks_named, title
@@ -18,6 +18,7 @@ TEACHERS = {
     "mpnet": "sentence-transformers/all-mpnet-base-v2",
     **{f"gtr-t5-{size}": f"sentence-transformers/gtr-t5-{size}" for size in ("base", "large", "xl")},
 }
+SAMPLE = "The phrases come from a sample of the Penn Treebank, and are not the paper's own."
 
 
 def run(
@@ -36,7 +37,7 @@ def run(
     schedule = Schedule(networks_named(networks), epochs, batch=batch)
     trees = treebank(download=download, progress=progress)
     result = SyntaxRun(trees, NAMED["treebank"], encoder, selection, schedule).run(progress)
-    return [*_scores(result), *_beside_paper(result, encoder.encoder)]
+    return [*_scores(result), *not_comparable(_beside_paper(result, encoder.encoder), SAMPLE)]
 
 
 def _scores(result: SyntaxEvaluation) -> Iterator[Row]:
@@ -58,7 +59,8 @@ def _beside_paper(result: SyntaxEvaluation, encoder: Encoder) -> Iterator[Row]:
     as_published = f"The best validation score in {result.schedule.epochs} epochs, which is what the paper reports."
     for name in PUBLISHED:
         if name in result.fits:
-            yield beside_paper("syntax", f"{key}.{name}", result.score(name, "validation"), as_published)
+            curve = {title(name): [validation / result.scale for _, validation in result.fits[name].curve]}
+            yield beside_paper("syntax", f"{key}.{name}", result.score(name, "validation"), as_published, curve)
     sizes, drawn = result.sizes, "Drawn from the treebank's sample, split by sentence. The test part is extra."
     yield beside_paper("syntax", "trees", sizes["train"] + sizes["validation"], drawn)
     for name, part in (("training_trees", "train"), ("validation_trees", "validation"), ("modules", "modules")):

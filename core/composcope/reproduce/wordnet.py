@@ -1,31 +1,54 @@
-"""Twenty-dimensional WordNet vectors, and their correlation with word vectors."""
+"""Twenty-dimensional WordNet vectors under two losses, and their correlation with word vectors."""
 
 from pathlib import Path
 
-from composcope.datasets.word_vectors import default_vectors, require_consent
+from composcope.datasets.word_vectors import FILES, GOOGLE_NEWS, default_vectors, require_consent
 from composcope.progress import Progress
-from composcope.reproduce.rows import Row, beside_paper
+from composcope.reproduce.graph import PAPERS_EPOCHS, other_length
+from composcope.reproduce.rows import Row, beside_paper, curves, not_comparable
 from composcope.training.graphs.datasets import SYNSET_RULE
 from composcope.training.graphs.run import GraphTraining
 from composcope.training.graphs.settings import suited_to
 from composcope.training.graphs.sources import named_graph
+
+SOFTMAX = "The softmax loss is not the paper's."
 
 
 def run(progress: Progress, *, download: bool, vectors: str | None = None, epochs: int | None = None) -> list[Row]:
     source = str(default_vectors()) if vectors is None else vectors.removeprefix("static:")
     require_consent(source, download=download)
     graph, words = named_graph("wn18rr", download=download, vectors=source, progress=progress)
-    training = GraphTraining(graph, words, suited_to(graph, "transe", epochs=epochs)).run(progress)
-    last, quality = training.settings.epochs, training.history[-1]
-    how = f"Filtered ranks of the tail. TransE, softmax loss, {last} epochs; the paper has a margin loss and 300."
+    name = Path(source).name
+    other_vectors = "" if name in (GOOGLE_NEWS, *FILES) else f"{name} stands in for the full GoogleNews vectors."
+    margin = suited_to(graph, "transe", loss="margin", epochs=PAPERS_EPOCHS if epochs is None else epochs)
+    rows = []
+    for prefix, settings, unlike in (
+        ("margin.", margin, other_length(margin.epochs)),
+        ("", suited_to(graph, "transe", epochs=epochs), SOFTMAX),
+    ):
+
+        def report(task: str, done: int, total: int, loss: str = settings.loss) -> None:
+            progress(f"{loss.capitalize()} loss: {task.lower()}", done, total)
+
+        training = GraphTraining(graph, words, settings).run(report)
+        rows += not_comparable(_ranking_rows(training, prefix), unlike)
+        rows += not_comparable(_linearity_rows(training, prefix, name), other_vectors or unlike)
+    shared = beside_paper("wordnet", "words", len(training.study(0)), f"With {name}. {SYNSET_RULE}")
+    return rows + not_comparable([shared], other_vectors)
+
+
+def _ranking_rows(training: GraphTraining, prefix: str) -> list[Row]:
+    settings, quality = training.settings, training.history[-1]
+    how = f"Filtered ranks of the tail. TransE, {settings.loss} loss, {settings.epochs} epochs."
     how = " ".join([how, *training.parts.notes])
-    rows = [beside_paper("wordnet", key, quality[key], how) for key in ("hits1", "hits3", "hits10", "mrr", "mean_rank")]
-    found, matching = training.linearity(last), f"With {Path(source).name}. {SYNSET_RULE}"
-    measured = {
-        "words": len(training.study(last)),
-        "rho1": found.correlations[0],
-        "rho1_shuffled": found.null_mean[0],
-        "rho1_held_out": found.held_out[0],
-        "rho1_p": found.p_values[0],
-    }
-    return rows + [beside_paper("wordnet", name, value, matching) for name, value in measured.items()]
+    keys = ("hits1", "hits3", "hits10", "mrr", "mean_rank")
+    return [beside_paper("wordnet", prefix + key, quality[key], how) for key in keys]
+
+
+def _linearity_rows(training: GraphTraining, prefix: str, vectors: str) -> list[Row]:
+    found, matching = training.linearity(training.settings.epochs), f"With {vectors}. {SYNSET_RULE}"
+    others = {"rho1_shuffled": found.null_mean[0], "rho1_held_out": found.held_out[0], "rho1_p": found.p_values[0]}
+    return [
+        beside_paper("wordnet", f"{prefix}rho1", found.correlations[0], matching, curves(found)),
+        *(beside_paper("wordnet", prefix + name, value, matching) for name, value in others.items()),
+    ]

@@ -1,6 +1,5 @@
 """Table 1, Figure 2(f) and Figure 3(g-i): MorphoLex's roots and suffixes in word vectors."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +15,11 @@ from composcope.errors import InputError
 from composcope.progress import Progress
 from composcope.reproduce.held_out import paper_scores
 from composcope.reproduce.published import TABLE_1, TABLE_1_SUFFIXES, printed_values
-from composcope.reproduce.rows import Row, beside_paper
+from composcope.reproduce.rows import SHUFFLED, Row, beside_paper, curves, not_comparable
 
 APPENDIX_G = Path(__file__).with_name("appendix_g.txt").read_text().split()
 SCORED_WORDS, K = 100, 10  # the paper scores only the first words of its list
+CCA_SHUFFLES = 50
 
 _row = partial(beside_paper, "words")
 
@@ -33,8 +33,7 @@ def run(progress: Progress, *, download: bool, vectors: str | None = None) -> li
     progress("Fitting", 0, 1)
     rows = _linearity_rows(encoded) + _additive_rows(encoded)
     progress("Fitting", 1, 1)
-    if warning := _about_vectors(Path(source).name, len(encoded.words)):
-        rows = [replace(row, note=f"{warning} {row.note}".strip()) for row in rows]
+    rows = not_comparable(rows, _about_vectors(Path(source).name, len(encoded.words)))
     suffixes = _row(
         "suffixes", len(morpholex.common_suffixes(words)), "Counted before words with no vector are dropped."
     )
@@ -49,8 +48,11 @@ def _about_vectors(name: str, found: int) -> str:
 
 
 def _linearity_rows(encoded: EncodedWords) -> list[Row]:
-    correlations = analyze(suffix_study(encoded), permutations=0).linearity.correlations
-    firsts = (_row(f"correlation{number}", value) for number, value in enumerate(correlations[:3], start=1))
+    found = analyze(suffix_study(encoded), permutations=CCA_SHUFFLES).linearity
+    firsts = (
+        _row(f"correlation{number}", value, series=curves(found) if number == 1 else None)
+        for number, value in enumerate(found.correlations[:3], start=1)
+    )
     return [_row("words", len(encoded.words)), *firsts]
 
 
@@ -70,12 +72,13 @@ def _additive_rows(encoded: EncodedWords) -> list[Row]:
     if not len(chosen):
         chosen, over = np.arange(len(study)), "Over all the words."
     scores = paper_scores(AttributeRows(study.matrix), study.embeddings, chosen, k=K)
+    nulls = {key: {SHUFFLED: values} for key, values in scores.shuffled.items()}
     scale = "It grows with the number of words and the vectors' length."
     return [
         *rows,
-        _row("additive.fit_residual", scores.real["fit_residual"], scale),
+        _row("additive.fit_residual", scores.real["fit_residual"], scale, nulls["fit_residual"]),
         _row("additive.lowest_shuffled_fit_residual", scores.shuffled["fit_residual"].min(), scale),
-        *(_row(f"additive.{key}", scores.real[key], over) for key in ("cosine", "hits")),
+        *(_row(f"additive.{key}", scores.real[key], over, nulls[key]) for key in ("cosine", "hits")),
         *(_row(f"additive.exact_{key}", scores.exact[key]) for key in ("cosine", "hits")),
         *(_row(f"additive.shuffled_{key}", scores.shuffled[key].mean(), over) for key in ("cosine", "hits")),
     ]

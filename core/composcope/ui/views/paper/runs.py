@@ -12,6 +12,7 @@ from composcope.errors import InputError
 from composcope.paths import home_folder
 from composcope.progress import Progress
 from composcope.reproduce import Experiment
+from composcope.reproduce.recorded import command_of, recorded
 from composcope.reproduce.stored import Measured
 from composcope.serving.policy import policy
 from composcope.serving.shelf import Item, items
@@ -19,6 +20,17 @@ from composcope.serving.tasks import Task
 from composcope.ui.widgets import display, picker, text
 
 KIND, FILE = "paper", "run.json"
+RECORDED = "recorded"
+
+
+@dataclass(frozen=True)
+class InView:
+    run: Measured
+    is_recorded: bool = False
+
+    @property
+    def heading(self) -> str:
+        return "Recorded" if self.is_recorded else "Measured"
 
 
 @dataclass(eq=False)
@@ -62,7 +74,7 @@ def is_running(key: str) -> bool:
     return True
 
 
-def shown(key: str) -> Measured | None:
+def shown(key: str) -> InView | None:
     """Draw the progress and the picker, and return the chosen result. A run that fails leaves it as it was."""
     state, choice = st.session_state, f"paper_run_{key}"
     unsaved: dict[str, tuple[Attempt, Measured]] = state.setdefault(f"paper_unsaved_{key}", {})
@@ -71,11 +83,19 @@ def shown(key: str) -> Measured | None:
         state[choice] = _attempts().pop(key).key
         if attempt.unsaved is not None:
             unsaved[attempt.key] = attempt, found
-    titles = {item.key: item.title for item in items(KIND) if item.key.startswith(f"{key}-")}
+    ours = recorded(key)
+    titles = {RECORDED: "Recorded by the project"} if ours else {}
+    titles |= {item.key: item.title for item in items(KIND) if item.key.startswith(f"{key}-")}
     titles |= {name: each.title for name, (each, _) in unsaved.items()}
     if not titles:
         return None
     chosen = picker.pick("Run", titles, list(titles)[-1], key=choice, width=460)
+    if ours is not None and chosen == RECORDED:
+        st.markdown(
+            "**Recorded** values were measured by the project, not on this computer. Run it to measure your own."
+        )
+        st.caption(f"The recorded run, in a terminal: `{command_of(ours)}`")
+        return InView(ours, is_recorded=True)
     if chosen in unsaved:
         attempt, found = unsaved[chosen]
         text.error(InputError(attempt.unsaved))
@@ -86,7 +106,7 @@ def shown(key: str) -> Measured | None:
             text.error(damage)
             return None
     st.markdown(f"Measured values are from **{text.literal(titles[chosen])}**, with {text.literal(found.settings)}.")
-    return found
+    return InView(found)
 
 
 def _attempts() -> dict[str, Attempt]:

@@ -1,0 +1,93 @@
+"""The first paper's two steps on the SGD sentences, whichever model encoded them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.design import Design, make_design
+from composcope.api import analyze
+from composcope.datasets.public_studies import public_study
+from composcope.encoders.locate import locate
+from composcope.encoders.spec import Encoder
+from composcope.errors import InputError
+from composcope.progress import Progress
+from composcope.reproduce.held_out import SHUFFLES, paper_scores
+from composcope.reproduce.rows import SHUFFLED, Row, beside_paper, curves
+from composcope.study import Study
+
+DRAWS, DRAW_SEED, K = 100, 2, 5
+DRAWN = f"The mean over the paper's {DRAWS} random draws from the combinations."
+EXACT = "The exact pass: each combination is held out once."
+IN_SAMPLE = "The paper's L2 loss is the in-sample fit residual, not the held-out error that its text defines."
+BY_CHANCE = f"It rests on {SHUFFLES} shuffles, which are not the paper's own, so it can agree only roughly."
+
+
+def grouped(study: Study, vectors: Array) -> Design:
+    return make_design(AttributeRows(study.matrix), vectors, np.zeros(len(study), dtype=np.intp), group=True)
+
+
+def additive_rows(experiment: str, prefix: str, design: Design, *, with_shuffles: bool) -> list[Row]:
+    """`with_shuffles` keeps each shuffle's score, for a histogram."""
+    # The legacy generator, since only its stream gives the printed numbers.
+    draws = np.random.RandomState(DRAW_SEED).randint(design.rows, size=DRAWS)
+    scores = paper_scores(design.attributes, design.vectors, draws, k=K)
+    series = {key: {SHUFFLED: values} for key, values in scores.shuffled.items() if with_shuffles}
+    row, rows = partial(beside_paper, experiment), []
+    for key in ("cosine", "hits"):
+        real, shuffled = scores.real[key], scores.shuffled[key].mean()
+        rows += [
+            row(f"{prefix}.{key}", real, DRAWN, series.get(key)),
+            row(f"{prefix}.exact_{key}", scores.exact[key], EXACT),
+            row(f"{prefix}.shuffled_{key}", shuffled, BY_CHANCE),
+            row(f"{prefix}.normalised_{key}", (real - shuffled) / (1 - shuffled) if shuffled < 1 else None, BY_CHANCE),
+        ]
+    cosine, shuffled = scores.real["cosine"], scores.shuffled["cosine"].mean()
+    return [
+        *rows,
+        row(f"{prefix}.relative_cosine", 100 * (cosine / shuffled - 1) if shuffled > 0 else None, BY_CHANCE),
+        row(f"{prefix}.fit_residual", scores.real["fit_residual"], IN_SAMPLE, series.get("fit_residual")),
+    ]
+
+
+def linearity_rows(experiment: str, name: str, study: Study, progress: Progress) -> list[Row]:
+    linearity = analyze(
+        study, permutations=SHUFFLES, on_batch=lambda result: progress("Shuffling", result.permutations, SHUFFLES)
+    ).linearity
+    return [
+        beside_paper(experiment, name, linearity.correlations[0], "The figure prints no value.", curves(linearity)),
+        beside_paper(experiment, f"{name}.shuffled", linearity.null_mean[0]),
+        beside_paper(experiment, f"{name}.p", linearity.p_values[0]),
+    ]
+
+
+def require_found(encoders: Iterable[Encoder], remedy: str) -> None:
+    """So that a wrong name is told before any long encoding."""
+    try:
+        for encoder in encoders:
+            if encoder.kind == "transformer":
+                locate(encoder)
+    except InputError as problem:
+        raise InputError(f"{problem} {remedy}") from problem
+
+
+def encoded(encoder: Encoder, progress: Progress, *, download: bool) -> Study:
+    def report(task: str, done: int, total: int) -> None:
+        progress(f"{encoder.label}: {task.lower()}", done, total)
+
+    study = public_study("sgd", encoder, download=download, progress=report)
+    vectors = study.embeddings
+    if np.ptp(vectors, axis=0).max() <= 1e-4 * np.abs(vectors).max():  # batches round differently
+        raise InputError(
+            f"{encoder} gives every sentence the same vector, so there is nothing to score. If its first token does "
+            "not see the others, as in GPT or Llama, end its name in ,pooling=mean or ,pooling=last."
+        )
+    return study
+
+
+def of_model(rows: list[Row], encoder: Encoder, study: Study) -> list[Row]:
+    """With the model's name, and anything that its encoding left out."""
+    return [replace(row, subject=encoder.label, note=" ".join([row.note, *study.notes]).strip()) for row in rows]
