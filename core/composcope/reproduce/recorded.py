@@ -15,7 +15,6 @@ from composcope.reproduce.stored import Measured
 
 BERT = "google-bert/bert-base-uncased"
 OPTIONS = {
-    "graph": {"epochs": "300"},
     "stages": {"checkpoints": f"{BERT},untrained,{BERT}"},
     "syntax": {"teacher": "mpnet", "networks": "linear,nonlin,double"},
 }
