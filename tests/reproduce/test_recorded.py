@@ -36,6 +36,3 @@ def test_recording_keeps_scores_and_nothing_of_the_data(tmp_path, monkeypatch):
     graph, words = (Measured.read(tmp_path / "paper" / f"{key}.json") for key in ("graph", "words"))
     assert graph.rows[:2] == [score, Row("distmult.rho2", None, 0.5)]
     assert "weightier.er" not in words.by_name
-    assert recorded.command_of(Measured("stages", {"checkpoints": "my run,b"}, [])) == (
-        "composcope reproduce stages --set 'checkpoints=my run,b'"
-    )

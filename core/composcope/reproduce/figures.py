@@ -32,7 +32,9 @@ def draw(plot: Plot, measured: Mapping[str, Row]) -> Chart | None:
     if (row := measured.get(plot.rows[0])) is None or row.measured is None or not row.series:
         return None
     if plot.kind == "shuffles":
-        return null_histogram(np.array(row.series[SHUFFLED]), row.measured, plot.axis, height=HEIGHT)
+        null = np.array(row.series[SHUFFLED])
+        gaps = np.diff(np.unique(null)) if "hits" in row.name else np.empty(0)  # hits come in steps
+        return null_histogram(null, row.measured, plot.axis, height=HEIGHT, step=np.median(gaps) if len(gaps) else 0)
     return _correlations(row) if plot.kind == "correlations" else _weights(row)
 
 

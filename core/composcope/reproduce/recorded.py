@@ -1,6 +1,5 @@
 """The project's own runs, which the Paper page opens with: python -m composcope.reproduce.recorded [KEY ...]"""
 
-import shlex
 import sys
 from dataclasses import replace
 from functools import cache
@@ -27,12 +26,6 @@ def recorded_file(key: str) -> Path:
 @cache
 def recorded(key: str) -> Measured | None:
     return Measured.read(path) if (path := recorded_file(key)).is_file() else None
-
-
-def command_of(run: Measured) -> str:
-    """What repeats a run in a terminal."""
-    pairs = (word for name, value in run.options.items() for word in ("--set", f"{name}={value}"))
-    return shlex.join(["composcope", "reproduce", run.experiment, *pairs])
 
 
 def record(key: str) -> None:

@@ -75,6 +75,6 @@ def _table(heading: str, found: list[Cell], notes: dict[str, int], beside: str |
 
 def _measured(cell: Cell, notes: dict[str, int]) -> str:
     kind, mark = MARKS[cell.verdict]
-    numbers = ",".join(str(notes[note]) for note in notes_of(cell.row))
+    numbers = ",".join(map(str, sorted(notes[note] for note in notes_of(cell.row))))
     note = f"<small>({numbers})</small>" if numbers else ""
     return f'<td class="{kind}">{mark} {shown(cell.row.measured, cell.value.printed)}{note}</td>'

@@ -12,7 +12,7 @@ from composcope.errors import InputError
 from composcope.paths import home_folder
 from composcope.progress import Progress
 from composcope.reproduce import Experiment
-from composcope.reproduce.recorded import command_of, recorded
+from composcope.reproduce.recorded import recorded
 from composcope.reproduce.stored import Measured
 from composcope.serving.policy import policy
 from composcope.serving.shelf import Item, items
@@ -91,10 +91,8 @@ def shown(key: str) -> InView | None:
         return None
     chosen = picker.pick("Run", titles, list(titles)[-1], key=choice, width=460)
     if ours is not None and chosen == RECORDED:
-        st.markdown(
-            "**Recorded** values were measured by the project, not on this computer. Run it to measure your own."
-        )
-        st.caption(f"The recorded run, in a terminal: `{command_of(ours)}`")
+        settings = text.literal(ours.settings)
+        st.markdown(f"**Recorded** values were measured by the project, with {settings}. None is from this computer.")
         return InView(ours, is_recorded=True)
     if chosen in unsaved:
         attempt, found = unsaved[chosen]
