@@ -80,6 +80,8 @@ def table():
 
 def test_a_word_that_is_cut_off_is_left_out_and_counted(tiny, table):
     study = composcope.analyze(table, encoder=tiny["bert"], target="word", permutations=0).study
+    apart = study.replace(embeddings=np.random.default_rng(0).normal(size=(8, 3)))
+    assert not any("repeat another" in warning for warning in composcope.analyze(apart, permutations=0).warnings)
     assert list(study.texts) == ["cat", "dog"] * 4
     assert "1 word is cut off by the input limit" in study.notes[0]
     swept = composcope.sweep(table, models=tiny["bert"], layers=True, target="word", permutations=9)

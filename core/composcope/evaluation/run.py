@@ -29,6 +29,7 @@ from composcope.analysis.threads import side_by_side
 from composcope.errors import InputError, counted, name_some
 from composcope.evaluation import warnings
 from composcope.study import Entities, Study
+from composcope.study.marked import contexts
 from composcope.study.settings import Settings
 
 MOST_WHOLES = 20_000  # for functions with matrices
@@ -52,7 +53,8 @@ class Run:
             study.embeddings, standardise=settings.standardise, centre=settings.centre, unit_length=settings.unit_length
         )
         self.embeddings = self.preprocessing.apply(study.embeddings)
-        self.copies = copy_sets(study.embeddings, None if study.texts is None else _text_codes(study.texts))
+        texts = study.texts if (sentences := contexts(study)) is None else sentences  # a word recurs, and is no copy
+        self.copies = copy_sets(study.embeddings, None if texts is None else _text_codes(texts))
         blocks = _block_codes(study, settings.blocks)
         self.warnings = [*study.notes, *warnings.about_data(study, self.embeddings, self.copies)]
 
