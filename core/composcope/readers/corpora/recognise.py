@@ -7,11 +7,12 @@ from composcope.readers.files.delimited import start_of
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table
 
+ENOUGH = 50_000  # characters, to tell a format by
 READERS = {is_treebank: read_treebank, is_unimorph: read_unimorph, is_token_per_line: read_token_per_line}
 
 
 def read_corpus(source: Source, most_rows: int) -> Table | None:
-    start = start_of(source)
+    start = start_of(source)[:ENOUGH]
     for recognises, read in READERS.items():
         if recognises(start):
             decoded = source.text()

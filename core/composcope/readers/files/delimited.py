@@ -66,13 +66,14 @@ def read_delimited(source: Source, *, has_header: bool | None, most_rows: int) -
     start = start.replace("::", "\t") if has_colons else SEPARATOR_LINE.sub("", start)
     dialect = Dialect(declared[1] if declared else "\t" if has_colons else _guess_separator(start))
     sample = dialect.sample(start)
-    data, notes = unpack(source, usual_width(sample), most_rows), source.start.notes
+    data, breaks = unpack(source, usual_width(sample), most_rows)
+    notes = source.start.notes
     if source.start.encoding != "utf-8" or not data.isascii():  # spares a large file of numbers two copies
         decoded = source.decode(data)
         data, notes = decoded.text.encode(errors="replace"), decoded.notes
     data = data.replace(b"::", b"\t") if has_colons else data
     is_large = len(data) >= FAST_FROM_BYTES and not declared
-    table = _read_regular(source, data, dialect, sample, has_header) if is_large else None
+    table = _read_regular(source, data, breaks, dialect, sample, has_header) if is_large else None
     if table is None:
         lines, rows = zip(*_all_records(source, SEPARATOR_LINE.sub("", data.decode()), dialect), strict=True)
         table = table_from_rows(source.name, rows, has_header, lines=lines, separator=dialect.separator)
@@ -132,8 +133,8 @@ def _splits_one_column(rows: list[list[str]], separator: str) -> bool:
     return separator != "\t" and len(rows[1]) > 1 and is_labels
 
 
-def unpack(source: Source, width: int, most_rows: int) -> bytes:
-    """The whole file, unless it passes a limit on the way."""
+def unpack(source: Source, width: int, most_rows: int) -> tuple[bytes, int]:
+    """The whole file and its line breaks outside quotes, unless it passes a limit on the way."""
     source.limits.require_table_fits(source.name, 0, width, most_rows)
     whole, rows, in_quotes = io.BytesIO(), 0, 0
     with source.open() as stream:
@@ -146,7 +147,7 @@ def unpack(source: Source, width: int, most_rows: int) -> bytes:
             in_quotes = (in_quotes + len(pieces) - 1) % 2
             rows += int(np.count_nonzero(np.frombuffer(outside, np.uint8) == ord("\n"))) or outside.count(b"\r")
             source.limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, most_rows, so_far=True)
-    return whole.getvalue()
+    return whole.getvalue(), rows
 
 
 def _all_records(source: Source, text: str, dialect: Dialect) -> Records:
@@ -179,7 +180,7 @@ def _swallows_cells(quoted: Records, bare: Records) -> bool:
 
 
 def _read_regular(
-    source: Source, data: bytes, dialect: Dialect, sample: list[list[str]], has_header: bool | None
+    source: Source, data: bytes, breaks: int, dialect: Dialect, sample: list[list[str]], has_header: bool | None
 ) -> Table | None:
     """Arrow's parser, for large files that need no repair. None for any other."""
     header = find_header(source.name, sample, has_header)
@@ -201,7 +202,7 @@ def _read_regular(
     else:
         return None
     columns = [Column(cells, bool(heading)) for heading, cells in zip(header.headings, parsed.columns, strict=True)]
-    numbers = _row_numbers(data, dialect, header.first_data_row, parsed.num_rows)
+    numbers = _row_numbers(data, breaks, dialect, header.first_data_row, parsed.num_rows)
     if len(numbers) != parsed.num_rows:
         return None
     table = Table.of(
@@ -212,10 +213,10 @@ def _read_regular(
     return None if may_have_stray_rows else table
 
 
-def _row_numbers(data: bytes, dialect: Dialect, above: int, rows: int) -> Array:
+def _row_numbers(data: bytes, breaks: int, dialect: Dialect, above: int, rows: int) -> Array:
     """Arrow skips empty lines, which a spreadsheet counts."""
     tail = data[-100:]
-    if data.count(b"\n", 0, len(data) - len(tail) + len(tail.rstrip())) < above + rows:
+    if breaks - tail.count(b"\n", len(tail.rstrip())) < above + rows:
         return np.arange(above + 1, above + rows + 1)
     records = enumerate(dialect.records(data.decode()), start=1)
     return np.array([number for number, (_, record) in records if record and number > above])

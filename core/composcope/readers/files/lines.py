@@ -30,7 +30,7 @@ def holds_lines(source: Source) -> bool:
 
 
 def read_lines(source: Source, most_rows: int) -> Table:
-    decoded = source.decode(unpack(source, 1, most_rows))
+    decoded = source.decode(unpack(source, 1, most_rows)[0])
     return lines_table(source.name, decoded.text).noting(*decoded.notes)
 
 
