@@ -14,11 +14,13 @@ from composcope.serving.policy import CLASSROOM
 from composcope.study.settings import Settings
 
 LONGEST_WAIT = 120
+MOST_USED = ("requests", "known")  # also centred and at unit length; each fit stays in memory for good
 
 
 def warm_up(progress: Progress) -> None:
     processes.start()
-    wanted = list(product(TITLES, (False, True), (False, True)))
+    wanted = [(key, False, False) for key in TITLES if key not in MOST_USED]
+    wanted += product(MOST_USED, (False, True), (False, True))
     for done, (key, centre, unit_length) in enumerate(wanted):
         progress("Preparing the built-in studies", done, len(wanted))
         analysis = analysis_of(built_in(key), Settings(centre=centre, unit_length=unit_length))
