@@ -129,6 +129,14 @@ def test_a_mapping_in_a_cell_is_matched_and_never_evaluated(written_as):
     assert study.attributes[:3].tolist() == [[0, 1, 0, 0, 0], [1, 0, 1, 0, 1], [0, 1, 1, 1, 0]]
 
 
+def test_a_stray_cell_among_mappings_and_a_comment_above_json_are_named():
+    cells = ["see below", *map(repr, DATA.labels[["colour", "thing"]].to_dict("records")[1:])]
+    study = read(DATA.listed.assign(meta=cells))
+    assert (len(study.attribute_names), "'see below' is no mapping" in said(study)) == (10, True)
+    with pytest.raises(InputError, match="line 1, is not valid JSON"):
+        read("// made in May\n" + WHOLE.to_json())
+
+
 def test_every_column_and_id_that_is_left_out_is_listed():
     extra = {"speaker_id": np.arange(24) % 3, "umap_1": SHUFFLE / 7, "x": SHUFFLE / 3, "y": SHUFFLE / 9, "row": SHUFFLE}
     check(study := read(WHOLE.assign(**extra)))
@@ -173,6 +181,11 @@ def test_a_quotation_mark_is_a_token(rows):
     assert list(read(npy(DATA.vectors), text(table, sep="\t", quoting=3)).texts) == list(forms)
     forms[rows] = 'two "lines"\n\tof text'
     assert list(read(npy(DATA.vectors), text(table.assign(text=forms), sep="\t")).texts) == list(forms)
+
+
+def test_a_file_that_quotes_its_headings_may_quote_whole_rows():
+    table = DATA.labels.assign(text=["a\tb\tc\td\ne\tf\tg\th\ni", *DATA.ids[1:]])
+    assert list(read(npy(DATA.vectors), text(table, sep="\t", quoting=1)).texts) == list(table["text"])
 
 
 def sheet(change):

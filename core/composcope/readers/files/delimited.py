@@ -173,6 +173,8 @@ def _all_records(source: Source, text: str, dialect: Dialect) -> Records:
 
 def _swallows_cells(quoted: Records, bare: Records) -> bool:
     """Whether quotation marks are tokens, as in a treebank, so that a pair of them hides what lies between."""
+    if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in bare[0][1] or [""]):  # its writer does quote
+        return False
     width = usual_width([row for _, row in bare])
     if width == 1:
         return any(cell.startswith(("\n", "\r")) for _, row in quoted for cell in row)

@@ -109,7 +109,7 @@ def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_row
             f"{source.name} is in no format that Composcope knows, or is damaged. "
             "Save vectors with numpy.save, and tables as CSV or Parquet."
         )
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{]|\[\s*-?\d[^\]\n]*,[^\]\n]*\]\s*\n)', text):
+    if re.match(r'(?:(?://|#|```).*\n)*\s*(\{\s*["}]|\[\s*[\[{]|\[\s*-?\d[^\]\n]*,[^\]\n]*\]\s*\n)', text):
         return read_json(source, most_rows=most_rows)
     may_be_lines |= has_header is None and has_brackets(text.splitlines())
     if may_be_lines and holds_lines(source):

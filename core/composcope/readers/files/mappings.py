@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from composcope.readers.files.labels import unescape
+from composcope.errors import name_some
+from composcope.readers.files.labels import ABSENT, unescape
 from composcope.readers.files.table import Column, Table
 
 TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -23,7 +24,11 @@ def with_mappings_spread(table: Table, depth: int = DEEPEST) -> Table:
             columns[heading] = column
             continue
         cells, codes = column.distinct
-        mappings = [_entries(cell) for cell in cells]
+        mappings = [_entries(cell) if MAPPING.fullmatch(cell) else {} for cell in cells]
+        if odd := [cell for cell in cells if cell not in ABSENT and not MAPPING.fullmatch(cell)]:
+            table = table.noting(
+                f"{table.name}, column '{heading}': {name_some(odd, 3)} is no mapping, and is not read."
+            )
         keys = dict.fromkeys(key for mapping in mappings for key in mapping)
         table.limits.require_table_fits(table.name, len(table), len(columns) + len(keys), len(table))
         prefix = f"{heading}." if column.is_named else ""
@@ -35,7 +40,7 @@ def _holds_mappings(column: Column) -> bool:
     if not column.holds_text or not any(cell.startswith("{") for cell in column.sample(3)):
         return False
     cells = [cell for cell in column.distinct[0] if cell]
-    return all(map(MAPPING.fullmatch, cells)) and cells != ["{}"]
+    return 2 * sum(bool(MAPPING.fullmatch(cell)) for cell in cells) > len(cells) and cells != ["{}"]
 
 
 def _entries(cell: str) -> dict[str, str]:
