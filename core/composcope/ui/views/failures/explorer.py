@@ -95,7 +95,7 @@ def _list(listed: pd.DataFrame, opened: str | None, key: str, height: int) -> No
         key=key,
         opened=opened,
         height=height,
-        column_config={"Entity": st.column_config.TextColumn(width=378)}
+        column_config={"Entity": st.column_config.TextColumn(width=356)}
         if shown["entity"].str.len().max() > 30
         else {},
     )
