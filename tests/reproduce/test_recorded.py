@@ -29,7 +29,7 @@ def test_each_experiment_has_a_recorded_run_that_fills_its_figures(key):
 def test_recording_keeps_scores_and_nothing_of_the_data(tmp_path, monkeypatch):
     score = Row("transe.rho1", 0.72, 0.7, series={"Real": [0.7, 0.6]})
     rows = [score, Row("distmult.rho2", None, 0.5, series={"age": [0.3]}), Row("weightier.er", 1, 1)]
-    monkeypatch.setattr(Experiment, "run", lambda self, **options: rows)
+    monkeypatch.setattr(Experiment, "run", lambda self, progress, **options: rows)
     monkeypatch.setattr(recorded, "data_folder", lambda key: tmp_path / key)
     for key in ("graph", "words"):
         recorded.record(key)

@@ -8,6 +8,7 @@ from pathlib import Path
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError, name_some
 from composcope.files import replacing
+from composcope.progress import silent
 from composcope.reproduce.published import exhibits_of
 from composcope.reproduce.registry import EXPERIMENTS
 from composcope.reproduce.stored import Measured
@@ -37,7 +38,7 @@ def record(key: str) -> None:
     weights = {name for each in exhibits for plot in each.plots if plot.kind == "weights" for name in plot.rows}
     rows = [
         replace(row, series={}) if row.name in weights else row
-        for row in EXPERIMENTS[key].run(**options)
+        for row in EXPERIMENTS[key].run(silent, download=False, **options)
         if row.name not in extracts
     ]
     recorded_file(key).parent.mkdir(exist_ok=True)
