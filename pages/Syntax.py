@@ -5,7 +5,7 @@ from composcope.serving.policy import policy
 from composcope.training.syntax import summary
 from composcope.ui import page
 from composcope.ui.views.runs import Runs
-from composcope.ui.views.syntax import results, training
+from composcope.ui.views.syntax import own_text, results, training
 from composcope.ui.widgets import text
 
 page.start("Syntax", "Can a phrase's vector be rebuilt along its syntax tree?")
@@ -27,7 +27,7 @@ tabs = {
     "Transfer": lambda: results.generalising(result),
 }
 if policy().trusts_visitors:
-    tabs |= {"Your tree": lambda: results.own_tree(result, key), "Train": lambda: training.chooser(runs)}
+    tabs |= {"Your sentence": lambda: own_text.scorer(result, key), "Train": lambda: training.chooser(runs)}
 for tab, draw in zip(st.tabs(list(tabs), key="syntax_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:
         with tab:
@@ -40,7 +40,8 @@ text.notes(result.notes)
 with st.expander("How this is computed"):
     st.markdown(
         "The *teacher* encodes each word and each phrase. A tree model has one *module* for each grammar rule, which "
-        "turns the vectors of a node's children into the node's own. The error is the mean squared distance from the "
+        "turns the vectors of a node's children into the node's own. In a dependency tree, a head takes its dependents "
+        "one at a time, with one module for each relation. The error is the mean squared distance from the "
         "teacher's vector at the top, over that between two phrases. No sentence or text is in two parts.\n\n"
         "- **Linear**, **Nonlin** and **Double** are the paper's: one layer, one with a ReLU, and two. They start "
         "at random. **Linear from the average** starts as the mean of its children.\n"

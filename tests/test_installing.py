@@ -55,7 +55,8 @@ def test_users_get_no_tool_and_everything_that_the_product_needs():
     users, tools = names(pins("requirements.txt")), names(pins("requirements-dev.txt"))
     assert {"pytest", "playwright", "ruff", "mypy", "cca-zoo", "polars"} <= tools - users
     direct = names(map(Requirement, sum(PROJECT["optional-dependencies"].values(), PROJECT["dependencies"])))
-    assert direct <= users
+    assert direct - users == {"spacy"}  # of no use without a pipeline, which pip cannot pin
+    assert "spacy" in tools
     assert not tools & names((Requirement(each) for name in users for each in requires(name) or ()), extra="")
 
 

@@ -89,5 +89,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
 def how_to_install(extra: str) -> str:
     if extra == "gensim":  # no extra, since it comes with Composcope wherever it has a build
         return "gensim is built for Python 3.11 to 3.13. With one of those, run: pip install gensim"
+    if extra == "parsing":
+        return (
+            'In the Composcope folder, run pip install ".[parsing]" and then: python -m spacy download en_core_web_sm'
+        )
     builds = "PyTorch is not built for Intel Macs or Windows on Arm. Elsewhere, in" if extra == "models" else "In"
     return f'{builds} the Composcope folder, run: pip install ".[{extra}]"'

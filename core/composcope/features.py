@@ -33,4 +33,5 @@ GENSIM = Feature(
     "fastText's .bin files and downloads of word vectors by name are off: they need gensim. Other files of word "
     "vectors open.",
 )
-FEATURES = (MODELS, GENSIM)
+PARSING = Feature("parsing", ("spacy",), "Plain sentences need spaCy, which parses them into trees.")
+FEATURES = (MODELS, GENSIM)  # those that a full installation has

@@ -46,7 +46,13 @@ def graph() -> None:
         training.checkpoints.save(f"epoch-{epoch}", {"entities": vectors}, training.history[: epoch + 1])
 
 
-PARTS = {"studies": studies, "graph": graph, "lessons": save_lesson_vectors, "syntax": syntax_rebuild.rebuild}
+PARTS = {
+    "studies": studies,
+    "graph": graph,
+    "lessons": save_lesson_vectors,
+    "syntax": syntax_rebuild.rebuild,
+    "dependencies": syntax_rebuild.rebuild_dependencies,
+}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -42,11 +42,11 @@ def test_format_1_opens_and_a_later_one_is_refused(tmp_path):
     assert graph.study(2).embeddings.shape == (12, 2)
     assert graph.history[-1]["rmse"] == pytest.approx(0.8085, abs=1e-4)
     assert syntax.score("tree_ridge") == pytest.approx(0.0348, abs=1e-4)
-    for path, read in ((GRAPH, read_run), (SYNTAX, read_result)):
+    for path, read, later in ((GRAPH, read_run, 2), (SYNTAX, read_result, 3)):
         arrays, facts = read_arrays(path)
         with (tmp_path / "later").open("wb") as stream:
-            write_arrays(stream, arrays, facts | {"format": 2})
-        with pytest.raises(InputError, match="format 2"):
+            write_arrays(stream, arrays, facts | {"format": later})
+        with pytest.raises(InputError, match=f"format {later}"):
             read(tmp_path / "later")
 
 
@@ -60,11 +60,12 @@ def test_a_damaged_or_deleted_run_costs_no_other_and_a_class_sees_none(name, pat
     assert not app.error
     own = answer(app)
     assert own != built_in
-    assert len(set(app.selectbox(key=f"{kind}_shown").options)) == 11
+    stored = {"graphs": 1, "syntax": 2}[kind]
+    assert len(set(app.selectbox(key=f"{kind}_shown").options)) == 10 + stored
     assert "damaged" in checked(app.selectbox(key=f"{kind}_shown").set_value("3").run()).error[0].value
     shelf.Item(kind, "3").delete()
     assert answer(checked(app.run())) == own
-    assert len(app.selectbox(key=f"{kind}_shown").options) == 10
+    assert len(app.selectbox(key=f"{kind}_shown").options) == 9 + stored
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     assert answer(open_page(name)) == built_in
 

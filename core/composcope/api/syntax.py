@@ -18,10 +18,17 @@ from composcope.study.settings import whole_numbers
 from composcope.training.syntax import summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
-from composcope.training.syntax.settings import NAMED, Schedule, Selection, networks_named, title
-from composcope.training.syntax.sources import named_trees
+from composcope.training.syntax.settings import (
+    DEFAULT_PARSER,
+    NAMED,
+    Schedule,
+    Selection,
+    networks_named,
+    rates_listed,
+    title,
+)
+from composcope.training.syntax.sources import named_trees, read_trees
 from composcope.training.syntax.teachers import EncoderTeacher
-from composcope.training.syntax.trees import read_trees
 
 
 class SyntaxResult(Displayed):
@@ -43,6 +50,8 @@ class SyntaxResult(Displayed):
         found = self._found
         tables = {"Models": self.models}
         tables[f"{title(found.best_tree)} minus each rival; below 0 is better"] = summary.gaps(found)
+        if not (seeds := summary.seed_table(found)).empty:
+            tables["Networks at the rate and epochs that validation chose, over the seeds"] = seeds
         if found.transfer:
             tables["The determiner-noun module on other first words"] = summary.transfer_table(found)
         return summary.answer(found), tables
@@ -53,6 +62,7 @@ def train_syntax(
     trees: Location = "grammar",
     *,
     teacher: str = DEFAULT_MODEL,
+    parser: str = DEFAULT_PARSER,
     download: bool = False,
     heights: Sequence[int] | str = Selection.heights,
     rules: int = Selection.rules,
@@ -63,23 +73,30 @@ def train_syntax(
     epochs: int = Schedule.epochs,
     learning_rate: float = Schedule.learning_rate,
     batch: int = Schedule.batch,
+    rates: Sequence[float] | str = Schedule.rates,
+    patience: int = Schedule.patience,
+    seeds: int = Schedule.seeds,
     fresh: bool = False,
     encoding: str | None = None,
     seed: int = 0,
     device: str | None = None,
     progress: Progress = silent,
 ) -> SyntaxResult:
-    """Rebuild phrase vectors with one module for each grammar rule. The same call resumes a run.
+    """Rebuild phrase vectors with one module for each rule or relation. The same call resumes a run.
 
     Args:
-        trees: a file of bracketed trees, "grammar" or "treebank".
+        trees: a file of bracketed trees, CoNLL-U or plain sentences; or "grammar" or "treebank".
         teacher: the model whose vectors are rebuilt, as docs/encoders.md names one.
+        parser: the spaCy pipeline for plain sentences.
         download: fetch public data that is not on this computer.
         heights: of the subtrees; a tagged word has 2.
         rules: keep phrases that use only this many commonest rules.
         train, validation, test: how many phrases each part gets.
         networks: those to train with PyTorch, or "none" for the fast models alone.
         epochs, learning_rate, batch: of the networks.
+        rates: learning rates to choose from on the validation part, in place of learning_rate.
+        patience: stop a network after this many epochs with no better validation error; 0 never does.
+        seeds: how many times each network is trained, from another start and order of batches.
         encoding: that of the file, if it is not UTF-8.
         fresh: ignore what an earlier run saved.
         device: where models run, such as "cpu". By default a GPU, if there is one.
@@ -87,10 +104,11 @@ def train_syntax(
     """
     selection = Selection(whole_numbers("heights", heights), rules, train, validation, test, seed)
     chosen = networks_named(networks if isinstance(networks, str) else " ".join(networks))
-    schedule, encoder = Schedule(chosen, epochs, learning_rate, batch), EncoderTeacher(teacher)
+    schedule = Schedule(chosen, epochs, learning_rate, batch, rates_listed(rates), patience, seeds)
+    encoder = EncoderTeacher(teacher)
     if is_named(trees, NAMED):
-        name, sentences = NAMED[str(trees)], named_trees(str(trees), download=download, progress=progress)
+        name, bank = NAMED[str(trees)], named_trees(str(trees), download=download, progress=progress)
     else:
-        name, sentences = Path(trees).name, read_trees(Source.at(trees, encoding))
+        name, bank = Path(trees).name, read_trees(Source.at(trees, encoding), parser, progress)
     with running_on(device):
-        return SyntaxResult(SyntaxRun(sentences, name, encoder, selection, schedule).run(progress, resume=not fresh))
+        return SyntaxResult(SyntaxRun.on(bank, name, encoder, selection, schedule).run(progress, resume=not fresh))

@@ -9,7 +9,9 @@ import composcope
 from composcope.commands import options, terminal
 from composcope.encoders.spec import DEFAULT_MODEL, FORMS
 from composcope.files import require_writable
-from composcope.training.syntax.settings import NAMED, OPTIONAL, Schedule, Selection
+from composcope.training.syntax.settings import DEFAULT_PARSER, NAMED, OPTIONAL, Schedule, Selection
+
+TREES = f"A file of bracketed trees, CoNLL-U or plain sentences, or one of {', '.join(NAMED)}."
 
 
 def _selection(meaning: str) -> Any:
@@ -22,8 +24,9 @@ def _training(meaning: str, *flags: str) -> Any:
 
 def syntax(
     context: Context,
-    trees: Annotated[str, Argument(help=f"A file of bracketed trees, or one of {', '.join(NAMED)}.")] = "grammar",
+    trees: Annotated[str, Argument(help=TREES)] = "grammar",
     teacher: Annotated[str, Option(help=FORMS.replace("[", "\\["))] = DEFAULT_MODEL,
+    parser: Annotated[str, Option(help="The spaCy pipeline for plain sentences.")] = DEFAULT_PARSER,
     download: Annotated[bool, Option("--download", help="Fetch public data that is not on this computer.")] = False,
     heights: Annotated[str, _selection("Of the subtrees; a tagged word has 2.")] = "4,5",
     rules: Annotated[int, _selection("Keep phrases that use only this many commonest rules.")] = Selection.rules,
@@ -34,6 +37,9 @@ def syntax(
     epochs: Annotated[int, _training("Passes over the training phrases.")] = Schedule.epochs,
     learning_rate: Annotated[float, _training("Of Adam.")] = Schedule.learning_rate,
     batch: Annotated[int, _training("Phrases in a step.")] = Schedule.batch,
+    rates: Annotated[str, _training("Learning rates to choose from on the validation part, as in 5e-5,5e-4.")] = "",
+    patience: Annotated[int, _training("Stop after this many epochs with no gain; 0 never does.")] = Schedule.patience,
+    seeds: Annotated[int, _training("Train each network this often, and report the spread.")] = Schedule.seeds,
     fresh: Annotated[bool, _training("Ignore what an earlier run saved.", "--fresh")] = False,
     encoding: options.Encoding = None,
     seed: options.Seed = 0,
@@ -41,7 +47,7 @@ def syntax(
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
-    """Rebuild phrase vectors with one module for each grammar rule. Run it again to resume."""
+    """Rebuild phrase vectors with one module for each rule or relation. Run it again to resume."""
     from composcope.export.writers import WRITERS, write_table
 
     require_writable(residuals, trees, teacher.removeprefix("static:"), formats=WRITERS)

@@ -43,7 +43,7 @@ class LinearTeacher(RandomTeacher):
         if not tree.children:
             return drawn(tree.word, WIDTH)
         turn = np.linalg.qr(drawn(tree.rule, WIDTH * len(tree.children), WIDTH))[0]
-        return np.concatenate([self.vector(child) for child in tree.children]) @ turn
+        return np.concatenate([self.vector(child) for child in tree.inputs]) @ turn
 
 
 class WeightedTeacher(RandomTeacher):
@@ -52,7 +52,7 @@ class WeightedTeacher(RandomTeacher):
     def vector(self, tree):
         if not tree.children:
             return drawn(tree.word, WIDTH)
-        return np.exp(0.6 * drawn(tree.rule, len(tree.children))) @ [self.vector(child) for child in tree.children]
+        return np.exp(0.6 * drawn(tree.rule, len(tree.children))) @ [self.vector(child) for child in tree.inputs]
 
 
 def planted_run(teacher, *networks, train=300, epochs=2, rules=45):

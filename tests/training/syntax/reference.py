@@ -5,7 +5,7 @@ import torch
 
 def recursive(network, tree):
     if tree.children:
-        children = torch.cat([recursive(network, child) for child in tree.children])
+        children = torch.cat([recursive(network, child) for child in tree.inputs])
     else:
         children = torch.from_numpy(network.lexicon.lookup([tree.word])[0])
     if tree.rule not in network.modules:

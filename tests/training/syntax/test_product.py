@@ -18,6 +18,7 @@ from composcope.training.syntax.selection import select
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.stored import built_in_result
 from composcope.training.syntax.summary import residuals
+from composcope.ui.views.syntax.training import AS_PUBLISHED, OWN
 from tests.browsing import click_row, go_to, keyed, pick, settle, upload, visit
 from tests.training.forms import enter
 from tests.training.syntax.planting import WeightedTeacher, sentences
@@ -59,14 +60,14 @@ def test_the_command_prints_json_and_writes_inert_residuals(tmp_path, monkeypatc
 
 
 def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
-    for module in ("results", "training"):
+    for module in ("own_text", "training"):
         monkeypatch.setattr(f"composcope.ui.views.syntax.{module}.EncoderTeacher", lambda _: WeightedTeacher())
 
     def on(tab):
         app.session_state["syntax_tab"] = tab
         return checked(app.run())
 
-    app = open_page("Syntax", syntax_tab="Train", syntax_trees="My own trees", pasted_trees=TREES, networks=[])
+    app = open_page("Syntax", syntax_tab="Train", syntax_trees=OWN, pasted_trees=TREES)
     before = answer(app)
     app.button(key="train_syntax").click()
     if attempt := on("Train").session_state["syntax_runs"].attempt:  # a quick run is already taken in
@@ -75,19 +76,19 @@ def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
     assert trained != before
     for tab in ("Worst phrases", "Rules", "Learning curves", "Teachers", "Transfer"):
         assert not on(tab).error
-    on("Your tree").text_area(key="own_tree").set_value("(NP (NN dog) (DT the))")
+    on("Your sentence").text_area(key="own_tree").set_value("(NP (NN dog) (DT the))")
     app.button(key="score_tree").click()
-    on("Your tree").session_state["scored_tree"][1].wait(60)
-    assert "NP → NN DT" in on("Your tree").warning[0].value
+    on("Your sentence").session_state["scored_tree"][1].wait(60)
+    assert "NP → NN DT" in on("Your sentence").warning[0].value
     assert app.get("plotly_chart")
     app.text_area(key="own_tree").set_value("(NP (NN dog)")
-    assert "line 1" in on("Your tree").error[0].value
+    assert "line 1" in on("Your sentence").error[0].value
     app.selectbox(key="syntax_shown").set_value("built-in")
     assert answer(on("Learning curves")) == before
     reloaded = open_page("Syntax", syntax_tab="Worst phrases")
     assert answer(reloaded) == trained
 
-    app = open_page("Syntax", syntax_tab="Train", syntax_trees="My own trees", pasted_trees="(NP")
+    app = open_page("Syntax", syntax_tab="Train", syntax_trees=OWN, pasted_trees="(NP")
     app.button(key="train_syntax").click()
     on("Train").session_state["syntax_runs"].attempt.task.wait(60)
     assert "never closes" in on("Train").error[0].value
@@ -99,7 +100,7 @@ def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
 def test_a_classroom_sees_only_the_stored_result(monkeypatch):
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     app = open_page("Syntax", syntax_tab="Train")
-    assert not {"Train", "Your tree"} & {tab.label for tab in app.tabs}
+    assert not {"Train", "Your sentence"} & {tab.label for tab in app.tabs}
     assert not (app.main.button or app.main.text_input or app.main.text_area)
 
 
@@ -129,20 +130,22 @@ def test_every_tab_can_be_clicked_and_the_forms_keep_their_values(browser, addre
         page.get_by_test_id("stDataFrame").first.hover()
         toolbar = page.get_by_test_id("stDataFrame").get_by_test_id("stElementToolbar").first.bounding_box()
         assert toolbar["y"] >= tabs["y"] + tabs["height"]
-    on("Your tree")
+    on("Your sentence")
     keyed(page, "own_tree").locator("textarea").fill("(NP (DT a) (NN cat))")
     page.keyboard.press("Control+Enter")
     on("Train")
-    pick(page, "syntax_trees", "My own trees")
+    pick(page, "syntax_trees", OWN)
     (tmp_path / "mine.mrg").write_text(TREES)
     upload(page, "trees", tmp_path / "mine.mrg")
     enter(page, "syntax_form_teacher", "my-model")
+    page.get_by_text(AS_PUBLISHED).click()
+    settle(page)
     page.get_by_text("More settings").click()
     enter(page, "syntax_form_epochs", "3")
     on("Models")
     go_to(page, "Paper")
     go_to(page, "Syntax")
-    on("Your tree")
+    on("Your sentence")
     expect(keyed(page, "own_tree").locator("textarea")).to_have_value("(NP (DT a) (NN cat))")
     on("Train")
     expect(page.get_by_text("mine.mrg")).to_be_visible()

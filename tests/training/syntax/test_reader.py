@@ -8,7 +8,8 @@ import pytest
 from composcope.errors import InputError
 from composcope.readers.files.source import Source
 from composcope.training.syntax.grammar import grammar_trees
-from composcope.training.syntax.trees import parse_trees, read_trees
+from composcope.training.syntax.sources import read_trees
+from composcope.training.syntax.trees import parse_trees
 
 DOG = "(NP (DT the) (NN dog))"
 
@@ -56,7 +57,7 @@ def test_bad_trees_are_refused_with_their_line(written, message):
     "data", [DOG.encode("utf-16"), DOG.encode("utf-8-sig"), gzip.compress(DOG.encode())], ids=range(3)
 )
 def test_files_may_be_packed_or_in_another_encoding(data):
-    assert read_trees(Source("trees", data)) == parse_trees(DOG)
+    assert read_trees(Source("trees", data)).trees == parse_trees(DOG)
 
 
 def test_heights_words_and_rules_are_those_of_nltk():

@@ -102,6 +102,7 @@ def coloured_tree(tree: Tree, scores: Array) -> Chart:
     """Words along the bottom. `scores` follow `Tree.nodes`."""
     places: list[tuple[float, int]] = []
     edges: list[tuple[float | None, int | None]] = []
+    to_heads: list[tuple[float | None, int | None]] = []
     columns = count()
 
     def place(node: Tree) -> tuple[float, int]:
@@ -109,16 +110,17 @@ def coloured_tree(tree: Tree, scores: Array) -> Chart:
         places.append((0, 0))
         below = [place(child) for child in node.children]
         places[own] = ((below[0][0] + below[-1][0]) / 2 if below else next(columns), node.height)
-        edges.extend(end for child in below for end in (places[own], child, (None, None)))
+        for position, child in enumerate(below):
+            (to_heads if position == node.head else edges).extend([places[own], child, (None, None)])
         return places[own]
 
     place(tree)
     nodes, (x, y) = list(tree.nodes()), zip(*places, strict=True)
     figure = style.new_figure(height=max(300, 48 * tree.height))
     line = {"color": style.NEUTRAL, "width": 1.5}
-    figure.add(
-        "scatter", x=[end[0] for end in edges], y=[end[1] for end in edges], mode="lines", line=line, hoverinfo="skip"
-    )
+    for ends, stroke in ((edges, line), (to_heads, line | {"width": 4.5})):
+        across, up = [end[0] for end in ends], [end[1] for end in ends]
+        figure.add("scatter", x=across, y=up, mode="lines", line=stroke, hoverinfo="skip")
     bar = {"thickness": 10, "outlinewidth": 0, "tickvals": [0, GUESSING / 2, GUESSING], "title": {"text": "Error"}}
     for is_composed in (False, True):  # a single word is given, so nothing can break there
         kept = [position for position, node in enumerate(nodes) if (len(node.words) > 1) == is_composed]

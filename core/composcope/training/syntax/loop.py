@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
-from composcope.errors import InputError
+from composcope.encoders import devices
 from composcope.progress import Cancelled, Progress
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax.networks import Learner, TreeNetwork
@@ -15,6 +15,7 @@ from composcope.training.syntax.result import Fit, errors_of
 from composcope.training.syntax.selection import Parts, rules_of
 from composcope.training.syntax.settings import Schedule, model_and_spoil, title
 from composcope.training.syntax.teachers import Lexicon
+from composcope.training.syntax.tuning import Diverged
 from composcope.training.words import decimal
 
 # Saving gigabytes takes longer than an epoch, so large networks save less often. Cancelling always saves.
@@ -36,6 +37,7 @@ def train_network(
     lexicon: Lexicon,
     schedule: Schedule,
     *,
+    task: str,
     seed: int,
     checkpoints: Checkpoints,
     resume: bool,
@@ -46,8 +48,9 @@ def train_network(
     trees, unfinished = parts["train"], f"{name}-unfinished"
     per_epoch = math.ceil(len(trees) / schedule.batch)
     total = per_epoch * schedule.epochs
-    progress(title(name), 0, total)
-    network = TreeNetwork(model_and_spoil(name)[0], rules_of(trees), lexicon, seed)
+    progress(task, 0, total)
+    device = devices.chosen().replace("mps", "cpu")  # Apple's GPU cannot be shared with an encoder in another thread
+    network = TreeNetwork(model_and_spoil(name)[0], rules_of(trees), lexicon, seed, device)
     learner, at = Learner(network, schedule.learning_rate), _Position()
     best: dict[str, Array] = {}
     unseen = [part for part in targets if part not in ("train", "validation")]
@@ -56,12 +59,15 @@ def train_network(
         validation = errors_of(network.predict(parts["validation"]), targets["validation"])
         error = float(validation.mean())
         if not math.isfinite(error):
-            raise InputError(f"{title(name)} diverged. Lower the learning rate from {decimal(schedule.learning_rate)}.")
+            raise Diverged(f"{title(name)} diverged. Lower the learning rate from {decimal(schedule.learning_rate)}.")
         if not best or error < best["validation"].mean():
             best["validation"] = validation
             best.update({part: errors_of(network.predict(parts[part]), targets[part]) for part in unseen})
         at.curve, at.squared = [*at.curve, (at.squared / len(trees) if at.step else None, error)], 0
         on_epoch(Fit(dict(best), at.curve))
+
+    def has_stalled() -> bool:
+        return 0 < schedule.patience < len(at.curve) - (Fit(best, at.curve).epoch or 0)
 
     def save() -> None:
         checkpoints.save(unfinished, learner.state() | best, vars(at))
@@ -72,9 +78,9 @@ def train_network(
             best, at = found[0], _Position(**found[1])
         else:
             finish_epoch()
-        size, saved = sum(each.nbytes for each in learner.state().values()), time.monotonic()
-        while at.step < total:
-            progress(title(name), at.step, total)
+        size, saved = sum(each.nbytes for each in learner.tensors().values()), time.monotonic()
+        while at.step < total and not has_stalled():
+            progress(task, at.step, total)
             epoch, batch = divmod(at.step, per_epoch)
             order = generator(seed, Stream.SYNTAX_EPOCH, epoch).permutation(len(trees))
             rows = order[batch * schedule.batch : (batch + 1) * schedule.batch]

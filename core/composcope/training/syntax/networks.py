@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch.nn import functional
 from torch.optim.adam import adam
@@ -36,7 +35,8 @@ class Layer:
 class TreeNetwork:
     """One module for each rule. A rule with no module averages its children."""
 
-    def __init__(self, kind: str, rules: dict[str, int], lexicon: Lexicon, seed: int = 0) -> None:
+    def __init__(self, kind: str, rules: dict[str, int], lexicon: Lexicon, seed: int = 0, device: str = "cpu") -> None:
+        self.device = device
         self.kind, self.lexicon, self.width = kind, lexicon, lexicon.vectors.shape[1]
         layers = {rule: [inputs, 1] if kind == "double" else [inputs] for rule, inputs in rules.items()}
         if (count := sum(map(sum, layers.values())) * self.width**2) > MOST_PARAMETERS:
@@ -48,13 +48,14 @@ class TreeNetwork:
         self.modules = {rule: [self._layer(inputs, rng) for inputs in sizes] for rule, sizes in layers.items()}
 
     def _layer(self, inputs: int, rng: torch.Generator) -> Layer:
+        """Drawn on the processor, so that a seed gives the same start on every device."""
         layer = Layer(torch.zeros((inputs * self.width + 1) * self.width), self.width)
         if self.kind == "linear_mean":
             layer.matrix.copy_((torch.eye(self.width) / inputs).repeat(1, inputs))
         else:
             bound = (inputs * self.width) ** -0.5  # as torch.nn.Linear starts
             layer.values.uniform_(-bound, bound, generator=rng)
-        return layer
+        return Layer(layer.values.to(self.device), self.width)
 
     def module(self, rule: str, children: torch.Tensor, tape: Tape | None = None) -> torch.Tensor:
         """From rows of concatenated children to rows of parents."""
@@ -71,16 +72,15 @@ class TreeNetwork:
         for node in {id(node): node for tree in trees for node in tree.nodes()}.values():
             levels[node.height][node.rule].append(node)
         row: dict[int, int] = {}
-        table = torch.empty(0, self.width)
+        table = torch.empty(0, self.width, device=self.device)
         for height in sorted(levels):
             groups = levels[height]
             nodes = [node for group in groups.values() for node in group]
             if height == 2:
-                inputs = torch.from_numpy(self.lexicon.lookup([node.word for node in nodes]))
+                inputs = torch.from_numpy(self.lexicon.lookup([node.word for node in nodes])).to(self.device)
             else:
-                inputs = table.index_select(
-                    0, torch.tensor([row[id(each)] for node in nodes for each in node.children])
-                )
+                below = [row[id(each)] for node in nodes for each in node.inputs]
+                inputs = table.index_select(0, torch.tensor(below, device=self.device))
             pieces = inputs.split([len(group) * (len(group[0].children) or 1) for group in groups.values()])
             parents = [
                 self.module(rule, piece.reshape(len(group), -1), tape)
@@ -91,7 +91,7 @@ class TreeNetwork:
         return table[[row[id(tree)] for tree in trees]]
 
     def predict(self, trees: Sequence[Tree]) -> Array:
-        return self.forward(trees).numpy()
+        return self.forward(trees).cpu().numpy()
 
 
 class Learner:
@@ -104,15 +104,15 @@ class Learner:
     def __init__(self, network: TreeNetwork, learning_rate: float) -> None:
         self.network, self.learning_rate = network, learning_rate
         self._moments = {
-            layer: [torch.zeros_like(layer.values), torch.zeros_like(layer.values), torch.zeros(())]
+            layer: [torch.zeros_like(layer.values), torch.zeros_like(layer.values), layer.values.new_zeros(())]
             for module in network.modules.values()
             for layer in module
         }
-        self._buffer = torch.empty(max(len(layer.values) for layer in self._moments))
+        self._buffer = torch.empty(max(len(layer.values) for layer in self._moments), device=network.device)
 
     def step(self, trees: Sequence[Tree], targets: Array) -> float:
         tape: Tape = []
-        loss = functional.mse_loss(self.network.forward(trees, tape), torch.from_numpy(targets))
+        loss = functional.mse_loss(self.network.forward(trees, tape), torch.from_numpy(targets).to(self.network.device))
         slopes = torch.autograd.grad(loss, [outputs for _, _, outputs in tape])
         uses = defaultdict(list)
         for (layer, inputs, _), slope in zip(tape, slopes, strict=True):
@@ -128,12 +128,14 @@ class Learner:
         first, second, steps = ([each] for each in self._moments[layer])
         adam([layer.values], [gradient.values], first, second, [], steps, fused=True, lr=self.learning_rate, **ADAM)
 
-    def state(self) -> dict[str, Array]:
-        """Views, not copies: writing to them restores a run."""
+    def tensors(self) -> dict[str, torch.Tensor]:
         tensors = [each for layer, moments in self._moments.items() for each in (layer.values, *moments)]
-        return {f"t{position}": tensor.numpy() for position, tensor in enumerate(tensors)}
+        return {f"t{position}": tensor for position, tensor in enumerate(tensors)}
+
+    def state(self) -> dict[str, Array]:
+        return {name: tensor.cpu().numpy() for name, tensor in self.tensors().items()}
 
     def restore(self, state: dict[str, Array]) -> None:
         """Takes its own arrays out of `state`."""
-        for name, view in self.state().items():
-            np.copyto(view, state.pop(name))
+        for name, tensor in self.tensors().items():
+            tensor.copy_(torch.from_numpy(state.pop(name)))

@@ -1,23 +1,32 @@
-"""Scoring a tree that was not in the run."""
+"""Scoring a tree or a sentence that was not in the run."""
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
 from composcope.training.syntax.result import SyntaxEvaluation, errors_of
+from composcope.training.syntax.settings import DEFAULT_PARSER
+from composcope.training.syntax.sources import form_of, trees_in
+from composcope.training.syntax.stored import built_in_dependencies, built_in_result
 from composcope.training.syntax.teachers import Lexicon, Teacher
-from composcope.training.syntax.trees import Tree, parse_trees
+from composcope.training.syntax.trees import Tree
 
 MOST_WORDS = 60
 
 
-def one_tree(text: str) -> Tree:
-    first, *others = parse_trees(text, "The pasted tree")
+def result_for(text: str, shown: SyntaxEvaluation) -> SyntaxEvaluation:
+    """Rules and relations share no module, so a run of the other kind gives way to a stored one."""
+    has_dependencies = form_of(text) != "brackets"
+    if shown.has_dependencies == has_dependencies:
+        return shown
+    return built_in_dependencies() if has_dependencies else built_in_result()
+
+
+def one_tree(text: str, parser: str = "", progress: Progress = silent) -> Tree:
+    first, *others = trees_in(text, "Your text", parser or DEFAULT_PARSER, progress).trees
     if others:
-        raise InputError(f"{1 + len(others):,} trees were pasted. Paste one at a time.")
+        raise InputError(f"Your text holds {1 + len(others):,} sentences or trees. Give one at a time.")
     if len(first.words) > MOST_WORDS:
-        raise InputError(
-            f"The pasted tree has {len(first.words):,} words, and {MOST_WORDS} can be drawn. Paste a part."
-        )
+        raise InputError(f"Your text has {len(first.words):,} words, and {MOST_WORDS} can be drawn. Give a part.")
     return first
 
 

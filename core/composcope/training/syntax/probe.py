@@ -13,7 +13,8 @@ from composcope.training.syntax.trees import Tree
 KINDS = ("determiner", "quantifier", "adjective", "noun")
 # The treebank tags these as determiners or adjectives.
 QUANTIFIERS = {"all", "any", "both", "each", "every", "few", "many", "more", "most", "much", "no", "several", "some"}
-BY_TAG = {"DT": "determiner", "JJ": "adjective", "NN": "noun"}
+BY_TAG = {"DT": "determiner", "JJ": "adjective", "NN": "noun", "DET": "determiner", "ADJ": "adjective", "NOUN": "noun"}
+NOUNS = ("NN", "NNS", "NOUN")
 SHARES = {"train": 0.5, "validation": 0.15, "test": 0.35}
 MOST = {"train": 240, "validation": 40, **dict.fromkeys(KINDS, 50)}
 FEWEST = 5
@@ -25,7 +26,7 @@ def probe_pairs(sentences: Sequence[Tree], seed: int) -> dict[str, list[Tree]]:
         node.text.casefold(): node
         for tree in sentences
         for node in tree.nodes()
-        if node.height == 3 and len(node.children) == 2 and node.children[1].label in ("NN", "NNS")
+        if node.height == 3 and len(node.children) == 2 and node.children[1].label in NOUNS and node.head != 0
     }
     rng = generator(seed, Stream.SYNTAX_PROBE)
     nouns = sorted({pair.words[1].casefold() for pair in pairs.values()})

@@ -13,6 +13,7 @@ from composcope.training.syntax.small import SmallModel
 from composcope.training.syntax.trees import Tree
 
 RESAMPLES = 2000
+ENOUGH_SENTENCES = 30  # to resample: fewer give intervals that are too narrow
 
 
 def errors_of(predicted: Array, targets: Array) -> Array:
@@ -24,6 +25,11 @@ def errors_of(predicted: Array, targets: Array) -> Array:
 class Fit:
     errors: dict[str, Array]  # by part, then by phrase
     curve: list[tuple[float | None, float]] = field(default_factory=list)  # training and validation MSE, from epoch 0
+    rate: float | None = None
+    trials: list[tuple[float, float | None]] = field(
+        default_factory=list
+    )  # each rate's validation MSE, unless diverged
+    seeds: list[tuple[int, float]] = field(default_factory=list)  # each one's best epoch and test MSE
 
     @property
     def epoch(self) -> int | None:
@@ -50,6 +56,18 @@ class SyntaxEvaluation:
     ranks: Array  # of each test phrase's own vector among all of theirs, by distance from the prediction
     node_errors: Array  # of that model, for each node of each test phrase in turn; empty unless asked for
     notes: list[str]
+    parser: str = ""  # the spaCy pipeline that made the trees, if one did
+
+    @property
+    def has_dependencies(self) -> bool:
+        return self.test[0].head is not None
+
+    @property
+    def has_few_sentences(self) -> bool:
+        return len(set(self.sentences)) < ENOUGH_SENTENCES
+
+    def seed_scores(self, name: str) -> list[float]:
+        return [error / self.scale for _, error in self.fits[name].seeds]
 
     def score(self, name: str, part: str = "test") -> float:
         return float(self.fits[name].errors[part].mean() / self.scale)

@@ -18,7 +18,9 @@ from composcope.training.syntax.selection import Parts, select, spoiled
 from composcope.training.syntax.settings import ALWAYS, CONTROLS, SMALL, Schedule, Selection, model_and_spoil, title
 from composcope.training.syntax.small import SmallModel, fit_small
 from composcope.training.syntax.teachers import Lexicon, Teacher
-from composcope.training.syntax.trees import Tree
+from composcope.training.syntax.trees import Tree, Treebank
+from composcope.training.syntax.tuning import doubts, tuned
+from composcope.training.words import decimal
 
 VERSION = 1  # of the arithmetic: checkpoints of another version are not resumed
 
@@ -32,8 +34,14 @@ class SyntaxRun:
     teacher: Teacher
     selection: Selection = field(default_factory=Selection)
     schedule: Schedule = field(default_factory=Schedule)
+    notes: Sequence[str] = ()  # from reading the trees
+    parser: str = ""
     fits: dict[str, Fit] = field(default_factory=dict)
     scale: float = 1.0
+
+    @classmethod
+    def on(cls, bank: Treebank, source: str, teacher: Teacher, selection: Selection, schedule: Schedule) -> "SyntaxRun":
+        return cls(bank.trees, source, teacher, selection, schedule, bank.notes, bank.parser)
 
     def run(self, progress: Progress = silent, *, resume: bool = True, with_nodes: bool = False) -> SyntaxEvaluation:
         """`with_nodes` also encodes every span of the test phrases, so that their trees can be coloured."""
@@ -80,7 +88,8 @@ class SyntaxRun:
             cosines=cosines,
             ranks=ranks,
             node_errors=node_errors,
-            notes=[*phrases.notes, *dict.fromkeys(self.teacher.notes), *notes],
+            notes=[*self.notes, *phrases.notes, *dict.fromkeys(self.teacher.notes), *notes],
+            parser=self.parser,
         )
 
     def _encoded(self, groups: Parts, progress: Progress) -> dict[str, Array]:
@@ -122,32 +131,41 @@ class SyntaxRun:
         self, parts: Parts, targets: dict[str, Array], lexicon: Lexicon, progress: Progress, *, resume: bool
     ) -> list[str]:
         seed, digest = self.selection.seed, _digest(parts, targets, lexicon)
-        checkpoints = Checkpoints.for_run("syntax", VERSION, digest, seed, replace(self.schedule, networks=()))
-        resumed = []
-        for name in dict.fromkeys(self.schedule.networks):
+        notes: list[str] = []
+        resumed: dict[str, None] = {}
+
+        def train(name: str, rate: float, repeat: int) -> Fit:
+            single = replace(self.schedule, networks=(), learning_rate=rate, rates=(), seeds=1)
+            checkpoints = Checkpoints.for_run("syntax", VERSION, digest, seed, repeat, single)
             if resume and (found := checkpoints.load(name)) is not None:
-                self._record(name, Fit(*found))
-                resumed.append(title(name))
-                continue
+                resumed[title(name)] = None
+                return Fit(*found)
             import_extra("torch", "models")
             from composcope.training.syntax.loop import train_network
 
+            is_one_of_many = len(self.schedule.tried_rates) * self.schedule.seeds > 1
+            task = title(name) + (f", rate {decimal(rate)}, seed {seed + repeat}" if is_one_of_many else "")
             fit = train_network(
                 name,
                 spoiled(parts, model_and_spoil(name)[1], seed),
                 targets,
                 lexicon,
-                self.schedule,
-                seed=seed,
+                single,
+                task=task,
+                seed=seed + repeat,
                 checkpoints=checkpoints,
                 resume=resume,
                 progress=progress,
                 on_epoch=partial(self._record, name),
             )
-            self._record(name, fit)
             checkpoints.save(name, fit.errors, fit.curve)
-            progress(title(name), 1, 1)
-        return [f"Taken from an earlier run with the same settings: {'; '.join(resumed)}."] if resumed else []
+            progress(task, 1, 1)
+            return fit
+
+        for name in dict.fromkeys(self.schedule.networks):
+            self._record(name, tuned(partial(train, name), self.schedule))
+            notes += doubts(name, self.fits[name], self.schedule)
+        return notes + ([f"Taken from an earlier run with the same settings: {'; '.join(resumed)}."] if resumed else [])
 
 
 def _pair_error(vectors: Array) -> float:

@@ -1,11 +1,13 @@
 """What a syntax run selects and fits."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from composcope.errors import InputError, name_some
 
 NAMED = {"grammar": "Built-in grammar", "treebank": "Penn Treebank sample"}
+DEFAULT_PARSER = "en_core_web_sm"
 CONTROLS = ("mean", "bag_mean", "bag_ridge")  # always fitted
 PUBLISHED = ("linear", "nonlin", "double")
 NETWORKS = (*PUBLISHED, "linear_mean")  # trained by PyTorch
@@ -60,19 +62,37 @@ class Schedule:
     epochs: int = 10
     learning_rate: float = 5e-5
     batch: int = 128
+    rates: tuple[float, ...] = ()  # to choose from on the validation part, in place of learning_rate
+    patience: int = 0  # stop after this many epochs with no better validation error; 0 never stops early
+    seeds: int = 1
+
+    @property
+    def tried_rates(self) -> list[float]:
+        return sorted(set(self.rates or [self.learning_rate]))
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.networks if name not in OPTIONAL]:
             raise InputError(f"No network is called {name_some(unknown)}. Choose from {name_some(OPTIONAL, 10)}.")
-        if not 0 < self.learning_rate < math.inf:
-            raise InputError(f"The learning rate is {self.learning_rate}. Choose a number above 0, such as 0.00005.")
-        _require_at_least(self, epochs=1, batch=1)
+        for rate in (self.learning_rate, *self.rates):
+            if not 0 < rate < math.inf:
+                raise InputError(f"The learning rate is {rate}. Choose a number above 0, such as 0.00005.")
+        _require_at_least(self, epochs=1, batch=1, patience=0, seeds=1)
 
 
 def _require_at_least(settings: object, **least: int) -> None:
     for name, bound in least.items():
         if (value := getattr(settings, name)) < bound:
             raise InputError(f"The setting '{name}' is {value}. Choose {bound} or more.")
+
+
+TUNED = Schedule(epochs=40, rates=(5e-5, 5e-4, 5e-3), patience=4, seeds=3)
+
+
+def rates_listed(listed: Sequence[float] | str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, listed.replace(",", " ").split() if isinstance(listed, str) else listed))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The rates are {name_some([listed])}. List numbers, as in 0.00005,0.0005.") from error
 
 
 def networks_named(listed: str) -> tuple[str, ...]:

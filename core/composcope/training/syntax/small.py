@@ -5,6 +5,7 @@ A module multiplies each child by a positive weight and adds them up. Word i of 
     w_i = exp(t_0 + t_1 log N + the sum of t over the steps from the root down to the word) / N,
 
 where a step is a rule with a child's position, the same with the rule's other children ignored, or the word's tag.
+Under a relation, a child's position is that of head or dependent.
 With s = sum_i w_i x_i, and c the share of each rule among the tree's nodes, the prediction is
 
     s + [s, c] B + b.
@@ -52,8 +53,11 @@ def _paths(tree: Tree, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]
         yield (*above, tree.label)
     for position, child in enumerate(tree.children):
         side = "last" if position == len(tree.children) - 1 else "inner" if position else "first"
+        place = f"#{position}"
+        if tree.head is not None:
+            place = side = "head" if position == tree.head else "dependent"
         # The controls' flat trees have no label, and must not learn from positions.
-        steps = (f"{tree.rule} #{position}", f"{tree.label} {side} {child.label}") if tree.label else ()
+        steps = (f"{tree.rule} {place}", f"{tree.label} {side} {child.label}") if tree.label else ()
         yield from _paths(child, (*above, *steps))
 
 

@@ -1,9 +1,9 @@
-"""A result as one file. One ships with the package, so that the page opens without a model or PyTorch."""
+"""A result as one file. Two ship with the package, so that the page opens without a model or PyTorch."""
 
 from dataclasses import asdict, fields
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from composcope.training.checkpoints import read_arrays, require_format, write_a
 from composcope.training.syntax.result import Fit, SyntaxEvaluation
 from composcope.training.syntax.settings import Schedule, Selection
 from composcope.training.syntax.small import SmallModel
-from composcope.training.syntax.trees import parse_trees
+from composcope.training.syntax.trees import Tree, parse_trees
 
-FORMAT = 1
+FORMAT = 2  # 1 held the test phrases in brackets, which cannot hold every word and label of CoNLL-U
 BUILT_IN = "result.npz"
+BUILT_IN_DEPENDENCIES = "dependencies.npz"
 
 
 def write_result(result: SyntaxEvaluation, stream: IO[bytes]) -> None:
@@ -26,8 +27,8 @@ def write_result(result: SyntaxEvaluation, stream: IO[bytes]) -> None:
         "format": FORMAT,
         "selection": asdict(result.selection),
         "schedule": asdict(result.schedule),
-        "test": "\n".join(f"({tree})" for tree in result.test),  # wrapped, or a phrase called ROOT would be unwrapped
-        "fits": {name: {"parts": list(fit.errors), "curve": fit.curve} for name, fit in result.fits.items()},
+        "test": list(map(_nested, result.test)),
+        "fits": {name: vars(fit) | {"errors": list(fit.errors)} for name, fit in result.fits.items()},
     }
     content |= {f"{name}.{part}": errors for name, fit in result.fits.items() for part, errors in fit.errors.items()}
     arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
@@ -36,25 +37,43 @@ def write_result(result: SyntaxEvaluation, stream: IO[bytes]) -> None:
 
 def read_result(path: Path) -> SyntaxEvaluation:
     arrays, facts = read_arrays(path)
-    require_format(path, facts.get("format", 1), FORMAT)
-    content = arrays | facts
+    if is_first_format := facts.get("format", 1) == 1:
+        facts["fits"] = {name: {"errors": fit["parts"], "curve": fit["curve"]} for name, fit in facts["fits"].items()}
+    else:
+        require_format(path, facts["format"], FORMAT)
+    content = {"parser": ""} | arrays | facts
     selection, schedule = content["selection"], content["schedule"]
     content |= {
         "selection": Selection(**selection | {"heights": tuple(selection["heights"])}),
-        "schedule": Schedule(**schedule | {"networks": tuple(schedule["networks"])}),
-        "test": parse_trees(content["test"]),
+        "schedule": Schedule(
+            **schedule | {"networks": tuple(schedule["networks"]), "rates": tuple(schedule.get("rates", ()))}
+        ),
+        "test": parse_trees(content["test"]) if is_first_format else list(map(_tree, content["test"])),
         "model": SmallModel(*(content[f"model.{each.name}"] for each in fields(SmallModel))),
         "fits": {
-            name: Fit({part: content[f"{name}.{part}"] for part in fit["parts"]}, fit["curve"])
+            name: Fit(**fit | {"errors": {part: content[f"{name}.{part}"] for part in fit["errors"]}})
             for name, fit in content["fits"].items()
         },
     }
     return SyntaxEvaluation(*(content[each.name] for each in fields(SyntaxEvaluation)))
 
 
+def _nested(tree: Tree) -> list[Any]:
+    return [tree.label, list(map(_nested, tree.children)), tree.word, tree.head]
+
+
+def _tree(nested: list[Any]) -> Tree:
+    label, children, word, head = nested
+    return Tree(label, tuple(map(_tree, children)), word, head)
+
+
+def built_in_dependencies() -> SyntaxEvaluation:
+    return built_in_result(BUILT_IN_DEPENDENCIES)
+
+
 @cache
-def built_in_result() -> SyntaxEvaluation:
-    path = data_folder("syntax") / BUILT_IN
+def built_in_result(file: str = BUILT_IN) -> SyntaxEvaluation:
+    path = data_folder("syntax") / file
     try:
         return read_result(path)
     except Exception as error:  # damaged bytes raise errors of many types

@@ -34,19 +34,34 @@ def answer(result: SyntaxEvaluation) -> str:
         f"{title(best)}, the best tree model, has an error of {result.score(best):.3f} on "
         f"{len(result.test):,} unseen phrases and {VERBS[result.gap(best, 'bag_ridge').outcome]} the bag-of-words "
         f"ridge ({result.score('bag_ridge'):.3f}); guessing the mean gives {result.score('mean'):.3f}."
+        f"{_caution(result)}"
     )
 
 
+def _caution(result: SyntaxEvaluation) -> str:
+    sentences = counted(len(set(result.sentences)), "sentence")
+    said = f" Caution: the test phrases come from only {sentences}, too few to trust this comparison. Test on more."
+    return said if result.has_few_sentences else ""
+
+
 def run_title(result: SyntaxEvaluation) -> str:
-    return f"{result.teacher_label} on {result.source}"
+    return f"{result.teacher_label} on {_trees(result)}"
+
+
+def _trees(result: SyntaxEvaluation) -> str:
+    return f"{result.source} (dependencies)" if result.has_dependencies else result.source
 
 
 def inputs(result: SyntaxEvaluation) -> str:
     sizes, schedule = result.sizes, result.schedule
-    networks = f" Networks: {counted(schedule.epochs, 'epoch')} at a rate of {decimal(schedule.learning_rate)}."
+    rates = " or ".join(map(decimal, schedule.tried_rates))
+    length = f"{'up to ' if schedule.patience else ''}{counted(schedule.epochs, 'epoch')}"
+    seeds = f", averaged over {schedule.seeds} seeds" if schedule.seeds > 1 else ""
+    networks = f" Networks: {length} at a rate of {rates}{seeds}."
+    parsed = f", parsed by {result.parser}" if result.parser else ""
     return (
-        f"Trees: {result.source}. Teacher: {result.teacher_label}. {sizes['modules']:,} modules; {sizes['train']:,} "
-        f"phrases train, {sizes['validation']:,} choose the settings and {sizes['test']:,} test. "
+        f"Trees: {_trees(result)}{parsed}. Teacher: {result.teacher_label}. {sizes['modules']:,} modules; "
+        f"{sizes['train']:,} phrases train, {sizes['validation']:,} choose the settings and {sizes['test']:,} test. "
         f"Heights {', '.join(map(str, result.selection.heights))}; seed {result.selection.seed}."
         f"{networks if schedule.networks else ''}"
     )
@@ -66,10 +81,28 @@ def model_table(result: SyntaxEvaluation) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Model", "Score", "R²", "Validation", "Epoch"]).astype({"Epoch": "Int64"})
 
 
+def seed_table(result: SyntaxEvaluation) -> pd.DataFrame:
+    """What the validation part chose for each network, and its test scores over the seeds. Empty with no search."""
+    rows = [
+        (
+            title(name),
+            decimal(fit.rate),
+            ", ".join(str(epoch) for epoch, _ in fit.seeds),
+            result.score(name),
+            min(result.seed_scores(name)),
+            max(result.seed_scores(name)),
+            VERBS[result.gap(name, "mean").outcome].capitalize(),
+        )
+        for name, fit in result.fits.items()
+        if fit.rate is not None and len(fit.trials) * len(fit.seeds) > 1
+    ]
+    return pd.DataFrame(rows, columns=["Network", "Rate", "Epochs", "Score", "Lowest", "Highest", "Against the mean"])
+
+
 def teacher_table(results: Iterable[SyntaxEvaluation], published: dict[str, dict[str, float]]) -> pd.DataFrame:
     """Teachers by architectures. `published` gives a teacher's scores by model."""
     rows = [
-        {"Teacher": result.teacher_label, "Trees": result.source}
+        {"Teacher": result.teacher_label, "Trees": _trees(result)}
         | {column: result.score(name) if name in result.fits else np.nan for name, column in COLUMNS.items()}
         for result in results
     ]
@@ -102,7 +135,7 @@ def residuals(result: SyntaxEvaluation) -> pd.DataFrame:
 
 
 def rule_table(result: SyntaxEvaluation) -> pd.DataFrame:
-    """For each production, the mean score of the test phrases that use it, worst first."""
+    """For each production or relation, the mean score of the test phrases that use it, worst first."""
     table = residuals(result)
     table["rule"] = [sorted({node.rule for node in result.test[i].nodes() if node.children}) for i in table.index]
     by_rule = table.explode("rule").groupby("rule")
@@ -130,6 +163,10 @@ def as_dict(result: SyntaxEvaluation) -> dict[str, Any]:
             "validation": result.score(name, "validation"),
             "epoch": fit.epoch,
             "validation_by_epoch": [error / result.scale for _, error in fit.curve],
+            "learning_rate": fit.rate,
+            "validation_by_rate": {decimal(rate): error and error / result.scale for rate, error in fit.trials},
+            "by_seed": [{"epoch": epoch, "score": error / result.scale} for epoch, error in fit.seeds],
+            "minus_mean": asdict(result.gap(name, "mean")),
             "by_height": {str(height): score for height, score in result.by_height(name).items()},
         }
         for name, fit in result.fits.items()
@@ -137,6 +174,8 @@ def as_dict(result: SyntaxEvaluation) -> dict[str, Any]:
     return {
         "format": 1,
         "source": result.source,
+        "formalism": "dependencies" if result.has_dependencies else "constituents",
+        "parser": result.parser or None,
         "teacher": result.teacher,
         "settings": asdict(result.selection) | asdict(result.schedule),
         "sizes": result.sizes,

@@ -1,4 +1,4 @@
-"""Penn-style bracketed trees. NLTK's reader recurses without limit and names no line, so this one is our own."""
+"""Trees, and Penn-style brackets. NLTK's reader recurses without limit and names no line, so this one is our own."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from composcope.errors import InputError
-from composcope.readers.files.source import Source
-from composcope.study.limits import require_at_most
 
 MOST_DEPTH = 100
-MOST_BYTES = 100 << 20
 EXAMPLE = "(NP (DT the) (NN dog))"
 WRAPPERS = ("", "ROOT", "TOP")
 TRACE = "-NONE-"
@@ -20,11 +17,12 @@ _TOKEN = re.compile(r"[()]|(?:\\[()]|[^\s()])+")
 
 @dataclass(frozen=True)
 class Tree:
-    """A phrase with children, or a part-of-speech tag with its word."""
+    """A phrase with children, a relation between a head and one dependent, or a part-of-speech tag with its word."""
 
     label: str
     children: tuple["Tree", ...] = ()
     word: str = ""
+    head: int | None = None  # of a relation: which of its two children holds the head
 
     @cached_property
     def height(self) -> int:
@@ -37,12 +35,19 @@ class Tree:
 
     @cached_property
     def rule(self) -> str:
-        """The name of this node's module: its production, or its tag."""
+        """The name of this node's module: its production, its relation or its tag."""
+        if self.head is not None:
+            return f"→ {self.label}"
         return " ".join([self.label, "→", *(child.label for child in self.children)]) if self.children else self.label
 
     @cached_property
     def rules(self) -> frozenset[str]:
         return frozenset([self.rule]).union(*(child.rules for child in self.children))
+
+    @property
+    def inputs(self) -> tuple["Tree", ...]:
+        """The children as the module takes them: a head comes first, on whichever side it stands."""
+        return self.children[::-1] if self.head else self.children
 
     @property
     def text(self) -> str:
@@ -57,12 +62,20 @@ class Tree:
     def with_words(self, words: Iterator[str]) -> "Tree":
         if not self.children:
             return Tree(self.label, word=next(words))
-        return Tree(self.label, tuple(child.with_words(words) for child in self.children))
+        return Tree(self.label, tuple(child.with_words(words) for child in self.children), head=self.head)
 
     def __str__(self) -> str:
         inside = " ".join(map(str, self.children)) or self.word.replace("(", "-LRB-").replace(")", "-RRB-")
         gap = " " if inside.endswith("\\") else ""  # or it would escape the bracket
-        return f"({self.label} {inside}{gap})"
+        towards_dependent = "" if self.head is None else "><"[self.head]
+        return f"({self.label}{towards_dependent} {inside}{gap})"
+
+
+@dataclass(frozen=True)
+class Treebank:
+    trees: list[Tree]
+    notes: list[str] = field(default_factory=list)
+    parser: str = ""  # the spaCy pipeline that made them, if one did
 
 
 @dataclass
@@ -71,13 +84,6 @@ class _Open:
     label: str = ""
     words: list[str] = field(default_factory=list)
     children: list[Tree | None] = field(default_factory=list)  # None stands for a trace
-
-
-def read_trees(source: Source) -> list[Tree]:
-    with source.open() as stream:
-        data = stream.read(MOST_BYTES + 1)
-        require_at_most(source.name, len(data), MOST_BYTES, "bytes", so_far=True)
-    return parse_trees(source.decode(data).text, source.name)
 
 
 def parse_trees(text: str, name: str = "The text") -> list[Tree]:

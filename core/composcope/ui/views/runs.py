@@ -34,6 +34,7 @@ class Kind(Generic[T]):
     title: Callable[[T], str]
     write: Callable[[T, IO[bytes]], None]
     read: Callable[[Path], T]
+    also_built_in: dict[str, Callable[[], T]] = field(default_factory=dict)  # by key; the page opens on none of these
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class Runs(Generic[T]):
         """Oldest first, and all different."""
         listed = {item.key: item.title for item in shelf.items(self.kind.name)}
         listed |= {key: f"{self.kind.title(each.result)} (not saved)" for key, each in self.unsaved.items()}
-        found = {BUILT_IN: f"Built in: {self.kind.title(self.kind.built_in())}"}
+        found = {key: f"Built in: {self.kind.title(self.result(key))}" for key in [*self.kind.also_built_in, BUILT_IN]}
         for key, title in listed.items():
             choices = (f"{title} ({copy})" if copy > 1 else title for copy in range(1, len(listed) + 2))
             found[key] = next(choice for choice in choices if choice not in found.values())
@@ -128,6 +129,8 @@ class Runs(Generic[T]):
     def result(self, key: str) -> T:
         if key == BUILT_IN:
             return self.kind.built_in()
+        if key in self.kind.also_built_in:
+            return self.kind.also_built_in[key]()
         if key in self.unsaved:
             return self.unsaved[key].result
         return shelf.Item(self.kind.name, key).read(FILE, self.kind.read)

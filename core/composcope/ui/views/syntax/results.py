@@ -5,20 +5,17 @@ from collections.abc import Iterator
 import streamlit as st
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, counted, name_some
+from composcope.errors import InputError
 from composcope.export.writers import csv_bytes
 from composcope.reproduce.published_syntax import SYNTAX
-from composcope.serving.tasks import Task
-from composcope.training.syntax import figures, pasted, summary
+from composcope.training.syntax import figures, summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import title
-from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import Tree
 from composcope.ui.views.runs import Runs, starting_at
 from composcope.ui.widgets import display, forms, text
 
 MOST_RULES, FEWEST_PHRASES = 15, 3
-SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bucket))))"
 TREE_READING = (
     "Blue nodes match the teacher's vector for their span, and red ones are no better than guessing. "
     "Single words (squares) are given."
@@ -35,8 +32,11 @@ def models(result: SyntaxEvaluation) -> None:
         display.table(summary.gaps(result))
         st.caption(
             "Below 0, the tree model is better on the same phrases. The last three are Tree ridge with its trees "
-            "taken away or swapped, so only the gaps to those are owed to tags and brackets."
+            "taken away or swapped, so only the gaps to those are owed to tags and trees."
         )
+    if not (seeds := summary.seed_table(result)).empty:
+        st.caption("Each network at the rate and epochs that validation chose, with its test errors over the seeds.")
+        display.table(seeds, height="content")
 
 
 def teachers(result: SyntaxEvaluation, runs: Runs[SyntaxEvaluation]) -> None:
@@ -87,10 +87,10 @@ def curves(result: SyntaxEvaluation) -> None:
 
 
 def rules(result: SyntaxEvaluation) -> None:
-    table = summary.rule_table(result)
+    table, kind = summary.rule_table(result), "relation" if result.has_dependencies else "rule"
     common = table[table["phrases"] >= FEWEST_PHRASES].head(MOST_RULES)
     reading = (
-        f"The mean error of the test phrases that use a rule: the worst {len(common)} of {len(table)} rules, "
+        f"The mean error of the test phrases that use a {kind}: the worst {len(common)} of {len(table)} {kind}s, "
         f"among those in {FEWEST_PHRASES} phrases or more."
     )
     display.chart(figures.by_rule(common, result.explained), reading, key="syntax_rules")
@@ -109,7 +109,7 @@ def generalising(result: SyntaxEvaluation) -> None:
             reading = "One Linear module, fitted to pairs such as “the dog” and tested on other nouns. Lower is better."
             display.chart(figures.transfer(summary.transfer_table(result)), reading, key="transfer")
         else:
-            st.info("This needs more two-word phrases tagged DT and NN than these trees hold.")
+            st.info("This needs more pairs of a determiner and a noun than these trees hold.")
 
 
 @st.fragment
@@ -138,33 +138,10 @@ def worst_phrases(result: SyntaxEvaluation, key: str) -> None:
         )
     with right:
         position = table.index[table["id"] == st.session_state.get(state, table["id"].iloc[0])][0]
-        _draw(result.test[position], result.node_scores(position), key="syntax_tree")
+        draw_tree(result.test[position], result.node_scores(position), key="syntax_tree")
 
 
-def own_tree(result: SyntaxEvaluation, key: str) -> None:
-    left, right = st.columns([2, 3])
-    with left:
-        written = st.text_area("A tree in Penn-style brackets", height=150, **starting_at("own_tree", SAMPLE_TREE))
-        is_asked = st.button("Score", icon=":material/play_arrow:", key="score_tree")
-        st.caption(text.literal(f"Scoring loads {result.teacher_label}, to encode each span of the tree."))
-        try:
-            tree = pasted.one_tree(written)
-        except InputError as problem:
-            text.error(problem)
-            return
-        if unseen := pasted.unseen_rules(result, tree):
-            were = counted(len(unseen), "rule was", "rules were")
-            st.warning(
-                text.literal(f"{were} not seen in training: {name_some(unseen, 8)}. The error may be higher there.")
-            )
-    if is_asked:
-        task = Task(lambda progress: pasted.node_scores(result, tree, EncoderTeacher(result.teacher), progress))
-        st.session_state["scored_tree"] = (key, tree), task
-    asked, scoring = st.session_state.get("scored_tree", (None, None))
-    with right:
-        if asked == (key, tree) and (scores := display.watch(scoring, key="scored_tree")) is not None:
-            _draw(tree, scores, key="own_tree_chart")
-
-
-def _draw(tree: Tree, scores: Array, *, key: str) -> None:
-    display.chart(figures.coloured_tree(tree, scores), f"Error {scores[0]:.3f} at the top. {TREE_READING}", key=key)
+def draw_tree(tree: Tree, scores: Array, *, key: str) -> None:
+    heads = "" if tree.head is None else " Each node joins a head (thick line) to one dependent."
+    reading = f"Error {scores[0]:.3f} at the top. {TREE_READING}{heads}"
+    display.chart(figures.coloured_tree(tree, scores), reading, key=key)

@@ -2,29 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
-from composcope.features import MODELS
+from composcope.features import MODELS, PARSING
 from composcope.progress import Progress
 from composcope.training.syntax import figures, summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
-from composcope.training.syntax.settings import NAMED, OPTIONAL, Schedule, Selection, title
-from composcope.training.syntax.sources import named_trees
-from composcope.training.syntax.stored import built_in_result, read_result, write_result
+from composcope.training.syntax.settings import (
+    DEFAULT_PARSER,
+    NAMED,
+    OPTIONAL,
+    TUNED,
+    Schedule,
+    Selection,
+    rates_listed,
+    title,
+)
+from composcope.training.syntax.sources import named_trees, read_trees, trees_in
+from composcope.training.syntax.stored import built_in_dependencies, built_in_result, read_result, write_result
 from composcope.training.syntax.teachers import EncoderTeacher
-from composcope.training.syntax.trees import EXAMPLE, Tree, parse_trees, read_trees
+from composcope.training.syntax.trees import EXAMPLE, Treebank
+from composcope.training.words import decimal
 from composcope.ui.views.data.encode import MODEL_HELP
 from composcope.ui.views.runs import Kind, Runs, starting_at
 from composcope.ui.widgets import consent, display, forms, text
 
-OWN = "My own trees"
-SYNTAX = Kind("syntax", built_in_result, summary.run_title, write_result, read_result)
+OWN = "My own sentences or trees"
+FAST, AS_PUBLISHED, SEARCH = "Fast models only", "Also networks, as published", "Also networks, tuned"
+SYNTAX = Kind(
+    "syntax", built_in_result, summary.run_title, write_result, read_result, {"dependencies": built_in_dependencies}
+)
 
-Loader = Callable[[Progress], list[Tree]]
+Loader = Callable[[Progress], Treebank]
 
 
 @dataclass
@@ -70,7 +84,7 @@ def chooser(runs: Runs[SyntaxEvaluation]) -> None:
     runs.note_inputs(inputs)
     needs = [key] if key == "treebank" else []
     if consent.consent_button(needs, "Train", key="train_syntax", disabled=load is None) and load is not None:
-        work = SyntaxWork(lambda progress: SyntaxRun(load(progress), source, teacher, selection, schedule), resume)
+        work = SyntaxWork(lambda progress: SyntaxRun.on(load(progress), source, teacher, selection, schedule), resume)
         runs.start(f"{teacher.label} on {source}", inputs, work)
 
 
@@ -80,42 +94,64 @@ def _named_trees(key: str) -> Loader:
 
 def _own_trees() -> tuple[str, str, Loader | None]:
     """Their name, a token that changes when they do, and the means to read them."""
+    hint = f"Plain sentences, each on one line; CoNLL-U; or Penn-style brackets, as in {EXAMPLE}."
     left, right = st.columns(2)
     with left:
-        source, token = forms.file_input("A file of trees", f"In Penn-style brackets, as in {EXAMPLE}.", key="trees")
-    pasted = right.text_area("Or paste them", placeholder=EXAMPLE, height=150, **forms.kept("pasted_trees"))
+        source, token = forms.file_input("A file of sentences or trees", hint, key="trees")
+    pasted = right.text_area("Or paste them", help=hint, height=120, **forms.kept("pasted_trees"))
+    with right:
+        text.say_if_off(PARSING)
+        shown = starting_at("syntax_form_parser", DEFAULT_PARSER)
+        parser = st.text_input("spaCy pipeline, for plain sentences", disabled=PARSING.is_off, **shown).strip()
     if source is not None:
         if pasted.strip():
             right.caption("The file is used, and this text is not.")
-        return source.name, token, lambda _: read_trees(source)
+        return source.name, f"{parser}:{token}", partial(read_trees, source, parser)
     is_usable = pasted.strip() and not st.session_state.get("trees_path", "").strip()
-    return "Pasted trees", pasted, (lambda _: parse_trees(pasted, "The pasted text")) if is_usable else None
+    return (
+        "Pasted text",
+        f"{parser}:{pasted}",
+        partial(trees_in, pasted, "The pasted text", parser) if is_usable else None,
+    )
+
+
+def _count(label: str, least: int, most: int, name: str, default: int) -> int:
+    return st.number_input(label, least, most, **starting_at(f"syntax_form_{name}", default))
 
 
 def _settings() -> tuple[Selection, Schedule, bool]:
-    def count(label: str, least: int, most: int, name: str, default: int) -> int:
-        return st.number_input(label, least, most, **starting_at(f"syntax_form_{name}", default))
-
-    hint = "These need PyTorch and take minutes. The controls, Child weights and Tree ridge are always fitted."
-    networks = st.multiselect(
-        "Networks", OPTIONAL, format_func=title, help=hint, **starting_at("networks", list(Schedule.networks))
-    )
+    captions = [
+        "The controls, Child weights and Tree ridge.",
+        "The paper's rate and one seed. A few minutes.",
+        "Validation picks rate and length; three seeds. Much longer.",
+    ]
+    choices = [FAST, AS_PUBLISHED, SEARCH]
+    effort = st.radio("Models", choices, captions=captions, horizontal=True, **starting_at("syntax_effort", FAST))
     with st.expander("More settings"):
         with st.container(horizontal=True):
-            hint = "A tagged word has height 2."
+            hint = "A tagged word has height 2, and each bracket or relation above it adds 1."
             heights = st.multiselect(
                 "Heights", range(3, 16), help=hint, **starting_at("syntax_heights", list(Selection.heights))
             )
-            rules = count("Commonest rules", 1, 10_000, "most_rules", Selection.rules)
-            train = count("Training phrases", 10, 100_000, "train", Selection.train)
-            validation = count("Validation phrases", 5, 10_000, "validation", Selection.validation)
-            test = count("Test phrases", 5, 10_000, "test", Selection.test)
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            epochs = count("Epochs", 1, 1000, "epochs", Schedule.epochs)
-            usual = starting_at("syntax_rate", Schedule.learning_rate)
-            rate = st.number_input("Learning rate", 1e-8, 10.0, step=1e-5, format="%.8f", **usual)
-            batch = count("Batch", 1, 10_000, "batch", Schedule.batch)
-            seed = count("Seed", 0, 2**31 - 1, "seed", Selection.seed)
-            resume = st.toggle("Resume a saved run", **starting_at("syntax_resume", True))
-    selection = Selection(tuple(sorted(heights)), rules, train, validation, test, seed)
-    return selection, Schedule(tuple(networks), epochs, rate, batch), resume
+            rules = _count("Commonest rules", 1, 10_000, "most_rules", Selection.rules)
+            train = _count("Training phrases", 10, 100_000, "train", Selection.train)
+            validation = _count("Validation phrases", 5, 10_000, "validation", Selection.validation)
+            test = _count("Test phrases", 5, 10_000, "test", Selection.test)
+            seed = _count("Seed", 0, 2**31 - 1, "seed", Selection.seed)
+        schedule, resume = (Schedule(networks=()), True) if effort == FAST else _schedule(is_tuned=effort == SEARCH)
+    return Selection(tuple(sorted(heights)), rules, train, validation, test, seed), schedule, resume
+
+
+def _schedule(*, is_tuned: bool) -> tuple[Schedule, bool]:
+    """Each of the two choices keeps values of its own."""
+    usual, own = (TUNED, "tuned_") if is_tuned else (Schedule(), "")
+    networks = st.multiselect("Networks", OPTIONAL, format_func=title, **starting_at("networks", list(usual.networks)))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        listed = starting_at(f"syntax_form_{own}rates", ", ".join(map(decimal, usual.tried_rates)))
+        rates = st.text_input("Learning rates", help="The validation part chooses among several.", **listed)
+        epochs = _count("Epochs", 1, 1000, f"{own}epochs", usual.epochs)
+        patience = _count("Patience (0 is off)", 0, 1000, f"{own}patience", usual.patience)
+        seeds = _count("Seeds", 1, 10, f"{own}seeds", usual.seeds)
+        batch = _count("Batch", 1, 10_000, "batch", usual.batch)
+        resume = st.toggle("Resume a saved run", **starting_at("syntax_resume", True))
+    return Schedule(tuple(networks), epochs, usual.learning_rate, batch, rates_listed(rates), patience, seeds), resume
