@@ -33,5 +33,5 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-data: install
+data: dev
 	$(BIN)/python -m composcope.rebuild

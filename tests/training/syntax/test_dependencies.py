@@ -171,7 +171,7 @@ def test_the_command_reads_conllu_with_the_same_controls(tmp_path, monkeypatch):
 def test_any_word_or_label_survives_storing_and_format_2_opens(tmp_path):
     result = stored.read_result(ROOT / "tests" / "saved" / "syntax-run-2.npz")
     assert result.has_dependencies
-    assert result.seed_scores("linear") == pytest.approx(SEED_SCORES, abs=1e-4)
+    assert result.seed_scores("linear") == pytest.approx([1.4793, 1.5205], abs=1e-4)
     odd = trees_in(conllu("New York X-1 2 a=b", "-LRB- (\\ 0 root"), "a").trees
     with (tmp_path / "run.npz").open("wb") as stream:
         stored.write_result(replace(result, test=odd), stream)
