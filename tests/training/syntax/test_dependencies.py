@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 import composcope
 from composcope.cli import commands
+from composcope.encoders.encode import encode
 from composcope.errors import InputError
 from composcope.progress import silent
 from composcope.readers.files.source import Source
@@ -214,7 +215,9 @@ def test_a_typed_sentence_is_scored_without_training(parser, minilm):
     assert not (app.error or app.warning)
     tree, scores = app.session_state["scored_tree"][1].value
     assert tree.text == "The dog chased the cat ."
-    assert 0 < scores[0] < 0.3
+    whole, *words = encode(minilm, [tree.text, *tree.words]).vectors
+    by_averaging = np.square(np.mean(words, axis=0) - whole).mean() / stored.built_in_dependencies().scale
+    assert 0 < scores[0] < min(by_averaging, 0.5)
 
 
 def test_pasted_sentences_are_trained_on_with_a_caution(parser, monkeypatch):
