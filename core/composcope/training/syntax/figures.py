@@ -135,7 +135,7 @@ def coloured_tree(tree: Tree, scores: Array) -> Chart:
             textfont={"color": "black", "size": 11},
             hovertext=[f"{style.hover_text(nodes[i].text)}<br>{style.literal(nodes[i].rule)}" for i in kept],
             hovertemplate="%{hovertext}" + ("<br>Error %{marker.color:.3f}" if is_composed else "") + "<extra></extra>",
-            marker=shades | {"size": 36} if is_composed else outline | {"size": 30},
+            marker=shades | {"size": 36} if is_composed else outline | {"size": 30 if tree.head is None else 36},
             cliponaxis=False,
         )
     plain = {"showgrid": False, "fixedrange": True}

@@ -16,7 +16,7 @@ from composcope.ui.views.runs import starting_at
 from composcope.ui.views.syntax.results import draw_tree
 from composcope.ui.widgets import display, text
 
-SAMPLE_SENTENCE = "The singer kicked the bucket."
+SAMPLE_SENTENCE = "The two rivals finally buried the hatchet."  # not among those that the stored run saw
 SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bucket))))"
 
 

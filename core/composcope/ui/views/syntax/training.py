@@ -131,7 +131,7 @@ def _settings() -> tuple[Selection, Schedule, bool]:
         with st.container(horizontal=True):
             hint = "A tagged word has height 2, and each bracket or relation above it adds 1."
             heights = st.multiselect(
-                "Heights", range(3, 16), help=hint, **starting_at("syntax_heights", list(Selection.heights))
+                "Heights", range(3, 16), help=hint, width=220, **starting_at("syntax_heights", list(Selection.heights))
             )
             rules = _count("Commonest rules", 1, 10_000, "most_rules", Selection.rules)
             train = _count("Training phrases", 10, 100_000, "train", Selection.train)
@@ -148,7 +148,7 @@ def _schedule(*, is_tuned: bool) -> tuple[Schedule, bool]:
     networks = st.multiselect("Networks", OPTIONAL, format_func=title, **starting_at("networks", list(usual.networks)))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         listed = starting_at(f"syntax_form_{own}rates", ", ".join(map(decimal, usual.tried_rates)))
-        rates = st.text_input("Learning rates", help="The validation part chooses among several.", **listed)
+        rates = st.text_input("Learning rates", help="The validation part chooses among several.", width=240, **listed)
         epochs = _count("Epochs", 1, 1000, f"{own}epochs", usual.epochs)
         patience = _count("Patience (0 is off)", 0, 1000, f"{own}patience", usual.patience)
         seeds = _count("Seeds", 1, 10, f"{own}seeds", usual.seeds)
