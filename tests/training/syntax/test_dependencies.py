@@ -117,8 +117,9 @@ def test_any_tree_keeps_its_words_in_order_and_only_crossing_arcs_move(order, dr
         (CHASED.replace("\t", " "), "line 1, has 1 field.*tabs"),
         (conllu("a X 0 root", *["b X 1 dep"] * 200), "more than 100 levels"),
         ("NP (DT the) (NN dog))", "'NP' stands outside any tree"),
+        (" \n", "is empty. Give sentences"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_faulty_trees_get_the_advice_of_their_own_format(written, message):
     with pytest.raises(InputError, match=message):

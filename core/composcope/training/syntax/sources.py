@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from composcope.errors import InputError
 from composcope.progress import Progress, silent
 from composcope.readers.corpora.treebanks import is_treebank
 from composcope.readers.files.source import Source
@@ -33,6 +34,8 @@ def form_of(text: str) -> Literal["brackets", "conllu", "sentences"]:
 
 
 def trees_in(text: str, name: str, parser: str = DEFAULT_PARSER, progress: Progress = silent) -> Treebank:
+    if not text.strip():
+        raise InputError(f"{name} is empty. Give sentences, CoNLL-U, or trees in brackets.")
     if (form := form_of(text)) == "sentences":
         return parse_sentences(text, name, parser, progress)
     return parse_conllu(text, name) if form == "conllu" else Treebank(parse_trees(text, name))
