@@ -20,6 +20,8 @@ def choose(side: Side, choices: Choices, token: str) -> Choices:
     table, summary = side.table, st.empty()
     columns = [each for each in side.having(*ATTRIBUTE_ROLES, "ignore") if each not in MARKED_COLUMNS]
     use = st.multiselect("Attributes", columns, side.having(*ATTRIBUTE_ROLES), **forms.kept(f"corpus_use:{token}"))
+    if "lemma" in columns and "lemma" not in use:
+        st.caption("Without `lemma`, most of a word's vector stays unexplained. Keep fewer rows, and add it.")
     labels = [
         each
         for each in columns

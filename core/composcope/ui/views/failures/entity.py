@@ -48,7 +48,8 @@ def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
     st.session_state["entity_shown"] = row["id"], result.study.labels[entity]
     links.write_entity(row["id"] if row["id"] == st.session_state.get("entity") else None)
     quoted, words = marked.shown(result.study, entity)
-    text.quote(quoted, f"{row['attributes']} · id {row['id']}", marks=words)
+    name = f"id {row['id']}" if result.study.has_ids else row["id"]
+    text.quote(quoted, f"{row['attributes']} · {name}", marks=words)
     st.markdown(f"**{row['cause'].capitalize()}.** {text.literal(row['evidence'])}")
     design, is_of_parts = run.residuals.design, run.residual_model in FUNCTIONS
     rank = run.residuals.rank_of(int(design.row_of[entity]))
