@@ -113,6 +113,7 @@ def test_a_users_own_copy_comes_first_whatever_its_checksum(server, tmp_path):
 def test_every_data_set_is_found_in_the_shared_folder(shared, monkeypatch):
     monkeypatch.setenv("COMPOSCOPE_DATA", str(shared / "data"))
     found = [obtain(key, download=False).name for key in PUBLIC]
-    assert found == ["sgd.zip", "morpholex.tsv", "ladec.csv", "ml-1m.zip", "ml-100k.zip", "wn18rr", "treebank.zip"]
-    for file in (*PUBLIC["wn18rr"].files, *PUBLIC["treebank"].files):
+    assert found[:6] == ["sgd.zip", "morpholex.tsv", "ladec.csv", "ml-1m.zip", "ml-100k.zip", "wn18rr"]
+    assert found[6:] == ["en_pud-ud-test.conllu", "unimorph-mlt", "treebank.zip"]
+    for file in (file for key in ("wn18rr", "pud", "unimorph-mlt", "treebank") for file in PUBLIC[key].files):
         assert file.checksum == f"sha256:{hashlib.sha256((shared / 'data' / file.path).read_bytes()).hexdigest()}"

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import composcope
+from composcope.datasets.public_studies import public_study
 from composcope.encoders.encode import encode
 from composcope.encoders.networks import Network
 from composcope.study.marked import Mark, marked, shown
@@ -108,3 +109,10 @@ def test_word_vectors_say_that_they_see_no_context(glove, table):
     study = composcope.analyze(table[:8], encoder=glove, target="word", permutations=0).study
     assert "without its sentence" in study.notes[-1]
     assert_allclose(study.embeddings[0], [0, 1, 0.5])
+
+
+def test_the_public_corpora_are_built(tiny, shared, monkeypatch):
+    monkeypatch.setenv("COMPOSCOPE_DATA", str(shared / "data"))
+    verbs, forms = (public_study(key, tiny["bert"]) for key in ("pud", "unimorph-mlt"))
+    assert (set(verbs.columns["upos"]), set(verbs.attribute_columns)) == ({"VERB"}, {"lemma", "feats"})
+    assert (len(forms), "CC BY-SA" in forms.provenance["labels"]) == (1762, True)

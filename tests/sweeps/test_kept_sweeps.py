@@ -41,7 +41,7 @@ def test_a_sweep_comes_back_whole_without_its_model(minilm, monkeypatch):
     study = known_answer().select(rows=np.arange(0, len(known_answer()), 5))
     run = saved(Plan("Layers", study, tuple(model_jobs([minilm], all_layers=True))))
     before, opened = run.sweep, run.sweep.study_of(run.sweep.points[2])
-    monkeypatch.delattr(jobs, "encode")
+    monkeypatch.delattr(jobs, "vectors_of")
     back = sweep_runs.load(run.item.key)
     after = back.sweep
     assert (after.plan.entities.digest, back.is_finished) == (jobs.without_vectors(study).digest, True)
