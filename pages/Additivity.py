@@ -5,9 +5,11 @@ from composcope.export import answers
 from composcope.export.summary import additivity_table
 from composcope.figures import additivity
 from composcope.serving.cache import once, once_for_any_k
+from composcope.serving.policy import policy
 from composcope.ui import page
 from composcope.ui.views.additivity import against_baselines, by_column, harder_split, interactions
 from composcope.ui.widgets import display, text, warnings
+from composcope.ui.widgets.forms import kept
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if not view.result().is_testable:
@@ -50,9 +52,11 @@ view.live(details)
 result = view.result()
 warnings.others(result)
 against_baselines(result)
-by_column(result)
 interactions(result)
-harder_split(view.result(with_shuffles=False))
+# A class shares one server, and these two refit the study several times.
+if policy().trusts_visitors or st.toggle("Show what each column contributes, and a harder split", **kept("refits")):
+    by_column(result)
+    harder_split(view.result(with_shuffles=False))
 st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
 reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."

@@ -13,6 +13,7 @@ from composcope import Study
 from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
 from composcope.serving.desk import Desk
+from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.ui.page import PAGES
 from tests.conftest import ROOT
 from tests.worlds import LOUD, grid, unrepeated
@@ -137,3 +138,14 @@ def test_the_built_in_studies_open_without_torch():
         "assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=False).returncode == 0
+
+
+def test_a_class_refits_for_the_columns_only_when_asked(monkeypatch):
+    def headings(app):
+        return " ".join(each.value for each in app.subheader)
+
+    assert "never seen together" in headings(open_page("Additivity", study="known"))
+    monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
+    app = open_page("Additivity", study="known")
+    assert "never seen together" not in headings(app)
+    assert "never seen together" in headings(checked(app.toggle(key="refits").set_value(True).run()))
