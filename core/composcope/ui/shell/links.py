@@ -74,7 +74,6 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
     values = asdict(settings) | {"permutations": permutations}
     link: dict[str, Any] = {key: value for key, value in values.items() if value != usual[key] and key != "blocks"}
     named = _named(study)
-    is_arriving = "is_linkable" not in st.session_state and st.context.url is not None
     st.session_state["is_linkable"] = named is not None
     if named is not None:
         entity = st.session_state.get("entity")  # it may be of another study
@@ -89,9 +88,11 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
         if value is not None and value != ()
     }
     st.html(app_root() / "assets" / "history.html", unsafe_allow_javascript=True)
-    # A browser that has just arrived has yet to run that script, and its address already gives this view.
-    if is_arriving and studies.OPEN not in st.query_params:
+    # A browser that has just arrived may not have run that script, and its address already gives this view.
+    is_addressed = st.context.url is not None and studies.OPEN not in st.query_params
+    if st.session_state.setdefault("first_view", (page, cells) if is_addressed else None) == (page, cells):
         return
+    st.session_state["first_view"] = None
     if cells != {key: st.query_params.get_all(key) for key in st.query_params}:
         st.query_params.from_dict(cells)
 
@@ -100,6 +101,7 @@ def write_entity(entity_id: str | None) -> None:
     """For a fragment, whose run does not reach `write`."""
     if not st.session_state.get("is_linkable") or st.query_params.get("entity") == entity_id:
         return
+    st.session_state["first_view"] = None
     if entity_id is None:
         del st.query_params["entity"]
     else:
