@@ -13,13 +13,16 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# A test's page is gone before optimised scripts repay their compiling.
+SHORT_LIVED = ["--js-flags=--max-lazy --no-maglev --no-turbofan", "--disable-smooth-scrolling"]
+CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the lightest first
 PATIENCE_MS = 90_000 if os.environ.get("CI") else 25_000
 
 expect.set_options(timeout=PATIENCE_MS)
 
 
 def chromium_path():
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    return next(filter(None, map(shutil.which, CHROMIUMS)), None)
 
 
 def free_port():
@@ -59,16 +62,17 @@ def _await_health(address, process):
 
 
 @contextmanager
-def browsing():
+def browsing(*flags):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium_path(), args=BROWSER_FLAGS)
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=[*BROWSER_FLAGS, *flags])
         yield browser
         browser.close()
 
 
 def visit(browser, address, *, height=720, scheme="light"):
     """A page in a context of its own, as a separate viewer has."""
-    page = browser.new_context(viewport={"width": 1280, "height": height}, color_scheme=scheme).new_page()
+    viewport = {"width": 1280, "height": height}
+    page = browser.new_context(viewport=viewport, color_scheme=scheme, reduced_motion="reduce").new_page()
     page.set_default_timeout(PATIENCE_MS)
     page.goto(address)
     settle(page)

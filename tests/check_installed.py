@@ -9,7 +9,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from composcope.readers.templates import templates
-from tests.browsing import browsing, go_to, serving, traces, visit
+from tests.browsing import SHORT_LIVED, browsing, go_to, serving, traces, visit
 
 
 def main(environment):
@@ -25,7 +25,7 @@ def main(environment):
         printed = subprocess.run(arguments, cwd=folder, check=True, capture_output=True).stdout
     assert json.loads(printed)["additivity"]["cosine"]["p_value"] < 0.01
 
-    with serving(command=[command]) as (address, _), browsing() as browser:
+    with serving(command=[command]) as (address, _), browsing(*SHORT_LIVED) as browser:
         page = visit(browser, address)
         assert traces(page, "correlations")[0]["y"][0] > 0.9
         expect(page.get_by_text("they need PyTorch")).to_be_visible()

@@ -53,11 +53,15 @@ def home(tmp_path_factory, monkeypatch):
     return folder
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="session")
+def chromium():
     if browsing.chromium_path() is None:
         unavailable("Chromium is not on the PATH")
-    with browsing.browsing() as running:
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with browsing.browsing(*browsing.SHORT_LIVED) as running:
         yield running
 
 
@@ -72,14 +76,14 @@ def pages_closed(request):
             context.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def served_home(tmp_path_factory):
     return tmp_path_factory.mktemp("served")
 
 
-@pytest.fixture(scope="module")
-def address(browser, served_home):
-    """A server that has answered no page yet."""
+@pytest.fixture(scope="session")
+def address(chromium, served_home):
+    """One server for all tests, since each new one would load the model and fit the built-in studies again."""
     with browsing.serving(COMPOSCOPE_HOME=str(served_home)) as (found, _):
         yield found
 

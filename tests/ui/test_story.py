@@ -6,15 +6,22 @@ import pytest
 from playwright.sync_api import expect
 
 from composcope import analyze, read_study
-from tests.browsing import click_row, go_to, keyed, settle, traces, upload, visit
+from tests.browsing import click_row, go_to, keyed, serving, settle, traces, upload, visit
+
+
+@pytest.fixture
+def unvisited(chromium):
+    """A server that has answered no page yet."""
+    with serving() as (found, _):
+        yield found
 
 
 def shuffles_drawn(page):
     return sum(traces(page, "cosine")[0]["y"])
 
 
-def test_from_a_direct_link_to_the_worst_uploaded_sentence(browser, address, sgd_files):
-    page = visit(browser, f"{address}/Failures")
+def test_from_a_direct_link_to_the_worst_uploaded_sentence(browser, unvisited, sgd_files):
+    page = visit(browser, f"{unvisited}/Failures")
     expect(page.locator(".entity")).to_contain_text("id r")
 
     go_to(page, "Data")
