@@ -13,7 +13,7 @@ from composcope.training.syntax.result import Fit, SyntaxEvaluation
 from composcope.training.syntax.settings import CONTROLS, NETWORKS, model_and_spoil, title
 from composcope.training.syntax.trees import Tree
 
-SCORE = "Error (0 is perfect, 0.5 is guessing)"
+SCORE = "Error (0.5 is guessing)"
 NETWORK_COLOURS = dict(zip(NETWORKS, ("#9A7FD1", "#CC79A7", style.HELD_OUT, style.REAL), strict=True))
 NODE_COLOURS = [[0, style.REAL], [0.5, "#D9D9D9"], [1, style.SELECTED]]
 GUESSING = 0.5
