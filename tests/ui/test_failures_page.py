@@ -22,7 +22,7 @@ from tests.analysis.test_functions import world
 from tests.browsing import click_row, go_to, keyed, settle, visit
 from tests.ui.test_pages import answer, charts, checked, open_page
 
-BY_MODEL = ("Entities", "Combinations", "Shared misses", "Attributes and pairs", "Flagged")
+TABS = ("Entities", "Combinations", "Shared misses", "Attributes and pairs", "Against my column", "Flagged")
 BY_LABELS = {"residuals_of:requests": "additive"}
 
 
@@ -206,10 +206,9 @@ def test_every_model_of_every_study_is_named_and_opens_every_tab(study):
     for name in analyze(built_in(study), permutations=0).run.residual_models:
         checked(app.selectbox(key="residuals_picker").set_value(name).run())
         assert model_title(name) in unescape(answer(app))
-        for tab in BY_MODEL if name in ("weighted", "additive", "nearest") else BY_MODEL[:1]:
+        for tab in TABS if name in ("weighted", "additive", "nearest") else TABS[:1]:
             app.session_state["failures_tab"] = tab
             assert not checked(app.run()).error
-    assert not open_page("Failures", study=study, failures_tab="Against my column").error  # slow, and alike for all
 
 
 def test_the_model_is_kept_for_each_study_and_in_the_link():
