@@ -10,7 +10,7 @@ from composcope.analysis.arrays import Array, double, row_cosines
 from composcope.analysis.models.base import HeldOut, Scope
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.matrices import Matrices
-from composcope.analysis.models.mixtures import MixtureFit
+from composcope.analysis.models.mixtures import Mixture, MixtureFit
 from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.scoring import Gap, Predictor, interval
 from composcope.analysis.shuffles import Stream, sample_rows
@@ -117,6 +117,6 @@ class Composition:
             return fit.predict(np.searchsorted(rows, some))
 
         predictor = Predictor.score(guess, MeanOfOthers(vectors).predict, vectors, rows, unranked)
-        if isinstance(fit, MixtureFit) and FUNCTIONS[name].is_fixed:
-            return replace(predictor, cosine=row_cosines(fit.terms[0], double(vectors)))
+        if isinstance(function := FUNCTIONS.get(name), Mixture) and function.is_fixed:
+            return replace(predictor, cosine=row_cosines(function.terms(self.parts, self.parts)[0], double(vectors)))
         return predictor

@@ -70,6 +70,4 @@ class CompositionModel(Protocol[Inputs]):
 
 
 class PartsFunction(CompositionModel[Parts], Protocol):
-    is_fixed: bool  # nothing is fitted for its cosine
-
     def suits(self, parts: Parts, /) -> bool: ...

@@ -19,14 +19,23 @@ from composcope.analysis.parts import Parts
 FEWEST_RECURRING = 0.5  # of the wholes
 
 
-def _corrected(base: MixtureFit, vectors: Array, smooth: Callable[[Array], Array], of_ones: Array) -> Predictions:
-    """`smooth` gives the leave-one-out predictions of any target."""
-    intercepts = base.predict(np.arange(len(vectors)))
-    predicted = intercepts + smooth(vectors)
-    for weights, term in zip(base.held_out_weights.T[:, :, None], base.terms, strict=True):
-        intercepts -= weights * term
-        predicted -= weights * smooth(term)
-    return Predictions(predicted - of_ones * intercepts)
+class _WeightedSum:
+    def __init__(self, parts: Parts, vectors: Array) -> None:
+        self._parts, self._vectors, self._terms = parts, vectors, by_slot(parts, parts)
+        self._fit = MixtureFit(self._terms, vectors)
+        self.remainder = vectors - self._fit.fitted(self._terms)
+
+    def of(self, unseen: Parts) -> Array:
+        return self._fit.fitted(by_slot(unseen, self._parts))
+
+    def corrected(self, smooth: Callable[[Array], Array], of_ones: Array) -> Predictions:
+        """`smooth` gives the leave-one-out predictions of any target."""
+        intercepts = self._fit.predict(np.arange(len(self._vectors)))
+        predicted = intercepts + smooth(self._vectors)
+        for weights, term in zip(self._fit.held_out_weights.T[:, :, None], self._terms, strict=True):
+            intercepts -= weights * term
+            predicted -= weights * smooth(term)
+        return Predictions(predicted - of_ones * intercepts)
 
 
 def _typical_length(vectors: Array) -> float:
@@ -35,21 +44,21 @@ def _typical_length(vectors: Array) -> float:
 
 
 class Matrices:
-    title, brief_title, is_sum, is_fixed = "A matrix for each slot", "Matrices", False, False
+    title, brief_title, is_sum = "A matrix for each slot", "Matrices", False
     scope = Scope.FITTED_ON_SAMPLE
 
     def suits(self, parts: Parts) -> bool:
         return True
 
     def held_out(self, parts: Parts, vectors: Array, labels: AttributeRows | None = None) -> Predictions:
-        base, features, step, _ = self._stages(parts, vectors, labels)
+        base, features, step = self._stages(parts, vectors, labels)
         rows = np.arange(len(vectors))
-        return _corrected(base, vectors, lambda target: RidgeFit(features, target, step).predict(rows), np.ones(1))
+        return base.corrected(lambda target: RidgeFit(features, target, step).predict(rows), np.ones(1))
 
     def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
-        base, features, step, remainder = self._stages(parts, vectors, None)
-        ridge = RidgeFit(features, remainder, step)
-        return lambda unseen: base.fitted(by_slot(unseen, parts)) + ridge.fitted(self.features(unseen))
+        base, features, step = self._stages(parts, vectors, None)
+        ridge = RidgeFit(features, base.remainder, step)
+        return lambda unseen: base.of(unseen) + ridge.fitted(self.features(unseen))
 
     def features(self, parts: Parts, labels: AttributeRows | None = None) -> AttributeRows:
         slots = sparse.csr_array(np.hstack(parts.slot_vectors()) / _typical_length(parts.vectors))
@@ -57,10 +66,9 @@ class Matrices:
 
     def _stages(
         self, parts: Parts, vectors: Array, labels: AttributeRows | None
-    ) -> tuple[MixtureFit, AttributeRows, int, Array]:
-        base, features = MixtureFit(by_slot(parts, parts), vectors), self.features(parts, labels)
-        remainder = vectors - base.fitted(base.terms)
-        return base, features, best_step(features, remainder), remainder
+    ) -> tuple[_WeightedSum, AttributeRows, int]:
+        base, features = _WeightedSum(parts, vectors), self.features(parts, labels)
+        return base, features, best_step(features, base.remainder)
 
 
 class _ByFirstPart:
@@ -90,7 +98,7 @@ def _rest(parts: Parts) -> Array:
 
 
 class Lexical:
-    title, brief_title, is_sum, is_fixed = "A matrix for each first part", "Lexical", False, False
+    title, brief_title, is_sum = "A matrix for each first part", "Lexical", False
     scope = Scope.FITTED_ON_SAMPLE
 
     def suits(self, parts: Parts) -> bool:
@@ -98,23 +106,22 @@ class Lexical:
         return len(parts.slots) > 1 and bool(np.mean(np.bincount(kinds)[kinds] > 1) >= FEWEST_RECURRING)
 
     def held_out(self, parts: Parts, vectors: Array) -> Predictions:
-        base, ridge = MixtureFit(by_slot(parts, parts), vectors), _ByFirstPart(parts)
-        penalty = ridge.best_penalty(vectors - base.fitted(base.terms))
+        base, ridge = _WeightedSum(parts, vectors), _ByFirstPart(parts)
+        penalty = ridge.best_penalty(base.remainder)
         of_ones = ridge.smooth(np.ones((len(vectors), 1)), penalty)
-        return _corrected(base, vectors, lambda target: ridge.smooth(target, penalty), of_ones)
+        return base.corrected(lambda target: ridge.smooth(target, penalty), of_ones)
 
     def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
-        base, ridge = MixtureFit(by_slot(parts, parts), vectors), _ByFirstPart(parts)
-        remainder = vectors - base.fitted(base.terms)
-        penalty, groups = ridge.best_penalty(remainder), dict(zip(ridge.firsts, ridge.groups, strict=True))
+        base, ridge = _WeightedSum(parts, vectors), _ByFirstPart(parts)
+        penalty, groups = ridge.best_penalty(base.remainder), dict(zip(ridge.firsts, ridge.groups, strict=True))
 
         def predict(unseen: Parts) -> Array:
-            predicted = base.fitted(by_slot(unseen, parts))
+            predicted = base.of(unseen)
             for row, rest in enumerate(_rest(unseen)):
                 if (group := groups.get(tuple(unseen.counts[0][[row]].indices))) is not None:
                     known = ridge.rest[group]
                     duals = np.linalg.solve(known @ known.T + penalty * np.eye(len(group)), known @ rest)
-                    predicted[row] += duals @ remainder[group]
+                    predicted[row] += duals @ base.remainder[group]
             return predicted
 
         return predict

@@ -17,25 +17,30 @@ Terms = Callable[[Parts, Parts], list[Array]]  # of some wholes, given those tha
 
 
 class MixtureFit:
+    """Keeps its held-out predictions, which take less room than its terms."""
+
     def __init__(self, terms: list[Array], vectors: Array) -> None:
-        self.terms, self._vectors, rows = terms, vectors, len(vectors)
+        rows = len(vectors)
         self._means = np.array([column_means(each) for each in (*terms, vectors)])
-        centred = (self._centred(chunk) for chunk in row_chunks(rows, self._means.size))
-        products = np.concatenate([block @ block.swapaxes(1, 2) for block in centred])
+        chunks = list(row_chunks(rows, self._means.size))
+
+        def centred(chunk: slice) -> Array:
+            return np.stack([double(each[chunk]) for each in (*terms, vectors)], axis=1) - self._means
+
+        products = np.concatenate([block @ block.swapaxes(1, 2) for block in map(centred, chunks)])
         total = products.sum(axis=0)
         self.weights = _solved(total, total)
         self.held_out_weights = _solved(total - rows / (rows - 1) * products, total)
+        self._predicted = np.empty(vectors.shape)
+        for chunk, block in zip(chunks, map(centred, chunks), strict=True):
+            miss = block[:, -1] - np.einsum("ik,ikm->im", self.held_out_weights[chunk], block[:, :-1])
+            self._predicted[chunk] = vectors[chunk] - rows / (rows - 1) * miss
 
     def predict(self, rows: Array) -> Array:
-        centred, count = self._centred(rows), len(self._vectors)
-        miss = centred[:, -1] - np.einsum("ik,ikm->im", self.held_out_weights[rows], centred[:, :-1])
-        return self._vectors[rows] - count / (count - 1) * miss
+        return self._predicted[rows]
 
     def fitted(self, terms: list[Array]) -> Array:
         return self._means[-1] + np.tensordot(self.weights, np.array(terms) - self._means[:-1, None], axes=1)
-
-    def _centred(self, rows: Array | slice) -> Array:
-        return np.stack([double(each[rows]) for each in (*self.terms, self._vectors)], axis=1) - self._means
 
 
 def _solved(products: Array, total: Array) -> Array:
