@@ -85,3 +85,14 @@ def test_a_class_encodes_short_parts_and_stores_none(minilm, monkeypatch, tmp_pa
     assert not list(cache.folder().rglob("*.*"))
     long = study.replace(columns={**study.columns, "noun": [word * 100 for word in study.columns["noun"]]})
     assert "This classroom encodes up to" in use_columns(long).error[0].value
+
+
+def test_what_words_add_to_labels_is_fitted_for_a_class_only_when_asked_for(monkeypatch):
+    def shares(app):
+        return [each.value for each in app.markdown if each.value.startswith("**Labels and words.**")]
+
+    (owners,) = shares(open_page("Failures", study="requests"))
+    monkeypatch.setenv("COMPOSCOPE_CLASSROOM", "1")
+    app = open_page("Failures", study="requests")
+    assert not shares(app)
+    assert shares(checked(app.toggle(key="unnamed").set_value(True).run())) == [owners]

@@ -10,7 +10,9 @@ from composcope.evaluation import breakdown, neighbours
 from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import failures
 from composcope.serving.cache import once_for_any_k
+from composcope.serving.policy import policy
 from composcope.ui.widgets import display, text
+from composcope.ui.widgets.forms import kept
 
 Select = Callable[[str], None]
 
@@ -44,7 +46,12 @@ def of_parts(result: Evaluation, entity: int, select: Select, key: str) -> None:
 
 def unnamed_content(result: Evaluation, entity: int) -> None:
     parts = result.study.parts
-    if parts is not None and parts.is_words and not math.isnan(share := result.functions.unnamed_share(entity)):
+    if parts is None or not parts.is_words:
+        return
+    # A class shares one server, and this fits matrices to the whole study.
+    if not (policy().trusts_visitors or st.toggle("Show what its words add to its labels", **kept("unnamed"))):
+        return
+    if not math.isnan(share := result.functions.unnamed_share(entity)):
         st.markdown(
             f"**Labels and words.** Of what the tuned sum of its labels misses, {share:.0%} is content that the "
             f"labels do not name but its words supply. Even its words do not explain the other {1 - share:.0%}."
