@@ -60,7 +60,10 @@ class Viewer:
         self._endings, self._charts, self._polled = FINISHED if fragment else FINISHED[:1], 0, {}
         self._finished.clear()
         await self._send(fragment)
-        await asyncio.wait_for(self._finished.wait(), LONGEST_WAIT)
+        try:
+            await asyncio.wait_for(self._finished.wait(), LONGEST_WAIT)
+        except TimeoutError:
+            self.errors.append(f"{self._page or 'Overview'} drew no chart in {LONGEST_WAIT} s after {self.values}")
         return time.perf_counter() - start
 
     async def _send(self, fragment, *, is_poll=False):

@@ -8,6 +8,7 @@ import threading
 import types
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from queue import PriorityQueue
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,13 @@ import psutil
 import pytest
 
 from composcope import InputError, Study, analyze
+from composcope.analysis.memo import Memo
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.run import Run
 from composcope.result import Result
 from composcope.serving import analyses, processes
 from composcope.serving.cache import MOST_GARBAGE, Recent
-from composcope.serving.policy import policy
+from composcope.serving.policy import CLASSROOM, policy
 from composcope.study.settings import Settings
 
 
@@ -64,6 +66,32 @@ def test_work_that_nobody_waits_for_is_dropped_until_someone_asks_again(made, mo
     analysis.take_turn()
     assert not made
     assert analysis.result(19, at_least=19, wait=60).permutations == 19
+
+
+def test_a_viewer_who_missed_their_turn_does_not_queue_again_behind_later_ones(monkeypatch):
+    monkeypatch.setattr(analyses, "_start_threads", lambda: None)
+    monkeypatch.setattr(analyses, "_waiting", waiting := PriorityQueue())
+    early, late = (analyses.Analysis(known_answer(), Settings(seed=seed)) for seed in (1, 2))
+    early.result(19)
+    late.result(19)
+    early.withdraw(19)
+    waiting.get()[1].take_turn()
+    assert early.result(19) is None
+    assert [waiting.get()[1], waiting.get()[1]] == [early, late]
+
+
+def test_a_value_that_is_made_can_be_read_while_another_is_being_made():
+    memo = Memo()
+    memo.get("quick", lambda: 1)
+    with ThreadPoolExecutor(1) as other:
+        assert memo.get("slow", lambda: other.submit(memo.get, "quick", int).result(30)) == 1
+
+
+@pytest.mark.parametrize(("kinds", "group", "shuffles"), [(500, True, 199), (501, True, 19), (500, False, 19)])
+def test_a_class_gets_few_shuffles_of_many_rows_counted_after_grouping(kinds, group, shuffles):
+    bits = (np.arange(600)[:, None] % kinds >> np.arange(9)) & 1
+    study = Study(np.random.default_rng(0).normal(size=(600, 4)), bits)
+    assert CLASSROOM.shuffles_for(study, group, 199) == shuffles
 
 
 def test_a_viewer_keeps_an_analysis_however_many_others_are_asked_for():

@@ -17,6 +17,8 @@ class Memo:
         self._lock = threading.RLock()
 
     def get(self, name: Hashable, make: Callable[[], T]) -> T:
+        if name in self._values:  # without waiting while another thread makes something else
+            return self._values[name]
         with self._lock, within_memory():
             if name not in self._values:
                 self._values[name] = make()

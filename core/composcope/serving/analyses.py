@@ -6,7 +6,8 @@ import time
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
-from queue import SimpleQueue
+from itertools import count
+from queue import PriorityQueue
 from weakref import WeakValueDictionary
 
 from threadpoolctl import threadpool_limits
@@ -25,9 +26,9 @@ PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
 TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
 MOST_ANALYSES = 40
 
-_fitted: WeakValueDictionary[Hashable, Run] = (
-    WeakValueDictionary()
-)  # some run of each study and settings, k and residuals aside
+# Some run of each study and settings, k and residuals aside.
+_fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()
+_tickets = count()
 
 
 class Analysis:
@@ -40,6 +41,8 @@ class Analysis:
         self._asked: dict[int, float] = {}  # when each number of shuffles was last asked for
         self._changed = threading.Condition()
         self._is_working = False
+        # On a busy server a viewer can ask again too late for their turn. They then come first, not last once more.
+        self._ticket = next(_tickets)
         self._results: Recent[Evaluation] = Recent(3)
 
     def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Evaluation | None:
@@ -49,13 +52,13 @@ class Analysis:
             if not self._is_working and not self._has(permutations):
                 self._is_working = True
                 _start_threads()
-                _waiting.put(self)
+                _waiting.put((self._ticket, self))
             self._changed.wait_for(lambda: self._has(min(at_least, permutations)), wait)
             self._asked[permutations] = time.monotonic()
             if (run := self.run) is None:
                 return None
-            count = min(permutations, run.shuffles)
-            return self._results.get(count, lambda: Evaluation(run, count))
+            drawn = min(permutations, run.shuffles)
+            return self._results.get(drawn, lambda: Evaluation(run, drawn))
 
     def withdraw(self, permutations: int) -> None:
         """Stop at the end of this batch, unless another viewer asks again."""
@@ -80,7 +83,8 @@ class Analysis:
         try:
             while (wanted := self._still_wanted()) is not None:
                 if time.monotonic() > end:
-                    _waiting.put(self)
+                    self._ticket = next(_tickets)
+                    _waiting.put((self._ticket, self))
                     return
                 if self.run is None:
                     self.run = self._prepare(min(wanted, policy().first_shuffles))
@@ -96,12 +100,12 @@ class Analysis:
         with self._changed:
             self._changed.notify_all()
             recent = time.monotonic() - PATIENCE
-            wanted = max((count for count, when in self._asked.items() if when > recent), default=None)
+            wanted = max((shuffles for shuffles, when in self._asked.items() if when > recent), default=None)
             self._is_working = wanted is not None and not self._has(wanted)
             return wanted if self._is_working else None
 
 
-_waiting: SimpleQueue[Analysis] = SimpleQueue()
+_waiting: PriorityQueue[tuple[int, Analysis]] = PriorityQueue()
 _analyses: Recent[Analysis] = Recent(MOST_ANALYSES)
 # In a rush, an analysis can leave the recent ones while it is still in the queue.
 _in_use: WeakValueDictionary[Hashable, Analysis] = WeakValueDictionary()
@@ -109,7 +113,7 @@ _in_use: WeakValueDictionary[Hashable, Analysis] = WeakValueDictionary()
 
 def _serve() -> None:
     while True:
-        _waiting.get().take_turn()
+        _waiting.get()[1].take_turn()
 
 
 @cache

@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass, field
 
+from composcope.analysis.attributes import AttributeRows
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.features import MODELS
 from composcope.study import Study
@@ -33,9 +34,8 @@ class Policy:
     def shuffles_for(self, study: Study, group: bool, wanted: int) -> int:
         if len(study) <= self.most_rows_shuffled or wanted <= FEWEST_SHUFFLES:
             return wanted
-        rows = (
-            len(set(map(tuple, study.matrix.tolil().rows))) if group and study.matrix.dtype.kind == "u" else len(study)
-        )
+        is_grouped = group and study.matrix.dtype.kind == "u"
+        rows = len(AttributeRows(study.matrix).distinct()[0]) if is_grouped else len(study)
         return wanted if rows <= self.most_rows_shuffled else FEWEST_SHUFFLES
 
     def can_encode(self, model: str | None = DEFAULT_MODEL) -> bool:

@@ -55,6 +55,7 @@ def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:
         _ = Evaluation(run, 0).extend(shuffles).verdict
     elif run.is_testable:  # the Failures page needs no shuffles, but these
         neighbours.map_points(Evaluation(run, 0), False, MOST_POINTS)
+    del run.study  # the server has it, and would check a copy all over again
     return run
 
 
