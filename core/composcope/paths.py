@@ -1,11 +1,13 @@
 """Where the dashboard's own files, the cache and autosaved work are."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_dir, user_data_dir
 
 
+@cache
 def app_root() -> Path:
     """The folder that holds app.py, pages, assets and data: inside the wheel, or the checkout."""
     package = Path(__file__).resolve().parent

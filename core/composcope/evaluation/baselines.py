@@ -44,7 +44,9 @@ class Baselines:
         return interval(self.predictor(name).resampled(self._seed)[key])
 
     def gap(self, name: str, other: str) -> Gap:
-        return self.predictor(name).gap(self.predictor(other), self._seed)
+        return self._run.memo.get(
+            ("gap", name, other), lambda: self.predictor(name).gap(self.predictor(other), self._seed)
+        )
 
     def sampled_rows(self, name: str) -> int | None:
         """How many rows a model is scored on, if not on all."""
@@ -68,12 +70,7 @@ class Baselines:
     @property
     def is_ceiling_broken(self) -> bool:
         """The ceiling takes members for independent draws. Templates that all combinations share are not."""
-        if self._noise is None:
-            return False
-        least = self._noise - ROUNDING * self._run.scorer.squares
-        names = [name for name in ("additive", "tuned", "pairwise") if self.sampled_rows(name) is None]
-        leads = np.column_stack([least - self.predictor(name).error for name in names])
-        return bool((band(resampled_sums(leads, self._seed))[0] > 0).any())
+        return self._noise is not None and self._run.memo.get("broken ceiling", self._beats_noise)
 
     @property
     def warnings(self) -> list[str]:
@@ -120,6 +117,12 @@ class Baselines:
     @property
     def _noise(self) -> Array | None:
         return self._run.memo.get("noise", lambda: controls.sampling_noise(self._design, self._run.embeddings))
+
+    def _beats_noise(self) -> bool:
+        least = self._noise - ROUNDING * self._run.scorer.squares
+        names = [name for name in ("additive", "tuned", "pairwise") if self.sampled_rows(name) is None]
+        leads = np.column_stack([least - self.predictor(name).error for name in names])
+        return bool((band(resampled_sums(leads, self._seed))[0] > 0).any())
 
     def _shown(self, name: str, predictor: Predictor) -> dict[str, float]:
         return predictor.scores() | ({"cosine": np.nan} if name == "mean" and self._is_centred else {})

@@ -106,7 +106,7 @@ class Diagnosis:
         """The entities that can be composed, most surprising first."""
         return self.entities[~self.entities["cause"].isin(PLACES)]
 
-    @property
+    @cached_property
     def apart(self) -> pd.DataFrame:
         """The entities whose labels the other rows do not determine."""
         return self.entities[self.entities["cause"] == "unseen-attribute"]

@@ -44,8 +44,7 @@ class _Unchecked(go.Figure):
     """Streamlit checks a dict, but takes a Figure's word for its content."""
 
     def __init__(self, chart: Chart) -> None:
-        super().__init__(layout={"template": {}})
-        self._chart = chart
+        self._chart = chart  # Figure's own set-up would take as long as sending the chart
 
     def to_dict(self) -> Properties:
         return self._chart.to_dict()

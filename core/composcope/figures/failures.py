@@ -47,7 +47,8 @@ def residual_map(
 ) -> Chart:
     """Rows of the residual table, with their place on the map in x and y. The rest of `among` is a faint backdrop."""
     figure = _points(style.new_figure(height=390), points, selected, colours)
-    if len(rest := among.drop(points.index)):
+    if len(points) < len(among):
+        rest = among.drop(points.index)
         faint = {"color": style.faded(style.NEUTRAL, 0.12), "size": 4}
         figure.add(
             "scatter", x=rest["x"], y=rest["y"], mode="markers", marker=faint, hoverinfo="skip", showlegend=False
@@ -66,9 +67,11 @@ def with_marked(figure: Chart, ids: Collection[str]) -> Chart:
 
 
 def _by_cause(table: pd.DataFrame) -> Iterator[Group]:
+    causes = table["cause"].to_numpy()
     for cause, (colour, symbol) in MARKERS.items():
-        marker = {"color": colour, "symbol": symbol}
-        yield cause, table[table["cause"] == cause], marker | FAINT if cause == "fine" else marker
+        if (is_of_cause := causes == cause).any():
+            marker = {"color": colour, "symbol": symbol}
+            yield cause, table[is_of_cause], marker | FAINT if cause == "fine" else marker
 
 
 def _by_column(table: pd.DataFrame, column: pd.Series) -> Iterator[Group]:
@@ -89,6 +92,7 @@ def _by_column(table: pd.DataFrame, column: pd.Series) -> Iterator[Group]:
 
 def _points(figure: Chart, table: pd.DataFrame, selected: str | None, colours: pd.Series | None) -> Chart:
     """Each point's customdata is its id."""
+    table = table.filter(["id", "text", "cause", "x", "y"])  # picking rows costs by the column
     for name, rows, marker in _by_cause(table) if colours is None else _by_column(table, colours):
         if len(rows):
             figure.add(
@@ -99,8 +103,8 @@ def _points(figure: Chart, table: pd.DataFrame, selected: str | None, colours: p
                 showlegend=name is not None,
                 mode="markers",
                 marker={"size": 6, "opacity": 0.8} | marker,
-                customdata=rows[["id"]].to_numpy(),
-                hovertext=[style.hover_text(text) for text in rows.get("text", rows["id"])],
+                customdata=rows["id"].to_numpy()[:, None],
+                hovertext=[style.hover_text(text) for text in rows.get("text", rows["id"]).tolist()],
                 hoverinfo="text",
             )
     chosen = table[table["id"] == selected]

@@ -31,16 +31,18 @@ def correlations(result: Evaluation, height: int = 340) -> Chart:
 
 def weights(result: Evaluation, number: int, side: str, column: str) -> Chart:
     """The largest weights or loadings of one component's "attributes" or "dimensions"."""
-    table = getattr(result.component(number), side)
-    largest = table.loc[table[column].abs().nlargest(MOST_BARS).index].sort_values(column)
-    names = largest.iloc[:, 0] if "attribute" in table else "dimension " + largest["dimension"].astype(str)
+    variates = result.run.attribute_variates if side == "attributes" else result.run.embedding_variates
+    values = (variates.weights if column == "weight" else variates.loadings)[:, number - 1]
+    largest = np.argsort(-np.abs(values), kind="stable")[:MOST_BARS]
+    largest = largest[np.argsort(values[largest], kind="stable")]
+    names = [result.study.attribute_names[j] if side == "attributes" else f"dimension {j}" for j in largest]
     figure = style.new_figure(column.capitalize(), height=360)
     figure.add(
         "bar",
-        x=largest[column],
+        x=values[largest],
         y=np.arange(len(largest)),
         orientation="h",
-        marker={"color": np.where(largest[column] >= 0, style.REAL, style.SELECTED)},
+        marker={"color": np.where(values[largest] >= 0, style.REAL, style.SELECTED)},
         hovertext=[style.hover_text(name) for name in names],
         hovertemplate="%{hovertext}: %{x:.3f}<extra></extra>",
     )
@@ -48,8 +50,7 @@ def weights(result: Evaluation, number: int, side: str, column: str) -> Chart:
 
 
 def scores(result: Evaluation, number: int) -> Chart:
-    table = result.component(number).scores
-    x, y = table["attribute_score"].to_numpy(), table["embedding_score"].to_numpy()
+    x, y = (side.scores[:, number - 1] for side in (result.run.attribute_variates, result.run.embedding_variates))
     drawn = style.drawn_points(np.maximum(np.abs(y), 2 * np.abs(x - y)))
     figure = style.new_figure("Score from the attributes", "Score from the embedding", height=400)
     figure.add(
@@ -58,7 +59,7 @@ def scores(result: Evaluation, number: int) -> Chart:
         y=y[drawn],
         mode="markers",
         marker={"color": style.REAL, "size": 6, "opacity": 0.5},
-        hovertext=[style.hover_text(text) for text in table.get("text", table["id"]).iloc[drawn]],
+        hovertext=[style.hover_text(text) for text in result.study.labels[drawn]],
         hoverinfo="text",
     )
     return figure.update_layout(margin={"t": 10})
