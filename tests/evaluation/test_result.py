@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from composcope import Study, analyze
+from composcope.analysis import additivity
+from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.result import Result
 from composcope.study.settings import Settings
@@ -160,6 +162,23 @@ def test_a_study_is_frozen_and_its_digest_follows_its_content(result):
     assert pickle.loads(pickle.dumps(study)).digest == study.digest
     changes = {"embeddings": U + 1, "attributes": 1 - A, "ids": IDS[::-1], "texts": None, "columns": {"c": IDS}}
     assert len({study.digest, *(study.replace(**{key: value}).digest for key, value in changes.items())}) == 6
+
+
+@pytest.mark.parametrize("name", ["known", "phrases", "sampled"])
+def test_another_seed_on_the_same_fit_equals_a_fresh_analysis(name, monkeypatch):
+    if name == "sampled":  # the seed picks the rows that are ranked
+        monkeypatch.setattr(additivity, "GRAM_ROWS", 50)
+        monkeypatch.setattr(additivity, "SAMPLED_QUERIES", 30)
+    study = built_in("phrases" if name == "phrases" else "known")
+    first = analyze(study, permutations=19, k=40)
+    before = first.to_dict(), first.residuals
+    twin = Result(first.run.with_settings(Settings(seed=7, k=2)), 0).extend(39)
+    fresh = analyze(study, permutations=39, seed=7, k=2)
+    assert twin.run.cca is first.run.cca
+    assert (twin.run.residuals is first.run.residuals) == (name != "sampled")
+    assert twin.to_dict() == fresh.to_dict()
+    pd.testing.assert_frame_equal(twin.residuals, fresh.residuals)
+    assert first.to_dict() == before[0]
 
 
 def test_another_k_on_the_same_fit_equals_a_fresh_analysis():

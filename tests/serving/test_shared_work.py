@@ -42,6 +42,16 @@ def test_thirty_viewers_of_one_result_cause_one_computation(made):
     assert [run.shuffles for run in made] == [99]
 
 
+@pytest.mark.parametrize(("reduction", "fits"), [("pca", 1), ("random", 2)])
+def test_another_seed_needs_a_new_fit_only_if_it_picks_the_projection(made, reduction, fits):
+    study = known_answer(seed=34).select(rows=np.arange(60))
+    for seed in (1, 2):
+        found = analyses.analysis_of(study, Settings(seed=seed, reduction=reduction)).result(19, at_least=19, wait=60)
+        expected = analyze(study, permutations=19, seed=seed, reduction=reduction)
+        assert found.to_dict() == expected.to_dict()
+    assert len(made) == fits
+
+
 def test_endless_analyses_do_not_keep_a_short_one_waiting(monkeypatch):
     monkeypatch.setattr(analyses, "TURN", 0.01)
     monkeypatch.setattr(analyses, "PATIENCE", 600)
@@ -135,6 +145,10 @@ def test_fitting_processes_give_the_same_results_and_errors_and_may_die(made, mo
             found = Result(run.with_settings(Settings(k=2)), 0).extend(39)
             assert found.to_dict() == expected.to_dict()
             pd.testing.assert_frame_equal(found.residuals, expected.residuals)
+        for seed, k in ((5, 2), (6, 2), (5, 3)):
+            twin = processes.with_another_seed(run, Settings(seed=seed, k=k), 19)
+            assert (twin.cca, twin.shuffles) == (run.cca, 19)
+            assert Result(twin, 0).extend(39).to_dict() == analyze(study, permutations=39, seed=seed, k=k).to_dict()
         with pytest.raises(InputError, match="constant"):
             processes.fit(Study(np.ones((600, 2)), study.attributes), Settings(), 19)
         assert not made

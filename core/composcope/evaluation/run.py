@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ class Run:
         self.embeddings = self.preprocessing.apply(study.embeddings)
         texts = study.texts if (sentences := contexts(study)) is None else sentences  # a word recurs, and is no copy
         self.copies = copy_sets(study.embeddings, None if texts is None else _text_codes(texts))
-        blocks = _block_codes(study, settings.blocks)
+        self._blocks = _block_codes(study, settings.blocks)
         self.warnings = [*study.notes, *warnings.about_data(study, self.embeddings, self.copies)]
 
         self.cca = fit_cca(self.attributes, self.embeddings, reduction=settings.reduction, seed=settings.seed)
@@ -63,35 +63,42 @@ class Run:
         self.cca_shuffles = CcaShuffles(self.cca, self.attributes, self.components)
         self.warnings += warnings.about_linearity(self.cca, len(study), settings)
 
-        self.design = make_design(self.attributes, self.embeddings, blocks, group=settings.group)
-        kinds = self.design.combination_of
-        row_kinds = None if self.design.is_grouped else kinds[kinds >= 0]
-        self.entities = Shuffler(blocks, settings.seed, Stream.ENTITIES, kinds)
-        self.plain = Shuffler(self.design.blocks, settings.seed, Stream.COMBINATIONS, row_kinds)
-        self.matched = Shuffler(self.design.size_strata, settings.seed, Stream.MATCHED, row_kinds)
-        self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
+        self.design = make_design(self.attributes, self.embeddings, self._blocks, group=settings.group)
         self._notes = tuple(self.warnings)
-        self._inherited: Nulls = {}  # the shuffles of a run with another k
-        self.memo = Memo()  # shared with the runs for other values of k
+        self._fits = Memo()  # shared with the runs for other seeds
+        self._start_seed()
         self._start_scoring()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_lock"}
+        return vars(self) | {"_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
     def with_settings(self, settings: Settings) -> "Run":
-        """The run for another k or another model's residuals, which shares the CCA and the memo."""
+        """The run for other settings with the same `fit_key`, which shares the CCA and whatever else is the same."""
         twin = copy.copy(self)
         twin.settings = settings
-        if settings.k != self.settings.k:
-            twin.warnings = list(self._notes)
+        if settings.seed != self.settings.seed:
+            twin._start_seed()
+            twin._start_scoring()
+        elif settings.k != self.settings.k:
             twin._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
             twin._start_scoring()
         return twin
 
+    def _start_seed(self) -> None:
+        kinds, seed = self.design.combination_of, self.settings.seed
+        row_kinds = None if self.design.is_grouped else kinds[kinds >= 0]
+        self.entities = Shuffler(self._blocks, seed, Stream.ENTITIES, kinds)
+        self.plain = Shuffler(self.design.blocks, seed, Stream.COMBINATIONS, row_kinds)
+        self.matched = Shuffler(self.design.size_strata, seed, Stream.MATCHED, row_kinds)
+        self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
+        self._inherited: Nulls = {}  # the shuffles of a run with another k
+        self.memo = Memo()  # shared with the runs for other values of k
+
     def _start_scoring(self) -> None:
+        self.warnings = list(self._notes)
         self.untestable = ""  # why there is no additive step, if there is none
         self._scorer = self._make_scorer()
         self.warnings += self._about_rearrangements()
@@ -138,22 +145,29 @@ class Run:
                     self.nulls = {key: np.concatenate([old[key], new]) if old else new for key, new in batch.items()}
             yield min(self.shuffles, total)
 
-    @cached_property
+    def take_drawn(self, nulls: Nulls, held_out: Array) -> None:
+        """What another process drew for the same study and settings."""
+        self.nulls = nulls
+        self.memo.get("held-out correlations", lambda: held_out)
+
+    @property
     def held_out(self) -> Array:
-        folds = assign_folds(self.copies, self.settings.seed)
-        return held_out_correlations(self.cca, folds, self.components)
+        def make() -> Array:
+            return held_out_correlations(self.cca, assign_folds(self.copies, self.settings.seed), self.components)
 
-    @cached_property
+        return self.memo.get("held-out correlations", make)
+
+    @property
     def attribute_variates(self) -> Variates:
-        return variates(self.cca.attributes, None, self.components)
+        return self._fits.get("attributes", lambda: variates(self.cca.attributes, None, self.components))
 
-    @cached_property
+    @property
     def embedding_variates(self) -> Variates:
-        return variates(self.cca.embeddings, self.embeddings, self.components)
+        return self._fits.get("embeddings", lambda: variates(self.cca.embeddings, self.embeddings, self.components))
 
     @property
     def least_squares(self) -> LeastSquaresHeldOut:
-        return self.memo.get("least squares", lambda: LeastSquaresHeldOut(self.scorer.weights, self.design.vectors))
+        return self._fits.get("least squares", lambda: LeastSquaresHeldOut(self.scorer.weights, self.design.vectors))
 
     @property
     def wholes(self) -> tuple[Design, Parts]:
@@ -165,7 +179,7 @@ class Run:
             prepared = replace(parts, vectors=self.preprocessing.apply(parts.vectors))
             return design_of_wholes(prepared, self.attributes, self.embeddings)
 
-        return self.memo.get("wholes", make)
+        return self._fits.get("wholes", make)
 
     def held_out_by(self, name: str) -> HeldOut:
         """A model's predictions of the design's rows, or a function's of the wholes, fitted on every row."""
@@ -175,7 +189,7 @@ class Run:
                 return FUNCTIONS[name].held_out(self.wholes[1], self.wholes[0].vectors)
             return MODELS[name].held_out(self.testable().design.attributes, self.design.vectors)
 
-        return self.least_squares if name == "additive" else self.memo.get(("held out", name), make)
+        return self.least_squares if name == "additive" else self._fits.get(("held out", name), make)
 
     @property
     def residual_models(self) -> list[str]:
@@ -193,7 +207,7 @@ class Run:
     @property
     def residual_model(self) -> str | None:
         """Whose residuals the failures are. None if the design allows no prediction."""
-        names, asked = self.memo.get("residual models", lambda: self.residual_models), self.settings.residuals_of
+        names, asked = self._fits.get("residual models", lambda: self.residual_models), self.settings.residuals_of
         if asked is not None and asked not in names:
             remedy = f"Choose from {name_some(names, 20)}." if names else self.untestable
             raise InputError(f"'{asked}' cannot predict every row of {self.study.name}. {remedy}")
@@ -202,15 +216,15 @@ class Run:
     @property
     def residuals(self) -> Residuals:
         name = self.residual_model or "additive"
+        design, parts = self.wholes if name in FUNCTIONS else (self.design, None)
+        queries = query_rows(design.rows, self.settings.seed)
 
         def make() -> Residuals:
-            if name not in FUNCTIONS:
-                return Residuals(self.design, self.held_out_by(name), self.embeddings, self.scorer.queries)
-            design, parts = self.wholes
-            queries = query_rows(design.rows, self.settings.seed)
-            return Residuals(design, self.held_out_by(name), self.embeddings, queries, parts.sizes)
+            lengths = None if parts is None else parts.sizes
+            return Residuals(design, self.held_out_by(name), self.embeddings, queries, lengths)
 
-        return self.memo.get(("residuals", name), make)
+        memo = self._fits if len(queries) == design.rows else self.memo  # the seed picks a large study's queries
+        return memo.get(("residuals", name), make)
 
     def _make_scorer(self) -> AdditiveScorer | None:
         weights = held_out_weights(self.design.attributes)

@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import cache
 from itertools import count
 from queue import PriorityQueue
@@ -26,7 +25,7 @@ PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
 TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
 MOST_ANALYSES = 40
 
-# Some run of each study and settings, k and residuals aside.
+# Some run of each fit, and of each fit and seed.
 _fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()
 _tickets = count()
 
@@ -69,20 +68,24 @@ class Analysis:
         return self.error is not None or (self.run is not None and self.run.shuffles >= permutations)
 
     def _prepare(self, shuffles: int) -> Run:
-        key = self.study.digest, replace(self.settings, k=1, residuals_of=None)
-        other = _fitted.get(key)
-        run = (
-            processes.fit(self.study, self.settings, shuffles) if other is None else other.with_settings(self.settings)
-        )
-        _fitted[key] = run
+        fit_key = self.study.digest, self.settings.fit_key
+        seed_key = *fit_key, self.settings.seed
+        if other := _fitted.get(seed_key):
+            run = other.with_settings(self.settings)
+        elif other := _fitted.get(fit_key):
+            run = processes.with_another_seed(other, self.settings, shuffles)
+        else:
+            run = processes.fit(self.study, self.settings, shuffles)
+        _fitted[seed_key] = run
+        _fitted.setdefault(fit_key, run)
         return run
 
     def take_turn(self) -> None:
-        """Work for a while, then go to the back of the queue if more is wanted."""
+        """Work for a while, and until there is something to show. Then queue again if more is wanted."""
         end = time.monotonic() + TURN
         try:
             while (wanted := self._still_wanted()) is not None:
-                if time.monotonic() > end:
+                if time.monotonic() > end and self._has(policy().first_shuffles):
                     self._ticket = next(_tickets)
                     _waiting.put((self._ticket, self))
                     return

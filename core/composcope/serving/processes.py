@@ -6,22 +6,29 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from multiprocessing.synchronize import Barrier
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from composcope.analysis.arrays import Array
 from composcope.evaluation import neighbours
 from composcope.evaluation.evaluation import Evaluation
-from composcope.evaluation.run import Run
+from composcope.evaluation.run import Nulls, Run
 from composcope.figures.style import MOST_POINTS
+from composcope.serving.cache import Recent
 from composcope.serving.policy import CLASSROOM
 from composcope.study import Study
 from composcope.study.settings import Settings
 
+T = TypeVar("T")
+
 COUNT = CLASSROOM.threads
 
 _pool: ProcessPoolExecutor | None = None
+_last_fit: Recent[Run] = Recent(1)  # of a fitting process
 
 
 def start() -> None:
@@ -35,17 +42,38 @@ def start() -> None:
 
 def fit(study: Study, settings: Settings, shuffles: int) -> Run:
     """With processes, the run comes with these shuffles and what the pages will ask of it. Without, it is bare."""
+    if (run := _in_a_process(_fit_ahead, study, settings, shuffles)) is None:
+        return Run(study, settings)
+    run.study = study
+    return run
+
+
+def with_another_seed(other: Run, settings: Settings, shuffles: int) -> Run:
+    """Like `fit`, but the run shares the fit of `other`, so that thirty seeds do not take thirty times the memory."""
+    run = other.with_settings(settings)
+    if shuffles and (drawn := _in_a_process(_draw, other.study, settings, shuffles)):
+        run.take_drawn(*drawn)
+    return run
+
+
+def _in_a_process(
+    work: Callable[[Study, Settings, int], T], study: Study, settings: Settings, shuffles: int
+) -> T | None:
     global _pool
     if (pool := _pool) is not None:
         try:
-            run = pool.submit(_fit_ahead, study, settings, shuffles).result()
+            return pool.submit(work, study, settings, shuffles).result()
         except BrokenExecutor:  # such as one that the system ended for lack of memory
             logging.getLogger(__name__).warning("A fitting process ended. Fits go on, more slowly, without them.")
             _pool = None
-        else:
-            run.study = study
-            return run
-    return Run(study, settings)
+    return None
+
+
+def _draw(study: Study, settings: Settings, shuffles: int) -> tuple[Nulls, Array]:
+    gc.collect()
+    run = _last_fit.get((study.digest, settings.fit_key), lambda: Run(study, settings)).with_settings(settings)
+    Evaluation(run, 0).extend(shuffles)
+    return run.nulls, run.held_out
 
 
 def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:

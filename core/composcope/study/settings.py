@@ -45,6 +45,11 @@ class Settings:
         if self.reduction not in get_args(Reduction):
             raise InputError(f"reduction is {self.reduction!r}. Use 'pca', 'random' or 'none'.")
 
+    @property
+    def fit_key(self) -> "Settings":
+        """Equal for settings that give the same CCA, design and predictions."""
+        return replace(self, k=1, residuals_of=None, seed=self.seed if self.reduction == "random" else 0)
+
     def changed(self, keywords: dict[str, Any]) -> "Settings":
         if unknown := [name for name in keywords if name not in vars(self)]:
             raise InputError(f"There is no setting '{unknown[0]}'. Choose from {', '.join(vars(self))}.")
