@@ -70,14 +70,13 @@ def _in_a_process(
 
 
 def _draw(study: Study, settings: Settings, shuffles: int) -> tuple[Nulls, Array]:
-    gc.collect()
     run = _last_fit.get((study.digest, settings.fit_key), lambda: Run(study, settings)).with_settings(settings)
     Evaluation(run, 0).extend(shuffles)
     return run.nulls, run.held_out
 
 
 def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:
-    gc.collect()  # the last run, which only the collector can free
+    gc.collect(1)  # the last run, which only the collector can free; walking older objects would add a tenth
     run = Run(study, settings)
     if shuffles:
         _ = Evaluation(run, 0).extend(shuffles).verdict
