@@ -110,8 +110,10 @@ class Composition:
         elif FUNCTIONS[name].scope is Scope.FITTED_ON_SAMPLE and len(self._sample) < len(rows):
             rows = self._sample
             fit = FUNCTIONS[name].held_out(self.parts.take(rows), vectors[rows])
-        else:
+        elif name in ("weighted", self._run.settings.residuals_of):
             fit = self._run.held_out_by(name)
+        else:  # the run would keep its predictions, and only their scores are needed
+            fit = FUNCTIONS[name].held_out(self.parts, vectors)
 
         def guess(some: Array) -> Array:
             return fit.predict(np.searchsorted(rows, some))

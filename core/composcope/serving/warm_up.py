@@ -19,8 +19,9 @@ MOST_USED = ("requests", "known")  # also centred and at unit length; each fit s
 
 def warm_up(progress: Progress) -> None:
     processes.start()
-    wanted = [(key, False, False) for key in TITLES if key not in MOST_USED]
-    wanted += product(MOST_USED, (False, True), (False, True))
+    # The largest come first, so that the others can reuse the memory that they worked in.
+    wanted = list(product(MOST_USED, (False, True), (False, True)))
+    wanted += [(key, False, False) for key in TITLES if key not in MOST_USED]
     for done, (key, centre, unit_length) in enumerate(wanted):
         progress("Preparing the built-in studies", done, len(wanted))
         analysis = analysis_of(built_in(key), Settings(centre=centre, unit_length=unit_length))
