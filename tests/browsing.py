@@ -80,11 +80,13 @@ def visit(browser, address, *, height=720, scheme="light"):
 
 
 def settle(page):
-    """Wait until the script has run, and check that it raised nothing."""
+    """Wait until the script has run and the browser has drawn it, and check that it raised nothing."""
     page.locator("h1").wait_for()
     for _ in range(2):
         page.wait_for_timeout(300)
         page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+    # Each kind of element loads its code apart, in any order, and the styles and the history rule are elements too.
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     assert page.get_by_test_id("stException").all_inner_texts() == []
 
 
