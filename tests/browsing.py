@@ -17,6 +17,11 @@ BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-
 SHORT_LIVED = ["--js-flags=--max-lazy --no-maglev --no-turbofan", "--disable-smooth-scrolling"]
 CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the lightest first
 PATIENCE_MS = 90_000 if os.environ.get("CI") else 25_000
+STILL = """async element => {
+    await new Promise(requestAnimationFrame);
+    const around = document.getAnimations().filter(animation => animation.effect.target.contains(element));
+    await Promise.allSettled(around.map(animation => animation.finished));
+}"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -101,7 +106,8 @@ def keyed(page, key):
 
 
 def open_list(page, box):
-    """A scroll closes the list, and a click on a box that is out of view scrolls."""
+    """A scroll closes the list. A click on a box that is out of view scrolls, and so does an expander as it opens."""
+    box.evaluate(STILL)
     box.evaluate("box => box.scrollIntoView({block: 'center', behavior: 'instant'})")
     page.wait_for_timeout(300)
     box.click()
