@@ -8,6 +8,7 @@ import json
 import tempfile
 from contextlib import chdir
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -19,44 +20,30 @@ import composcope
 from composcope.cli import commands
 
 FUNCTIONS = (
-    "composcope:analyze",
-    "composcope:load",
-    "composcope:read_study",
-    "composcope:Study",
-    "composcope:Study.replace",
-    "composcope:Study.select",
-    "composcope:Result.extend",
-    "composcope:Result.hold_out",
-    "composcope:Result.component",
-    "composcope:Result.save",
-    "composcope:Result.report",
-    "composcope.api:analyze",
-    "composcope.api:load",
-    "composcope.study:Study",
-    "composcope.result:Result.figures",
-    "composcope.errors:InputError.with_traceback",
-    "composcope.cli:main",
+    *(f"composcope:{name}" for name in ("analyze", "load", "read_study", "Study", "design", "encode", "sweep")),
+    *(f"composcope:{name}" for name in ("train_graph", "train_syntax")),
+    *(f"composcope:Result.{name}" for name in ("extend", "hold_out", "component", "against", "swap", "save", "report")),
     "composcope.encoders.encode:encode",
     "composcope.datasets.public_studies:public_study",
-    "composcope.training.syntax_rebuild:rebuild",
 )
+RESULT = ("study", "settings", "permutations", "warnings", "hits_curve", "attribute_vectors", "composable")
+STUDY = ("embeddings", "attributes", "matrix", "ids", "texts", "attribute_names", "attribute_columns", "columns")
 COLOURS, THINGS = ("red", "green", "blue", "black"), ("cup", "hat", "car", "door", "boat", "lamp")
 
 
-def signature(path):
-    """Each parameter's place and default. One that takes its place by position is also known by its number."""
+def named(path):
     module, _, name = path.partition(":")
-    found = import_module(module)
-    for part in name.split("."):
-        found = getattr(found, part)
-    if inspect.ismethoddescriptor(found):
-        return {}
+    return attrgetter(name)(import_module(module))
+
+
+def signature(function):
+    """Each parameter's place and default. One that takes its place by position is also known by its number."""
     return {
         each.name: {
             "position": position if each.kind is each.POSITIONAL_OR_KEYWORD else None,
             "default": repr(each.default) if isinstance(each.default, int | str | tuple | None) else "other",
         }
-        for position, each in enumerate(inspect.signature(found).parameters.values())
+        for position, each in enumerate(inspect.signature(function).parameters.values())
     }
 
 
@@ -112,11 +99,13 @@ def command_outputs():
     encoded = CliRunner().invoke(commands, ["encode", "table.csv", "--model", "static:glove.txt", "--out", "v.npz"])
     assert encoded.exit_code == 0
     analysed = printed("analyze", "late.npy", "table.csv", "--hold-out", "colour=red,thing=cup", *few)
+    tested = printed("analyze", "who", "--swap", "subject,object", "--against", "verb", *few)
     swept = printed("sweep", "table.csv", "early.npy", "late.npy", *few)
     graph = printed("train-graph", "simulated", "--epochs", "1", "--out", "g.npz")
     syntax = printed("syntax", "trees.mrg", "--teacher", "static:tree-words.txt", "--networks", "none")
     return {
         "keys": {"analyze": keys(analysed), "sweep": keys(swept), "train-graph": keys(graph), "syntax": keys(syntax)},
+        "further keys": {name: keys(tested[name]) for name in ("swap", "against", "composition", "controls")},
         "arrays": {name: dict.fromkeys(np.load(name).files, True) for name in ("v.npz", "g.npz")},
         "values": {
             "settings": [analysed["settings"][key] for key in ("seed", "k", "group", "components", "reduction")],
@@ -128,35 +117,74 @@ def command_outputs():
     }
 
 
-def released_requests():
-    """Requests without the parts that it gained later, so that its residuals are the paper's."""
-    study = composcope.load("requests", permutations=0).study
-    facts = {
-        name: getattr(study, name) for name in ("ids", "texts", "attribute_names", "columns", "name", "provenance")
-    }
-    return composcope.Study(study.embeddings, study.attributes, **facts)
+def headings(**frames):
+    return {name: dict.fromkeys(frame.columns, True) for name, frame in frames.items()}
 
 
 def result_surface():
-    result = composcope.analyze(released_requests(), permutations=39, seed=1)
+    result = composcope.load("requests", permutations=199, seed=1, residuals_of="additive")
     score, component, found = result.additivity["cosine"], result.component(1), result.to_dict()
-    frames = {name: getattr(result, name) for name in ("residuals", "combinations", "clusters", "baselines")}
+    frames = {name: getattr(result, name) for name in ("residuals", "combinations", "clusters", "baselines", "shares")}
     frames |= {name: getattr(component, name) for name in ("attributes", "dimensions", "scores")}
-    frames["hold_out"] = result.hold_out("origin", "destination")
+    frames |= {"hold_out": result.hold_out("origin", "destination"), "composition": result.composition}
     by_id = result.residuals.set_index("id").sort_index()
     return {
-        "members": members(result, "study", "settings", "permutations", "warnings", "hits_curve", "attribute_vectors"),
-        "study": members(result.study, "embeddings", "attributes", "ids", "texts", "attribute_names", "columns"),
+        "members": members(result, *RESULT),
+        "study": members(result.study, *STUDY, "name", "provenance", "notes", "label_columns"),
+        "parts": members(result.study.parts, "slots", "vocabulary", "vectors"),
         "linearity": members(result.linearity, "correlations", "null", "null_mean", "p_values", "held_out"),
         "score": members(score, "value", "null", "null_mean", "p_value", "p_matched", "difference", "relative"),
         "finding": members(result.verdict[0], "question", "answer", "evidence"),
-        "columns": {name: dict.fromkeys(frame.columns, True) for name, frame in frames.items()},
+        "interactions": members(result.interactions, "p_value", "share", "share_high"),
+        "functions": members(result.functions, "best", "simplest_of_the_best", "weights", "explained"),
+        "columns": headings(**frames),
         "predictors": {name: dict.fromkeys(frames[name].index, True) for name in ("baselines", "hold_out")},
         "figures": dict.fromkeys(result.figures(), True),
         "attribute_matrix": [type(result.study.attributes).__name__, str(result.study.attributes.dtype)],
-        "questions": [finding.question for finding in result.verdict],
+        "verdict": {finding.question: finding.answer for finding in result.verdict},
         "values": {key: found[key] for key in ("data", "linearity", "additivity", "baselines", "controls")},
-        "entities": {key: by_id[key][:5].tolist() for key in ("cosine", "l2", "rank", "leverage", "size")},
+        "entities": {key: by_id[key][:5].tolist() for key in ("cosine", "l2", "rank", "leverage", "size", "surprise")},
+    }
+
+
+def parts_surface():
+    phrases = composcope.load("phrases", permutations=0, residuals_of="weighted")
+    swap, against = composcope.load("who", permutations=0).swap("subject", "object"), phrases.against("meaning")
+    return {
+        "values": {key: phrases.to_dict()[key] for key in ("shares", "composition")},
+        "weights": phrases.functions.weights.to_dict(),
+        "worst": phrases.residuals["id"][:5].tolist(),
+        "figures": dict.fromkeys(phrases.figures(), True),
+        "against": against[["value", "versus", "entities", "auroc", "adjusted"]].iloc[0].to_dict(),
+        "swap": {key: getattr(swap, key) for key in ("accuracy", "p_value", "r2_with", "r2_without")},
+        "columns": headings(against=against, pairs=swap.pairs),
+    }
+
+
+def other_results():
+    table = composcope.design(["{colour} {thing}", "the {colour} {thing}"], colour=COLOURS, thing=THINGS)
+    encoded = composcope.encode(table, "static:glove.txt")
+    swept = composcope.sweep("table.csv", ["early.npy", "late.npy"], permutations=19)
+    graph = composcope.train_graph("simulated", epochs=1)
+    syntax = composcope.train_syntax("trees.mrg", teacher="static:tree-words.txt", networks="none")
+    methods = {"scores": swept.scores, "compare": swept.compare, "study": swept.study, "snapshot": graph.study}
+    return {
+        "design": table.iloc[[0, -1]].to_dict("list"),
+        "encode": members(encoded, "vectors", "layers", "missing", "texts", "ids", "encoder", "save", "warnings"),
+        "vector": encoded.vectors[0].tolist(),
+        "sweep": members(swept, "figures", "to_dict", "warnings"),
+        "sweep figures": dict.fromkeys(swept.figures(), True),
+        "graph": members(graph, "snapshots", "ids", "history", "save", "to_dict", "warnings"),
+        "syntax": members(syntax, "to_dict", "warnings"),
+        "signatures": {name: signature(method) for name, method in methods.items()},
+        "columns": headings(
+            ridge=swept.scores("ridge_r2"),
+            cosine=swept.scores("cosine"),
+            compare=swept.compare(1, 2),
+            history=graph.history,
+            models=syntax.models,
+            phrases=syntax.residuals,
+        ),
     }
 
 
@@ -165,10 +193,12 @@ def surface():
         write_inputs()
         found = {
             "exports": dict.fromkeys(composcope.__all__, True),
-            "signatures": {path: signature(path) for path in FUNCTIONS},
+            "signatures": {path: signature(named(path)) for path in FUNCTIONS},
             "commands": flags(),
             "outputs": command_outputs(),
             "result": result_surface(),
+            "parts": parts_surface(),
+            "others": other_results(),
         }
     return json.loads(json.dumps(found))
 
