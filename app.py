@@ -5,7 +5,7 @@ import streamlit as st
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers, glossary
 from composcope.features import FEATURES
-from composcope.figures import additivity, baselines, linearity
+from composcope.figures import additivity, baselines, linearity, variance
 from composcope.serving.cache import once
 from composcope.ui import page
 from composcope.ui.shell import studies
@@ -30,6 +30,12 @@ def headline(result: Evaluation) -> None:
         with third:
             reading = "Further right is better. Beating a shuffle is a low bar; these are higher."
             display.chart(once(result, "ladder", baselines.ladder, "r2", True), reading, key="baselines")
+    if len(result.variance):
+        left, right = st.columns([2, 3], vertical_alignment="center")
+        left.subheader("Which columns count?", anchor=False)
+        left.markdown(text.literal(once(result, "variance answer", answers.variance)))
+        with right:
+            display.chart(once(result, "variance", variance.shares, True), variance.BRIEF_READING, key="variance")
 
 
 warnings.offer_standardising(view.result())

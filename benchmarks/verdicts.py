@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from tests.worlds import CANNOT_ANSWER, CLEARLY_NONE, EFFECT, NO_EFFECT, TOPICS, UNDEFINED, WORLDS, Trials
+from tests.worlds import CANNOT_ANSWER, CLEARLY_NONE, EFFECT, HIDDEN, NO_EFFECT, TOPICS, UNDEFINED, WORLDS, Trials
 
-MARKS = {EFFECT: "E", NO_EFFECT: "N", CLEARLY_NONE: "N!", CANNOT_ANSWER: "U", UNDEFINED: "–"}
+MARKS = {EFFECT: "E", HIDDEN: "H", NO_EFFECT: "N", CLEARLY_NONE: "N!", CANNOT_ANSWER: "U", UNDEFINED: "–"}
 ANSWERS = ("yes", "no", "unclear")
 
 

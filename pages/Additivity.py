@@ -7,7 +7,7 @@ from composcope.figures import additivity
 from composcope.serving.cache import once, once_for_any_k
 from composcope.serving.policy import policy
 from composcope.ui import page
-from composcope.ui.views.additivity import against_baselines, by_column, harder_split, interactions
+from composcope.ui.views.additivity import against_baselines, by_column, harder_split, which_columns_count
 from composcope.ui.widgets import display, text, warnings
 from composcope.ui.widgets.forms import kept
 
@@ -25,13 +25,13 @@ def scores(result: Evaluation) -> None:
         "hits": f"How often the truth is among the {result.settings.k} nearest.",
         "l2": "How far off predictions land, squared.",
     }
-    is_matched = st.session_state.get("matched", False)
+    is_matched = not st.session_state.get("free_shuffle", False)
     for column, (key, reading) in zip(st.columns(3), readings.items(), strict=True):
         with column:
             display.chart(once(result, "histogram", additivity.histogram, key, is_matched), reading, key=key)
     st.toggle(
-        "Shuffle only among combinations of like size",
-        key="matched",
+        "Show the paper's shuffle, which also swaps combinations of very different sizes",
+        key="free_shuffle",
         persist_state="session",
         help="A mean of 300 entities is steadier than a mean of 1. Mixing them can make noise look significant.",
     )
@@ -45,21 +45,27 @@ def details(result: Evaluation) -> None:
         display.chart(once(result, "hits curve", additivity.hits_curve), reading, key="hits_curve")
     with right:
         display.table(once(result, "additivity table", additivity_table, True))
-        st.caption("Normalised is the share of the way from shuffled to perfect. Trust the size-matched p.")
+        st.caption(
+            "Normalised is the share of the way from the paper's shuffle to a perfect score. For p, only combinations "
+            "of like size are swapped."
+        )
 
 
 view.live(details)
 result = view.result()
 warnings.others(result)
 against_baselines(result)
-interactions(result)
+which_columns_count(result)
 # A class shares one server, and these two refit the study several times.
-if policy().trusts_visitors or st.toggle("Show what each column contributes, and a harder split", **kept("refits")):
+if policy().trusts_visitors or st.toggle("Show each column's held-out score, and a harder split", **kept("refits")):
     by_column(result)
     harder_split(view.result(with_shuffles=False))
 st.subheader("Which attributes have similar vectors?", anchor=False)
 most = additivity.MOST_ATTRIBUTES
-reading = "Blue pairs point the same way, and red pairs opposite ways. Similar attributes are placed together."
+reading = (
+    "Each attribute is measured from the average of its column, so the two values of a column with only two are "
+    "opposite. Blue pairs point the same way, and red pairs opposite ways."
+)
 reading += f" The {most} commonest are shown." if len(result.study.attribute_names) > most else ""
 display.chart(
     once_for_any_k(result, "attribute similarity", additivity.attribute_similarity), reading, key="similarity"
@@ -70,6 +76,7 @@ with st.expander("How this is computed"):
         "for each attribute is fitted to the other rows, and the row is predicted as the sum of its attributes' "
         r"vectors, $\hat u_i = a_i A_{-i}^{+} U_{-i}$. A shuffle gives each row another's vector, and repeats it all. "
         "With $b$ of $B$ shuffles at least as good as the real pairing, $p = (b + 1) / (B + 1)$. "
-        "The tuned sum adds a shared offset, and the ridge penalty that gives the least held-out error. It is also "
-        "fitted to each column alone and to all the others, on the same rows."
+        "The tuned sum adds a shared offset, and the ridge penalty that gives the least held-out error. A column's "
+        "share of the variance is the squared error that leaving it out adds, less what noise would add. A pair's "
+        "share is how far the rows that have the same two attributes miss in the same direction."
     )

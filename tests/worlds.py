@@ -15,12 +15,14 @@ from composcope.evaluation.warnings import DominantDimensions
 
 EFFECT, NO_EFFECT, CANNOT_ANSWER, UNDEFINED = "effect", "no effect", "cannot answer", "not defined"
 CLEARLY_NONE = "clearly none"  # no effect, in data clean enough to rule one out
+HIDDEN = "hidden"  # an effect that the design may be unable to show
 
 # For each truth: an answer, and the least and the most that its rate may be.
 TARGETS = {
     EFFECT: [("yes", 0.85, 1), ("no", 0, 0.1)],
     NO_EFFECT: [("yes", 0, 0.1)],
     CLEARLY_NONE: [("yes", 0, 0.1), ("no", 0.8, 1)],
+    HIDDEN: [("no", 0, 0.1)],
     CANNOT_ANSWER: [("unclear", 1, 1)],
     UNDEFINED: [],
 }
@@ -34,6 +36,7 @@ def grid(
 
     Args:
         signal, pairs, shift: the scale of the attributes' vectors, of one for each pair, and of one for a single cell.
+            `signal` may have a scale for each column.
         members: the entities in each combination, or "uneven" for 1 to 40, mostly few.
         holistic: the share of entities whose vector, as long as a sum, has nothing to do with their attributes.
         copies: how often each entity is repeated, with a jitter of 1e-4.
@@ -43,8 +46,8 @@ def grid(
     def vectors(*counts):
         return rng.standard_normal((*counts, dimensions))
 
-    levels = np.indices(shape).reshape(len(shape), -1)
-    cells = signal * sum(vectors(count)[level] for count, level in zip(shape, levels, strict=True))
+    levels, signals = np.indices(shape).reshape(len(shape), -1), np.broadcast_to(signal, len(shape))
+    cells = sum(scale * vectors(count)[level] for scale, count, level in zip(signals, shape, levels, strict=True))
     for i, j in combinations(range(len(shape)), 2):
         cells += pairs * vectors(shape[i], shape[j])[levels[i], levels[j]]
     cells[rng.integers(len(cells))] += shift * vectors()
@@ -64,13 +67,69 @@ def grid(
     return Study(embeddings, attributes, attribute_names=names)
 
 
-def labelled(rng, *, pairs=0.0):
+def labelled(rng, *, pairs=0.0, noise=0.7):
     """200 sets of two to four of 16 labels."""
     pool = [chosen for size in (2, 3, 4) for chosen in combinations(range(16), size)]
     has = np.array([np.isin(np.arange(16), pool[i]) for i in rng.choice(len(pool), 200, replace=False)])
     both = np.column_stack([has[:, i] & has[:, j] for i, j in combinations(range(16), 2)])
     sums = has @ rng.standard_normal((16, 32)) + pairs * both @ rng.standard_normal((both.shape[1], 32))
-    return Study(sums + 0.7 * rng.standard_normal(sums.shape), has)
+    return Study(sums + noise * rng.standard_normal(sums.shape), has)
+
+
+def normalised(rng, make, *, offset=0.0):
+    """A world at unit length, after every vector has been given one offset."""
+    study = make(rng)
+    vectors = study.embeddings + offset * rng.standard_normal(study.embeddings.shape[1])
+    return study.replace(embeddings=vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def averaged(rng, make, *, offset=0.0):
+    """The mean of the attributes' vectors in place of their sum."""
+    study = make(rng)
+    vectors = study.embeddings / study.attributes.sum(axis=1, keepdims=True)
+    return study.replace(embeddings=vectors + offset * rng.standard_normal(vectors.shape[1]))
+
+
+def templated(rng, *, pairs, is_named):
+    """8×8 sums, each in the same four templates."""
+    study = grid(rng, (8, 8), noise=0.1, pairs=pairs, members=4)
+    template = np.arange(len(study)) % 4
+    vectors = study.embeddings + 0.7 * rng.standard_normal((4, 32))[template]
+    return study.replace(embeddings=vectors, columns={"template": template} if is_named else {})
+
+
+def one_noisy_level(rng):
+    study = grid(rng, (6, 8), noise=1, signal=0, members=5)
+    return study.replace(embeddings=study.embeddings * (1 + 3 * study.attributes[:, :1]))
+
+
+def labelled_words(rng, *, signal=0.0, crossed=False):
+    """Words with 1 to 40 tokens, and two labels for each word. If `crossed`, the second label is of another word."""
+    word = np.repeat(np.arange(60), (41 ** rng.random(60)).astype(int))
+    other = rng.integers(20, size=len(word))
+    first, second = rng.integers(4, size=60)[word], rng.integers(3, size=60)[other if crossed else word]
+    has = np.hstack([np.eye(4)[first], np.eye(3)[second]])
+    vectors = signal * has @ rng.standard_normal((7, 32)) + 0.5 * rng.standard_normal((len(word), 32))
+    vectors += rng.standard_normal((60, 32))[word] + crossed * rng.standard_normal((20, 32))[other]
+    names = [f"a={i}" for i in range(4)] + [f"b={i}" for i in range(3)]
+    return Study(vectors, has, attribute_names=names, columns={"word": word, "other": other})
+
+
+def random_labels(study, words, rng, levels=(3, 3, 2)):
+    """A real study with columns of random labels: for each value of the columns `words` in turn, or for each entity."""
+    blocks = []
+    for i, count in enumerate(levels):
+        owner = np.unique(study.columns[words[i % len(words)]] if words else study.ids, return_inverse=True)[1]
+        blocks.append(np.eye(count)[rng.permutation(owner.max() + 1)[owner] % count])
+    names = [f"label {i}={level}" for i, count in enumerate(levels) for level in range(count)]
+    return study.replace(attributes=np.hstack(blocks), attribute_names=names, parts=None)
+
+
+def curved(rng):
+    """Two correlated measurements, of which the first also acts through its square."""
+    x, y = rng.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], 200).T
+    vectors = np.column_stack([x, y, x**2 / 2]) @ rng.standard_normal((3, 32)) + 0.7 * rng.standard_normal((200, 32))
+    return Study(vectors, np.column_stack([x, y]), attribute_names=["x", "y"], attribute_columns=["x", "y"])
 
 
 def unrepeated(rng):
@@ -107,6 +166,7 @@ def about_dimensions(warning):
 
 NOTHING = (NO_EFFECT,) * 5
 LOUD = on_grid(6, 6, 6, noise=0.7, dimensions=64, loud=2)
+EXACT, EXACT_SETS = on_grid(6, 6, 6, noise=0), partial(labelled, noise=0)
 
 WORLDS = {
     "Sums, 6×8, noise 1.5": World(on_grid(6, 8, noise=1.5), sums(CANNOT_ANSWER)),
@@ -149,6 +209,38 @@ WORLDS = {
     # Sums hold under 1% of the variance, so what is owed here is the warning.
     "Sums, 6×6×6, two of 64 dimensions with noise 100": World(LOUD, (UNDEFINED,) * 4 + (NO_EFFECT,), about_dimensions),
     "The same, standardised": World(LOUD, sums(NO_EFFECT), standardise=True),
+    "Sums, 100×2×2, noise 0.3": World(on_grid(100, 2, 2, noise=0.3), sums(CLEARLY_NONE)),
+    "100×2×2, noise 0.3, pairs 0.7": World(on_grid(100, 2, 2, noise=0.3, pairs=0.7), sums(EFFECT)),
+    "Exact sums, 6×6×6, at unit length": World(partial(normalised, make=EXACT), sums(CLEARLY_NONE)),
+    "Sums, 6×6×6, noise 0.2, offset 3, at unit length": World(
+        partial(normalised, make=on_grid(6, 6, 6, noise=0.2), offset=3), sums(CLEARLY_NONE)
+    ),
+    "Sums, 6×8, 5 members, noise 0.2, at unit length": World(
+        partial(normalised, make=on_grid(6, 8, noise=0.2, members=5)), sums(CLEARLY_NONE)
+    ),
+    "6×6×6, noise 0.7, pairs 0.35, at unit length": World(
+        partial(normalised, make=on_grid(6, 6, 6, noise=0.7, pairs=0.35)), sums(EFFECT)
+    ),
+    "Exact means of 2 to 4 of 16 labels": World(partial(averaged, make=EXACT_SETS), sums(CLEARLY_NONE)),
+    "Means of 2 to 4 of 16 labels, noise 0.2, offset 5": World(
+        partial(averaged, make=partial(labelled, noise=0.2), offset=5), sums(CLEARLY_NONE)
+    ),
+    "Means of 2 to 4 of 16 labels, noise 0.7, pairs 0.35": World(
+        partial(averaged, make=partial(labelled, pairs=0.35)), sums(EFFECT)
+    ),
+    "Sums, 8×8, four named templates": World(partial(templated, pairs=0, is_named=True), sums(CLEARLY_NONE)),
+    "8×8, four named templates, pairs 0.3": World(partial(templated, pairs=0.3, is_named=True), sums(EFFECT)),
+    "8×8, four unnamed templates, pairs 0.3": World(partial(templated, pairs=0.3, is_named=False), sums(HIDDEN)),
+    "200 items in two conditions that do not differ": World(
+        on_grid(200, 2, noise=0.5, signal=(1, 0)), (EFFECT, EFFECT, EFFECT, NO_EFFECT, CANNOT_ANSWER)
+    ),
+    "Noise, 6×8, 5 members, one level four times as noisy": World(one_noisy_level, NOTHING),
+    "Random labels for each of 60 words": World(labelled_words, NOTHING),
+    "Random labels for each of two crossed words": World(partial(labelled_words, crossed=True), NOTHING),
+    "True labels for each of 60 words": World(
+        partial(labelled_words, signal=0.7), (EFFECT, EFFECT, EFFECT, UNDEFINED, NO_EFFECT)
+    ),
+    "Two correlated measurements and a square": World(curved, (EFFECT, EFFECT, EFFECT, UNDEFINED, NO_EFFECT)),
     "Sums in which every row has a word of its own": World(unrepeated, (UNDEFINED,) + (CANNOT_ANSWER,) * 4),
 }
 

@@ -1,5 +1,6 @@
 """The test of interactions, near-copies and dominant dimensions."""
 
+from functools import partial
 from itertools import combinations, product
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 import pytest
 
 from composcope import Study, analyze
-from composcope.analysis import interaction_test
+from composcope.analysis import variance_components
 from composcope.analysis.copies import copy_sets
 from composcope.evaluation.warnings import DominantDimensions
+from tests.worlds import EXACT, EXACT_SETS, averaged, curved, normalised
 
 
 def grid(seed, levels, *, members=1, noise=0.7, pairs=0.0, kept=1.0, uneven=False, dimensions=24):
@@ -38,30 +40,79 @@ def measured(study, **options):
 @pytest.fixture(params=["matrices", "sums"])
 def path(request, monkeypatch):
     if request.param == "sums":
-        monkeypatch.setattr(interaction_test, "MATRIX_ROWS", 0)
+        monkeypatch.setattr(variance_components, "MATRIX_ROWS", 0)
     return request.param
 
 
-def literal_share(a, u):
-    products = np.column_stack([a[:, i] * a[:, j] for i, j in combinations(range(a.shape[1]), 2)])
-    x, shared = np.column_stack([np.ones(len(a)), a]), products @ products.T
+def literal_shares(study):
+    """Each pair of columns' share, from the definition with every matrix written out."""
+    a, u, names = study.attributes.astype(float), study.embeddings, np.array(study.attribute_columns)
+    x = np.column_stack([np.ones(len(a)), a])
     r = np.eye(len(a)) - x @ np.linalg.pinv(x)
-    v = np.linalg.lstsq(r**2, np.diag(r @ shared @ r), rcond=1e-10)[0]
-    m, e = r @ (shared - np.diag(v)) @ r, r @ u
-    assert np.abs(np.diag(m)).max() < 1e-8
-    statistic = sum(m[i, j] * e[i] @ e[j] for i in range(len(a)) for j in range(len(a)))
-    return statistic / np.trace(m @ shared) * np.trace(r @ shared) / np.square(u - u.mean(0)).sum()
+    agree = [a[:, names == name] @ a[:, names == name].T for name in dict.fromkeys(names)]
+    between = [r @ (first * second) @ r for first, second in combinations(agree, 2)]
+    forms = [b - r @ np.diag(np.linalg.lstsq(r**2, np.diag(b), rcond=1e-10)[0]) @ r for b in between]
+    assert np.abs(np.diagonal(forms, axis1=1, axis2=2)).max() < 1e-8
+    statistics = [np.trace(m @ r @ u @ u.T @ r) for m in forms]
+    variances = np.linalg.solve([[np.trace(m @ b) for b in between] for m in forms], statistics)
+    return variances * np.trace(between, axis1=1, axis2=2) / np.square(u - u.mean(0)).sum()
 
 
-@pytest.mark.parametrize("shape", [{"levels": (4, 5, 6)}, {"levels": (7, 7, 7), "kept": 0.3}])
-def test_the_share_equals_its_definition_and_finds_the_planted_one(shape, path):
+@pytest.mark.parametrize(
+    "shape", [{"levels": (4, 5, 6)}, {"levels": (7, 7, 7), "kept": 0.3}, {"levels": (40, 3, 4), "kept": 0.6}]
+)
+def test_the_shares_equal_their_definition_and_find_the_planted_one(shape, path):
     study, planted = grid(0, pairs=0.5, **shape)
     found = measured(study)
     assert (found.method, found.p_value) == ("pairs", 0.001)
-    tolerance = 1e-6 if path == "matrices" else 0.1  # the scale comes from random probes there
-    assert found.share == pytest.approx(literal_share(study.attributes.astype(float), study.embeddings), rel=tolerance)
+    tolerance = 1e-6 if path == "matrices" else 1e-2  # v comes from a few steps of conjugate gradients there
+    assert [each.value for each in found.pairs.values()] == pytest.approx(literal_shares(study), rel=tolerance)
     assert found.share == pytest.approx(planted, rel=0.2)
     assert found.share < found.share_high
+
+
+@pytest.mark.parametrize("settings", [{}, {"centre": True}, {"standardise": True}])
+@pytest.mark.parametrize("offset", [0, 3, 30])
+def test_exact_sums_do_not_interact_however_they_are_scaled(offset, settings):
+    rng = np.random.default_rng(0)
+    scaled = normalised(rng, EXACT, offset=offset), averaged(rng, EXACT_SETS, offset=offset)
+    for study in (*scaled, normalised(rng, partial(averaged, make=EXACT_SETS), offset=offset)):
+        result = analyze(study, permutations=0, **settings)
+        assert (result.verdict[4].answer, result.interactions.share) == ("no", pytest.approx(0, abs=1e-3))
+
+
+@pytest.mark.parametrize("dimensions", [1, 2, 24])
+def test_lengths_do_not_swallow_an_interaction(dimensions):
+    study, planted = grid(0, (8, 8, 8), pairs=0.5, noise=0.2, dimensions=dimensions)
+    assert measured(study).share == pytest.approx(planted, rel=0.1)
+
+
+@pytest.mark.parametrize("pairs", [0, 0.3])
+def test_a_named_template_is_no_noise_even_where_it_changes_each_word(pairs, path):
+    study, planted = grid(0, (8, 8), members=4, noise=0.1, pairs=pairs)
+    rng, template = np.random.default_rng(1), np.arange(len(study)) % 4
+    words = np.einsum("ia,iam->im", study.attributes, rng.normal(0, 0.4, (4, 16, 24))[template])
+    vectors = study.embeddings + rng.normal(size=(4, 24))[template] + words
+    result = analyze(study.replace(embeddings=vectors, columns={"frame": template}), permutations=0)
+    assert result.interactions.share == pytest.approx(planted, rel=0.2, abs=0.002)
+    assert result.verdict[4].answer == ("yes" if pairs else "no")
+    assert "'frame'" in result.verdict[4].evidence
+
+
+def test_a_product_of_measurements_is_an_interaction_and_a_square_is_not():
+    study = curved(rng := np.random.default_rng(0))
+    product = np.outer(study.attributes.prod(axis=1), rng.normal(size=32))
+    assert analyze(study, permutations=0).verdict[4].answer == "no"
+    assert analyze(study.replace(embeddings=study.embeddings + product), permutations=0).verdict[4].answer == "yes"
+
+
+def test_a_pair_that_cannot_be_tested_is_not_ruled_out():
+    study = grid(0, (8, 8), noise=0.01, pairs=0.5)[0]
+    is_odd = study.attributes[:, :8] @ np.arange(8) % 2
+    labels, names = np.column_stack([study.attributes, is_odd]), [*study.attribute_names, "odd=yes"]
+    found = measured(study.replace(attributes=labels, attribute_names=names))
+    assert found.untested == (("0", "1"),)
+    assert found.share_high > 0.05
 
 
 @pytest.mark.parametrize("group", [True, False])
@@ -113,10 +164,10 @@ def test_near_copies_of_unrelated_vectors_are_not_called_related():
     study, rng = grid(0, (6, 8), members=4)[0], np.random.default_rng(0)
     vectors = np.repeat(rng.normal(size=(48, 32)), 4, axis=0) + rng.normal(0, 1e-4, (192, 32))
     result = analyze(study.replace(embeddings=vectors), permutations=99)
-    assert result.linearity.p_values[0] == 0.01
+    assert result.linearity.p_values[0] > 0.05
     assert abs(result.linearity.held_out[0]) < 0.3
     assert "yes" not in [finding.answer for finding in result.verdict]
-    assert any("144 of 192 entities repeat" in warning for warning in result.warnings)
+    assert any("192 entities count as 48" in warning for warning in result.warnings)
 
 
 def test_dominant_dimensions_are_named_and_standardising_mends_them():
@@ -139,7 +190,7 @@ def test_rows_that_cannot_be_composed_are_scored_apart():
     rare = np.hstack([np.zeros((30, 6)), np.eye(8)[np.arange(30) % 8], np.eye(30)])
     labels = np.vstack([np.pad(study.attributes, ((0, 0), (0, 30))), rare])
     vectors = labels @ rng.normal(size=(44, 24)) + rng.normal(0, 0.3, (78, 24))
-    result = analyze(vectors, labels, permutations=0)
+    result = analyze(vectors, labels, permutations=0, residuals_of="additive")
     errors, is_whole = result.residuals.sort_index()["l2"], np.arange(78) < 48
     assert result.composable.loc["additive", "l2"] == pytest.approx(errors[is_whole].mean())
     assert result.to_dict()["composable"]["rows"] == 48

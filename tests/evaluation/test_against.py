@@ -9,8 +9,9 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from composcope import InputError, Study, analyze
-from composcope.analysis.against import associate, dependent_groups
+from composcope import InputError, Study, analyze, load
+from composcope.analysis.against import associate
+from composcope.analysis.copies import linked
 from composcope.evaluation.against import as_records
 from composcope.export import against
 
@@ -103,7 +104,7 @@ def test_a_column_that_cannot_be_tested_says_why(world, arguments, message):
 
 
 def test_copies_join_their_combinations():
-    assert dependent_groups(np.array([5, 5, 7, 8]), np.array([0, 1, 1, 2])).tolist() == [0, 0, 0, 1]
+    assert linked(np.array([5, 5, 7, 8]), np.array([0, 1, 1, 2])).tolist() == [0, 0, 0, 1]
 
 
 SIZES = {
@@ -148,3 +149,26 @@ def test_on_noise_p_is_seldom_small_and_the_interval_holds_zero(shape, column, m
         fired, missed = fired + (found.p_value <= 0.05), missed + (found.low > chance or found.high < chance)
     print(f"{shape}, {column}: p fires {fired / TRIALS:.1%}, the interval misses {missed / TRIALS:.1%}")
     assert max(fired, missed) / TRIALS <= MOST_FALSE
+
+
+@pytest.mark.parametrize("is_number", [True, False])
+def test_a_random_value_for_each_subject_is_seldom_found(is_number, monkeypatch):
+    monkeypatch.setattr("composcope.analysis.against.MOST_DRAWS", 99)
+    study, rng = load("who", permutations=0).study, np.random.default_rng(0)
+    subject = np.unique(study.columns["subject"], return_inverse=True)[1]
+    draws = (rng.normal(size=12) if is_number else rng.permutation(12) % 2 for _ in range(TRIALS))
+    columns = {f"draw {i}": values[subject] for i, values in enumerate(draws)}
+    result = analyze(study.replace(columns=study.columns | columns), permutations=0)
+    found = pd.concat(map(result.against, columns))
+    print(f"p fires {(found['p_value'] <= 0.05).mean():.1%}, adjusted {(found['adjusted_p_value'] <= 0.05).mean():.1%}")
+    assert (set(found["grouped_by"]), set(found["groups"])) == ({"subject"}, {12})
+    assert (found[["p_value", "adjusted_p_value"]] <= 0.05).mean().max() <= MOST_FALSE
+    assert "counts those 12" in against.answer(found[:1])
+
+
+def test_a_true_property_of_words_is_found_among_them():
+    rng, word = np.random.default_rng(0), np.arange(240) // 8
+    rating, has = rng.random(30), np.hstack([np.eye(30)[word], np.eye(8)[np.arange(240) % 8]])
+    vectors = has @ rng.normal(size=(38, 24)) + rng.normal(size=(240, 24)) * (0.3 + rating[word, None])
+    row = analyze(Study(vectors, has, columns={"rating": rating[word]}), permutations=0).against("rating").iloc[0]
+    assert (row["groups"], row["p_value"]) == (30, 0.001)

@@ -6,9 +6,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from composcope import InputError, Study, analyze, read_study
+from composcope import InputError, Study, analyze, load, read_study
 from composcope.datasets.known_answer import known_answer
 from composcope.export.answers import overall
+from composcope.export.summary import additivity_table
+from tests.worlds import grid, labelled
 
 
 def answers(study, **options):
@@ -132,7 +134,7 @@ def test_shared_templates_leave_no_ceiling():
     templates = np.random.default_rng(0).normal(0, 0.3, (5, 48))[np.arange(len(study)) % 5]
     result = analyze(study.replace(embeddings=study.embeddings + templates), permutations=0)
     assert set(result.to_dict()["controls"]["ceiling"].values()) == {None}
-    assert "noise allows" not in result.verdict[2].evidence
+    assert "no model could pass" not in result.verdict[2].evidence
     assert any("no ceiling" in warning for warning in result.warnings)
 
 
@@ -140,7 +142,8 @@ def test_shared_templates_leave_no_ceiling():
 @pytest.mark.parametrize("seed", range(3))
 def test_independent_members_keep_their_ceiling(seed, noise):
     result = analyze(known_answer(noise=noise, holistic=0, seed=seed), permutations=0)
-    assert "noise allows" in result.verdict[2].evidence
+    assert result.comparison.ceiling is not None
+    assert ("no model could pass" in result.verdict[2].evidence) == (noise > 0.1)
 
 
 def test_the_ceilings_own_sampling_error_is_not_taken_for_templates():
@@ -171,7 +174,7 @@ def test_the_headline_does_not_soften_a_loss():
     tangled, hopeless = (
         overall(analyze(known_answer(**knobs), permutations=19)) for knobs in ({"interaction": 3}, {"holistic": 1})
     )
-    assert "copying a neighbour does better, and interactions explain more" in tangled
+    assert "Copying a neighbour does better. Interactions between attributes account for" in tangled
     assert "is no better than guessing the mean" in hopeless
 
 
@@ -179,3 +182,60 @@ def test_without_shuffles_or_a_testable_design_the_answer_is_unclear():
     assert [finding.answer for finding in analyze(known_answer(), permutations=5).verdict[:2]] == ["unclear"] * 2
     one_column = Study(np.random.default_rng(0).normal(size=(40, 3)), np.eye(4)[np.arange(40) % 4])
     assert answers(one_column)[1:] == ["unclear"] * 4
+
+
+def test_a_clear_gain_under_one_percent_is_not_yes():
+    result = analyze(grid(np.random.default_rng(0), (12, 12, 12), noise=1, signal=0.06, dimensions=64), permutations=19)
+    assert 0 < result.comparison.gap("tuned", "mean").low < result.comparison.gap("tuned", "mean").high < 0.01
+    assert [finding.answer for finding in result.verdict[2:4]] == ["no", "unclear"]
+    assert "under 1% better than guessing the mean" in overall(result)
+
+
+def test_where_only_the_item_counts_the_verdict_and_the_headline_say_so():
+    result = analyze(grid(np.random.default_rng(0), (200, 2), noise=0.5, signal=(1, 0)), permutations=19)
+    assert (result.verdict[3].answer, "'a' alone" in result.verdict[3].evidence) == ("no", True)
+    assert "no better than “a” alone" in overall(result)
+
+
+def test_the_column_headed_p_is_the_size_matched_one():
+    result = analyze(grid(np.random.default_rng(1), (6, 8), noise=1, signal=0, members="uneven"), permutations=99)
+    row, score = additivity_table(result).set_index("Score").loc["R²"], result.additivity["r2"]
+    assert (float(row["p"]), float(row["The paper's p"])) == (score.p_matched, score.p_value)
+    assert score.p_matched != score.p_value
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_failures_top_the_default_list_despite_an_offset(seed):
+    rng = np.random.default_rng(seed)
+    study = labelled(rng, noise=0.3)
+    planted, vectors = rng.choice(len(study), 10, replace=False), study.embeddings + 6 * rng.normal(size=32)
+    vectors[planted] += rng.normal(0, 0.8, (10, 32))
+    default, papers = (
+        len(
+            set(analyze(study.replace(embeddings=vectors), permutations=0, **model).residuals.index[:10]) & set(planted)
+        )
+        for model in ({}, {"residuals_of": "additive"})
+    )
+    assert default == 10
+    assert papers <= 4
+
+
+def test_residuals_are_the_tuned_sums_unless_only_the_parts_can_compose_the_rows():
+    phrases = load("phrases", permutations=0).study
+    few = phrases.select(rows=np.arange(0, len(phrases), 7))
+    unlabelled = phrases.replace(attribute_columns=["words"] * len(phrases.attribute_names))
+    models = [analyze(study, permutations=0).run.residual_model for study in (phrases, known_answer(), few, unlabelled)]
+    assert models == ["tuned", "tuned", "weighted", "weighted"]
+
+
+def test_similar_attributes_are_measured_from_their_columns_average():
+    rng = np.random.default_rng(0)
+    study, offset = grid(rng, (3, 6), noise=0.1, dimensions=200), 3 * rng.normal(size=200)
+    chart = analyze(study.replace(embeddings=study.embeddings + offset), permutations=0).figures()[
+        "attribute_similarity"
+    ]
+    names = list(chart.layout.xaxis.ticktext)
+    means = study.embeddings.reshape(3, 6, -1).mean(axis=1) - study.embeddings.mean(axis=0)
+    by_hand = means[0] @ means[1] / np.linalg.norm(means[:2], axis=1).prod()
+    assert chart.data[0].z[names.index("a=0"), names.index("a=1")] == pytest.approx(by_hand)
+    assert by_hand == pytest.approx(-0.5, abs=0.1)

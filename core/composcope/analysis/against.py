@@ -1,16 +1,15 @@
 """Whether surprise goes with another measure, among entities that are not independent.
 
-Members of one combination share their miss, and copies are one item. So the bootstrap resamples whole groups, and the
-shuffles move whole groups' means. Their statistic is divided by its standard error, which keeps p close to right when
-groups differ in size (DiCiccio and Romano 2017).
+Members of one combination share their miss, and so do entities that share a word. So the bootstrap resamples whole
+groups, and the shuffles move whole groups' means. Their statistic is divided by its standard error, which keeps p close
+to right when groups differ in size (DiCiccio and Romano 2017).
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
-from scipy.sparse.csgraph import connected_components
+from scipy import special
 
 from composcope.analysis.arrays import Array, divide, joint_codes
 from composcope.analysis.shuffles import Stream, generator, p_value
@@ -29,14 +28,6 @@ class Estimate:
     low: float = np.nan
     high: float = np.nan
     p_value: float = np.nan
-
-
-def dependent_groups(combinations: Array, copies: Array) -> Array:
-    """A label for each entity, shared with its combination and its copies."""
-    first, second = _codes(combinations), _codes(copies)
-    second += first.max() + 1
-    links = sparse.coo_array((np.ones(len(first)), (first, second)), (second.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][first]
 
 
 def ranks(values: Array) -> Array:

@@ -14,11 +14,25 @@ GRIDS, GRID_DIMENSIONS, CELL = 4, 10, 10
 
 def copy_sets(embeddings: Array, text_codes: Array | None) -> Array:
     """A label for each entity, shared with its copies."""
-    entities = np.arange(len(embeddings))
     bits = ((embeddings[chunk].astype(np.float32) + 0).view(np.uint32) for chunk in row_chunks(*embeddings.shape))
     twins = [_first_alike(np.concatenate([_hashes(block) for block in bits])), *_near_twins(embeddings)]
     twins += [] if text_codes is None else [_first_alike(text_codes)]
-    ends = np.tile(entities, len(twins)), np.concatenate(twins)
+    return _connected(twins)
+
+
+def linked(*labels: Array) -> Array:
+    """A label for each entity, shared with all that any of these labels connects it to."""
+    return _connected([_first_alike(each) for each in labels])
+
+
+def recurs(labels: Array) -> bool:
+    """Whether over a tenth of the entities repeat another's label. The labels are codes from 0."""
+    return bool(labels.max() + 1 < 0.9 * len(labels))
+
+
+def _connected(partners: list[Array]) -> Array:
+    entities = np.arange(len(partners[0]))
+    ends = np.tile(entities, len(partners)), np.concatenate(partners)
     links = sparse.coo_array((np.ones(len(ends[0])), ends), (len(entities), len(entities)))
     return connected_components(links, directed=False)[1]
 

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from composcope.analysis.arrays import Array, column_means, row_chunks
-from composcope.analysis.shuffles import Stream, generator
+from composcope.analysis.shuffles import Stream, generator, sample_rows
 
 PIVOT_TOLERANCE = 1e-9
 MOST_VALUES, NARROW = 2_000_000, 64
@@ -46,10 +46,20 @@ def row_forms(left: sparse.csr_array, middle: Array, right: sparse.csr_array) ->
     return np.concatenate([right[chunk].multiply(left[chunk] @ middle).sum(axis=1) for chunk in chunks])
 
 
-def narrowed(vectors: Array) -> Array:
-    """The vectors centred, and if they are very many, projected at random. Sums of squares keep their proportions."""
+def narrowed(vectors: Array, origin: Array | None = None) -> Array:
+    """The vectors less their mean, or less `origin`. Very many are also projected, keeping sums of squares.
+
+    A few strong directions would come through a random projection unevenly, so the strongest are kept as they are.
+    """
     mean = column_means(vectors)
+    origin = mean if origin is None else origin
     if vectors.size <= MOST_VALUES or len(mean) <= NARROW:
-        return vectors - mean
-    projection = np.linalg.qr(generator(0, Stream.NARROWING).standard_normal((len(mean), NARROW)))[0]
-    return np.concatenate([(vectors[chunk] - mean) @ projection for chunk in row_chunks(*vectors.shape)])
+        return vectors - origin
+    rng, strongest = generator(0, Stream.NARROWING), NARROW // 4
+    sample = vectors[sample_rows(len(vectors), 2000, 0, Stream.NARROWING)] - mean
+    axes = rng.standard_normal((len(mean), strongest))
+    for _ in range(3):  # power iteration
+        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+    projection = np.linalg.qr(np.hstack([axes, rng.standard_normal((len(mean), NARROW - strongest))]))[0]
+    projection[:, strongest:] *= np.sqrt((len(mean) - strongest) / (NARROW - strongest))
+    return np.concatenate([(vectors[chunk] - origin) @ projection for chunk in row_chunks(*vectors.shape)])

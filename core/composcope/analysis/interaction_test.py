@@ -1,190 +1,268 @@
-"""Whether attributes interact, and what share of the variance that explains.
+"""Whether attributes interact, and what share of the variance between combinations that explains.
 
-Let E = RU be the residuals of least squares with an intercept, and K = PP' count the terms that two rows share: pairs
-of attributes, or where no pair recurs, the combination that two members belong to. Take M = R (K - diag(v)) R, with v
-chosen so that M has a zero diagonal. Then T = sum_ij M_ij (e_i . e_j) has mean 0 when nothing interacts, whatever each
-row's variance. Its null comes from flipping the signs of the rows of E, each divided by sqrt(R_ii). If every term adds
-a vector of variance t2, T has mean t2 tr(MK), and the terms leave t2 tr(RK) in the residuals: hence their share.
+Where pairs of attributes recur, each pair of columns is a variance component of the combinations' means. Where they do
+not, the component is the combination itself, among its members: a test of lack of fit.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations_with_replacement
 from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
-from scipy.special import stdtr
+from scipy.stats import f as fisher
 
 from composcope.analysis.arrays import Array, divide, group_means, joint_codes, row_dots
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.design import Design
-from composcope.analysis.factors import inverse_root, narrowed, row_forms
-from composcope.analysis.models.pairwise import kernels
-from composcope.analysis.shuffles import Stream, generator, p_value, sample_rows
+from composcope.analysis.factors import narrowed
+from composcope.analysis.regression import ROUNDING, Regression, residuals_without_lengths
+from composcope.analysis.shuffles import Stream, sample_rows
+from composcope.analysis.variance_components import Components, Estimate, Terms, fit_components, matrix_rows
 
-MATRIX_ROWS = 1200  # up to here M is formed
 MOST_TERMS = 250_000  # over all rows; past it, the rows are a sample
-FLIPS, REFITTED_FLIPS, PROBES = 999, 19, 32
-ONE_SIDED_95 = 1.645
-ROUNDING = 1e-12
+MOST_COLUMNS, MOST_TEMPLATES, MOST_AXES = 8, 3, 8
+OTHER_COLUMNS = "other columns"
+ONE_SIDED_95, TWO_SIDED_95 = 1.645, 1.96
+STRICT = 0.001  # the level at which members are found to follow templates
+
+Pair = tuple[str, str]  # a column of label sets is paired with itself
+
+
+@dataclass(frozen=True)
+class Share:
+    value: float
+    low: float
+    high: float
+    p_value: float = np.nan
+
+    @classmethod
+    def of(cls, value: float, deviation: float, p_value: float = np.nan) -> "Share":
+        ends = np.clip(value + TWO_SIDED_95 * deviation * np.array([0, -1, 1]), 0, 1)
+        return cls(float(ends[0]), float(ends[1]), float(ends[2]), p_value)
 
 
 @dataclass(frozen=True)
 class InteractionTest:
-    """NaN where the design cannot answer. The share is of the variance between combinations."""
+    """NaN where the design cannot answer. Shares are of the variance between combinations."""
 
     p_value: float = np.nan
     share: float = np.nan
     share_high: float = np.nan  # its upper 95% bound
     method: Literal["pairs", "members"] | None = None
+    pairs: dict[Pair, Share] = field(default_factory=dict)  # those that can be estimated
+    untested: tuple[Pair, ...] = ()  # those that cannot
+    templates: tuple[str, ...] = ()  # the columns whose effects were taken out of the members
+    has_hidden_templates: bool = False  # the members differ in the same few ways in every combination
     sampled_rows: int | None = None
 
 
 @dataclass(frozen=True)
-class _Statistic:
-    value: float  # T
-    deviation: float  # of its null
-    p_value: float
-    to_squares: float  # tr(RK) / tr(MK)
-    residual_squares: float
+class Members:
+    """The entities that the combinations' means are of. Each array runs over all entities."""
+
+    embeddings: Array
+    combination_of: Array  # -1 for an entity with no attribute
+    units: Array  # entities with one label are not independent
+    templates: dict[str, Array]  # the codes of each column that could name a template
 
 
-def measure_interactions(design: Design, embeddings: Array, copies: Array, seed: int) -> InteractionTest:
-    tested = np.flatnonzero(design.row_of >= 0)
-    _, first, combination_of = np.unique(design.combination_of[tested], return_index=True, return_inverse=True)
-    rows = slice(None) if design.is_grouped else design.row_of[tested[first]]
-    attributes = design.attributes.take(rows)
-    means = design.vectors if design.is_grouped else group_means(embeddings, design.combination_of, len(first))
-    if (found := _by_pairs(attributes, means, seed)) is not None:
-        return found
-    # A copy says nothing about how members differ.
-    members = np.unique(joint_codes(combination_of, copies[tested]), return_index=True)[1]
-    if len(members) == len(first):
-        return InteractionTest()
-    return _by_members(attributes, embeddings, tested[members], combination_of[members], seed)
+def measure_interactions(
+    attributes: AttributeRows,
+    means: Array,
+    columns: Sequence[str],
+    members: Members,
+    *,
+    origin: Array,
+    seed: int,
+    confounded: Collection[frozenset[str]] = (),
+) -> InteractionTest:
+    """Test the combinations, which are the rows of `attributes` and `means`.
+
+    Args:
+        columns: the column that each attribute came from.
+        origin: where the zero vector lies after preprocessing. Lengths are measured from it.
+        confounded: pairs of columns whose interaction cannot be told from something else.
+    """
+    names = _pooled(columns)
+    by_pairs = _by_pairs(attributes, means, names, origin, seed, confounded)
+    if by_pairs.method is not None and not by_pairs.untested:
+        return by_pairs
+    if (found := _by_members(attributes, names, members, origin, seed)) is None:
+        return by_pairs
+    test, share = found
+    pairs, untested = dict(by_pairs.pairs), by_pairs.untested
+    if len(untested) == 1 and not pairs:
+        pairs, untested = {untested[0]: share}, ()
+    return replace(test, pairs=pairs, untested=untested)
 
 
-def _by_pairs(attributes: AttributeRows, means: Array, seed: int) -> InteractionTest | None:
-    counts = attributes.counts
-    if attributes.is_binary and counts.max() <= 2:  # two combinations that shared a pair would be one
-        return None
-    most = max(MATRIX_ROWS, int(MOST_TERMS / max((counts * (counts - 1) / 2).mean(), 1)))
-    rows = sample_rows(len(attributes), most, seed, Stream.BASELINES)
-    some, vectors = attributes.take(rows), narrowed(means if len(rows) == len(means) else means[rows])
-    if len(rows) <= MATRIX_ROWS:
-        statistic = _with_matrices(*kernels(some, some), vectors, seed)
-    else:
-        statistic = _with_sums(some, _pair_terms(some), vectors, seed)
-    if statistic is None:
-        return None
-    found = _outcome(statistic, np.square(vectors).sum(), "pairs")
-    return found if len(rows) == len(attributes) else replace(found, sampled_rows=len(rows))
+def _pooled(columns: Sequence[str]) -> Array:
+    """Among many columns, all but the widest few count as one."""
+    names, position, widths = np.unique(np.array(columns, dtype=object), return_inverse=True, return_counts=True)
+    if len(names) > MOST_COLUMNS:
+        names[widths <= np.sort(widths)[-MOST_COLUMNS + 2]] = OTHER_COLUMNS
+    return names[position]
+
+
+def _blocks(attributes: AttributeRows, names: Array) -> dict[str, sparse.csr_array]:
+    return {name: attributes.values[:, names == name] for name in dict.fromkeys(names)}
+
+
+def _pair_terms(attributes: AttributeRows, names: Array) -> dict[Pair, Terms]:
+    blocks = _blocks(attributes, names)
+    found = {
+        (a, b): Terms(blocks[a], None if a == b else blocks[b]) for a, b in combinations_with_replacement(blocks, 2)
+    }
+    return {pair: terms for pair, terms in found.items() if terms.count}
+
+
+def _with_curves(attributes: AttributeRows, *further: sparse.csr_array) -> AttributeRows:
+    """The product of two correlated measurements is much like a square, so their powers are fitted first."""
+    values = attributes.values
+    continuous = values[:, np.unique(values.indices[values.data != 1])]
+    powers = [power for power in (2, 3) if values.shape[1] + (power - 1) * continuous.shape[1] <= len(attributes) / 2]
+    curves = [continuous.power(power) for power in powers if continuous.shape[1]]
+    return AttributeRows(sparse.hstack([values, *curves, *further], format="csr"))
+
+
+def _by_pairs(
+    attributes: AttributeRows,
+    means: Array,
+    names: Array,
+    origin: Array,
+    seed: int,
+    confounded: Collection[frozenset[str]],
+) -> InteractionTest:
+    kinds = _pair_terms(attributes, names)
+    if not kinds or (attributes.is_binary and attributes.counts.max() <= 2):  # two rows that shared a pair would be one
+        return InteractionTest(untested=tuple(kinds))
+    affordable = MOST_TERMS * len(attributes) // sum(terms.count for terms in kinds.values())
+    rows = sample_rows(len(attributes), max(matrix_rows(len(kinds)), affordable), seed, Stream.BASELINES)
+    if is_sample := len(rows) < len(attributes):
+        attributes, means = attributes.take(rows), means[rows]
+        kinds = _pair_terms(attributes, names)
+    fit, vectors = Regression(_with_curves(attributes)), narrowed(means, origin)
+    if not fit.freedom:
+        return InteractionTest(untested=tuple(kinds))
+    residuals, total = residuals_without_lengths(fit, vectors), len(vectors) * vectors.var(axis=0).sum()
+    components, left = fit_components(fit, list(kinds.values()), residuals, seed), np.square(residuals).sum()
+
+    estimates, untested = {}, []
+    for a, pair in enumerate(kinds):
+        estimate = components.estimate([a])
+        # An estimate whose interval would span all of the residuals says nothing.
+        if components.is_estimable[a] and estimate.null_deviation <= left / 2 and frozenset(pair) not in confounded:
+            estimates[pair] = estimate
+        elif components.exists[a]:
+            untested.append(pair)
+    if not estimates:
+        return InteractionTest(untested=tuple(untested))
+    together = components.estimate([a for a, pair in enumerate(kinds) if pair in estimates])
+    test = _outcome(together, total, left, is_bounded=not untested)
+    pairs = {pair: _share(estimate, total, left) for pair, estimate in estimates.items()}
+    sampled = len(rows) if is_sample else None
+    return replace(test, method="pairs", pairs=pairs, untested=tuple(untested), sampled_rows=sampled)
 
 
 def _by_members(
-    attributes: AttributeRows, embeddings: Array, members: Array, combination_of: Array, seed: int
-) -> InteractionTest:
-    rows = sample_rows(len(members), MOST_TERMS, seed, Stream.BASELINES)
-    some, vectors, kinds = (
-        attributes.take(combination_of[rows]),
-        narrowed(embeddings[members[rows]]),
-        combination_of[rows],
+    attributes: AttributeRows, names: Array, members: Members, origin: Array, seed: int
+) -> tuple[InteractionTest, Share] | None:
+    """None unless some combination has several independent members. Those of one unit count as their mean."""
+    tested = np.flatnonzero(members.combination_of >= 0)
+    cells = joint_codes(members.combination_of[tested], members.units[tested])
+    if (count := cells.max() + 1) == len(attributes):
+        return None
+    rows = sample_rows(count, MOST_TERMS, seed, Stream.BASELINES)
+    tested, cells = tested[np.isin(cells, rows)], np.searchsorted(rows, cells[np.isin(cells, rows)])
+    first = tested[np.unique(cells, return_index=True)[1]]
+    vectors = group_means(narrowed(members.embeddings, origin)[tested], cells, len(rows))
+    present, kinds = np.unique(members.combination_of[first], return_inverse=True)
+    some, means = attributes.take(present[kinds]), group_means(vectors, kinds, len(present))
+
+    templates = _templates({name: codes[first] for name, codes in members.templates.items()}, vectors, means, kinds)
+    terms = [Terms(_indicators(kinds), _indicators(0 * kinds))]
+    terms += [Terms(each, block) for each in templates.values() for block in _blocks(some, names).values()]
+    fit, of_means = Regression(_with_curves(some, *templates.values())), Regression(attributes.take(present))
+    if not (fit.freedom and of_means.freedom):
+        return None
+    residuals = residuals_without_lengths(fit, vectors)
+    components = fit_components(fit, terms, residuals, seed)
+    if not components.is_estimable[0]:
+        return None
+
+    estimate, total = _between_means(components, of_means.freedom), len(means) * means.var(axis=0).sum()
+    left = min(np.square(of_means.residuals(means)).sum(), np.square(residuals).sum())
+    is_hidden = left > ROUNDING * total and (
+        estimate.value < -3 * estimate.null_deviation
+        or (not templates and _cancel_in_means(residuals, kinds, of_means))
     )
-    terms = sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), kinds)))
-    if len(rows) <= MATRIX_ROWS:
-        statistic = _with_matrices(some.times(some.dense().T), 1.0 * (kinds[:, None] == kinds), vectors, seed)
-    else:
-        statistic = _with_sums(some, terms, vectors, seed)
-    if statistic is None:
-        return InteractionTest()
-    # Means far steadier than their members allow: shared templates cancel in them, and could hide an interaction.
-    if statistic.value < -3 * statistic.deviation and statistic.residual_squares > ROUNDING * np.square(vectors).sum():
-        return InteractionTest(method="members")
-    sums = terms.T @ vectors
-    found = _outcome(statistic, divide(row_dots(sums, sums), terms.sum(axis=0)).sum(), "members")
-    return found if len(rows) == len(members) else replace(found, sampled_rows=len(rows))
+    test = replace(
+        _outcome(estimate, total, left, is_bounded=not is_hidden),
+        method="members",
+        templates=tuple(templates),
+        has_hidden_templates=bool(is_hidden),
+        sampled_rows=len(rows) if len(rows) < count else None,
+    )
+    share = _share(estimate, total, left)
+    return test, replace(share, high=test.share_high) if is_hidden else share
 
 
-def _outcome(statistic: _Statistic, total_squares: float, method: Literal["pairs", "members"]) -> InteractionTest:
-    if statistic.residual_squares <= ROUNDING * total_squares:
-        return InteractionTest(1.0, 0.0, 0.0, method)
-    ends = np.array([statistic.value, statistic.value + ONE_SIDED_95 * statistic.deviation])
-    share, high = np.clip(divide(ends * statistic.to_squares, np.asarray(total_squares)), 0, 1)
-    return InteractionTest(statistic.p_value, float(share), float(high), method)
+def _between_means(components: Components, freedom: int) -> Estimate:
+    """What the combinations' own vectors leave in the residuals of their means, where each counts once."""
+    found, scale = components.estimate([0]), freedom / components.traces[0]
+    return Estimate(scale * found.value, found.p_value, scale * found.deviation, scale * found.null_deviation)
 
 
-def _with_matrices(linear: Array, shared: Array, vectors: Array, seed: int) -> _Statistic | None:
-    """None if the terms that rows share say nothing that their attributes do not."""
-    root = inverse_root(linear + 1)
-    annihilator = np.eye(len(vectors)) - (linear + 1) @ root @ root.T
-    slack = np.where(np.diag(annihilator) > 1e-6, np.diag(annihilator), 0)
-    between = annihilator @ shared @ annihilator
-    diagonal = np.linalg.solve(annihilator**2 + 1e-10 * np.eye(len(vectors)), np.diag(between))
-    form = between - (annihilator * diagonal) @ annihilator
-    np.fill_diagonal(form, 0)
-    if (information := np.square(form).sum()) <= 1e-9 * np.square(shared).max():
-        return None
-    residuals = annihilator @ vectors
-    products = form * (residuals @ residuals.T)
-    signs = generator(seed, Stream.SIGNS).choice([-1.0, 1.0], (FLIPS, len(vectors))) * divide(np.ones(()), slack**0.5)
-    value, null = products.sum(), row_dots(signs @ products, signs)
-    p = p_value(value, null, higher_is_better=True, tolerance=1e-9 * abs(value))
-    return _Statistic(value, null.std(), p, np.trace(between) / information, np.square(residuals).sum())
+def _indicators(codes: Array) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), np.unique(codes, return_inverse=True)[1])))
 
 
-def _with_sums(attributes: AttributeRows, terms: sparse.csr_array, vectors: Array, seed: int) -> _Statistic | None:
-    """The same without any rows x rows matrix: T = |P'E|^2 - sum_i v_i |e_i|^2.
+def _templates(candidates: dict[str, Array], vectors: Array, means: Array, kinds: Array) -> dict[str, sparse.csr_array]:
+    """The columns that vary within most combinations, and by which the members clearly differ."""
+    if not candidates:
+        return {}
+    deviations, sizes, found = vectors - means[kinds], np.bincount(kinds), []
+    squares = row_dots(deviations, deviations)
+    for name, codes in candidates.items():
+        levels = _indicators(codes)
+        values = np.bincount(kinds[np.unique(joint_codes(kinds, codes), return_index=True)[1]])
+        if 2 * np.count_nonzero(values > 1) >= np.count_nonzero(sizes > 1) and 2 * levels.shape[1] <= len(codes):
+            sums = levels.T @ deviations
+            if (ratio := divide(row_dots(sums, sums).sum(), squares.sum())) > 2:  # about 1 on noise
+                found.append((-ratio, name, levels))
+    return {name: levels for _, name, levels in sorted(found, key=lambda each: each[:2])[:MOST_TEMPLATES]}
 
-    A flip needs a refit here, so a few give the null's deviation, and Student's t gives p.
+
+def _cancel_in_means(residuals: Array, kinds: Array, of_means: Regression) -> bool:
+    """Whether the means are far steadier than their members allow, along the ways in which the members differ most.
+
+    Half of the combinations give those axes, and the other half are tested, so that chance does not pick them.
     """
-    recurs = np.bincount(terms.indices, minlength=terms.shape[1]) > 1
-    if not recurs.any():
-        return None
-    lone_squares, terms = terms[:, ~recurs].power(2).sum(axis=1), terms[:, recurs]
-    design = attributes.with_intercept()
-    values, root = design.values, inverse_root(design.gram)
-    inverse = root @ root.T
-    slack = 1 - row_forms(values, inverse, values)
-    slack[slack < 1e-6] = 0
-
-    def through_hat(middle: sparse.csr_array) -> Array:
-        return row_forms(values, inverse @ (middle @ inverse), values)
-
-    def residuals_of(columns: Array) -> Array:
-        return columns - values @ (inverse @ (values.T @ columns))
-
-    def squared_annihilator(v: Array) -> Array:
-        return (2 * slack - 1) * v + through_hat(values.T @ sparse.diags_array(v) @ values)
-
-    sums = terms.T @ values
-    between = terms.power(2).sum(axis=1) - 2 * row_forms(values, inverse, terms @ sums) + through_hat(sums.T @ sums)
-    system, steadying = LinearOperator((len(slack),) * 2, squared_annihilator, dtype=float), divide(np.ones(()), slack)
-    diagonal = cg(system, between, between * steadying, rtol=1e-4, maxiter=10, M=sparse.diags_array(steadying**2))[0]
-
-    def statistic(residuals: Array) -> float:
-        return float(np.square(terms.T @ residuals).sum() - diagonal @ row_dots(residuals, residuals))
-
-    rng = generator(seed, Stream.SIGNS)
-    information = statistic(residuals_of(terms @ rng.choice([-1.0, 1.0], (terms.shape[1], PROBES)))) / PROBES
-    if information <= max(1e-3 * between.sum(), 1e-6):
-        return None
-    residuals = residuals_of(vectors)
-    flips = rng.choice([-1.0, 1.0], (REFITTED_FLIPS, len(slack))) * np.sqrt(steadying)
-    value, null = statistic(residuals), [statistic(residuals_of(signs[:, None] * residuals)) for signs in flips]
-    deviation = np.sqrt(np.square(null).mean())
-    p = max(float(stdtr(REFITTED_FLIPS, -divide(np.asarray(value), deviation))), 1 / (FLIPS + 1))
-    to_squares = (between.sum() + lone_squares @ slack) / information
-    return _Statistic(value, deviation, p, to_squares, np.square(residuals).sum())
+    sizes = np.bincount(kinds)
+    means = group_means(residuals, kinds, len(sizes))
+    deviations, is_tested = residuals - means[kinds], np.arange(len(sizes)) % 2 == 1
+    within, between = (sizes[is_tested] - 1).sum(), of_means.slack[is_tested].sum()
+    if not (within and between):
+        return False
+    others = deviations[~is_tested[kinds]][:2000]
+    axes = np.linalg.svd(others, full_matrices=False)[2][: min(MOST_AXES, sizes.max() - 1)].T
+    spread = np.cumsum(np.square(deviations[is_tested[kinds]] @ axes).sum(axis=0)) / within
+    misfit = np.cumsum(sizes[is_tested] @ np.square(means[is_tested] @ axes)) / between
+    least = fisher.ppf(STRICT, between, within)
+    return bool((misfit < min(least, 0.5) * spread).any())
 
 
-def _pair_terms(attributes: AttributeRows) -> sparse.csr_array:
-    """Rows x pairs: the product of every two attributes that some row has."""
-    matrix, counts, found = attributes.values, attributes.counts, []
-    for count in np.unique(counts):
-        rows = np.flatnonzero(counts == count)
-        first, second = (matrix.indptr[rows, None] + places for places in np.triu_indices(count, 1))
-        found.append([np.repeat(rows, first.shape[1]), first.ravel(), second.ravel()])
-    rows, first, second = np.hstack(found)
-    pairs = joint_codes(matrix.indices[first], matrix.indices[second])
-    shape = len(attributes), pairs.max(initial=0) + 1
-    return sparse.csr_array((matrix.data[first] * matrix.data[second], (rows, pairs)), shape)
+def _share(estimate: Estimate, total: float, left: float) -> Share:
+    if left <= ROUNDING * total:
+        return Share(0.0, 0.0, 0.0, 1.0)
+    return Share.of(min(estimate.value, left) / total, estimate.deviation / total, estimate.p_value)
+
+
+def _outcome(estimate: Estimate, total: float, left: float, *, is_bounded: bool) -> InteractionTest:
+    """`left` is all that the sum leaves. It is the only bound where part of that could not be tested."""
+    if left <= ROUNDING * total:
+        return InteractionTest(1.0, 0.0, 0.0)
+    high = estimate.value + ONE_SIDED_95 * estimate.deviation if is_bounded else left
+    share, high = np.clip([estimate.value, high], 0, left) / total
+    return InteractionTest(estimate.p_value, float(share), float(high))

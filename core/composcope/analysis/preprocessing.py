@@ -22,6 +22,10 @@ class Preprocessing:
         mean = column_means(embeddings) if centre or standardise else None
         return cls(mean, standard_scale(embeddings) if standardise else None, unit_length)
 
+    def origin(self, dimensions: int) -> Array:
+        """The point from which the last change of lengths was measured: the encoder's own zero, or this one's."""
+        return np.zeros(dimensions) if self.unit_length else self.apply(np.zeros((1, dimensions)))[0]
+
     def apply(self, vectors: Array) -> Array:
         if self.mean is None and not self.unit_length:
             return vectors

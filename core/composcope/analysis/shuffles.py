@@ -39,6 +39,7 @@ class Stream(IntEnum):
     SYNTAX_EPOCH = 23
     SYNTAX_PROBE = 24
     SYNTAX_GRAMMAR = 25
+    UNITS = 26
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
@@ -94,6 +95,27 @@ class Shuffler:
         if self.kinds is not None:
             distinct -= _log_rearrangements(joint_codes(self.strata, self.kinds))
         return bool(distinct >= np.log(1 / ALPHA) - 1e-6)
+
+
+class UnitShuffler:
+    """Moves the entities of a unit together, onto another unit of the same size and block, in a random order."""
+
+    def __init__(self, units: Array, blocks: Array, seed: int, kinds: Array) -> None:
+        self._units = units = joint_codes(units, blocks)
+        first, sizes = np.unique(units, return_index=True, return_counts=True)[1:]
+        self._starts, self._places = np.cumsum(sizes) - sizes, np.empty(len(units), dtype=np.intp)
+        self._places[np.argsort(units, kind="stable")] = np.arange(len(units)) - np.repeat(self._starts, sizes)
+        self._among = Shuffler(joint_codes(sizes, blocks[first]), seed, Stream.UNITS, kinds[first])
+        self._within = Shuffler(units, seed, Stream.ENTITIES, kinds)
+
+    def draw(self, start: int, stop: int) -> Array:
+        members = np.argsort(self._units, kind="stable")
+        moved = members[self._starts[self._among.draw(start, stop)[:, self._units]] + self._places]
+        return np.take_along_axis(self._within.draw(start, stop), moved, axis=1)
+
+    @property
+    def can_reach_alpha(self) -> bool:
+        return self._among.can_reach_alpha or self._within.can_reach_alpha
 
 
 def _log_rearrangements(strata: Array) -> float:

@@ -71,7 +71,8 @@ def analyze(
         reduction: how the CCA narrows embeddings that are too wide for the entities: "pca", "random" or "none".
         components: how many canonical components to test.
         on_batch: called with the result so far after each batch of shuffles. Returning False stops early.
-        residuals_of: the model whose misses `residuals` holds: "weighted" where there are parts, else "additive".
+        residuals_of: the model whose misses `residuals` holds. The default is "tuned", or "weighted" for a study with
+            parts that has no labels of its own, or in which a tenth of the rows cannot be composed from the labels.
         use: a table's attribute columns, as a list or with commas.
         encoder: make the vectors with this model, from the texts of the one table or Study given.
         target: the table's column of words, to encode inside its texts.

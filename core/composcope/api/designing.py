@@ -17,7 +17,7 @@ def design(
 ) -> pd.DataFrame:
     """Every way to fill a template's slots: a table with `text` and a column for each slot.
 
-    `analyze(table, parts=["adj", "noun"], residuals_of="additive")` encodes and tests it.
+    `analyze(table, parts=["adj", "noun"])` encodes and tests it.
 
     Args:
         template: such as "{adj} {noun}" or "The {subject:noun} {verb} the {object:noun}." Several are paraphrases.

@@ -26,7 +26,6 @@ def design(
     """Make a table of texts from a template and word lists."""
     from composcope.designs.grid import Grid
     from composcope.designs.outlook import headline, outlook
-    from composcope.designs.studies import RESIDUALS_OF
     from composcope.export.writers import inert, write_table
 
     require_writable(out, formats=FORMATS)
@@ -38,11 +37,9 @@ def design(
         advice = "Write .xlsx or .parquet to keep them as they are."
         terminal.warn([f"{name_some(changed, 3)} got an apostrophe in front, so no spreadsheet runs them. {advice}"])
     print(printable(f"Wrote {grid.describe_size()}, to {out}."))
-    findings = outlook(grid)
-    for each in findings:
+    for each in outlook(grid):
         print(printable(f"{headline(each)} {each.evidence}"))
-    ranking = ["--residuals-of", RESIDUALS_OF] if findings[0].answer == "yes" else []
-    following = ["composcope", "analyze", str(out), "--parts", ",".join(grid.slots), *ranking]
+    following = ["composcope", "analyze", str(out), "--parts", ",".join(grid.slots)]
     print(printable(f"Next: {shlex.join(following)}"))
 
 

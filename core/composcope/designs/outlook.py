@@ -41,9 +41,9 @@ def _interactions(grid: Grid, varied: dict[str, tuple[str, ...]]) -> tuple[Answe
     if len(varied) < 2:
         return "no", "That takes three slots that vary."
     if len(varied) == 2 and len(grid.templates) == 1:
-        return "no", "Each pair occurs once, so an interaction looks like noise. Add a third slot."
+        return "no", "Each pair occurs once, so an interaction looks like noise. Add a third slot, or a paraphrase."
     if len(varied) == 2:
-        return "unclear", "Only if the paraphrases differ little, since all pairs share them. A third slot is surer."
+        return "yes", "Each pair recurs in every template."
     first, second = sorted(map(len, varied.values()))[:2]
     if grid.combinations < min(grid.possible, first * second):
         return "unclear", "Few pairs of words will recur. Take a larger sample."

@@ -11,8 +11,6 @@ from composcope.study import Entities, Study
 from composcope.study.attributes import indicators
 
 DESIGN = "design"  # the topic of the provenance that holds it, as JSON
-# Every word recurs, so its vector can be fitted. The words' own vectors would blame every text of one ambiguous word.
-RESIDUALS_OF = "additive"
 
 
 def encode_design(grid: Grid, model: str, progress: Progress = silent, *, cache: bool = True) -> Study:

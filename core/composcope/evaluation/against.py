@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.against import associate, dependent_groups, ranks
+from composcope.analysis.against import associate, ranks
 from composcope.analysis.arrays import Array
 from composcope.analysis.controls import words_of
+from composcope.analysis.copies import linked
 from composcope.errors import InputError, counted, name_some
+from composcope.evaluation.dependence import FEWEST_WORDS, column_levels, is_constant_within, word_columns
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.study import Study
@@ -63,7 +65,7 @@ def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str
         )
     covariates = _covariates(study, used, others)
     copies = run.copies[used]
-    groups = dependent_groups(run.residuals.design.combination_of[used], copies)
+    grouped_by, groups = _groups(run, column, values)
     rows = []
     for names, among, x in _comparisons(values):
         plain, adjusted = (
@@ -73,9 +75,36 @@ def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str
         counts = {"entities": int(among.sum()), "left_out": len(study) - len(used), "groups": len(set(groups[among]))}
         estimates = ["auroc" if x.dtype == bool else "spearman", *ESTIMATES]
         rows.append(names | counts | dict(zip(estimates, (*astuple(plain), *astuple(adjusted)), strict=True)))
-    table = pd.DataFrame(rows).assign(adjusted_for=", ".join([*([] if study.texts is None else [LENGTH]), *adjust_for]))
+    table = pd.DataFrame(rows).assign(
+        grouped_by=grouped_by, adjusted_for=", ".join([*([] if study.texts is None else [LENGTH]), *adjust_for])
+    )
     table.insert(0, "column", column)
     return table
+
+
+def _groups(run: Run, column: str, values: pd.Series) -> tuple[str | None, Array]:
+    """The groups that count as independent, and the column of words that makes them, if one does.
+
+    A value that belongs to a word says no more for being repeated in each of that word's entities.
+    """
+    study, used, codes = run.study, values.index, pd.factorize(values)[0]
+    found: dict[str | None, Array] = {None: linked(run.residuals.design.combination_of[used], run.copies[used])}
+    candidates = word_columns(study) | column_levels(run.attributes, np.array(study.attribute_columns))
+    modelled = {*study.attribute_columns, *(study.parts.slots if study.parts else ())}
+    by_word: dict[str | None, Array] = {}
+    for name, words in candidates.items():
+        words = pd.factorize(words[used])[0]
+        is_finer = words.max() > codes.max() or (is_measure(values) and not is_number(_example(study, name)))
+        is_words = name in modelled or words.max() + 1 >= FEWEST_WORDS
+        if name != column and is_finer and is_words and is_constant_within(codes, words):
+            by_word[name] = words
+    if by_word and not is_constant_within(codes, found[None]):
+        found = {}
+    return min((found | by_word).items(), key=lambda item: item[1].max())
+
+
+def _example(study: Study, column: str) -> str:
+    return next(filter(None, study.columns.get(column, ())), "")
 
 
 def _comparisons(values: pd.Series) -> list[tuple[dict[str, Any], Array, Array]]:

@@ -12,10 +12,10 @@ import pandas as pd
 from composcope.analysis.additivity import HIGHER_IS_BETTER
 from composcope.analysis.arrays import Array
 from composcope.analysis.failures.anatomy import Anatomy
-from composcope.analysis.interaction_test import InteractionTest, measure_interactions
+from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import InputError, within_memory
-from composcope.evaluation import components, order
+from composcope.evaluation import components, order, variance
 from composcope.evaluation.against import against
 from composcope.evaluation.baselines import Baselines, blank_baselines
 from composcope.evaluation.composition import Composition
@@ -24,7 +24,7 @@ from composcope.evaluation.hold_out import hold_out_pair
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score, mean_over_shuffles, plain_numbers
 from composcope.evaluation.shares import about_shares, shares, shares_dict
-from composcope.evaluation.verdict import Finding, decide, why_untested
+from composcope.evaluation.verdict import INTERACTIONS_UNTESTED, Finding, decide
 from composcope.study import Study
 from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import Workspace
@@ -97,7 +97,7 @@ class Evaluation:
             _read_only(run.cca.correlations[: run.components]),
             self._null("correlations", run.components),
             run.cca_shuffles.p_values(self._null("stepwise", run.components)),
-            _read_only(run.held_out),
+            _read_only(run.held_out.correlations),
         )
 
     @cached_property
@@ -149,12 +149,12 @@ class Evaluation:
     @property
     def interactions(self) -> InteractionTest:
         """Whether attributes interact, and their share of the variance."""
-        run = self.run
-        if not self.is_testable:
-            return InteractionTest()
-        return run.memo.get(
-            "interactions", lambda: measure_interactions(run.design, run.embeddings, run.copies, run.settings.seed)
-        )
+        return variance.interactions(self.run)
+
+    @property
+    def variance(self) -> pd.DataFrame:
+        """The share of the variance between combinations for each column, each pair of columns, and the rest."""
+        return self.run.memo.get("variance", lambda: variance.variance_table(self.run)).copy()
 
     @cached_property
     def verdict(self) -> list[Finding]:
@@ -214,12 +214,12 @@ class Evaluation:
             extra.append("No shuffles were drawn, so shuffled values and p-values are undefined.")
         elif 1 / (self.permutations + 1) > ALPHA:
             extra.append(f"With {self.permutations} shuffles, p cannot reach {ALPHA}. Use 19 or more.")
-        if np.isnan(self.run.held_out).any():
+        if np.isnan(self.run.held_out.correlations).any():
             extra.append("Some held-out correlations are undefined: the folds have too few distinct entities.")
         if self.is_testable:
             extra += self.comparison.warnings + about_causes(self.run) + about_shares(self.run)
             if np.isnan(self.interactions.p_value):
-                extra.append(why_untested(self.interactions))
+                extra.append(INTERACTIONS_UNTESTED)
             elif count := self.interactions.sampled_rows:
                 extra.append(f"Interactions are tested on a fixed sample of {count:,} rows.")
         if self.study.parts is not None:
@@ -253,6 +253,7 @@ class Evaluation:
                 "hits_curve": {"value": real_curve, "null_mean": mean_over_shuffles(null_curves)},
                 **(self.comparison.to_dict() if self.is_testable else blank_baselines()),
                 "interactions": {key: getattr(self.interactions, key) for key in ("p_value", "share", "share_high")},
+                "variance": variance.variance_records(self.variance),
                 "shares": shares_dict(self.shares) if self.is_testable else {},
                 **({} if run.study.parts is None else {"composition": self.functions.to_dict()}),
                 "verdict": [asdict(finding) for finding in self.verdict],

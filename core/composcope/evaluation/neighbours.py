@@ -65,12 +65,10 @@ def before_and_after(before: Evaluation, after: Evaluation, ids: tuple[str, ...]
     columns = {}
     for name, result in (("Before", before), ("After", after)):
         run = result.run
-        errors = pd.Series(run.residuals.squared_error)
+        errors, cosine = pd.Series(run.residuals.squared_error), run.residuals.row_cosine.mean()
         columns[name] = {
             "Squared error of the chosen entities": errors[pd.Index(run.study.ids).isin(ids)].mean(),
             "Squared error of all entities": errors.mean(),
-            f"Cosine over {'combinations' if run.residuals.design.is_grouped else 'rows'}": result.additivity[
-                "cosine"
-            ].value,
+            f"Cosine over {'combinations' if run.residuals.design.is_grouped else 'rows'}": cosine,
         }
     return pd.DataFrame(columns)

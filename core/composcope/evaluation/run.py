@@ -3,32 +3,34 @@
 import copy
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from composcope.analysis.additivity import AdditiveScorer, query_rows
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.copies import copy_sets
+from composcope.analysis.copies import copy_sets, recurs
 from composcope.analysis.design import Design, design_of_wholes, make_design
 from composcope.analysis.failures.residuals import Residuals
-from composcope.analysis.linearity.cca import Variates, assign_folds, fit_cca, held_out_correlations, variates
+from composcope.analysis.linearity.cca import HeldOutCca, Variates, fit_cca, held_out_correlations, variates
 from composcope.analysis.linearity.cca_shuffles import CcaShuffles
 from composcope.analysis.memo import Memo
 from composcope.analysis.models.base import HeldOut, Scope, affordable_rows
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut, held_out_weights
-from composcope.analysis.parts import Parts
+from composcope.analysis.parts import WORDS, Parts
 from composcope.analysis.preprocessing import Preprocessing
-from composcope.analysis.shuffles import Shuffler, Stream
+from composcope.analysis.shuffles import Shuffler, Stream, UnitShuffler
 from composcope.analysis.threads import side_by_side
 from composcope.errors import InputError, counted, name_some
 from composcope.evaluation import warnings
+from composcope.evaluation.dependence import dependence_of
 from composcope.study import Entities, Study
+from composcope.study.filters import FOUND_COLUMN
 from composcope.study.marked import contexts
 from composcope.study.settings import Settings
 
@@ -38,6 +40,7 @@ FEWEST_COMBINATIONS = 3
 LARGEST_BATCH, BATCH_SECONDS = 400, 1.0
 VALUES_AT_ONCE = 1 << 19  # keeps the working arrays of a batch in the processor's cache
 
+T = TypeVar("T")
 Nulls = dict[str, Array]  # "correlations", "stepwise", "plain.<score>" and "matched.<score>", by shuffle
 
 
@@ -55,8 +58,9 @@ class Run:
         self.embeddings = self.preprocessing.apply(study.embeddings)
         texts = study.texts if (sentences := contexts(study)) is None else sentences  # a word recurs, and is no copy
         self.copies = copy_sets(study.embeddings, None if texts is None else _text_codes(texts))
+        self.dependence = dependence_of(study, self.attributes, self.copies)
         self._blocks = _block_codes(study, settings.blocks)
-        self.warnings = [*study.notes, *warnings.about_data(study, self.embeddings, self.copies)]
+        self.warnings = [*study.notes, *warnings.about_data(study, self.embeddings, self.dependence)]
 
         self.cca = fit_cca(self.attributes, self.embeddings, reduction=settings.reduction, seed=settings.seed)
         self.components = min(settings.components, len(self.cca.correlations))
@@ -90,7 +94,9 @@ class Run:
     def _start_seed(self) -> None:
         kinds, seed = self.design.combination_of, self.settings.seed
         row_kinds = None if self.design.is_grouped else kinds[kinds >= 0]
-        self.entities = Shuffler(self._blocks, seed, Stream.ENTITIES, kinds)
+        self.entities: Shuffler | UnitShuffler = Shuffler(self._blocks, seed, Stream.ENTITIES, kinds)
+        if recurs(self.dependence.units):
+            self.entities = UnitShuffler(self.dependence.units, self._blocks, seed, kinds)
         self.plain = Shuffler(self.design.blocks, seed, Stream.COMBINATIONS, row_kinds)
         self.matched = Shuffler(self.design.size_strata, seed, Stream.MATCHED, row_kinds)
         self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
@@ -145,17 +151,21 @@ class Run:
                     self.nulls = {key: np.concatenate([old[key], new]) if old else new for key, new in batch.items()}
             yield min(self.shuffles, total)
 
-    def take_drawn(self, nulls: Nulls, held_out: Array) -> None:
+    def take_drawn(self, nulls: Nulls, held_out: HeldOutCca) -> None:
         """What another process drew for the same study and settings."""
         self.nulls = nulls
         self.memo.get("held-out correlations", lambda: held_out)
 
     @property
-    def held_out(self) -> Array:
-        def make() -> Array:
-            return held_out_correlations(self.cca, assign_folds(self.copies, self.settings.seed), self.components)
+    def held_out(self) -> HeldOutCca:
+        def make() -> HeldOutCca:
+            return held_out_correlations(self.cca, self.dependence.units, self.settings.seed, self.components)
 
         return self.memo.get("held-out correlations", make)
+
+    def shared(self, name: Hashable, make: Callable[[], T]) -> T:
+        """A value that depends on neither the seed nor k, made once."""
+        return self._fits.get(name, make)
 
     @property
     def attribute_variates(self) -> Variates:
@@ -168,6 +178,16 @@ class Run:
     @property
     def least_squares(self) -> LeastSquaresHeldOut:
         return self._fits.get("least squares", lambda: LeastSquaresHeldOut(self.scorer.weights, self.design.vectors))
+
+    @property
+    def effects(self) -> Array:
+        """Each attribute's vector in the tuned sum, whose offset holds what all entities share.
+
+        The penalty makes the vectors of a column that every row has one value of sum to zero.
+        """
+        vectors = vars(self.held_out_by("tuned"))["attribute_vectors"]
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return np.where(lengths > 1e-9 * lengths.max(), vectors, 0)  # a constant attribute has only rounding
 
     @property
     def wholes(self) -> tuple[Design, Parts]:
@@ -202,7 +222,15 @@ class Run:
             design, parts = self.wholes
             usable = (name for name, each in FUNCTIONS.items() if each.suits(parts))
             names += [name for name in usable if FUNCTIONS[name].scope is Scope.EVERY_ROW or design.rows <= MOST_WHOLES]
-        return sorted(names, key=lambda name: (name != "weighted", name != "additive"))
+        default = "weighted" if "weighted" in names and not self._has_labels_to_add else "tuned"
+        return sorted(names, key=lambda name: name != default)
+
+    @property
+    def _has_labels_to_add(self) -> bool:
+        """Whether the study has labels of its own, from which nearly every row can be composed."""
+        if not self.is_testable or set(self.study.attribute_columns) - {FOUND_COLUMN} == {WORDS}:
+            return False
+        return bool(np.mean(self.scorer.weights.leverage == 1) < warnings.MANY_LACKING)
 
     @property
     def residual_model(self) -> str | None:
@@ -215,7 +243,7 @@ class Run:
 
     @property
     def residuals(self) -> Residuals:
-        name = self.residual_model or "additive"
+        name = self.residual_model or "tuned"
         design, parts = self.wholes if name in FUNCTIONS else (self.design, None)
         queries = query_rows(design.rows, self.settings.seed)
 
@@ -246,10 +274,9 @@ class Run:
         return None
 
     def _about_rearrangements(self) -> Iterator[str]:
-        tests = {"the correlations": self.entities}
+        tests: dict[str, Shuffler | UnitShuffler] = {"the correlations": self.entities}
         if self.is_testable:
-            tests |= {"the additive scores": self.plain}
-            tests |= {"p_matched": self.matched} if self._sizes_differ else {}
+            tests |= {"the additive scores": self.matched}
         if stuck := [name for name, shuffler in tests.items() if not shuffler.can_reach_alpha]:
             yield (
                 f"Too few rearrangements exist for {' or '.join(stuck)} to reach p = 0.05, however strong the "
@@ -261,7 +288,9 @@ class Run:
             return dict(zip(("correlations", "stepwise"), self.cca_shuffles.statistics(orders), strict=True))
 
         batch: Nulls = {}
-        tests: dict[str, tuple[Callable[[Array], Nulls], Shuffler, int]] = {}  # by the prefix of their keys
+        tests: dict[
+            str, tuple[Callable[[Array], Nulls], Shuffler | UnitShuffler, int]
+        ] = {}  # by the prefix of their keys
         if stop <= len(self._inherited.get("stepwise", ())):
             batch = {key: self._inherited[key][start:stop] for key in ("correlations", "stepwise")}
         else:
@@ -283,7 +312,9 @@ class Run:
         return plain | batch
 
 
-def _piece(prefix: str, score: Callable[[Array], Nulls], shuffler: Shuffler, start: int, stop: int) -> Nulls:
+def _piece(
+    prefix: str, score: Callable[[Array], Nulls], shuffler: Shuffler | UnitShuffler, start: int, stop: int
+) -> Nulls:
     return {prefix + key: values for key, values in score(shuffler.draw(start, stop)).items()}
 
 

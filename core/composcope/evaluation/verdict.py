@@ -5,14 +5,17 @@ from typing import Literal
 
 import numpy as np
 
+from composcope.analysis.anova import LEAST_P
+from composcope.analysis.copies import recurs
 from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.scoring import Gap
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import in_full
+from composcope.errors import in_full, name_some
 from composcope.evaluation.baselines import ROUNDING, WORDS, Baselines
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score
-from composcope.evaluation.warnings import repeats
+from composcope.evaluation.shares import best_alone
+from composcope.evaluation.variance import column_p_values
 
 Answer = Literal["yes", "no", "unclear"]
 
@@ -24,8 +27,13 @@ QUESTIONS = (
     "Do interactions help?",
 )
 NOTHING_COMPOSABLE = "But no row can be composed from the others: add combinations in which each attribute recurs."
+INTERACTIONS_UNTESTED = (
+    "Interactions cannot be told from noise: no pair of attributes recurs, and no combination has members that "
+    "could show the noise. Add several entities for each combination, or a third column."
+)
 NEGLIGIBLE = 0.01  # of the variance
-HELD_OUT_DEVIATIONS = 2.5  # over the root of the entities; on noise, the folds overlap to give a deviation of 1.3
+HELD_OUT_DEVIATIONS = 2.6  # on noise, the folds overlap to give a deviation of about 1.3
+COLUMNS_ALPHA = 0.02  # for all columns together
 
 
 @dataclass(frozen=True)
@@ -42,10 +50,14 @@ def decide(
     if baselines is None or np.isnan(r2.value):
         answers += [("unclear", run.untestable or "R² is undefined: all combinations have the same mean.")] * 4
     else:
-        sums = [_above_chance(run, r2, baselines), _above_mean(baselines), _above_nearest(baselines)]
+        sums = [_above_chance(run, r2, baselines), _above_mean(baselines), _above_nearest(run, baselines)]
         if (run.scorer.weights.leverage == 1).all():
             sums = [("unclear", f"{evidence} {NOTHING_COMPOSABLE}") for _, evidence in sums]
         answers += [*sums, _interactions(interactions)]
+        if run.dependence.words and answers[0][0] != "yes":
+            columns = name_some(words.name for words in run.dependence.words)
+            doubt = f"But that may only reflect which values of {columns} happen to share a label."
+            answers[1:] = [("unclear", f"{why} {doubt}") if each == "yes" else (each, why) for each, why in answers[1:]]
     return [Finding(question, *answer) for question, answer in zip(QUESTIONS, answers, strict=True)]
 
 
@@ -58,7 +70,10 @@ def _by_p(p: float, shuffles: int, can_reach_alpha: bool) -> tuple[Answer, str]:
 
 
 def _by_gap(gap: Gap) -> Answer:
-    return "yes" if gap.low > ROUNDING else "no" if gap.high < -ROUNDING else "unclear"
+    """A gain in R2 counts from 1%."""
+    if gap.low > ROUNDING and gap.value >= NEGLIGIBLE:
+        return "yes"
+    return "no" if gap.high < NEGLIGIBLE else "unclear"
 
 
 def _shuffled(run: Run, value: float) -> str:
@@ -67,30 +82,40 @@ def _shuffled(run: Run, value: float) -> str:
 
 
 def _related(run: Run, linearity: Linearity) -> tuple[Answer, str]:
+    """Shuffles also fire when groups differ only in their spread, so the relation must hold on unseen entities too."""
     answer, test = _by_p(linearity.p_values[0], len(linearity.null), run.entities.can_reach_alpha)
-    if run.cca.embeddings.dimensions >= len(run.study) - 1:
-        answer, test = "unclear", "so many dimensions fit any attributes perfectly"
+    first = f"The first correlation is {linearity.correlations[0]:z.2f}{_shuffled(run, linearity.null_mean[0])}"
     held_out = "" if np.isnan(linearity.held_out[0]) else f" Held out, it is {linearity.held_out[0]:z.2f}."
-    if answer == "yes" and (doubt := _held_out_doubt(run, linearity.held_out[0])):
-        answer, held_out = "unclear", f"{held_out} {doubt}"
-    first = f"The first correlation is {linearity.correlations[0]:z.2f}"
-    return answer, f"{first}{_shuffled(run, linearity.null_mean[0])} ({test}).{held_out}"
+    if run.cca.embeddings.dimensions >= len(run.study) - 1:
+        return "unclear", f"{first} (so many dimensions fit any attributes perfectly).{held_out}"
+    evidence, dependence = f"{first} ({test}).{held_out}", run.dependence
+    names = name_some(dict.fromkeys(filter(None, [dependence.unit_name, *(words.name for words in dependence.words)])))
+    # Few units, in many dimensions, fit any labels, so their shuffles can miss a plain relation.
+    is_weak_test = recurs(dependence.units) and not run.settings.blocks and len(linearity.null) + 1 >= 1 / ALPHA
+    if answer != "yes" and not is_weak_test:
+        return answer, evidence
+    if _is_confirmed(run):
+        return "yes", evidence + ("" if answer == "yes" else " The relation is clear once repeats count only once.")
+    if answer != "yes":
+        return answer, evidence
+    if names:
+        return "unclear", f"{evidence} Among the values of {names}, chance could give that: add more of them."
+    return "unclear", f"{evidence} Chance could give that: add distinct entities."
 
 
-def _held_out_doubt(run: Run, held_out: float) -> str:
-    """Copies void the shuffles, so then the held-out correlation must itself be clear of chance."""
-    if not repeats(run.copies):
-        return "That is no better than nothing: add entities." if held_out <= 0 else ""
-    is_clear = held_out > HELD_OUT_DEVIATIONS / np.sqrt(run.copies.max() + 1)
-    return "" if is_clear else "Chance could give that, and copies void the shuffles: add distinct entities."
+def _is_confirmed(run: Run) -> bool:
+    if run.dependence.is_covered and run.held_out.deviations > HELD_OUT_DEVIATIONS:
+        return True
+    p_values = column_p_values(run).values()
+    return any(p <= max(COLUMNS_ALPHA / len(p_values), LEAST_P) for p in p_values)
 
 
 def _above_chance(run: Run, r2: Score, baselines: Baselines) -> tuple[Answer, str]:
     answer, test = _by_p(r2.p_matched, len(r2.null), run.matched.can_reach_alpha)
     shuffled = r2.matched_null.mean() if len(r2.null) else np.nan
-    evidence = f"The paper's plain sum has R² {r2.value:z.2f}{_shuffled(run, shuffled)} (size-matched, {test})."
-    if answer == "no" and not run.settings.blocks and _by_gap(baselines.gap("tuned", "mean")) == "yes":
-        return "yes", f"{evidence} That sum lacks an offset; tuned ridge beats even the mean, as chance does not."
+    evidence = f"The paper's plain sum has R² {r2.value:z.2f}{_shuffled(run, shuffled)} ({test})."
+    if answer == "no" and not run.settings.blocks and baselines.gap("tuned", "mean").low > ROUNDING:
+        return "yes", f"{evidence} That sum lacks an offset; the tuned sum beats even the mean, as chance does not."
     if run.design.is_binary and run.design.combinations < run.design.rows:
         evidence += " Without grouping, these combinations were not unseen."
     return answer, evidence
@@ -100,11 +125,11 @@ def _above_mean(baselines: Baselines) -> tuple[Answer, str]:
     gap = baselines.gap("tuned", "mean")
     answer = _by_gap(gap)
     evidence = (
-        f"Tuned ridge, a sum with an offset and a penalty, has R² {gap.value:z.2f} "
+        f"The tuned sum, which has an offset and a penalty, has R² {gap.value:z.2f} "
         f"(95% interval {gap.low:z.2f} to {gap.high:z.2f}); the mean has 0."
     )
-    if answer == "unclear" and gap.high < NEGLIGIBLE:
-        answer, evidence = "no", f"{evidence} Any gain is under {NEGLIGIBLE:.0%}."
+    if answer == "no" and gap.high > 0:
+        evidence += f" Any gain is under {NEGLIGIBLE:.0%}."
     elif answer == "unclear":
         evidence += " More combinations would tell."
     if (composable := baselines.composable()) is not None:
@@ -114,43 +139,63 @@ def _above_mean(baselines: Baselines) -> tuple[Answer, str]:
         words = baselines.scores(WORDS)["r2"]
         evidence += f" Random word vectors reach {words:z.2f}, so shared words alone could explain it."
     ceiling = baselines.ceiling
-    return answer, evidence + (f" Sampling noise allows {ceiling['r2']:z.2f}." if ceiling else "")
+    if ceiling and ceiling["r2"] < 1 - NEGLIGIBLE:
+        evidence += f" With so few examples of each combination, no model could pass {ceiling['r2']:z.2f}."
+    return answer, evidence
 
 
-def _above_nearest(baselines: Baselines) -> tuple[Answer, str]:
+def _above_nearest(run: Run, baselines: Baselines) -> tuple[Answer, str]:
+    """`nearest` averages all rows that tie, so copying by one column, such as the item, can be the better neighbour."""
     gap, nearest = baselines.gap("tuned", "nearest"), baselines.scores("nearest")["r2"]
     sample = f"on {count:,} sampled rows, " if (count := baselines.sampled_rows("nearest")) else ""
-    evidence = (
-        f"R² is {nearest + gap.value:z.2f} for tuned ridge and {nearest:z.2f} for the nearest combination "
-        f"({sample}difference {gap.low:+.3f} to {gap.high:+.3f})."
+    answer, evidence = (
+        _by_gap(gap),
+        (
+            f"R² is {nearest + gap.value:z.2f} for the tuned sum and {nearest:z.2f} for the nearest combination "
+            f"({sample}difference {gap.low:+.3f} to {gap.high:+.3f})."
+        ),
     )
-    if _by_gap(gap) == "yes" and _by_gap(baselines.gap("tuned", "mean")) != "yes":
+    if answer == "yes" and _by_gap(baselines.gap("tuned", "mean")) != "yes":
         return "unclear", f"{evidence} Neither clearly beats the mean."
-    return _by_gap(gap), evidence + (" More combinations would tell." if _by_gap(gap) == "unclear" else "")
+    if answer == "yes" and (rival := one_column_rival(run, baselines)) is not None:
+        name, r2, answer = rival
+        return answer, f"{evidence} But '{name}' alone reaches {r2:z.2f}, so only that column clearly counts."
+    remark = {
+        "no": f" Any gain is under {NEGLIGIBLE:.0%}." * (gap.high > 0),
+        "unclear": " More combinations would tell.",
+    }
+    return answer, evidence + remark.get(answer, "")
+
+
+def one_column_rival(run: Run, baselines: Baselines) -> tuple[str, float, Answer] | None:
+    """A column that the whole sum does not clearly beat: its name, its R2, and whether the sum is better."""
+    if (best := best_alone(run, baselines)) is None:
+        return None
+    name, alone = best
+    answer = _by_gap(baselines.predictor("tuned").gap(alone, run.settings.seed))
+    return None if answer == "yes" else (name, alone.scores()["r2"], answer)
 
 
 def _interactions(test: InteractionTest) -> tuple[Answer, str]:
     if np.isnan(test.p_value):
-        return "unclear", why_untested(test)
-    what = "Pairs of attributes" if test.method == "pairs" else "Combinations' departures from their sums"
+        return "unclear", INTERACTIONS_UNTESTED
     evidence = (
-        f"{what} explain {test.share:.1%} of the variance (at most {test.share_high:.1%}, p = {in_full(test.p_value)})."
+        f"{'Pairs of attributes' if test.method == 'pairs' else 'Departures from the sums'} explain {test.share:.1%} "
+        f"of the variance (at most {test.share_high:.1%}, p = {in_full(test.p_value)})."
     )
-    if test.p_value <= ALPHA:
+    if test.templates:
+        evidence += f" The effects of {name_some(test.templates)} were taken out first."
+    if test.p_value <= ALPHA and test.share >= NEGLIGIBLE:
         return "yes", evidence
     if test.share_high < NEGLIGIBLE:
         return "no", evidence
+    if test.has_hidden_templates:
+        return "unclear", (
+            f"{evidence} The members differ in the same few ways in every combination, as with shared templates, and "
+            "that can hide an interaction. Name each entity's template in a column."
+        )
+    if test.method == "pairs" and test.untested:
+        first, second = test.untested[0]
+        return "unclear", f"{evidence} Pairs of '{first}' and '{second}' cannot be told from noise in this design."
     more = "combinations that share pairs" if test.method == "pairs" else "entities in each combination"
     return "unclear", f"{evidence} More {more} would tell."
-
-
-def why_untested(test: InteractionTest) -> str:
-    if test.method == "members":
-        return (
-            "Interactions cannot be tested: the members of a combination are not independent, as when all share "
-            "the same templates. Add the template as a column."
-        )
-    return (
-        "Interactions cannot be told from noise: no pair of attributes recurs, and no combination has members that "
-        "could show the noise. Add several entities for each combination, or a third column."
-    )

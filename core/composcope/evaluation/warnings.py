@@ -5,26 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from composcope.analysis.arrays import Array, distinct_rows, row_chunks
+from composcope.analysis.copies import recurs
 from composcope.analysis.design import Design
 from composcope.analysis.linearity.cca import Cca
 from composcope.analysis.models.least_squares import HeldOutWeights
 from composcope.analysis.preprocessing import dominant_dimensions
 from composcope.errors import counted, name_some
+from composcope.evaluation.dependence import Dependence
 from composcope.study import Study
 from composcope.study.settings import Settings
+
+MANY_LACKING = 0.1  # of the rows, when they cannot be composed from the others
 
 
 class DominantDimensions(str):
     """A warning to which a page can attach its remedy."""
 
 
-def repeats(copies: Array) -> int:
-    """How many entities repeat another, if they are enough to mislead the shuffles."""
-    count = len(copies) - int(copies.max()) - 1
-    return count if count > len(copies) / 10 else 0
-
-
-def about_data(study: Study, embeddings: Array, copies: Array) -> Iterator[str]:
+def about_data(study: Study, embeddings: Array, dependence: Dependence) -> Iterator[str]:
     names, columns = np.array(study.attribute_names, dtype=object), study.matrix.tocsc()
     constant = (columns.max(axis=0) - columns.min(axis=0)).toarray() == 0
     if constant.any():
@@ -46,12 +44,7 @@ def about_data(study: Study, embeddings: Array, copies: Array) -> Iterator[str]:
             f"{counted(int(is_zero.sum()), 'entity has', 'entities have')} a zero vector: "
             f"{name_some(study.ids[is_zero])}. A cosine with a zero vector counts as 0."
         )
-    if count := repeats(copies):
-        yield (
-            f"{count:,} of {len(study):,} entities repeat another's vector or text, exactly or very nearly. Shuffles "
-            "treat them as independent, so the p-values of the correlations are optimistic. Held-out values keep them "
-            "together."
-        )
+    yield from _about_dependence(dependence)
     large, share = dominant_dimensions(embeddings)
     if len(large):
         listed = ", ".join(map(str, large[:8])) + (" and more" if len(large) > 8 else "")
@@ -59,6 +52,22 @@ def about_data(study: Study, embeddings: Array, copies: Array) -> Iterator[str]:
             f"{counted(len(large), 'dimension')} of {embeddings.shape[1]:,} ({listed}, counted from 0) "
             f"{'holds' if len(large) == 1 else 'hold'} {share:.0%} of the variance, so every additive score is mostly "
             "theirs. Standardise the dimensions to give each the same weight."
+        )
+
+
+def _about_dependence(dependence: Dependence) -> Iterator[str]:
+    units = dependence.units
+    if recurs(units):
+        share = f"share a value of '{name}'" if (name := dependence.unit_name) else "repeat a vector or a text"
+        yield (
+            f"Entities that {share} are not independent, so they are shuffled and held out together: "
+            f"the {len(units):,} entities count as {units.max() + 1:,}."
+        )
+    for words in () if dependence.is_covered else dependence.words:
+        yield (
+            f"Entities with the same '{words.name}' have the same {name_some(words.columns)}, so the verdict and the "
+            f"variance table test that among its {words.count:,} values. The shuffles move single entities, so their "
+            "p-values are about these values alone."
         )
 
 
@@ -78,7 +87,7 @@ def about_linearity(cca: Cca, rows: int, settings: Settings) -> Iterator[str]:
 
 
 def lacks_many(leverage: Array) -> bool:
-    return bool(0.1 <= np.mean(leverage == 1) < 1)
+    return bool(MANY_LACKING <= np.mean(leverage == 1) < 1)
 
 
 def about_additivity(design: Design, weights: HeldOutWeights, queries: int, k: int) -> Iterator[str]:

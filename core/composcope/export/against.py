@@ -59,6 +59,8 @@ def answer(found: pd.DataFrame) -> str:
         how = ("more" if is_higher else "less") if is_clear else "not clearly more or less"
         claim = f"Where “{row['column']}” is “{row['value']}”, entities are {how} surprising than for “{row['versus']}”"
     among = f" That is the clearest of {len(found)} comparisons." if len(found) > 1 else ""
+    if words := row["grouped_by"]:
+        among += f" Each “{words}” has one value, so the test counts those {row['groups']:,} and not the entities."
     return (
         f"{claim}: {NAMES[key]} {with_interval(row[key], row['low'], row['high'], 2)}, {p_text(row['p_value'])}, "
         f"over {counted(row['entities'], 'entity', 'entities')}.{among}"

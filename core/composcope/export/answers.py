@@ -3,9 +3,12 @@
 import math
 
 from composcope.analysis.models.catalogue import FUNCTIONS
+from composcope.analysis.shuffles import ALPHA
 from composcope.errors import counted
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
+from composcope.evaluation.variance import row_name
+from composcope.evaluation.verdict import NEGLIGIBLE, one_column_rival
 from composcope.export.display import p_text
 from composcope.export.summary import describe_size
 
@@ -18,7 +21,7 @@ CAUSE_PHRASES = {
     "dragged": "through a distorted fit",
 }
 AGAINST_CHANCE = {"yes": "Better than chance", "no": "No better than chance", "unclear": "Unclear"}
-AGAINST_MEAN = {"no": "no better than", "unclear": "not clearly better than"}
+NAMED_COLUMNS = 3
 
 
 def _rounded(value: float) -> str:
@@ -31,8 +34,11 @@ def linearity(result: Evaluation) -> str:
         f"The first correlation is {_rounded(found.correlations[0])} (held out: {_rounded(found.held_out[0])}), "
         f"against {_rounded(found.null_mean[0])} when shuffled ({p_text(found.p_values[0])})."
     )
-    if not found.significant:
+    related = result.verdict[0]
+    if related.answer == "no":
         return f"No more than chance would give. {evidence}"
+    if related.answer == "unclear" or not found.significant:
+        return f"{related.answer.capitalize()}. {related.evidence}"
     return f"Yes, in {found.significant} of the {counted(len(found.correlations), 'direction')} tested. {evidence}"
 
 
@@ -44,7 +50,7 @@ def additivity(result: Evaluation) -> str:
     _, chance, mean, *_ = (finding.answer for finding in result.verdict)
     opening = AGAINST_CHANCE[chance]
     if chance == "yes" and mean != "yes":
-        opening += f", but {AGAINST_MEAN[mean]} guessing the mean"
+        opening += f", but {_against_mean(result)} guessing the mean"
     return (
         f"{opening}: the tuned sum has a held-out R² of {_rounded(result.comparison.scores('tuned')['r2'])}. "
         f"The paper's sum reaches a cosine of {_rounded(cosine.value)} against {_rounded(cosine.null_mean)} "
@@ -54,18 +60,43 @@ def additivity(result: Evaluation) -> str:
     )
 
 
-def contributions(result: Evaluation) -> str:
-    table = result.shares.sort_values("loss", ascending=False, kind="stable")
-    if len(table) < 2:
-        return "All the attributes come from one column, so there is no other to compare it with."
-    name, first = table.index[0], table.iloc[0]
-    if not first["loss_low"] > 0:
-        return f"None of the {len(table):,} columns is clearly missed when it is left out."
-    everything = result.comparison.scores("tuned")["r2"]
-    return (
-        f"Of the {len(table):,} columns, “{name}” is missed most: without it, R² falls from {everything:z.2f} "
-        f"to {first['without']:z.2f}. Alone, it reaches {first['alone']:z.2f}."
-    )
+def _against_mean(result: Evaluation) -> str:
+    if result.verdict[2].answer == "unclear":
+        return "not clearly better than"
+    return "under 1% better than" if result.comparison.gap("tuned", "mean").low > 0 else "no better than"
+
+
+def variance(result: Evaluation) -> str:
+    """Which columns count."""
+    table = result.variance
+    if table.empty:
+        return "The attributes fit every combination exactly, so nothing shows how much of that is noise."
+    columns, pairs = (table[table["kind"] == kind].sort_values("share", ascending=False) for kind in ("column", "pair"))
+    is_clear = (columns["p_value"] <= ALPHA) & (columns["share"] >= NEGLIGIBLE)
+    clear, others = columns[is_clear], [names[0] for names in columns["columns"][~is_clear]]
+    said = [f"“{names[0]}” {share:.0%}" for names, share in clear[["columns", "share"]].to_numpy()[:NAMED_COLUMNS]]
+    if len(clear) > NAMED_COLUMNS:
+        more = clear[NAMED_COLUMNS:]
+        said.append(f"{counted(len(more), 'more column')} {more['share'].sum():.0%}")
+    sentences = ["No column clearly explains 1% or more of how the combinations differ, beyond what the others do."]
+    if said:
+        said[0] = " explains ".join(said[0].rsplit(" ", 1))
+        listed = f"{', '.join(said[:-1])} and {said[-1]}" if len(said) > 1 else said[0]
+        sentences = [f"Of how the combinations differ, {listed}."]
+        if others:
+            which = f"“{others[0]}” adds" if len(others) == 1 else f"The other {len(others):,} columns each add"
+            sentences.append(f"{which} under 1%, or no more than chance.")
+    shared, rest = (table["share"][table["kind"] == kind].sum() for kind in ("shared", "rest"))
+    if shared >= NEGLIGIBLE:
+        sentences.append(f"Columns that overlap share another {shared:.0%}.")
+    elif shared <= -NEGLIGIBLE:
+        sentences.append(f"The columns are not independent, so these shares count {-shared:.0%} twice.")
+    if pairs.empty:
+        sentences.append(f"The last {rest:.0%} is no sum: this design cannot tell its interactions from noise.")
+    elif result.verdict[-1].answer == "yes":
+        most = f", most of all {row_name('pair', pairs['columns'].iloc[0])}" if len(pairs) > 1 else ""
+        sentences.append(f"Pairs of attributes add {pairs['share'].sum():.0%}{most}.")
+    return " ".join(sentences)
 
 
 def failures(result: Evaluation) -> str:
@@ -109,19 +140,22 @@ def overall(result: Evaluation) -> str:
     if (result.run.scorer.weights.leverage == 1).all():
         return f"In {size}, no row can be composed from the others, so it is unclear whether attributes add up."
     if mean != "yes":
-        return f"In {size}, adding up attributes is {AGAINST_MEAN[mean]} guessing the mean.{_composable(result)}"
+        return f"In {size}, adding up attributes is {_against_mean(result)} guessing the mean.{_composable(result)}"
     explained = result.comparison.scores("tuned")["r2"]
     rows = "unseen combinations" if result.run.design.is_grouped else "held-out entities"
-    doubts = [
-        ("shuffling does as well", chance == "no"),
-        ("copying a neighbour does better", neighbour == "no"),
-        ("that is not clearly better than copying a neighbour", neighbour == "unclear"),
-        ("interactions explain more", interactions == "yes"),
-    ]
-    held = [doubt for doubt, holds in doubts if holds]
-    caveat = f", but {', and '.join(held)}" if held else ""
-    found = f"tuned sums of attributes explain {explained:.0%} of how {rows} differ"
-    return f"In {size}, {found}{caveat}.{_composable(result)}"
+    sentences = [f"In {size}, tuned sums of attributes explain {explained:.0%} of how {rows} differ."]
+    if chance == "no":
+        sentences.append("But shuffled vectors do as well.")
+    if neighbour != "yes":
+        rival = one_column_rival(result.run, result.comparison)
+        simpler = "copying a neighbour" if rival is None else f"“{rival[0]}” alone"
+        if rival is None and result.comparison.gap("tuned", "nearest").high < 0:
+            sentences.append("Copying a neighbour does better.")
+        else:
+            sentences.append(f"That is {'no' if neighbour == 'no' else 'not clearly'} better than {simpler}.")
+    if interactions == "yes":
+        sentences.append(f"Interactions between attributes account for {result.interactions.share:.0%}.")
+    return " ".join(sentences) + _composable(result)
 
 
 def _composable(result: Evaluation) -> str:

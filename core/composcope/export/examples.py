@@ -37,7 +37,7 @@ def typical(result: Evaluation) -> Example:
 def worst(result: Evaluation) -> Example | None:
     if not len(ranked := by_surprise(result.run)):
         return None
-    surprise, model = result.run.residuals.surprise[ranked[0]], model_title(result.run.residual_model or "additive")
+    surprise, model = result.run.residuals.surprise[ranked[0]], model_title(result.run.residual_model or "tuned")
     return _example(result, ranked[0], f"The worst failure, at {surprise:.1f} times the usual error of “{model}”.")
 
 

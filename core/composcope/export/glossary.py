@@ -4,8 +4,9 @@ TERMS = {
     "Entity": "A sentence, word or other thing, with its vector (the embedding) and its attributes.",
     "Combination": "A set of attributes that some entities have. Their vectors are averaged, unless grouping is off.",
     "Shuffled": "The same score once vectors are dealt out at random: what chance gives. "
-    "Size-matched shuffles swap only combinations with about as many entities.",
-    "p": "The share of all pairings tried, the real one included, that score at least as well as the real one.",
+    "The paper's shuffle swaps any two combinations.",
+    "p": "The share of all pairings tried, the real one included, that score at least as well as the real one. It "
+    "swaps only combinations with about as many entities. The paper's p swaps any, and is too small if sizes differ.",
     "Held out": "Scored on entities or combinations that took no part in the fit.",
     "Canonical correlation": "How closely the best mix of attributes follows the best mix of dimensions. "
     "Each later component is the best that is left.",
@@ -17,6 +18,8 @@ TERMS = {
     "The paper's sum": "One vector for each attribute, fitted by least squares and added up, as in Guo et al.",
     "Ridge": "The same sum with a shared offset and a penalty on long vectors, which steadies rare attributes.",
     "Tuned": "Ridge with the penalty that gives the least held-out error. The verdict and its R² rest on this sum.",
+    "Share of the variance": "How much of the differences between combinations a column, or a pair of columns, "
+    "explains, less what noise would seem to. It is fitted on all combinations, so it runs higher than R².",
     "Interactions": "What a pair of attributes adds beyond its sum, as a share of the variance. They can be told from "
     "noise only where a pair recurs in several combinations, or a combination has several entities.",
     "Can be composed": "Said of a row whose sum the others determine. One with an attribute of its own cannot be.",
@@ -25,8 +28,8 @@ TERMS = {
 }
 
 FAILURE_TERMS = {
-    "Surprise": "The squared error over what is expected, so 1 is usual. For the paper's sum, that is what leverage "
-    "and group size would give. For a function of the parts, it is the median for wholes of about that length.",
+    "Surprise": "The squared error over what is expected, so 1 is usual. For a sum of attributes, that is what "
+    "leverage and group size would give. For a function of the parts, it is the median for wholes of that length.",
     "Leverage": "How little the other rows' labels say about this one, from 0 to 1.",
     "unseen-attribute": "The other rows cannot determine it (leverage 1), so it is listed apart.",
     "interaction": "A named pair of its attributes departs from its sum.",

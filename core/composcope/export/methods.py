@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from composcope.analysis.copies import recurs
 from composcope.analysis.order import SWAPS
 from composcope.errors import counted, in_full
 from composcope.evaluation.diagnosis import model_title
@@ -11,10 +12,10 @@ from composcope.export import narrowing
 from composcope.study.workspace import versions
 
 INTERACTIONS = {
-    "pairs": "Interactions were tested by whether rows that share a pair of attributes have like residuals, "
-    "against random flips of the residuals' signs.",
+    "pairs": "Interactions were estimated as a variance component for each pair of columns, after removing differences "
+    "in the vectors' lengths, and tested against random flips of the residuals' signs.",
     "members": "Interactions were tested as lack of fit, the combinations' mean residuals against the spread of their "
-    "members, by random sign flips with refitting.",
+    "members, after removing differences in the vectors' lengths, by random flips of the residuals' signs.",
     None: "This design cannot tell interactions from noise, so they were not tested.",
 }
 
@@ -42,6 +43,9 @@ def methods_paragraph(result: Evaluation) -> str:
         f"{counted(run.components, 'component')} were tested stepwise (Winkler et al. 2020), and held-out correlations "
         "came from five folds.",
     ]
+    if recurs(run.dependence.units):
+        alike = f"a value of '{name}'" if (name := run.dependence.unit_name) else "a text or a vector"
+        sentences.append(f"Entities that share {alike} were shuffled together, and shared a fold.")
     if not run.is_testable:
         sentences.append(run.untestable)
     else:
@@ -57,6 +61,11 @@ def methods_paragraph(result: Evaluation) -> str:
         if sampled := result.comparison.sampled_rows("nearest"):
             sentences.append(f"The nearest neighbour was scored on a fixed sample of {sampled:,} rows.")
         sentences.append(INTERACTIONS[None if math.isnan(tested.p_value) else tested.method])
+        if len(result.variance):
+            sentences.append(
+                "Each column's share of the variance is the squared error that leaving it out adds, less what noise "
+                "would add, with an F test corrected for correlated dimensions (Huynh and Feldt 1976)."
+            )
     sentences.append(
         f"P-values are (b + 1) / (B + 1) for B = {counted(result.permutations, 'shuffle')}{within}, with seed "
         f"{settings.seed}; the verdict uses shuffles among combinations of like size."
@@ -74,12 +83,13 @@ def _further(result: Evaluation) -> Iterator[str]:
     if (model := result.run.residual_model) is not None:
         yield f"Failures are the held-out residuals of “{model_title(model)}”."
     for table in result.tested_against:
-        column, fixed = table[["column", "adjusted_for"]].iloc[0]
+        column, fixed, words = table[["column", "adjusted_for", "grouped_by"]].iloc[0]
+        group = f"the entities of each '{words}'" if words else "each combination and its copies"
         statistic = "Spearman's correlation" if "spearman" in table else "AUROC"
         yield (
             f"Their surprise was compared with '{column}' by {statistic}"
             f"{f', before and after adjusting for {fixed}' if fixed else ''}, with a bootstrap interval and a "
-            "two-sided permutation test that both keep each combination and its copies together."
+            f"two-sided permutation test that both keep {group} together."
         )
     for swap in result.word_orders:
         yield (

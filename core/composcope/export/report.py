@@ -9,7 +9,7 @@ from plotly.offline import get_plotlyjs
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import against, answers, composition, glossary, methods, narrowing, order, summary
 from composcope.export.display import cell_text, number
-from composcope.figures import shares
+from composcope.figures import shares, variance
 from composcope.figures.against import READING as AGAINST_READING
 from composcope.figures.catalogue import against_name, main_figures, order_name
 from composcope.figures.composition import READING as FUNCTIONS_READING
@@ -21,7 +21,8 @@ WORST = 25
 READINGS = {
     "correlations": ("Linearity", "Blue above the orange band is more than chance. Green holds on unseen entities."),
     "baselines": ("Baselines", "Further right is better. Lines are 95% intervals from the same resampled rows."),
-    "shares": ("What does each column contribute?", shares.READING),
+    "variance": ("Which columns count?", variance.READING),
+    "shares": ("Held out, with each column alone and without it", shares.READING),
     "cosine": ("Cosine against shuffles", "The further the line is from the bars, the less chance explains."),
     "hits": ("Retrieval against shuffles", "How often the true vector is among those nearest to its prediction."),
     "l2": ("Squared error against shuffles", "How far off the predictions land. Lower is better."),
@@ -77,7 +78,8 @@ def _readings(result: Evaluation) -> dict[str, tuple[str, str]]:
 
 def _findings(result: Evaluation) -> list[str]:
     """What the five answers of the verdict do not say."""
-    found = [order.answer(swap) for swap in result.word_orders]
+    found = [answers.variance(result)] if len(result.variance) else []
+    found += [order.answer(swap) for swap in result.word_orders]
     if result.study.parts is not None:
         found.append(composition.answer(result))
     if result.run.residual_model is not None:

@@ -9,13 +9,13 @@ from composcope.evaluation.baselines import SCORES, title
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
+from composcope.evaluation.variance import row_name
 from composcope.export import against, composition, narrowing, order
 from composcope.export.display import number, with_interval
 
 SHOWN_COMPONENTS = 5
 SHOWN_FAILURES = 5
 SHOWN_COLUMNS = 8
-TESTED_ON = {"pairs": "Pairs that recur", "members": "Members of each combination", None: "Nothing"}
 
 
 def describe_size(result: Evaluation) -> str:
@@ -40,9 +40,9 @@ def linearity_table(result: Evaluation, most: int | None = None) -> pd.DataFrame
 
 
 def additivity_table(result: Evaluation, full: bool = False) -> pd.DataFrame:
-    columns = {"Real": "value", "Shuffled": "null_mean"}
+    columns = {"Real": "value", "The paper's shuffle": "null_mean"}
     columns |= {"Difference": "difference", "Relative": "relative"} if full else {}
-    columns |= {"Normalised": "normalised", "p": "p_value", "p, size-matched": "p_matched"}
+    columns |= {"Normalised": "normalised", "p": "p_matched", "The paper's p": "p_value"}
     return pd.DataFrame(
         {"Score": score_name(key, result.settings.k)}
         | {heading: number(getattr(score, field)) for heading, field in columns.items()}
@@ -81,10 +81,19 @@ def shares_table(result: Evaluation) -> pd.DataFrame:
     )
 
 
-def interactions_table(result: Evaluation) -> pd.DataFrame:
-    found = result.interactions
-    numbers = {"Share of the variance": found.share, "At most": found.share_high, "p": found.p_value}
-    return pd.DataFrame([{"Tested on": TESTED_ON[found.method]} | {name: number(n) for name, n in numbers.items()}])
+def variance_table(result: Evaluation, most_columns: int | None = None) -> pd.DataFrame:
+    """With `most_columns`, only so many of the largest columns, and as many pairs."""
+    table = result.variance
+    place = table.groupby("kind")["share"].rank(method="first", ascending=False)
+    return pd.DataFrame(
+        {
+            "Source": row_name(kind, columns),
+            "Share": f"{share:z.1%}",
+            "95% interval": "–" if math.isnan(low) else f"{low:.1%} to {high:.1%}",
+            "p": number(p),
+        }
+        for kind, columns, share, low, high, p in table[place <= (most_columns or len(table))].to_numpy()
+    )
 
 
 def further_tables(result: Evaluation, most_columns: int | None = None) -> dict[str, pd.DataFrame]:
@@ -92,12 +101,14 @@ def further_tables(result: Evaluation, most_columns: int | None = None) -> dict[
     found = {}
     if (scores := result.composable) is not None:
         found["Baselines, on the rows that can be composed"] = composable_table(result, scores)
+    if rows := len(result.variance):
+        shown = variance_table(result, most_columns)
+        part = f" (the largest {len(shown)} of {rows:,} rows)" if len(shown) < rows else ""
+        found[f"Shares of the variance between combinations{part}"] = shown
     if (columns := len(result.shares)) > 1:
         shown = shares_table(result)[:most_columns]
         part = f" (the {len(shown)} of {columns:,} that are missed most)" if len(shown) < columns else ""
-        found[f"What each column contributes{part}"] = shown
-    if math.isfinite(result.interactions.p_value):
-        found["Interactions"] = interactions_table(result)
+        found[f"Held out, with each column alone and without it{part}"] = shown
     return found
 
 

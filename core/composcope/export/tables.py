@@ -23,6 +23,11 @@ def _interactions(result: Evaluation) -> pd.DataFrame:
     return pd.DataFrame([{key: getattr(found, key) for key in ("method", "p_value", "share", "share_high")}])
 
 
+def _variance(result: Evaluation) -> pd.DataFrame:
+    table = result.variance
+    return table.assign(columns=[" × ".join(columns) for columns in table["columns"]])
+
+
 def _composable(result: Evaluation) -> pd.DataFrame:
     scores = result.composable
     return (result.baselines if scores is None else scores).reset_index(names="predictor")
@@ -50,6 +55,7 @@ TABLES: dict[str, Callable[[Evaluation], pd.DataFrame]] = {
     "additivity": _additivity,
     "baselines": lambda result: result.baselines.reset_index(names="predictor"),
     "composable": _composable,
+    "variance": _variance,
     "shares": lambda result: result.shares.reset_index(names="column"),
     "interactions": _interactions,
     "entities": lambda result: result.residuals,
@@ -67,6 +73,7 @@ def table_names(result: Evaluation) -> list[str]:
     has = {
         "baselines": is_testable,
         "composable": is_testable and result.composable is not None,
+        "variance": len(result.variance) > 0,
         "shares": is_testable and len(result.shares) > 1,
         "interactions": math.isfinite(result.interactions.p_value),
         "combinations": result.run.residual_model is not None,

@@ -34,7 +34,7 @@ def null_histogram(null: Array, real: float, title: str, *, height: int = 260, s
     return figure.update_layout(xaxis={"range": [low - 0.08 * span, high + 0.08 * span], "zeroline": False})
 
 
-def histogram(result: Evaluation, key: str, is_matched: bool = False) -> Chart:
+def histogram(result: Evaluation, key: str, is_matched: bool = True) -> Chart:
     score: Score = result.additivity[key]
     null = score.matched_null if is_matched else score.null
     gaps = np.diff(np.unique(null.round(9))) if key == "hits" else np.empty(0)
@@ -54,6 +54,7 @@ def hits_curve(result: Evaluation) -> Chart:
 
 
 def attribute_similarity(result: Evaluation) -> Chart:
-    vectors = result.attribute_vectors.iloc[commonest(result.study.matrix, MOST_ATTRIBUTES)]
-    order, cosines = similarity_in_order(vectors.to_numpy())
-    return style.heat_map(cosines, list(vectors.index[order]), "Cosine", is_signed=True, limit=1)
+    shown = commonest(result.study.matrix, MOST_ATTRIBUTES)
+    order, cosines = similarity_in_order(result.run.effects[shown])
+    names = [result.study.attribute_names[j] for j in shown[order]]
+    return style.heat_map(cosines, names, "Cosine", is_signed=True, limit=1)

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.order import Swap
-from composcope.figures import additivity, against, baselines, composition, failures, linearity, order, shares
+from composcope.figures import additivity, against, baselines, composition, failures, linearity, order, shares, variance
 
 
 def against_name(column: str) -> str:
@@ -23,6 +23,8 @@ def main_figures(result: Evaluation) -> dict[str, go.Figure]:
         figures["hits_curve"] = additivity.hits_curve(result)
         figures["attribute_similarity"] = additivity.attribute_similarity(result)
         figures["baselines"] = baselines.ladder(result)
+    if len(result.variance):
+        figures["variance"] = variance.shares(result)
     if result.is_testable and len(result.shares) > 1:
         figures["shares"] = shares.contributions(result)
     if result.study.parts is not None:

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from composcope.analysis.arrays import Array
+from composcope.analysis.linearity.cca import HeldOutCca
 from composcope.evaluation import neighbours
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Nulls, Run
@@ -69,7 +69,7 @@ def _in_a_process(
     return None
 
 
-def _draw(study: Study, settings: Settings, shuffles: int) -> tuple[Nulls, Array]:
+def _draw(study: Study, settings: Settings, shuffles: int) -> tuple[Nulls, HeldOutCca]:
     run = _last_fit.get((study.digest, settings.fit_key), lambda: Run(study, settings)).with_settings(settings)
     Evaluation(run, 0).extend(shuffles)
     return run.nulls, run.held_out

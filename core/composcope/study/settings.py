@@ -25,7 +25,7 @@ class Settings:
     reduction: Reduction = "pca"
     components: int = 15
     blocks: str | None = None  # a column of the study; shuffles stay within its values
-    residuals_of: str | None = None  # a model; by default "weighted" where there are parts, and else "additive"
+    residuals_of: str | None = None  # a model; None leaves it to `Run.residual_models`
 
     def __post_init__(self) -> None:
         for name, least, most in (("seed", 0, math.inf), ("k", 1, LARGEST), ("components", 1, LARGEST)):

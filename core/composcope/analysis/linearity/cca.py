@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, column_variances, divide
+from composcope.analysis.arrays import Array, column_means, column_variances, divide, row_dots
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity.bases import LARGE, Centred, dimension_cap, fold_whitening
 from composcope.analysis.shuffles import Stream, generator
@@ -101,32 +101,45 @@ def assign_folds(duplicates: Array, seed: int) -> Array:
     return generator(seed, Stream.FOLDS).permutation(duplicates.max() + 1)[duplicates] % FOLDS
 
 
-def held_out_correlations(cca: Cca, folds: Array, components: int) -> Array:
+@dataclass(frozen=True)
+class HeldOutCca:
+    correlations: Array
+    deviations: float  # how far the first lies above 0, in standard errors that count each unit once
+
+
+def held_out_correlations(cca: Cca, units: Array, seed: int, components: int) -> HeldOutCca:
     """Correlations of variates on rows that took no part in fitting them, pooled over the folds.
 
-    Each fold's means, reduction and weights come from its own training rows. Pooling sums of products, not
-    correlations, stays defined when a fold is tiny or lacks a rare attribute. NaN where no fold has the
-    component.
+    Entities of one unit share a fold. Each fold's means, reduction and weights come from its own training rows.
+    Pooling sums of products, not correlations, stays defined when a fold is tiny or lacks a rare attribute. NaN where
+    no fold has the component.
     """
-    sums = np.sum(side_by_side([partial(_fold_sums, cca, folds == fold, components) for fold in np.unique(folds)]), 0)
-    scale = np.sqrt(sums[1] * sums[2])
-    return np.where(scale > 1e-12, np.clip(divide(sums[0], scale), -1, 1), np.nan)
+    folds, x_and_y = assign_folds(units, seed), np.zeros((2, len(units), components))
+    tests = [folds == fold for fold in np.unique(folds)]
+    found = side_by_side([partial(_fold_variates, cca, is_test, components) for is_test in tests])
+    for is_test, each in zip(tests, found, strict=True):
+        x_and_y[:, is_test, : each.shape[2]] = each
+    x, y = x_and_y
+    scale = np.sqrt(row_dots(x.T, x.T) * row_dots(y.T, y.T))
+    by_unit = np.bincount(units, x[:, 0] * y[:, 0])
+    return HeldOutCca(
+        np.where(scale > 1e-12, np.clip(divide(row_dots(x.T, y.T), scale), -1, 1), np.nan),
+        float(divide(by_unit.sum(), np.linalg.norm(by_unit))),
+    )
 
 
-def _fold_sums(cca: Cca, is_test: Array, components: int) -> Array:
-    """The sums of xy, xx and yy over one fold, for each pair of variates x and y."""
-    a, u, sums = cca.attributes.side, cca.embeddings.side, np.zeros((3, components))
+def _fold_variates(cca: Cca, is_test: Array, components: int) -> Array:
+    """Both sides' variates of one fold's rows."""
+    a, u = cca.attributes.side, cca.embeddings.side
     test, training = np.flatnonzero(is_test), np.flatnonzero(~is_test)
     if len(training) < 3:
-        return sums
+        return np.empty((2, len(test), 0))
     shift_a, white_a = _training_basis(cca.attributes, test, training)
     shift_u, white_u = _training_basis(cca.embeddings, test, training)
     cross = cca.cross_scatter - a.against(u, test) - len(training) * np.outer(shift_a, shift_u)
     left, _, right = np.linalg.svd(white_a.T @ (cross @ white_u), full_matrices=False)
     weights_a, weights_u = white_a @ left[:, :components], white_u @ right[:components].T
-    x, y = a.times(weights_a, test) - shift_a @ weights_a, u.times(weights_u, test) - shift_u @ weights_u
-    sums[:, : x.shape[1]] = [(x * y).sum(axis=0), (x * x).sum(axis=0), (y * y).sum(axis=0)]
-    return sums
+    return np.array([a.times(weights_a, test) - shift_a @ weights_a, u.times(weights_u, test) - shift_u @ weights_u])
 
 
 def _training_basis(canonical: CanonicalSide, test: Array, training: Array) -> tuple[Array, Array]:

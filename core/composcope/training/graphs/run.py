@@ -8,7 +8,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.linearity.cca import assign_folds, fit_cca, held_out_correlations
+from composcope.analysis.linearity.cca import fit_cca, held_out_correlations
 from composcope.analysis.linearity.cca_shuffles import CcaShuffles
 from composcope.analysis.shuffles import Shuffler, Stream
 from composcope.datasets.built_in import data_folder
@@ -142,7 +142,7 @@ class GraphTraining:
             test, shuffler = CcaShuffles(cca, attributes, count), Shuffler(np.zeros(len(study)), seed, Stream.ENTITIES)
             batches = [test.statistics(shuffler.draw(start, start + 9)) for start in range(0, SHUFFLES, 9)]
             null, stepwise = (np.concatenate(each) for each in zip(*batches, strict=True))
-            held_out = held_out_correlations(cca, assign_folds(np.arange(len(study)), seed), count)
+            held_out = held_out_correlations(cca, np.arange(len(study)), seed, count).correlations
             self._linearity[epoch] = Linearity(cca.correlations[:count], null, test.p_values(stepwise), held_out)
         return self._linearity[epoch]
 

@@ -10,8 +10,8 @@ from composcope.evaluation.baselines import SCORES
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
 from composcope.export import answers
-from composcope.export.summary import baseline_table, composable_table, predictor_table, shares_table
-from composcope.figures import baselines, shares
+from composcope.export.summary import baseline_table, composable_table, predictor_table, shares_table, variance_table
+from composcope.figures import baselines, variance
 from composcope.serving.cache import once, once_for_any_k
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import kept
@@ -54,21 +54,22 @@ def against_baselines(result: Evaluation) -> None:
             display.table(composable)
 
 
-def by_column(result: Evaluation) -> None:
-    st.subheader("What does each column contribute?", anchor=False)
-    st.markdown(text.literal(once_for_any_k(result, "contributions", answers.contributions)))
-    table = once_for_any_k(result, "shares table", shares_table)
-    if len(table) < 2:
-        return
-    most = f" The {shares.MOST_COLUMNS} that are missed most are drawn." if len(table) > shares.MOST_COLUMNS else ""
-    display.chart(once_for_any_k(result, "shares", shares.contributions), shares.READING + most, key="shares")
-    with st.expander("The numbers, with their intervals"):
-        display.table(table)
-
-
-def interactions(result: Evaluation) -> None:
-    st.subheader("Do pairs of attributes add something of their own?", anchor=False)
+def which_columns_count(result: Evaluation) -> None:
+    st.subheader("Which columns count, and do their pairs?", anchor=False)
+    st.markdown(text.literal(once(result, "variance answer", answers.variance)))
+    if len(table := once_for_any_k(result, "variance table", variance_table)):
+        left, right = st.columns(2)
+        with left:
+            display.chart(once_for_any_k(result, "variance", variance.shares), variance.READING, key="variance")
+        with right:
+            display.table(table)
     text.verdict(result.verdict[-1:])
+
+
+def by_column(result: Evaluation) -> None:
+    if len(table := once_for_any_k(result, "shares table", shares_table)) > 1:
+        with st.expander("Held-out R² with each column alone, and without it"):
+            display.table(table)
 
 
 @st.fragment

@@ -7,7 +7,7 @@ import streamlit as st
 from composcope.designs.grid import Grid
 from composcope.designs.outlook import headline, outlook
 from composcope.designs.starts import STARTS
-from composcope.designs.studies import DESIGN, RESIDUALS_OF, design_of, encode_design
+from composcope.designs.studies import DESIGN, design_of, encode_design
 from composcope.designs.templates import parse_paraphrases
 from composcope.encoders.prompts import advice
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
@@ -18,7 +18,7 @@ from composcope.features import FEATURES
 from composcope.serving.policy import policy
 from composcope.study.settings import LARGEST
 from composcope.ui import page
-from composcope.ui.shell import controls, desks, studies
+from composcope.ui.shell import studies
 from composcope.ui.views.data.encode import MODEL_HELP
 from composcope.ui.widgets import display, forms, text, work
 
@@ -169,7 +169,6 @@ def _offer_encoding(grid: Grid) -> None:
         work.start("designing", inputs, lambda progress: encode_design(grid, model, progress, cache=is_owner))
     if (study := work.outcome("designing", inputs)) is not None:
         work.forget("designing")
-        controls.choose_residuals(desks.desk().key_for(study), RESIDUALS_OF)
         studies.adopt(study)
         st.rerun()
     made_by = studies.current().provenance

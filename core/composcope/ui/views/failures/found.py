@@ -44,12 +44,12 @@ def banner(view: View, marks: Marks) -> None:
             st.markdown(
                 f"New attribute **{text.literal(latest.name)}**, for {counted(len(latest.ids), 'entity', 'entities')}. "
                 "It was found in these data, so the gain and the p-values are optimistic. "
-                "The figures are of the paper's sum; a function of the parts takes no notice of attributes."
+                "The figures are of the tuned sum; a function of the parts takes no notice of attributes."
             )
             st.button(
                 "Undo", key=f"undo:{latest.name}", icon=":material/undo:", on_click=_once(marks, marks.undo_found)
             )
-        view = replace(view, settings=replace(view.settings, residuals_of="additive"))
+        view = replace(view, settings=replace(view.settings, residuals_of="tuned"))
         earlier = replace(view, filter=replace(view.filter, found=view.filter.found[:-1]))
         results = [each.result(with_shuffles=False) for each in (earlier, view)]
         if all(result.is_testable for result in results):

@@ -1,0 +1,125 @@
+"""Which entities are not independent, as far as the study's own columns show.
+
+A label that belongs to a word is repeated for each entity with that word, and those entities are alike whatever the
+label. So the evidence for it is the number of words, not of entities.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, joint_codes
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.copies import linked, recurs
+from composcope.study import Study
+from composcope.study.marked import MARKED_COLUMNS, contexts
+
+FEWEST_WORDS = 6  # a column with fewer values is more likely another coding of the same thing
+MOST_COLUMNS = 200
+LEMMA, TEXT = "lemma", "text"
+
+
+@dataclass(frozen=True)
+class Words:
+    """A column that is no attribute, and the columns of attributes that are constant within each of its values."""
+
+    name: str
+    codes: Array
+    columns: tuple[str, ...]
+
+    @property
+    def count(self) -> int:
+        return int(self.codes.max()) + 1
+
+
+@dataclass(frozen=True)
+class Dependence:
+    units: Array  # entities with one label share a fold, are shuffled together, and count as one member
+    unit_name: str | None  # the column that names the units, unless they are only copies
+    words: tuple[Words, ...]
+    is_covered: bool  # whether the units account for all of `words`
+
+    @property
+    def confounded(self) -> set[frozenset[str]]:
+        """Two labels of one word pick out that word, whose own vector would pass for their interaction."""
+        uncovered = () if self.is_covered else self.words
+        return {frozenset((a, b)) for words in uncovered for a in words.columns for b in words.columns}
+
+
+def dependence_of(study: Study, attributes: AttributeRows, copies: Array) -> Dependence:
+    is_in_context, names = contexts(study) is not None, np.array(study.attribute_columns)
+    candidates = {name: codes for name, codes in word_columns(study).items() if name not in study.attribute_columns}
+    columns = list(dict.fromkeys(study.attribute_columns))
+    words = _words_with_labels(attributes, names, columns, candidates) if candidates else ()
+    if len(words) == 1 and len(words[0].columns) == len(columns):
+        return Dependence(linked(copies, words[0].codes), words[0].name, words, is_covered=True)
+    if is_in_context and not words:
+        name = LEMMA if LEMMA in study.columns else TEXT
+        if name in candidates and not is_constant_within(candidates[name], attributes.distinct()[1]):
+            return Dependence(linked(copies, candidates[name]), name, words, is_covered=True)
+    return Dependence(copies, None, words, is_covered=not words)
+
+
+def word_columns(study: Study) -> dict[str, Array]:
+    """Codes for each slot and column whose values recur. An entity with no value has a code of its own."""
+    cells = {name: each for name, each in list(study.columns.items())[:MOST_COLUMNS] if name not in MARKED_COLUMNS}
+    if contexts(study) is not None and study.texts is not None:
+        cells.setdefault(TEXT, study.texts)
+    found = {name: _codes(each) for name, each in cells.items()}
+    if study.parts is not None and not study.parts.is_words:
+        for slot, counts in zip(study.parts.slots, study.parts.counts, strict=True):
+            found.setdefault(slot, AttributeRows(counts).distinct()[1])
+    return {name: codes for name, codes in found.items() if codes.any() and recurs(codes)}
+
+
+def column_levels(attributes: AttributeRows, names: Array) -> dict[str, Array]:
+    """Codes for the values of each column of attributes. `names` has each attribute's column."""
+    columns = list(dict.fromkeys(names.tolist()))[:MOST_COLUMNS]
+    return {name: AttributeRows(attributes.matrix[:, names == name]).distinct()[1] for name in columns}
+
+
+def template_columns(study: Study) -> dict[str, Array]:
+    """Codes for each column that is no attribute and has few values."""
+    names = [name for name in study.label_columns[:MOST_COLUMNS] if name not in study.attribute_columns]
+    return {name: pd.factorize(study.columns[name])[0] for name in names}
+
+
+def is_constant_within(values: Array, groups: Array) -> bool:
+    """Both are codes from 0."""
+    one = np.empty(groups.max() + 1, dtype=values.dtype)
+    one[groups] = values
+    return bool((one[groups] == values).all())
+
+
+def _codes(cells: Array) -> Array:
+    codes, is_blank = pd.factorize(cells)[0], cells == ""
+    codes[is_blank] = len(codes) + np.arange(is_blank.sum())
+    return pd.factorize(codes)[0]
+
+
+def _words_with_labels(
+    attributes: AttributeRows, names: Array, columns: list[str], candidates: dict[str, Array]
+) -> tuple[Words, ...]:
+    """Each column of attributes goes to the coarsest words that decide it, unless one kind of word decides them all."""
+    levels = column_levels(attributes, names)
+    is_measure = {name: bool((attributes.matrix[:, names == name].data != 1).any()) for name in levels}
+    found = []
+    for name, codes in sorted(candidates.items(), key=lambda item: item[1].max()):
+        count = codes.max() + 1
+        decided = [c for c, each in levels.items() if is_constant_within(each, codes)]
+        # Words with about one value each are that column under another name.
+        own = [c for c in decided if is_measure[c] or count >= 2 * (levels[c].max() + 1)]
+        if count < FEWEST_WORDS or not own or len(own) < len(decided):
+            continue
+        if any(is_measure[c] for c in own) or count > joint_codes(*(levels[c] for c in own)).max() + 1:
+            found.append(Words(name, codes, tuple(own)))
+    if whole := [words for words in found if len(words.columns) == len(levels)]:
+        return (Words(whole[0].name, whole[0].codes, tuple(columns)),)
+    taken: set[str] = set()
+    parts = []
+    for words in found:
+        if own := [column for column in words.columns if column not in taken and levels[column].any()]:
+            parts.append(Words(words.name, words.codes, tuple(own)))
+            taken.update(own)
+    return tuple(parts)
