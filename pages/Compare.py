@@ -4,13 +4,13 @@ from composcope.errors import counted
 from composcope.evaluation.scores import score_name
 from composcope.serving.sweep_runs import Autosaved
 from composcope.sweeps import figures, summary
-from composcope.sweeps.sweep import KEYS
+from composcope.sweeps.sweep import KEYS, SUMS
 from composcope.ui import page
 from composcope.ui.views.compare import belonging, new_sweep, pairs, sweeps
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import kept
 
-view = page.start("Compare", "Which layer, checkpoint or model adds up best?")
+view = page.start("Compare", "Which layer, checkpoint or model is the most additive?")
 with st.container(key="corner", horizontal_alignment="right"):
     new_sweep.form(view)
 with st.container(gap="xsmall"):
@@ -24,32 +24,37 @@ def results() -> None:
         st.warning(text.message(f"{failure.label} failed, and the rest go on. {failure.message}"))
     if not sweep.points:
         return
-    text.answer(summary.best_point(sweep))
-    st.session_state.setdefault("sweep_score", KEYS[0])
+    text.answer(summary.opening(sweep))
+    keys = KEYS[KEYS.index(sweep.ranked_by) :]
+    chooser = "sweep_score" if keys == KEYS else "untuned_score"  # so that each opens on the score that ranks
+    st.session_state.setdefault(chooser, keys[0])
     key = st.segmented_control(
         "Score",
-        KEYS,
+        keys,
         required=True,
         format_func=lambda key: score_name(key, sweep.settings.k),
         label_visibility="collapsed",
-        **kept("sweep_score"),
+        **kept(chooser),
     )
     left, right = st.columns(2)
     with left:
-        reading = "Whiskers are 95% intervals. Cosine rises with any shared offset, so compare R² first."
-        reading = f"{text.literal(sweep.plan.title)}. {reading}"
+        reading = f"{text.literal(sweep.plan.title)}. Whiskers are 95% intervals."
+        if key != sweep.ranked_by:
+            reading += f" Points are ranked by {score_name(sweep.ranked_by, sweep.settings.k)}, not by this score."
+        elif sweep.rows.control is not None:
+            reading += " The dotted line gives each word a random vector and each text their mean."
         display.chart(figures.curve(sweep, key), reading, key="curve")
     with right:
-        reading = "The distance from perfect composition: lower bars are better."
-        display.chart(figures.distance_from_perfect(sweep), reading, key="distance")
-    tabled = "cosine" if key == "ridge_r2" else key
-    why = "" if tabled == key else " (ridge is not shuffled)"
+        reading = "What the sum leaves: a lower bar is more additive. Any shared offset lowers the cosine's bar."
+        display.chart(figures.unexplained(sweep), reading, key="unexplained")
+    if key in SUMS:
+        st.markdown(f"**{score_name(key, sweep.settings.k)}**")
+        display.table(summary.score_table(sweep, key))
+    tabled = "cosine" if key in SUMS else key
+    why = "" if tabled == key else f" ({score_name(key, sweep.settings.k)} is not shuffled)"
     st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**{why}")
     display.table(summary.score_table(sweep, tabled))
-    st.caption(
-        f"Every point has the same {counted(sweep.permutations, 'shuffle')}. "
-        "The size-matched p is corrected for the whole sweep."
-    )
+    st.caption(f"Every point has the same {counted(sweep.permutations, 'shuffle')}. {summary.about_table(tabled)}.")
 
 
 if running.task is None:

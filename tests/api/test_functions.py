@@ -58,7 +58,7 @@ def test_a_sweep_takes_files_or_arrays():
     assert list(in_memory.scores("cosine")["value"]) == list(swept.scores("cosine")["value"])
     assert in_memory.compare("late", "early").loc["ridge_r2", "low"] > 0
     assert np.array_equal(in_memory.study("late").embeddings, arrays["late"])
-    assert shows(swept, "late.npy adds up best")
+    assert shows(swept, "late.npy is the most additive")
     assert swept.figures()["r2"].data[0].y[0] == swept.scores("r2")["value"][0]
     with pytest.raises(InputError, match="no setting 'sed'"):
         composcope.sweep("table.csv", "early.npy", sed=1)

@@ -70,14 +70,14 @@ def test_a_cancelled_sweep_keeps_its_points(monkeypatch):
 def test_format_1_opens_and_damage_loses_nothing_else(home):
     folder = shutil.copytree(ROOT / "tests" / "saved" / "sweep-1", home / "sweeps" / "0")
     app = open_page("Compare")
-    assert "On Tiny, exact adds up best (ridge R² 0.87)" in answer(app)
+    assert "On Tiny, exact is the most additive (tuned R² 1.000)" in answer(app)
     assert "Not the sidebar's study.** This sweep is of Tiny (12 entities" in words(app)
     sweep = sweep_runs.load("0").sweep
     assert sweep.study_of(sweep.point("noisy")).embeddings.shape == (12, 3)
     (folder / "point-0-0.npz").write_bytes(b"PK")
     assert [point.label for point in sweep_runs.load("0").sweep.points] == ["noisy"]
     assert "damaged" in open_page("Compare").warning[0].value
-    (folder / "sweep.json").write_text('{"format": 2}')
+    (folder / "sweep.json").write_text('{"format": 3}')
     app = ended(open_page("Compare"))
     assert "later version" in app.error[0].value
     assert "On Requests" in answer(app)
@@ -88,7 +88,7 @@ def test_a_failed_sweep_keeps_the_last_and_a_deleted_one_goes(tmp_path):
     assert "Not the sidebar's" not in words(app)
     app.session_state["plan"] = Plan("Broken", known_answer(), tuple(model_jobs([str(tmp_path)])))
     assert "gave no result" in ended(checked(app.run())).error[0].value
-    assert "noise 1 adds up best" in answer(app)
+    assert "noise 1 is the most additive" in answer(app)
 
     app = open_page("Compare", study="known", seed=4)
     assert "seed 0" in words(app) and "Not the sidebar's" not in words(app)
@@ -103,7 +103,7 @@ def test_a_sweep_that_cannot_be_saved_is_still_shown(home):
     (home / "sweeps").write_text("in the way")
     app = ended(open_page("Compare", plan=noisier((1, 3))))
     assert "could not be autosaved" in checked(app.run()).error[0].value
-    assert "noise 1 adds up best" in answer(app)
+    assert "noise 1 is the most additive" in answer(app)
 
 
 def test_the_current_study_is_offered(minilm):
@@ -119,7 +119,7 @@ def test_in_a_classroom_each_viewer_has_their_own_plan_and_a_way_back(home, monk
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     for noise in (1, 2):  # the same entities, with other vectors
         app = ended(open_page("Compare", plan=noisier((noise,))))
-        assert f"noise {noise} adds up best" in answer(app)
+        assert f"noise {noise} has tuned R²" in answer(app)
     assert "On Requests" in answer(ended(open_page("Compare")))
     back = next(button for button in app.button if button.label.startswith("Back to"))
     assert "On Requests" in answer(ended(back.click().run()))
@@ -148,8 +148,8 @@ def test_the_forms_keep_their_values_and_the_sweep_outlives_a_reload(browser, ad
     page.get_by_role("button", name="New sweep").click()
     expect(page.get_by_text("noise3.npy")).to_be_visible()
     page.get_by_role("button", name="Start").click()
-    expect(page.locator(".answer")).to_contain_text("noise1.npy adds up best")
-    expect(page.get_by_text("worse in noise3.npy than in noise1.npy")).to_be_visible()
+    expect(page.locator(".answer")).to_contain_text("noise1.npy is the most additive")
+    expect(page.get_by_text("noise3.npy is less additive than noise1.npy")).to_be_visible()
     page.keyboard.press("Escape")
     keyed(page, "sweep_score").get_by_text("Cosine").click()
     settle(page)
@@ -159,10 +159,10 @@ def test_the_forms_keep_their_values_and_the_sweep_outlives_a_reload(browser, ad
     expect(keyed(page, "graph_epochs").locator("input")).to_be_visible()
     expect(keyed(page, "graph_epochs").locator("input")).to_have_value("7")
     go_to(page, "Compare")
-    expect(page.get_by_text("worse in noise3.npy than in noise2.npy")).to_be_visible()
+    expect(page.get_by_text("noise3.npy is less additive than noise2.npy")).to_be_visible()
     expect(keyed(page, "curve").locator(".ytitle")).to_have_text("Cosine")
     page.reload()
-    expect(page.locator(".answer")).to_contain_text("noise1.npy adds up best")
+    expect(page.locator(".answer")).to_contain_text("noise1.npy is the most additive")
     page.get_by_role("button", name="Open as the current study").click()
     expect(page.locator(".answer").first).to_contain_text("noise1.npy")
     expect(page).to_have_title("Overview · Composcope")

@@ -17,7 +17,7 @@ from composcope.datasets.request_layers import request_layers
 from composcope.encoders.encode import encode
 from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Job, Plan, model_jobs
-from composcope.sweeps.summary import best_point
+from composcope.sweeps.summary import opening
 from composcope.sweeps.sweep import Sweep
 from tests.ui.test_pages import answer, checked, open_page
 
@@ -39,16 +39,16 @@ def test_each_point_is_what_analyze_gives_with_the_same_shuffles():
     assert scores["value"].is_monotonic_decreasing
     assert (scores["low"] < scores["value"]).all()
     assert (scores["p_corrected"] >= scores["p_matched"]).all()
-    assert (sweep.difference(*sweep.points[:2]).loc["ridge_r2"] > 0).all()
+    assert (sweep.difference(*sweep.points[:2]).loc["tuned_r2"] > 0).all()
     assert (sweep.difference(sweep.points[0], sweep.points[0]) == 0).all(axis=None)
 
 
 def test_a_lead_within_the_noise_is_not_claimed():
     clear = Sweep(noisier(), Settings(), 0).run()
-    assert "within the noise" not in best_point(clear)
+    assert "noise 0.2 is the most additive" in opening(clear)
     twins = tuple(Job(f"twin {seed}", vectors=known_answer(seed=seed).embeddings) for seed in (1, 2))
     close = Sweep(Plan("Twins", known_answer(), (noisier().jobs[-1], *twins)), Settings(), 0).run()
-    assert re.search(r"lead over 'twin \d' is within the noise", best_point(close))
+    assert re.search(r"cannot be told from 'twin \d'.* least additive is noise 6", opening(close))
 
 
 def raw_p(values):
@@ -124,7 +124,7 @@ def test_checkpoints_of_a_short_training_run_gain_the_attributes(tmp_path, minil
         optimiser.step()
     jobs = model_jobs([str(tmp_path / "step0"), str(tmp_path / "step30")])
     sweep = Sweep(Plan("Training", study, tuple(jobs)), Settings(), 19).run()
-    assert sweep.difference(*sweep.points[::-1]).loc["ridge_r2", "low"] > 0
+    assert sweep.difference(*sweep.points[::-1]).loc["tuned_r2", "low"] > 0
     assert sweep.points[0].series == sweep.points[1].series
 
 
@@ -163,7 +163,7 @@ def test_the_command_joins_files_by_id_and_takes_each_layer(tmp_path):
 
 def test_a_point_of_the_built_in_curve_opens_as_the_current_study():
     app = open_page("Compare")
-    while "Composed better" not in str([list(table.value) for table in app.dataframe]) or app.get("progress"):
+    while "Closer to the sum" not in str([list(table.value) for table in app.dataframe]) or app.get("progress"):
         checked(app.run())
     assert len(app.dataframe[0].value) == 7
     checked(next(button for button in app.button if button.label.startswith("Open as")).click().run())

@@ -24,9 +24,9 @@ from composcope.study.filters import Filter, Names, Where, listed
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.sweeps import figures, summary
 from composcope.sweeps.jobs import Job, Plan, file_jobs, model_jobs, preset_jobs
-from composcope.sweeps.sweep import KEYS, Sweep
+from composcope.sweeps.sweep import KEYS, SUMS, Sweep
 
-PRINTED = ("cosine", "hits", "l2", "ridge_r2", "rho1")
+PRINTED = ("tuned_r2", "cosine", "hits", "l2", "ridge_r2", "rho1")
 
 
 class SweepResult(Displayed):
@@ -43,8 +43,11 @@ class SweepResult(Displayed):
     def warnings(self) -> list[str]:
         return self._warnings
 
-    def scores(self, key: str = "ridge_r2") -> pd.DataFrame:
-        """One row for each point: the value, its interval, its shuffles, and p corrected over the sweep."""
+    def scores(self, key: str = "tuned_r2") -> pd.DataFrame:
+        """One row for each point: the value, its interval, and any shuffles, with p corrected over the sweep.
+
+        Where there are texts, "tuned_r2" has `over_words`: the value minus that of random word vectors.
+        """
         if key not in KEYS:
             raise InputError(f"There is no score '{key}'. Choose from {', '.join(KEYS)}.")
         return self._sweep.scores(key)
@@ -70,10 +73,13 @@ class SweepResult(Displayed):
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
         found = self._sweep
-        tables = {score_name(key, found.settings.k): summary.score_table(found, key) for key in PRINTED}
+        tables = {}
+        for key in PRINTED:
+            note = "" if key in SUMS or not found.permutations else f" ({summary.about_table(key)})"
+            tables[score_name(key, found.settings.k) + note] = summary.score_table(found, key)
         if self._pair:
             tables[summary.paired_answer(found, *self._pair)] = summary.difference_table(found, *self._pair)
-        return summary.best_point(found), tables
+        return summary.opening(found), tables
 
 
 class SweepInterrupted(KeyboardInterrupt):

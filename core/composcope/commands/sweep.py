@@ -38,7 +38,7 @@ def sweep(
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run one set of attributes over layers, checkpoints, models or files."""
+    """Compare how additive layers, checkpoints, models or files are. More additive does not mean better."""
     from composcope.api.sweeping import SweepInterrupted
 
     given = options.given(context, "attributes", "embeddings", "model", "as_json")

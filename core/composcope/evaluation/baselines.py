@@ -8,6 +8,7 @@ import pandas as pd
 
 from composcope.analysis import controls
 from composcope.analysis.arrays import Array, column_variances, divide
+from composcope.analysis.design import Design
 from composcope.analysis.models.base import Scope, affordable_rows
 from composcope.analysis.models.catalogue import MODELS
 from composcope.analysis.models.simple import MeanOfOthers
@@ -169,12 +170,16 @@ class Baselines:
 
     def _word_vectors(self) -> Array:
         design = self._design
-        entities = np.flatnonzero(design.row_of >= 0)
-        dimensions = int(np.clip(CONTROL_VALUES // design.rows, 16, CONTROL_DIMENSIONS))
-        texts = list(self._run.study.labels[entities])
-        vectors = controls.random_word_rows(texts, design.row_of[entities], dimensions, self._seed)
+        vectors = random_words(design, self._run.study.labels, self._seed)
         # The same spread as the real rows, so that L2 is in the same units.
         return vectors * np.sqrt(divide(column_variances(design.vectors).sum(), column_variances(vectors).sum()))
+
+
+def random_words(design: Design, texts: Array, seed: int) -> Array:
+    """The control's vector for each row of the design."""
+    entities = np.flatnonzero(design.row_of >= 0)
+    dimensions = int(np.clip(CONTROL_VALUES // design.rows, 16, CONTROL_DIMENSIONS))
+    return controls.random_word_rows(list(texts[entities]), design.row_of[entities], dimensions, seed)
 
 
 def blank_baselines() -> dict[str, Any]:

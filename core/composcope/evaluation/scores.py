@@ -34,7 +34,7 @@ def band(null: Array) -> Array:
 
 def score_name(key: str, k: int) -> str:
     names = {"cosine": "Cosine", "l2": "L2", "fit_residual": "Fit residual", "r2": "R²", "mrr": "MRR"}
-    names |= {"ridge_r2": "Ridge R²", "rho1": "First correlation"}
+    names |= {"tuned_r2": "Tuned R²", "ridge_r2": "Ridge R²", "rho1": "First correlation"}
     return f"Hits@{k}" if key == "hits" else names[key]
 
 

@@ -1,6 +1,7 @@
 """Sweeps that run in a thread, and the owner's, which go on the shelf point by point."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -14,7 +15,7 @@ from composcope.serving.shelf import Item, items
 from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.sweeps import stored
-from composcope.sweeps.points import Failure, Point
+from composcope.sweeps.points import Failure, Point, run_of, with_tuned_sum
 from composcope.sweeps.sweep import Sweep
 
 KIND = "sweeps"
@@ -102,18 +103,25 @@ def changed(key: str) -> datetime:
 
 
 def load(key: str) -> SweepRun:
-    """A damaged point becomes a failure, and the others are shown. Vectors are read only when a point is opened."""
+    """A damaged point becomes a failure, and the others are shown. Nothing on the shelf is changed."""
     item = Item(KIND, key)
     entities = item.read(ENTITIES, stored.read_entities)
     sweep, points, is_finished = item.read(OUTLINE, partial(stored.read_outline, entities=entities))
-    for job, layer, label in points:
-        try:
-            sweep.arrived.append(item.read(SCORES.format(job, layer), stored.read_point))
-        except InputError as problem:
-            sweep.arrived.append(Failure(job, label, str(problem)))
 
     def recall(point: Point) -> Study | None:
         name = VECTORS.format(point.job, point.layer)
         return item.read(name, stored.read_study) if (item.folder / name).exists() else None
 
+    def migrated(point: Point) -> Point:
+        """Only format 1 needs its vectors now. Without them, it keeps the scores that it has."""
+        with suppress(InputError):
+            if "tuned" not in point.predictors and (study := recall(point)) is not None:
+                return with_tuned_sum(point, run_of(entities, study.embeddings, sweep.settings))
+        return point
+
+    for job, layer, label in points:
+        try:
+            sweep.arrived.append(migrated(item.read(SCORES.format(job, layer), stored.read_point)))
+        except InputError as problem:
+            sweep.arrived.append(Failure(job, label, str(problem)))
     return SweepRun(replace(sweep, recall=recall), is_finished=is_finished)

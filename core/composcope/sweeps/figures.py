@@ -24,18 +24,28 @@ def curve(sweep: Sweep, key: str) -> Chart:
         )
         for column, name, colour in (
             ("held_out", "Held out", style.HELD_OUT),
-            ("null_mean", "Shuffled", style.SHUFFLED),
+            ("null_mean", "The paper's shuffle", style.SHUFFLED),
         ):
             if column in rows:
                 figure.add(
                     "scatter", y=rows[column], name=name, line={"color": colour, "dash": "dash"}, **common, **hover
                 )
+    if key == sweep.ranked_by and (control := sweep.control_score()) is not None:
+        figure.add(
+            "scatter",
+            x=[-0.5, len(table) - 0.5],
+            y=[control["value"]] * 2,
+            mode="lines",
+            name=f"Random word vectors ({control['value']:z.3f})",
+            line={"color": style.NEUTRAL, "dash": "dot"},
+            hoverinfo="skip",
+        )
     return figure.update_layout(xaxis=_point_axis(table["label"]), showlegend=True)
 
 
-def distance_from_perfect(sweep: Sweep) -> Chart:
+def unexplained(sweep: Sweep) -> Chart:
     figure = style.new_figure(y_title="1 − score")
-    for key, colour in zip(("cosine", "hits", "ridge_r2"), (style.OTHERS[2], style.NEUTRAL, style.REAL), strict=True):
+    for key, colour in (("cosine", style.OTHERS[2]), ("hits", style.OTHERS[5]), (sweep.ranked_by, style.REAL)):
         table = sweep.scores(key)
         name = score_name(key, sweep.settings.k)
         figure.add(
@@ -69,6 +79,7 @@ def _point_axis(labels: pd.Series) -> dict[str, object]:
     return {
         "tickvals": list(labels.index[::step]),
         "ticktext": ticks,
+        "ticklabeloverflow": "allow",  # or Plotly hides the long names near an edge
         "range": [-0.5, len(labels) - 0.5],
         "zeroline": False,
     }

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from composcope.analysis.arrays import Array, column_means, divide, sum_of_squares
-from composcope.analysis.scoring import Predictor
+from composcope.analysis.scoring import Predictor, interval
+from composcope.analysis.shuffles import ALPHA
 from composcope.errors import InputError
+from composcope.evaluation.baselines import Baselines
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Score
@@ -16,8 +18,6 @@ from composcope.progress import Cancelled, Progress, silent
 from composcope.study import Entities, Study
 from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Job
-
-PREDICTORS = ("additive", "ridge")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +31,9 @@ class Point:
     scores: dict[str, Score]  # the additive scores, and "rho1" for the first correlation
     stepwise: Array  # the statistic behind rho1's p-value: real, then shuffled
     held_out: float
-    predictors: dict[str, Predictor]
+    predictors: dict[str, Predictor]  # "tuned" is missing from a point of format 1 whose vectors are gone
     intervals: dict[str, tuple[float, float]]
-    entity_errors: Array  # squared error over the entities' variance, so that embeddings of any scale compare
+    entity_errors: dict[str, Array]  # by predictor: squared error over the entities' variance, so that scales compare
     warnings: list[str]
 
 
@@ -69,7 +69,7 @@ def run_job(
     for layer, vectors in enumerate(layers):
         label, series = (f"{job.label} layer {layer}", job.label) if len(layers) > 1 else (job.label, job.series)
         try:
-            run = Run(Study.of(entities, vectors), replace(settings, residuals_of=None))
+            run = run_of(entities, vectors, settings)
             for done in run.shuffle(permutations):
                 progress(f"{label}: shuffling", done, permutations)
             point = _point(run, Evaluation(run, permutations), position, layer, label, series)
@@ -82,6 +82,23 @@ def run_job(
             yield point
 
 
+def run_of(entities: Entities, vectors: Array, settings: Settings) -> Run:
+    return Run(Study.of(entities, vectors), replace(settings, residuals_of="tuned"))
+
+
+def with_tuned_sum(point: Point, run: Run) -> Point:
+    """Add the tuned sum's scores and each entity's error under it. They need no shuffles."""
+    tuned, vectors = Baselines(run).predictor("tuned"), run.embeddings
+    variance = sum_of_squares(vectors, column_means(vectors)) / len(vectors)
+    errors = divide(run.residuals.squared_error, np.array(variance)).astype(np.float32)
+    return replace(
+        point,
+        predictors=point.predictors | {"tuned": tuned},
+        intervals=point.intervals | {"tuned_r2": interval(tuned.resampled(run.settings.seed)["r2"])},
+        entity_errors=point.entity_errors | {"tuned": errors},
+    )
+
+
 def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {str(error)[:300]}"
 
@@ -90,9 +107,9 @@ def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, 
     baselines, linearity, vectors = result.comparison, result.linearity, run.embeddings
     first = linearity.null[:, 0]
     p = float(linearity.p_values[0])
-    intervals = {key: baselines.interval("additive", key) for key in ("cosine", "hits", "l2", "r2")}
-    variance = sum_of_squares(vectors, column_means(vectors)) / len(vectors)
-    return Point(
+    resampled = baselines.predictor("additive").resampled(run.settings.seed)
+    intervals = {key: interval(values) for key, values in resampled.items()}
+    point = Point(
         job=position,
         layer=layer,
         label=label,
@@ -102,8 +119,19 @@ def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, 
         scores=result.additivity | {"rho1": Score("rho1", float(linearity.correlations[0]), first, first, p, p)},
         stepwise=np.append(run.cca_shuffles.observed[0], run.nulls["stepwise"][:, 0] if run.shuffles else []),
         held_out=float(linearity.held_out[0]),
-        predictors={name: baselines.predictor(name) for name in PREDICTORS},
+        predictors={name: baselines.predictor(name) for name in ("additive", "ridge")},
         intervals=intervals | {"ridge_r2": baselines.interval("ridge", "r2")},
-        entity_errors=divide(run.residuals.squared_error, np.array(variance)).astype(np.float32),
-        warnings=result.warnings,
+        entity_errors={},
+        warnings=[*run.warnings, *_about_tests(result)],
     )
+    return with_tuned_sum(point, run)
+
+
+def _about_tests(result: Evaluation) -> Iterator[str]:
+    """The rest of `result.warnings` is about what a sweep does not show, and would fit more models to say it."""
+    if not result.permutations:
+        yield "No shuffles were drawn, so shuffled values and p-values are undefined."
+    elif 1 / (result.permutations + 1) > ALPHA:
+        yield f"With {result.permutations} shuffles, p cannot reach {ALPHA}. Use 19 or more."
+    if np.isnan(result.linearity.held_out).any():
+        yield "Some held-out correlations are undefined: the folds have too few distinct entities."

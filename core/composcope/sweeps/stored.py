@@ -20,7 +20,7 @@ from composcope.sweeps.jobs import Job, Plan, without_vectors
 from composcope.sweeps.points import Failure, Point
 from composcope.sweeps.sweep import Sweep
 
-FORMAT = 1
+FORMAT = 2  # a point of format 1 has no tuned sum, and its entity errors are those of the paper's fit
 POINT_FACTS = ("job", "layer", "label", "series", "dimensions", "fingerprint", "held_out", "intervals", "warnings")
 
 
@@ -53,7 +53,8 @@ def write_point(point: Point, stream: IO[bytes]) -> None:
     facts = {"format": FORMAT} | {name: getattr(point, name) for name in POINT_FACTS}
     facts["scores"] = {key: (each.value, each.p_value, each.p_matched) for key, each in point.scores.items()}
     facts["predictors"] = {name: each.k for name, each in point.predictors.items()}
-    arrays: dict[str, Any] = {"stepwise": point.stepwise, "entity_errors": point.entity_errors}
+    arrays: dict[str, Any] = {"stepwise": point.stepwise}
+    arrays |= {f"errors.{name}": errors for name, errors in point.entity_errors.items()}
     arrays |= {f"null.{key}": [each.null, each.matched_null] for key, each in point.scores.items()}
     arrays |= {
         f"rows.{name}": [each.cosine, each.error, each.mean_error, each.ranks.above, each.ranks.tied]
@@ -74,12 +75,14 @@ def read_point(path: Path) -> Point:
     for name, k in facts["predictors"].items():
         cosine, error, mean_error, above, tied = arrays[f"rows.{name}"]
         predictors[name] = Predictor(cosine, error, mean_error, Ranks(above, tied), k)
+    if facts["format"] == 1:
+        arrays["errors.additive"] = arrays["entity_errors"]
     return Point(
         **{name: facts[name] for name in POINT_FACTS},
         scores=scores,
         predictors=predictors,
         stepwise=arrays["stepwise"],
-        entity_errors=arrays["entity_errors"],
+        entity_errors={name: arrays[f"errors.{name}"] for name in predictors if f"errors.{name}" in arrays},
     )
 
 
@@ -101,6 +104,6 @@ def read_entities(path: Path) -> Entities:
 
 
 def _checked(content: dict[str, Any]) -> dict[str, Any]:
-    if content["format"] != FORMAT:
+    if content["format"] not in (1, FORMAT):
         raise ValueError(f"format {content['format']} is not known")
     return content

@@ -1,32 +1,45 @@
 """A sweep as readable tables and sentences."""
 
+import numpy as np
 import pandas as pd
 
+from composcope.analysis.scoring import Gap, Predictor, interval
 from composcope.errors import counted, name_some
 from composcope.evaluation.scores import score_name
-from composcope.export.display import number
+from composcope.evaluation.warnings import lacks_many
+from composcope.export.display import number, with_interval
 from composcope.study import Entities
 from composcope.study.settings import Settings
 from composcope.sweeps.points import Point
-from composcope.sweeps.sweep import Sweep
+from composcope.sweeps.sweep import LEAST_LEAD, OVER_WORDS, SUMS, Sweep, is_lead
 
 HEADINGS = {
     "value": "Real",
     "low": "95% from",
     "high": "to",
     "held_out": "Held out",
-    "null_mean": "Shuffled",
+    "p_corrected": "p",
+    "null_mean": "Paper's shuffle",
     "difference": "Difference",
     "relative": "Relative",
     "normalised": "Normalised",
-    "p_corrected": "p, corrected",
 }
+NOT_BETTER = "More additive does not mean better."
 
 
 def score_table(sweep: Sweep, key: str) -> pd.DataFrame:
     scores = sweep.scores(key).dropna(axis=1, how="all")
     columns = {heading: scores[name].map(number) for name, heading in HEADINGS.items() if name in scores}
+    if "over_words" in scores:
+        gaps = scores[OVER_WORDS].itertuples(index=False)
+        columns["Minus random words (95% interval)"] = pd.Series([with_interval(*gap) for gap in gaps])
     return pd.DataFrame({"Embedding": scores["label"]} | columns)
+
+
+def about_table(key: str) -> str:
+    """How to read the columns of a score that has shuffles."""
+    test = "from the stepwise test" if key == "rho1" else "size-matched"
+    return f"p is {test} and corrected for the sweep; the columns after it use the paper's shuffle"
 
 
 def difference_table(sweep: Sweep, first: Point, second: Point) -> pd.DataFrame:
@@ -58,20 +71,89 @@ def inputs(sweep: Sweep) -> str:
     return f"This sweep is of {sized(sweep.plan.entities)}, with {', '.join(facts)}."
 
 
-def best_point(sweep: Sweep) -> str:
-    scores = sweep.scores("ridge_r2").dropna(subset="value").sort_values("value", ascending=False)
-    if scores.empty:
+def opening(sweep: Sweep) -> str:
+    """Which point is the most additive, and what must be known before making anything of that."""
+    if not (ranking := sweep.ranking()):
         return "No embedding has a score yet."
-    best, worst = scores.iloc[0], scores.iloc[-1]
-    least = f", and {worst['label']} least (R² {worst['value']:.2f})" if len(scores) > 1 else ""
-    rivals = [point.label for point in sweep.rivals(sweep.points[best.name])]
-    doubt = f" The best one's lead over {name_some(rivals, 3)} is within the noise." if rivals else ""
-    return f"On {sweep.plan.entities.name}, {best['label']} adds up best (ridge R² {best['value']:.2f}){least}.{doubt}"
+    said = [_leader(sweep), _about_composable(sweep), _about_control(sweep), _about_untuned(sweep)]
+    if all(point.intervals[sweep.ranked_by][0] <= 0 for point, _ in ranking):
+        said.insert(1, "No sum clearly predicts more than the mean does.")
+    return " ".join(filter(None, [*said, NOT_BETTER]))
 
 
 def paired_answer(sweep: Sweep, first: Point, second: Point) -> str:
-    gap, low, high = sweep.difference(first, second).loc["ridge_r2"]
-    evidence = f"the difference in ridge R² is {gap:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
-    if low > 0 or high < 0:
-        return f"Sums work {'better' if low > 0 else 'worse'} in {first.label} than in {second.label}: {evidence}."
-    return f"It is unclear which adds up better: {evidence}."
+    table = sweep.difference(first, second)
+    key = next(key for key in SUMS if key in table.index)
+    gap = Gap(*table.loc[key])
+    if np.isnan(gap.value):
+        return f"{first.label} and {second.label} cannot be compared, since one of them has no R²."
+    span = f"(95% interval {gap.low:+z.3f} to {gap.high:+z.3f})"
+    evidence = f"the difference in {_named(key)} is {gap.value:+z.3f} {span}"
+    if is_lead(gap) or is_lead(Gap(-gap.value, -gap.high, -gap.low)):
+        return f"{first.label} is {'more' if gap.value > 0 else 'less'} additive than {second.label}: {evidence}."
+    if max(abs(gap.low), abs(gap.high)) < LEAST_LEAD:
+        return f"{first.label} and {second.label} are equally additive, to within rounding: {evidence}."
+    return f"It is unclear which is more additive: {evidence}."
+
+
+def _named(key: str) -> str:
+    return f"{SUMS[key]} R²"
+
+
+def _r2(predictor: Predictor) -> str:
+    return f"{predictor.scores()['r2']:z.3f}"
+
+
+def _leader(sweep: Sweep) -> str:
+    (first, top), *others = sweep.ranking()
+    study, score = sweep.plan.entities.name, f"{_named(sweep.ranked_by)} {_r2(top)}"
+    if not others:
+        return f"On {study}, {first.label} has {score}."
+    rivals = [point.label for point, each in others if not is_lead(top.gap(each, sweep.settings.seed))]
+    last, bottom = others[-1]
+    if not rivals:
+        return f"On {study}, {first.label} is the most additive ({score}), and {last.label} the least ({_r2(bottom)})."
+    least = "" if last.label in rivals else f" The least additive is {last.label} ({_r2(bottom)})."
+    return (
+        f"On {study}, {first.label} comes first ({score}), but cannot be told from {name_some(rivals, 3)}: "
+        f"the difference is within noise or rounding.{least}"
+    )
+
+
+def _about_composable(sweep: Sweep) -> str:
+    """Even an exact sum misses a row whose attribute no other row has, and such rows can decide the order."""
+    if not lacks_many(leverage := sweep.rows.leverage):
+        return ""
+    ranking = [(point, each.on(leverage < 1)) for point, each in sweep.ranking()]
+    point, top = max(ranking, key=lambda pair: pair[1].scores()["r2"])
+    first, overall = ranking[0]
+    if not is_lead(top.gap(overall, sweep.settings.seed)):
+        return ""
+    return (
+        f"But {np.count_nonzero(leverage == 1):,} of the {len(leverage):,} rows cannot be composed from the others, "
+        f"and on the rest {point.label} is more additive than {first.label} ({_r2(top)} against {_r2(overall)})."
+    )
+
+
+def _about_control(sweep: Sweep) -> str:
+    if (control := sweep.rows.control) is None:
+        return ""
+    ranking, seed = sweep.ranking(), sweep.settings.seed
+    matched = [point.label for point, each in ranking if not is_lead(each.gap(control, seed))]
+    if not matched:
+        return ""
+    if len(matched) < len(ranking):
+        return f"Random word vectors ({_r2(control)}) are about as additive as {name_some(matched, 3)}, or more so."
+    how = "even more" if is_lead(control.gap(ranking[0][1], seed)) else "about as"
+    is_real = interval(control.resampled(seed)["r2"])[0] > 0
+    why = ", so shared words alone could explain these scores" if is_real else ""
+    return f"Random word vectors are {how} additive ({_r2(control)}){why}."
+
+
+def _about_untuned(sweep: Sweep) -> str:
+    if not (labels := [point.label for point in sweep.untuned]):
+        return ""
+    gone = f"The saved vectors of {name_some(labels, 3)} are gone, and the tuned sum needs them"
+    if sweep.ranked_by == "tuned_r2":
+        return f"{gone}, so this ranks only the other points."
+    return f"{gone}, so this uses ridge with penalty 1, which can put a noisy sum above an exact one."

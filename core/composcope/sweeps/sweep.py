@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from composcope.analysis.memo import Memo
 from composcope.analysis.multiplicity import step_down
+from composcope.analysis.scoring import Gap, Predictor, interval
 from composcope.errors import InputError, counted, name_some
+from composcope.evaluation.baselines import ROUNDING
 from composcope.evaluation.components import named
 from composcope.evaluation.scores import plain_numbers
 from composcope.progress import Progress, silent
@@ -17,10 +20,20 @@ from composcope.study import Study
 from composcope.study.settings import Settings
 from composcope.sweeps.jobs import Plan
 from composcope.sweeps.points import Failure, Keeper, Point
+from composcope.sweeps.rows import Rows
 from composcope.sweeps.running import outcomes
 
-KEYS = ("ridge_r2", "r2", "cosine", "hits", "l2", "fit_residual", "rho1")
-PAIRED = {"ridge_r2": ("ridge", "r2"), **{key: ("additive", key) for key in ("r2", "cosine", "hits")}}
+SUMS = {"tuned_r2": "tuned", "ridge_r2": "ridge"}  # the scores that have no shuffles, and their predictors
+KEYS = (*SUMS, "r2", "cosine", "hits", "l2", "fit_residual", "rho1")
+PAIRED = {key: (name, "r2") for key, name in SUMS.items()}
+PAIRED |= {key: ("additive", key) for key in ("r2", "cosine", "hits")}
+OVER_WORDS = ["over_words", "over_words_low", "over_words_high"]
+LEAST_LEAD = 0.001  # the last digit shown. Two exact sums differ by a trace of the penalty, in every resample alike
+
+
+def is_lead(gap: Gap) -> bool:
+    """Whether a difference in R2 is clear of both the noise and rounding."""
+    return gap.low > ROUNDING and gap.value >= LEAST_LEAD
 
 
 @dataclass(eq=False)
@@ -31,6 +44,7 @@ class Sweep:
     arrived: list[Point | Failure] = field(default_factory=list)
     recall: Callable[[Point], Study | None] | None = None  # a point's study, if it is stored
     is_interrupted: bool = False
+    memo: Memo = field(default_factory=Memo, repr=False)  # shared with its copies
 
     def run(self, progress: Progress = silent, *, scheduler: str | None = None, keep: Keeper | None = None) -> "Sweep":
         for outcome in outcomes(
@@ -52,6 +66,35 @@ class Sweep:
     def failures(self) -> list[Failure]:
         return sorted((each for each in self.arrived if isinstance(each, Failure)), key=lambda failure: failure.job)
 
+    @property
+    def untuned(self) -> list[Point]:
+        """The points that were stored before sweeps had the tuned sum, and whose vectors are gone."""
+        return [point for point in self.points if "tuned" not in point.predictors]
+
+    @property
+    def ranked_by(self) -> str:
+        """The tuned sum, unless too few points have it to compare."""
+        return "ridge_r2" if self.untuned and len(self.points) - len(self.untuned) < 2 else "tuned_r2"
+
+    @property
+    def rows(self) -> Rows:
+        model = SUMS[self.ranked_by]
+        return self.memo.get(model, lambda: Rows(self.plan.entities, self.settings, model))
+
+    def ranking(self) -> list[tuple[Point, Predictor]]:
+        """The points that have the score which ranks them, the most additive first, each with that predictor."""
+        name = SUMS[self.ranked_by]
+        found = [(each, each.predictors[name]) for each in self.points if name in each.predictors]
+        scored = [pair for pair in found if np.isfinite(pair[1].scores()["r2"])]
+        return sorted(scored, key=lambda pair: -pair[1].scores()["r2"])
+
+    def control_score(self) -> dict[str, float] | None:
+        """What random word vectors reach by the score that ranks the points."""
+        if (control := self.rows.control) is None:
+            return None
+        low, high = interval(control.resampled(self.settings.seed)["r2"])
+        return {"value": control.scores()["r2"], "low": low, "high": high}
+
     def point(self, label: str) -> Point:
         labels = [point.label for point in self.points]
         if label not in labels and not (label.isdecimal() and 1 <= int(label) <= len(labels)):
@@ -63,8 +106,15 @@ class Sweep:
         points = self.points
         table = pd.DataFrame({"label": [each.label for each in points], "series": [each.series for each in points]})
         table[["low", "high"]] = np.reshape([each.intervals.get(key, (np.nan, np.nan)) for each in points], (-1, 2))
-        if key == "ridge_r2":
-            return table.assign(value=[each.predictors["ridge"].scores()["r2"] for each in points])
+        if key in SUMS:
+            sums = [each.predictors.get(SUMS[key]) for each in points]
+            table["value"] = [np.nan if each is None else each.scores()["r2"] for each in sums]
+            if key == self.ranked_by and (control := self.rows.control) is not None:
+                seed = self.settings.seed
+                table[OVER_WORDS] = [
+                    [np.nan] * 3 if each is None else astuple(each.gap(control, seed)) for each in sums
+                ]
+            return table
         scores = [each.scores[key] for each in points]
         table = table.join(pd.DataFrame([score.to_dict() for score in scores], dtype=float))
         if key == "rho1":
@@ -80,17 +130,25 @@ class Sweep:
         rows = {
             key: astuple(first.predictors[name].gap(second.predictors[name], self.settings.seed, score))
             for key, (name, score) in PAIRED.items()
+            if name in first.predictors and name in second.predictors
         }
         return pd.DataFrame.from_dict(rows, orient="index", columns=["difference", "low", "high"])
 
-    def rivals(self, best: Point) -> list[Point]:
-        """The other points whose ridge R2 is not clearly lower, by the paired interval."""
-        top, seed = best.predictors["ridge"], self.settings.seed
-        return [each for each in self.points if each is not best and top.gap(each.predictors["ridge"], seed).low <= 0]
+    @staticmethod
+    def shared_errors(first: Point, second: Point) -> str | None:
+        """The predictor whose entity errors both points have. Format 1 stored those of the paper's fit."""
+        shared = first.entity_errors.keys() & second.entity_errors.keys()
+        return next((name for name in ("tuned", "additive") if name in shared), None)
 
     def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:
         """Each entity's error under both. `gap` is how much worse it is under the first than is usual."""
-        table = named(self.plan.entities).assign(first=first.entity_errors, second=second.entity_errors).dropna()
+        if (name := self.shared_errors(first, second)) is None:
+            raise InputError(
+                f"{first.label} and {second.label} were saved with the errors of different fits, so their entities "
+                "cannot be compared. Run the sweep again."
+            )
+        errors = {"first": first.entity_errors[name], "second": second.entity_errors[name]}
+        table = named(self.plan.entities).assign(**errors).dropna()
         gap = table["first"] - table["second"]
         return table.assign(gap=gap - gap.median())
 
@@ -138,11 +196,13 @@ class Sweep:
             | {key: table.iloc[i].to_dict() for key, table in tables.items()}
             for i, point in enumerate(self.points)
         ]
+        control = self.control_score() if self.points else None
         return plain_numbers(
             {
                 "format": 1,
                 "settings": asdict(self.settings) | {"permutations": self.permutations},
                 "points": points,
+                "controls": {} if control is None else {"random_words": {self.ranked_by: control}},
                 "failures": [{"label": each.label, "message": each.message} for each in self.failures],
                 "warnings": self.warnings,
             }

@@ -70,7 +70,7 @@ def _offer_again(view: page.View, run: SweepRun) -> None:
         sweeps.settings_for(view, sweep.plan.entities),
         view.permutations,
     )
-    if is_same and run.is_finished:
+    if is_same and run.is_finished and not sweep.untuned:
         return
     if st.button("Run again" if is_same else "Run again with the sidebar's settings", key="sweep_again"):
         try:

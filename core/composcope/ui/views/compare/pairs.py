@@ -41,17 +41,22 @@ def opener(sweep: Sweep, sweep_key: str) -> None:
 
 @st.fragment
 def compare_two(sweep: Sweep, sweep_key: str) -> None:
-    st.subheader("What does one compose that the other does not?", anchor=False)
+    st.subheader("Where is one more additive than the other?", anchor=False)
     left, right = st.columns(2)
     with left:
         first = _point(sweep, "One", -1, f"one:{sweep_key}")
     with right:
         second = _point(sweep, "The other", 0, f"other:{sweep_key}")
     st.markdown(text.literal(summary.paired_answer(sweep, first, second)))
-    errors = sweep.entity_errors(first, second)
+    try:
+        errors = sweep.entity_errors(first, second)
+    except InputError as problem:
+        text.error(problem)
+        return
+    fit = "the tuned sum" if sweep.shared_errors(first, second) == "tuned" else "the paper's fit"
     left, right = st.columns(2)
     with left:
-        reading = "Each entity's squared error, over that embedding's variance. Click one that is far from the rest."
+        reading = f"Each entity's squared error under {fit}, over that embedding's variance. Click one to read it."
         display.chart(
             figures.paired_errors(errors, first.label, second.label),
             reading + style.sample_note(len(errors)),
@@ -62,7 +67,7 @@ def compare_two(sweep: Sweep, sweep_key: str) -> None:
     with right:
         for point, pick in ((first, errors.nsmallest), (second, errors.nlargest)):
             rows = pick(AT_EACH_END, "gap")
-            shown = pd.DataFrame({f"Composed better by {point.label}": rows.get("text", rows["id"])})
+            shown = pd.DataFrame({f"Closer to the sum in {point.label}": rows.get("text", rows["id"])})
             key = f"better:{pick.__name__}:{first.fingerprint}:{second.fingerprint}:{sweep.plan.entities.digest}"
             key += f":{hash(sweep.settings)}"
             display.selectable_table(shown, rows["id"], entity.select, key=key)
