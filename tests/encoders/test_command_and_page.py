@@ -71,7 +71,7 @@ def test_the_page_records_its_options(tiny):
     app.selectbox(key="pooling").set_value("last")
     app.checkbox(key="untrained").check()
     study = encoded_on_page(app, templates()["attributes.csv"])
-    assert study.provenance["encoder"] == f"{tiny['llama']},pooling=last,untrained"
+    assert study.provenance["encoder"] == f"{tiny['llama']},pooling=last,untrained,bos=yes"
     assert_array_equal(study.embeddings, encode(study.provenance["encoder"], list(study.texts)).vectors)
 
 

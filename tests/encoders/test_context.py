@@ -55,7 +55,7 @@ def test_a_word_is_the_mean_of_its_own_token_states(name):
     )
     for option, prompt in (("", ""), (",prompt=query:", "query: ")):
         expected = np.concatenate([own_states(name, each, prompt) for each in SENTENCES], axis=1)
-        ours = np.stack(encode(name + option, words, contexts=places, all_layers=True).layers)
+        ours = np.stack(encode(f"{name},bos=no{option}", words, contexts=places, all_layers=True).layers)
         assert_allclose(ours, expected, atol=2e-4 * np.abs(expected).max())
         assert np.abs(ours[-1, 2] - ours[-1, 5]).max() > 0.01  # the two dogs
 

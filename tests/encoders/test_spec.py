@@ -15,6 +15,8 @@ from composcope.errors import InputError
             Encoder("o/n", "refs/pr/1", "cls", True),
             "n@refs/pr/1 (cls, untrained)",
         ),
+        ("o/n,pooling=last,bos=no", Encoder("o/n", pooling="last", bos=False), "n (last, no start token)"),
+        ("o/n,bos=yes,prompt=a", Encoder("o/n", prompt="a ", bos=True), "n (prompt 'a')"),
         ("static:a,b@c/glove.txt", Encoder("a,b@c/glove.txt", kind="static"), "glove.txt"),
         ("openai:nomic:v1@2", Encoder("nomic:v1@2", kind="openai"), "nomic:v1@2"),
         ("o/e5@v1,prompt=query:", Encoder("o/e5", "v1", prompt="query: "), "e5@v1 (prompt 'query:')"),
@@ -27,15 +29,17 @@ def test_the_text_form_round_trips(text, encoder, label):
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(st.lists(st.sampled_from([",untrained", ",pooling=cls", ",prompt=", *' ",@\\\n\u00a0é:'])).map("".join))
+@given(
+    st.lists(st.sampled_from([",untrained", ",pooling=cls", ",prompt=", ",bos=no", *' ",@\\\n\u00a0é:'])).map("".join)
+)
 def test_any_prompt_round_trips(prompt):
     encoder = Encoder("o/n", "main", "last", prompt=prompt)
     assert Encoder.parse(str(encoder)) == encoder
 
 
 def test_a_bare_prompt_may_hold_commas_and_be_followed_by_options():
-    expected = Encoder("e5", pooling="cls", untrained=True, prompt="In short, mail a@b.c: ")
-    assert Encoder.parse("e5, prompt=In short, mail a@b.c: ,pooling=cls,untrained") == expected
+    expected = Encoder("e5", pooling="cls", untrained=True, prompt="In short, mail a@b.c: ", bos=False)
+    assert Encoder.parse("e5, prompt=In short, mail a@b.c: ,pooling=cls,bos=no,untrained") == expected
 
 
 def test_a_folder_may_hold_commas_and_at_signs(tmp_path):
@@ -51,6 +55,8 @@ def test_a_folder_may_hold_commas_and_at_signs(tmp_path):
         ("static:", "No model"),
         ("gpt2,pooling=max", "'mean'"),
         ("gpt2,untraind", "unknown option 'untraind'"),
+        ("gpt2,bos=maybe", "bos=yes or bos=no"),
+        ("openai:small,bos=no", "for transformers"),
         ("openai:small,untrained", "for transformers"),
         ("static:glove.txt,prompt=query:", "takes no prompt"),
         ('e5,prompt="query: ', "double quotes"),

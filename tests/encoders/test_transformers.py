@@ -44,19 +44,19 @@ def test_minilm_equals_sentence_transformers_and_its_layers_are_unit_means(minil
     assert_allclose(fresh(minilm, TEXTS[::-1], batch_size=1).vectors[::-1], encoded.vectors, atol=1e-5)
 
 
-def test_gpt2_equals_sentence_transformers_in_any_batch():
+def test_gpt2_with_no_start_token_equals_sentence_transformers_in_any_batch():
     name = require_model("openai-community/gpt2")
     reference = SentenceTransformer(modules=[modules.Transformer(name), modules.Pooling(768)])
     reference.tokenizer.pad_token = reference.tokenizer.eos_token
-    vectors = fresh(name).vectors
+    vectors = fresh(f"{name},bos=no").vectors
     tolerance = 1e-5 * np.abs(vectors).max()  # some coordinates pass 200, where float32's own step is 1.5e-5
     assert_allclose(vectors, reference.encode(TEXTS), atol=tolerance)
-    assert_allclose(fresh(name, TEXTS[::-1], batch_size=1).vectors[::-1], vectors, atol=tolerance)
+    assert_allclose(fresh(f"{name},bos=no", TEXTS[::-1], batch_size=1).vectors[::-1], vectors, atol=tolerance)
 
 
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_each_pooling_of_each_layer_ignores_padding(tiny, kind):
-    states = states_alone(tiny[kind], TEXTS[2])
+    states = states_alone(tiny[kind], TEXTS[2])[:, 1 if kind == "llama" else 0 :]  # a decoder's start is not pooled
     for pooling, expected in {"auto": states.mean(axis=1), "cls": states[:, 0], "last": states[:, -1]}.items():
         encoded = fresh(Encoder(tiny[kind], pooling=pooling), all_layers=True)
         assert_allclose(np.stack(encoded.layers)[:, 2], expected, atol=1e-5)

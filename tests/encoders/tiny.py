@@ -37,6 +37,38 @@ def save_tiny(kind, folder, seed=1):
     return str(folder)
 
 
+def save_decoder(folder, *, is_sentencepiece=False, adds_start=False, special=("bos_token", "eos_token")):
+    """A GPT-2 whose words differ after a space. NumPy draws its weights, so stored vectors of it stay true."""
+    import numpy as np
+    import torch
+    import transformers as hf
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+    space = "▁" if is_sentencepiece else "Ġ"
+    words = [start + word for word in WORDS[:-1] for start in ("", space)]
+    merges = [(word[:end], word[end]) for word in sorted(words, reverse=True) for end in range(1, len(word))]
+    letters = ["▁", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    tokens = dict.fromkeys(["<s>", "</s>", *letters, *map("".join, merges)])
+    pieces = Tokenizer(models.BPE({token: i for i, token in enumerate(tokens)}, list(dict.fromkeys(merges))))
+    if is_sentencepiece:  # as in Llama 2, where a further space would be a token of its own
+        pieces.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    else:
+        pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    if adds_start:
+        pieces.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 0)])
+    named = {name: {"bos_token": "<s>", "eos_token": "</s>"}[name] for name in special}
+    hf.PreTrainedTokenizerFast(tokenizer_object=pieces, **named).save_pretrained(folder)
+
+    sizes = {"vocab_size": len(tokens), "n_positions": MOST_TOKENS, "n_embd": 16, "n_layer": 2, "n_head": 2}
+    with torch.random.fork_rng():
+        model = hf.GPT2LMHeadModel(hf.GPT2Config(**sizes, bos_token_id=None, eos_token_id=None))
+    random = np.random.RandomState(0)
+    for _, weight in sorted(model.named_parameters()):
+        weight.data = torch.tensor(random.normal(0, 0.4, weight.shape), dtype=torch.float32)
+    model.save_pretrained(folder)
+    return str(folder)
+
+
 def save_pipeline(base, folder):
     """Built like GTR-T5, with a default prompt as well."""
     from sentence_transformers.sentence_transformer import modules

@@ -159,7 +159,7 @@ def test_only_multiberts_at_the_papers_steps_is_comparable():
     assert {each.pooling for each in default} == {"cls"}
     assert stages.places(default) == [(f"step{step}k", "") for step in (0, 20, 40, 100, 1000, 2000)]
     seed = "google/multiberts-seed_3-step_"
-    mixed = stages.named(f"a/b,untrained, {seed}60k,{seed}20k,pooling=mean,{seed}2000k, untrained-model,")
+    mixed = stages.named(f"a/b,untrained,bos=yes, {seed}60k,{seed}20k,pooling=mean,{seed}2000k, untrained-model,")
     assert [(place, bool(why)) for place, why in stages.places(mixed)] == [
         ("step0k", True),
         ("checkpoint2", True),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array
+from composcope.encoders.decoders import settled
 from composcope.encoders.devices import running_on
 from composcope.encoders.encode import Encoded
 from composcope.encoders.encode import encode as encode_texts
@@ -94,4 +95,4 @@ def encode(
             encoder, list(texts), all_layers=all_layers, contexts=sentences, progress=progress, cache=cache
         )
     listed = np.array(list(texts), dtype=object)
-    return EncodedTexts(made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(encoder))
+    return EncodedTexts(made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(settled(encoder)))

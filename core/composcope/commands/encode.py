@@ -12,7 +12,8 @@ from composcope.errors import InputError, printable
 from composcope.files import require_writable
 
 MODEL_HELP = (
-    "A name or folder, optionally with @REVISION ,pooling=cls ,untrained ,prompt=TEXT. Or static:FILE, or openai:MODEL."
+    "A name or folder, optionally with @REVISION ,pooling=cls ,untrained ,bos=no ,prompt=TEXT. "
+    "Or static:FILE, or openai:MODEL."
 )
 
 

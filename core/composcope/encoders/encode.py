@@ -9,6 +9,7 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.encoders import cache as disk
 from composcope.encoders.context import InContext
+from composcope.encoders.decoders import settled
 from composcope.encoders.hosted import Hosted
 from composcope.encoders.parts import Backend, Part, TooManyTextsError
 from composcope.encoders.spec import Encoder, as_encoder
@@ -47,6 +48,7 @@ def encode(
         batch_size: the most texts that a transformer takes at once. It changes memory use, not the vectors.
     """
     encoder, texts = as_encoder(encoder), _checked(texts, "text")
+    encoder = settled(encoder)
     all_layers = all_layers and encoder.kind == "transformer"
     if contexts is not None and encoder.kind == "transformer":
         texts = _checked(contexts, "sentence")
@@ -76,7 +78,7 @@ def input_embeddings(encoder: Encoder | str, words: Sequence[str]) -> Array:
     encoder, words = as_encoder(encoder), _checked(words, "word")
     if encoder.kind != "transformer":
         raise InputError(f"{encoder} has no input embeddings. Name a transformer, or encode each word alone.")
-    return Transformer(encoder, silent, BATCH_SIZE).input_embeddings(words)
+    return Transformer(settled(encoder), silent, BATCH_SIZE).input_embeddings(words)
 
 
 def _checked(texts: Sequence[str], what: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +13,7 @@ import transformers
 from composcope.analysis.arrays import Array
 from composcope.encoders.locate import Location
 from composcope.errors import InputError, name_some
+from composcope.readers.columns.targets import UNSPACED_SCRIPTS
 
 UNTRAINED_SEED = 0
 UNSTATED_LENGTH = 8192  # tokens, for a model that states no limit
@@ -39,9 +41,8 @@ class Network:
         self, texts: Sequence[str], spans: Sequence[Sequence[Span]], all_layers: bool, prompt: str | None
     ) -> tuple[Array, list[bool]]:
         """Layers x words x dimensions, for each text's spans of characters; and which words have no vector."""
-        prompt = self._prompt(prompt)
-        whole = [prompt + text for text in texts]
-        found = self.tokenizer(whole, truncation=True, max_length=self.most_tokens, return_offsets_mapping=True)
+        whole = [self._whole(text, prompt) for text in texts]
+        found = self._tokens(whole, return_offsets_mapping=True)
         rows = found["input_ids"]
         require_tokens(texts, rows)
         with torch.inference_mode():
@@ -50,22 +51,38 @@ class Network:
             for i, is_cut in enumerate(self._truncated(whole, list(map(len, rows)))):
                 offsets = found["offset_mapping"][i]
                 end = max(stop for _, stop in offsets) if is_cut else math.inf
-                weights = _word_weights(offsets, spans[i], len(prompt), end)
+                weights = _word_weights(offsets, spans[i], len(whole[i]) - len(texts[i]), end)
                 words.append(weights.to(self.device) @ states[:, i, : len(offsets)])
                 missing += (weights.sum(dim=1) == 0).tolist()
             return torch.cat(words, dim=1).float().cpu().numpy(), missing
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         with torch.inference_mode():
-            pieces = self.tokenizer(list(words), add_special_tokens=False, verbose=False)["input_ids"]
+            whole = [self._whole(word, "") for word in words]
+            pieces = self.tokenizer(whole, add_special_tokens=False, verbose=False)["input_ids"]
             require_tokens(words, pieces)
             table = self.model.get_input_embeddings().weight
             return torch.stack([table[ids].mean(dim=0) for ids in pieces]).float().cpu().numpy()
 
+    def started(self) -> "Network":
+        """The same weights, with a start token before each text."""
+        return Started(self)
+
     def _run(
         self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
     ) -> tuple[list[Any], list[bool]]:
-        raise NotImplementedError
+        whole = [self._whole(text, prompt) for text in texts]
+        rows = self._tokens(whole)["input_ids"]
+        require_tokens(texts, rows)
+        states, mask = self._states(rows, all_layers)
+        return [pool(state, mask, pooling) for state in states], self._truncated(whole, list(map(len, rows)))
+
+    def _whole(self, text: str, prompt: str | None) -> str:
+        """What the tokenizer is given."""
+        return self._prompt(prompt) + text
+
+    def _tokens(self, whole: list[str], **options: Any) -> Any:
+        return self.tokenizer(whole, truncation=True, max_length=self.most_tokens, **options)
 
     def _prompt(self, given: str | None) -> str:
         return given or ""
@@ -83,9 +100,12 @@ class Network:
 
     def _truncated(self, texts: list[str], lengths: list[int]) -> list[bool]:
         return [
-            length >= self.most_tokens and len(self.tokenizer(text, verbose=False)["input_ids"]) > self.most_tokens
+            length >= self.most_tokens and self._length(text) > self.most_tokens
             for text, length in zip(texts, lengths, strict=True)
         ]
+
+    def _length(self, whole: str) -> int:
+        return len(self.tokenizer(whole, verbose=False)["input_ids"])
 
 
 class Plain(Network):
@@ -112,14 +132,58 @@ class Plain(Network):
         self.most_tokens = _most_tokens(self.model, self.tokenizer)
         self._options = {"use_cache": False} if getattr(config, "use_cache", False) and not has_own_encoder else {}
 
-    def _run(
-        self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
-    ) -> tuple[list[Any], list[bool]]:
-        texts = [self._prompt(prompt) + text for text in texts]
-        rows = self.tokenizer(texts, truncation=True, max_length=self.most_tokens)["input_ids"]
-        require_tokens(texts, rows)
-        states, mask = self._states(rows, all_layers)
-        return [pool(state, mask, pooling) for state in states], self._truncated(texts, list(map(len, rows)))
+
+class Started(Network):
+    """A decoder's first position holds a huge activation, whatever its word. A start token takes it, and is not pooled.
+
+    Rows of tokens, their offsets and their states are all without it.
+    """
+
+    def __init__(self, plain: Network) -> None:
+        self.model, self.tokenizer, self.device = plain.model, plain.tokenizer, plain.device
+        self._options = plain._options
+        probe = self.tokenizer("the", return_special_tokens_mask=True)
+        self._own = [*probe["special_tokens_mask"], 0].index(0)  # how many tokens the tokenizer itself puts first
+        self._start = probe["input_ids"][: self._own] or [_start_token(self.model, self.tokenizer)]
+        self._written_start = self.tokenizer.decode(self._start)
+        self.most_tokens = plain.most_tokens - len(self._start)
+        # SentencePiece marks a text's first word as it does any other, and WordPiece marks none.
+        first, second, both = self.tokenizer(["a", "the", "a the"], add_special_tokens=False)["input_ids"]
+        self._needs_space = first + second != both
+
+    def _whole(self, text: str, prompt: str | None) -> str:
+        """A prompt stays exactly as it is, except that a start token written into it is not doubled."""
+        if prompt := (prompt or "").removeprefix(self._written_start):
+            return prompt + text
+        text = text.removeprefix(self._written_start)
+        is_spaced = bool(text[:1].strip()) and not unicodedata.name(text[0], "").startswith(UNSPACED_SCRIPTS)
+        return f" {text}" if self._needs_space and is_spaced else text
+
+    def _tokens(self, whole: list[str], **options: Any) -> Any:
+        found = self.tokenizer(whole, truncation=True, max_length=self.most_tokens + self._own, **options)
+        return {key: [row[self._own :] for row in rows] for key, rows in found.items()}
+
+    def _length(self, whole: str) -> int:
+        return super()._length(whole) - self._own
+
+    def _states(self, rows: list[list[int]], all_layers: bool) -> tuple[list[Any], Any]:
+        states, mask = super()._states([self._start + row for row in rows], all_layers)
+        return [state[:, len(self._start) :] for state in states], mask[:, len(self._start) :]
+
+
+def _start_token(model: Any, tokenizer: Any) -> int:
+    """Any fixed token will take the first position's activation, so the search goes on past the end token."""
+    size = model.get_input_embeddings().num_embeddings
+    special = tokenizer.added_tokens_decoder  # a configuration's default may be an ordinary word of this vocabulary
+    for kind in ("bos", "eos", "pad", "unk"):
+        for source in (tokenizer, model.config):
+            token = getattr(source, f"{kind}_token_id", None)
+            if isinstance(token, int) and 0 <= token < size and (source is tokenizer or token in special):
+                return token
+    raise InputError(
+        f"{tokenizer.name_or_path} has no start or end token to put before each text. Save its tokenizer with a "
+        "bos_token, or end the model's name in ,bos=no to do without."
+    )
 
 
 def _word_weights(offsets: Sequence[Span], spans: Sequence[Span], shift: int, end: float) -> Any:

@@ -3,16 +3,17 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from composcope.errors import InputError, name_some
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 POOLINGS = ("auto", "mean", "cls", "last")
+BOS = {"yes": True, "no": False}
 KINDS = ("transformer", "static", "openai")
-FORMS = "NAME[@REVISION][,pooling=cls][,untrained][,prompt=TEXT], static:NAME_OR_FILE or openai:MODEL"
+FORMS = "NAME[@REVISION][,pooling=cls][,untrained][,bos=no][,prompt=TEXT], static:NAME_OR_FILE or openai:MODEL"
 # A prompt may hold commas, so it runs to the end, or to the known options that end the text.
-PROMPT = re.compile(r",\s*prompt=(.*?)((?:,\s*(?:untrained|pooling=\s*\w+)\s*)*)$", re.DOTALL)
+PROMPT = re.compile(r",\s*prompt=(.*?)((?:,\s*(?:untrained|(?:pooling|bos)=\s*\w+)\s*)*)$", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Encoder:
         untrained: the same architecture with seeded random weights, as a control.
         kind: "transformer", "static" or "openai".
         prompt: put before every text, exactly as it is. None is the model's default, and "" is no prompt.
+        bos: whether a plain decoder gets a start token, as it does by default. Other transformers ignore it.
     """
 
     model: str
@@ -34,6 +36,7 @@ class Encoder:
     untrained: bool = False
     kind: str = "transformer"
     prompt: str | None = None
+    bos: bool | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", os.fspath(self.model))
@@ -50,6 +53,8 @@ class Encoder:
                 f"{self.kind}:{self.model} takes no revision, pooling or 'untrained'. Those are for transformers: "
                 "leave them out."
             )
+        if self.kind != "transformer" and self.bos is not None:
+            raise InputError(f"{self.kind}:{self.model} takes no 'bos'. That is for transformers: leave it out.")
         if self.kind == "static" and self.prompt is not None:
             raise InputError(f"static:{self.model} looks words up, so it takes no prompt. Leave it out.")
 
@@ -58,7 +63,7 @@ class Encoder:
         rest, kind = text.strip(), "transformer"
         if prefix := re.match(r"(static|openai):\s*", rest):
             rest, kind = rest[prefix.end() :], prefix[1]
-        pooling, untrained, revision, prompt = "auto", False, None, None
+        pooling, untrained, revision, prompt, bos = "auto", False, None, None, None
         if (found := PROMPT.search(rest)) and not _exists(rest):
             rest, prompt = rest[: found.start()].strip() + found[2], _read_prompt(found[1].strip())
         # Options are read from the right, because a path may hold commas and at signs.
@@ -68,6 +73,9 @@ class Encoder:
                 untrained = True
             elif option.startswith("pooling="):
                 pooling = option.removeprefix("pooling=").strip().lower()
+            elif option.startswith("bos="):
+                if (bos := BOS.get(option.removeprefix("bos=").strip().lower())) is None:
+                    raise InputError(f"The model '{text}' has the option '{option}'. Write bos=yes or bos=no.")
             elif re.search(r"[/\\.]", option):
                 break
             else:
@@ -75,18 +83,23 @@ class Encoder:
             rest = before
         if kind == "transformer" and "@" in rest and not _exists(rest):
             rest, _, revision = (part.strip() for part in rest.rpartition("@"))
-        return cls(rest, revision, pooling, untrained, kind, prompt)
+        return cls(rest, revision, pooling, untrained, kind, prompt, bos)
+
+    def with_bos(self, bos: bool) -> "Encoder":
+        """Unless it says otherwise already, or is no transformer."""
+        return replace(self, bos=bos) if self.kind == "transformer" and self.bos is None else self
 
     def __str__(self) -> str:
         name = self._at_revision(self.model) if self.kind == "transformer" else f"{self.kind}:{self.model}"
         prompt = [] if self.prompt is None else [f"prompt={_written_prompt(self.prompt)}"]
-        return ",".join([name, *self._options("pooling="), *prompt])
+        bos = [] if self.bos is None else [f"bos={'yes' if self.bos else 'no'}"]
+        return ",".join([name, *self._options("pooling="), *bos, *prompt])
 
     @property
     def label(self) -> str:
         """A short name, for a legend or a table."""
         name = self._at_revision(re.split(r"[/\\]", self.model.rstrip("/\\"))[-1] or self.model)
-        details = self._options("")
+        details = self._options("") + (["no start token"] if self.bos is False else [])
         if self.prompt is not None:
             details.append(f"prompt {name_some([' '.join(self.prompt.split())])}" if self.prompt else "no prompt")
         return f"{name} ({', '.join(details)})" if details else name

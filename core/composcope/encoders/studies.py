@@ -1,13 +1,14 @@
 """Entities and an encoder make a study, and give its parts their own vectors."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.parts import WORDS, Parts
+from composcope.encoders.decoders import settled
 from composcope.encoders.encode import Encoded, encode
+from composcope.encoders.matching import TOLERANCE, at_own_layer, is_recorded, like_study, rows_to_check
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.static import look_up
 from composcope.errors import InputError, counted, name_some
@@ -22,8 +23,10 @@ from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 from composcope.study.marked import contexts
 
-CHECKED_TEXTS = 5
-TOLERANCE = 0.05  # of a vector's length; rounding to half precision stays well within it
+NO_START = (
+    "The embeddings were made without a start token, so the parts are too. In a decoder, the first token then "
+    "outweighs the rest. Encode the texts again to give them one."
+)
 
 
 def vectors_of(
@@ -64,6 +67,7 @@ def encode_entities(
 ) -> Reading:
     encoder, is_in_context = Encoder.parse(model), contexts(entities) is not None
     encoded = vectors_of(entities, encoder, all_layers=layer is not None, progress=progress, cache=cache)
+    encoder = settled(encoder)
     notes, left_out = [*entities.notes, *encoded.notes], {}
     layers = [str(number) for number in range(len(encoded.layers))]
     chosen = layers[-1] if layer is None else choose_layer(encoder.label, layers, layer)[0]
@@ -86,14 +90,16 @@ def encode_entities(
 
 def encode_study(study: Study, choices: Choices, progress: Progress = silent) -> Study:
     """A whole study under a choice of encoder and parts. A model other than the one it records encodes it afresh."""
-    own, recorded = _own_parts(study), study.provenance.get("encoder")
+    own = _own_parts(study)
     if choices.encoder is None:
         if choices.parts is None or (own is not None and list(parts_of(study, choices.parts)) == own):
             return study
         return with_parts(study, choices.parts, recorded_model(study), progress)
     if (parts := choices.parts or own) is not None:
         parts_of(study, parts)  # a wrong name is reported before the long work
-    if choices.parts is None or recorded not in (None, str(Encoder.parse(choices.encoder))):
+    if choices.parts is None or (
+        "encoder" in study.provenance and not is_recorded(study, Encoder.parse(choices.encoder))
+    ):
         study = encode_entities(study, choices.encoder, progress).study
     return study if parts is None else with_parts(study, parts, choices.encoder, progress)
 
@@ -132,7 +138,10 @@ def add_parts(
         found = look_up(source, wanted)
         label, vectors, missing = source.name, found.layers[0], found.missing
     else:
-        label = (encoder := Encoder.parse(source)).label
+        named = Encoder.parse(source)
+        label = (encoder := like_study(study, named, progress, cache=cache)).label
+        if encoder.bos is False and named.bos is None and study.provenance.get("encoder") != str(encoder):
+            study = study.replace(notes=[*study.notes, NO_START])
         study, vectors, missing = _encode_parts(study, wanted, encoder, progress, cache)
     known = {part: vector for part, vector, lacks in zip(wanted, vectors, missing, strict=True) if not lacks}
     notes, left_out = list(study.notes), dict(reading.left_out)
@@ -165,24 +174,14 @@ def _encode_parts(
     study: Study, wanted: list[str], encoder: Encoder, progress: Progress, cache: bool
 ) -> tuple[Study, Array, Array]:
     """The parts' vectors, and which are missing. A model that the study does not record is tried on a few texts."""
-    is_recorded = study.provenance.get("encoder") == str(encoder)
-    is_checkable = has_words(study) and contexts(study) is None
-    rows = [] if is_recorded or not is_checkable else [i for i, text in enumerate(study.labels) if text.strip()]
-    rows = rows[:: max(1, len(rows) // CHECKED_TEXTS)][:CHECKED_TEXTS]
-    layer = re.fullmatch(r"(?:layer_)?(\d{1,6})", study.provenance.get("layer", ""))
-    encoded = encode(encoder, [*wanted, *study.labels[rows]], all_layers=bool(layer), progress=progress, cache=cache)
-    if layer and int(layer[1]) >= len(encoded.layers):
-        raise InputError(f"{encoder.label} has no layer {layer[1]}. Name the model that made the embeddings.")
-    vectors, own = encoded.layers[int(layer[1]) if layer else -1], study.embeddings[rows]
-    if vectors.shape[1] != own.shape[1]:
-        raise InputError(
-            f"{encoder.label} gives {vectors.shape[1]:,} dimensions, and the embeddings have {own.shape[1]:,}. "
-            "Name the model that made them."
-        )
+    is_known = is_recorded(study, replace(encoder, bos=None))
+    rows = [] if is_known or contexts(study) is not None else rows_to_check(study)
+    vectors, missing = at_own_layer(study, encoder, [*wanted, *study.labels[rows]], progress, cache)
+    own = study.embeddings[rows]
     misses = np.linalg.norm(vectors[len(wanted) :] - own, axis=1) > TOLERANCE * np.linalg.norm(own, axis=1)
-    if rows and not misses.any():
+    if is_known or (rows and not misses.any()):
         study = study.replace(provenance={**study.provenance, "encoder": str(encoder)})
-    elif not is_recorded:
+    else:
         fault = (
             f"{encoder.label} does not give the study's own vectors for {name_some(study.labels[rows][misses], 3)}"
             if rows
@@ -190,7 +189,7 @@ def _encode_parts(
         )
         advice = "Parts from another model, layer or pooling cannot be compared with the wholes."
         study = study.replace(notes=[*study.notes, f"{fault}. {advice}"])
-    return study, vectors[: len(wanted)], encoded.missing[: len(wanted)]
+    return study, vectors[: len(wanted)], missing[: len(wanted)]
 
 
 def _narrowed(study: Study, rows: Array) -> Study:

@@ -29,6 +29,8 @@ _one_at_a_time = threading.Lock()
 
 
 class Transformer:
+    """Its encoder is settled, so only a decoder has `bos`."""
+
     def __init__(self, encoder: Encoder, progress: Progress, batch_size: int) -> None:
         self._encoder, self._progress, self._batch_size = encoder, progress, batch_size
         self._location = location = locate(encoder)
@@ -36,6 +38,7 @@ class Transformer:
         self.identity: tuple[object, ...] = (
             *("transformer", CHECKS, location.name, location.commit, location.files),
             *(location.has_pipeline, self._pooling, encoder.untrained, encoder.prompt),
+            *(["start token"] if encoder.bos else []),
         )
 
     @cached_property
@@ -44,6 +47,7 @@ class Transformer:
         try:
             with _one_at_a_time:
                 network = _load(self._location, self._encoder.untrained, devices.chosen())
+                network = network.started() if self._encoder.bos else network
         except InputError:
             raise
         except Exception as error:

@@ -75,10 +75,12 @@ def require_found(encoders: Iterable[Encoder], remedy: str) -> None:
 
 
 def encoded(encoder: Encoder, progress: Progress, *, download: bool) -> Study:
+    """As in the paper, a decoder gets its tokenizer's own input, unless its name says otherwise."""
+
     def report(task: str, done: int, total: int) -> None:
         progress(f"{encoder.label}: {task.lower()}", done, total)
 
-    study = public_study("sgd", encoder, download=download, progress=report)
+    study = public_study("sgd", encoder.with_bos(False), download=download, progress=report)
     vectors = study.embeddings
     if np.ptp(vectors, axis=0).max() <= 1e-4 * np.abs(vectors).max():  # batches round differently
         raise InputError(

@@ -12,7 +12,7 @@ from composcope.reproduce.sgd_scores import additive_rows, encoded, grouped, of_
 
 MULTIBERTS = ",".join(f"google/multiberts-seed_0-step_{steps}k" for steps in STEPS)
 ANY_SEED = re.compile(r"google/multiberts-seed_\d+-step_(\d+)k,pooling=cls")
-BETWEEN_NAMES = re.compile(r",(?!\s*(?:untrained\s*(?:,|$)|pooling=|prompt=))")
+BETWEEN_NAMES = re.compile(r",(?!\s*(?:untrained\s*(?:,|$)|pooling=|bos=|prompt=))")
 
 
 def run(progress: Progress, *, download: bool, checkpoints: str = MULTIBERTS) -> list[Row]:

@@ -12,6 +12,7 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.datasets.built_in import built_in
 from composcope.datasets.request_layers import request_layers
+from composcope.encoders.decoders import as_recorded, settled
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.studies import vectors_of
 from composcope.errors import InputError, counted, name_some
@@ -28,7 +29,7 @@ class Job:
     """A unit of work that can fail, or move to another machine, on its own: a model, or a matrix at hand."""
 
     label: str
-    encoder: str | None = None
+    encoder: str | None = None  # as it is stored, so a decoder gets a start token only if this says so
     all_layers: bool = False
     vectors: Array | None = None
     series: str = ""  # points of one series are joined by a line
@@ -40,7 +41,7 @@ class Job:
             return [np.asarray(self.vectors)], []
         if self.encoder is None:  # a job of a stored sweep
             raise InputError(f"The vectors of {self.label} were not saved. Start a new sweep of its file.")
-        encoded = vectors_of(entities, self.encoder, all_layers=self.all_layers, progress=progress)
+        encoded = vectors_of(entities, as_recorded(self.encoder), all_layers=self.all_layers, progress=progress)
         if encoded.missing.any():
             raise InputError(
                 f"It has no vector for {name_some(entities.labels[encoded.missing])}. "
@@ -52,7 +53,7 @@ class Job:
         """One of its embeddings, with where it came from."""
         provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
         provenance |= {"embeddings": label, **dict(self.made_by)}
-        provenance |= {"encoder": self.encoder} if self.encoder else {}
+        provenance |= {"encoder": str(settled(as_recorded(self.encoder)))} if self.encoder else {}
         provenance |= {"layer": str(layer)} if layer < len(layers) - 1 else {}
         name = f"{base.name}, {label}"
         return Study.of(base, layers[layer], name=name, provenance=provenance, notes=[*base.notes, *notes])
@@ -98,7 +99,7 @@ class Plan:
             with suppress(InputError):  # the job will report it
                 if job.encoder and Encoder.parse(job.encoder).kind == "transformer":
                     is_cut |= vectors_of(
-                        self.entities, job.encoder, all_layers=job.all_layers, progress=progress
+                        self.entities, as_recorded(job.encoder), all_layers=job.all_layers, progress=progress
                     ).missing
         if not is_cut.any():
             return self
@@ -112,12 +113,18 @@ def without_vectors(entities: Entities) -> Entities:
 
 
 def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:
-    encoders = {str(encoder): encoder for encoder in map(Encoder.parse, models)}
+    # A model is not looked for until its job runs, perhaps on another machine, so every transformer gets `bos`.
+    encoders = {str(encoder.with_bos(True)): encoder for encoder in map(Encoder.parse, models)}
     labels = [encoder.label for encoder in encoders.values()]
     return [
         # Names that differ only in their numbers are checkpoints of one model.
-        Job(label if labels.count(label) == 1 else name, name, all_layers, series=re.sub(r"\d+", "#", name))
-        for name, label in zip(encoders, labels, strict=True)
+        Job(
+            label if labels.count(label) == 1 else str(encoder),
+            name,
+            all_layers,
+            series=re.sub(r"\d+", "#", str(encoder)),
+        )
+        for (name, encoder), label in zip(encoders.items(), labels, strict=True)
     ]
 
 

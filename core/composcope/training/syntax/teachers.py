@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from composcope.analysis.arrays import Array
+from composcope.encoders.decoders import settled
 from composcope.encoders.encode import encode, input_embeddings
 from composcope.encoders.spec import Encoder
 from composcope.progress import Progress
@@ -14,9 +15,11 @@ from composcope.training.syntax.trees import Tree
 
 
 class Teacher(Protocol):
-    name: str
     label: str
     notes: list[str]
+
+    @property
+    def name(self) -> str: ...
 
     def words(self, words: Sequence[str], progress: Progress) -> Array: ...
 
@@ -28,8 +31,13 @@ class EncoderTeacher:
 
     def __init__(self, name: str) -> None:
         self.encoder = Encoder.parse(name)
-        self.name, self.label = str(self.encoder), self.encoder.label
+        self.label = self.encoder.label
         self.notes: list[str] = []
+
+    @property
+    def name(self) -> str:
+        """As a run records it. This looks for the model, which a form that is being filled in must not."""
+        return str(settled(self.encoder))
 
     def words(self, words: Sequence[str], progress: Progress) -> Array:
         if self.encoder.pooling == "cls":

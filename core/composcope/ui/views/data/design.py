@@ -171,8 +171,8 @@ def _offer_encoding(grid: Grid) -> None:
         work.forget("designing")
         studies.adopt(study)
         st.rerun()
-    made_by = studies.current().provenance
-    if (made_by.get(DESIGN), made_by.get("encoder")) == inputs:
+    current, names = studies.current(), (str(encoder), str(encoder.with_bos(True)))
+    if current.provenance.get(DESIGN) == inputs[0] and current.provenance.get("encoder") in names:
         st.success("This experiment is the current study, on every page.")
         with st.container(horizontal=True):
             page.link("Overview", "The verdict")

@@ -34,7 +34,8 @@ PASTE_HELP = "The parts are the words. If every line has two words, or every lin
 MODEL_HELP = (
     "Any sentence-transformers or Hugging Face model, by name or folder. For word vectors, write `static:` and a "
     "file or one of gensim's names. `openai:MODEL` sends the texts to a hosted service, with the key in "
-    "`OPENAI_API_KEY`. For a model that expects words before each text, such as E5, add `,prompt=query:`."
+    "`OPENAI_API_KEY`. For a model that expects words before each text, such as E5, add `,prompt=query:`. "
+    "A decoder such as GPT-2 gets a start token, which is not pooled; add `,bos=no` to do without."
 )
 
 

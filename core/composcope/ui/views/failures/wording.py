@@ -8,7 +8,8 @@ import streamlit as st
 from composcope.analysis.arrays import Array
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.encoders.encode import encode
-from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.encoders.matching import like_study
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.rewording import score_wording
@@ -32,7 +33,8 @@ def explore(result: Evaluation, entity: int, key: str) -> None:
         if len(edited) > (most := policy().most_characters):
             raise InputError(f"The text has {len(edited):,} characters. Use {most:,} at most.")
         with st.spinner("Encoding…"):
-            found = score_wording(result, entity, edited, partial(_encode, model, layer))
+            encoder = like_study(result.study, Encoder.parse(model), cache=False)
+            found = score_wording(result, entity, edited, partial(_encode, encoder, layer))
     except InputError as problem:
         text.error(problem)
         return
@@ -47,7 +49,7 @@ def explore(result: Evaluation, entity: int, key: str) -> None:
     )
 
 
-def _encode(model: str, layer: str | None, texts: Sequence[str]) -> Array:
+def _encode(model: Encoder, layer: str | None, texts: Sequence[str]) -> Array:
     layer = layer and layer.removeprefix("layer_")
     layers = encode(model, texts, all_layers=layer is not None, cache=False).layers
     if layer is not None and not (layer.isdecimal() and int(layer) < len(layers)):

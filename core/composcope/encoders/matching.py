@@ -1,0 +1,92 @@
+"""Encoding more texts in the way that a study's own were encoded."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from composcope.analysis.arrays import Array, unit_rows
+from composcope.encoders.decoders import settled
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import Encoder
+from composcope.errors import InputError
+from composcope.progress import Progress, silent
+from composcope.readers.columns.texts import has_words
+from composcope.study import Study
+from composcope.study.marked import contexts
+
+CHECKED_TEXTS = 5
+TOLERANCE = 0.05  # of a vector's length; rounding to half precision stays well within it
+ROUNDING = 1e-5
+
+
+def like_study(study: Study, named: Encoder, progress: Progress = silent, *, cache: bool = True) -> Encoder:
+    """The named model. If it is a decoder, it has a start token only if the study's vectors had one."""
+    encoder = settled(named)
+    if encoder.bos is None:
+        return encoder
+    recorded, had_one = study.provenance.get("encoder"), None
+    with suppress(InputError):  # a file may record anything
+        had_one = Encoder.parse(recorded or "").bos
+    if had_one is None:
+        had_one = _tried(study, encoder, progress, cache)
+    if had_one is None:
+        had_one = encoder.bos and recorded is None
+    own = replace(encoder, bos=had_one)
+    if named.bos not in (None, had_one):
+        raise InputError(
+            f"The embeddings of {study.name} were made {'with' if had_one else 'without'} a start token, and vectors "
+            f"from {named} cannot be compared with them. Name the model as {own}, or encode the study again."
+        )
+    return own
+
+
+def is_recorded(study: Study, encoder: Encoder) -> bool:
+    """Whether the study names this model. A name with no `bos` stands for either way, and a record for none."""
+    recorded = study.provenance.get("encoder")
+    if encoder.bos is None:
+        return recorded in map(str, (encoder, encoder.with_bos(True), encoder.with_bos(False)))
+    return recorded == str(encoder) or (recorded == str(replace(encoder, bos=None)) and not settled(encoder).bos)
+
+
+def rows_to_check(study: Study) -> list[int]:
+    rows = [i for i, text in enumerate(study.labels) if text.strip()] if has_words(study) else []
+    return rows[:: max(1, len(rows) // CHECKED_TEXTS)][:CHECKED_TEXTS]
+
+
+def at_own_layer(
+    study: Study,
+    encoder: Encoder,
+    texts: Sequence[str],
+    progress: Progress,
+    cache: bool,
+    sentences: Sequence[str] | None = None,
+) -> tuple[Array, Array]:
+    """The texts' vectors at the study's layer, and which are missing."""
+    layer = re.fullmatch(r"(?:layer_)?(\d{1,6})", study.provenance.get("layer", ""))
+    encoded = encode(encoder, texts, all_layers=bool(layer), contexts=sentences, progress=progress, cache=cache)
+    if layer and int(layer[1]) >= len(encoded.layers):
+        raise InputError(f"{encoder.label} has no layer {layer[1]}. Name the model that made the embeddings.")
+    vectors, width = encoded.layers[int(layer[1]) if layer else -1], study.embeddings.shape[1]
+    if vectors.shape[1] != width:
+        raise InputError(
+            f"{encoder.label} gives {vectors.shape[1]:,} dimensions, and the embeddings have {width:,}. "
+            "Name the model that made them."
+        )
+    return vectors, encoded.missing
+
+
+def _tried(study: Study, encoder: Encoder, progress: Progress, cache: bool) -> bool | None:
+    """The way that gives the study's vectors, up to their lengths. Under a large offset both are close."""
+    if not (rows := rows_to_check(study)):
+        return None
+    cells, own, misses = contexts(study), unit_rows(study.embeddings[rows]), {}
+    texts, sentences = list(study.labels[rows]), None if cells is None else list(cells[rows])
+    for bos in (True, False):
+        vectors, _ = at_own_layer(study, replace(encoder, bos=bos), texts, progress, cache, sentences)
+        misses[bos] = np.linalg.norm(unit_rows(vectors) - own, axis=1).max()
+    nearest = min(misses, key=misses.__getitem__)
+    # They can tie on a few texts, as at the embedding layer for words that do not start their sentences.
+    return nearest if misses[nearest] <= min(TOLERANCE, misses[not nearest] / 2 - ROUNDING) else None
