@@ -1,20 +1,23 @@
 """Whether vectors tell which of two words has which role.
 
-A vector for each word in each role, S_a + O_b, is (W_a + W_b) + (D_a - D_b): a part that a swap keeps, and a part z
-that it reverses. With K = (X'X)+, H = XKX' and residuals r, leaving out the rows P of one unordered pair changes any
-prediction f by -f K X_P' (I - H_PP)+ r_P, so nothing is refitted. The other rows determine f if f K X_P' has no part
+Only twins count: two rows that differ in nothing but the order of the two words. Where words prefer a role, a vector
+for each word in each role also fits other rows better, even if their vectors have no order.
+
+A vector for each word in each role, S_a + O_b, is (W_a + W_b) + (D_a - D_b). The first part is fitted to the twins'
+mean, and the second to half their difference. With H = X(X'X)+X' and residuals r, the rows P of one unordered pair
+have the held-out residuals (I - H_PP)+ r_P, so nothing is refitted. The other pairs determine a row if it has no part
 in the null space of I - H_PP.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from composcope.analysis.arrays import CHUNK_VALUES, Array, divide, group_means, joint_codes, row_dots
+from composcope.analysis.arrays import Array, divide, group_means, joint_codes, row_cosines, row_dots
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.factors import inverse_root
+from composcope.analysis.groups import group_blocks
 from composcope.analysis.shuffles import Stream, generator, p_value
 
 MOST_WORDS, MOST_CONTEXTS, MOST_PAIRS_SWAPPED = 3000, 100, 2500
@@ -24,142 +27,113 @@ SAME = 1e-12  # of a vector's squared length: smaller differences are float32 no
 
 
 @dataclass(frozen=True)
-class Rows:
-    """The distinct combinations of two words and everything else, sorted by unordered pair."""
+class Twins:
+    """The combinations of two words and everything else that occur in both orders, sorted by unordered pair."""
 
-    first: Array
+    first: Array  # the word with the lower number
     second: Array
     pair: Array
-    twin: Array  # the row with the two words swapped, or -1
-    entity: Array  # one of the row's entities
-    vectors: Array
+    entities: Array  # one with the words in this order, and one with them swapped
+    means: Array
+    turns: Array  # half the difference
     kept: sparse.csr_array  # what a swap leaves as it is: an intercept, the two words, and everything else
-    turned: sparse.csr_array  # z
+    turned: sparse.csr_array  # the first word minus the second
 
     @classmethod
-    def of(cls, first: Array, second: Array, others: sparse.csr_array, embeddings: Array, seed: int) -> "Rows | None":
-        """`first` and `second` number each entity's words, with -1 for none. None if no entity has two."""
-        has_two = (first >= 0) & (second >= 0) & (first != second)
-        if not has_two.any():
-            return None
-        commonest = np.argsort(-np.bincount(np.r_[first[has_two], second[has_two]]), kind="stable")[:MOST_WORDS]
-        used = np.flatnonzero(has_two & np.isin(first, commonest) & np.isin(second, commonest))
+    def of(cls, first: Array, second: Array, others: sparse.csr_array, embeddings: Array, seed: int) -> "Twins | None":
+        """`first` and `second` number each entity's words, with -1 for none. None if no entity has a twin."""
+        low, high, is_swapped = np.minimum(first, second), np.maximum(first, second), first > second
+        used = np.flatnonzero((low >= 0) & (low != high))
         if not len(used):
             return None
-        pair = joint_codes(np.minimum(first, second)[used], np.maximum(first, second)[used])
         context = AttributeRows(others[used]).distinct()[1]
-        frame = joint_codes(pair, generator(seed, Stream.ORDER).permutation(context.max() + 1)[context])
+        context = generator(seed, Stream.ORDER).permutation(context.max() + 1)[context]
+        frame = joint_codes(low[used], high[used], context)
+        swapped = np.bincount(frame, is_swapped[used])
+        is_kept = ((swapped > 0) & (swapped < np.bincount(frame)))[frame]
+        uses = np.bincount(np.r_[low[used[is_kept]], high[used[is_kept]]])
+        commonest = np.argsort(-uses, kind="stable")[:MOST_WORDS]
+        is_kept &= np.isin(low[used], commonest) & np.isin(high[used], commonest)
+        if not is_kept.any():
+            return None
+        used, frame = used[is_kept], joint_codes(frame[is_kept])
+        pair = joint_codes(low[used], high[used])
         starts = np.full(pair.max() + 1, len(used))
         np.minimum.at(starts, pair, frame)
         used, pair, frame = (each[frame - starts[pair] < MOST_CONTEXTS] for each in (used, pair, frame))
 
         row_of = np.full(len(first), -1)
-        row_of[used] = joint_codes(frame, first[used])
+        row_of[used] = joint_codes(frame, is_swapped[used])
         at = np.unique(row_of[used], return_index=True)[1]
-        entity, twin, twinned = used[at], np.full(len(at), -1), np.flatnonzero(np.diff(frame[at]) == 0)
-        twin[twinned], twin[twinned + 1] = twinned + 1, twinned
-        words, places = np.unique([first[entity], second[entity]], return_inverse=True)
+        entities, vectors = used[at].reshape(-1, 2), group_means(embeddings, row_of, len(at))
+        lead = entities[:, 0]
+        words, places = np.unique([low[lead], high[lead]], return_inverse=True)
         one, other = (sparse.eye_array(len(words), format="csr")[each] for each in places.reshape(2, -1))
-        kept = AttributeRows(one + other).with_intercept(others[entity]).values
-        vectors = group_means(embeddings, row_of, len(at))
-        return cls(first[entity], second[entity], pair[at], twin, entity, vectors, kept, one - other)
+        kept = AttributeRows(one + other).with_intercept(others[lead]).values
+        means, turns = (vectors[::2] + vectors[1::2]) / 2, (vectors[::2] - vectors[1::2]) / 2
+        return cls(low[lead], high[lead], pair[at[::2]], entities, means, turns, kept, one - other)
 
 
 @dataclass(frozen=True)
 class Order:
-    right: Array  # for each row: 1, 0, or 0.5 for a tie. NaN if the other pairs do not determine its order
-    agreement: Array  # the cosine of what tells a row from its swap with the prediction of that
+    right: Array  # for each two twins: 1, 0, or 0.5 for a tie. NaN if the other pairs do not determine their order
+    agreement: Array  # the cosine of their difference with the prediction of that
     r2_with: float
     r2_without: float
     p_value: float
 
 
-class _Fit:
-    def __init__(self, design: sparse.csr_array, vectors: Array) -> None:
-        self.design, self.root = design, inverse_root((design.T @ design).toarray())
-        self.weights = self.root @ (self.root.T @ (design.T @ vectors))
-        self.residuals = vectors - design @ self.weights
-        self.noise = float(np.square(self.residuals).sum()) / max(len(vectors) - self.root.shape[1], 1)
-
-    def determines(self, terms: sparse.csr_array) -> Array:
-        """Whether each row of `terms` is in the span of the design's, so blind to a vector of its null space."""
-        probe = generator(0, Stream.ORDER, 1).standard_normal(len(self.root))
-        probe -= self.root @ (self.root.T @ (self.design.T @ (self.design @ probe)))
-        return np.abs(terms @ probe) < ROUNDING**0.5
-
-    def held_out(self, terms: sparse.csr_array, pair: Array) -> tuple[Array, Array, Array]:
-        """Each row of `terms` predicted without its pair, whether that is determined, and its variance over `noise`."""
-        predicted, is_known, variance = terms @ self.weights, self.determines(terms), np.zeros(len(pair))
-        for rows in _blocks(pair, sum(self.weights.shape)):
-            own, asked = ((each[rows.ravel()] @ self.root).reshape(*rows.shape, -1) for each in (self.design, terms))
-            slack, axes = np.linalg.eigh(np.eye(rows.shape[1]) - own @ own.swapaxes(1, 2))
-            reach, is_null = asked @ own.swapaxes(1, 2) @ axes, slack[:, None] < ROUNDING
-            scaled = divide(reach, np.where(is_null, 0, slack[:, None]))
-            predicted[rows] -= scaled @ axes.swapaxes(1, 2) @ self.residuals[rows]
-            is_known[rows] &= row_dots(reach * is_null, reach) < ROUNDING
-            variance[rows] = row_dots(asked, asked) + row_dots(scaled, reach)
-        return predicted, is_known, variance
-
-
-def _blocks(pair: Array, width: int) -> Iterator[Array]:
-    """The rows of several pairs of one size, as pairs x rows."""
-    sizes = np.bincount(pair)
-    starts = np.cumsum(sizes) - sizes
-    for size in np.unique(sizes):
-        rows, step = starts[sizes == size, None] + np.arange(size), max(1, CHUNK_VALUES // (size * width))
-        yield from (rows[at : at + step] for at in range(0, len(rows), step))
-
-
-def measure_order(rows: Rows, seed: int) -> Order:
-    floor = SAME * float(row_dots(rows.vectors, rows.vectors).mean())
-    vectors, has_twin = rows.vectors - rows.vectors.mean(axis=0), rows.twin >= 0
-    roles = _Fit(sparse.hstack([rows.kept, rows.turned], format="csr"), vectors)
-    own, knows_own, own_variance = roles.held_out(roles.design, rows.pair)
-    swapped, _, swapped_variance = roles.held_out(sparse.hstack([rows.kept, -rows.turned], format="csr"), rows.pair)
-    knows_turn = roles.held_out(sparse.hstack([0 * rows.kept, rows.turned], format="csr"), rows.pair)[1]
-
-    turn = (own - swapped) / 2
-    seen = np.where(has_twin[:, None], (vectors - vectors[rows.twin]) / 2, vectors - (own + swapped) / 2)
-    # A word that is seldom an object has a noisy vector as one, so even noise is nearer to its own prediction.
-    head_start = np.where(has_twin, 0, roles.noise * (swapped_variance - own_variance) / 4)
-    squares = row_dots(seen, seen), row_dots(turn, turn)
-    margin = np.where(np.minimum(*squares) > floor, row_dots(seen, turn) - head_start, 0)
-    agreement = np.clip(divide(margin, np.sqrt(squares[0] * squares[1])), -1, 1)
+def measure_order(twins: Twins, seed: int) -> Order:
+    turns, floor = twins.turns, SAME * float(row_dots(twins.means, twins.means).mean())
+    turn_misses, knows_turn = _held_out_misses(twins.turned, turns, twins.pair)
+    predicted = turns - turn_misses
+    is_seen = np.minimum(row_dots(turns, turns), row_dots(predicted, predicted)) > floor
+    agreement = np.where(is_seen, row_cosines(turns, predicted), 0)
     agreement[np.abs(agreement) < ROUNDING] = 0
-    agreement[~(knows_turn & (has_twin | knows_own))] = np.nan
+    agreement[~knows_turn] = np.nan
 
-    words = _Fit(rows.kept, vectors)
-    r2 = (_r2(each[knows_own], vectors[knows_own]) for each in (own, words.held_out(rows.kept, rows.pair)[0]))
-    return Order((np.sign(agreement) + 1) / 2, agreement, next(r2), next(r2), _swapped(rows, words, floor, seed))
+    means = twins.means - twins.means.mean(axis=0)
+    mean_misses, knows_mean = _held_out_misses(twins.kept, means, twins.pair)
+    known = knows_turn & knows_mean
+    shared, with_roles, without = (np.square(each[known]).sum() for each in (mean_misses, turn_misses, turns))
+    total = means[known].var(axis=0).sum() * known.sum() + without if known.any() else 0
+    r2 = (float(1 - (shared + error) / total) if total else np.nan for error in (with_roles, without))
+    return Order((np.sign(agreement) + 1) / 2, agreement, next(r2), next(r2), _swapped(twins, floor, seed))
 
 
-def _r2(predicted: Array, vectors: Array) -> float:
-    total = vectors.var(axis=0).sum() * len(vectors) if len(vectors) else 0
-    return float(1 - np.square(predicted - vectors).sum() / total) if total else np.nan
+def _held_out_misses(design: sparse.csr_array, vectors: Array, pair: Array) -> tuple[Array, Array]:
+    """Each row's residual in a fit without its pair, and whether the other pairs determine that."""
+    root = inverse_root((design.T @ design).toarray())
+    misses = vectors - design @ (root @ (root.T @ (design.T @ vectors)))
+    is_known = np.zeros(len(pair), dtype=bool)
+    for rows in group_blocks(pair, len(root) + vectors.shape[1], fewest=1):
+        own = (design[rows.ravel()] @ root).reshape(*rows.shape, -1)
+        slack, axes = np.linalg.eigh(np.eye(rows.shape[1]) - own @ own.swapaxes(1, 2))
+        is_null = slack[:, None] < ROUNDING
+        misses[rows] = divide(axes, np.where(is_null, 0, slack[:, None])) @ axes.swapaxes(1, 2) @ misses[rows]
+        is_known[rows] = row_dots(axes * is_null, axes) < ROUNDING
+    return misses, is_known
 
 
-def _swapped(rows: Rows, words: _Fit, floor: float, seed: int) -> float:
+def _swapped(twins: Twins, floor: float, seed: int) -> float:
     """How well each pair's difference agrees with what the other pairs predict, summed, against random swaps.
 
     The sum is s'As for the pairs' signs s, so each swap changes the predictions too, as refitting would.
     """
-    sizes = np.bincount(rows.pair)
-    signs, starts = np.sign(rows.second - rows.first).astype(float), np.cumsum(sizes) - sizes
-    partners = np.bincount(np.r_[rows.first[starts], rows.second[starts]])
+    sizes = np.bincount(twins.pair)
+    starts = np.cumsum(sizes) - sizes
+    partners = np.bincount(np.r_[twins.first[starts], twins.second[starts]])
     # Among very many pairs, those of well-connected words say most about each other.
-    fewest = np.minimum(partners[rows.first[starts]], partners[rows.second[starts]])
+    fewest = np.minimum(partners[twins.first[starts]], partners[twins.second[starts]])
     chosen = np.argsort(-fewest, kind="stable")[:MOST_PAIRS_SWAPPED]
-    summing = sparse.csr_array((signs, (rows.pair, np.arange(len(signs)))))[chosen]
-    differences, fitted = summing @ words.residuals, summing @ rows.kept @ words.root
-    # Fitting leaves residuals correlated, even those of noise.
-    products = differences @ differences.T + words.noise * (fitted @ fitted.T)
+    differences = np.add.reduceat(twins.turns, starts, dtype=np.float64)[chosen]
     if not (row_dots(differences, differences) > floor * sizes[chosen] ** 2).any():
         return 1.0
 
-    turned = sparse.diags_array(signs[starts[chosen]]) @ rows.turned[starts[chosen]]
+    turned = twins.turned[starts[chosen]]
     basis = turned @ inverse_root((turned.T @ sparse.diags_array(sizes[chosen].astype(float)) @ turned).toarray())
     slack = 1 - sizes[chosen] * row_dots(basis, basis)
-    form = divide(basis, np.where(slack > ROUNDING, slack, 0)[:, None]) @ basis.T * products
+    form = divide(basis, np.where(slack > ROUNDING, slack, 0)[:, None]) @ basis.T * (differences @ differences.T)
     np.fill_diagonal(form, 0)
     swaps = generator(seed, Stream.ORDER, 2).choice([-1.0, 1.0], (SWAPS, len(chosen)))
     tolerance = 1e-9 * np.abs(form).sum()

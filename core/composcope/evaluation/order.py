@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from composcope.analysis.arrays import Array
-from composcope.analysis.order import Rows, measure_order
+from composcope.analysis.order import Twins, measure_order
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import InputError, counted, in_full, name_some
 from composcope.evaluation.run import Run
@@ -20,18 +20,23 @@ from composcope.study.cells import is_number
 
 FEWEST_SHARED, FEWEST_OFFERED = 3, 4  # words
 FEWEST_PAIRS = 6  # fewer cannot reach p = 0.05, since swapping them all changes nothing
+PAIR_COLUMNS = ["first", "second", "rows", "accuracy", "agreement", "text", "swapped_text"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Swap:
     columns: tuple[str, str]
-    accuracy: float
-    p_value: float
-    r2_with: float
-    r2_without: float
-    rows: int  # combinations whose order was decided
-    twins: int  # those of them that also occur swapped
-    pairs: pd.DataFrame  # first, second, rows, accuracy, agreement, text, swapped_text: the most confused first
+    pairs: pd.DataFrame  # those whose order the others determine, the most confused first
+    twins: int  # combinations that also occur swapped
+    accuracy: float = np.nan  # this and the rest are undefined without enough pairs
+    p_value: float = np.nan
+    r2_with: float = np.nan
+    r2_without: float = np.nan
+
+    @property
+    def rows(self) -> int:
+        """The combinations that are scored."""
+        return int(self.pairs["rows"].sum())
 
     @property
     def is_found(self) -> bool:
@@ -41,11 +46,30 @@ class Swap:
     def has_enough_pairs(self) -> bool:
         return len(self.pairs) >= FEWEST_PAIRS
 
+    @property
+    def untestable(self) -> str | None:
+        """Why there is no answer, if there is none."""
+        if self.has_enough_pairs:
+            return None
+        opening = f"The order of “{self.columns[0]}” and “{self.columns[1]}” cannot be tested without"
+        lack = (
+            f"more swapped twins: the {self.twins:,} rows that have one do not link enough pairs of words"
+            if self.twins
+            else "swapped twins: no two rows differ only in the order of those two words"
+        )
+        return (
+            f"{opening} {lack}. Give at least {FEWEST_PAIRS} pairs in both orders, with the other columns the same, "
+            "and use each word with several partners."
+        )
+
     def to_dict(self) -> dict[str, Any]:
         keys = ("columns", "accuracy", "p_value", "r2_with", "r2_without", "rows", "twins")
-        return plain_numbers({key: getattr(self, key) for key in keys} | {"pairs": len(self.pairs)})
+        further = {"pairs": len(self.pairs), "untestable": self.untestable}
+        return plain_numbers({key: getattr(self, key) for key in keys} | further)
 
     def __repr__(self) -> str:
+        if self.untestable:
+            return f"<Swap: {self.untestable}>"
         return f"<Swap {name_some(self.columns)}: accuracy {self.accuracy:.1%}, p = {in_full(self.p_value)}>"
 
 
@@ -119,28 +143,18 @@ def _measure(run: Run, a: str, b: str) -> Swap:
             f"two, such as a subject and an object, in which at least {FEWEST_SHARED} words take both roles."
         )
     words, seed, labels = pd.Index(sorted({*first.words, *second.words})), run.settings.seed, run.study.labels
-    rows = Rows.of(first.codes(words), second.codes(words), others, run.embeddings, seed)
-    order = None if rows is None else measure_order(rows, seed)
-    if rows is None or order is None or np.isnan(order.right).all():
-        raise InputError(
-            f"The order of '{a}' and '{b}' cannot be tested: no pair's order follows from the other pairs. "
-            "Give each entity one word in each column, and use each word in both roles with several partners."
-        )
-    decided = pd.DataFrame(
-        {
-            "first": words[rows.first],
-            "second": words[rows.second],
-            "rows": 1,
-            "accuracy": order.right,
-            "agreement": order.agreement,
-            "text": labels[rows.entity],
-            "swapped_text": np.where(rows.twin >= 0, labels[rows.entity[rows.twin]], ""),
-        },
-        index=rows.pair,
-    ).dropna(subset="accuracy")
-    # A pair is shown by its worst row.
-    ways = dict.fromkeys(decided.columns, "first") | {"rows": "sum", "accuracy": "mean", "agreement": "mean"}
+    twins = Twins.of(first.codes(words), second.codes(words), others, run.embeddings, seed)
+    untested = Swap((a, b), pd.DataFrame(columns=PAIR_COLUMNS), 0 if twins is None else twins.entities.size)
+    if twins is None:
+        return untested
+    order = measure_order(twins, seed)
+    cells = words[twins.first], words[twins.second], 2, order.right, order.agreement, *labels[twins.entities.T]
+    decided = pd.DataFrame(dict(zip(PAIR_COLUMNS, cells, strict=True)), index=twins.pair).dropna(subset="accuracy")
+    if decided.index.nunique() < FEWEST_PAIRS:
+        return untested
+    # A pair is shown by its worst twins.
+    ways = dict.fromkeys(PAIR_COLUMNS, "first") | {"rows": "sum", "accuracy": "mean", "agreement": "mean"}
     pairs = decided.sort_values("agreement", kind="stable").groupby(level=0).agg(ways)
     pairs = pairs.sort_values(["accuracy", "agreement"], kind="stable", ignore_index=True)
-    accuracy, twins = float(np.nanmean(order.right)), int(np.isfinite(order.right[rows.twin >= 0]).sum())
-    return Swap((a, b), accuracy, order.p_value, order.r2_with, order.r2_without, len(decided), twins, pairs)
+    accuracy = float(np.nanmean(order.right))
+    return Swap((a, b), pairs, untested.twins, accuracy, order.p_value, order.r2_with, order.r2_without)

@@ -10,6 +10,8 @@ SHOWN_PAIRS = 5
 
 
 def answer(swap: Swap) -> str:
+    if swap.untestable:
+        return swap.untestable
     a, b = swap.columns
     evidence = (
         f"with each of {counted(len(swap.pairs), 'pair')} of words held out in turn, “{a}” is told from “{b}” "
@@ -17,8 +19,6 @@ def answer(swap: Swap) -> str:
     )
     if swap.is_found:
         return f"The vectors carry word order: {evidence}"
-    if not swap.has_enough_pairs:
-        return f"There are too few pairs to tell whether the vectors carry word order: {evidence}"
     return f"Word order is not found: {evidence} The verdict cannot show this, since a sum needs no order."
 
 
@@ -29,12 +29,15 @@ def confused(swap: Swap, most: int) -> pd.DataFrame:
         "Right": pairs["accuracy"].map("{:.0%}".format),
         "Agreement": pairs["agreement"].map("{:z.2f}".format),
         "Hardest example": pairs["text"],
+        "Swapped": pairs["swapped_text"],
     }
-    return pd.DataFrame(table | ({"Swapped": pairs["swapped_text"]} if swap.twins else {}))
+    return pd.DataFrame(table)
 
 
 def tables(swap: Swap, most: int = SHOWN_PAIRS) -> dict[str, pd.DataFrame]:
     name = " and ".join(swap.columns)
+    if swap.untestable:
+        return {f"Word order of {name}": pd.DataFrame([{"Answer": swap.untestable}])}
     numbers = {"Accuracy": swap.accuracy, "p": swap.p_value, "R² with roles": swap.r2_with}
     numbers["R² without"] = swap.r2_without
     row = {"Answer": answer(swap)} | {heading: number(value) for heading, value in numbers.items()}
