@@ -34,5 +34,5 @@ with st.expander("How this is computed"):
         "first part.\n"
         "- **The sum of the labels** never sees the parts' vectors: it learns one vector for each attribute.\n\n"
         "For R², each has an offset and a fitted scale. Each whole is predicted by a fit to the others, and the "
-        "intervals come from resampling the wholes."
+        "intervals come from resampling the wholes. Texts with the same words are held out and resampled together."
     )

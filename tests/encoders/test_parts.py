@@ -249,7 +249,17 @@ def test_real_compounds_follow_peoples_ratings(shared, tmp_path):
     rows = rows[(rows.correctParse == "yes") & rows.ratingcmp.notna()].drop_duplicates("stim")
     rows[["stim", "c1", "c2", "ratingcmp"]].to_csv(table := tmp_path / "ladec.csv", index=False)
     encoder = f"static:{shared / 'data' / 'word2vec-subset.bin.gz'}"
-    options = ["--parts", "c1,c2", "--against", "ratingcmp", "--permutations", 0, "--json"]
+    options = [
+        "--parts",
+        "c1,c2",
+        "--against",
+        "ratingcmp",
+        "--residuals-of",
+        "weighted",
+        "--permutations",
+        0,
+        "--json",
+    ]
     printed = json.loads(run("analyze", table, "--encoder", encoder, *options).stdout)
     assert printed["data"]["entities"] == 1148
     assert printed["composition"]["sum"]["cosine"] == pytest.approx(0.354, abs=0.0005)

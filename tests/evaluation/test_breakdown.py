@@ -10,7 +10,7 @@ from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation import breakdown
 from composcope.evaluation.rewording import score_wording
-from tests.analysis.test_functions import texts, world
+from tests.analysis.test_functions import reordered, texts, world
 
 
 def vectors_of(study):
@@ -36,14 +36,16 @@ def test_ridge_is_taken_apart_as_a_refit_without_the_row(name):
 def test_a_whole_that_lacks_a_part_is_seen_to():
     study = world("weighted", noise=0.001, dimensions=30)
     study = with_whole(study, 0, 0.9 * vectors_of(study)["n0"] + 1)
-    weights = breakdown.part_weights(analyze(study, permutations=0), 0)
+    weights = breakdown.part_weights(analyze(study, permutations=0, residuals_of="weighted"), 0)
     assert list(weights["part"]) == ["a0", "n0"]
     assert_allclose(weights[["fitted", "held"]], [[0.2, 0], [0.9, 0.9]], atol=0.01)
 
 
 def test_an_idiom_is_near_what_it_means_and_its_prediction_near_its_parts():
     study = world("sum", dimensions=60)
-    composed, real = breakdown.nearest(analyze(with_whole(study, 0, vectors_of(study)["n9"]), permutations=0), 0)
+    composed, real = breakdown.nearest(
+        analyze(with_whole(study, 0, vectors_of(study)["n9"]), permutations=0, residuals_of="weighted"), 0
+    )
     assert tuple(real.iloc[0]) == ("", "n9", pytest.approx(1))
     assert all({"a0", "n0"} & set(name.split()) for name in composed["name"])
     assert study.ids[0] not in {*composed["id"], *real["id"]}
@@ -76,3 +78,17 @@ def test_a_sentence_scores_as_in_the_table_until_it_is_edited(name):
         result.residuals.loc[0, "l2"]
     )
     assert score_wording(result, 0, "w50 new", encode).cosine > 0.9
+
+
+def test_a_reworded_text_is_composed_by_a_fit_that_saw_none_of_its_twins():
+    study = reordered()
+    known, entity = vectors_of(study), len(study) - 1
+    moved = with_whole(study, entity - 1, 10 * study.embeddings[entity - 1])
+
+    def encode(lines):
+        plain = [np.mean([known[word] for word in line.split()], axis=0) for line in lines]
+        return np.where((np.array(lines) == study.labels[entity])[:, None], study.embeddings[entity], plain)
+
+    results = (analyze(each, permutations=0, residuals_of="weighted") for each in (study, moved))
+    before, after = (score_wording(each, entity, "w3 w4", encode).squared_error for each in results)
+    assert after == pytest.approx(before)

@@ -18,7 +18,7 @@ def test_everything_is_shown_whether_or_not_the_labels_can_be_tested(labels):
     study = built_in("who")
     study = study.select(attributes=[name for name in study.attribute_names if name.startswith(labels)])
     study = study.replace(columns={"<b>rating</b>": np.arange(792) % 7, "kind": ["<i>a</i>", "b", "c"] * 264})
-    result = analyze(study, permutations=0)
+    result = analyze(study, permutations=0, residuals_of="weighted")
     assert result.is_testable == (len(labels) > 1)
     assert "against" not in table_names(result)
     for column in study.columns:

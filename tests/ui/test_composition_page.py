@@ -6,7 +6,7 @@ from composcope import analyze
 from composcope.datasets.built_in import built_in
 from composcope.encoders import cache
 from composcope.export import composition
-from tests.analysis.test_functions import world
+from tests.analysis.test_functions import of_words, world
 from tests.ui.test_pages import answer, charts, checked, open_page
 
 
@@ -96,3 +96,24 @@ def test_what_words_add_to_labels_is_fitted_for_a_class_only_when_asked_for(monk
     app = open_page("Failures", study="requests")
     assert not shares(app)
     assert shares(checked(app.toggle(key="unnamed").set_value(True).run())) == [owners]
+
+
+def test_the_page_says_when_the_labels_are_scored_on_other_rows_than_under_baselines():
+    for study, is_said in (("requests", True), ("phrases", False)):
+        captions = " ".join(each.value for each in open_page("Composition", study=study).caption)
+        assert ("while Baselines scores" in captions) == is_said
+
+
+def test_texts_of_one_word_get_a_reason_and_no_chart():
+    study = world("sum")
+    known = {f"w{i}": vector for i, vector in enumerate(study.embeddings)}
+    app = open_page("Composition", own=of_words([[word] for word in known], study.embeddings, study.matrix, known))
+    assert "no text has two words" in answer(app)
+    assert not charts(app)
+
+
+def test_order_without_twins_gets_one_line():
+    who = built_in("who")
+    app = open_page("Composition", own=who.select(rows=who.columns["subject"] < who.columns["object"]))
+    assert "word_order" not in charts(app)
+    assert any("cannot be tested without swapped twins" in each.value for each in app.caption)

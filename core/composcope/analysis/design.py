@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from composcope.analysis.arrays import Array, group_means, joint_codes
+from composcope.analysis.arrays import Array, column_variances, group_means, joint_codes, row_chunks, squared_distances
 from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.copies import NEAR
 from composcope.analysis.parts import Parts
 
 LARGE = 20_000
@@ -38,6 +38,13 @@ class Design:
     def size_strata(self) -> Array:
         """Rows of one block and the same floor(log2(size)), whose means are about equally noisy."""
         return joint_codes(self.blocks, np.frexp(self.sizes)[1])
+
+    def rows_in(self, other: "Design") -> Array | None:
+        """Each row's number in the other design, if the two divide the same entities in the same way."""
+        places = np.full(self.rows + 1, -1)  # the last is for entities with no row
+        places[self.row_of] = other.row_of
+        is_same = self.rows == other.rows and places[-1] < 0 and (places[self.row_of] == other.row_of).all()
+        return places[:-1] if is_same else None
 
     def members(self, row: int) -> Array:
         return np.flatnonzero(self.row_of == row)
@@ -89,12 +96,33 @@ def _commonest(values: Array, groups: Array) -> Array:
     return value[order][np.unique(group[order], return_index=True)[1]]
 
 
-def design_of_wholes(parts: Parts, attributes: AttributeRows, embeddings: Array) -> tuple[Design, Parts]:
-    """A row for each distinct set of parts, with its first member's attributes. An entity with no part has none."""
-    used = np.flatnonzero(parts.sizes)
-    first, kinds = AttributeRows(sparse.hstack(parts.counts, format="csr")[used]).distinct()
-    row_of = np.full(len(parts), -1)
-    row_of[used] = kinds
+def design_of_wholes(parts: Parts, attributes: AttributeRows, embeddings: Array, texts: Array) -> tuple[Design, Parts]:
+    """A row for each distinct set of parts, or for words each distinct text, with its first member's attributes.
+
+    A combination is a set of parts. An entity has no row if it has no part, or is its own only part.
+    """
+    used = np.flatnonzero((parts.sizes > 0) & ~_is_own_part(parts, embeddings, texts))
+    kinds = rows = parts.take(used).kinds
+    if parts.is_words:
+        codes: dict[str, int] = {}
+        rows = joint_codes(kinds, np.array([codes.setdefault(text, len(codes)) for text in texts[used]]))
+    first = used[np.unique(rows, return_index=True)[1]]
+    row_of, kind_of = np.full((2, len(parts)), -1)
+    row_of[used], kind_of[used] = rows, kinds
     means, blocks = group_means(embeddings, row_of, len(first)), np.zeros(len(first), dtype=np.intp)
-    design = Design(attributes.take(used[first]), means, np.bincount(kinds), row_of, blocks, row_of, is_grouped=True)
-    return design, parts.take(used[first])
+    design = Design(attributes.take(first), means, np.bincount(rows), row_of, blocks, kind_of, is_grouped=True)
+    return design, parts.take(first)
+
+
+def _is_own_part(parts: Parts, embeddings: Array, texts: Array) -> Array:
+    """Texts of one word, and wholes whose one part has their spelling or all but their vector."""
+    is_own = parts.sizes == 1
+    if parts.is_words or not is_own.any():
+        return is_own
+    near, single = 2 * NEAR**2 * column_variances(embeddings).sum(), np.flatnonzero(is_own)
+    places = sum(parts.counts[1:], parts.counts[0])[single].indices
+    for chunk in row_chunks(len(single), embeddings.shape[1]):
+        wholes, own = single[chunk], places[chunk]
+        spelt = [texts[i].casefold() == parts.vocabulary[j].casefold() for i, j in zip(wholes, own, strict=True)]
+        is_own[wholes] = np.array(spelt) | (squared_distances(embeddings[wholes], parts.vectors[own]) <= near)
+    return is_own

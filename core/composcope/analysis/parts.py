@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array, divide, double
+from composcope.analysis.attributes import AttributeRows
 
 WORDS = "words"
 BANDS = 5
@@ -44,6 +45,16 @@ class Parts:
     def sizes(self) -> Array:
         """How many parts each whole has."""
         return np.sum([each.sum(axis=1) for each in self.counts], axis=0)
+
+    @cached_property
+    def kinds(self) -> Array:
+        """A number for each whole, shared by those with the same parts in the same slots."""
+        return AttributeRows(sparse.hstack(self.counts, format="csr")).distinct()[1]
+
+    @property
+    def twins(self) -> Array | None:
+        """`kinds`, if some texts have the same words. No function can tell them apart, so they are held out as one."""
+        return self.kinds if self.is_words and self.kinds.max(initial=-1) + 1 < len(self) else None
 
     def of_whole(self, whole: int) -> list[tuple[int, int]]:
         """Each part's slot and its place in the vocabulary."""

@@ -8,49 +8,59 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array, double, row_cosines
 from composcope.analysis.models.base import HeldOut, Scope
-from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
+from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.analysis.models.matrices import Matrices
 from composcope.analysis.models.mixtures import Mixture, MixtureFit
+from composcope.analysis.models.ridge import RidgeFit, best_step
 from composcope.analysis.models.simple import MeanOfOthers
-from composcope.analysis.scoring import Gap, Predictor, interval
+from composcope.analysis.retrieval import Ranks
+from composcope.analysis.scoring import Gap, Guess, Predictor, interval
 from composcope.analysis.shuffles import Stream, sample_rows
-from composcope.evaluation.run import MOST_WHOLES, Run
+from composcope.errors import counted, name_some
+from composcope.evaluation.run import FEWEST_COMBINATIONS, MOST_WHOLES, Run
 
 LABELS, BOTH = "labels", "labels and parts"  # the tuned sum of the labels; `matrices` with the labels as well
 SCORES = ("cosine", "l2", "r2")
-
-
-def title(name: str) -> str:
-    return "The sum of the labels, tuned" if name == LABELS else FUNCTIONS[name].title
+COLUMNS = [*SCORES, "r2_low", "r2_high", "lead", "lead_low", "lead_high"]
 
 
 class Composition:
-    """Everything is scored on the same wholes, each held out in turn. Entities with the same parts are one whole."""
+    """Everything is scored on the same wholes, each held out in turn, with any that have the same words."""
 
     def __init__(self, run: Run) -> None:
         self._run, self._seed = run, run.settings.seed
         self.design, self.parts = run.wholes
-        self.names = [name for name, function in FUNCTIONS.items() if function.suits(self.parts)]
+        self.is_testable = self.design.combinations >= FEWEST_COMBINATIONS
+        parts = self.parts if self.is_testable else run.study.parts or self.parts
+        self.names = [name for name, function in FUNCTIONS.items() if function.suits(parts)]
+        self._additive_rows = self.design.rows_in(run.design) if run.is_testable else None
         self._sample = sample_rows(self.design.rows, MOST_WHOLES, self._seed, Stream.BASELINES)
+
+    @property
+    def differs_from_baselines(self) -> bool:
+        """Whether the result also has a tuned sum of the labels on other rows than these."""
+        return self._run.is_testable and self._additive_rows is None
 
     def predictor(self, name: str) -> Predictor:
         return self._run.memo.get(("function", name), lambda: self._score(name))
 
     def gap(self, name: str, other: str) -> Gap:
-        return self.predictor(name).gap(self.predictor(other), self._seed)
+        mine, theirs = self.predictor(name), self.predictor(other)
+        return self._pooled(mine.on(theirs.is_scored)).gap(self._pooled(theirs.on(mine.is_scored)), self._seed)
 
     def table(self) -> pd.DataFrame:
         """Each function, then the labels. `lead` is the R2 over that of the labels, with its paired interval."""
+        if not self.is_testable:
+            return pd.DataFrame(np.nan, [*self.names, LABELS], COLUMNS)
         rows = {}
         for name in (*self.names, LABELS):
-            scores, resampled = self.predictor(name).scores(), self.predictor(name).resampled(self._seed)
+            scores, resampled = self.predictor(name).scores(), self._pooled(self.predictor(name)).resampled(self._seed)
             rows[name] = [
                 *(scores[key] for key in SCORES),
                 *interval(resampled["r2"]),
                 *astuple(self.gap(name, LABELS)),
             ]
-        columns = [*SCORES, "r2_low", "r2_high", "lead", "lead_low", "lead_high"]
-        return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+        return pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS)
 
     @property
     def best(self) -> str:
@@ -64,6 +74,8 @@ class Composition:
     @property
     def weights(self) -> pd.Series:
         """Of `weighted`: by slot, or for words by how many of the wholes have them."""
+        if not self.is_testable:
+            return pd.Series(np.nan, self.parts.slots)
         fit = self._run.held_out_by("weighted")
         assert isinstance(fit, MixtureFit)
         if not self.parts.is_words:
@@ -76,22 +88,45 @@ class Composition:
     @property
     def explained(self) -> dict[str, float]:
         """Shares of the variance: the labels', what the parts add to that, and what is left."""
+        if not self.is_testable:
+            return dict.fromkeys(("labels", "parts", "left"), np.nan)
         labels = max(self.predictor(LABELS).scores()["r2"], 0)
         both = max(self.predictor(BOTH).scores()["r2"], labels)
         return {"labels": labels, "parts": both - labels, "left": 1 - both}
 
     def unnamed_share(self, entity: int) -> float:
         """How much of the labels' miss of an entity's whole its parts explain. NaN for a whole that is not scored."""
-        row = self.design.row_of[entity]
+        if (row := self.design.row_of[entity]) < 0:
+            return np.nan
         by_labels, by_both = (self.predictor(name).error[row] for name in (LABELS, BOTH))
-        return float(np.clip(1 - by_both / by_labels, 0, 1)) if row >= 0 and by_labels > 0 else np.nan
+        return float(np.clip(1 - by_both / by_labels, 0, 1)) if by_labels > 0 else np.nan
+
+    @property
+    def untestable(self) -> str:
+        """Why no function is scored, if none is."""
+        if self.is_testable:
+            return ""
+        if self.parts.is_words:
+            reason = "no text has two words with vectors" if not self.design.rows else "too few texts differ in words"
+            remedy = "texts with different words, two or more in each, or name the columns that hold their parts"
+        else:
+            reason = "each whole is its own only part" if not self.design.rows else "too few wholes differ in parts"
+            remedy = "wholes with different parts, other than themselves"
+        return f"Composition cannot be tested: {reason}. Give at least {FEWEST_COMBINATIONS} {remedy}."
 
     @property
     def warnings(self) -> list[str]:
-        note = (
-            f"Matrices are fitted and scored on a fixed sample of {MOST_WHOLES:,} of the {self.design.rows:,} wholes."
-        )
-        return [note] if self.design.rows > MOST_WHOLES else []
+        study, found = self._run.study, [self.untestable] if self.untestable else []
+        if study.parts is not None and len(alone := study.labels[(self.design.row_of < 0) & (study.parts.sizes > 0)]):
+            kind = (
+                counted(len(alone), "text of one word", "texts of one word")
+                if self.parts.is_words
+                else counted(len(alone), "whole that is its own only part", "wholes that are their own only part")
+            )
+            found.append(f"Composition leaves out {kind}, since there is nothing to combine: {name_some(alone)}.")
+        if (rows := self.design.rows) > MOST_WHOLES:
+            found.append(f"Matrices are fitted and scored on a fixed sample of {MOST_WHOLES:,} of the {rows:,} wholes.")
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -99,14 +134,43 @@ class Composition:
             for name, row in self.table().iterrows()
         }
 
+    def _pooled(self, predictor: Predictor) -> Predictor:
+        """With a row for each set of twins, which miss alike and so are resampled together. Only its R2 holds."""
+        if (twins := self.parts.twins) is None:
+            return predictor
+        is_scored = predictor.is_scored
+        blank = np.where(np.bincount(twins, is_scored) > 0, 0, np.nan)
+        error, floor = (
+            np.bincount(twins, np.where(is_scored, each, 0)) for each in (predictor.error, predictor.mean_error)
+        )
+        return Predictor(blank, error + blank, floor, Ranks(blank * np.nan, blank * np.nan))
+
     def _score(self, name: str) -> Predictor:
-        vectors, rows, unranked = self.design.vectors, np.arange(self.design.rows), np.arange(0)
-        fit: HeldOut
+        vectors, twins, unranked = self.design.vectors, self.parts.twins, np.arange(0)
+        if not self.is_testable:
+            blank = np.full(self.design.rows, np.nan)
+            return Predictor(blank, blank, blank, Ranks(blank, blank))
+        if name == LABELS and self._additive_rows is not None:
+            twins = None  # it is the tuned sum of Baselines, which tells twins apart by their labels
+        rows, guess = self._fit(name)
+        predictor = Predictor.score(guess, MeanOfOthers(vectors, twins).predict, vectors, rows, unranked)
+        if isinstance(function := FUNCTIONS.get(name), Mixture) and function.is_fixed:
+            return replace(predictor, cosine=row_cosines(function.terms(self.parts, self.parts)[0], double(vectors)))
+        return predictor
+
+    def _fit(self, name: str) -> tuple[Array, Guess]:
+        """The rows that are scored, and their held-out predictions."""
+        attributes, vectors, rows = self.design.attributes, self.design.vectors, np.arange(self.design.rows)
+        if name == LABELS and (places := self._additive_rows) is not None:
+            return rows, lambda some: self._run.held_out_by("tuned").predict(places[some])
         if name == LABELS:
-            fit = MODELS["tuned"].held_out(self.design.attributes, vectors)
-        elif name == BOTH:
+            twins = self.parts.twins
+            ridge = RidgeFit(attributes, vectors, best_step(attributes, vectors, twins))
+            return rows, (ridge if twins is None else ridge.without_twins(twins)).predict
+        fit: HeldOut
+        if name == BOTH:
             rows = self._sample
-            fit = Matrices().held_out(self.parts.take(rows), vectors[rows], self.design.attributes.take(rows))
+            fit = Matrices().held_out(self.parts.take(rows), vectors[rows], attributes.take(rows))
         elif FUNCTIONS[name].scope is Scope.FITTED_ON_SAMPLE and len(self._sample) < len(rows):
             rows = self._sample
             fit = FUNCTIONS[name].held_out(self.parts.take(rows), vectors[rows])
@@ -114,11 +178,4 @@ class Composition:
             fit = self._run.held_out_by(name)
         else:  # the run would keep its predictions, and only their scores are needed
             fit = FUNCTIONS[name].held_out(self.parts, vectors)
-
-        def guess(some: Array) -> Array:
-            return fit.predict(np.searchsorted(rows, some))
-
-        predictor = Predictor.score(guess, MeanOfOthers(vectors).predict, vectors, rows, unranked)
-        if isinstance(function := FUNCTIONS.get(name), Mixture) and function.is_fixed:
-            return replace(predictor, cosine=row_cosines(function.terms(self.parts, self.parts)[0], double(vectors)))
-        return predictor
+        return rows, lambda some: fit.predict(np.searchsorted(rows, some))

@@ -205,6 +205,9 @@ class Diagnosis:
                 return f"It fits well: its error is {times}."
             case "fine":
                 return f"Its error is {times}, which does not stand out in this study."
+        if self._is_of_parts and (parts := self._run.study.parts) is not None and parts.sizes[entity]:
+            alone = "It has only one word with a vector" if parts.is_words else "Its only part is itself"
+            return f"{alone}, so there is nothing to combine."
         if self._is_of_parts:
             return "It has no part with a vector, so there is nothing to combine."
         return "It has no attribute, so there is nothing to add up."

@@ -51,9 +51,9 @@ def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) ->
 
 
 def _shifts(run: Run, entity: int, texts: list[str], encode: Encode) -> Array:
-    """How each text's parts move the prediction, by the function as fitted to the other wholes."""
+    """How each text's parts move the prediction, by the function as fitted without the entity's whole and its twins."""
     design, parts = run.wholes
-    row = design.row_of[entity]
+    row, kinds = design.row_of[entity], parts.kinds
     own = [
         (slot, parts.vocabulary[place])
         for slot, counts in enumerate(parts.counts)
@@ -68,7 +68,7 @@ def _shifts(run: Run, entity: int, texts: list[str], encode: Encode) -> Array:
         vectors = encode(new)
         has_vector = vectors.any(axis=1)
         parts = _widened(parts, np.array(new)[has_vector].tolist(), run.preprocessing.apply(vectors)[has_vector])
-    others = np.flatnonzero(np.arange(design.rows) != row)
+    others = np.flatnonzero(kinds != kinds[row])
     predict = FUNCTIONS[str(run.residual_model)].fit(parts.take(others), design.vectors[others])
     predicted = predict(_as_parts([own, *wholes], parts))
     return predicted[1:] - predicted[0]

@@ -2,9 +2,11 @@
 
 import pandas as pd
 
+from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.analysis.scoring import Gap
 from composcope.encoders.spec import without_owner
-from composcope.evaluation.composition import LABELS, title
+from composcope.errors import counted
+from composcope.evaluation.composition import LABELS
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study import Study
 
@@ -33,9 +35,35 @@ def source(study: Study) -> str:
     return f"{study.name} ({without_owner(model)}{'' if layer is None else f', layer {layer}'})"
 
 
+def title(result: Evaluation, name: str) -> str:
+    if name != LABELS:
+        return FUNCTIONS[name].title
+    is_refitted = result.functions.differs_from_baselines
+    return f"The sum of the labels, {f'refitted to these {_wholes(result)}' if is_refitted else 'tuned'}"
+
+
+def _wholes(result: Evaluation) -> str:
+    functions = result.functions
+    return counted(functions.design.rows, "single text" if functions.parts.is_words else "whole")
+
+
+def about_the_rows(result: Evaluation) -> str:
+    """Why the sum of the labels has another R2 here than under Baselines, if it has."""
+    if not result.functions.differs_from_baselines:
+        return ""
+    design = result.run.design
+    rows = "means of combinations" if design.sizes.max() > 1 else "entities"
+    return (
+        f"The rows here are {_wholes(result)}, while Baselines scores {design.rows:,} {rows}, "
+        "so the sum of the labels has another R² there."
+    )
+
+
 def answer(result: Evaluation) -> str:
     """A lead is claimed only where its paired interval is clear of zero."""
     functions, opening = result.functions, f"In {source(result.study)},"
+    if functions.untestable:
+        return functions.untestable
     table, best = functions.table(), functions.best
     if not table.loc[best, "r2_low"] > 0:
         return f"{opening} no way of combining the parts is clearly better than guessing the mean."
@@ -53,7 +81,8 @@ def answer(result: Evaluation) -> str:
         standing = "is ahead of"
     elif _is_lead(functions.gap(LABELS, best)):
         standing = "is behind"
-    return f"{opening} {lead} and {standing} the sum of the labels ({r2[LABELS]})."
+    rows = f" on the same {_wholes(result)}" if functions.differs_from_baselines else ""
+    return f"{opening} {lead} and {standing} the sum of the labels{rows} ({r2[LABELS]})."
 
 
 def _is_lead(gap: Gap) -> bool:
@@ -67,7 +96,7 @@ def functions_table(result: Evaluation) -> pd.DataFrame:
         return [f"{low:z.3f} to {high:z.3f}" for low, high in table[[f"{key}_low", f"{key}_high"]].to_numpy()]
 
     shown = {
-        "Function": table.index.map(title),
+        "Function": [title(result, name) for name in table.index],
         "Cosine": table["cosine"],
         "R2": table["r2"],
         "95% interval": between("r2"),
@@ -82,8 +111,11 @@ def tables(result: Evaluation) -> dict[str, pd.DataFrame]:
     if (parts := result.study.parts) is None:
         return {}
     functions, heading = result.functions, "Words, by the texts that have them" if parts.is_words else "Slot"
+    if functions.untestable:
+        return {FUNCTIONS_TITLE: pd.DataFrame([{"Answer": functions.untestable}])}
+    caption = about_the_rows(result)
     found = {
-        FUNCTIONS_TITLE: functions_table(result),
+        f"{FUNCTIONS_TITLE}. {caption}" if caption else FUNCTIONS_TITLE: functions_table(result),
         "Weights of the weighted sum": functions.weights.rename_axis(heading).reset_index(name="Weight"),
     }
     if parts.is_words:

@@ -2,6 +2,7 @@
 
 Ridge fits what the weighted sum leaves. Its leave-one-out prediction S is linear in its target, so with row i's own
 weights w and intercept c, that of the remainder is S(U) - sum_k w_k S(f_k) - S(1) c: no refit is needed.
+The same holds where a row is left out with its twins.
 """
 
 from collections.abc import Callable
@@ -22,7 +23,7 @@ FEWEST_RECURRING = 0.5  # of the wholes
 class _WeightedSum:
     def __init__(self, parts: Parts, vectors: Array) -> None:
         self._parts, self._vectors, self._terms = parts, vectors, by_slot(parts, parts)
-        self._fit = MixtureFit(self._terms, vectors)
+        self._fit = MixtureFit(self._terms, vectors, parts.twins)
         self.remainder = vectors - self._fit.fitted(self._terms)
 
     def of(self, unseen: Parts) -> Array:
@@ -52,8 +53,9 @@ class Matrices:
 
     def held_out(self, parts: Parts, vectors: Array, labels: AttributeRows | None = None) -> Predictions:
         base, features, step = self._stages(parts, vectors, labels)
-        rows = np.arange(len(vectors))
-        return base.corrected(lambda target: RidgeFit(features, target, step).predict(rows), np.ones(1))
+        return base.corrected(
+            lambda target: RidgeFit(features, target, step).without_twins(parts.twins).vectors, np.ones(1)
+        )
 
     def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
         base, features, step = self._stages(parts, vectors, None)
@@ -68,7 +70,7 @@ class Matrices:
         self, parts: Parts, vectors: Array, labels: AttributeRows | None
     ) -> tuple[_WeightedSum, AttributeRows, int]:
         base, features = _WeightedSum(parts, vectors), self.features(parts, labels)
-        return base, features, best_step(features, base.remainder)
+        return base, features, best_step(features, base.remainder, parts.twins)
 
 
 class _ByFirstPart:

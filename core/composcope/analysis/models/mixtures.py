@@ -1,7 +1,8 @@
 """Functions that combine the parts' own vectors, with an intercept and a few fitted numbers.
 
 The prediction is c + sum_k w_k f_k for some vectors f_k made from the parts. Leaving out row i takes q / (q - 1) times
-its own centred products from the normal equations, so every row gets its own w without a refit.
+its own centred products from the normal equations, so every row gets its own w without a refit. Leaving out
+s twins takes their products, and 1 / (q - s) times those of their sum.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from composcope.analysis.arrays import Array, column_means, double, row_chunks, row_dots
+from composcope.analysis.groups import group_blocks
 from composcope.analysis.models.base import Scope
 from composcope.analysis.parts import Parts
 
@@ -19,13 +21,13 @@ Terms = Callable[[Parts, Parts], list[Array]]  # of some wholes, given those tha
 class MixtureFit:
     """Keeps its held-out predictions, which take less room than its terms."""
 
-    def __init__(self, terms: list[Array], vectors: Array) -> None:
+    def __init__(self, terms: list[Array], vectors: Array, twins: Array | None = None) -> None:
         rows = len(vectors)
         self._means = np.array([column_means(each) for each in (*terms, vectors)])
         chunks = list(row_chunks(rows, self._means.size))
 
-        def centred(chunk: slice) -> Array:
-            return np.stack([double(each[chunk]) for each in (*terms, vectors)], axis=1) - self._means
+        def centred(chunk: slice | Array) -> Array:
+            return np.stack([double(each[chunk]) for each in (*terms, vectors)], axis=-2) - self._means
 
         products = np.concatenate([block @ block.swapaxes(1, 2) for block in map(centred, chunks)])
         total = products.sum(axis=0)
@@ -35,6 +37,13 @@ class MixtureFit:
         for chunk, block in zip(chunks, map(centred, chunks), strict=True):
             miss = block[:, -1] - np.einsum("ik,ikm->im", self.held_out_weights[chunk], block[:, :-1])
             self._predicted[chunk] = vectors[chunk] - rows / (rows - 1) * miss
+        for some in group_blocks(twins, self._means.size):
+            block, others = centred(some), rows - some.shape[1]
+            sums = block.sum(axis=1)
+            weights = _solved(total - products[some].sum(axis=1) - sums @ sums.swapaxes(1, 2) / others, total)
+            block += sums[:, None] / others  # now about the others' mean
+            miss = block[:, :, -1] - np.einsum("gk,gikm->gim", weights, block[:, :, :-1])
+            self.held_out_weights[some], self._predicted[some] = weights[:, None], vectors[some] - miss
 
     def predict(self, rows: Array) -> Array:
         return self._predicted[rows]
@@ -82,8 +91,8 @@ class Mixture:
     scope: Scope = Scope.EVERY_ROW
 
     def held_out(self, parts: Parts, vectors: Array) -> MixtureFit:
-        return MixtureFit(self.terms(parts, parts), vectors)
+        return MixtureFit(self.terms(parts, parts), vectors, parts.twins)
 
     def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
-        fit = self.held_out(parts, vectors)
+        fit = MixtureFit(self.terms(parts, parts), vectors)
         return lambda unseen: fit.fitted(self.terms(unseen, parts))

@@ -2,9 +2,10 @@
 
 Let the centred A have the scatter V diag(d) V', and B = AV. At penalty p the attribute vectors are
 V diag(1 / (d + p)) B'U, the leverage is h_i = 1/q + sum_k B_ik^2 / (d_k + p), and the held-out residual is the fitted
-one over 1 - h_i.
+one over 1 - h_i. Twins T, which are left out together, have the residuals (I - H_TT)^-1 r_T.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,8 @@ import numpy as np
 from composcope.analysis.arrays import Array, column_means, double, row_chunks, squared_distances
 from composcope.analysis.attributes import AttributeRows, Rows
 from composcope.analysis.factors import narrowed
-from composcope.analysis.models.base import Predict, Scope
+from composcope.analysis.groups import group_blocks
+from composcope.analysis.models.base import Predict, Predictions, Scope
 
 STEPS = 2  # in a decade
 PENALTIES = 10 ** (np.arange(-3 * STEPS, 4 * STEPS + 1) / STEPS)
@@ -52,24 +54,47 @@ class RidgeFit:
         real = double(self._vectors[rows])
         return real + (self.fitted(self._attributes, rows) - real) / self._slack[rows, None]
 
-    def held_out_error(self) -> float:
+    def without_twins(self, twins: Array | None) -> Predictions:
+        """Each row as predicted by a fit that saw neither it nor its twins."""
+        predicted = self.predict(np.arange(len(self._vectors)))
+        for rows, misses in self._twin_misses(twins):
+            predicted[rows] = self._vectors[rows] - misses
+        return Predictions(predicted)
+
+    def held_out_error(self, twins: Array | None = None) -> float:
         chunks = row_chunks(len(self._vectors), self._vectors.shape[1])
-        errors = [squared_distances(self.fitted(self._attributes, chunk), self._vectors[chunk]) for chunk in chunks]
-        return float(np.concatenate(errors) @ self._slack**-2)
+        fitted = [squared_distances(self.fitted(self._attributes, chunk), self._vectors[chunk]) for chunk in chunks]
+        errors = np.concatenate(fitted) / self._slack**2
+        for rows, misses in self._twin_misses(twins):
+            errors[rows] = np.square(misses).sum(axis=-1)
+        return float(errors.sum())
+
+    def _twin_misses(self, twins: Array | None) -> Iterator[tuple[Array, Array]]:
+        attributes, spectrum = self._attributes, spectrum_of(self._attributes)
+        offset, gains = spectrum.mean @ spectrum.axes, (spectrum.variances + self.penalty) ** -0.5
+        for rows in group_blocks(twins, attributes.shape[1] + self._vectors.shape[1]):
+            misses = self._vectors[rows] - self.fitted(attributes, rows.ravel()).reshape(*rows.shape, -1)
+            scaled = (attributes.times(spectrum.axes, rows.ravel()) - offset) * gains
+            own = np.c_[scaled, np.full(rows.size, len(attributes) ** -0.5)].reshape(*rows.shape, -1)
+            turned, (size, width) = own.swapaxes(1, 2), own.shape[1:]  # H_TT is own @ turned
+            if size <= width:
+                yield rows, np.linalg.inv(np.eye(size) - own @ turned) @ misses
+            else:
+                yield rows, misses + own @ np.linalg.solve(np.eye(width) - turned @ own, turned @ misses)
 
 
 def spectrum_of(attributes: AttributeRows) -> Spectrum:
     return attributes.memo.get("spectrum", lambda: Spectrum(attributes))
 
 
-def best_step(attributes: AttributeRows, vectors: Array) -> int:
+def best_step(attributes: AttributeRows, vectors: Array, twins: Array | None = None) -> int:
     """The penalty with the least leave-one-out error: the best decade, then the best step around it."""
     vectors = narrowed(vectors)
     coordinates = spectrum_of(attributes).axes.T @ attributes.sums(vectors)
 
     def errors(steps: range) -> dict[int, float]:
         usable = (step for step in steps if 0 <= step < len(PENALTIES))
-        return {step: RidgeFit(attributes, vectors, step, coordinates).held_out_error() for step in usable}
+        return {step: RidgeFit(attributes, vectors, step, coordinates).held_out_error(twins) for step in usable}
 
     found = errors(range(0, len(PENALTIES), STEPS))
     decade = min(found, key=found.__getitem__)

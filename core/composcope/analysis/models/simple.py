@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, divide, double, row_chunks
+from composcope.analysis.arrays import Array, column_means, divide, double, group_means, row_chunks
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.base import Predict, Scope
 
@@ -10,11 +10,18 @@ PAIRS_AT_ONCE = 1 << 21
 
 
 class MeanOfOthers:
-    def __init__(self, vectors: Array) -> None:
-        self._vectors, self._total = vectors, vectors.sum(axis=0, dtype=np.float64)
+    def __init__(self, vectors: Array, twins: Array | None = None) -> None:
+        """With `twins`, the others are those outside a row's group."""
+        self._vectors, self._total, self._twins = vectors, vectors.sum(axis=0, dtype=np.float64), twins
+        if twins is not None:
+            self._sizes = np.bincount(twins)
+            self._means = group_means(vectors, twins, len(self._sizes))
 
     def predict(self, rows: Array) -> Array:
-        return (self._total - self._vectors[rows]) / (len(self._vectors) - 1)
+        if self._twins is None:
+            return (self._total - self._vectors[rows]) / (len(self._vectors) - 1)
+        sizes = self._sizes[self._twins[rows], None]
+        return (self._total - sizes * self._means[self._twins[rows]]) / (len(self._vectors) - sizes)
 
 
 class Mean:

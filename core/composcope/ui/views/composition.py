@@ -9,7 +9,6 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.encoders.studies import with_parts
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
-from composcope.evaluation.run import FEWEST_COMBINATIONS
 from composcope.export import composition as words
 from composcope.figures import composition as charts
 from composcope.progress import Progress
@@ -24,8 +23,9 @@ ITS_WORDS, COLUMNS = "Its words", "Columns"
 
 
 def compare(result: Evaluation) -> None:
-    if result.study.parts is None or result.run.wholes[0].rows < FEWEST_COMBINATIONS:
-        text.answer(f"{result.study.name} has fewer than {FEWEST_COMBINATIONS} different wholes to learn from.")
+    if not result.functions.is_testable:
+        text.answer(result.functions.untestable)
+        text.notes(result.functions.warnings[1:])
         return
     with st.spinner("Fitting each function…"):
         sentence = once_for_any_k(result, "composition", words.answer)
@@ -36,7 +36,7 @@ def compare(result: Evaluation) -> None:
     with right:
         display.chart(once_for_any_k(result, "leads", charts.leads), charts.LEAD_READING, key="leads")
     left, right = st.columns(2)
-    is_words = result.study.parts.is_words
+    is_words = result.functions.parts.is_words
     with left:
         reading = f"How much {'a word' if is_words else 'each slot'} counts in the weighted sum."
         display.chart(once_for_any_k(result, "weights", charts.weights), reading, key="weights")
@@ -47,6 +47,8 @@ def compare(result: Evaluation) -> None:
     table = once_for_any_k(result, "functions table", words.functions_table).rename(columns={"R2": "R²"})
     with st.container() if is_words else right:
         display.table(table if is_words else table[["Function", "Cosine", "R²"]])
+    if caption := words.about_the_rows(result):
+        st.caption(caption)
     text.notes(result.functions.warnings)
 
 
