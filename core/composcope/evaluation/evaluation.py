@@ -195,7 +195,8 @@ class Evaluation:
         for columns in order.swappable(self.study)[:MOST_UNASKED]:
             if frozenset(columns) not in found:
                 with suppress(InputError):  # nobody asked, so a design that cannot be tested is no error
-                    found[frozenset(columns)] = order.swap(self.run, *columns)
+                    if (swap := order.swap(self.run, *columns)).has_enough_pairs:
+                        found[frozenset(columns)] = swap
         return list(found.values())
 
     @property

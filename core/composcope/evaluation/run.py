@@ -197,7 +197,7 @@ class Run:
 
         def make() -> tuple[Design, Parts]:
             prepared = replace(parts, vectors=self.preprocessing.apply(parts.vectors))
-            return design_of_wholes(prepared, self.attributes, self.embeddings)
+            return design_of_wholes(prepared, self.attributes, self.embeddings, self.study.labels)
 
         return self._fits.get("wholes", make)
 
@@ -218,7 +218,7 @@ class Run:
             name for name, model in MODELS.items() if affordable_rows(model.scope, self.design.rows) == self.design.rows
         ]
         names = names if self.is_testable else []
-        if self.study.parts is not None and self.wholes[0].rows >= FEWEST_COMBINATIONS:
+        if self.study.parts is not None and self.wholes[0].combinations >= FEWEST_COMBINATIONS:
             design, parts = self.wholes
             usable = (name for name, each in FUNCTIONS.items() if each.suits(parts))
             names += [name for name in usable if FUNCTIONS[name].scope is Scope.EVERY_ROW or design.rows <= MOST_WHOLES]
@@ -236,6 +236,8 @@ class Run:
     def residual_model(self) -> str | None:
         """Whose residuals the failures are. None if the design allows no prediction."""
         names, asked = self._fits.get("residual models", lambda: self.residual_models), self.settings.residuals_of
+        if asked in FUNCTIONS and self.study.parts is not None and "weighted" not in names:
+            asked = None  # a warning says that nothing can be composed, and a saved study must still open
         if asked is not None and asked not in names:
             remedy = f"Choose from {name_some(names, 20)}." if names else self.untestable
             raise InputError(f"'{asked}' cannot predict every row of {self.study.name}. {remedy}")
