@@ -56,6 +56,7 @@ def _order(grid: Grid) -> tuple[Answer, str]:
             f"Give two slots one list of {FEWEST_OFFERED} words or more, as in {{subject:noun}} and {{object:noun}}."
         )
     a, b = pairs[0]
-    if grid.combinations < min(grid.possible, USES_OF_A_WORD * max(len(words[a]), len(words[b]))):
-        return "unclear", "Few words will occur in both slots. Take a larger sample."
+    twins = grid.combinations**2 / grid.possible  # the texts whose swapped form is drawn too
+    if twins < min(grid.possible, USES_OF_A_WORD * max(len(words[a]), len(words[b]))):
+        return "unclear", "Few texts will also occur with their words swapped. Take a larger sample."
     return "yes", f"The same words fill {name_some([a])} and {name_some([b])}."

@@ -74,11 +74,12 @@ def methods_paragraph(result: Evaluation) -> str:
 
 
 def _further(result: Evaluation) -> Iterator[str]:
-    if (parts := result.study.parts) is not None:
+    if (parts := result.study.parts) is not None and result.functions.is_testable:
         source = "its words" if parts.is_words else f"its parts ({', '.join(parts.slots)})"
+        twins = "" if result.functions.parts.twins is None else ", with any that have the same words,"
         yield (
-            f"Each of {result.functions.design.rows:,} wholes was held out and predicted from the vectors of {source} "
-            f"by {counted(len(result.functions.names), 'function')} ({', '.join(result.functions.names)})."
+            f"Each of {result.functions.design.rows:,} wholes was held out{twins} and predicted from the vectors of "
+            f"{source} by {counted(len(result.functions.names), 'function')} ({', '.join(result.functions.names)})."
         )
     if (model := result.run.residual_model) is not None:
         yield f"Failures are the held-out residuals of “{model_title(model)}”."
@@ -91,9 +92,9 @@ def _further(result: Evaluation) -> Iterator[str]:
             f"{f', before and after adjusting for {fixed}' if fixed else ''}, with a bootstrap interval and a "
             f"two-sided permutation test that both keep {group} together."
         )
-    for swap in result.word_orders:
+    for swap in (each for each in result.word_orders if each.has_enough_pairs):
         yield (
             f"The order of '{swap.columns[0]}' and '{swap.columns[1]}' was predicted for each of "
-            f"{counted(len(swap.pairs), 'unordered pair')} of words from all the other pairs, and tested against "
-            f"{SWAPS} random swaps of whole pairs."
+            f"{counted(len(swap.pairs), 'unordered pair')} of words from all the other pairs, on the rows that also "
+            f"occur swapped, and tested against {SWAPS} random swaps of whole pairs."
         )

@@ -80,6 +80,6 @@ def table_names(result: Evaluation) -> list[str]:
         "composition": result.study.parts is not None,
         "against": bool(result.tested_against),
         "order": has_order,
-        "swaps": has_order,
+        "swaps": any(swap.has_enough_pairs for swap in result.word_orders),
     }
     return [name for name in TABLES if has.get(name, True)]

@@ -27,7 +27,7 @@ def main_figures(result: Evaluation) -> dict[str, go.Figure]:
         figures["variance"] = variance.shares(result)
     if result.is_testable and len(result.shares) > 1:
         figures["shares"] = shares.contributions(result)
-    if result.study.parts is not None:
+    if result.study.parts is not None and result.functions.is_testable:
         figures["composition"] = composition.functions(result)
     if (model := result.run.residual_model) is not None:
         of_failures = {
@@ -39,5 +39,5 @@ def main_figures(result: Evaluation) -> dict[str, go.Figure]:
             of_failures[against_name(column)] = against.surprise_by(result, column)
         title = {"text": f"With “{model_title(model)}”", "font": {"size": 12}, "x": 1, "xanchor": "right", "y": 0.99}
         figures |= {name: chart.update_layout(title=title, margin={"t": 60}) for name, chart in of_failures.items()}
-    figures |= {order_name(swap): order.agreement(swap) for swap in result.word_orders}
+    figures |= {order_name(swap): order.agreement(swap) for swap in result.word_orders if swap.has_enough_pairs}
     return {name: chart.checked() for name, chart in figures.items()}

@@ -22,7 +22,7 @@ def combinations(result: Evaluation, marks: Marks, key: str) -> None:
     is_of_parts = result.run.residual_model in FUNCTIONS
     if is_of_parts and result.run.residuals.design.sizes.max() == 1:
         st.info(
-            "A function of the parts predicts each whole on its own, and no two entities have the same parts. "
+            "A function of the parts predicts each whole on its own, and no two entities are the same whole. "
             "To see combinations of labels, choose a model of the labels above."
         )
         return
@@ -43,7 +43,7 @@ def combinations(result: Evaluation, marks: Marks, key: str) -> None:
         opened=next(iter(own_row), chosen["id"]),
         height=318,
     )
-    row = "the mean of the entities with the same parts" if is_of_parts else "a combination's mean"
+    row = "the mean of the entities that are one whole" if is_of_parts else "a combination's mean"
     st.caption(f"Each row is {row}, with its members' commonest cause. Click to open its worst member.")
     entity.show(result, chosen, marks, key)
 
