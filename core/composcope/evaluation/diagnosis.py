@@ -82,7 +82,7 @@ def _worst_first(table: pd.DataFrame) -> pd.DataFrame:
 class Diagnosis:
     def __init__(self, run: Run) -> None:
         self._run, self._residuals = run, run.residuals
-        self.model = run.residual_model or "additive"
+        self.model = run.residual_model or "tuned"
         self._is_of_parts = self.model in FUNCTIONS
         self._is_sum = not self._is_of_parts and MODELS[self.model].is_sum
         self.causes = diagnose(run.residuals, run.settings.seed, is_sum=self._is_sum)

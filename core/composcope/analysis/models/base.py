@@ -40,8 +40,6 @@ class HeldOut(Protocol):
 class WithLeverage(Protocol):
     """A HeldOut whose predictions are sum_j w_ij u_j, for weights that depend on the attributes alone."""
 
-    leverage: Array  # 1 where the other rows cannot determine a row
-
     def prediction_variance(self, variances: Array) -> Array:
         """sum_j w_ij^2 v_j for every row."""
 

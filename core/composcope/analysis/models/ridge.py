@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, double, row_chunks, squared_distances
+from composcope.analysis.arrays import Array, column_means, double, row_chunks, row_dots, squared_distances
 from composcope.analysis.attributes import AttributeRows, Rows
 from composcope.analysis.factors import narrowed
 from composcope.analysis.groups import group_blocks
@@ -54,6 +54,18 @@ class RidgeFit:
         real = double(self._vectors[rows])
         return real + (self.fitted(self._attributes, rows) - real) / self._slack[rows, None]
 
+    def prediction_variance(self, variances: Array) -> Array:
+        """sum_j w_ij^2 v_j for every row, where w_ij = H_ij / (1 - h_i) and H = ZZ'."""
+        chunks = list(row_chunks(len(variances), 8 * self._attributes.shape[1]))
+        if np.ptp(variances):
+            middle = sum((each := self._factor(chunk)).T @ (variances[chunk, None] * each) for chunk in chunks)
+            spread = [row_dots((each := self._factor(chunk)) @ middle, each) for chunk in chunks]
+        else:  # Z'Z is diagonal
+            scatter = spectrum_of(self._attributes).variances
+            middle = variances[0] * np.r_[scatter / (scatter + self.penalty), 1]
+            spread = [np.square(self._factor(chunk)) @ middle for chunk in chunks]
+        return np.maximum(np.concatenate(spread) - (1 - self._slack) ** 2 * variances, 0) / self._slack**2
+
     def without_twins(self, twins: Array | None) -> Predictions:
         """Each row as predicted by a fit that saw neither it nor its twins."""
         predicted = self.predict(np.arange(len(self._vectors)))
@@ -70,17 +82,21 @@ class RidgeFit:
         return float(errors.sum())
 
     def _twin_misses(self, twins: Array | None) -> Iterator[tuple[Array, Array]]:
-        attributes, spectrum = self._attributes, spectrum_of(self._attributes)
-        offset, gains = spectrum.mean @ spectrum.axes, (spectrum.variances + self.penalty) ** -0.5
-        for rows in group_blocks(twins, attributes.shape[1] + self._vectors.shape[1]):
-            misses = self._vectors[rows] - self.fitted(attributes, rows.ravel()).reshape(*rows.shape, -1)
-            scaled = (attributes.times(spectrum.axes, rows.ravel()) - offset) * gains
-            own = np.c_[scaled, np.full(rows.size, len(attributes) ** -0.5)].reshape(*rows.shape, -1)
+        for rows in group_blocks(twins, self._attributes.shape[1] + self._vectors.shape[1]):
+            misses = self._vectors[rows] - self.fitted(self._attributes, rows.ravel()).reshape(*rows.shape, -1)
+            own = self._factor(rows.ravel()).reshape(*rows.shape, -1)
             turned, (size, width) = own.swapaxes(1, 2), own.shape[1:]  # H_TT is own @ turned
             if size <= width:
                 yield rows, np.linalg.inv(np.eye(size) - own @ turned) @ misses
             else:
                 yield rows, misses + own @ np.linalg.solve(np.eye(width) - turned @ own, turned @ misses)
+
+    def _factor(self, rows: Rows) -> Array:
+        """These rows of Z, where the hat matrix H is ZZ'."""
+        spectrum = spectrum_of(self._attributes)
+        centred = self._attributes.times(spectrum.axes, rows) - spectrum.mean @ spectrum.axes
+        intercept = np.full(len(centred), len(self._attributes) ** -0.5)
+        return np.c_[centred / np.sqrt(spectrum.variances + self.penalty), intercept]
 
 
 def spectrum_of(attributes: AttributeRows) -> Spectrum:
