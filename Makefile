@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS)
+# Two workers, each on one core: libraries that all claim every core slow each other down.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run install dev test lint data
+.PHONY: run install dev test test-slow test-all lint data
 
 run: install
 	$(BIN)/composcope
@@ -23,9 +25,13 @@ dev: .venv/installed-dev
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-# Two workers, each on one core: libraries that all claim every core slow each other down.
 test: dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m quick
+
+test-slow: dev
+	$(PYTEST) -m "not quick"
+
+test-all: test test-slow
 
 lint: dev
 	$(BIN)/ruff check .

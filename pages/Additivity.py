@@ -39,7 +39,7 @@ def scores(result: Evaluation) -> None:
 
 def details(result: Evaluation) -> None:
     scores(result)
-    left, right = st.columns([2, 3])
+    left, right = st.columns([1, 2])
     with left:
         reading = "The share of true vectors found among the k nearest to their prediction."
         display.chart(once(result, "hits curve", additivity.hits_curve), reading, key="hits_curve")

@@ -9,6 +9,7 @@ import tempfile
 import time
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -22,6 +23,20 @@ STILL = """async element => {
     const around = document.getAnimations().filter(animation => animation.effect.target.contains(element));
     await Promise.allSettled(around.map(animation => animation.finished));
 }"""
+# A click asks for a rerun only after React has drawn it, so the page must also have stopped changing.
+QUIET = """() => new Promise(resolve => {
+    const app = () => document.querySelector('[data-testid="stApp"]');
+    let timer;
+    const observer = new MutationObserver(wait);
+    function wait() {
+        clearTimeout(timer);
+        if (app()?.dataset.testScriptState !== "notRunning") return;
+        timer = setTimeout(() => requestAnimationFrame(() => { observer.disconnect(); resolve(true); }), 150);
+    }
+    observer.observe(document.body, {childList: true, subtree: true, attributeFilter: ["data-test-script-state"]});
+    wait();
+})"""
+FRAMES = "async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame); }"
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -87,9 +102,7 @@ def visit(browser, address, *, height=720, scheme="light"):
 def settle(page):
     """Wait until the script has run and the browser has drawn it, and check that it raised nothing."""
     page.locator("h1").wait_for()
-    for _ in range(2):
-        page.wait_for_timeout(300)
-        page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+    page.wait_for_function(QUIET)
     # Each kind of element loads its code apart, in any order, and the styles and the history rule are elements too.
     expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     assert page.get_by_test_id("stException").all_inner_texts() == []
@@ -109,7 +122,7 @@ def open_list(page, box):
     """A scroll closes the list. A click on a box that is out of view scrolls, and so does an expander as it opens."""
     box.evaluate(STILL)
     box.evaluate("box => box.scrollIntoView({block: 'center', behavior: 'instant'})")
-    page.wait_for_timeout(300)
+    page.evaluate(FRAMES)  # the scroll's event comes with the next frame
     box.click()
 
 
@@ -133,11 +146,13 @@ def click_row(page, key, row):
     grid.scroll_into_view_if_needed()
     box = grid.bounding_box()
     page.mouse.move(box["x"] + 100, box["y"] + 33 * row + 50)
-    page.wait_for_timeout(150)
+    page.evaluate(FRAMES)
     page.mouse.click(box["x"] + 100, box["y"] + 33 * row + 50, delay=60)
     settle(page)
 
 
 def upload(page, key, path):
     keyed(page, f"{key}_file").locator("input[type=file]").set_input_files(path)
+    name = Path(path[0] if isinstance(path, list) else path).name
+    page.locator('[data-testid="stMarkdown"] strong').filter(has_text=name).first.wait_for()
     settle(page)

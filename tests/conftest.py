@@ -110,9 +110,17 @@ def minilm():
     return require_model("sentence-transformers/all-MiniLM-L6-v2")
 
 
-SLOWEST_FILES = ("test_serving", "test_reproduce", "test_story", "test_classroom_page", "test_failures_page")
+MARKED_BY_FIXTURE = {"chromium": "browser", "minilm": "model", "shared": "public_data"}
+NOT_QUICK = {*MARKED_BY_FIXTURE.values(), "slow"}
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
-    """The slowest files start first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.stem not in SLOWEST_FILES)
+    """Mark tests by what they need. Files with a browser start first, so that no worker ends alone with one."""
+    for item in items:
+        for fixture in MARKED_BY_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARKED_BY_FIXTURE[fixture])
+        if not NOT_QUICK & {marker.name for marker in item.iter_markers()}:
+            item.add_marker("quick")
+    with_browser = {item.path for item in items if item.get_closest_marker("browser")}
+    items.sort(key=lambda item: item.path not in with_browser)

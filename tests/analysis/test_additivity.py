@@ -91,7 +91,7 @@ def test_each_entitys_residual_matches_refitting(design):
     row_of = [np.flatnonzero((rows == row).all(axis=1))[0] for row in reference.standardised(a)]
     predicted = reference.refitted(rows, vectors)
     ranks = np.array([rank.mean() for rank in reference.possible_ranks(predicted, vectors)])
-    result = analyze(u, a, permutations=0)
+    result = analyze(u, a, permutations=0, residuals_of="additive")
     table = result.residuals.sort_index()
 
     assert_allclose(table["l2"], np.square(u - predicted[row_of]).sum(axis=1), rtol=1e-7)
@@ -173,7 +173,7 @@ def test_many_rows_rank_one_fixed_sample_and_score_the_rest_exactly():
     rng = np.random.default_rng(0)
     a = reference.standardised(rng.normal(size=(3200, 3)))
     u = a @ rng.normal(size=(3, 6)) + 0.3 * rng.normal(size=(3200, 6))
-    result = analyze(u, a, permutations=2)
+    result = analyze(u, a, permutations=2, residuals_of="additive")
     table = result.residuals.sort_index()
     ranked = table.dropna(subset="rank")
 

@@ -8,17 +8,20 @@ import numpy as np
 import pytest
 
 from composcope import analyze
+from composcope.analysis.linearity.cca import HeldOutCca
 from composcope.evaluation.run import Run
 from tests.reference import SCORES, all_combinations, unrelated
 
 TRIALS = 300
 LOW, HIGH = 0.012, 0.088
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def without_folds(monkeypatch):
     """No p-value depends on the held-out correlations, and they take much of each trial."""
-    monkeypatch.setattr(Run, "held_out", np.empty(0))
+    monkeypatch.setattr(Run, "held_out", HeldOutCca(np.empty(0), 0.0))
 
 
 def firing_rates(trial):

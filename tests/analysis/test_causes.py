@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 from composcope import Study, analyze
@@ -71,7 +72,7 @@ def test_failures_are_said_to_be_relative_when_the_sum_fails_everywhere():
 
 def test_surprise_and_anatomy_agree_with_literal_refitting():
     study, _ = planted(0, **SHAPES["narrow"])
-    result = analyze(study, permutations=0)
+    result = analyze(study, permutations=0, residuals_of="additive")
     design, residuals = result.run.design, result.run.residuals
     a, t2, s2 = design.attributes.dense(), residuals.expected.between, residuals.expected.within
     for entity in [*range(0, len(study), 37), len(study) - 1]:
@@ -87,6 +88,21 @@ def test_surprise_and_anatomy_agree_with_literal_refitting():
         corners, real = anatomy.path()
         assert np.square(real - corners[-1]).sum() == pytest.approx(error)
         assert anatomy.shares.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("group", [True, False])
+def test_the_tuned_sums_surprise_agrees_with_literal_refitting(group):
+    study, _ = planted(0, **SHAPES["narrow"])
+    result = analyze(study, permutations=0, group=group)
+    design, expected = result.run.design, result.run.residuals.expected
+    a, penalty = design.attributes.dense(), result.run.held_out_by("tuned").penalty
+    for entity in range(0, len(study), 97):
+        others = np.arange(design.rows) != design.row_of[entity]
+        weights = Ridge(penalty).fit(a[others], np.eye(others.sum())).predict(a[~others])[0]
+        error = np.square(study.embeddings[entity] - weights @ design.vectors[others]).sum()
+        t2, s2 = expected.between, expected.within
+        usual = weights**2 @ (t2 + s2 / design.sizes[others]) + t2 + s2
+        assert result.residuals.loc[entity, "surprise"] == pytest.approx(error / usual, rel=1e-5)
 
 
 def test_the_best_flip_finds_a_wrong_label():

@@ -147,17 +147,17 @@ def test_words_are_weighted_by_their_frequency_and_explain_what_labels_do_not():
     assert np.median([result.functions.unnamed_share(entity) for entity in range(20)]) > 0.8
 
 
-def test_residuals_are_of_the_weighted_sum_unless_another_model_is_named():
+def test_residuals_are_of_the_model_that_is_named():
     study = world("weighted", dimensions=30)
     vectors = study.embeddings.copy()
     vectors[17] += 1
     study = study.replace(embeddings=vectors, parts=study.parts)
-    for name in (None, "sum", "lexical", "tuned", "additive", "nearest"):
+    for name in ("weighted", "sum", "lexical", "tuned", "additive", "nearest"):
         result = analyze(study, permutations=0, residuals_of=name)
         table = result.baselines if name in ("tuned", "additive", "nearest") else result.composition
-        assert result.residuals["l2"].mean() == pytest.approx(table.loc[name or "weighted", "l2"])
+        assert result.residuals["l2"].mean() == pytest.approx(table.loc[name, "l2"])
     assert analyze(study, permutations=0).residuals.index[0] == 17
-    assert analyze(study, permutations=0).residuals["surprise"].median() == pytest.approx(1)
+    assert analyze(study, permutations=0, residuals_of="weighted").residuals["surprise"].median() == pytest.approx(1)
     with pytest.raises(InputError, match="'weighted' cannot predict"):
         _ = analyze(study.replace(parts=None), permutations=0, residuals_of="weighted").residuals
 

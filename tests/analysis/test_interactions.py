@@ -132,6 +132,7 @@ NULLS = [
 
 
 @pytest.mark.parametrize("shape", NULLS)
+@pytest.mark.slow
 def test_it_fires_at_its_level_when_nothing_interacts(shape, path):
     p_values = np.array([measured(grid(seed, **shape)[0], seed=seed).p_value for seed in range(60)])
     assert np.mean(p_values <= 0.05) <= 0.12

@@ -43,6 +43,7 @@ def test_the_worst_words_are_blamed_and_the_best_are_not(model):
     assert_causes_follow_the_ranking(analyze(built_in("words"), permutations=0, residuals_of=model))
 
 
+@pytest.mark.model
 def test_so_they_are_when_errors_spread_widely():
     words = built_in("words")
     vectors = encode(require_model("distilbert/distilgpt2"), list(words.labels)).vectors
@@ -63,7 +64,9 @@ def test_the_design_says_what_can_be_composed_whatever_the_model(model):
     result = analyze(study, permutations=0, residuals_of=model)
     assert sorted(result.diagnosis.apart.index) == list(np.flatnonzero(truth == "unseen-attribute"))
     assert model_title(model) in failures(result)
-    assert result.residuals["evidence"].str.contains("leverage and group size").any() == (model == "additive")
+    assert result.residuals["evidence"].str.contains("leverage and group size").any() == (
+        model in ("additive", "ridge", "tuned")
+    )
 
 
 def test_a_function_of_the_parts_is_judged_on_its_own_residuals():
@@ -75,7 +78,8 @@ def test_a_function_of_the_parts_is_judged_on_its_own_residuals():
     vectors[100] += rng.normal(size=40)
     cells = {slot: [[str(pair[j])] for pair in pairs] for j, slot in enumerate("ab")}
     parts = Parts.of(cells, {str(j): vector for j, vector in enumerate(words)})
-    table = table_of(Study(vectors, np.eye(31)[pairs].sum(axis=1), parts=parts))
+    study = Study(vectors, np.eye(31)[pairs].sum(axis=1), parts=parts)
+    table = analyze(study, permutations=0, residuals_of="weighted").residuals.sort_index()
     assert set(table["cause"][:15]) == {"shared-residual"}
     assert table["cause"][100] == "idiosyncratic"
     assert "median for wholes" in table["evidence"][100]
@@ -117,9 +121,11 @@ def test_cells_that_cannot_be_told_apart_are_both_named():
 
 def test_the_headline_points_to_the_tuned_sum_when_only_it_beats_the_mean():
     study, _ = planted(0, **SHAPES["typical"], offset=30)
-    assert model_title("tuned") in failures(analyze(study, permutations=0))
-    assert "guessing the mean" not in failures(analyze(study, permutations=0, residuals_of="tuned"))
-    assert model_title("tuned") not in failures(analyze(known_answer(holistic=1), permutations=0))
+    assert model_title("tuned") in failures(analyze(study, permutations=0, residuals_of="additive"))
+    assert "guessing the mean" not in failures(analyze(study, permutations=0))
+    assert model_title("tuned") not in failures(
+        analyze(known_answer(holistic=1), permutations=0, residuals_of="additive")
+    )
 
 
 def test_unused_columns_are_kept():

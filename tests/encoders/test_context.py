@@ -47,6 +47,7 @@ def own_states(name, words, prompt=""):
     ["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2", "google-t5/t5-small"],
     ids=["WordPiece", "byte-level", "SentencePiece"],
 )
+@pytest.mark.model
 def test_a_word_is_the_mean_of_its_own_token_states(name):
     require_model(name)
     words, places = (

@@ -268,6 +268,7 @@ def test_a_stored_sweep_encodes_a_point_again_as_it_did(home):
         assert cosine == pytest.approx(point.scores["cosine"].value, abs=1e-5)
 
 
+@pytest.mark.model
 def test_the_noun_counts_and_idioms_come_first_in_a_real_decoder():
     name, phrases = require_model("distilbert/distilgpt2"), ROOT / "data" / "phrases" / "entities.csv"
     study = composcope.read_study(phrases, encoder=name, layer=3, use="adjective,noun")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
@@ -68,6 +69,7 @@ def printed(program, hub, home, **variables):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_bin_weights_load_without_the_conversion_that_the_library_alone_starts(tiny, tmp_path):
     with listening(Hub) as hub:
         hub.folder = shutil.copytree(tiny["roberta"], tmp_path / "model")

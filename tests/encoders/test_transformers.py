@@ -44,6 +44,7 @@ def test_minilm_equals_sentence_transformers_and_its_layers_are_unit_means(minil
     assert_allclose(fresh(minilm, TEXTS[::-1], batch_size=1).vectors[::-1], encoded.vectors, atol=1e-5)
 
 
+@pytest.mark.model
 def test_gpt2_with_no_start_token_equals_sentence_transformers_in_any_batch():
     name = require_model("openai-community/gpt2")
     reference = SentenceTransformer(modules=[modules.Transformer(name), modules.Pooling(768)])

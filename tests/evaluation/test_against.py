@@ -131,6 +131,7 @@ SIZES = {
         ("even", "confounded"),
     ],
 )
+@pytest.mark.slow
 def test_on_noise_p_is_seldom_small_and_the_interval_holds_zero(shape, column, monkeypatch):
     monkeypatch.setattr("composcope.analysis.against.MOST_DRAWS", 199)
     fired, missed = 0, 0
@@ -152,6 +153,7 @@ def test_on_noise_p_is_seldom_small_and_the_interval_holds_zero(shape, column, m
 
 
 @pytest.mark.parametrize("is_number", [True, False])
+@pytest.mark.slow
 def test_a_random_value_for_each_subject_is_seldom_found(is_number, monkeypatch):
     monkeypatch.setattr("composcope.analysis.against.MOST_DRAWS", 99)
     study, rng = load("who", permutations=0).study, np.random.default_rng(0)

@@ -150,7 +150,7 @@ def test_entities_with_no_attribute_are_left_out_and_counted(group):
         (U, A, {"k": 20}, "k = 20 is near the number of rows (31)"),
         (U, A, {"permutations": 18}, "p cannot reach 0.05"),
         (U, A, {"permutations": 0}, "No shuffles"),
-        (U[np.arange(120) % 60], A, {}, "60 of 120 entities repeat"),
+        (U[np.arange(120) % 60], A, {}, "the 120 entities count as 60"),
         (U[:8], np.triu(np.ones((8, 8))), {}, "Every row has leverage 1"),
     ],
 )
@@ -162,7 +162,7 @@ def test_warnings(u, a, settings, words):
     ("a", "blocks", "test"),
     [
         (np.resize(all_combinations(2), (120, 2)), None, "the additive scores"),
-        (np.repeat(all_combinations(3)[:6], [1, 2, 4, 8, 16, 89], axis=0), None, "p_matched"),
+        (np.repeat(all_combinations(3)[:6], [1, 2, 4, 8, 16, 89], axis=0), None, "the additive scores"),
         (A, np.arange(120), "the correlations"),
         (A, [str(row) for row in A], "the correlations"),
     ],

@@ -84,6 +84,7 @@ def test_overlapping_columns_get_what_they_add_and_a_row_for_what_they_share():
         one_noisy_level,
     ],
 )
+@pytest.mark.slow
 def test_a_column_with_no_effect_seldom_counts(make):
     rows = [shares_of(make(np.random.default_rng(seed))).loc[[("b",)]].iloc[0] for seed in range(40)]
     assert np.mean([row["p_value"] <= 0.05 for row in rows]) <= 0.1
@@ -116,7 +117,7 @@ def test_a_grid_of_two_columns_says_how_much_is_each_and_how_much_is_no_sum():
         assert record["share"] == pytest.approx(between / np.square(cube).sum(), abs=0.01)
         assert record["interval"][0] < record["share"] < record["interval"][1]
     assert answers.variance(result).startswith(
-        "Of how the combinations differ, “noun” explains 57% and “adjective” 36%"
+        "Of the variance between combinations, “noun” explains 57% and “adjective” 36%"
     )
 
 

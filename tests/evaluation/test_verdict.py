@@ -222,7 +222,7 @@ def test_planted_failures_top_the_default_list_despite_an_offset(seed):
 
 def test_residuals_are_the_tuned_sums_unless_only_the_parts_can_compose_the_rows():
     phrases = load("phrases", permutations=0).study
-    few = phrases.select(rows=np.arange(0, len(phrases), 7))
+    few = phrases.select(rows=[*range(0, len(phrases), 15), *range(1, 70, 15), 14, 29, 44])
     unlabelled = phrases.replace(attribute_columns=["words"] * len(phrases.attribute_names))
     models = [analyze(study, permutations=0).run.residual_model for study in (phrases, known_answer(), few, unlabelled)]
     assert models == ["tuned", "tuned", "weighted", "weighted"]

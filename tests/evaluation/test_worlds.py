@@ -12,11 +12,13 @@ LARGE = ("150×12", "600×12", "12×12×12")
 
 
 @pytest.mark.parametrize("name", [name for name in WORLDS if not any(shape in name for shape in LARGE)])
+@pytest.mark.slow
 def test_the_verdict_is_right_in_a_small_world(name):
     assert Trials.of(WORLDS[name], SEEDS, SHUFFLES).misses(SLACK) == []
 
 
 @pytest.mark.parametrize("name", ["Sums, 600×12, noise 2.5", "12×12×12, noise 0.7, pairs 0.35"])
+@pytest.mark.slow
 def test_the_verdict_is_right_in_a_large_world(name):
     assert Trials.of(WORLDS[name], 1, 19).misses() == []
 

@@ -46,7 +46,7 @@ def test_the_chart_of_columns_draws_their_shares(with_rare_words):
 
 def test_the_report_has_them_too_with_names_as_text(with_rare_words):
     report = report_html(with_rare_words)
-    assert "What does each column contribute?" in report
+    assert "Which columns count" in report
     assert COMPOSED in report
     assert "cannot tell interactions from noise" in report
     assert "<b>form</b>" not in report

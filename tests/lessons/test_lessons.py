@@ -33,7 +33,7 @@ def test_each_lesson_waits_for_its_move_and_then_answers_with_one_of_its_options
         (offset.outcome, 3.75, 4, "high"),
         (idioms.outcome, "phrase", "paraphrase", "lower"),
         (order.outcome, "reworded", "swapped", "swapped"),
-        (interactions.outcome, 0.05, 0.1, "weaker"),
+        (interactions.outcome, 0.1, 0.2, "weaker"),
     ]
     for script, (outcome, before, after, answer) in zip(scripts().values(), lessons, strict=True):
         assert outcome(before).answer is None
@@ -123,8 +123,8 @@ def test_weak_interactions_flip_the_verdict_while_the_sum_still_beats_guessing()
     assert table["verdict"][0] == "no"
     assert table["share"][0] < 0.01
     assert table["share"].is_monotonic_increasing
-    assert (table["verdict"].loc[0.1:] == "yes").all()
-    assert ((table["p"] <= 0.05) == (table["verdict"] == "yes")).all()
+    assert (table["verdict"].loc[0.2:] == "yes").all()
+    assert (((table["p"] <= 0.05) & (table["share"] >= 0.01)) == (table["verdict"] == "yes")).all()
     assert table["sum"].is_monotonic_decreasing
     assert table["sum"].min() > 0.2
 

@@ -82,6 +82,7 @@ def test_a_failing_model_loses_no_other_and_twins_are_named(tmp_path):
     assert any("identical vectors" in warning for warning in sweep.warnings)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_results():
     from distributed import LocalCluster
 

@@ -3,7 +3,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browsing import go_to, keyed, pick, settle, upload, visit
+from tests.browsing import FRAMES, go_to, keyed, pick, settle, upload, visit
 from tests.readers.samples import sample, text, workbook
 
 COLOURS, THINGS = ("red", "blue", "green", "black"), ("car", "hat", "cup", "door", "box")
@@ -36,10 +36,10 @@ def set_role(page, form, row, role):
     grid.scroll_into_view_if_needed()
     box = grid.bounding_box()
     page.mouse.move(box["x"] + 100, box["y"] + 33 * row + 50)
-    page.wait_for_timeout(150)
+    page.evaluate(FRAMES)
     page.mouse.click(box["x"] + 100, box["y"] + 33 * row + 50, delay=60)
     for key in ("ArrowRight", "ArrowRight", "Enter"):
-        page.wait_for_timeout(300)
+        settle(page)
         page.keyboard.press(key)
     page.get_by_role("option", name=role, exact=True).click()
     settle(page)

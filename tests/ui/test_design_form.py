@@ -35,11 +35,11 @@ def test_from_an_empty_template_to_the_worst_phrase(browser, address, minilm):
     form.get_by_role("button", name="Run the experiment").click()
     form.get_by_role("link", name="The worst misses").click(timeout=120_000)
     expect(page.locator(".entity p")).to_have_text("white house")
-    expect(page.locator(".answer")).to_contain_text("Additive, as in the paper")
+    expect(page.locator(".answer")).to_contain_text("Additive, with tuned ridge")
 
     page.reload()
     expect(page.locator(".entity p")).to_have_text("white house")
-    expect(page.locator(".answer")).to_contain_text("Additive, as in the paper")
+    expect(page.locator(".answer")).to_contain_text("Additive, with tuned ridge")
     go_to(page, "Data")
     form = open_tab(page, "Design an experiment")
     form.get_by_role("button", name="This study's design").click()

@@ -12,7 +12,6 @@ from playwright.sync_api import expect
 from composcope import analyze
 from composcope.analysis.failures.causes import CAUSES
 from composcope.datasets.built_in import built_in
-from composcope.datasets.titles import TITLES
 from composcope.evaluation.diagnosis import model_title
 from composcope.figures.failures import MARKERS
 from composcope.study.settings import Settings
@@ -200,13 +199,14 @@ def test_an_id_that_means_another_text_in_the_next_study_is_not_kept_open():
     assert "other 7<" not in opened(app)
 
 
-@pytest.mark.parametrize("study", TITLES)
-def test_every_model_of_every_study_is_named_and_opens_every_tab(study):
+@pytest.mark.slow
+@pytest.mark.parametrize("study", ["requests", "words", "known"])  # words as parts, columns as parts, and no parts
+def test_every_model_is_named_and_opens_every_tab(study):
     app = open_page("Failures", study=study)
     for name in analyze(built_in(study), permutations=0).run.residual_models:
         checked(app.selectbox(key="residuals_picker").set_value(name).run())
         assert model_title(name) in unescape(answer(app))
-        for tab in TABS if name in ("weighted", "additive", "nearest") else TABS[:1]:
+        for tab in TABS if name in ("weighted", "tuned", "nearest") else TABS[:1]:
             app.session_state["failures_tab"] = tab
             assert not checked(app.run()).error
 
@@ -215,9 +215,7 @@ def test_the_model_is_kept_for_each_study_and_in_the_link():
     app = open_page("Failures", study="phrases")
     app.selectbox(key="residuals_picker").set_value("product").run()
     assert app.query_params["residuals_of"] in ("product", ["product"])
-    assert (
-        app.selectbox(key="study_picker").set_value("known").run().selectbox(key="residuals_picker").value == "additive"
-    )
+    assert app.selectbox(key="study_picker").set_value("known").run().selectbox(key="residuals_picker").value == "tuned"
     assert "residuals_of" not in app.query_params
     assert (
         app.selectbox(key="study_picker").set_value("phrases").run().selectbox(key="residuals_picker").value

@@ -28,6 +28,7 @@ def test_no_worst_failure_is_named_where_nothing_can_be_composed():
     assert examples.typical(result).id in result.study.ids
 
 
+@pytest.mark.quick
 def test_the_first_screen_leads_to_the_worst_failure_and_choices_stay(browser, address):
     page = visit(browser, f"{address}/?study=phrases&permutations=19&k=3")
     expect(page.locator(".entity.ordinary")).to_contain_text("all-MiniLM-L6-v2")

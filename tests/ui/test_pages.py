@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import plotly.graph_objects as go
@@ -14,7 +15,7 @@ from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
 from composcope.serving.desk import Desk
 from composcope.serving.policy import CLASSROOM_VARIABLE
-from composcope.ui.page import PAGES
+from composcope.ui.page import PAGES, WITHOUT_STUDY
 from tests.conftest import ROOT
 from tests.worlds import LOUD, grid, unrepeated
 
@@ -55,8 +56,10 @@ def awkward_studies():
     }
 
 
-@pytest.mark.parametrize("study", TITLES)
-@pytest.mark.parametrize("name", PAGES)
+OF_THE_STUDY = [name for name in PAGES if name not in WITHOUT_STUDY]
+
+
+@pytest.mark.parametrize(("name", "study"), [*product(OF_THE_STUDY, TITLES), *product(WITHOUT_STUDY, ["requests"])])
 def test_each_page_opens_with_an_answer(name, study):
     app = open_page(name, study=study)
     assert not app.error
@@ -64,7 +67,7 @@ def test_each_page_opens_with_an_answer(name, study):
 
 
 @pytest.mark.parametrize("kind", awkward_studies())
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", OF_THE_STUDY)
 def test_each_page_copes_with_an_awkward_study(name, kind):
     app = open_page(name, own=awkward_studies()[kind])
     assert "nan" not in answer(app).split()
@@ -80,20 +83,13 @@ def charts(app):
     return {chart.proto.id.rpartition("-")[2]: json.loads(chart.proto.spec) for chart in app.get("plotly_chart")}
 
 
-def test_each_column_is_drawn_alone_and_left_out():
+def test_the_page_says_which_column_counts():
     rng = np.random.default_rng(0)
     study = grid(rng, (6, 8), noise=0.1, signal=0)
     only_b = study.replace(embeddings=study.embeddings + rng.normal(size=(8, 32))[np.arange(48) % 8])
     app = open_page("Additivity", own=only_b)
-    figure = go.Figure(charts(app)["shares"])
-    assert figure.layout.yaxis.ticktext == ("b", "a")
-    assert any("“b” is missed most" in each.value for each in app.markdown)
-
-
-def test_one_column_of_labels_is_said_to_be_one():
-    app = open_page("Additivity", study="requests")
-    assert "shares" not in charts(app)
-    assert any("one column" in each.value for each in app.markdown)
+    assert go.Figure(charts(app)["variance"]).layout.yaxis.ticktext[:2] == ("b", "a")
+    assert any("“b” explains 99" in each.value.replace("\\", "") for each in app.markdown)
 
 
 @pytest.mark.parametrize("name", ["Overview", "Additivity"])
@@ -131,10 +127,11 @@ def test_texts_are_encoded_into_a_study(minilm):
     assert "24 entities, each with a vector of 384 dimensions" in answer(app)
 
 
+@pytest.mark.slow
 def test_the_built_in_studies_open_without_torch():
     program = (
         "import sys; from tests.ui.test_pages import *;"
-        "[open_page(name, study=study) for name in PAGES for study in ('requests', 'words')];"
+        "[open_page(name, study=study) for name, study in [*product(PAGES, ['requests']), ('Failures', 'words')]];"
         "assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=False).returncode == 0

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from composcope import analyze, read_study
-from tests.browsing import click_row, go_to, keyed, serving, settle, traces, upload, visit
+from tests.browsing import click_row, go_to, keyed, pick, serving, settle, traces, upload, visit
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_from_a_direct_link_to_the_worst_uploaded_sentence(browser, unvisited, s
     keyed(page, "map").scroll_into_view_if_needed()
     point = keyed(page, "map").locator(".trace .point").first.bounding_box()
     page.mouse.move(point["x"] + 3, point["y"] + 3)
-    page.wait_for_timeout(300)
+    expect(page.locator(".hovertext")).to_be_visible()
     page.mouse.click(point["x"] + 3, point["y"] + 3)
     expect(page.locator(".entity")).not_to_contain_text(worst["text"].iloc[2])
 
@@ -97,6 +97,8 @@ def test_from_pasted_phrases_to_the_explanation_of_the_worst(browser, address, m
     expect(page.locator(".answer")).to_contain_text("In Pasted texts (all-MiniLM-L6-v2)")
     assert "Weighted" in [trace["name"] for trace in traces(page, "functions")]
     page.get_by_role("link", name="See the wholes that are missed most").click()
+    expect(page.locator(".answer")).to_contain_text("tuned ridge")
+    pick(page, "residuals_picker", "From the parts: weighted", exact=False)
     expect(page.locator(".entity p")).to_have_text(re.compile("^(red tape|white house)$"))
     expect(page.get_by_text("Nearest to the composed vector")).to_be_visible()
     expect(page.get_by_text("The weight of each part")).to_be_visible()

@@ -254,14 +254,14 @@ def _cancel_in_means(residuals: Array, kinds: Array, of_means: Regression) -> bo
 
 
 def _share(estimate: Estimate, total: float, left: float) -> Share:
-    if left <= ROUNDING * total:
+    if not total or left <= ROUNDING * total:
         return Share(0.0, 0.0, 0.0, 1.0)
     return Share.of(min(estimate.value, left) / total, estimate.deviation / total, estimate.p_value)
 
 
 def _outcome(estimate: Estimate, total: float, left: float, *, is_bounded: bool) -> InteractionTest:
     """`left` is all that the sum leaves. It is the only bound where part of that could not be tested."""
-    if left <= ROUNDING * total:
+    if not total or left <= ROUNDING * total:
         return InteractionTest(1.0, 0.0, 0.0)
     high = estimate.value + ONE_SIDED_95 * estimate.deviation if is_bounded else left
     share, high = np.clip([estimate.value, high], 0, left) / total

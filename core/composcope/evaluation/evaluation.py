@@ -209,7 +209,8 @@ class Evaluation:
         return components.component(self.run, number)
 
     @property
-    def warnings(self) -> list[str]:
+    def shuffle_warnings(self) -> list[str]:
+        """The warnings about shuffles and folds, which need no further model to be fitted."""
         extra = []
         if not self.permutations:
             extra.append("No shuffles were drawn, so shuffled values and p-values are undefined.")
@@ -217,6 +218,11 @@ class Evaluation:
             extra.append(f"With {self.permutations} shuffles, p cannot reach {ALPHA}. Use 19 or more.")
         if np.isnan(self.run.held_out.correlations).any():
             extra.append("Some held-out correlations are undefined: the folds have too few distinct entities.")
+        return extra
+
+    @property
+    def warnings(self) -> list[str]:
+        extra = self.shuffle_warnings
         if self.is_testable:
             extra += self.comparison.warnings + about_causes(self.run) + about_shares(self.run)
             if np.isnan(self.interactions.p_value):

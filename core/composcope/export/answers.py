@@ -21,6 +21,7 @@ CAUSE_PHRASES = {
     "dragged": "through a distorted fit",
 }
 AGAINST_CHANCE = {"yes": "Better than chance", "no": "No better than chance", "unclear": "Unclear"}
+NOTABLE_GAP = 0.05  # between the variance that sums hold and their held-out R2
 NAMED_COLUMNS = 3
 
 
@@ -78,11 +79,11 @@ def variance(result: Evaluation) -> str:
     if len(clear) > NAMED_COLUMNS:
         more = clear[NAMED_COLUMNS:]
         said.append(f"{counted(len(more), 'more column')} {more['share'].sum():.0%}")
-    sentences = ["No column clearly explains 1% or more of how the combinations differ, beyond what the others do."]
+    sentences = ["No column clearly explains 1% or more of the variance, beyond what the others do."]
     if said:
         said[0] = " explains ".join(said[0].rsplit(" ", 1))
         listed = f"{', '.join(said[:-1])} and {said[-1]}" if len(said) > 1 else said[0]
-        sentences = [f"Of how the combinations differ, {listed}."]
+        sentences = [f"Of the variance between combinations, {listed}."]
         if others:
             which = f"“{others[0]}” adds" if len(others) == 1 else f"The other {len(others):,} columns each add"
             sentences.append(f"{which} under 1%, or no more than chance.")
@@ -96,6 +97,12 @@ def variance(result: Evaluation) -> str:
     elif result.verdict[-1].answer == "yes":
         most = f", most of all {row_name('pair', pairs['columns'].iloc[0])}" if len(pairs) > 1 else ""
         sentences.append(f"Pairs of attributes add {pairs['share'].sum():.0%}{most}.")
+    in_sums, held_out = 1 - rest - pairs["share"].sum(), result.comparison.scores("tuned")["r2"]
+    if clear.size and in_sums - held_out >= NOTABLE_GAP:
+        sentences.append(
+            f"Unseen combinations reach only {max(held_out, 0):.0%}, since each attribute's vector must be estimated "
+            "from the few others that have it."
+        )
     return " ".join(sentences)
 
 

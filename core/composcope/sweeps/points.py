@@ -122,7 +122,7 @@ def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, 
         predictors={name: baselines.predictor(name) for name in ("additive", "ridge")},
         intervals=intervals | {"ridge_r2": baselines.interval("ridge", "r2")},
         entity_errors={},
-        warnings=[*run.warnings, *_about_tests(result)],
+        warnings=[*run.warnings, *result.shuffle_warnings],
     )
     return with_tuned_sum(point, run)
 

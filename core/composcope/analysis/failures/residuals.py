@@ -8,6 +8,7 @@ import numpy as np
 
 from composcope.analysis.arrays import (
     Array,
+    column_means,
     double,
     row_chunks,
     row_cosines,
@@ -15,10 +16,12 @@ from composcope.analysis.arrays import (
     sum_of_squares,
 )
 from composcope.analysis.design import Design
-from composcope.analysis.failures.surprise import expected_by_length, expected_errors, within_variance
+from composcope.analysis.failures.surprise import Expected, expected_by_length, expected_errors, within_variance
 from composcope.analysis.models.base import HeldOut
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.retrieval import cosines_to, rank_predictions
+
+NEGLIGIBLE = 1e-5  # of the variance: on an exact sum, the least penalty leaves smaller errors, and they are no failures
 
 
 class Residuals:
@@ -52,6 +55,9 @@ class Residuals:
         else:
             errors, rows = self.squared_error[self.tested], design.row_of[self.tested]
             self.expected = expected_by_length(errors, rows, lengths, within, energy)
+        least = NEGLIGIBLE * sum_of_squares(design.vectors, column_means(design.vectors)) / design.rows
+        floors = {name: np.maximum(getattr(self.expected, name), least) for name in ("row_error", "entity_error")}
+        self.expected = Expected(self.expected.within, self.expected.between, **floors)
         self.surprise = self.squared_error / self.per_entity(self.expected.entity_error)
 
     def vectors(self, entities: Array) -> Array:
