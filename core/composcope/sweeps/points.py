@@ -8,7 +8,6 @@ import numpy as np
 
 from composcope.analysis.arrays import Array, column_means, divide, sum_of_squares
 from composcope.analysis.scoring import Predictor, interval
-from composcope.analysis.shuffles import ALPHA
 from composcope.errors import InputError
 from composcope.evaluation.baselines import Baselines
 from composcope.evaluation.evaluation import Evaluation
@@ -125,13 +124,3 @@ def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, 
         warnings=[*run.warnings, *result.shuffle_warnings],
     )
     return with_tuned_sum(point, run)
-
-
-def _about_tests(result: Evaluation) -> Iterator[str]:
-    """The rest of `result.warnings` is about what a sweep does not show, and would fit more models to say it."""
-    if not result.permutations:
-        yield "No shuffles were drawn, so shuffled values and p-values are undefined."
-    elif 1 / (result.permutations + 1) > ALPHA:
-        yield f"With {result.permutations} shuffles, p cannot reach {ALPHA}. Use 19 or more."
-    if np.isnan(result.linearity.held_out).any():
-        yield "Some held-out correlations are undefined: the folds have too few distinct entities."
