@@ -132,6 +132,42 @@ def curved(rng):
     return Study(vectors, np.column_stack([x, y]), attribute_names=["x", "y"], attribute_columns=["x", "y"])
 
 
+def wavy(rng):
+    """A measurement that acts through a sine, and differs between the levels of a category."""
+    level = rng.integers(3, size=400)
+    x = rng.standard_normal(400) + 1.5 * level
+    vectors = np.column_stack([2 * np.sin(2 * x), np.eye(3)[level]]) @ rng.standard_normal((4, 32))
+    names = ["x", "a=0", "a=1", "a=2"]
+    return Study(vectors + 0.2 * rng.standard_normal((400, 32)), np.c_[x, np.eye(3)[level]], attribute_names=names)
+
+
+def rare_cells_depart(rng, *, members):
+    """Four common combinations are sums, and the 32 rare ones are not."""
+    study = grid(rng, (6, 6), noise=0.2, members=40)
+    cell = np.arange(len(study)) // 40
+    is_rare = (cell // 6 > 1) | (cell % 6 > 1)
+    vectors = study.embeddings + is_rare[:, None] * rng.standard_normal((36, 32))[cell]
+    return study.replace(embeddings=vectors).select(rows=~is_rare | (np.arange(len(study)) % 40 < members))
+
+
+def intensified(rng):
+    """The second column only scales the sum of the others."""
+    study = grid(rng, (6, 6, 5), noise=0, signal=(1, 0, 1))
+    scales = study.attributes[:, 6:12] @ np.linspace(0.2, 3, 6)
+    return study.replace(embeddings=scales[:, None] * study.embeddings + 0.1 * rng.standard_normal((180, 32)))
+
+
+def three_way(rng):
+    study = grid(rng, (4, 4, 4), noise=0.2, members=4)
+    square = (study.attributes @ np.tile(np.arange(4), 3)).astype(int) % 4
+    return study.replace(embeddings=study.embeddings + rng.standard_normal((4, 32))[square])
+
+
+def quiet_dimensions(rng):
+    study = grid(rng, (8, 8), noise=0.03, signal=0.3, dimensions=4)
+    return study.replace(embeddings=np.hstack([study.embeddings, 3 * rng.standard_normal((64, 28))]))
+
+
 def unrepeated(rng):
     """120 sums of one of four forms and a word that no other row has."""
     has = np.hstack([np.eye(120), np.eye(4)[np.arange(120) % 4]])
@@ -241,6 +277,18 @@ WORLDS = {
         partial(labelled_words, signal=0.7), (EFFECT, EFFECT, EFFECT, UNDEFINED, NO_EFFECT)
     ),
     "Two correlated measurements and a square": World(curved, (EFFECT, EFFECT, EFFECT, UNDEFINED, NO_EFFECT)),
+    "A category and a correlated measurement with a wavy effect": World(wavy, (EFFECT,) * 3 + (UNDEFINED, NO_EFFECT)),
+    "6×6, where 32 combinations of one member depart": World(
+        partial(rare_cells_depart, members=1), (EFFECT,) * 3 + (UNDEFINED, HIDDEN)
+    ),
+    "6×6, where 32 combinations of two members depart": World(
+        partial(rare_cells_depart, members=2), (EFFECT,) * 3 + (UNDEFINED, EFFECT)
+    ),
+    "6×6×5, where one column scales the others": World(intensified, (EFFECT,) * 3 + (UNDEFINED, HIDDEN)),
+    "4×4×4, 4 members, an interaction of all three": World(three_way, sums(EFFECT)),
+    "Sums, 8×8, in four quiet dimensions of 32": World(
+        quiet_dimensions, (HIDDEN,) + (UNDEFINED,) * 3 + (CANNOT_ANSWER,)
+    ),
     "Sums in which every row has a word of its own": World(unrepeated, (UNDEFINED,) + (CANNOT_ANSWER,) * 4),
 }
 

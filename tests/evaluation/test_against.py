@@ -174,3 +174,15 @@ def test_a_true_property_of_words_is_found_among_them():
     vectors = has @ rng.normal(size=(38, 24)) + rng.normal(size=(240, 24)) * (0.3 + rating[word, None])
     row = analyze(Study(vectors, has, columns={"rating": rating[word]}), permutations=0).against("rating").iloc[0]
     assert (row["groups"], row["p_value"]) == (30, 0.001)
+
+
+@pytest.mark.slow
+def test_a_random_score_made_from_both_words_is_seldom_found():
+    study, draws = load("phrases", permutations=0).study, 60
+    slots = [pd.factorize(study.columns[slot])[0] for slot in ("adjective", "noun")]
+    rng = np.random.default_rng(0)
+    columns = {f"z{i}": sum(rng.normal(size=14)[words] for words in slots) for i in range(draws)}
+    result = analyze(study.replace(columns=columns), permutations=0)
+    found = pd.concat(result.against(name) for name in columns)
+    assert (found["p_value"] <= 0.05).mean() <= 0.1
+    assert ((found["low"] <= 0) & (found["high"] >= 0)).mean() >= 0.9

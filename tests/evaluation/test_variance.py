@@ -8,7 +8,7 @@ import pytest
 
 from composcope import Study, analyze, load
 from composcope.export import answers
-from tests.worlds import grid, labelled, normalised, on_grid, one_noisy_level, unrepeated
+from tests.worlds import grid, labelled, normalised, on_grid, one_noisy_level, three_way, unrepeated
 
 
 def textbook(vectors, shape):
@@ -142,3 +142,13 @@ def test_many_columns_are_listed_and_their_pairs_are_pooled():
 def test_with_nothing_to_show_the_noise_there_is_no_table():
     result = analyze(unrepeated(np.random.default_rng(0)), permutations=0)
     assert (result.to_dict()["variance"], "variance" in result.figures()) == ([], False)
+
+
+def test_an_interaction_of_three_columns_is_not_taken_for_their_noise():
+    study = three_way(np.random.default_rng(0))
+    means = study.embeddings.reshape(4, 4, 4, 4, -1).mean(axis=3)
+    means = means - means.mean(axis=(0, 1, 2))
+    plain = [
+        16 * np.square(means.mean(axis=others)).sum() / np.square(means).sum() for others in ((1, 2), (0, 2), (0, 1))
+    ]
+    assert analyze(study, permutations=0).variance["share"][:3].tolist() == pytest.approx(plain, abs=0.01)

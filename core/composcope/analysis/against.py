@@ -3,9 +3,12 @@
 Members of one combination share their miss, and so do entities that share a word. So the bootstrap resamples whole
 groups, and the shuffles move whole groups' means. Their statistic is divided by its standard error, which keeps p close
 to right when groups differ in size (DiCiccio and Romano 2017).
+
+A measure can also follow several crossed words in part, as a phrase's mean word frequency does. No grouping covers
+that, so the variance is multiplied by Moulton's (1986) factor.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +20,7 @@ from composcope.analysis.shuffles import Stream, generator, p_value
 MOST_DRAWS, FEWEST_DRAWS, VALUES_DRAWN = 999, 199, 10_000_000
 LEVELS = 1 << 16  # adjusted values are ranked by counting, which is quicker than sorting
 FEWEST_GROUPS = 3
+LEAST_INFLATION = 1.1
 ROUNDING = 1e-10
 
 Statistic = Callable[[Array], float]  # of each entity's weight
@@ -34,8 +38,19 @@ def ranks(values: Array) -> Array:
     return _ranks(_codes(values), np.ones(len(values)))
 
 
-def associate(surprise: Array, values: Array, covariates: Array, groups: Array, copies: Array, seed: int) -> Estimate:
-    """AUROC if `values` are booleans, else Spearman's correlation, with `covariates` (there may be none) held fixed."""
+def associate(
+    surprise: Array,
+    values: Array,
+    covariates: Array,
+    groups: Array,
+    copies: Array,
+    seed: int,
+    words: Sequence[Array] = (),
+) -> Estimate:
+    """AUROC if `values` are booleans, else Spearman's correlation, with `covariates` (there may be none) held fixed.
+
+    `words` has each entity's word in each slot that cuts across the groups.
+    """
     groups, x, y, ones = _codes(groups), _codes(values), _codes(surprise), np.ones(len(values))
     basis = _varying(covariates)
     left = _without(np.array([_ranks(x, ones), _ranks(y, ones)]), basis, ones)
@@ -46,7 +61,29 @@ def associate(surprise: Array, values: Array, covariates: Array, groups: Array, 
         return Estimate(statistic(ones))
     draws = int(np.clip(VALUES_DRAWN // len(values), FEWEST_DRAWS, MOST_DRAWS))
     low, high = _interval(statistic, groups, np.bincount(groups, left[0] ** 2), draws, seed)
-    return Estimate(statistic(ones), low, high, _shuffled(left[0], left[1], groups, copies, draws, seed))
+    value, p = statistic(ones), _shuffled(left[0], left[1], groups, copies, draws, seed)
+    inflation, freedom = _inflation(left[0], left[1], words)
+    if inflation < LEAST_INFLATION:
+        return Estimate(value, low, high, p)
+    deviations = abs(np.corrcoef(left)[0, 1]) * np.sqrt(len(values) / inflation)
+    stretch = np.sqrt(inflation) * special.stdtrit(freedom, 0.975) / special.ndtri(0.975)
+    low, high = np.clip(value + stretch * (np.array([low, high]) - value), 0 if values.dtype == bool else -1, 1)
+    return Estimate(value, float(low), float(high), max(p, float(2 * special.stdtr(freedom, -deviations))))
+
+
+def _inflation(x: Array, y: Array, words: Sequence[Array]) -> tuple[float, float]:
+    """How many times the words multiply the variance of the sum of x y, and the degrees of freedom of that."""
+    terms, freedoms = [], []
+    for codes in map(_codes, words):
+        sizes, rows = np.bincount(codes), len(codes)
+        if 1 < (count := len(sizes)) < rows:
+            between = np.square(np.bincount(codes, x)) @ (1 / sizes)
+            within, usual_size = (x @ x - between) / (rows - count), (rows - sizes @ sizes / rows) / (count - 1)
+            share = np.clip((between / (count - 1) - within) / usual_size / x.var(), 0, 1)
+            terms.append(share * max(np.square(np.bincount(codes, y)).sum() / (y @ y) - 1, 0))
+            freedoms.append(count - 1)
+    inflation = 1 + float(np.sum(terms))
+    return inflation, inflation**2 / max(float(np.sum(np.square(terms) / freedoms)), ROUNDING)
 
 
 def _codes(values: Array) -> Array:

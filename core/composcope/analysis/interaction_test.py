@@ -17,13 +17,16 @@ from composcope.analysis.arrays import Array, divide, group_means, joint_codes, 
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.factors import narrowed
 from composcope.analysis.regression import ROUNDING, Regression, residuals_without_lengths
-from composcope.analysis.shuffles import Stream, sample_rows
+from composcope.analysis.shuffles import Stream, generator, sample_rows
 from composcope.analysis.variance_components import Components, Estimate, Terms, fit_components, matrix_rows
 
 MOST_TERMS = 250_000  # over all rows; past it, the rows are a sample
 MOST_COLUMNS, MOST_TEMPLATES, MOST_AXES = 8, 3, 8
 OTHER_COLUMNS = "other columns"
 ONE_SIDED_95, TWO_SIDED_95 = 1.645, 1.96
+NEGLIGIBLE = 0.01  # of the variance
+LEAST_CAP = 10  # on the members that one combination may give to the test
+MOST_KNOTS, MOST_CURVES, ROWS_FOR_A_KNOT = 8, 64, 25
 STRICT = 0.001  # the level at which members are found to follow templates
 
 Pair = tuple[str, str]  # a column of label sets is paired with itself
@@ -55,6 +58,7 @@ class InteractionTest:
     templates: tuple[str, ...] = ()  # the columns whose effects were taken out of the members
     has_hidden_templates: bool = False  # the members differ in the same few ways in every combination
     sampled_rows: int | None = None
+    lengths: float = 0.0  # the further share that went when each row's length was taken out
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ def measure_interactions(
     *,
     origin: Array,
     seed: int,
+    is_rescaled: bool = True,
     confounded: Collection[frozenset[str]] = (),
 ) -> InteractionTest:
     """Test the combinations, which are the rows of `attributes` and `means`.
@@ -82,19 +87,22 @@ def measure_interactions(
     Args:
         columns: the column that each attribute came from.
         origin: where the zero vector lies after preprocessing. Lengths are measured from it.
+        is_rescaled: whether the encoder plainly normalises or averages. If not, differences in length may be true
+            interactions, as with an intensifier, so the upper bound includes them.
         confounded: pairs of columns whose interaction cannot be told from something else.
     """
     names = _pooled(columns)
-    by_pairs = _by_pairs(attributes, means, names, origin, seed, confounded)
-    if by_pairs.method is not None and not by_pairs.untested:
-        return by_pairs
-    if (found := _by_members(attributes, names, members, origin, seed)) is None:
-        return by_pairs
-    test, share = found
-    pairs, untested = dict(by_pairs.pairs), by_pairs.untested
-    if len(untested) == 1 and not pairs:
-        pairs, untested = {untested[0]: share}, ()
-    return replace(test, pairs=pairs, untested=untested)
+    test = _by_pairs(attributes, means, names, origin, seed, confounded)
+    if test.method is None or test.untested:
+        if (found := _by_members(attributes, names, members, origin, seed)) is not None:
+            is_the_pair = len(test.untested) == 1 and not test.pairs
+            pairs, untested = ({test.untested[0]: found[1]}, ()) if is_the_pair else (test.pairs, test.untested)
+            test = replace(found[0], pairs=pairs, untested=untested)
+    elif test.share < NEGLIGIBLE and not confounded:  # three attributes may interact where no two do
+        found = _by_members(attributes, names, members, origin, seed)
+        if found is not None and found[0].p_value <= STRICT and found[0].share >= NEGLIGIBLE:
+            test = replace(found[0], pairs=test.pairs)
+    return test if is_rescaled else replace(test, share_high=min(test.share_high + test.lengths, 1))
 
 
 def _pooled(columns: Sequence[str]) -> Array:
@@ -118,11 +126,20 @@ def _pair_terms(attributes: AttributeRows, names: Array) -> dict[Pair, Terms]:
 
 
 def _with_curves(attributes: AttributeRows, *further: sparse.csr_array) -> AttributeRows:
-    """The product of two correlated measurements is much like a square, so their powers are fitted first."""
+    """The product of two correlated measurements is much like a curve in one, so a cubic spline of each comes first."""
     values = attributes.values
     continuous = values[:, np.unique(values.indices[values.data != 1])]
-    powers = [power for power in (2, 3) if values.shape[1] + (power - 1) * continuous.shape[1] <= len(attributes) / 2]
-    curves = [continuous.power(power) for power in powers if continuous.shape[1]]
+    if not (count := continuous.shape[1]):
+        return AttributeRows(sparse.hstack([values, *further], format="csr"))
+    powers = [power for power in (2, 3) if values.shape[1] + (power - 1) * count <= len(attributes) / 2]
+    curves = [continuous.power(power) for power in powers]
+    if knots := min(MOST_KNOTS, MOST_CURVES // count, len(attributes) // (ROWS_FOR_A_KNOT * count)):
+        dense = continuous.toarray()
+        places = np.quantile(dense, np.linspace(0, 1, knots + 2)[1:-1], axis=0)
+        sides = np.where(np.arange(knots) < knots / 2, -1, 1)  # each piece points outwards, which keeps them unlike
+        curves += [
+            sparse.csr_array(np.maximum(side * (dense - at), 0) ** 3) for side, at in zip(sides, places, strict=True)
+        ]
     return AttributeRows(sparse.hstack([values, *curves, *further], format="csr"))
 
 
@@ -162,7 +179,8 @@ def _by_pairs(
     test = _outcome(together, total, left, is_bounded=not untested)
     pairs = {pair: _share(estimate, total, left) for pair, estimate in estimates.items()}
     sampled = len(rows) if is_sample else None
-    return replace(test, method="pairs", pairs=pairs, untested=tuple(untested), sampled_rows=sampled)
+    lengths = _part(np.square(fit.residuals(vectors)).sum() - left, total)
+    return replace(test, method="pairs", pairs=pairs, untested=tuple(untested), sampled_rows=sampled, lengths=lengths)
 
 
 def _by_members(
@@ -171,9 +189,11 @@ def _by_members(
     """None unless some combination has several independent members. Those of one unit count as their mean."""
     tested = np.flatnonzero(members.combination_of >= 0)
     cells = joint_codes(members.combination_of[tested], members.units[tested])
-    if (count := cells.max() + 1) == len(attributes):
+    if cells.max() + 1 == len(attributes):
         return None
-    rows = sample_rows(count, MOST_TERMS, seed, Stream.BASELINES)
+    rows = _evened(members.combination_of[tested[np.unique(cells, return_index=True)[1]]], seed)
+    if is_sample := len(rows) > MOST_TERMS:
+        rows = rows[sample_rows(len(rows), MOST_TERMS, seed, Stream.BASELINES)]
     tested, cells = tested[np.isin(cells, rows)], np.searchsorted(rows, cells[np.isin(cells, rows)])
     first = tested[np.unique(cells, return_index=True)[1]]
     vectors = group_means(narrowed(members.embeddings, origin)[tested], cells, len(rows))
@@ -197,15 +217,43 @@ def _by_members(
         estimate.value < -3 * estimate.null_deviation
         or (not templates and _cancel_in_means(residuals, kinds, of_means))
     )
+    misfit, test = _of_means(residuals, kinds, of_means), _outcome(estimate, total, left, is_bounded=not is_hidden)
     test = replace(
-        _outcome(estimate, total, left, is_bounded=not is_hidden),
+        test,
+        share_high=max(test.share_high, _part(misfit - _noise_of_means(residuals, kinds, of_means), total)),
         method="members",
         templates=tuple(templates),
         has_hidden_templates=bool(is_hidden),
-        sampled_rows=len(rows) if len(rows) < count else None,
+        sampled_rows=len(rows) if is_sample else None,
+        lengths=_part(_of_means(fit.residuals(vectors), kinds, of_means) - misfit, total),
     )
     share = _share(estimate, total, left)
-    return test, replace(share, high=test.share_high) if is_hidden else share
+    return test, replace(share, high=max(share.high, test.share_high))
+
+
+def _evened(kinds: Array, seed: int) -> Array:
+    """Positions of the members to use. A few large combinations would otherwise speak for all."""
+    sizes = np.bincount(kinds)
+    cap = max(LEAST_CAP, 2 * np.median(sizes[sizes > 1]))
+    shuffled = generator(seed, Stream.BASELINES, 1).permutation(len(kinds))
+    by_kind = shuffled[np.argsort(kinds[shuffled], kind="stable")]
+    return np.sort(by_kind[np.arange(len(kinds)) - (np.cumsum(sizes) - sizes)[kinds[by_kind]] < cap])
+
+
+def _of_means(residuals: Array, kinds: Array, of_means: Regression) -> float:
+    """What no sum explains of the combinations' means, where each counts once."""
+    return float(np.square(of_means.residuals(group_means(residuals, kinds, kinds.max() + 1))).sum())
+
+
+def _noise_of_means(residuals: Array, kinds: Array, of_means: Regression) -> float:
+    """How much of that the members' spread would give. A combination of one member shows no spread of its own."""
+    sizes = np.bincount(kinds)
+    spread = np.square(residuals - group_means(residuals, kinds, len(sizes))[kinds]).sum()
+    return float(spread / max(len(kinds) - len(sizes), 1) * (of_means.slack / sizes).sum())
+
+
+def _part(squares: float, total: float) -> float:
+    return float(np.clip(squares / total, 0, 1)) if total else 0.0
 
 
 def _between_means(components: Components, freedom: int) -> Estimate:

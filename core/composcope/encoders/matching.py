@@ -47,7 +47,7 @@ def is_recorded(study: Study, encoder: Encoder) -> bool:
     """Whether the study names this model. A name with no `bos` stands for either way, and a record for none."""
     recorded = study.provenance.get("encoder")
     if encoder.bos is None:
-        return recorded in map(str, (encoder, encoder.with_bos(True), encoder.with_bos(False)))
+        return recorded in [str(each) for each in (encoder, encoder.with_bos(True), encoder.with_bos(False))]
     return recorded == str(encoder) or (recorded == str(replace(encoder, bos=None)) and not settled(encoder).bos)
 
 

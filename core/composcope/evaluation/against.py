@@ -66,10 +66,11 @@ def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str
     covariates = _covariates(study, used, others)
     copies = run.copies[used]
     grouped_by, groups = _groups(run, column, values)
-    rows = []
+    rows, crossed = [], _crossed_words(run, values, groups)
     for names, among, x in _comparisons(values):
+        words = [each[among] for each in crossed]
         plain, adjusted = (
-            associate(errors[among], x[among], fixed[among], groups[among], copies[among], run.settings.seed)
+            associate(errors[among], x[among], fixed[among], groups[among], copies[among], run.settings.seed, words)
             for fixed in (covariates[:, :0], covariates)
         )
         counts = {"entities": int(among.sum()), "left_out": len(study) - len(used), "groups": len(set(groups[among]))}
@@ -101,6 +102,18 @@ def _groups(run: Run, column: str, values: pd.Series) -> tuple[str | None, Array
     if by_word and not is_constant_within(codes, found[None]):
         found = {}
     return min((found | by_word).items(), key=lambda item: item[1].max())
+
+
+def _crossed_words(run: Run, values: pd.Series, groups: Array) -> list[Array]:
+    """Each slot and column of attributes whose words the values may follow in part, unless the groups cover it."""
+    study, codes = run.study, pd.factorize(values)[0]
+    slots = {name: each for name, each in word_columns(study).items() if study.parts and name in study.parts.slots}
+    found = (slots | column_levels(run.attributes, np.array(study.attribute_columns))).values()
+    return [
+        words
+        for words in (pd.factorize(each[values.index])[0] for each in found)
+        if FEWEST_WORDS <= words.max() + 1 < len(set(groups)) and not is_constant_within(codes, words)
+    ]
 
 
 def _example(study: Study, column: str) -> str:

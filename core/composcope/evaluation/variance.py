@@ -16,7 +16,7 @@ from composcope.evaluation.run import Run
 from composcope.evaluation.shares import reported_columns
 
 HEADINGS = ("kind", "columns", "share", "low", "high", "p_value")
-LEAST_SHARED = 0.005
+LEAST_SHARED, SAME_LENGTH = 0.005, 0.02
 
 
 def interactions(run: Run) -> InteractionTest:
@@ -29,10 +29,24 @@ def interactions(run: Run) -> InteractionTest:
             members,
             origin=run.preprocessing.origin(run.embeddings.shape[1]),
             seed=run.settings.seed,
+            is_rescaled=is_rescaled(run),
             confounded=dependence.confounded,
         )
 
     return run.memo.get("interactions", make) if run.is_testable else InteractionTest()
+
+
+def is_rescaled(run: Run) -> bool:
+    """Whether the vectors all have one length, or could be means of different numbers of attributes or words."""
+
+    def make() -> bool:
+        study, some = run.study, slice(None, None, 1 + len(run.study) // 2000)
+        lengths = np.linalg.norm(study.embeddings[some], axis=1)
+        words = [] if study.texts is None else [len(text.split()) for text in study.texts[some]]
+        counts = run.attributes.counts if run.attributes.is_binary else []
+        return bool(np.ptp(lengths) <= SAME_LENGTH * lengths.max()) or len(set(words)) > 1 or len(set(counts)) > 1
+
+    return run.settings.unit_length or run.shared("is rescaled", make)
 
 
 def column_p_values(run: Run) -> dict[str, float]:
@@ -91,7 +105,8 @@ def _combinations(run: Run) -> tuple[AttributeRows, Array]:
 
 def _anova(run: Run) -> Anova | None:
     def make() -> Anova | None:
-        pairs = sum(each.value for each in interactions(run).pairs.values())
+        test = interactions(run)
+        pairs = max(sum(each.value for each in test.pairs.values()), np.nan_to_num(test.share))
         return analyse_variance(*_combinations(run), run.study.attribute_columns, reported_columns(run), pairs)
 
     return run.memo.get("anova", make) if run.is_testable else None

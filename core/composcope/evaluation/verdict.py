@@ -7,7 +7,8 @@ import numpy as np
 
 from composcope.analysis.anova import LEAST_P
 from composcope.analysis.copies import recurs
-from composcope.analysis.interaction_test import InteractionTest
+from composcope.analysis.interaction_test import NEGLIGIBLE, STRICT, InteractionTest
+from composcope.analysis.linearity.cca import bartlett_p, fit_cca
 from composcope.analysis.scoring import Gap
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import in_full, name_some
@@ -31,7 +32,6 @@ INTERACTIONS_UNTESTED = (
     "Interactions cannot be told from noise: no pair of attributes recurs, and no combination has members that "
     "could show the noise. Add several entities for each combination, or a third column."
 )
-NEGLIGIBLE = 0.01  # of the variance
 HELD_OUT_DEVIATIONS = 2.6  # on noise, the folds overlap to give a deviation of about 1.3
 COLUMNS_ALPHA = 0.02  # for all columns together
 
@@ -92,6 +92,11 @@ def _related(run: Run, linearity: Linearity) -> tuple[Answer, str]:
     names = name_some(dict.fromkeys(filter(None, [dependence.unit_name, *(words.name for words in dependence.words)])))
     # Few units, in many dimensions, fit any labels, so their shuffles can miss a plain relation.
     is_weak_test = recurs(dependence.units) and not run.settings.blocks and len(linearity.null) + 1 >= 1 / ALPHA
+    if answer == "no" and not is_weak_test and _is_in_weak_directions(run):
+        return "unclear", (
+            f"{evidence} But directions of little variance, which the reduction drops, do seem related. "
+            "Standardise the dimensions, or turn the reduction off."
+        )
     if answer != "yes" and not is_weak_test:
         return answer, evidence
     if _is_confirmed(run):
@@ -101,6 +106,15 @@ def _related(run: Run, linearity: Linearity) -> tuple[Answer, str]:
     if names:
         return "unclear", f"{evidence} Among the values of {names}, chance could give that: add more of them."
     return "unclear", f"{evidence} Chance could give that: add distinct entities."
+
+
+def _is_in_weak_directions(run: Run) -> bool:
+    """Bartlett's test of the CCA without reduction, where there are entities enough for one."""
+    rows, side_u, side_a = len(run.study), run.cca.embeddings, run.cca.attributes
+    if side_u.dimensions == side_u.rank or side_u.rank + side_a.rank >= rows - 1 or run.settings.blocks:
+        return False
+    whole = run.shared("whole cca", lambda: fit_cca(run.attributes, run.embeddings, reduction="none", seed=0))
+    return bartlett_p(whole, rows) <= STRICT
 
 
 def _is_confirmed(run: Run) -> bool:
@@ -185,10 +199,14 @@ def _interactions(test: InteractionTest) -> tuple[Answer, str]:
     )
     if test.templates:
         evidence += f" The effects of {name_some(test.templates)} were taken out first."
+    if test.lengths >= NEGLIGIBLE:
+        evidence += f" Differences in the vectors' lengths hold another {test.lengths:.0%}."
     if test.p_value <= ALPHA and test.share >= NEGLIGIBLE:
         return "yes", evidence
     if test.share_high < NEGLIGIBLE:
         return "no", evidence
+    if test.lengths >= NEGLIGIBLE and test.share_high >= test.share + test.lengths:
+        return "unclear", f"{evidence} That is an interaction unless the encoder averages. Unit length would remove it."
     if test.has_hidden_templates:
         return "unclear", (
             f"{evidence} The members differ in the same few ways in every combination, as with shared templates, and "

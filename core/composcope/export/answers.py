@@ -96,7 +96,10 @@ def variance(result: Evaluation) -> str:
         sentences.append(f"The last {rest:.0%} is no sum: this design cannot tell its interactions from noise.")
     elif result.verdict[-1].answer == "yes":
         most = f", most of all {row_name('pair', pairs['columns'].iloc[0])}" if len(pairs) > 1 else ""
-        sentences.append(f"Pairs of attributes add {pairs['share'].sum():.0%}{most}.")
+        if (share := pairs["share"].sum()) >= result.interactions.share / 2:
+            sentences.append(f"Pairs of attributes add {share:.0%}{most}.")
+        else:
+            sentences.append(f"Of the rest, {result.interactions.share:.0%} is interactions that no pair accounts for.")
     in_sums, held_out = 1 - rest - pairs["share"].sum(), result.comparison.scores("tuned")["r2"]
     if clear.size and in_sums - held_out >= NOTABLE_GAP:
         sentences.append(

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+from scipy.special import chdtrc
 
 from composcope.analysis.arrays import Array, column_means, column_variances, divide, row_dots
 from composcope.analysis.attributes import AttributeRows
@@ -82,6 +83,13 @@ def fit_cca(attributes: AttributeRows, embeddings: Array, *, reduction: Reductio
     )
 
 
+def bartlett_p(cca: Cca, rows: int) -> float:
+    """For all correlations together, on independent normal rows."""
+    a, u = cca.attributes.dimensions, cca.embeddings.dimensions
+    statistic = -(rows - 1 - (a + u + 1) / 2) * np.log(np.maximum(1 - cca.correlations**2, 1e-12)).sum()
+    return float(chdtrc(a * u, statistic))
+
+
 def variates(canonical: CanonicalSide, original: Array | None, components: int) -> Variates:
     """`original` is needed only where the side was projected."""
     side = canonical.side if original is None else Centred(original, column_means(original), np.empty(0), 0)
@@ -124,7 +132,7 @@ def held_out_correlations(cca: Cca, units: Array, seed: int, components: int) ->
     by_unit = np.bincount(units, x[:, 0] * y[:, 0])
     return HeldOutCca(
         np.where(scale > 1e-12, np.clip(divide(row_dots(x.T, y.T), scale), -1, 1), np.nan),
-        float(divide(by_unit.sum(), np.linalg.norm(by_unit))),
+        float(divide(by_unit.sum(), np.asarray(np.linalg.norm(by_unit)))),
     )
 
 
