@@ -18,6 +18,8 @@ else:
     composition.offer_parts(view.whole)
     if swappable(view.study):
         order.draw(view.result(with_shuffles=False))
+    else:
+        st.markdown(order.NO_SHARED_WORDS)
     example = built_in("phrases")
     st.subheader(text.literal(f"Meanwhile, the built-in {example.name}"), anchor=False)
     composition.compare(page.View(example, Filter(), Settings(), 0).result(with_shuffles=False))

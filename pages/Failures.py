@@ -32,7 +32,7 @@ tabs = {
     "Shared misses": lambda: patterns.clusters(result, marks, view.key),
     "Attributes and pairs": lambda: patterns.attributes(result),
     "Against my column": lambda: against.draw(result),
-    "Flagged": lambda: patterns.flagged(result, marks, view.whole),
+    "Flagged": lambda: patterns.flagged(result, marks, view.whole, view.key),
 }
 for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:

@@ -17,6 +17,7 @@ BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-
 # A test's page is gone before optimised scripts repay their compiling.
 SHORT_LIVED = ["--js-flags=--max-lazy --no-maglev --no-turbofan", "--disable-smooth-scrolling"]
 CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the lightest first
+STREAMLIT = (sys.executable, "-m", "streamlit", "run", str(Path(__file__).resolve().parents[1] / "app.py"))
 PATIENCE_MS = 90_000 if os.environ.get("CI") else 25_000
 STILL = """async element => {
     await new Promise(requestAnimationFrame);
@@ -55,11 +56,12 @@ def free_port():
 def serving(*arguments, command=(sys.executable, "-m", "composcope"), **environment):
     """Yields the address and the process of a fresh server, started outside the checkout."""
     port = free_port()
+    start = ["--server.port", str(port)] if command == STREAMLIT else ["app", "--port", str(port)]
     with tempfile.TemporaryDirectory() as folder:
         environment = (
             os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "COMPOSCOPE_HOME": f"{folder}/home"} | environment
         )
-        process = subprocess.Popen([*command, "app", "--port", str(port), *arguments], env=environment, cwd=folder)
+        process = subprocess.Popen([*command, *start, *arguments], env=environment, cwd=folder)
         try:
             address = f"http://127.0.0.1:{port}"
             _await_health(address, process)

@@ -1,9 +1,12 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
+from streamlit import config
 
+from composcope.serving.policy import CLASSROOM_OPTIONS, CLASSROOM_VARIABLE, SECRETS
 from tests import browsing
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -51,6 +54,21 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("COMPOSCOPE_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def owners_rights_again():
+    """A page that finds itself in a classroom restricts the whole process."""
+    environment, options = dict(os.environ), {name: config.get_option(name) for name in CLASSROOM_OPTIONS}
+    yield
+    for name in (CLASSROOM_VARIABLE, "HF_HUB_OFFLINE", *SECRETS):
+        os.environ.pop(name, None)
+        os.environ.update({name: environment[name]} if name in environment else {})
+    for name, value in options.items():
+        if config.get_option(name) != value:
+            config.set_option(name, value)
+    if constants := sys.modules.get("huggingface_hub.constants"):
+        constants.HF_HUB_OFFLINE = os.environ.get("HF_HUB_OFFLINE") == "1"
 
 
 @pytest.fixture(scope="session")

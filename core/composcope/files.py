@@ -1,12 +1,17 @@
 """Writing files so that a crash never leaves half of one."""
 
+import errno
 import os
+import platform
+import re
 import shutil
 import stat
 import tempfile
+import time
 import uuid
+import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +25,9 @@ FORMAT_SUFFIXES = frozenset(
     | {".rds", ".sav", ".dta", ".db", ".sqlite", ".composcope", ".zip", ".gz", ".bz2", ".xz", ".zst"}
     | {".html", ".htm", ".pdf", ".docx", ".md", ".tex", ".png", ".svg"}
 )
+PARTIAL = re.compile(r"\.(?:(?P<computer>[0-9a-f]+)-(?P<process>\d{1,9})-)?[0-9a-f]{32}\.partial")
+ABANDONED_SECONDS = 24 * 3600
+RENAME_WAITS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 @contextmanager
@@ -32,7 +40,9 @@ def replacing(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
                 yield stream
             return
         path = Path(os.path.realpath(path))
-        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        _require_not_read_only(path)
+        remove_abandoned(path.parent)
+        partial = path.with_name(f".{_computer()}-{os.getpid()}-{uuid.uuid4().hex}.partial")
         try:
             with partial.open("wb") as stream:
                 if path.exists():
@@ -40,9 +50,46 @@ def replacing(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            partial.replace(path)
+            _rename(partial, path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete what killed saves left: partial files of this computer's ended processes, and any a day old."""
+    with suppress(OSError):
+        for match in filter(None, map(PARTIAL.fullmatch, os.listdir(folder))):  # noqa: PTH208  (names alone are quicker)
+            import psutil
+
+            path = folder / match[0]
+            has_ended = match["computer"] == _computer() and not psutil.pid_exists(int(match["process"]))
+            with suppress(OSError):
+                if has_ended or time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                    path.unlink()
+
+
+def _computer() -> str:
+    """Several computers may share a folder, and each knows only its own processes."""
+    return f"{zlib.crc32(platform.node().encode()):x}"
+
+
+def _require_not_read_only(path: Path) -> None:
+    """A rename would get past a read-only file."""
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "it is read-only")
+
+
+def _rename(partial: Path, path: Path) -> None:
+    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    for seconds in RENAME_WAITS:
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(seconds)
+    try:
+        partial.replace(path)
+    except PermissionError as error:
+        raise PermissionError(error.errno, "another program has it open, or it is protected") from error
 
 
 def require_writable(path: Path | None, *inputs: Path | str | None, formats: Collection[str] = ()) -> None:
@@ -61,7 +108,7 @@ def require_writable(path: Path | None, *inputs: Path | str | None, formats: Col
         try:
             if not stat.S_ISREG(path.stat().st_mode):
                 return
-            path.open("r+b").close()  # a rename would get past a read-only file
+            _require_not_read_only(path)
         except FileNotFoundError:
             path.touch()  # only the file system knows which names it takes
             path.resolve().unlink()

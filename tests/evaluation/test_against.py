@@ -186,3 +186,17 @@ def test_a_random_score_made_from_both_words_is_seldom_found():
     found = pd.concat(result.against(name) for name in columns)
     assert (found["p_value"] <= 0.05).mean() <= 0.1
     assert ((found["low"] <= 0) & (found["high"] >= 0)).mean() >= 0.9
+
+
+def test_asking_for_a_test_changes_no_result_and_naming_it_puts_it_in_every_output():
+    plain = load("who", permutations=0)
+    before = str(plain), plain.to_dict(), list(plain.figures())
+    table, _ = plain.against("verb"), plain.swap("subject", "object")
+    assert (str(plain), plain.to_dict(), list(plain.figures())) == before
+    named = load("who", permutations=0, against="verb", swap="subject,object").extend(19)
+    assert [record["auroc"] for record in named.to_dict()["against"]] == table["auroc"].tolist()
+    assert (named.to_dict()["swap"]["accuracy"], "AUROC" in str(named)) == (1, True)
+    assert any(
+        "not tested against 'concepts'" in each
+        for each in load("requests", permutations=0, against="concepts").warnings
+    )

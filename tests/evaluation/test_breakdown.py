@@ -1,11 +1,13 @@
 """One entity taken apart, against literal refits and planted wholes."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from composcope import analyze
+from composcope import InputError, analyze, load
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation import breakdown
@@ -60,8 +62,48 @@ def test_a_reworded_phrase_is_composed_again(name):
         return np.array([sum(known[word] for word in line.split()) for line in lines])
 
     result = analyze(study, permutations=0, residuals_of=name)
-    for text in ("a0 n0", "a3 n0", "a0 new", "n0"):
+    for text in ("a0 n0", "a3 n0", "a0 new", "a0 a3 new"):
         assert score_wording(result, 0, text, encode).squared_error == pytest.approx(0, abs=1e-6)
+    with pytest.raises(InputError, match="no score"):
+        score_wording(result, 0, "n0", encode)
+
+
+@pytest.mark.parametrize("name", ["weighted", "tuned"])
+def test_a_text_of_another_length_is_scored_against_the_sum_of_its_words(name):
+    study = load("phrases", permutations=0).study
+    entity, rng = list(study.ids).index("red tape"), np.random.default_rng(0)
+    known = vectors_of(study) | dict(zip(study.labels, study.embeddings, strict=True))
+
+    def encode(lines):
+        return np.array([known.setdefault(line, rng.normal(size=384)) for line in lines])
+
+    result = analyze(study, permutations=0, residuals_of=name)
+    found = score_wording(result, entity, "too much paperwork", encode)
+    whole, words = known["too much paperwork"], known["too"] + known["much"] + known["paperwork"]
+    assert found.cosine == pytest.approx(whole @ words / np.linalg.norm(whole) / np.linalg.norm(words))
+    assert "too + much + paperwork" in found.prediction
+    swapped = score_wording(result, entity, "blue hat", encode)
+    assert swapped.prediction.startswith("blue + hat")
+    assert swapped.cosine > 0.85
+
+
+@pytest.mark.parametrize(
+    ("word", "parts"),
+    [("carefully", "care + ful + ly"), ("hardful", "hard + ful"), ("swiftly", "swift + ly"), ("table", None)],
+)
+def test_a_word_is_composed_again_from_its_root_and_suffixes(word, parts):
+    study = load("words", permutations=0).study
+    known, rng = dict(zip(study.labels, study.embeddings, strict=True)), np.random.default_rng(0)
+
+    def encode(lines):
+        return np.array([known.setdefault(line, rng.normal(size=384)) for line in lines])
+
+    score = partial(score_wording, analyze(study, permutations=0), list(study.ids).index("hardly"), word, encode)
+    if parts is None:
+        with pytest.raises(InputError, match="no score"):
+            score()
+    else:
+        assert score().prediction.startswith(f"{parts},")
 
 
 @pytest.mark.parametrize("name", [name for name in FUNCTIONS if FUNCTIONS[name].suits(texts().parts)])

@@ -185,7 +185,7 @@ def test_an_own_idiom_is_judged_against_what_any_words_score_with_its_meaning(mi
         return idioms.try_own(phrase, meaning, target, lambda texts: encode(minilm, texts).vectors)
 
     score, said = tried("piece of cake", "easy task")
-    assert score > idioms.by_kind("paraphrase")[0].max()
+    assert score < idioms.by_kind("paraphrase")[1].mean() - 0.1  # the chart agrees with the sentence
     assert "more like an idiom" in said
     assert "more like an idiom" in tried("kick the bucket", "die")[1]
     assert "more like a literal" in tried("kick the ball", "strike a football")[1]

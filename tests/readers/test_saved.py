@@ -1,4 +1,4 @@
-"""Saved studies of format 2."""
+"""Saved studies of formats 2 and 3."""
 
 import io
 import zipfile
@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from composcope import InputError
+from composcope import InputError, load
 from composcope.readers.files.saved import read_workspace
 from composcope.readers.files.source import Source
 from composcope.study.filters import Filter, Found
@@ -91,3 +91,11 @@ def test_a_file_with_parts_opens_whole():
 def test_damaged_parts_are_refused(member, change):
     with pytest.raises(InputError, match="part"):
         read_workspace(with_member(f"parts.{member}.npy", change, WITH_PARTS))
+
+
+def test_a_format_3_file_opens_with_its_tests():
+    path = FORMAT_2.with_name("format-3.composcope")
+    saved = read_workspace(Source.at(path))
+    assert (saved.against, saved.adjust_for, saved.swap) == (("rating",), ("length",), ("a", "b"))
+    assert {"against", "swap"} <= load(path).to_dict().keys()
+    assert "against" not in load(path, against=[]).to_dict()

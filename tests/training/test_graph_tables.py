@@ -1,5 +1,6 @@
 """Reading a user's triples and attributes."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -120,3 +121,21 @@ def test_files_and_frames_with_a_row_index_show_the_planted_tastes(tmp_path):
 def test_links_between_two_kinds_rank_only_the_tails():
     links = pd.DataFrame([(user, grade, item) for user, item, _, _, grade in ROWS], columns=["user", "grade", "item"])
     assert set(train_graph(links, epochs=1).history["hits10"]) == {1}  # of ten items
+
+
+@pytest.mark.parametrize("key", ["participant", "id", None])
+@pytest.mark.parametrize("films", [4, 30])
+def test_a_table_with_a_column_for_each_item_is_refused_with_the_remedy(key, films):
+    wide = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (120, films))).add_prefix("film")
+    wide = wide.mask(wide.index.to_series().mod(7).eq(3), axis=0).assign(film0=wide["film0"])
+    with pytest.raises(InputError, match=r"a column of ratings for each item.*melt"):
+        train_graph(wide if key is None else wide.reset_index(names=key), epochs=1)
+
+
+def test_one_binary_attribute_is_enough_for_a_graph_and_a_constant_one_is_refused(tmp_path):
+    ratings, people = (pd.read_csv(path, index_col=0) for path in survey(tmp_path))
+    people = people[["participant"]].assign(smokes=["yes", "no"] * 300)
+    snapshots = train_graph(ratings, people, epochs=1, dimensions=4).to_dict()["snapshots"]
+    assert len(snapshots[-1]["linearity"]["correlations"]) == 1
+    with pytest.raises(InputError, match=r"same attributes|[Cc]onstant|one value"):
+        train_graph(ratings, people.assign(smokes="no"), use="smokes")

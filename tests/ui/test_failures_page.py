@@ -12,7 +12,9 @@ from playwright.sync_api import expect
 from composcope import analyze
 from composcope.analysis.failures.causes import CAUSES
 from composcope.datasets.built_in import built_in
+from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.diagnosis import model_title
+from composcope.export import narrowing
 from composcope.figures.failures import MARKERS
 from composcope.study.settings import Settings
 from composcope.sweeps.jobs import requests_by_layer
@@ -261,7 +263,7 @@ def test_a_sweeps_layer_is_reworded_at_that_layer(minilm, layer):
     point = SimpleNamespace(job=layer, layer=0, label=f"layer {layer}")
     app = open_page("Failures", own=Sweep(plan, Settings(), 0).study_of(point), entity="r0001", try_wording=True)
     assert not app.error
-    caption = next(each.value for each in app.caption if "Removing a red word" in each.value)
+    caption = next(each.value for each in app.markdown if "and squared error" in each.value).replace("\\", "")
     cosine = next(each.value for each in app.metric if each.label == "Cosine")
     assert float(caption.split()[1]) == pytest.approx(float(cosine), abs=0.01)
 
@@ -270,5 +272,37 @@ def test_an_edited_sentence_is_scored_again(minilm):
     app = open_page("Failures", entity="r0001", try_wording=True, **BY_LABELS)
     field = next(each for each in app.text_input if each.label.startswith("Edit the text"))
     checked(field.set_value("Turn off the lights").run())
-    caption = next(each.value for each in app.caption if "originally" in each.value)
+    caption = next(each.value for each in app.markdown if "The original has" in each.value).replace("\\", "")
     assert float(caption.split()[1]) < 0.3
+
+
+def test_a_longer_wording_is_composed_from_its_own_words(browser, address, minilm):
+    page = visit(browser, f"{address}/Failures?study=phrases&entity=red+tape")
+    page.get_by_text("Which words cause the miss?").click()
+    field = page.get_by_role("textbox", name="Edit the text")
+    field.fill("too much paperwork")
+    field.press("Enter")
+    expect(page.get_by_text("the plain sum too + much + paperwork")).to_contain_text("Cosine 0.58")
+    field.fill("bureaucracy")
+    field.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("There is no score for 'bureaucracy'")
+
+
+def test_flagged_entities_open_can_be_unflagged_and_keep_their_columns_when_hidden():
+    app = open_page("Failures", study="phrases", failures_tab="Flagged", **{"containing:phrases": "red"})
+    flags = app.session_state["marks:phrases"].flags
+    flags.update({"red tape": "", "white house": "hidden"})
+    app.session_state["failures_tab"] = "Flagged"
+    assert "red tape" in opened(checked(app.run()))
+    app.session_state["entity"], app.session_state["failures_tab"] = "white house", "Flagged"
+    checked(app.run())
+    app.session_state["failures_tab"] = "Flagged"
+    checked(app.button(key="unflag:white house").click().run())
+    assert list(flags) == ["red tape"]
+    narrowed = analyze(built_in("phrases"), permutations=0, contains="red").residuals
+    assert narrowing.flagged(narrowed, built_in("phrases"), {"white house": ""})["meaning"].tolist() == ["idiom"]
+
+
+def test_no_entity_is_said_to_fit_well_where_all_fit_badly():
+    evidence = analyze(known_answer(holistic=1), permutations=0).residuals["evidence"]
+    assert "no worse than is typical here" in evidence.iloc[-1]

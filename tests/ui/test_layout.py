@@ -82,3 +82,16 @@ def test_on_a_phone_the_verdict_is_legible_and_a_swipe_scrolls(browser, address)
     page.wait_for_function(f"{main} > {top} + 40")
     assert chart.evaluate(axes) == before
     expect(chart.locator(".modebar-container")).to_be_hidden()
+
+
+def test_on_a_phone_the_header_is_solid_and_the_papers_tally_fits(browser, address):
+    page = phone(browser, f"{address}/Paper")
+    assert page.get_by_test_id("stHeader").evaluate("header => getComputedStyle(header).backdropFilter") != "none"
+    assert page.locator(".outcome").evaluate("table => table.scrollWidth <= table.clientWidth")
+    expect(page.locator(".outcome tr", has_text="WordNet")).to_contain_text("≠ Hits@1, Hits@3, MRR: These are from")
+
+
+def test_on_a_small_laptop_the_table_of_failures_has_the_whole_width(browser, address):
+    page = visit(browser, f"{address}/Failures")
+    page.set_viewport_size({"width": 1024, "height": 720})
+    page.wait_for_function("document.querySelector('[class*=st-key-table]').clientWidth > 600")

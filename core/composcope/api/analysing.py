@@ -18,9 +18,9 @@ from composcope.readers.columns.sides import attribute_side, holds_vectors
 from composcope.readers.in_memory import contents_of, read_objects
 from composcope.result import Result
 from composcope.study import Study
-from composcope.study.filters import Filter, Names, Where, conditions, require_columns
+from composcope.study.filters import Filter, Names, Where, conditions, listed, require_columns
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
-from composcope.study.workspace import Workspace
+from composcope.study.workspace import TESTS, Workspace
 
 OnBatch = Callable[[Result], bool | None]
 
@@ -47,6 +47,8 @@ def analyze(
     target: str | None = None,
     parts: PartNames | None = None,
     against: Sequence[str] | str | None = None,
+    adjust_for: Names = None,
+    swap: Names = None,
     where: Where = None,
     contains: str | None = None,
     only: Names = None,
@@ -77,7 +79,10 @@ def analyze(
         encoder: make the vectors with this model, from the texts of the one table or Study given.
         target: the table's column of words, to encode inside its texts.
         parts: the columns that hold each entity's parts, or "words". With embeddings, `encoder` encodes only these.
-        against: columns for `Result.against`, which are not attributes unless `use` names them.
+        against: columns to test the residuals against in the summary, the JSON and the report. They are not
+            attributes unless `use` names them.
+        adjust_for: columns that those tests hold fixed.
+        swap: two columns whose word order those outputs test.
         where: keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
         contains: keep the rows whose text holds this, in any letter case.
         only: the attributes to keep.
@@ -89,11 +94,10 @@ def analyze(
     """
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
-    kept = kept_columns(column, where)
+    kept = (*kept_columns(column, where), *listed(adjust_for), *require_tests(against, adjust_for, swap))
     choices = Choices(use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=kept)
     with running_on(device):
         study = _study(embeddings, attributes, choices)
-    require_columns(study, against)
     if blocks is not None and column is None:
         column = "blocks"
         study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
@@ -110,7 +114,8 @@ def analyze(
         residuals_of=residuals_of,
     )
     chosen = Filter().changed(study, where, contains, only, without)
-    return run_workspace(Workspace(study, chosen, settings, permutations), on_batch)
+    tests = {"against": against, "adjust_for": adjust_for, "swap": swap}
+    return run_workspace(with_keywords(Workspace(study, chosen, settings, permutations), tests), on_batch)
 
 
 @within_memory()
@@ -138,11 +143,25 @@ def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
     return tuple(filter(None, [blocks, *conditions(where)]))
 
 
+def require_tests(against: Names, adjust_for: Names, swap: Names) -> tuple[str, ...]:
+    """Check what can be checked before any file is read. Returns the columns to swap."""
+    if len(swapped := tuple(listed(swap))) not in (0, 2) or len(set(swapped)) == 1:
+        raise InputError(f"The columns to swap (--swap) are '{','.join(swapped)}'. Name two, such as subject,object.")
+    if adjust_for and not against:
+        raise InputError("Adjusting (--adjust-for) needs a test of the residuals. Name its column too (--against).")
+    return swapped
+
+
 def with_keywords(workspace: Workspace, keywords: dict[str, Any]) -> Workspace:
     rest = dict(keywords)
     permutations = rest.pop("permutations", workspace.permutations)
     chosen = workspace.filter.changed(workspace.study, **{key: rest.pop(key, None) for key in Filter().keywords()})
-    return replace(workspace, filter=chosen, settings=workspace.settings.changed(rest), permutations=permutations)
+    asked = {name: names for name in TESTS if (names := rest.pop(name, None)) is not None}
+    tests: dict[str, Any] = {name: tuple(require_columns(workspace.study, names)) for name, names in asked.items()}
+    tests = {"adjust_for": ()} | tests if "against" in tests else tests
+    workspace = replace(workspace, filter=chosen, permutations=permutations, **tests)
+    require_tests(workspace.against, workspace.adjust_for, workspace.swap)
+    return replace(workspace, settings=workspace.settings.changed(rest))
 
 
 def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Result:

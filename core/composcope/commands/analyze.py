@@ -77,14 +77,13 @@ def analyze(
     attribute_vectors: Annotated[Path | None, _output(".npz", "Write the fitted attribute vectors.")] = None,
 ) -> None:
     """Test how far embeddings are the sum of their attributes."""
-    from composcope.api.analysing import kept_columns, run_workspace, with_keywords
+    from composcope.api.analysing import kept_columns, require_tests, run_workspace, with_keywords
     from composcope.api.opening import open_workspace
     from composcope.api.sweeping import entities_of
-    from composcope.evaluation.against import as_records
     from composcope.evaluation.hold_out import require_attributes
     from composcope.export import display, summary, writers
     from composcope.readers.columns.choices import Choices
-    from composcope.study.filters import listed, require_columns
+    from composcope.study.filters import listed
     from composcope.study.settings import Settings
 
     outputs = [residuals, report, save, attribute_vectors]
@@ -93,26 +92,25 @@ def analyze(
         require_writable(outputs[position], *inputs, *outputs[:position], formats=formats)
     if len(pair := listed(hold_out)) not in (0, 2) or len(set(pair)) == 1:
         raise InputError(f"--hold-out is '{hold_out}'. Name two attributes, such as city,date.")
-    if len(swapped := listed(swap)) not in (0, 2) or len(set(swapped)) == 1:
-        raise InputError(f"--swap is '{swap}'. Name two columns, such as subject,object.")
-    if adjust_for and not against:
-        raise InputError("--adjust-for adjusts a test of the residuals. Name the column to test with --against.")
+    swapped = require_tests(against, adjust_for, swap)
     Settings(residuals_of=residuals_of)  # a misspelled model is reported before any text is encoded
     # A saved study keeps its own settings, except those given on the command line.
     given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", "device", *OUTPUTS)
     reading = {each.name: given.pop(each.name) for each in fields(Choices) if each.name in given}
     given |= {"where": where} if where else {}  # it is the filter too
+    given |= {"against": against, "adjust_for": adjust_for, "swap": swap}
     choices = Choices(**reading, keep=(*kept_columns(blocks, where), *listed(adjust_for), *swapped))
     if pair and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
         require_attributes(entities_of(embeddings, choices), pair)
     with running_on(device), terminal.progress_bars() as progress:
         workspace = with_keywords(open_workspace(embeddings, attributes, choices, progress), given)
-        tested, adjusted, _ = (require_columns(workspace.study, each) for each in (against, adjust_for, swapped))
         # Whatever can be refused comes before the shuffles.
         result = run_workspace(replace(workspace, permutations=0))
         harder = result.hold_out(*pair) if pair else None
-        comparisons = {column: result.against(column, adjusted) for column in tested}
-        ordering = result.swap(*swapped) if swapped else None
+        for column in workspace.against if against else ():
+            result.against(column, workspace.adjust_for)
+        if swapped:
+            result.swap(*swapped)
         errors = None if residuals is None else result.residuals
         fitted = None if attribute_vectors is None else result.attribute_vectors
         total = workspace.permutations
@@ -133,10 +131,6 @@ def analyze(
             content = result.to_dict()
             if harder is not None:
                 content["hold_out"] = harder.to_dict("index")
-            if comparisons:
-                content["against"] = [record for table in comparisons.values() for record in as_records(table)]
-            if ordering is not None:
-                content["swap"] = ordering.to_dict()
             terminal.print_json(content)
         else:
             terminal.print_rich(result)

@@ -51,15 +51,13 @@ def app(
 
 
 def _open_classroom(address: str, port: int) -> dict[str, object]:
-    """Returns the server's flags. The pages offer visitors no key or download; this leaves none to be had."""
+    """Restrict the process, fit the built-in studies, and return the server's flags."""
     import psutil
 
-    from composcope.serving.policy import CLASSROOM, CLASSROOM_VARIABLE
+    from composcope.serving.policy import CLASSROOM_OPTIONS, restrict
     from composcope.serving.warm_up import warm_up
 
-    os.environ |= {CLASSROOM_VARIABLE: "1", "HF_HUB_OFFLINE": "1"}
-    for secret in ("OPENAI_API_KEY", "HF_TOKEN"):
-        os.environ.pop(secret, None)
+    restrict()
     with terminal.progress_bars() as progress:
         warm_up(progress)
     own = [each.address for card in psutil.net_if_addrs().values() for each in card if each.family == socket.AF_INET]
@@ -70,7 +68,6 @@ def _open_classroom(address: str, port: int) -> dict[str, object]:
         "server.address": address,
         "server.port": port,
         "server.headless": "true",
-        "server.maxUploadSize": CLASSROOM.limits.upload_bytes >> 20,
-        "client.showErrorDetails": "none",
+        **CLASSROOM_OPTIONS,
         "logger.hideWelcomeMessage": "true",  # Streamlit's own would ask a web service for this computer's address
     }

@@ -75,7 +75,7 @@ def public_study(key: str, encoder: Encoder | str, *, download: bool = False, pr
     if key in CORPORA:
         choices, path = replace(CORPORA[key], encoder=encoder), obtain(key, download=download, progress=progress)
         study = encode_table(side_of(path, choices), choices, progress).study
-        provenance = {"labels": PUBLIC[key].terms, "encoder": encoder}
+        provenance = {"public": key, "labels": PUBLIC[key].terms, "encoder": encoder}
         return study.replace(name=PUBLIC_STUDIES[key].title, provenance=provenance)
     if key == "ladec":
         return compound_study(ladec.read_ladec(obtain(key, download=download, progress=progress)), encoder, progress)

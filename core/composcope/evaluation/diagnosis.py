@@ -49,7 +49,7 @@ def by_surprise(run: Run) -> Array:
 
 def untested_table(run: Run) -> pd.DataFrame:
     blank = dict.fromkeys(MEASURES, np.nan)
-    return _described(run).assign(**blank, cause="untested", evidence=run.untestable).join(_unused_columns(run.study))
+    return _described(run).assign(**blank, cause="untested", evidence=run.untestable).join(unused_columns(run.study))
 
 
 def _described(run: Run) -> pd.DataFrame:
@@ -57,7 +57,7 @@ def _described(run: Run) -> pd.DataFrame:
     return named(run.study).assign(attributes=combination_names(run), size=np.bincount(kinds)[kinds])
 
 
-def _unused_columns(study: Entities) -> pd.DataFrame:
+def unused_columns(study: Entities) -> pd.DataFrame:
     table, used = pd.DataFrame(index=range(len(study))), set(study.attribute_columns)
     for name, cells in study.columns.items():
         if name not in used:
@@ -99,7 +99,7 @@ class Diagnosis:
             cause=np.array(CAUSES, dtype=object)[self.causes.cause],
             evidence=self._evidence(),
         )
-        return _worst_first(table.join(_unused_columns(self._run.study)))
+        return _worst_first(table.join(unused_columns(self._run.study)))
 
     @property
     def ranked(self) -> pd.DataFrame:
@@ -202,7 +202,7 @@ class Diagnosis:
                     "and other failures are set aside."
                 )
             case "fine" if residuals.surprise[entity] < 1:
-                return f"It fits well: its error is {times}."
+                return f"It is missed no worse than is typical here: its error is {times}."
             case "fine":
                 return f"Its error is {times}, which does not stand out in this study."
         if self._is_of_parts and (parts := self._run.study.parts) is not None and parts.sizes[entity]:

@@ -16,7 +16,7 @@ from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import InputError, within_memory
 from composcope.evaluation import components, order, variance
-from composcope.evaluation.against import against
+from composcope.evaluation.against import against, as_records
 from composcope.evaluation.baselines import Baselines, blank_baselines
 from composcope.evaluation.composition import Composition
 from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
@@ -43,9 +43,6 @@ class Evaluation:
             workspace or Workspace(run.study), settings=run.settings, permutations=self.permutations
         )
         self._nulls = {key: _read_only(values[: self.permutations]) for key, values in run.nulls.items()}
-        # The tests that were asked for, which summaries and reports then include.
-        self._against: dict[tuple[str, tuple[str, ...]], pd.DataFrame] = {}
-        self._swaps: dict[frozenset[str], order.Swap] = {}
 
     @property
     def is_testable(self) -> bool:
@@ -86,9 +83,7 @@ class Evaluation:
         return self._after(permutations)
 
     def _after(self, permutations: int) -> Self:
-        later = type(self)(self.run, permutations, self.workspace)
-        later._against, later._swaps = dict(self._against), dict(self._swaps)
-        return later
+        return type(self)(self.run, permutations, self.workspace)
 
     @cached_property
     def linearity(self) -> Linearity:
@@ -173,29 +168,44 @@ class Evaluation:
         Numbers get Spearman's correlation. Categories get an AUROC, which is above 0.5 where `value` is more
         surprising than `versus`. `adjusted` holds text length and the columns in `adjust_for` fixed.
         """
-        key = column, (adjust_for,) if isinstance(adjust_for, str) else tuple(adjust_for)
-        if key not in self._against:
-            self._against[key] = against(self.run, self.diagnosis.ranked["surprise"], *key)
-        return self._against[key].copy()
+        fixed = (adjust_for,) if isinstance(adjust_for, str) else tuple(adjust_for)
+        key = "against", self.run.residual_model, column, fixed
+        return self.run.memo.get(
+            key, lambda: against(self.run, self.diagnosis.ranked["surprise"], column, fixed)
+        ).copy()
 
     def swap(self, a: str, b: str) -> order.Swap:
         """Whether the vectors tell which word is in which of two columns that draw on one vocabulary."""
-        self._swaps[frozenset((a, b))] = found = order.swap(self.run, a, b)
-        return found
+        return order.swap(self.run, a, b)
+
+    @cached_property
+    def _asked(self) -> tuple[list[pd.DataFrame], list[order.Swap], list[str]]:
+        """The further tests that the workspace asks for, and a warning for each that cannot be made."""
+        tables, swaps, problems, workspace = [], [], [], self.workspace
+        for column in workspace.against:
+            try:
+                tables.append(self.against(column, workspace.adjust_for))
+            except InputError as problem:
+                problems.append(f"The residuals were not tested against '{column}'. {problem}")
+        try:
+            swaps += [self.swap(*workspace.swap)] if workspace.swap else []
+        except InputError as problem:
+            problems.append(f"Word order was not tested. {problem}")
+        return tables, swaps, problems
 
     @property
     def tested_against(self) -> list[pd.DataFrame]:
-        """What `against` has returned so far."""
-        return [table.copy() for table in list(self._against.values())]  # another thread may be adding one
+        """The result of `against` for each column that the analysis was asked to test."""
+        return [table.copy() for table in self._asked[0]]
 
     @property
     def word_orders(self) -> list[order.Swap]:
-        """What `swap` has returned so far, and its result for columns that plainly share a vocabulary."""
-        found = dict(self._swaps)
+        """The result of `swap` for the columns that were asked for, and for any that plainly share a vocabulary."""
+        found = {frozenset(swap.columns): swap for swap in self._asked[1]}
         for columns in order.swappable(self.study)[:MOST_UNASKED]:
             if frozenset(columns) not in found:
                 with suppress(InputError):  # nobody asked, so a design that cannot be tested is no error
-                    if (swap := order.swap(self.run, *columns)).has_enough_pairs:
+                    if (swap := self.swap(*columns)).has_enough_pairs:
                         found[frozenset(columns)] = swap
         return list(found.values())
 
@@ -231,13 +241,14 @@ class Evaluation:
                 extra.append(f"Interactions are tested on a fixed sample of {count:,} rows.")
         if self.study.parts is not None:
             extra += self.functions.warnings
-        return [*self.run.warnings, *extra]
+        return [*self.run.warnings, *extra, *self._asked[2]]
 
     @within_memory()
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON takes it. An undefined value is None."""
         run = self.run
         real_curve, null_curves = self.hits_curve
+        tables, swaps, _ = self._asked
         data = {
             "entities": len(run.study),
             "dimensions": run.embeddings.shape[1],
@@ -263,6 +274,8 @@ class Evaluation:
                 "variance": variance.variance_records(self.variance),
                 "shares": shares_dict(self.shares) if self.is_testable else {},
                 **({} if run.study.parts is None else {"composition": self.functions.to_dict()}),
+                **({"against": [record for table in tables for record in as_records(table)]} if tables else {}),
+                **({"swap": swaps[0].to_dict()} if swaps else {}),
                 "verdict": [asdict(finding) for finding in self.verdict],
                 "warnings": self.warnings,
             }

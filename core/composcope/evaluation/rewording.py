@@ -1,21 +1,24 @@
 """With the encoder at hand: which words cause an entity's miss, and how another wording would score."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 from scipy import sparse
 
-from composcope.analysis.arrays import Array, divide, double, row_cosines
+from composcope.analysis.arrays import Array, divide, double, row_cosines, unit_rows
 from composcope.analysis.controls import words_of
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.analysis.parts import Parts
-from composcope.errors import InputError
+from composcope.errors import InputError, name_some
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 
 MOST_WORDS = 80
 SAME_VECTOR = 0.99
+SHORTEST_STEM, MOST_PARTS = 3, 5  # when one word is split
 
 Encode = Callable[[Sequence[str]], Array]
 Whole = list[tuple[int, str]]  # each part, with its slot
@@ -27,65 +30,179 @@ class Wording:
     cosine: float
     squared_error: float
     words: list[tuple[str, float]]  # each word, and the share of the squared error that removing it saves
+    prediction: str  # what the text was scored against, as a phrase
+    original: tuple[float, float]  # the cosine and squared error of the entity's own text, by the same method
 
 
 def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) -> Wording:
-    """Score `text` against the entity's held-out prediction, whole and without each of its words."""
-    run, words = result.run, text.split()
+    """Score `text`, whole and without each of its words.
+
+    Where the study's wholes are composed from their parts, the prediction is composed from the parts of `text`.
+    Otherwise it stays the held-out prediction from the entity's attributes.
+
+    Raises:
+        InputError: no prediction can be composed for this text.
+    """
+    run, words, original = result.run, text.split(), result.study.labels[entity]
     if not 0 < len(words) <= MOST_WORDS:
         raise InputError(f"The text has {len(words)} words. Give 1 to {MOST_WORDS}.")
     shorter = [" ".join(words[:i] + words[i + 1 :]) for i in range(len(words))] if len(words) > 1 else []
-    encoded = double(encode([run.study.labels[entity], text, *shorter]))
-    stored = double(run.study.embeddings[entity])
+    texts = [original, text, *shorter]
+    encoded, stored = double(encode(texts)), double(run.study.embeddings[entity])
     if encoded.shape[1] != len(stored) or row_cosines(encoded[0], stored) < SAME_VECTOR:
         raise InputError("This model does not give the study's own vector for this text. Name the model that did.")
+    if not encoded[1].any():
+        raise InputError("The model has no vector for this text, so it has no score.")
     scale = np.sqrt(divide(stored @ stored, encoded[0] @ encoded[0]))
-    vectors = run.preprocessing.apply(encoded[1:] * scale)
-    predicted = run.residuals.predictions(run.residuals.design.row_of[[entity]])
-    if run.residual_model in FUNCTIONS:
-        predicted = predicted + _shifts(run, entity, [text, *shorter], lambda parts: double(encode(parts)) * scale)
-    errors = np.square(vectors - predicted).sum(axis=1)
-    savings = divide(errors[0] - errors[1:], errors[0]).tolist() or [0.0]
-    cosine = float(row_cosines(vectors[0], predicted[0]))
-    return Wording(text, cosine, float(errors[0]), list(zip(words, savings, strict=True)))
+    vectors = run.preprocessing.apply(encoded * scale)
+    if (function := _function(run, entity)) is None:
+        predicted = run.residuals.predictions(run.residuals.design.row_of[[entity]])
+        prediction = f"the prediction from the original's attributes ({result.study.describe_attributes(entity)})"
+    else:
+        predicted, prediction = _composed(
+            run, function, entity, texts, vectors, lambda new: double(encode(new)) * scale
+        )
+    predicted = np.broadcast_to(predicted, vectors.shape)
+    errors, cosines = np.square(vectors - predicted).sum(axis=1), row_cosines(vectors, predicted)
+    savings = np.nan_to_num(divide(errors[1] - errors[2:], errors[1])).tolist() or [0.0]
+    scores = [(float(cosines[i]), float(errors[i])) for i in (0, 1)]
+    return Wording(text, *scores[1], list(zip(words, savings, strict=True)), prediction, scores[0])
 
 
-def _shifts(run: Run, entity: int, texts: list[str], encode: Encode) -> Array:
-    """How each text's parts move the prediction, by the function as fitted without the entity's whole and its twins."""
+def _function(run: Run, entity: int) -> str | None:
+    """The function that composes a new text. Labels that are a text's own parts say nothing of other words."""
+    if (model := run.residual_model) in FUNCTIONS:
+        return model
+    parts = run.study.parts
+    are_labels_parts = parts is not None and set(parts.slots) <= set(run.study.attribute_columns)
+    return (
+        "weighted"
+        if are_labels_parts and "weighted" in run.residual_models and run.wholes[0].row_of[entity] >= 0
+        else None
+    )
+
+
+def _composed(
+    run: Run, function: str, entity: int, texts: list[str], vectors: Array, encode: Encode
+) -> tuple[Array, str]:
+    """The prediction for the original text, the edited one and its shorter forms; NaN for one that has no part."""
     design, parts = run.wholes
-    row, kinds = design.row_of[entity], parts.kinds
-    own = [
+    row, (original, edited, *shorter) = design.row_of[entity], texts
+    if parts.is_words:
+        wholes = [[(0, word) for word in words_of(text)] for text in texts]
+    elif (found := _slotted(run, _parts_of(parts, row), original, edited)) is not None:
+        wholes = [_parts_of(parts, row), found, *(_without_lost_words(found, edited, text) for text in shorter)]
+    else:
+        return _plain_sums(run, texts, vectors, encode)
+    if new := sorted({part for whole in wholes for _, part in whole} - set(parts.vocabulary)):
+        encoded = encode(new)
+        has_vector = encoded.any(axis=1)
+        parts = _widened(parts, np.array(new)[has_vector].tolist(), run.preprocessing.apply(encoded)[has_vector])
+    known = set(parts.vocabulary)
+    used = [part for _, part in wholes[1] if part in known]
+    _require_composable(used, edited)
+    others = np.flatnonzero(parts.kinds != parts.kinds[row])
+    asked = _as_parts(wholes, parts)
+    predicted = FUNCTIONS[function].fit(parts.take(others), design.vectors[others])(asked)
+    predicted += run.held_out_by(function).predict(np.array([row])) - predicted[0]  # so that the table's score holds
+    predicted[asked.sizes == 0] = np.nan
+    return predicted, f"{' + '.join(used)}, combined as “{FUNCTIONS[function].title}” does"
+
+
+def _plain_sums(run: Run, texts: list[str], vectors: Array, encode: Encode) -> tuple[Array, str]:
+    """For a text whose words do not fit the slots: the sum of its words' vectors, at the length of its own vector."""
+    words = sorted({word for text in texts for word in words_of(text)})
+    encoded = encode(words)
+    known = {
+        w: each for w, each, raw in zip(words, run.preprocessing.apply(encoded), encoded, strict=True) if raw.any()
+    }
+    used = [[word for word in words_of(text) if word in known] for text in texts]
+    _require_composable(used[1], texts[1])
+    sums = np.array([sum((known[word] for word in each), np.zeros(vectors.shape[1])) for each in used])
+    predicted = unit_rows(sums) * np.linalg.norm(vectors, axis=1, keepdims=True)
+    predicted[[len(each) < 1 + (i == 0) for i, each in enumerate(used)]] = np.nan  # one word is its own sum
+    return predicted, f"the plain sum {' + '.join(used[1])}, since these words do not fit the study's slots"
+
+
+def _require_composable(used: list[str], text: str) -> None:
+    if not used or (len(used) == 1 and words_of(used[0]) == words_of(text)):
+        raise InputError(
+            f"There is no score for {name_some([text])}, since it does not divide into parts that have vectors. "
+            "Give two words or more, or a word made of this study's parts."
+        )
+
+
+def _parts_of(parts: Parts, row: int) -> Whole:
+    return [
         (slot, parts.vocabulary[place])
         for slot, counts in enumerate(parts.counts)
         for place in np.repeat(counts[[row]].indices, counts[[row]].data.astype(int))
     ]
-    if parts.is_words:
-        wholes = [[(0, word) for word in words_of(text)] for text in texts]
-    else:
-        edited = _carried(own, run.study.labels[entity], texts[0])
-        wholes = [edited, *(_carried(edited, texts[0], text) for text in texts[1:])]
-    if new := sorted({part for whole in wholes for _, part in whole} - set(parts.vocabulary)):
-        vectors = encode(new)
-        has_vector = vectors.any(axis=1)
-        parts = _widened(parts, np.array(new)[has_vector].tolist(), run.preprocessing.apply(vectors)[has_vector])
-    others = np.flatnonzero(kinds != kinds[row])
-    predict = FUNCTIONS[str(run.residual_model)].fit(parts.take(others), design.vectors[others])
-    predicted = predict(_as_parts([own, *wholes], parts))
-    return predicted[1:] - predicted[0]
 
 
-def _carried(whole: Whole, before: str, after: str) -> Whole:
-    """The parts after an edit. A word that is replaced hands on its slot; a part that the text never spelt stays."""
-    old, new = words_of(before), words_of(after)
-    replaced, carried = dict(zip(old, new, strict=True)) if len(old) == len(new) else {}, []
+def _slotted(run: Run, own: Whole, original: str, edited: str) -> Whole | None:
+    """The parts of the edited text in their slots, or None if the edit does not show which word fills which."""
+    old, new, (design, parts) = words_of(original), words_of(edited), run.wholes
+    if new == old:
+        return own
+    if len(rows := design.row_of[(run.study.labels == edited.strip()) & (design.row_of >= 0)]):
+        return _parts_of(parts, rows[0])
+    if len(old) != len(new):
+        return None
+    if len(old) == 1:
+        return _segmented(parts, own, new[0])
+    whole, free = [], list(range(len(old)))
+    for slot, part in own:
+        spelt = words_of(part)
+        at = next((i for i in free if old[i : i + len(spelt)] == spelt), None)
+        if at is None:  # as "chase" in "chased": it stays only if no word that could stand for it has changed
+            whole.append((slot, part))
+            continue
+        places = range(at, at + len(spelt))
+        free = [i for i in free if i not in places]
+        whole.append((slot, part if (now := [new[i] for i in places]) == spelt else " ".join(now)))
+    is_all_spelt = len(old) - len(free) == sum(len(words_of(part)) for _, part in own)
+    return whole if is_all_spelt or all(old[i] == new[i] for i in free) else None
+
+
+def _segmented(parts: Parts, own: Whole, word: str) -> Whole | None:
+    """Split one word into the study's parts, slot after slot; or into a new stem and the original's other parts."""
+    known = [
+        {"".join(words_of(parts.vocabulary[place])): parts.vocabulary[place] for place in np.unique(counts.indices)}
+        for counts in parts.counts
+    ]
+
+    def split(rest: str, slot: int, depth: int) -> Whole | None:
+        if not rest or slot == len(known) or depth > MOST_PARTS:
+            return None if rest else []
+        for end in range(len(rest), 0, -1):
+            if rest[:end] in known[slot]:
+                for following in (slot + 1, slot)[: 2 if slot else 1]:  # the first slot holds one part
+                    if (others := split(rest[end:], following, depth + 1)) is not None:
+                        return [(slot, known[slot][rest[:end]]), *others]
+        return None
+
+    if (whole := split(word, 0, 1)) is not None:
+        return whole
+    endings = [(slot, part) for slot, part in own if slot]
+    for order in permutations(endings[:MOST_PARTS]):
+        stem = word.removesuffix("".join("".join(words_of(part)) for _, part in order))
+        if SHORTEST_STEM <= len(stem) < len(word):
+            return [(0, stem), *order]
+    return None
+
+
+def _without_lost_words(whole: Whole, before: str, after: str) -> Whole:
+    """The parts that are left once a word has been removed."""
+    lost = Counter(words_of(before)) - Counter(words_of(after))
+    left = []
     for slot, part in whole:
         spelt = words_of(part)
-        now = [word for word in (replaced.get(each, each) for each in spelt) if word in new]
-        if now == spelt or not set(spelt) <= set(old):
-            carried.append((slot, part))
-        elif now:
-            carried.append((slot, " ".join(now)))
-    return carried
+        kept = [word for word in spelt if lost[word] < 1]
+        lost.subtract(set(spelt) & set(+lost))
+        if kept:
+            left.append((slot, part if kept == spelt else " ".join(kept)))
+    return left
 
 
 def _widened(parts: Parts, names: list[str], vectors: Array) -> Parts:

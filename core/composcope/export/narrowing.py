@@ -7,6 +7,7 @@ import pandas as pd
 
 from composcope.errors import counted, name_some
 from composcope.evaluation.components import named
+from composcope.evaluation.diagnosis import unused_columns
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study import Study
 from composcope.study.filters import FOUND_MARK
@@ -48,4 +49,5 @@ def flagged(residuals: pd.DataFrame, whole: Study, flags: Mapping[str, str]) -> 
         return rows
     attributes = [whole.describe_attributes(entity) for entity in hidden.tolist()]
     others = named(whole).iloc[hidden].assign(attributes=attributes, cause=HIDDEN, evidence="")
+    others = others.join(unused_columns(whole))
     return pd.concat([rows.astype({"size": "Int64"}), others], ignore_index=True)

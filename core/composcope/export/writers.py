@@ -37,10 +37,12 @@ def inert(cell: object) -> object:
 
 
 def csv_bytes(table: pd.DataFrame, separator: str = ",") -> bytes:
+    """With a byte-order mark, without which Excel does not read the file as UTF-8."""
     safe = table.copy()
     for name in (name for name in table.columns if table[name].dtype.kind not in "biuf"):
         safe[name] = table[name].map(inert)
-    return safe.rename(columns=inert).to_csv(sep=separator, index=False, lineterminator="\r\n").encode(errors="replace")
+    text = safe.rename(columns=inert).to_csv(sep=separator, index=False, lineterminator="\r\n")
+    return text.encode("utf-8-sig", errors="replace")
 
 
 def excel_bytes(table: pd.DataFrame) -> bytes:

@@ -1,7 +1,8 @@
 """Lesson 5: an idiom's words do not add up to what it means.
 
 A model's vector for a phrase is close to the sum of its words whether or not it is an idiom. So the sum is compared
-with a paraphrase of the meaning instead.
+with a paraphrase of the meaning instead. Some meanings, such as "easy task", are near to any words, so the score is
+how much nearer a meaning is to the phrase's own words than to those of the other phrases.
 """
 
 import re
@@ -17,6 +18,7 @@ from composcope.lessons.phrases import compounds, vectors
 from composcope.lessons.script import Outcome
 
 TARGETS = {"phrase": "The phrase itself", "paraphrase": "What the phrase means"}
+MEASURES = {"phrase": "Cosine with the sum", "paraphrase": "Cosine gained by its own words"}
 CLEAR_GAP = 0.1
 
 
@@ -31,7 +33,9 @@ def against_words(phrases: Sequence[str], targets: Sequence[str], lookup: Callab
 @cache
 def scores(target: str) -> pd.DataFrame:
     table = compounds()
-    return table.assign(cosine=against_words(list(table["phrase"]), list(table[target]), vectors))
+    if target == "paraphrase":
+        return table.assign(cosine=_gains())
+    return table.assign(cosine=against_words(list(table["phrase"]), list(table["phrase"]), vectors))
 
 
 def by_kind(target: str) -> tuple[Array, Array]:
@@ -46,17 +50,15 @@ def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[list[str]]
     if target == "phrase":
         longer = " The examples have two words, and longer phrases tend to score lower." if len(words) > 2 else ""
         return score, f"Idioms and literal phrases overlap here, so this does not say which yours is.{longer}"
-    # Some meanings, such as "easy task", are near to any words. That lifts an idiom among the literal phrases.
-    floor = float((_sums() @ unit_rows(lookup([meaning]))[0]).mean())
-    idioms, literals = (_gains()[compounds()["kind"] == kind].mean() for kind in ("idiom", "literal"))
-    like = "an idiom" if score - floor < (idioms + literals) / 2 else "a literal phrase"
+    gain = score - float((_sums() @ unit_rows(lookup([meaning]))[0]).mean())
+    idioms, literals = (each.mean() for each in by_kind(target))
+    like = "an idiom" if gain < (idioms + literals) / 2 else "a literal phrase"
     reading = f"So to this model yours is more like {like}."
     if shared := sorted((_words_in(phrase) & _words_in(meaning)) - {"a", "an", "the"}):
         reading = f"But both have {name_some(shared)}, which raises the score whatever the phrase means."
-    return score, (
-        f"Even the examples' words average {floor:z.2f} with “{meaning}”, so your own words add {score - floor:z.2f}. "
-        f"The idioms' words add {idioms:.2f} on average, and the literal phrases' {literals:.2f}. {reading} "
-        "That is about the model and your wording, not about English: try other words for the meaning."
+    return gain, (
+        f"Your words gain {gain:z.2f} with “{meaning}”, where idioms average {idioms:.2f} and literal phrases "
+        f"{literals:.2f}. {reading} That is about the model and your wording, not about English."
     )
 
 
@@ -80,15 +82,13 @@ def _words_in(text: str) -> set[str]:
 def outcome(target: str, own: float | None = None) -> Outcome:
     idioms, literals = by_kind(target)
     of = scores(target).set_index("phrase")["cosine"]
+    verb, over = ("scores", "") if target == "phrase" else ("gains", " over the other phrases' words")
     sentence = (
-        f"Against {TARGETS[target].lower()}, hot + dog scores {of['hot dog']:.2f} and hot + soup "
-        f"{of['hot soup']:.2f}. Idioms average {idioms.mean():.2f}, and literal phrases {literals.mean():.2f}."
+        f"Against {TARGETS[target].lower()}, hot + dog {verb} {of['hot dog']:.2f} and hot + soup "
+        f"{of['hot soup']:.2f}{over}. Idioms average {idioms.mean():.2f}, and literal phrases {literals.mean():.2f}."
     )
     if own is not None:
-        sentence += (
-            f" Yours scores {own:z.2f}: above {(idioms < own).sum()} of the {len(idioms)} idioms, "
-            f"and {(literals < own).sum()} of the {len(literals)} literal phrases."
-        )
+        sentence += f" Yours {verb} {own:z.2f}."
     gap = literals.mean() - idioms.mean()
     answer = "lower" if gap > CLEAR_GAP else "higher" if gap < -CLEAR_GAP else "same"
     return Outcome(sentence, answer if target == "paraphrase" else None)

@@ -59,6 +59,12 @@ class Analysis:
             drawn = min(permutations, run.shuffles)
             return self._results.get(drawn, lambda: Evaluation(run, drawn))
 
+    def take_error(self) -> InputError | None:
+        """Return the error once. The next request tries again, since memory that ran out may be free by then."""
+        with self._changed:
+            error, self.error = self.error, None
+            return error
+
     def withdraw(self, permutations: int) -> None:
         """Stop at the end of this batch, unless another viewer asks again."""
         with self._changed:

@@ -39,6 +39,10 @@ class Recent(Generic[T]):
                 self._garbage = 0
             return self._entries[key][0]
 
+    def discard(self, key: Hashable) -> None:
+        with self._lock:
+            self._entries.pop(key, None)
+
 
 _made: WeakKeyDictionary[Evaluation, Recent[Any]] = WeakKeyDictionary()
 

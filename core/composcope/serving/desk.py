@@ -9,15 +9,15 @@ import json
 import re
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from composcope.datasets.titles import TITLES
-from composcope.encoders.spec import without_owner
 from composcope.errors import InputError
+from composcope.files import remove_abandoned
 from composcope.readers.files.saved import read_workspace, write_workspace
 from composcope.readers.files.source import Source
 from composcope.serving import records, shelf
@@ -30,6 +30,20 @@ from composcope.study.workspace import Workspace
 OWN_KEY = re.compile(r"(own|pub):[0-9a-f]{1,12}")
 STUDY = "study.composcope"
 MOST_LOADED = 6
+NUMBERED = re.compile(r"(.*?)(?: \((\d{1,6})\))?", re.DOTALL)
+
+
+def numbered(title: str, taken: Collection[str]) -> str:
+    """The title, or if it is taken, the title with a number that is higher than any of its versions has."""
+    if title not in taken:
+        return title
+    name = _name_and_number(title)[0]
+    return f"{name} ({1 + max(number for other, number in map(_name_and_number, taken) if other == name)})"
+
+
+def _name_and_number(title: str) -> tuple[str, int]:
+    name, number = NUMBERED.fullmatch(title).groups()  # type: ignore[union-attr]  # it matches any text
+    return name, int(number or 1)
 
 
 def item_of(key: str) -> shelf.Item:
@@ -56,9 +70,8 @@ class Desk:
         return key in self._held or item_of(key).has(shelf.ABOUT)
 
     def __getitem__(self, key: str) -> Study:
-        if (held := self._held.get(key)) is not None:
-            return held
-        study, name = self._stored(key), self.record(key, FACTS).get("study", {}).get("name")
+        study = self._held.get(key) or self._stored(key)
+        name = self.record(key, FACTS).get("study", {}).get("name")
         if name in (None, study.name):
             return study
         return self._loaded.get((study.digest, name), lambda: study.replace(name=name), study.embeddings.nbytes)
@@ -75,7 +88,11 @@ class Desk:
 
     def titles(self) -> dict[str, str]:
         found = {item.key.replace("-", ":"): item.title for item in shelf.items("studies")} | self._titles
-        return {key: found[key] for key in sorted(found, key=lambda key: found[key].casefold()) if key in self}
+        return {
+            key: found[key]
+            for key in sorted(found, key=lambda key: _name_and_number(found[key].casefold()))
+            if key in self
+        }
 
     def has_room_for(self, key: str, study: Study) -> bool:
         rules = policy()
@@ -89,19 +106,20 @@ class Desk:
             with suppress(InputError):  # a damaged copy is mended
                 if key in self._held or (key in self and self._stored(key).digest == study.digest):
                     return
-            source = study.provenance.get("encoder") or study.provenance.get("embeddings") or key[4:8]
-            self._titles[key] = self._unused(key, study.name, f"{study.name} ({without_owner(source)})")
+            is_new, title = key not in self, self._unused(key, study.name)
+            self._titles[key] = title
             self._held[key] = study
             if not is_shared:
                 self._sizes[key] = _size_of(study)
             self._shelve(key, STUDY, partial(self._write_study, key))
+            if is_new and title != study.name:  # so that pages, reports and files all use the numbered name
+                self.change(key, FACTS, {"study": {"name": title}})
 
     def rename(self, key: str, title: str) -> None:
         with self._lock:
             title = self._unused(key, title)
             if key in self._held:
-                self._titles[key], self._held[key] = title, self._held[key].replace(name=title)
-                self._sizes[key] = _size_of(self._held[key])
+                self._titles[key] = title
             elif key in self:
                 item_of(key).rename(title)
             self.change(key, FACTS, {"study": {"name": title}})
@@ -193,9 +211,8 @@ class Desk:
         for entries in (self._held, self._titles, self._sizes):
             entries.pop(key, None)
 
-    def _unused(self, key: str, *titles: str) -> str:
-        taken = {title for other, title in (TITLES | self.titles()).items() if other != key}
-        return next((title for title in titles if title not in taken), f"{titles[0]} ({key[4:8]})")
+    def _unused(self, key: str, title: str) -> str:
+        return numbered(title, {each for other, each in (TITLES | self.titles()).items() if other != key})
 
 
 def _size_of(study: Study) -> int:
@@ -207,4 +224,6 @@ def _size_of(study: Study) -> int:
 @cache
 def owners_desk(home: Path) -> Desk:
     """One for all tabs, so that its lock puts their changes in order."""
+    for folder in home.glob("*/*"):
+        remove_abandoned(folder)
     return Desk()

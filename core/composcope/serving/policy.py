@@ -1,8 +1,10 @@
-"""What visitors may do, and how much. A class gets one set of rules, and the computer's owner another."""
+"""What visitors may do, and how much. The computer's owner gets one set of rules, and everyone else another."""
 
 import math
 import os
+import sys
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 
 from composcope.analysis.attributes import AttributeRows
 from composcope.encoders.spec import DEFAULT_MODEL
@@ -11,7 +13,8 @@ from composcope.study import Study
 from composcope.study.limits import Limits
 from composcope.study.settings import DEFAULT_PERMUTATIONS
 
-CLASSROOM_VARIABLE = "COMPOSCOPE_CLASSROOM"
+CLASSROOM_VARIABLE, HOSTS_VARIABLE = "COMPOSCOPE_CLASSROOM", "COMPOSCOPE_ALLOWED_HOSTS"
+SECRETS = ("OPENAI_API_KEY", "HF_TOKEN")
 FEWEST_SHUFFLES = 19  # that can be significant
 
 
@@ -27,6 +30,7 @@ class Policy:
     most_studies: float = math.inf  # that one visitor has open
     most_kept_bytes: float = math.inf  # of those studies together
     most_noted_bytes: float = math.inf  # of the flags and found attributes of one study
+    most_draft_characters: float = math.inf  # of all that one browser has typed
     most_characters: int = 1000
     most_parts: float = math.inf  # to encode for one study
     threads: int = max(2, (os.cpu_count() or 1) // 2)
@@ -61,11 +65,34 @@ CLASSROOM = Policy(
     most_studies=6,
     most_kept_bytes=32e6,
     most_noted_bytes=500e3,
+    most_draft_characters=100_000,
     most_characters=200,
     most_parts=2_000,
     threads=min(max(2, (os.cpu_count() or 1) - 1), 4),
 )
+CLASSROOM_OPTIONS = {"server.maxUploadSize": CLASSROOM.limits.upload_bytes >> 20, "client.showErrorDetails": "none"}
 
 
 def policy() -> Policy:
-    return CLASSROOM if os.environ.get(CLASSROOM_VARIABLE) == "1" else OWNER
+    return OWNER if os.environ.get(CLASSROOM_VARIABLE, "").lower() in ("", "0", "false", "no") else CLASSROOM
+
+
+def restrict() -> None:
+    """Give the whole process a classroom's rules. The pages offer no key or download, and this leaves none to have."""
+    os.environ |= {CLASSROOM_VARIABLE: "1", "HF_HUB_OFFLINE": "1"}
+    for secret in SECRETS:
+        os.environ.pop(secret, None)
+    if (constants := sys.modules.get("huggingface_hub.constants")) is not None:  # it reads the variable only once
+        vars(constants)["HF_HUB_OFFLINE"] = True
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def allowed_hosts() -> list[str]:
+    """The further names by which the owner reaches their own server."""
+    return os.environ.get(HOSTS_VARIABLE, "").lower().replace(",", " ").split()

@@ -6,9 +6,9 @@ from typing import Any
 
 from composcope.export.names import saved_name
 from composcope.readers.columns.choices import Choices
-from composcope.readers.files.source import Source
+from composcope.readers.files.source import SLOT_FILES, Source
 from composcope.study.settings import Settings
-from composcope.study.workspace import Workspace
+from composcope.study.workspace import TESTS, Workspace
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,15 @@ class Origin:
         names = (each.name if isinstance(each.content, bytes) else str(each.content) for each in sources if each)
         return cls(tuple(names), _changed(choices, Choices()))
 
+    @property
+    def paths(self) -> list[str]:
+        """A corpus that was uploaded as several files is read from the folder that holds them."""
+        return ["." if ", " in name and set(name.split(", ")) & set(SLOT_FILES) else name for name in self.sources]
+
 
 def command(origin: Origin | None, workspace: Workspace) -> str:
     """With no origin, the study is to be saved first."""
-    words = ["composcope", "analyze", *(origin.sources if origin else [saved_name(workspace)])]
+    words = ["composcope", "analyze", *(origin.paths if origin else [saved_name(workspace)])]
     for key, value in ((origin.reading if origin else {}) | _keywords(origin, workspace)).items():
         flag = "role" if key == "roles" else key.replace("_", "-")
         if isinstance(value, bool):
@@ -40,7 +45,7 @@ def python(origin: Origin | None, workspace: Workspace) -> str:
     def arguments(*given: str, **keywords: Any) -> str:
         return ", ".join([*given, *(f"{key}={value!r}" for key, value in keywords.items())])
 
-    sources, keywords = map(repr, origin.sources if origin else [saved_name(workspace)]), _keywords(origin, workspace)
+    sources, keywords = map(repr, origin.paths if origin else [saved_name(workspace)]), _keywords(origin, workspace)
     if origin is None or (len(origin.sources) == 1 and not origin.reading):
         return f"import composcope\n\nresult = composcope.load({arguments(*sources, **keywords)})"
     study = f"study = composcope.read_study({arguments(*sources, **origin.reading)})"
@@ -49,10 +54,12 @@ def python(origin: Origin | None, workspace: Workspace) -> str:
 
 def _keywords(origin: Origin | None, workspace: Workspace) -> dict[str, Any]:
     settings = workspace.settings
+    tests = {name: list(names) for name in TESTS if (names := getattr(workspace, name))}
     if origin is None:  # a file saved earlier may hold other settings, so each is stated
-        return {"permutations": workspace.permutations} | vars(settings)
+        return {"permutations": workspace.permutations} | vars(settings) | tests
     narrowing = {key: value for key, value in workspace.filter.keywords().items() if value}
-    return narrowing | {"permutations": workspace.permutations, "seed": settings.seed} | _changed(settings, Settings())
+    chosen = {"permutations": workspace.permutations, "seed": settings.seed} | _changed(settings, Settings())
+    return narrowing | chosen | tests
 
 
 def _changed(chosen: object, usual: object) -> dict[str, Any]:

@@ -38,6 +38,7 @@ class SweepRun:
 class Autosaved(SweepRun):
     item: Item = field(kw_only=True)
     title: str = field(kw_only=True)
+    content: str = field(kw_only=True)  # a hash of all that was asked for
     is_repeat: bool = field(kw_only=True)  # then the stored list of points stays until this one is whole
     unsaved: InputError | None = None  # why some of it is not on the shelf
     _is_listed: bool = False
@@ -78,12 +79,14 @@ def start(sweep: Sweep) -> Autosaved:
     """The same vectors under the same settings are one item. The weights behind a model's name may change."""
     plan = sweep.plan
     content = sha256(repr((plan.digest, sweep.settings, sweep.permutations)).encode()).hexdigest()
-    item = Item(KIND, (uuid.uuid4().hex if any(job.encoder for job in plan.jobs) else content)[:16])
-    if (earlier := _started.get(item.folder)) is not None and earlier.is_running:
+    if earlier := next((run for run in under_way() if run.content == content), None):  # as on a double click
         return earlier
+    item = Item(KIND, (uuid.uuid4().hex if any(job.encoder for job in plan.jobs) else content)[:16])
     name = plan.title if plan.title == plan.entities.name else f"{plan.title} on {plan.entities.name}"
     title = f"{name}, {datetime.now().astimezone():%d %b %H:%M:%S}"
-    run = _started[item.folder] = Autosaved(sweep, item=item, title=title, is_repeat=item.key in titles())
+    run = _started[item.folder] = Autosaved(
+        sweep, item=item, title=title, content=content, is_repeat=item.key in titles()
+    )
     run.task = Task(run.work)
     return run
 

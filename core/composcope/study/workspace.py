@@ -9,6 +9,7 @@ from composcope.study.filters import Filter
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings
 
 LIBRARIES = ("composcope", "numpy", "scipy", "scikit-learn", "pandas")
+TESTS = ("against", "adjust_for", "swap")  # the fields that ask for further tests
 
 
 def versions() -> dict[str, str]:
@@ -23,3 +24,6 @@ class Workspace:
     permutations: int = DEFAULT_PERMUTATIONS
     flags: Mapping[str, str] = field(default_factory=dict)  # a note for each flagged id
     entity: str | None = None  # the id in view
+    against: tuple[str, ...] = ()  # the columns that every output tests the residuals against
+    adjust_for: tuple[str, ...] = ()  # the columns that those tests hold fixed
+    swap: tuple[str, ...] = ()  # the two columns whose word order every output tests, or none

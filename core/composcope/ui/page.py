@@ -18,7 +18,7 @@ from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
-from composcope.ui.shell import autosave, controls, links, memory, sharing, studies
+from composcope.ui.shell import access, autosave, controls, drafts, links, memory, sharing, studies
 from composcope.ui.shell.marks import marks_of
 from composcope.ui.widgets import display, text
 
@@ -71,10 +71,10 @@ class View:
 
     def result(self, *, with_shuffles: bool = True) -> Evaluation:
         """The result so far. The page ends here if there is an error, or nothing to show yet."""
-        wanted = self._wanted if with_shuffles else 0
+        wanted = self.wanted if with_shuffles else 0
         result = self.analysis.result(wanted, at_least=policy().first_shuffles, wait=FIRST_WAIT)
-        if self.analysis.error is not None:
-            text.error(self.analysis.error)
+        if (error := self.analysis.take_error()) is not None:
+            text.error(error)
             st.stop()
         if result is None:
             st.fragment(self._await_run, run_every=policy().poll_seconds)(wanted)
@@ -83,12 +83,12 @@ class View:
 
     def live(self, draw: Callable[[Evaluation], None]) -> None:
         """Draw now, and again as shuffles arrive."""
-        is_filling = self.result().permutations < self._wanted
+        is_filling = self.result().permutations < self.wanted
 
         @st.fragment(run_every=policy().poll_seconds if is_filling else None)
         def redraw() -> None:
-            result = self.analysis.result(self._wanted)
-            if result is None or self.analysis.error or (is_filling and result.permutations >= self._wanted):
+            result = self.analysis.result(self.wanted)
+            if result is None or self.analysis.error or (is_filling and result.permutations >= self.wanted):
                 st.rerun()  # only a full run ends the polling
             draw(result)
             self._shuffle_status(result)
@@ -96,13 +96,18 @@ class View:
         redraw()
 
     @property
-    def _stop_key(self) -> tuple[str, int]:
-        return self.key, self.permutations
+    def _stop_key(self) -> tuple[object, ...]:
+        return self.whole.digest, self.filter, self.settings, self.permutations
 
     @property
-    def _wanted(self) -> int:
+    def wanted(self) -> int:
+        """The number of shuffles to show: all that were asked for, or those drawn before Stop."""
         key, count = st.session_state.get("stopped", (None, 0))
         return count if key == self._stop_key else self.permutations
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.wanted < self.permutations
 
     def _shuffle_status(self, result: Evaluation) -> None:
         done, total = result.permutations, self.permutations
@@ -110,10 +115,9 @@ class View:
             if done >= total:
                 st.caption(f"{done:,} shuffles, seed {self.settings.seed}", text_alignment="right")
                 return
-            is_stopped = self._wanted < total
-            left = None if is_stopped else result.run.seconds_left(total)
+            left = None if self.is_stopped else result.run.seconds_left(total)
             st.progress(done / total, display.with_time_left(f"{done:,} of {total:,} shuffles", left))
-            if is_stopped:
+            if self.is_stopped:
                 if st.button("Continue"):
                     del st.session_state["stopped"]
                     st.rerun()
@@ -134,7 +138,9 @@ def start(name: str, question: str) -> View:
     st.set_page_config(f"{name} · Composcope", str(assets / "icon.svg"), layout="wide")
     st.html(assets / "style.css")
     st.logo(str(assets / "logo.svg"), size="large", icon_image=str(assets / "icon.svg"))
+    access.check()
     memory.guard()
+    drafts.restore()
     links.follow()
     autosave.sync()
     with st.sidebar, st.container(key="menu", gap=None):
@@ -152,20 +158,24 @@ def start(name: str, question: str) -> View:
             st.caption(f"In force: {', '.join(changes)}.")
         if st.button("Share and export", icon=":material/share:", width="stretch"):
             st.session_state["sharing_on"] = name  # kept, since the last batch of shuffles reruns the page
-    settings = _usable(study, chosen, settings)
-    links.write(study, chosen, settings, permutations, name)
+    view = View(study, chosen, _usable(study, chosen, settings), permutations)
+    if (allowed := policy().shuffles_for(study, settings.group, permutations)) < permutations:
+        view = replace(view, permutations=allowed)
+        st.sidebar.caption(f"In this classroom, a study of so many rows gets {allowed} shuffles.")
+    links.write(study, chosen, view.settings, view.wanted if view.is_stopped else permutations, name)
     st.title(question, anchor=False)
     links.show_notes()
     autosave.show_notes()
-    if (allowed := policy().shuffles_for(study, settings.group, permutations)) < permutations:
-        permutations = allowed
-        st.sidebar.caption(f"In this classroom, a study of so many rows gets {permutations} shuffles.")
-    view = View(study, chosen, settings, permutations)
     if st.session_state.get("sharing_on") == name:
-        flags = dict(marks_of(studies.current_key()).flags)
-        workspace = Workspace(study, chosen, settings, permutations, flags, st.session_state.get("entity"))
-        sharing.dialog(workspace, _so_far(study, chosen, settings))
+        sharing.dialog(_workspace(view), _so_far(study, chosen, view.settings))
     return view
+
+
+def _workspace(view: View) -> Workspace:
+    """What is exported: the view as the pages show it, so with no more shuffles than were drawn before Stop."""
+    key, entity = studies.current_key(), st.session_state.get("entity")
+    flags, tests = dict(marks_of(key).flags), controls.tests_in_force(key, view.whole)
+    return Workspace(view.whole, view.filter, view.settings, view.wanted, flags, entity, **tests)
 
 
 def link(page: str, label: str, icon: str = "arrow_forward", *, study: str | None = None) -> None:

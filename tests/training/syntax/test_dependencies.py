@@ -18,7 +18,7 @@ from composcope.encoders.encode import encode
 from composcope.errors import InputError
 from composcope.progress import silent
 from composcope.readers.files.source import Source
-from composcope.training.syntax import pasted, stored, summary
+from composcope.training.syntax import parsing, pasted, stored, summary
 from composcope.training.syntax.dependencies import Word, dependency_trees
 from composcope.training.syntax.networks import TreeNetwork
 from composcope.training.syntax.run import SyntaxRun
@@ -230,3 +230,18 @@ def test_pasted_sentences_are_trained_on_with_a_caution(parser, monkeypatch):
     runs = app.session_state["syntax_runs"]
     result = runs.result(runs.chosen)
     assert (result.parser, tuple(result.fits)) == (DEFAULT_PARSER, ALWAYS)
+
+
+def test_exported_dependency_trees_are_read_back_as_they_were():
+    result = stored.built_in_dependencies()
+    exported = summary.residuals(result).sort_index()["tree"]
+    assert trees_in("\n".join(exported), "Exported").trees == list(result.test)
+    assert pasted.result_for(exported[0], stored.built_in_result()).has_dependencies
+    with pytest.raises(InputError, match="mixes phrases"):
+        trees_in("(S (det< (DET the) (NOUN dog)) (VERB ran))", "Mixed")
+
+
+def test_without_a_pipeline_the_page_offers_a_tree_that_needs_none(monkeypatch):
+    monkeypatch.setattr(parsing, "find_spec", lambda name: None)
+    app = open_page("Syntax", syntax_tab="Your sentence")
+    assert (app.text_area(key="own_tree").value[:3], len(app.error)) == ("(S ", 0)

@@ -19,9 +19,9 @@ from composcope.study.entities import stand_in_ids
 from composcope.study.filters import Filter, Found
 from composcope.study.limits import require_at_most
 from composcope.study.settings import Settings, whole_number
-from composcope.study.workspace import Workspace, versions
+from composcope.study.workspace import TESTS, Workspace, versions
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "composcope.json"
 SPARSE_PARTS = ("data", "indices", "indptr")
 WORDS = ("ids", "texts", "attribute_names", "columns", "name", "provenance", "notes")
@@ -46,6 +46,7 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
         "permutations": workspace.permutations,
         "flags": dict(workspace.flags),
         "entity": workspace.entity,
+        "tests": {name: getattr(workspace, name) for name in TESTS},
     }
     if (parts := workspace.study.parts) is not None:
         manifest["parts"] = {"slots": parts.slots, "vocabulary": parts.vocabulary, "is_words": parts.is_words}
@@ -68,7 +69,9 @@ def _members(study: Study) -> dict[str, Array]:
 def read_workspace(source: Source) -> Workspace:
     study, manifest = _read_study(source)
     try:
-        entity = manifest["entity"]
+        entity, tests = manifest["entity"], manifest["tests"] if manifest["format"] > 2 else dict.fromkeys(TESTS, ())
+        if len(tests["swap"]) not in (0, 2):
+            raise InputError("its test of word order does not name two columns")
         return Workspace(
             study,
             _filter(manifest["filter"], study),
@@ -76,6 +79,7 @@ def read_workspace(source: Source) -> Workspace:
             whole_number("permutations", manifest["permutations"], 0),
             {str(key): str(note) for key, note in manifest["flags"].items()},
             None if entity is None else str(entity),
+            **{name: tuple(map(str, tests[name])) for name in TESTS},
         )
     except (KeyError, TypeError, AttributeError, InputError) as error:
         raise source.damaged(f"its settings are not valid ({error})") from error
@@ -87,7 +91,7 @@ def _read_study(source: Source) -> tuple[Study, dict[str, Any]]:
         size = archive.getinfo(MANIFEST).file_size
         require_at_most(source.name, size, source.limits.upload_bytes, "bytes of text")
         manifest = json.loads(archive.read(MANIFEST))
-        if manifest["format"] not in (1, FORMAT):
+        if manifest["format"] not in (1, 2, FORMAT):
             raise InputError(
                 f"{source.name} has format {manifest['format']!r:.20}, and this version reads up to {FORMAT}. "
                 "Upgrade Composcope to open it."

@@ -118,7 +118,8 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def _slot_files(folder: Path) -> list[Path]:
-    places = [found.parent for depth in ("", "*/") for found in folder.glob(depth + SLOT_FILES[0])]
+    """Those of the folder itself, or else those of each folder in it."""
+    places = [found.parent for found in list(folder.glob(SLOT_FILES[0])) or folder.glob(f"*/{SLOT_FILES[0]}")]
     return [place / name for place in places for name in SLOT_FILES if (place / name).is_file()]
 
 

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, group_means
+from composcope.analysis.attributes import AttributeRows
 from composcope.errors import InputError, counted, name_some
+from composcope.evaluation.run import FEWEST_ENTITIES
 from composcope.study import Entities
 
 FEWEST_TRIPLES = 20
@@ -100,6 +102,11 @@ class Described:
             absent = entities.ids[~is_known]
             note = f"Left out {counted(len(absent), 'id')} that the graph lacks: {name_some(absent)}."
             entities = entities.select(rows=is_known).replace(notes=[*entities.notes, note])
+        if len(entities) < FEWEST_ENTITIES or len(AttributeRows.standardised(entities.matrix).distinct()[0]) < 2:
+            raise InputError(
+                f"The attributes describe {counted(len(entities), 'entity', 'entities')} of {graph.name}. "
+                f"Give at least {FEWEST_ENTITIES}, which must not all have the same attributes."
+            )
         row_of = np.full(len(graph.entities), -1)
         row_of[: len(names)] = pd.Index(entities.ids, dtype=object).get_indexer(names)
         return cls(entities, row_of, tuple(additive))

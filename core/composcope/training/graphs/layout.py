@@ -103,6 +103,7 @@ def _guessed(table: Table) -> list[str]:
             f"{table.name} has only the columns {name_some(free)}, not counting any row index. "
             "Give three: head, relation and tail, or user, item and rating."
         )
+    _refuse_wide(table, free)
     for heading in list(free):
         if len(free) > 3 and _is_bookkeeping(table, heading):
             free.remove(heading)
@@ -114,6 +115,22 @@ def _guessed(table: Table) -> list[str]:
         head, tail = _named(free, USER), _named(free, ITEM)
     others = (heading for heading in free if heading not in (head, tail))
     return [head or next(others), relation, tail or next(others)]
+
+
+def _refuse_wide(table: Table, free: list[str]) -> None:
+    """A column for each item shows as several columns of numbers on one scale."""
+    if _named(free, RELATION):
+        return
+    numeric = [heading for heading in free[:200] if _is_numeric(table, heading) and not _named([heading], HEAD)]
+    values = {heading: set(table.columns[heading].distinct[0]) - {""} for heading in numeric}
+    scales = ([h for h, other in values.items() if 2 * len(own & other) >= len(own | other)] for own in values.values())
+    items = max(scales, key=len, default=[])
+    has_one_row_each = free[0] not in items and len(table.columns[free[0]].distinct[0]) == len(table)
+    if len(items) >= (2 if has_one_row_each and len(free) == 3 else 3) + (len(items) == len(free)):
+        raise InputError(
+            f"{table.name} seems to have a column of ratings for each item: {name_some(items, 3)}. Reshape it to one "
+            "row for each user, item and rating, as melt does in pandas and pivot_longer in R."
+        )
 
 
 def _named(headings: Sequence[str], pattern: re.Pattern[str]) -> str | None:

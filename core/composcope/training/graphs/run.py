@@ -13,7 +13,6 @@ from composcope.analysis.linearity.cca_shuffles import CcaShuffles
 from composcope.analysis.shuffles import Shuffler, Stream
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError, import_extra
-from composcope.evaluation.run import require_enough
 from composcope.evaluation.scores import Linearity
 from composcope.progress import Progress, silent
 from composcope.study import Study
@@ -94,8 +93,6 @@ class GraphTraining:
 
     def run(self, progress: Progress = silent, *, resume: bool = True) -> "GraphTraining":
         """Called again after it was cancelled, it goes on from its last whole epoch. `resume` uses those on disk."""
-        if self.described is not None:
-            require_enough(self.described.entities, AttributeRows.standardised(self.described.entities.matrix))
         if resume and not self.history:
             self.load()
         if self.settings.epochs not in self.snapshots:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from composcope.errors import InputError, import_extra, name_some
@@ -14,6 +16,11 @@ from composcope.training.syntax.settings import DEFAULT_PARSER
 from composcope.training.syntax.trees import Treebank
 
 MOST_CHARACTERS = 100_000  # of a line
+
+
+def can_parse(parser: str = DEFAULT_PARSER) -> bool:
+    """Whether spaCy and this pipeline are installed. It loads neither."""
+    return not PARSING.is_off and (Path(parser).is_dir() or (parser.isidentifier() and find_spec(parser) is not None))
 
 
 def parse_sentences(text: str, name: str, parser: str = DEFAULT_PARSER, progress: Progress = silent) -> Treebank:
@@ -44,8 +51,8 @@ def _pipeline(parser: str) -> Any:
         pipeline = spacy.load(parser, exclude=["ner", "lemmatizer"])
     except Exception as error:  # a name can lead to any package or folder
         raise InputError(
-            f"spaCy cannot load the pipeline {name_some([parser])}. Check the name, or install it with: "
-            f"python -m spacy download {parser}"
+            f"Plain sentences need spaCy's pipeline {name_some([parser])}, which cannot be loaded. Give trees in "
+            f"brackets or CoNLL-U, or install the pipeline with: python -m spacy download {parser}"
         ) from error
     if "parser" not in pipeline.pipe_names:
         raise InputError(f"The pipeline {name_some([parser])} has no parser. Choose one such as {DEFAULT_PARSER}.")

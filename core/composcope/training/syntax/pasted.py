@@ -15,7 +15,7 @@ MOST_WORDS = 60
 
 def result_for(text: str, shown: SyntaxEvaluation) -> SyntaxEvaluation:
     """Rules and relations share no module, so a run of the other kind gives way to a stored one."""
-    has_dependencies = form_of(text) != "brackets"
+    has_dependencies = form_of(text) != "brackets" or one_tree(text).head is not None
     if shown.has_dependencies == has_dependencies:
         return shown
     return built_in_dependencies() if has_dependencies else built_in_result()

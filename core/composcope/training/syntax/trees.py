@@ -87,7 +87,7 @@ class _Open:
 
 
 def parse_trees(text: str, name: str = "The text") -> list[Tree]:
-    """Every tree, without its outer wrapper, traces and function tags."""
+    """Every tree, without its outer wrapper, traces and function tags. A label that ends in < or > is a relation."""
     trees: list[Tree] = []
     stack: list[_Open] = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
@@ -117,6 +117,11 @@ def parse_trees(text: str, name: str = "The text") -> list[Tree]:
         )
     if not trees:
         raise InputError(f"{name} holds no tree with a word in it. Write trees in brackets, as in {EXAMPLE}.")
+    if len({node.head is None for tree in trees for node in tree.nodes() if node.children}) > 1:
+        raise InputError(
+            f"{name} mixes phrases, such as NP, with relations, such as det<. Give one kind, and end each relation "
+            "in the < or > that points from its head to its dependent."
+        )
     return trees
 
 
@@ -139,6 +144,9 @@ def _closed(node: _Open, name: str, *, is_outermost: bool) -> Tree | None:
         raise InputError(
             f"{name}, line {node.line:,}: the bracket '({node.label[:40]}' {fault}. Write as in {EXAMPLE}."
         )
+    if len(node.label) > 1 and node.label[-1] in "><" and len(node.children) == 2 and all(node.children):
+        relation = tuple(filter(None, node.children))  # as `Tree.__str__` writes one
+        return Tree(node.label[:-1], relation, head="><".index(node.label[-1]))
     label = node.label if node.label.startswith("-") else re.sub(r"(?<=.)[-=|].*", "", node.label)
     if node.words:
         return None if label == TRACE else Tree(label, word=_unescaped(node.words[0]))

@@ -4,19 +4,21 @@ import streamlit as st
 
 from composcope.datasets.titles import TITLES
 from composcope.serving.policy import policy
-from composcope.ui.shell import desks, kept_view, studies
+from composcope.ui.shell import cookie, desks, kept_view, studies
 from composcope.ui.widgets import text
 
 
 def sync() -> None:
-    """Before the sidebar is drawn: take up an own study's kept filter, or keep the one in force."""
+    """Before the sidebar is drawn: restore an own study's view if it has just been chosen, and save any change."""
     if (key := studies.current_key()) not in TITLES:
-        studies.resume(key, with_settings=False)
+        studies.resume(key)
         kept_view.save(key)
+    st.session_state[kept_view.OWNER] = key
 
 
 def show_notes() -> None:
     desk, state = desks.desk(), st.session_state
+    cookie.send(warn_if_lost=not policy().trusts_visitors)
     is_kept = policy().trusts_visitors or desks.keep_visitor()
     problems = desk.problems(studies.current_key())
     if is_kept and not (problems or state.get("study_notes") or "waiting_study" in state):

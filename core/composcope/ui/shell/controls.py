@@ -1,6 +1,7 @@
 """The sidebar's settings. Their values live in state, so they hold on pages that do not draw them."""
 
 from dataclasses import asdict
+from typing import Any
 
 import streamlit as st
 
@@ -10,7 +11,7 @@ from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from composcope.ui.shell.marks import marks_of
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import persistent
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
 REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
@@ -32,14 +33,27 @@ def choose_residuals(scope: str, name: str | None) -> None:
     st.session_state[f"residuals_of:{scope}"] = name
 
 
-def restore(scope: str, workspace: Workspace, *, with_settings: bool = True) -> None:
-    """`with_settings` also sets those that all studies share."""
+def restore(scope: str, workspace: Workspace) -> None:
+    """Put a workspace's filter, settings and chosen tests in force."""
     settings = asdict(workspace.settings)
     blocks = settings.pop("blocks")
     choose_residuals(scope, settings.pop("residuals_of"))
     restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
-    if with_settings:
-        st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
+    st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
+    if workspace.against:
+        st.session_state[f"against:{scope}"] = workspace.against[0]
+        st.session_state[f"adjust_for:{scope}"] = list(workspace.adjust_for)
+
+
+def tests_in_force(scope: str, study: Study) -> dict[str, Any]:
+    """The test that was chosen under Against my column, as fields of a workspace."""
+    column, others = st.session_state.get(f"against:{scope}"), st.session_state.get(f"adjust_for:{scope}", ())
+    if column not in study.columns:
+        return {}
+    return {
+        "against": (column,),
+        "adjust_for": tuple(each for each in others if each in study.columns.keys() - {column}),
+    }
 
 
 def filter_in_force(scope: str) -> Filter:
@@ -75,24 +89,24 @@ def _label_columns(study: Study, key: str) -> list[str]:
 
 def filter_controls(study: Study, scope: str) -> Filter:
     with st.expander("Attributes and rows", icon=":material/filter_list:", key="filter_panel"):
-        st.radio("Attributes in use", [ALL_BUT, ONLY], horizontal=True, **kept(f"attribute_mode:{scope}"))
+        st.radio("Attributes in use", [ALL_BUT, ONLY], horizontal=True, **persistent(f"attribute_mode:{scope}"))
         st.multiselect(
             "Attributes",
             study.attribute_names,
             placeholder=f"All {len(study.attribute_names):,} in use",
             label_visibility="collapsed",
-            **kept(f"attributes:{scope}"),
+            **persistent(f"attributes:{scope}"),
         )
         if columns := _label_columns(study, f"column:{scope}"):
-            column = st.selectbox("Keep rows by", columns, **kept(f"column:{scope}"))
+            column = st.selectbox("Keep rows by", columns, **persistent(f"column:{scope}"))
             st.multiselect(
                 "Values to keep",
                 sorted(set(study.columns[column])),
                 placeholder="Any value",
                 label_visibility="collapsed",
-                **kept(f"values:{scope}:{column}"),
+                **persistent(f"values:{scope}:{column}"),
             )
-        st.text_input("Keep rows that contain", placeholder="Any text", **kept(f"containing:{scope}"))
+        st.text_input("Keep rows that contain", placeholder="Any text", **persistent(f"containing:{scope}"))
     return filter_in_force(scope)
 
 
@@ -106,32 +120,34 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
         st.toggle(
             "Group by combination",
             help="Average the entities that share all attributes, so that each prediction is of an unseen combination.",
-            **kept("group"),
+            **persistent("group"),
         )
         st.toggle(
             "Standardise",
             help="First give each dimension mean 0 and variance 1, so that a few large ones cannot drown the rest.",
-            **kept("standardise"),
+            **persistent("standardise"),
         )
-        st.toggle("Centre", help="Subtract the mean embedding.", **kept("centre"))
-        st.toggle("Unit length", help="Scale each embedding to length 1, after any centring.", **kept("unit_length"))
+        st.toggle("Centre", help="Subtract the mean embedding.", **persistent("centre"))
+        st.toggle(
+            "Unit length", help="Scale each embedding to length 1, after any centring.", **persistent("unit_length")
+        )
         st.selectbox(
             "Shuffle within",
             _label_columns(study, f"blocks:{scope}"),
             None,
             placeholder="No blocks",
             help="A harder test. Shuffling within topics shows what is left once the topic is known.",
-            **kept(f"blocks:{scope}"),
+            **persistent(f"blocks:{scope}"),
         )
-        st.select_slider("Shuffles", counts, **kept("permutations"))
+        st.select_slider("Shuffles", counts, **persistent("permutations"))
         left, right = st.columns(2)
-        left.number_input("k", 1, help="A hit has the true vector among the k nearest.", **kept("k"))
-        right.number_input("Seed", 0, **kept("seed"))
+        left.number_input("k", 1, help="A hit has the true vector among the k nearest.", **persistent("k"))
+        right.number_input("Seed", 0, **persistent("seed"))
         st.selectbox(
             "Wide embeddings",
             list(REDUCTIONS),
             format_func=REDUCTIONS.__getitem__,
             help="How the CCA narrows embeddings that have more than a quarter as many dimensions as entities.",
-            **kept("reduction"),
+            **persistent("reduction"),
         )
     return settings_in_force(scope)

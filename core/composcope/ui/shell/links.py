@@ -20,10 +20,10 @@ from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import LARGEST, Settings
-from composcope.ui.shell import controls, desks, studies
+from composcope.ui.shell import controls, desks, kept_view, studies
 from composcope.ui.widgets import consent, display, text
 
-PRIVATE = "private"  # how released versions name any upload
+VIEW = "view"  # the parameter that names an own study's filter and settings
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
 HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
 FLAGS = ("group", "standardise", "centre", "unit_length")
@@ -45,14 +45,16 @@ def follow() -> None:
     if not link:
         return
     key, faults = _last(link, "study"), []
-    if key is not None and (key in TITLES or key in desks.desk()):
+    if key in TITLES:
         studies.choose(key)
+    elif key is not None and key in desks.desk():
+        studies.pick(key, _last(link, VIEW))
     elif key in PUBLIC_STUDIES and (study := _public(key, _last(link, "encoder"))) is not None:
         studies.adopt(study, is_public=True)
     elif key is not None:
         why = (
-            "was of an upload, which links never carry"
-            if key == PRIVATE or studies.is_own(key)
+            "is to a study that is not here: it was deleted, or is someone else's. A link never holds a study's data"
+            if studies.is_own(key)
             else f"names a study that is not at hand, '{key[:40]}'"
         )
         faults.append(f"This link {why}. Another study is shown.")
@@ -81,7 +83,8 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
         link |= {"only" if chosen.keep_attributes else "without": chosen.attributes, "column": chosen.column}
         link |= {"value": chosen.values, "contains": chosen.containing or None}
     link |= {"lesson": st.session_state.get("lesson")} if page == "Classroom" else {}
-    link = (named or {"study": studies.current_key()}) | link
+    key = studies.current_key()
+    link = (named or {"study": key, VIEW: kept_view.name_for_link(key)}) | link
     cells = {
         key: list(value) if isinstance(value, tuple) else [str(int(value) if isinstance(value, bool) else value)]
         for key, value in link.items()
@@ -114,7 +117,7 @@ def _named(study: Study) -> dict[str, Any] | None:
     if key in TITLES:
         return {"study": key} | (studies.knob_values() if key == "known" else {})
     encoder = study.provenance.get("encoder", "")
-    if not studies.is_public(key):
+    if not (studies.is_public(key) and "public" in study.provenance):
         return None
     if encoder == f"{STATIC}{vectors_at_hand()}":
         return {"study": study.provenance["public"], "encoder": LOCAL_VECTORS}
@@ -179,9 +182,14 @@ def _restore(link: Link) -> list[str]:
         "entity": study.ids,
     }
     damaged += [key for key, options in allowed.items() if not set(link.get(key, ())) <= set(options)]
-    damaged += [key for key in link if key not in (*ranges, *allowed, "study", "encoder", "contains", studies.OPEN)]
+    others = ("study", "encoder", "contains", VIEW, studies.OPEN)
+    damaged += [key for key in link if key not in (*ranges, *allowed, *others)]
     good = {key: cells for key, cells in link.items() if key not in damaged}
     state.update({key: good[key][-1] for key in ("reduction", "entity") if good.get(key)})
+    if (scope := studies.current_key()) not in TITLES and _last(link, "study") not in PUBLIC_STUDIES:
+        if good.get("residuals_of"):
+            controls.choose_residuals(scope, _last(good, "residuals_of"))
+        return damaged  # an own study has its filter already, and no link holds one
     chosen = Filter(
         attributes=tuple(dict.fromkeys(good.get("only", good.get("without", ())))),
         keep_attributes="only" in good,
@@ -189,6 +197,6 @@ def _restore(link: Link) -> list[str]:
         values=tuple(dict.fromkeys(good.get("value", ()))),
         containing=_last(good, "contains") or "",
     )
-    controls.restore_filter(studies.current_key(), chosen, _last(good, "blocks"))
-    controls.choose_residuals(studies.current_key(), _last(good, "residuals_of"))
+    controls.restore_filter(scope, chosen, _last(good, "blocks"))
+    controls.choose_residuals(scope, _last(good, "residuals_of"))
     return damaged

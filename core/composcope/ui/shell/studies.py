@@ -13,7 +13,7 @@ from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.titles import DESCRIPTIONS, TITLES
 from composcope.errors import InputError
-from composcope.serving.desk import OWN_KEY
+from composcope.serving.desk import OWN_KEY, numbered
 from composcope.serving.launch import opening_file, opening_study
 from composcope.serving.recipes import Origin
 from composcope.serving.records import FACTS
@@ -38,7 +38,7 @@ _generated = lru_cache(maxsize=64)(known_answer)
 def titles() -> dict[str, str]:
     found = dict(TITLES)
     for key, title in desks.desk().titles().items():
-        found[key] = f"{title} ({key[4:8]})" if title in found.values() else title
+        found[key] = numbered(title, found.values())
     return found
 
 
@@ -105,24 +105,25 @@ def choose(key: str) -> None:
     st.session_state["study"] = key
 
 
-def pick(key: str) -> None:
+def pick(key: str, linked_view: str | None = None) -> None:
     """Choose a study as it was left. Only from a callback, or before the sidebar is drawn."""
     if _can_open(key):
         choose(key)
         if key not in TITLES:
-            resume(key, with_settings=True)
+            resume(key, linked_view)
 
 
-def resume(key: str, *, with_settings: bool) -> None:
-    """The first time that this tab shows an own study, take up what was kept with it."""
+def resume(key: str, linked_view: str | None = None) -> None:
+    """Restore an own study's origin, and its filter and settings unless they are in force already."""
     desk, state = desks.desk(), st.session_state
     if state.get(f"origin:{key}") is None and (origin := desk.record(key, FACTS).get("origin")):
         with suppress(KeyError, TypeError):  # without it, the recipe starts from a saved study
             state[f"origin:{key}"] = replace(Origin(**origin), sources=tuple(origin["sources"]))
-    if kept_view.is_resumed(key):
+    if state.get(kept_view.OWNER) == key:
         return
     try:
-        kept_view.resume(key, desk[key], with_settings=with_settings)
+        if not kept_view.resume(key, desk[key], linked_view):
+            note("This link's filter is no longer known, so the one that was last saved with the study is in force.")
     except InputError as problem:
         note(str(problem))
 
@@ -190,7 +191,7 @@ def picker() -> None:
     if current_key() == "known":
         for name, (label, highest, default, meaning) in KNOBS.items():
             st.session_state.setdefault(name, default)
-            st.slider(label, 0.0, highest, step=0.01, help=meaning, **forms.kept(name))
+            st.slider(label, 0.0, highest, step=0.01, help=meaning, **forms.persistent(name))
 
 
 def buttons(place: str) -> None:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
-from composcope.evaluation.order import swap, swappable
+from composcope.evaluation.order import swappable
 from composcope.export import order
 from composcope.export.display import number
 from composcope.figures.order import READING, agreement
@@ -13,26 +13,30 @@ from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import kept
 
 MOST_PAIRS = 50
+NO_SHARED_WORDS = (
+    "Word order cannot be tested in this study. That needs two columns that share their words, and texts that also "
+    "occur with those words swapped, as “the dog chased the cat” and “the cat chased the dog” do."
+)
 
 
 @st.fragment
 def draw(result: Evaluation) -> None:
+    st.subheader("Do the vectors know who does what?", anchor=False)
     if not (choices := once(result, "swappable", lambda each: swappable(each.study))):
+        st.markdown(NO_SHARED_WORDS)
         return
-    heading, columns = st.empty(), choices[0]
+    columns = choices[0]
     if len(choices) > 1:
         columns = st.selectbox("Swap the words of", choices, format_func=" and ".join, **kept(f"swap:{choices}"))
     try:
         with st.spinner("Holding out each pair of words"):
-            untestable = swap(result.run, *columns).untestable  # `result.swap` would put it in the report as well
+            found = result.swap(*columns)
     except InputError as problem:
-        st.caption(text.message(problem))
+        st.markdown(text.message(problem))
         return
-    if untestable:
-        st.caption(text.literal(untestable))
+    if found.untestable:
+        st.markdown(text.literal(found.untestable))
         return
-    heading.subheader("Do the vectors know who does what?", anchor=False)
-    found = result.swap(*columns)
     st.markdown(text.literal(order.answer(found)))
     with st.container(horizontal=True):
         st.metric("Order told rightly", f"{found.accuracy:.0%}")

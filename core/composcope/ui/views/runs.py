@@ -1,4 +1,4 @@
-"""One viewer's training runs of a kind: the one in hand, and the finished ones, which are autosaved."""
+"""The training runs of one kind: the unfinished one, which all tabs share, and the autosaved ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,21 +10,16 @@ from uuid import uuid4
 import streamlit as st
 
 from composcope.errors import InputError
+from composcope.paths import home_folder
 from composcope.progress import Progress
 from composcope.serving import shelf
 from composcope.serving.tasks import Task
-from composcope.ui.widgets import display, forms, text
+from composcope.ui.widgets import display, text
 
 T = TypeVar("T")
 
 BUILT_IN = "built-in"
 FILE = "run.npz"
-
-
-def starting_at(key: str, default: object) -> dict[str, Any]:
-    """Arguments for a kept widget. Streamlit objects to a default beside a value in the state."""
-    st.session_state.setdefault(key, default)
-    return forms.kept(key)
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,13 @@ class Attempt(Generic[T]):
     task: Task[Finished[T]]
 
 
+_attempts: dict[tuple[Path, str], Attempt[Any] | None] = {}  # on the server, so that a reload finds them
+
+
 @dataclass
 class Runs(Generic[T]):
     kind: Kind[T]
     chosen: str | None = None  # until one is, the newest
-    attempt: Attempt[T] | None = None
     unsaved: dict[str, Finished[T]] = field(default_factory=dict)
     _opened: Finished[T] | None = None
 
@@ -72,8 +69,22 @@ class Runs(Generic[T]):
                 runs.unsaved[finished.key] = finished
         return runs
 
-    def start(self, title: str, inputs: object, work: Callable[[Progress, bool], T], is_resumed: bool = False) -> None:
+    @property
+    def attempt(self) -> Attempt[T] | None:
+        return _attempts.get((home_folder(), self.kind.name))
+
+    @attempt.setter
+    def attempt(self, attempt: Attempt[T] | None) -> None:
+        _attempts[home_folder(), self.kind.name] = attempt
+
+    def start(self, title: str, inputs: object, work: Callable[[Progress, bool], T]) -> None:
+        """With the inputs of a cancelled run, this resumes it."""
+        is_resumed = False
         if (earlier := self.attempt) is not None:
+            if earlier.inputs == inputs and earlier.task.error is None:
+                if not earlier.task.is_cancelled:
+                    return  # a double click
+                work, is_resumed = earlier.work, True
             earlier.task.cancel()
 
         def run_and_keep(progress: Progress) -> Finished[T]:
@@ -109,7 +120,7 @@ class Runs(Generic[T]):
         else:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.info(text.literal(f"Cancelled: {attempt.title}."))
-                again = attempt.title, attempt.inputs, attempt.work, True
+                again = attempt.title, attempt.inputs, attempt.work
                 st.button("Resume", key="resume_run", type="primary", on_click=self.start, args=again)
                 st.button("Discard", key="discard_run", on_click=setattr, args=(self, "attempt", None))
             if when_cancelled is not None:

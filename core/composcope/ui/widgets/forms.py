@@ -1,4 +1,4 @@
-"""Inputs that keep their values and files when their tab or page is closed."""
+"""Inputs that keep their values and files when their tab or page is closed, and their values after a reload."""
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -12,17 +12,30 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from composcope.errors import InputError
 from composcope.readers.files.source import Source, zipped
 from composcope.serving.policy import policy
+from composcope.ui.shell import drafts
 from composcope.ui.widgets import text
 
 T = TypeVar("T")
 
 
 def kept(key: str) -> dict[str, Any]:
-    """Arguments for a widget whose value outlives its page."""
+    """Arguments for a form's widget, whose value outlives its page and a reload."""
+    drafts.save(key)
+    return persistent(key)
+
+
+def persistent(key: str) -> dict[str, Any]:
+    """Arguments for a widget whose value outlives its page. After a reload, the link decides it."""
     if key in st.session_state:
         # A restored value is sent only once, and a widget that mounts later would report its default instead.
         st.session_state[key] = st.session_state[key]
     return {"key": key, "persist_state": "session"}
+
+
+def starting_at(key: str, default: object) -> dict[str, Any]:
+    """Like `kept`, with a first value. Streamlit objects to a default beside a value in the state."""
+    st.session_state.setdefault(key, default)
+    return kept(key)
 
 
 def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:

@@ -4,13 +4,15 @@ import streamlit as st
 
 from composcope.lessons.script import Script, scripts
 from composcope.ui import page
+from composcope.ui.shell import drafts
 from composcope.ui.views.classroom import playground
 from composcope.ui.views.classroom.lessons import LESSONS, Desk
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import persistent
 
 PLAYGROUND = len(LESSONS) + 1
 GENERATED = (3, 7)
+PROGRESS = ("prediction", "answer", "control")  # what is remembered of each lesson
 FURTHER = {  # a lesson's question, asked of a whole study
     1: ("phrases", "Composition", "Go further: is adding the best way to combine two words?"),
     5: ("phrases", "Failures", "Go further: are idioms the phrases that their words predict worst?"),
@@ -29,7 +31,7 @@ def choose_lesson() -> int:
         required=True,
         label_visibility="collapsed",
         width="stretch",
-        **kept("lesson"),
+        **persistent("lesson"),
     )
     return int(st.session_state["lesson"])
 
@@ -62,6 +64,8 @@ def _lesson(number: int, script: Script) -> None:
     if prediction and outcome.answer:
         st.session_state[f"{key}_answer"] = outcome.answer  # it stays while the student plays on
     answer = st.session_state.get(f"{key}_answer")
+    for name in PROGRESS:
+        drafts.save(f"{key}_{name}")
 
     with asking:
         st.markdown(f"**Predict.** {script.question}")
@@ -102,5 +106,5 @@ def _mark(script: Script, prediction: str, answer: str) -> None:
 
 
 def _forget(key: str) -> None:
-    for name in ("prediction", "answer", "control"):
+    for name in PROGRESS:
         st.session_state.pop(f"{key}_{name}", None)

@@ -111,12 +111,12 @@ def hot_dog(desk: Desk) -> Shown:
     tried = desk.own(fields, lambda phrase, meaning: idioms.try_own(phrase, meaning, target, own_text.vectors))
     own = None if tried is None else tried[0]
     if tried is not None:
-        st.markdown(f"**Yours.** {text.literal(tried[1])}")
+        desk.own_place.markdown(f"**Yours.** {text.literal(tried[1])}")
     scores = idioms.scores(target)
     table = scores.assign(
         label=scores["phrase"], text=scores["phrase"] + ": " + scores["paraphrase"], kind=scores["kind"].str.title()
     )
-    figure = charts.columns(charts.with_own(table, own, "Your phrase"), "Cosine with the sum", "Idiom", "Literal")
+    figure = charts.columns(charts.with_own(table, own, "Your phrase"), idioms.MEASURES[target], "Idiom", "Literal")
     return idioms.outcome(target, own), figure
 
 

@@ -3,7 +3,9 @@
 import streamlit as st
 
 from composcope.encoders.spec import DEFAULT_MODEL
-from composcope.errors import InputError
+from composcope.errors import InputError, name_some
+from composcope.readers.columns.texts import has_words
+from composcope.study import Study
 from composcope.sweeps.jobs import Plan, file_jobs, model_jobs, preset_jobs
 from composcope.sweeps.presets import PRESETS
 from composcope.ui.page import View
@@ -18,9 +20,11 @@ def form(view: View) -> None:
     if text.closed_in_class("Sweeping other models"):
         return
     titles = {title: key for key, (title, _) in PRESETS.items()}
-    with st.popover("New sweep", icon=":material/add:", type="primary"), st.container(width=460):
-        label = f"On {text.literal(view.whole.name)}, compare"
-        choice = st.selectbox(label, [*titles, OWN_MODELS, OWN_FILES], **kept("sweep_choice"))
+    started = st.session_state.get("sweeps_started", 0)  # in the key, so that the form closes and uncovers Cancel
+    form = st.popover("New sweep", icon=":material/add:", type="primary", key=f"new_sweep:{started}")
+    with form, st.container(width=460):
+        choices = [*titles, OWN_MODELS, OWN_FILES] if _may_encode(view.whole) else [OWN_FILES]
+        choice = st.selectbox(f"On {text.literal(view.whole.name)}, compare", choices, **kept("sweep_choice"))
         if choice == OWN_MODELS:
             hint = (
                 "NAME, NAME@REVISION or a folder, then any of ,pooling=cls and ,untrained. Or static:NAME, openai:NAME."
@@ -33,7 +37,7 @@ def form(view: View) -> None:
             files = uploads("Embeddings of these entities", hint, key="sweep_files", many=True)
         else:
             st.caption(text.literal(f"Downloads, unless they are cached: {', '.join(PRESETS[titles[choice]][1])}"))
-        if not st.button("Start", type="primary", icon=":material/play_arrow:", key="start_sweep"):
+        if not st.button("Start", type="primary", icon=":material/play_arrow:", key=f"start_sweep:{started}"):
             return
         try:
             if choice == OWN_MODELS:
@@ -49,4 +53,14 @@ def form(view: View) -> None:
             return
     title = choice if choice in titles else jobs[0].label + (f" and {len(jobs) - 1} more" if len(jobs) > 1 else "")
     sweeps.show(Plan(title, view.whole, tuple(jobs)).for_entities(view.study))
+    st.session_state["sweeps_started"] = started + 1
     st.rerun()
+
+
+def _may_encode(study: Study) -> bool:
+    """Ids are often names or codes, which a model would encode without complaint. Only their owner knows."""
+    if study.texts is not None:
+        return True
+    st.caption("This study has no texts for a model to encode.")
+    label = f"Its ids, such as {text.literal(name_some(study.ids[:2]))}, are words. Encode those."
+    return has_words(study) and st.checkbox(label, **kept(f"sweep_ids:{study.digest[:12]}"))

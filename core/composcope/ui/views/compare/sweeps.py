@@ -78,9 +78,11 @@ def _for_all(plan: Plan, entities: Entities, settings: Settings, permutations: i
         sweep = Sweep(plan.for_entities(entities), settings, permutations)
         return SweepRun(sweep, Task(sweep.run), is_finished=True)  # nobody can cancel it
 
-    run = _shared.get((plan.digest, entities.digest, settings, permutations), start)
+    run = _shared.get(key := (plan.digest, entities.digest, settings, permutations), start)
     if run.task is not None:
         run.task.wait(FIRST_WAIT)
+        if not run.is_running and (run.task.error or run.sweep.failures):  # shown once, and then tried again
+            _shared.discard(key)
     return run
 
 

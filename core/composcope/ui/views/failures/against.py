@@ -9,7 +9,9 @@ from composcope.export.composition import ABOUT_THE_MODEL
 from composcope.figures import style
 from composcope.figures.against import READING, surprise_by
 from composcope.serving.cache import once_for_any_k
+from composcope.ui.shell import studies
 from composcope.ui.widgets import display, text
+from composcope.ui.widgets.forms import kept, starting_at
 
 
 @st.fragment
@@ -22,13 +24,14 @@ def draw(result: Evaluation) -> None:
         st.markdown("Add a column to your table, such as a rating or a frequency, to test it here.")
         return
     left, right = st.columns(2)
-    column = left.selectbox("Test the surprise against", columns, key=f"against_{study.digest[:12]}")
+    scope = studies.current_key()
+    column = left.selectbox("Test the surprise against", columns, **starting_at(f"against:{scope}", columns[0]))
     others = right.multiselect(
-        "Also adjust for", [name for name in columns if name != column], key=f"adjust_{study.digest[:12]}"
+        "Also adjust for", [name for name in columns if name != column], **kept(f"adjust_for:{scope}")
     )
     try:
         with st.spinner("Shuffling and resampling"):
-            found = once_for_any_k(result, "against", Evaluation.against, column, tuple(others))
+            found = result.against(column, others)
     except InputError as problem:
         text.error(problem)
         return

@@ -21,7 +21,7 @@ from composcope.ui.shell import studies
 from composcope.ui.shell.marks import Marks
 from composcope.ui.views.failures import entity, found
 from composcope.ui.widgets import display
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import kept, starting_at
 
 MOST_ROWS = 20_000
 PLOTS = ("Map", "Close-up", "Errors")
@@ -57,7 +57,7 @@ def _choose_points(key: str, ids: list[str]) -> None:
 @st.fragment
 def entities(result: Evaluation, marks: Marks, key: str) -> None:
     table, selection = result.diagnosis.entities.dropna(subset="l2"), _selection(key)
-    left, right = st.columns([3, 2])
+    left, right = st.container(key="explorer").columns([3, 2])
     with left:
         search = _search_controls(table)
         matching = _matching(table, search)
@@ -109,8 +109,11 @@ def _search_controls(table: pd.DataFrame) -> Search:
         "on_change": lambda: st.session_state.update(has_searched=True),
     }
     with st.container(horizontal=True):
-        query = st.text_input("Search", placeholder="Search texts, ids and attributes", key=f"search:{scope}", **common)
-        cause = st.selectbox("Cause", causes, None, placeholder="Any cause", width=190, key=f"cause:{scope}", **common)
+        hint = "Search texts, ids and attributes"
+        query = st.text_input("Search", placeholder=hint, **kept(f"search:{scope}"), **common)
+        cause = st.selectbox(
+            "Cause", causes, None, placeholder="Any cause", width=190, **kept(f"cause:{scope}"), **common
+        )
     return query.strip(), cause
 
 
@@ -125,7 +128,9 @@ def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
 def _plot(result: Evaluation, search: Search, chosen: str | None, selection: list[str], key: str, matches: int) -> None:
     plots = PLOTS if policy().trusts_visitors else PLOTS[::2]
     with st.container(horizontal=True, gap="small"):
-        plot = st.segmented_control("Plot", plots, default=PLOTS[0], required=True, label_visibility="collapsed")
+        plot = st.segmented_control(
+            "Plot", plots, required=True, label_visibility="collapsed", **starting_at("failures_plot", PLOTS[0])
+        )
         column = None
         if result.study.columns:
             column = st.selectbox(

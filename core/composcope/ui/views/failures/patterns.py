@@ -1,6 +1,7 @@
 """The Failures page's other tabs."""
 
 from functools import partial
+from textwrap import shorten
 
 import pandas as pd
 import streamlit as st
@@ -99,13 +100,23 @@ def attributes(result: Evaluation) -> None:
         display.chart(failures.interactions(result), reading, key="interactions")
 
 
-def flagged(result: Evaluation, marks: Marks, whole: Study) -> None:
+def flagged(result: Evaluation, marks: Marks, whole: Study, key: str) -> None:
     rows = narrowing.flagged(result.diagnosis.entities, whole, marks.flags)
     if rows.empty:
         st.info("Nothing is flagged yet. Each entity has a Flag button beside its scores.")
         return
-    shown = {"Entity": rows.get("text", rows["id"]), "Note": rows["id"].map(dict(marks.flags)), "Cause": rows["cause"]}
-    display.table(pd.DataFrame(shown))
+    chosen, labels = entity.selected_row(rows, rows), rows.get("text", rows["id"])
+    shown = pd.DataFrame({"Entity": labels, "Note": rows["id"].map(dict(marks.flags)), "Cause": rows["cause"]})
+    table_key = f"rows:flagged:{key}:{hash(tuple(rows['id']))}"
+    display.selectable_table(shown, rows["id"], entity.select, key=table_key, opened=chosen["id"])
     if hidden := int(rows["cause"].eq(narrowing.HIDDEN).sum()):
         st.caption(f"The sidebar's filter hides {hidden:,} of these from the analysis. The export has them, unscored.")
-    explorer.download(rows, marks, "Export the flagged entities", file_name(whole, "flagged.csv"))
+    with st.container(horizontal=True):
+        explorer.download(rows, marks, "Export the flagged entities", file_name(whole, "flagged.csv"))
+        label = f"Unflag {text.literal(shorten(labels[chosen.name], 40, placeholder='…'))}"
+        st.button(
+            label, key=f"unflag:{chosen['id']}", icon=":material/close:", on_click=marks.unflag, args=(chosen["id"],)
+        )
+    if pd.notna(chosen["l2"]):
+        scored = result.diagnosis.entities
+        entity.show(result, scored[scored["id"] == chosen["id"]].iloc[0], marks, key)

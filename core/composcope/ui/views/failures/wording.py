@@ -1,12 +1,12 @@
 """The entity view's experiments on the words of a text."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
 from composcope.analysis.arrays import Array
-from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.encoders.encode import encode
 from composcope.encoders.matching import like_study
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
@@ -39,14 +39,12 @@ def explore(result: Evaluation, entity: int, key: str) -> None:
         text.error(problem)
         return
     text.shaded_words(found.words)
-    residuals = result.run.residuals
-    was = f" (originally {number(residuals.cosine[entity])} and {number(residuals.squared_error[entity])})"
-    was = "" if edited == original else was
-    follows = " The prediction is composed again each time." if result.run.residual_model in FUNCTIONS else ""
-    st.caption(
-        f"Cosine {number(found.cosine)} and squared error {number(found.squared_error)}{was}. "
-        f"Removing a red word shrinks the miss; removing a blue one grows it.{follows}"
-    )
+    was = f" The original has {' and '.join(map(number, found.original))}."
+    was = "" if edited == original or math.isnan(found.original[1]) else was
+    scores = f"Cosine {number(found.cosine)} and squared error {number(found.squared_error)}"
+    st.markdown(text.literal(f"{scores}, against {found.prediction}.{was}"))
+    if len(found.words) > 1:
+        st.caption("Removing a red word shrinks the miss, and removing a blue one grows it.")
 
 
 def _encode(model: Encoder, layer: str | None, texts: Sequence[str]) -> Array:

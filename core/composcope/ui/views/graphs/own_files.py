@@ -17,7 +17,6 @@ from composcope.training.graphs.layout import Layout, guess_layout
 from composcope.training.graphs.sources import Loaded, describe, guess_id, keys_of
 from composcope.training.graphs.triples import graph_of, open_triples
 from composcope.ui.views.data.upload import AUTOMATIC, MOST_LISTED_COLUMNS, edit_roles
-from composcope.ui.views.runs import starting_at
 from composcope.ui.widgets import display, forms, text
 
 ENDS = ("User or head", "Rating or relation", "Item or tail")
@@ -60,22 +59,25 @@ def _choose_layout(table: Table, described: list[str], token: str) -> Layout:
     headings = list(table.columns)[:MOST_LISTED_COLUMNS]
     samples = [" · ".join(table.columns[heading].sample(3))[:150] for heading in headings]
     display.table(pd.DataFrame({"Column": headings, "First values": samples}))
+    problem = ""
     try:
         guess = forms.remembered("graph_guess", (token, *described), lambda: guess_layout(table, described=described))
         defaults = list(guess.columns)
-    except InputError:
+    except InputError as error:
         if len(headings) < 3:
             raise
-        defaults = [""] * 3
+        defaults, problem = [""] * 3, str(error)
     chosen = [
         _picker(column, label, headings, default, f"graph_end{position}:{token}")
         for position, (column, label, default) in enumerate(zip(st.columns(3), ENDS, defaults, strict=True))
     ]
     if not all(chosen):
-        raise InputError(f"{table.name} has fewer than three columns besides its row index. Choose the three to read.")
+        raise InputError(f"{problem} Or choose the three columns to read.")
     layout = forms.remembered("graph_kind_guess", (token, *chosen), lambda: guess_layout(table, chosen))
     usual = next(name for name, kind in KINDS.items() if kind == (layout.is_ratings, layout.is_separate))
-    kind = st.selectbox("Rows are", list(KINDS), help=KINDS_HELP, **starting_at(f"graph_kind:{token}:{chosen}", usual))
+    kind = st.selectbox(
+        "Rows are", list(KINDS), help=KINDS_HELP, **forms.starting_at(f"graph_kind:{token}:{chosen}", usual)
+    )
     return Layout(*layout.columns, *KINDS[kind])
 
 

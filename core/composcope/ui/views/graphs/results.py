@@ -2,6 +2,9 @@
 
 import streamlit as st
 
+from composcope.analysis.attributes import AttributeRows
+from composcope.errors import InputError
+from composcope.evaluation.run import require_enough
 from composcope.figures import style
 from composcope.sweeps.jobs import snapshot_plan
 from composcope.training.graphs import figures, summary
@@ -49,6 +52,11 @@ def outcome(training: GraphTraining) -> None:
 def _onward(training: GraphTraining) -> None:
     """The ways from a run to the other pages."""
     if training.described is None:
+        return
+    try:
+        require_enough(entities := training.described.entities, AttributeRows.standardised(entities.matrix))
+    except InputError as problem:
+        st.caption(text.message(f"The other pages cannot test whether these attributes add up. {problem}"))
         return
     epochs, additive = list(training.snapshots), training.described.additive
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -17,7 +17,7 @@ from composcope.training.graphs.run import GraphTraining, built_in_training, sim
 from composcope.training.graphs.settings import suited_to
 from composcope.training.graphs.sources import Loaded, named_graph
 from composcope.ui.views.graphs.own_files import own_files
-from composcope.ui.views.runs import Kind, Runs, starting_at
+from composcope.ui.views.runs import Kind, Runs
 from composcope.ui.widgets import consent, forms, text
 
 OWN = "My own triples or ratings"
@@ -102,5 +102,5 @@ def _settings(*, is_quick: bool) -> tuple[dict[str, Any], str, bool]:
         changes["seed"] = st.number_input("Seed", 0, 2**31 - 1, **forms.kept("graph_seed"))
         hint = "Default, or a list such as 1, 5, 20"
         epochs = st.text_input("Snapshots at epochs", placeholder=hint, **forms.kept("graph_snapshots"))
-        reuse = st.toggle("Resume from saved snapshots", **starting_at(f"graph_reuse_{is_quick}", not is_quick))
+        reuse = st.toggle("Resume from saved snapshots", **forms.starting_at(f"graph_reuse_{is_quick}", not is_quick))
     return changes, epochs, reuse

@@ -6,11 +6,11 @@ from html import escape
 
 from composcope.errors import counted
 from composcope.reproduce import EXPERIMENTS
-from composcope.reproduce.comparison import Verdict, tally, verdicts
+from composcope.reproduce.comparison import Verdict, tally, verdicts, why_differing
 from composcope.reproduce.published import exhibits_of
 from composcope.ui.views.paper.runs import InView
 
-HEADINGS = ("Experiment", "Run", "✓ Agree", "≈ Roughly", "≠ Differ", "○ Not comparable", "Why not")
+HEADINGS = ("Experiment", "Run", "✓ Agree", "≈ Roughly", "≠ Differ", "○ Not comparable")
 COUNTED: tuple[Verdict, ...] = ("agrees", "agrees roughly", "differs", "not comparable")
 
 
@@ -33,12 +33,16 @@ def table(views: Mapping[str, InView]) -> str:
     for key, view in views.items():
         measured, exhibits = view.run.by_name, exhibits_of(key)
         counts = tally(exhibits, measured)
-        reasons = dict.fromkeys(measured[name].unlike for name in verdicts(exhibits, measured))
-        numbers = "".join(f"<td>{counts[verdict]}</td>" for verdict in COUNTED)
+        unlike = " ".join(filter(None, dict.fromkeys(measured[name].unlike for name in verdicts(exhibits, measured))))
+        reasons = [f"≠ {reason}" for reason in why_differing(exhibits, measured)] + [f"○ {unlike}"] * bool(unlike)
+        numbers = "".join(
+            f'<td data-heading="{heading}">{counts[verdict]}</td>'
+            for heading, verdict in zip(HEADINGS[2:], COUNTED, strict=True)
+        )
         lines.append(
             f"<tr><th>{EXPERIMENTS[key].title}</th><td>{'Recorded' if view.is_recorded else 'Yours'}</td>{numbers}"
-            f'<td class="why">{escape(" ".join(filter(None, reasons)))}</td></tr>'
+            f'<td class="why">{"<br>".join(map(escape, reasons))}</td></tr>'
         )
-    head = "".join(f"<th>{heading}</th>" for heading in HEADINGS)
+    head = "".join(f"<th>{heading}</th>" for heading in (*HEADINGS, "Why"))
     body = f'<thead><tr class="sides">{head}</tr></thead><tbody>{"".join(lines)}</tbody>'
     return f'<div class="exhibit outcome"><table>{body}</table></div>'

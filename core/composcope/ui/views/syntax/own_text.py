@@ -8,13 +8,13 @@ from composcope.features import PARSING
 from composcope.progress import Progress
 from composcope.serving.tasks import Task
 from composcope.training.syntax import pasted, summary
+from composcope.training.syntax.parsing import can_parse
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.sources import form_of
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import Tree
-from composcope.ui.views.runs import starting_at
 from composcope.ui.views.syntax.results import draw_tree
-from composcope.ui.widgets import display, text
+from composcope.ui.widgets import display, forms, text
 
 SAMPLE_SENTENCE = "The two rivals finally buried the hatchet."  # not among those that the stored run saw
 SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bucket))))"
@@ -23,9 +23,9 @@ SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bu
 def scorer(shown: SyntaxEvaluation, key: str) -> None:
     left, right = st.columns([2, 3])
     with left:
-        sample = SAMPLE_TREE if PARSING.is_off else SAMPLE_SENTENCE
+        sample = SAMPLE_SENTENCE if can_parse() else SAMPLE_TREE
         label = "A sentence, or a tree in brackets or CoNLL-U"
-        written = st.text_area(label, height=120, **starting_at("own_tree", sample))
+        written = st.text_area(label, height=120, **forms.starting_at("own_tree", sample))
         is_asked = st.button("Score", icon=":material/play_arrow:", key="score_tree")
         try:
             result = pasted.result_for(written, shown)

@@ -12,7 +12,7 @@ from composcope.training.syntax import figures, summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import title
 from composcope.training.syntax.trees import Tree
-from composcope.ui.views.runs import Runs, starting_at
+from composcope.ui.views.runs import Runs
 from composcope.ui.widgets import display, forms, text
 
 MOST_RULES, FEWEST_PHRASES = 15, 3
@@ -76,7 +76,7 @@ def curves(result: SyntaxEvaluation) -> None:
         ["Validation", "Training"],
         required=True,
         label_visibility="collapsed",
-        **starting_at("syntax_part", "Validation"),
+        **forms.starting_at("syntax_part", "Validation"),
     )
     figure = figures.learning_curves(result.fits, result.scale, is_training=part == "Training")
     reading = {

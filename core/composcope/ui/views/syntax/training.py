@@ -29,7 +29,7 @@ from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import EXAMPLE, Treebank
 from composcope.training.words import decimal
 from composcope.ui.views.data.encode import MODEL_HELP
-from composcope.ui.views.runs import Kind, Runs, starting_at
+from composcope.ui.views.runs import Kind, Runs
 from composcope.ui.widgets import consent, display, forms, text
 
 OWN = "My own sentences or trees"
@@ -71,7 +71,7 @@ def chooser(runs: Runs[SyntaxEvaluation]) -> None:
     left, right = st.columns(2)
     key = titles.get(left.selectbox("Trees", [*titles, OWN], **forms.kept("syntax_trees")))
     hint = f"{MODEL_HELP} Add `,pooling=cls` for BERT's CLS."
-    name = right.text_input("Teacher", help=hint, **starting_at("syntax_form_teacher", DEFAULT_MODEL))
+    name = right.text_input("Teacher", help=hint, **forms.starting_at("syntax_form_teacher", DEFAULT_MODEL))
     try:
         source, token, load = _own_trees() if key is None else (NAMED[key], key, _named_trees(key))
         selection, schedule, resume = _settings()
@@ -101,7 +101,7 @@ def _own_trees() -> tuple[str, str, Loader | None]:
     pasted = right.text_area("Or paste them", help=hint, height=120, **forms.kept("pasted_trees"))
     with right:
         text.say_if_off(PARSING)
-        shown = starting_at("syntax_form_parser", DEFAULT_PARSER)
+        shown = forms.starting_at("syntax_form_parser", DEFAULT_PARSER)
         parser = st.text_input("spaCy pipeline, for plain sentences", disabled=PARSING.is_off, **shown).strip()
     if source is not None:
         if pasted.strip():
@@ -116,7 +116,7 @@ def _own_trees() -> tuple[str, str, Loader | None]:
 
 
 def _count(label: str, least: int, most: int, name: str, default: int) -> int:
-    return st.number_input(label, least, most, **starting_at(f"syntax_form_{name}", default))
+    return st.number_input(label, least, most, **forms.starting_at(f"syntax_form_{name}", default))
 
 
 def _settings() -> tuple[Selection, Schedule, bool]:
@@ -126,12 +126,16 @@ def _settings() -> tuple[Selection, Schedule, bool]:
         "Validation picks rate and length; three seeds. Much longer.",
     ]
     choices = [FAST, AS_PUBLISHED, SEARCH]
-    effort = st.radio("Models", choices, captions=captions, horizontal=True, **starting_at("syntax_effort", FAST))
+    effort = st.radio("Models", choices, captions=captions, horizontal=True, **forms.starting_at("syntax_effort", FAST))
     with st.expander("More settings"):
         with st.container(horizontal=True):
             hint = "A tagged word has height 2, and each bracket or relation above it adds 1."
             heights = st.multiselect(
-                "Heights", range(3, 16), help=hint, width=220, **starting_at("syntax_heights", list(Selection.heights))
+                "Heights",
+                range(3, 16),
+                help=hint,
+                width=220,
+                **forms.starting_at("syntax_heights", list(Selection.heights)),
             )
             rules = _count("Commonest rules", 1, 10_000, "most_rules", Selection.rules)
             train = _count("Training phrases", 10, 100_000, "train", Selection.train)
@@ -145,13 +149,15 @@ def _settings() -> tuple[Selection, Schedule, bool]:
 def _schedule(*, is_tuned: bool) -> tuple[Schedule, bool]:
     """Each of the two choices keeps values of its own."""
     usual, own = (TUNED, "tuned_") if is_tuned else (Schedule(), "")
-    networks = st.multiselect("Networks", OPTIONAL, format_func=title, **starting_at("networks", list(usual.networks)))
+    networks = st.multiselect(
+        "Networks", OPTIONAL, format_func=title, **forms.starting_at("networks", list(usual.networks))
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        listed = starting_at(f"syntax_form_{own}rates", ", ".join(map(decimal, usual.tried_rates)))
+        listed = forms.starting_at(f"syntax_form_{own}rates", ", ".join(map(decimal, usual.tried_rates)))
         rates = st.text_input("Learning rates", help="The validation part chooses among several.", width=240, **listed)
         epochs = _count("Epochs", 1, 1000, f"{own}epochs", usual.epochs)
         patience = _count("Patience (0 is off)", 0, 1000, f"{own}patience", usual.patience)
         seeds = _count("Seeds", 1, 10, f"{own}seeds", usual.seeds)
         batch = _count("Batch", 1, 10_000, "batch", usual.batch)
-        resume = st.toggle("Resume a saved run", **starting_at("syntax_resume", True))
+        resume = st.toggle("Resume a saved run", **forms.starting_at("syntax_resume", True))
     return Schedule(tuple(networks), epochs, usual.learning_rate, batch, rates_listed(rates), patience, seeds), resume

@@ -1,0 +1,51 @@
+"""Decide from how the server listens, and from the name it was asked for, whether a visitor is its owner."""
+
+from urllib.parse import urlsplit
+
+import streamlit as st
+from streamlit import config
+
+from composcope.serving.policy import CLASSROOM_OPTIONS, allowed_hosts, is_loopback, policy, restrict
+from composcope.ui.widgets import text
+
+NAMING_HEADERS = ("Host", "Origin", "X-Forwarded-Host")
+PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-Ip")
+
+
+def check() -> None:
+    """Call this before anything reads the policy. The page ends here if the owner's server has another name."""
+    address, headers = st.get_option("server.address"), st.context.headers
+    is_reachable = bool(headers) if address is None else not is_loopback(address)  # a test has no headers
+    if is_reachable or not policy().trusts_visitors:
+        restrict()
+        for option, value in CLASSROOM_OPTIONS.items():
+            if st.get_option(option) != value:
+                config.set_option(option, value)  # st.set_option refuses the limit on uploads
+        return
+    names = [
+        _host_of(each) for header in NAMING_HEADERS for line in headers.get_all(header) for each in line.split(",")
+    ]
+    foreign = [name for name in names if not is_loopback(name)]
+    if refused := [name for name in foreign if name not in allowed_hosts()]:
+        _refuse(f"by the name {text.literal(refused[0][:100])}")
+    if not (foreign or allowed_hosts()) and any(header in headers for header in PROXY_HEADERS):
+        _refuse("through a proxy")
+
+
+def _host_of(header: str) -> str:
+    try:
+        return (urlsplit(header.strip() if "//" in header else f"//{header.strip()}").hostname or header).rstrip(".")
+    except ValueError:
+        return header
+
+
+def _refuse(how: str) -> None:
+    st.title("This dashboard is private", anchor=False)
+    st.markdown(
+        f"It can read its owner's files, so it opens only at `localhost` or `127.0.0.1`. You reached it {how}.\n\n"
+        "- **If you are the owner, behind a proxy that only you can use,** put its name in the environment variable "
+        "`COMPOSCOPE_ALLOWED_HOSTS` and restart the server.\n"
+        "- **To serve a class or the public,** set `COMPOSCOPE_CLASSROOM` to 1 and restart the server. Visitors then "
+        "see none of your work."
+    )
+    st.stop()

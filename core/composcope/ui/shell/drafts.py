@@ -1,0 +1,45 @@
+"""What a browser has typed into forms. It is held in the server's memory, so that a reload brings it back."""
+
+from typing import Any
+
+import streamlit as st
+
+from composcope.serving.cache import Recent
+from composcope.serving.policy import policy
+from composcope.ui.shell import cookie
+
+MOST_BROWSERS, MOST_ENTRIES = 500, 1000
+
+_drafts: Recent[dict[str, Any]] = Recent(MOST_BROWSERS)
+
+
+def of_browser() -> dict[str, Any]:
+    return _drafts.get(cookie.token(), dict)
+
+
+def restore() -> None:
+    """On a visit's first run, put the drafts into the session's state."""
+    state = st.session_state
+    if "drafted" not in state:
+        state["drafted"] = dict(of_browser())
+        state.update({key: value for key, value in state["drafted"].items() if key not in state})
+
+
+def save(key: str) -> None:
+    """Save the state's value for this key if this tab has changed it, so that an idle tab overwrites nothing."""
+    state, drafts = st.session_state, of_browser()
+    seen: dict[str, Any] = state.setdefault("drafted", {})
+    if key not in state:
+        if seen.pop(key, None) is not None:
+            drafts.pop(key, None)
+    elif state[key] != seen[key] if key in seen else state[key] or key not in drafts:
+        drafts.pop(key, None)
+        seen[key] = drafts[key] = state[key]
+        while len(drafts) > MOST_ENTRIES or _size(drafts) > policy().most_draft_characters:
+            drafts.pop(next(iter(drafts)), None)
+    else:
+        seen[key] = state[key]
+
+
+def _size(drafts: dict[str, Any]) -> int:
+    return sum(len(key) + len(str(value)) for key, value in list(drafts.items()))
