@@ -219,6 +219,7 @@ def test_twins_are_resampled_together():
 
 
 @pytest.mark.parametrize("has_labels", [True, False])
+@pytest.mark.slow
 def test_order_is_left_unexplained_and_the_sum_of_the_labels_has_one_score_on_one_set_of_rows(has_labels):
     who = built_in("who")
     rows, known = [name.split() for name in who.ids], dict(zip(who.parts.vocabulary, who.parts.vectors, strict=True))

@@ -147,6 +147,7 @@ def test_help_loads_none_of_the_numerical_stack(arguments):
     assert in_new_process(program).endswith("set()\n")
 
 
+@pytest.mark.slow
 def test_importing_starts_no_thread_and_changes_no_global():
     program = """
 import csv, importlib, os, pkgutil, threading, composcope, scipy.linalg, streamlit, threadpoolctl

@@ -11,9 +11,10 @@ import composcope
 from composcope.datasets.public_studies import public_study
 from composcope.encoders.encode import encode
 from composcope.encoders.networks import Network
+from composcope.encoders.spec import Encoder
 from composcope.study.marked import Mark, marked, shown
 from tests.conftest import require_model
-from tests.encoders.tiny import MOST_TOKENS
+from tests.encoders.tiny import MOST_TOKENS, save_pipeline, save_tiny
 from tests.readers.test_corpora import TREEBANK
 
 SENTENCES = [["The", "naïve", "dog", "saw", "the", "dog", "unhappily"], ["Émile", "ate", "crème", "brûlée"], ["dog"]]
@@ -117,3 +118,20 @@ def test_the_public_corpora_are_built(tiny, shared, monkeypatch):
     verbs, forms = (public_study(key, tiny["bert"]) for key in ("pud", "unimorph-mlt"))
     assert (set(verbs.columns["upos"]), set(verbs.attribute_columns)) == ({"VERB"}, {"lemma", "feats"})
     assert (len(forms), "CC BY-SA" in forms.provenance["labels"]) == (1762, True)
+
+
+@pytest.mark.parametrize("prompt", [None, "the dog"])
+def test_a_word_in_a_chat_template_has_the_pipelines_own_states(prompt, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(folder := save_tiny("llama", tmp_path / "model"))
+    tokenizer.pad_token = "[PAD]"
+    tokenizer.chat_template = "{% for m in messages %}at night {{ m['content'] }} sleeps {% endfor %}"
+    tokenizer.save_pretrained(folder)
+    pipeline = SentenceTransformer(save_pipeline(folder, tmp_path / "pipeline"), model_kwargs={"dtype": "float32"})
+    ids = pipeline.preprocess(["a red cat"], prompt=prompt or pipeline.prompts["query"])["input_ids"][0].tolist()
+    assert tokenizer.convert_ids_to_tokens(ids)[:2] == ["at", "night"]
+    states = pipeline.encode("a red cat", prompt=prompt, output_value="token_embeddings")
+    found = encode(Encoder(str(tmp_path / "pipeline"), prompt=prompt), ["red"], contexts=["a ⟦red⟧ cat"]).vectors[0]
+    np.testing.assert_allclose(found, states[ids.index(tokenizer.convert_tokens_to_ids("red"))], atol=1e-5)

@@ -20,6 +20,7 @@ from composcope.encoders.locate import locate
 from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
 from composcope.encoders.studies import NO_START, with_parts
+from composcope.encoders.transformer import CHECKS
 from composcope.errors import InputError
 from composcope.serving import sweep_runs
 from composcope.study.settings import Settings
@@ -164,12 +165,12 @@ def test_a_pipeline_on_a_decoder_stays_as_its_authors_made_it(tmp_path):
     assert composcope.encode(TEXTS, name).encoder == name
 
 
-def test_only_a_decoder_with_a_start_token_leaves_its_old_cache_entries(tiny):
+def test_a_decoder_with_a_start_token_has_cache_entries_of_its_own(tiny):
     planted = Part(np.full((1, 1, 16), 7, np.float32), np.zeros(1, bool), np.zeros(1, bool))
     for name in ("decoder", tiny["bert"], tiny["t5"]):
         place = locate(Encoder(name))
-        released = ("transformer", 2, place.name, place.commit, place.files, False, "mean", False, None)
-        cache.write(cache.key_of(released, False, ["cat"]), planted)
+        plain = ("transformer", CHECKS, place.name, place.commit, place.files, False, "mean", False, None)
+        cache.write(cache.key_of(plain, False, ["cat"]), planted)
         is_reused = [(encode(name + way, ["cat"]).vectors == 7).all() for way in ("", ",bos=yes", ",bos=no")]
         assert is_reused == [name != "decoder", name != "decoder", True]
 
@@ -250,7 +251,7 @@ def test_a_saved_study_is_reworded_as_it_was_made(file):
     consent = {f"try_wording:{study.provenance['encoder']}": True}
     app = open_page("Failures", own=study, entity="red-cat", **consent)
     assert not app.error
-    caption = next(each.value for each in app.caption if "Removing a red word" in each.value)
+    caption = next(each.value for each in app.markdown if "and squared error" in each.value).replace("\\", "")
     cosine = next(each.value for each in app.metric if each.label == "Cosine")
     assert float(caption.split()[1]) == pytest.approx(float(cosine), abs=0.001)
 

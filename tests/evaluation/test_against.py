@@ -188,6 +188,7 @@ def test_a_random_score_made_from_both_words_is_seldom_found():
     assert ((found["low"] <= 0) & (found["high"] >= 0)).mean() >= 0.9
 
 
+@pytest.mark.slow
 def test_asking_for_a_test_changes_no_result_and_naming_it_puts_it_in_every_output():
     plain = load("who", permutations=0)
     before = str(plain), plain.to_dict(), list(plain.figures())

@@ -203,6 +203,7 @@ def test_equal_combination_means_have_no_r2_and_nothing_significant(offset, cent
 
 
 @pytest.mark.parametrize("seed", range(100))
+@pytest.mark.slow
 def test_tiny_degenerate_studies_give_a_result_or_an_input_error(seed):
     rng = np.random.default_rng(seed)
     rows = rng.integers(6, 14)

@@ -119,7 +119,7 @@ def test_without_twins_order_is_untested_and_mentioned_only_if_asked_for(shape):
     assert np.isnan([swap.accuracy, swap.p_value, swap.r2_with, swap.r2_without]).all()
     assert swap.pairs.empty
     assert not swap.is_found
-    assert "cannot be tested without swapped twins" in report_html(result)
+    assert "cannot be tested without swapped twins" in report_html(analyze(result.study, permutations=0, swap="s,o"))
 
 
 def test_the_command_goes_on_where_order_cannot_be_tested(tmp_path):
@@ -134,6 +134,7 @@ def test_the_command_goes_on_where_order_cannot_be_tested(tmp_path):
     assert "twins" in run(*command).stdout
 
 
+@pytest.mark.slow
 def test_minilm_knows_who_does_what_until_order_is_averaged_away():
     study = built_in("who")
     assert swappable(study) == [("subject", "object")]

@@ -40,6 +40,7 @@ def shares_of(study, **options):
     [((25, 2, 4), 32), ((100, 2, 2), 32), ((8, 8, 8), 32), ((700, 2, 2), 32), ((700, 2, 2), 768)],
 )
 @pytest.mark.parametrize("noise", [0.3, 1.5])
+@pytest.mark.slow
 def test_on_a_complete_grid_it_is_the_analysis_of_variance_less_the_noise(shape, dimensions, noise):
     study, clean = (
         grid(np.random.default_rng(0), shape, noise=each, pairs=0.7, dimensions=dimensions) for each in (noise, 0)

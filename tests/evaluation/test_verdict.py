@@ -95,6 +95,7 @@ def test_the_verdict_on_additive_data(seed, noise, offset):
     assert answers(Study(vectors, labels)) == ["yes", "yes", "yes", "yes", "no"]
 
 
+@pytest.mark.slow
 def test_the_verdict_on_noise():
     study = known_answer()
     noises = (np.random.default_rng(seed).normal(size=(len(study), 20)) for seed in range(40))

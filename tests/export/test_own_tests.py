@@ -14,6 +14,7 @@ from composcope.export.writers import WRITERS
 
 
 @pytest.mark.parametrize("labels", [("subject", "verb", "object"), ("verb",)])
+@pytest.mark.slow
 def test_everything_is_shown_whether_or_not_the_labels_can_be_tested(labels):
     study = built_in("who")
     study = study.select(attributes=[name for name in study.attribute_names if name.startswith(labels)])
@@ -21,9 +22,7 @@ def test_everything_is_shown_whether_or_not_the_labels_can_be_tested(labels):
     result = analyze(study, permutations=0, residuals_of="weighted")
     assert result.is_testable == (len(labels) > 1)
     assert "against" not in table_names(result)
-    for column in study.columns:
-        result.against(column)
-    result = result.extend(19)
+    result = analyze(study, permutations=19, residuals_of="weighted", against=list(study.columns))
 
     report, titles = report_html(result), "\n".join(sections(result))
     for part in (FUNCTIONS_TITLE, "Most surprising, with “From the parts", "against kind", "Word order of subject"):

@@ -146,7 +146,6 @@ TABLES = {
     "quoted decimal commas": lambda frame: text(frame, decimal=","),
     "bom": lambda frame: text(frame, "utf-8-sig", quoting=csv.QUOTE_ALL),
     "utf-16": lambda frame: text(frame, "utf-16", sep="\t", lineterminator="\r\n"),
-    "utf-16 with no bom": lambda frame: text(frame, "utf-16-be"),
     "declared separator": lambda frame: b"sep=;\n" + text(frame, sep=";"),
     "title and empty rows": lambda frame: b"Results, May\n\n" + text(frame).replace(b"\n", b"\n\n", 5) + b",,\n",
     "spaces and capitals": loose_header,

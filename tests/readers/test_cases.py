@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from composcope import read_study
 from composcope.cli import main
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -30,3 +31,30 @@ def test_each_case_gives_the_clean_result_or_names_its_fault(folder, name, monke
         assert stop.value.code == 0
         assert [result["data"][key] for key in ("entities", "dimensions", "attributes")] == [24, 4, 10]
         assert result["additivity"]["cosine"]["value"] == pytest.approx(LISTINGS[folder]["cosine"], abs=1e-6)
+
+
+WORDS = json.loads((INPUTS / "words" / "cases.json").read_text(encoding="utf-8"))["cases"]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.model] * (name == "unknown-script")) for name in WORDS]
+)
+def test_each_case_of_words_and_corpora(name, monkeypatch, capsys, tmp_path, request):
+    arguments, expected, saved = WORDS[name]["args"], dict(WORDS[name]["expect"]), tmp_path / "s.composcope"
+    if name == "unknown-script":
+        request.getfixturevalue("minilm")
+    monkeypatch.chdir(INPUTS / "words" / name)
+    options = ["--json", "--permutations", "0", "--save", str(saved)]
+    monkeypatch.setattr(sys, "argv", ["composcope", "analyze", *arguments, *options])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    output = capsys.readouterr()
+    if "refuse" in expected:
+        assert stop.value.code == 2
+        assert [word for word in expected["refuse"] if word.lower() not in output.err.lower()] == []
+        return
+    assert stop.value.code == 0, output.err
+    result = json.loads(output.out)
+    found = result["data"] | {"cosine": result["additivity"]["cosine"]["value"]}
+    assert list(read_study(saved).labels[: len(texts := expected.pop("texts", []))]) == texts
+    assert {key: found[key] for key in expected} == pytest.approx(expected, abs=2e-6)

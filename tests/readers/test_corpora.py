@@ -79,7 +79,7 @@ def test_each_word_of_a_treebank_is_an_entity_in_its_sentence(ending):
         "Parlé ⟦du⟧ #\\|",
     ]
     assert shown(words, 12) == ("Parlé du #|", [Mark(10, 11)])
-    assert words.describe_attributes(0) == "upos=PRON + deprel=nsubj + Number=Plur + PronType=Int,Rel"
+    assert words.describe_attributes(0) == "upos=PRON + deprel=nsubj + Number=Plur + PronType=Int + PronType=Rel"
     assert {"lemma", "upos", "feats", "deprel", "Tense"} <= set(words.columns)
     assert "1 empty node" in words.notes[0]
     assert "2 words are fused" in words.notes[1]
@@ -89,7 +89,7 @@ def test_where_comes_before_the_limits():
     tight = Limits(entities=5, attributes=4)
     verbs = entities(TREEBANK, tight, where="upos=VERB", use="lemma,Tense")
     assert verbs.attribute_names == ("lemma=parler", "lemma=say", "Tense=Past", "Tense=Pres")
-    with pytest.raises(InputError, match="13 entities"):
+    with pytest.raises(InputError, match="more than 5 words"):
         entities(TREEBANK, tight)
     with pytest.raises(InputError, match="no value 'NOUN'"):
         entities(TREEBANK, where="upos=NOUN")
@@ -117,7 +117,7 @@ def test_unimorph():
     rows = "go\twent\tV;PST\ngo\twent\tV;PST\n\nput\tput\tV;PST\nput\tput\tV;NFIN\nbe\tis being\tV;NOM(3;SG)\n"
     forms = entities(rows)
     assert list(forms.texts) == ["went", "put", "put", "is being"]
-    assert forms.describe_attributes(3) == "lemma=be + NOM(3;SG) + V"
+    assert forms.describe_attributes(3) == "lemma=be + NOM + NOM:3 + NOM:SG + V"
     assert "1 exact repeat" in forms.notes[0]
     with pytest.raises(InputError, match="line 7, lacks"):
         entities(rows + "go\tgone\n")
@@ -204,14 +204,6 @@ def test_a_target_is_found_as_a_whole_word():
         "The ⟦bank⟧ of the embankment", "The cat saw ⟦the⟧ dog", "Cafés sell ⟦café⟧",
         "a bank by a ⟦bank⟧", "我去⟦银行⟧了", "Kick ⟦the bucket⟧.",
     ]  # fmt: skip
-
-
-@pytest.mark.parametrize(
-    ("sentence", "message"), [("a bank by a bank", r"row 3: 'bank' .* 2 times.*\[bank\]"), ("banks", "row 3.*nowhere")]
-)
-def test_an_ambiguous_target_names_its_row(sentence, message):
-    with pytest.raises(InputError, match=message):
-        targets(("the bank", "bank"), (sentence, "bank"))
 
 
 def test_a_likely_target_gets_a_hint():

@@ -70,3 +70,10 @@ def test_faults_are_named():
         read(DATA.wide, DATA.attributes, encoding="klingon")
     with pytest.raises(InputError, match="second, line 3, is not valid ascii"):
         read(DATA.wide, b"id,kind\na,x\nb,caf\xe9\n", encoding="ascii")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_opens_once_it_is_named(encoding):
+    with pytest.raises(InputError, match="UTF-16 text with no byte-order mark"):
+        read(DATA.wide, text(DATA.attributes, encoding))
+    DATA.check(read(DATA.wide, text(DATA.attributes, encoding), encoding=encoding))

@@ -210,7 +210,7 @@ def test_merged_cells_hold_their_value_throughout():
 def test_a_formula_with_no_value_is_refused_inside_the_table():
     with pytest.raises(InputError, match="formula with no stored value in 'B5'"):
         read(DATA.wide, sheet(lambda page: page.cell(5, 2, "=B4")))
-    assert len(read(DATA.wide, sheet(lambda page: page.cell(30, 2, "=COUNTA(B3:B26)")))) == 24
+    assert len(read(DATA.wide, sheet(lambda page: page.cell(30, 2, "=COUNTA(B3:B26)")), use="colour")) == 24
 
 
 def zipped(**members):

@@ -19,6 +19,7 @@ PAGES = "Data Linearity Additivity Composition Failures Compare Graphs Syntax Cl
 # A seed's shuffles and resamples may change, so whatever rests on them need only stay close.
 DRAWN = re.compile(r"null_|p_value|p_matched|difference|relative|normalised|interval|held_out|random_words")
 CHANGED = {  # on purpose, each with its upgrade step in CHANGELOG.md
+    "/parts/figures/against_meaning is gone": "Pass `against=`",
     "/others/signatures/scores/key/default was \"'ridge_r2'\" and is \"'tuned_r2'\"": 'scores("ridge_r2")',
 }
 
@@ -93,6 +94,7 @@ def visit(page, query):
         ("Classroom", "study=requests&lesson=5"),
     ],
 )
+@pytest.mark.slow
 def test_each_link_parameter_is_taken_up_and_written_again(page, query):
     assert visit(page, query) == parse_qs(query)
 

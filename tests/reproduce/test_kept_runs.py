@@ -72,7 +72,14 @@ def test_a_run_that_cannot_be_saved_is_still_shown(home):
 def test_format_2_opens_with_its_verdicts_and_figures(home):
     shutil.copytree(ROOT / "tests" / "saved" / "paper-2", home / "paper" / "models-0")
     app = open_page("Paper", paper_tab="Models")
-    assert outcome(app, "Models") == ["Yours", "1", "1", "1", "1", "<b>Toy</b> stands in."]
+    assert outcome(app, "Models") == [
+        "Yours",
+        "1",
+        "1",
+        "1",
+        "1",
+        "≠ Hits@5: No reason is known.<br>○ <b>Toy</b> stands in.",
+    ]
     assert all(cell in shown(app) for cell in ("✓ 0.7761", "≈ 0.4900", "≠ 0.3000", "○ 0.7753"))
     assert "<b>Toy" not in shown(app)
     bars, line = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]

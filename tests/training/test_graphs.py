@@ -208,6 +208,7 @@ def test_the_split_is_disjoint_and_leaves_out_entities_seen_only_in_the_test_par
     assert not set(map(tuple, test.held_out)) & set(map(tuple, [*test.train, *tuning.held_out]))
 
 
+@pytest.mark.slow
 def test_the_command_trains_on_files_and_writes_snapshots_that_open(tmp_path):
     graph, users = simulated_ratings()
     heads, ratings, tails = graph.triples.T

@@ -62,7 +62,7 @@ def test_columns_become_parts(minilm):
 
 
 def test_an_error_goes_with_the_parts_that_gave_it():
-    study = built_in("phrases").replace(parts=None, provenance={"encoder": "static:absent/vectors.txt"})
+    study = built_in("phrases").replace(parts=None, name="Mine", provenance={"encoder": "static:absent/vectors.txt"})
     app = use_columns(study)
     assert app.error
     assert not checked(app.multiselect(key=f"columns_of_parts:{study.digest[:12]}").unselect("noun").run()).error
@@ -116,4 +116,7 @@ def test_order_without_twins_gets_one_line():
     who = built_in("who")
     app = open_page("Composition", own=who.select(rows=who.columns["subject"] < who.columns["object"]))
     assert "word_order" not in charts(app)
-    assert any("cannot be tested without swapped twins" in each.value for each in app.caption)
+    assert any("cannot be tested without swapped twins" in each.value for each in app.markdown)
+    assert any(
+        "Word order cannot be tested" in each.value for each in open_page("Composition", study="phrases").markdown
+    )

@@ -26,6 +26,8 @@ from tests.ui.test_design_form import write
 from tests.ui.test_pages import answer, checked, open_page
 from tests.ui.test_serving import table_file, use_upload
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def one_browser(monkeypatch, home):

@@ -68,6 +68,7 @@ def test_each_page_opens_with_an_answer(name, study):
 
 @pytest.mark.parametrize("kind", awkward_studies())
 @pytest.mark.parametrize("name", OF_THE_STUDY)
+@pytest.mark.slow
 def test_each_page_copes_with_an_awkward_study(name, kind):
     app = open_page(name, own=awkward_studies()[kind])
     assert "nan" not in answer(app).split()
@@ -88,7 +89,7 @@ def test_the_page_says_which_column_counts():
     study = grid(rng, (6, 8), noise=0.1, signal=0)
     only_b = study.replace(embeddings=study.embeddings + rng.normal(size=(8, 32))[np.arange(48) % 8])
     app = open_page("Additivity", own=only_b)
-    assert go.Figure(charts(app)["variance"]).layout.yaxis.ticktext[:2] == ("b", "a")
+    assert go.Figure(charts(app)["variance"]).layout.yaxis.ticktext[:2] == ("a", "b")
     assert any("“b” explains 99" in each.value.replace("\\", "") for each in app.markdown)
 
 

@@ -166,6 +166,7 @@ def test_a_classroom_caps_uploads(browser, classroom, tmp_path):
 
 
 @pytest.mark.parametrize("name", PAGES)
+@pytest.mark.slow
 def test_a_classroom_offers_no_path_model_download_or_training(name, monkeypatch):
     monkeypatch.setenv("COMPOSCOPE_CLASSROOM", "1")
     app = open_page(name, permutations=9999)

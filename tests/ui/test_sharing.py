@@ -61,6 +61,7 @@ def test_a_saved_result_loads_with_the_same_numbers(tmp_path):
     assert load(tmp_path / "s.composcope", k=7).settings.k == 7
 
 
+@pytest.mark.slow
 def test_the_command_keeps_saved_settings_unless_told_otherwise(tmp_path):
     outputs = [
         "--save",
@@ -93,7 +94,7 @@ def rewritten(**changes):
     ("content", "message"),
     [
         (FORMAT_1.read_bytes()[:-200], "damaged"),
-        (rewritten(format=3), "Upgrade"),
+        (rewritten(format=4), "Upgrade"),
         (rewritten(settings={"k": -1}), "damaged"),
         (rewritten(filter=None), "damaged"),
         (rewritten(study={}), "damaged"),
@@ -126,6 +127,7 @@ def repeated(origin, workspace, folder=None):
     return json.loads(printed.stdout), names["result"].to_dict()
 
 
+@pytest.mark.slow
 def test_the_recipes_repeat_the_result():
     settings = Settings(seed=2, k=3, group=False, standardise=True, centre=True, blocks="size", reduction="none")
     chosen = Filter(("lamp", "red"), False, "size", ("tiny", "huge"), "a")
@@ -137,6 +139,7 @@ def test_the_recipes_repeat_the_result():
     assert all(fact in paragraph for fact in ("centred", "Hits@3", "19 shuffles", "'size'", "seed 2", "600 entities"))
 
 
+@pytest.mark.slow
 def test_the_recipe_of_an_upload_names_its_files_and_how_they_were_read(tmp_path):
     for name, content in templates().items():
         (tmp_path / name).write_bytes(content.replace(b",red,", b',"red, dark",'))
@@ -149,6 +152,7 @@ def test_the_recipe_of_an_upload_names_its_files_and_how_they_were_read(tmp_path
     assert "random_words" not in command["controls"]
 
 
+@pytest.mark.slow
 def test_a_recipe_overrules_whatever_settings_the_saved_file_holds(tmp_path):
     other = {"seed": 3, "group": False, "k": 2, "standardise": True, "centre": True, "unit_length": True}
     other |= {"reduction": "none", "components": 4, "blocks": "size", "residuals_of": "tuned"}
@@ -266,5 +270,5 @@ def test_a_link_builds_its_public_study(shared, monkeypatch):
 def test_nothing_of_an_upload_goes_into_the_link():
     state = {"containing:own:0000": "red", "blocks:own:0000": "size", "entity": "tiny red cup 1", "k": 3}
     app = open_page("Failures", own=known_answer(), **state)
-    assert set(app.query_params) == {"study", "k", "permutations"}
+    assert set(app.query_params) == {"study", "view", "k", "permutations"}
     assert "own:0000" in app.query_params["study"]

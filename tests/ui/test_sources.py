@@ -24,6 +24,8 @@ from tests.ui.test_pages import answer, checked, open_page
 VERBS = ("walk", "talk", "jump", "call", "help", "play")
 FORMS = {"s": "Tense=Pres", "ed": "Tense=Past", "ing": "VerbForm=Ger"}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):

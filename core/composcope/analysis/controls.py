@@ -1,6 +1,5 @@
 """The ceiling that sampling noise sets, and embeddings that know nothing but which words occur."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,13 +8,9 @@ from scipy import sparse
 from composcope.analysis.arrays import Array, double, group_means, row_chunks
 from composcope.analysis.design import Design
 from composcope.analysis.shuffles import Stream, generator
+from composcope.words import words_of
 
-WORD = re.compile(r"\w+(?:['’]\w+)*")
 WORDS_AT_ONCE = 4096
-
-
-def words_of(text: str) -> list[str]:
-    return WORD.findall(text.casefold())
 
 
 def sampling_noise(design: Design, embeddings: Array) -> Array | None:

@@ -146,7 +146,9 @@ def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
 def require_tests(against: Names, adjust_for: Names, swap: Names) -> tuple[str, ...]:
     """Check what can be checked before any file is read. Returns the columns to swap."""
     if len(swapped := tuple(listed(swap))) not in (0, 2) or len(set(swapped)) == 1:
-        raise InputError(f"The columns to swap (--swap) are '{','.join(swapped)}'. Name two, such as subject,object.")
+        raise InputError(
+            f"The columns to swap (--swap) are '{','.join(swapped)}'. Name two columns, such as subject,object."
+        )
     if adjust_for and not against:
         raise InputError("Adjusting (--adjust-for) needs a test of the residuals. Name its column too (--against).")
     return swapped

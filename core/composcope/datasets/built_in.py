@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.controls import words_of
 from composcope.analysis.parts import WORDS, Parts
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.titles import TITLES
@@ -15,6 +14,7 @@ from composcope.paths import app_root
 from composcope.readers.assemble import read_paths
 from composcope.readers.columns.choices import Choices
 from composcope.study import Study
+from composcope.words import words_of
 
 ATTRIBUTE_COLUMNS = {
     "requests": ["concepts"],

@@ -16,7 +16,7 @@ from composcope.datasets.public import PUBLIC, obtain
 from composcope.datasets.sgd import sgd_sentences
 from composcope.datasets.word_vectors import require_consent
 from composcope.encoders.encode import encode
-from composcope.encoders.spec import Encoder, as_encoder
+from composcope.encoders.spec import MULTILINGUAL_MODEL, Encoder, as_encoder
 from composcope.encoders.studies import encode_table
 from composcope.errors import InputError, counted, name_some
 from composcope.progress import Progress, silent
@@ -26,7 +26,6 @@ from composcope.study import Study
 from composcope.study.attributes import indicators
 
 PAPERS_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 STATIC = "static:"
 
 

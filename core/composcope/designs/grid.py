@@ -2,8 +2,6 @@
 
 import json
 import random
-import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,34 +9,13 @@ from functools import cached_property
 import pandas as pd
 
 from composcope.designs.fillings import Fillings
+from composcope.designs.lists import Options, options_of
 from composcope.designs.templates import TEMPLATE, TEXT, Template, parse_paraphrases
 from composcope.errors import InputError, counted, name_some
-from composcope.readers.files.labels import label_key
 from composcope.study.limits import Limits
 from composcope.study.settings import whole_number
 
 FORMAT = 1
-SEPARATOR = re.compile(r" ?[,，、،] ?\n?|\n")
-
-Options = Iterable[object] | str
-
-
-def options_of(name: str, given: Options) -> tuple[str, ...]:
-    """Text is split at commas and line ends, or if it has none, at spaces. None stands for the empty option."""
-    if isinstance(given, str):
-        lines = "\n".join(" ".join(line.split()) for line in given.splitlines() if line.strip())
-        given = SEPARATOR.split(lines) if SEPARATOR.search(lines) else lines.split()
-    if not isinstance(given, Iterable):
-        raise InputError(f"The list '{name}' is {given!r:.60}. Give a list of words, or text with commas.")
-    ordered = sorted(given, key=str) if isinstance(given, set | frozenset) else given
-    options = tuple("" if pd.isna(each) is True else " ".join(str(each).split()) for each in ordered)
-    if not any(options):
-        raise InputError(f"The list '{name}' has no words. Give some, with commas between them.")
-    counts = Counter(map(label_key, options))
-    if (twice := next((each for each in options if counts[label_key(each)] > 1), None)) is not None:
-        what, remedy = (name_some([twice]), "one") if twice else ("the empty option", "a comma")
-        raise InputError(f"The list '{name}' has {what} twice. Remove {remedy}.")
-    return options
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +16,6 @@ from composcope.paths import cache_folder
 
 FORMAT = 1  # raise it when the same key would give other vectors
 MOST_BYTES = 4 << 30
-ABANDONED_SECONDS = 3600
 
 
 def folder() -> Path:
@@ -75,8 +73,6 @@ def _prune() -> None:
             state = path.stat()
             if path.suffix == ".npz":
                 entries.append((state.st_mtime_ns, state.st_size, path))
-            elif path.suffix == ".partial" and state.st_mtime < time.time() - ABANDONED_SECONDS:
-                path.unlink()
     total = 0
     for _, size, path in sorted(entries, reverse=True):
         total += size

@@ -42,7 +42,8 @@ class InContext(Transformer):
                 layers, were_cut = network.run_words(batch, spans, all_layers, self._encoder.prompt)
             batches.append(layers)
             missing += were_cut
-        return Part(np.concatenate(batches, axis=1), np.zeros(len(texts), dtype=bool), np.array(missing))
+        unknown = tuple(text for sentence in self._unknown(list(by_sentence)) for text in by_sentence[sentence])
+        return Part(np.concatenate(batches, axis=1), np.zeros(len(texts), dtype=bool), np.array(missing), unknown)
 
     def _by_sentence(self, texts: Sequence[str]) -> dict[str, list[str]]:
         by_sentence = defaultdict(list)

@@ -12,7 +12,7 @@ from composcope.encoders.context import InContext
 from composcope.encoders.decoders import settled
 from composcope.encoders.hosted import Hosted
 from composcope.encoders.parts import Backend, Part, TooManyTextsError
-from composcope.encoders.spec import Encoder, as_encoder
+from composcope.encoders.spec import MULTILINGUAL_MODEL, Encoder, as_encoder
 from composcope.encoders.static import Static
 from composcope.encoders.transformer import Transformer
 from composcope.errors import InputError, counted, name_some
@@ -163,6 +163,17 @@ def _require_one_size(encoder: Encoder, parts: list[Part]) -> None:
         )
 
 
+def _about_unknown_texts(encoder: Encoder, unknown: list[str], total: int) -> str:
+    """A note. Where most texts are unknown, the vectors hold little but their lengths, so this raises instead."""
+    said = f"{encoder.label} does not know most of the words in {len(unknown):,} of the {counted(total, 'text')}"
+    if 2 * len(unknown) > total:
+        raise InputError(
+            f"{said}, such as {name_some(unknown[:2])}. Choose a model that knows their script, such as "
+            f"{MULTILINGUAL_MODEL}."
+        )
+    return f"{said}, so their vectors say little: {name_some(unknown, len(unknown))}."
+
+
 def _gather(encoder: Encoder, parts: list[Part], rows: Array) -> Encoded:
     _require_one_size(encoder, parts)
     layers = [np.concatenate([part.layers[i] for part in parts])[rows] for i in range(len(parts[0].layers))]
@@ -172,7 +183,10 @@ def _gather(encoder: Encoder, parts: list[Part], rows: Array) -> Encoded:
     if truncated:
         were = counted(truncated, "text was", "texts were")
         notes.append(f"{were} truncated, of {len(rows):,}, to fit the input limit of {encoder.label}.")
-    if unknown := [word for part in parts for word in part.unknown]:
+    unknown = [word for part in parts for word in part.unknown]
+    if unknown and encoder.kind == "transformer":
+        notes.append(_about_unknown_texts(encoder, unknown, rows.max() + 1))
+    elif unknown:
         have = counted(len(unknown), "word has", "words have")
         notes.append(f"{have} no vector in {encoder.label}: {name_some(unknown, 10)}.")
     if missing.any():

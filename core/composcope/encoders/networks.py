@@ -2,7 +2,6 @@
 
 import math
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,13 +12,14 @@ import transformers
 from composcope.analysis.arrays import Array
 from composcope.encoders.locate import Location
 from composcope.errors import InputError, name_some
-from composcope.readers.columns.targets import UNSPACED_SCRIPTS
+from composcope.words import is_unspaced, split_words
 
 UNTRAINED_SEED = 0
 UNSTATED_LENGTH = 8192  # tokens, for a model that states no limit
 NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 Span = tuple[int, int]
+Places = tuple[Sequence[Span], int, bool]  # each token's characters, where the text starts, and whether it is cut off
 
 
 class Network:
@@ -41,20 +41,29 @@ class Network:
         self, texts: Sequence[str], spans: Sequence[Sequence[Span]], all_layers: bool, prompt: str | None
     ) -> tuple[Array, list[bool]]:
         """Layers x words x dimensions, for each text's spans of characters; and which words have no vector."""
-        whole = [self._whole(text, prompt) for text in texts]
-        found = self._tokens(whole, return_offsets_mapping=True)
-        rows = found["input_ids"]
-        require_tokens(texts, rows)
+        rows, places = zip(*self._located(texts, prompt), strict=True)
+        require_tokens(texts, list(rows))
         with torch.inference_mode():
-            states = torch.stack(self._states(rows, all_layers)[0])
+            states = torch.stack(self._states(list(rows), all_layers)[0])
             words, missing = [], []
-            for i, is_cut in enumerate(self._truncated(whole, list(map(len, rows)))):
-                offsets = found["offset_mapping"][i]
+            for i, (offsets, shift, is_cut) in enumerate(places):
                 end = max(stop for _, stop in offsets) if is_cut else math.inf
-                weights = _word_weights(offsets, spans[i], len(whole[i]) - len(texts[i]), end)
+                weights = _word_weights(offsets, spans[i], shift, end)
                 words.append(weights.to(self.device) @ states[:, i, : len(offsets)])
                 missing += (weights.sum(dim=1) == 0).tolist()
             return torch.cat(words, dim=1).float().cpu().numpy(), missing
+
+    def unknown(self, texts: Sequence[str]) -> list[str]:
+        """The texts of which the tokenizer knows at most half of the tokens, not counting punctuation."""
+        if (token := self.tokenizer.unk_token_id) is None:
+            return []
+        rows = self.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
+        pieces = self.tokenizer.convert_ids_to_tokens
+        return [
+            text
+            for text, row in zip(texts, rows, strict=True)
+            if token in row and is_mostly_unknown(pieces(row), pieces(token))
+        ]
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         with torch.inference_mode():
@@ -76,6 +85,14 @@ class Network:
         require_tokens(texts, rows)
         states, mask = self._states(rows, all_layers)
         return [pool(state, mask, pooling) for state in states], self._truncated(whole, list(map(len, rows)))
+
+    def _located(self, texts: Sequence[str], prompt: str | None) -> Iterator[tuple[list[int], Places]]:
+        """Each text's tokens as the model reads them, and where they lie."""
+        whole = [self._whole(text, prompt) for text in texts]
+        found = self._tokens(whole, return_offsets_mapping=True)
+        rows = found["input_ids"]
+        for i, is_cut in enumerate(self._truncated(whole, list(map(len, rows)))):
+            yield rows[i], (found["offset_mapping"][i], len(whole[i]) - len(texts[i]), is_cut)
 
     def _whole(self, text: str, prompt: str | None) -> str:
         """What the tokenizer is given."""
@@ -156,7 +173,7 @@ class Started(Network):
         if prompt := (prompt or "").removeprefix(self._written_start):
             return prompt + text
         text = text.removeprefix(self._written_start)
-        is_spaced = bool(text[:1].strip()) and not unicodedata.name(text[0], "").startswith(UNSPACED_SCRIPTS)
+        is_spaced = bool(text[:1].strip()) and not is_unspaced(text[0])
         return f" {text}" if self._needs_space and is_spaced else text
 
     def _tokens(self, whole: list[str], **options: Any) -> Any:
@@ -169,6 +186,11 @@ class Started(Network):
     def _states(self, rows: list[list[int]], all_layers: bool) -> tuple[list[Any], Any]:
         states, mask = super()._states([self._start + row for row in rows], all_layers)
         return [state[:, len(self._start) :] for state in states], mask[:, len(self._start) :]
+
+
+def is_mostly_unknown(pieces: Sequence[str], unknown: str | None) -> bool:
+    count = sum(piece == unknown for piece in pieces)
+    return count > 0 and count >= sum(piece != unknown and bool(split_words(piece)) for piece in pieces)
 
 
 def _start_token(model: Any, tokenizer: Any) -> int:

@@ -16,7 +16,7 @@ class Part:
     layers: Array  # layers x texts x dimensions, float32
     truncated: Array  # bool, for each text
     missing: Array  # bool, for each text
-    unknown: tuple[str, ...] = ()  # words with no static vector
+    unknown: tuple[str, ...] = ()  # words with no static vector, or texts that a tokenizer mostly does not know
 
     def followed_by(self, other: "Part") -> "Part":
         return Part(

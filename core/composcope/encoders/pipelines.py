@@ -1,13 +1,24 @@
 """sentence-transformers models, which are lists of steps. Importing this imports torch."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 import torch
 
 from composcope.analysis.arrays import Array
 from composcope.encoders.locate import Location
-from composcope.encoders.networks import Network, pool, require_tokenizer, require_tokens, require_weights, seeded
+from composcope.encoders.networks import (
+    Network,
+    Places,
+    is_mostly_unknown,
+    pool,
+    require_tokenizer,
+    require_tokens,
+    require_weights,
+    seeded,
+)
 from composcope.errors import InputError, import_extra
 
 ELSEWHERE = "Encode with it elsewhere, and give the vectors as a file."
@@ -103,6 +114,24 @@ class Contextual(Pipeline):
         layers = [self._finish(x) if pooling == "auto" else pool(x["token_embeddings"], mask, pooling) for x in each]
         return layers, self._truncated([prompt + text for text in texts], mask.sum(dim=1).tolist())
 
+    def _located(self, texts: Sequence[str], prompt: str | None) -> Iterator[tuple[list[int], Places]]:
+        """With a chat template, the tokens are the pipeline's own. The template's text says where they lie."""
+        if "message" not in self._first.modalities:
+            yield from super()._located(texts, prompt)
+            return
+        prompt, formatter = self._prompt(prompt), self._first.input_formatter
+        options = self._first.processing_kwargs.get("chat_template", {})
+        for text in texts:
+            row = self._first.preprocess([text], prompt=prompt or None)["input_ids"][0].tolist()
+            messages = formatter.batch_to_message("text", {"text": [text]})[1]["message"]
+            messages = formatter.prepend_prompt_to_messages(messages, prompt) if prompt else messages
+            whole = self.tokenizer.apply_chat_template(messages[0], **options | {"tokenize": False})
+            found = self.tokenizer(whole, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+            same = sum(1 for _ in takewhile(bool, map(operator.eq, row, found["input_ids"])))
+            if not same or text not in whole:
+                raise InputError(f"The chat template of {self._name} hides where a word lies in its text. {ELSEWHERE}")
+            yield row, (found["offset_mapping"][:same], whole.rindex(text), same < len(found["input_ids"]))
+
     def _require_every_step(self) -> None:
         """In both cases the library would leave steps out, and still give vectors."""
         if self._mixes_layers and not self._hands_on_layers:
@@ -126,6 +155,14 @@ class Bag(Pipeline):
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         raise self._no_pooling()
+
+    def unknown(self, texts: Sequence[str]) -> list[str]:
+        tokenizer = self._first.tokenizer
+        token, rows = (
+            getattr(tokenizer.model, "unk_token", None),
+            tokenizer.encode_batch(list(texts), add_special_tokens=False),
+        )
+        return [text for text, row in zip(texts, rows, strict=True) if is_mostly_unknown(row.tokens, token)]
 
     def run_words(self, *_: Any) -> tuple[Array, list[bool]]:
         raise InputError(f"{self._name} is a StaticEmbedding, which sees no context. Choose a transformer.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from composcope.errors import InputError, name_some
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 POOLINGS = ("auto", "mean", "cls", "last")
 BOS = {"yes": True, "no": False}
 KINDS = ("transformer", "static", "openai")

@@ -20,9 +20,10 @@ from composcope.readers.files.detect import open_contents
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import cell_text
 from composcope.readers.files.word_vectors import WordVectors
+from composcope.words import split_words
 
 GENSIM_NAME = re.compile(r"(word2vec|glove|fasttext|conceptnet)(-[a-z0-9]+)*-\d+")
-WORD = re.compile(r"\w+(?:['’.-]\w+)*")
+WORD_RULES = 2  # raise it when texts are split into other words, to retire cached vectors
 
 _downloading = threading.Lock()
 
@@ -34,7 +35,7 @@ class Static:
         self._source = Source.at(path)
         if not isinstance(self._source.content, Path):
             raise InputError(f"{encoder.model} is not an ordinary file. Save the word vectors, and name that file.")
-        self.identity: tuple[object, ...] = ("static", file_state(self._source.content.resolve()))
+        self.identity: tuple[object, ...] = ("static", WORD_RULES, file_state(self._source.content.resolve()))
 
     def advice(self) -> list[str]:
         return []
@@ -70,7 +71,7 @@ def look_up(contents: WordVectors, texts: Sequence[str]) -> Part:
         missing[i] = not rows
     if missing.all():
         raise InputError(
-            f"{contents.name} has a vector for none of the texts ({name_some(texts, 3)}). "
+            f"{contents.name} has a vector for none of the texts ({name_some(texts, 3)}). {contents.spelling()} "
             "A single word must match exactly, letter case included. Check the column of texts."
         )
     return Part(vectors[None], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
@@ -82,7 +83,7 @@ def _whole_forms(text: str) -> tuple[str, str]:
 
 def _words(text: str) -> list[str]:
     """A text of one word is not split or lowered: in a study of words, a near match would be another word."""
-    return WORD.findall(text) if len(text.split()) > 1 else []
+    return split_words(text) if len(text.split()) > 1 else []
 
 
 def _download(name: str, progress: Progress) -> Path:

@@ -22,6 +22,7 @@ from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 from composcope.study.marked import contexts
+from composcope.words import unsegmented
 
 NO_START = (
     "The embeddings were made without a start token, so the parts are too. In a decoder, the first token then "
@@ -56,7 +57,10 @@ def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> R
         side = side.noting(f"{side.table.name} holds no vectors and no model is named, so {DEFAULT_MODEL} makes them.")
     model = choices.encoder or DEFAULT_MODEL
     layer = None if choices.layer in side.table.parts else choices.layer  # which may name a sheet
-    reading = encode_entities(read_entities(side, choices), model, progress, layer)
+    entities = read_entities(side, choices)
+    if choices.parts is not None:
+        parts_of(entities, choices.parts)  # a fault in them is reported before the long work
+    reading = encode_entities(entities, model, progress, layer)
     if contexts(reading.study) is None:
         reading = replace(reading, method=f"The column '{side.first('text', 'id')}' is encoded.")
     return reading if choices.parts is None else add_parts(reading, choices.parts, model, progress)
@@ -145,6 +149,9 @@ def add_parts(
         study, vectors, missing = _encode_parts(study, wanted, encoder, progress, cache)
     known = {part: vector for part, vector, lacks in zip(wanted, vectors, missing, strict=True) if not lacks}
     notes, left_out = list(study.notes), dict(reading.left_out)
+    if is_words and (whole := unsegmented(study.labels)):
+        have = counted(len(whole), "text has", "texts have")
+        notes.append(f"{have} no spaces between words, so their clauses count as words: {name_some(whole)}.")
     if unknown := [part for part in wanted if part not in known]:
         kind = "Words that are skipped for having" if is_words else "Parts that have"
         notes.append(f"{kind} no vector in {label}, {len(unknown):,} of {len(wanted):,}: {name_some(unknown, 10)}.")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 TEXTS_IN_PART = 256
 CHARACTERS_IN_BATCH = 32_000  # long texts go in smaller batches, since every layer of a batch is held at once
-CHECKS = 2  # raise it on refusing a model that was run before, to retire its vectors but not those that were paid for
+CHECKS = 3  # raise it on refusing a model that was run before, to retire its vectors but not those that were paid for
 
 # One for all models: two threads on Apple's GPU can abort the process, the libraries change global state while they
 # load, and a tokenizer keeps its truncation settings between calls.
@@ -85,7 +85,14 @@ class Transformer:
                 layers, were_cut = network.run(batch, all_layers, self._pooling, self._encoder.prompt)
             batches.append(layers)
             truncated += were_cut
-        return Part(np.concatenate(batches, axis=1), np.array(truncated), np.zeros(len(texts), dtype=bool))
+        missing = np.zeros(len(texts), dtype=bool)
+        return Part(np.concatenate(batches, axis=1), np.array(truncated), missing, self._unknown(texts))
+
+    def _unknown(self, texts: Sequence[str]) -> tuple[str, ...]:
+        """Every real tokenizer can spell out ASCII, so only other texts are tried."""
+        network, others = self.network, [text for text in texts if not text.isascii()]
+        with self._running():
+            return tuple(network.unknown(others)) if others else ()
 
     @contextmanager
     def _running(self) -> Iterator[None]:

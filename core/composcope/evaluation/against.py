@@ -9,7 +9,6 @@ import pandas as pd
 
 from composcope.analysis.against import associate, ranks
 from composcope.analysis.arrays import Array
-from composcope.analysis.controls import words_of
 from composcope.analysis.copies import linked
 from composcope.errors import InputError, counted, name_some
 from composcope.evaluation.dependence import FEWEST_WORDS, column_levels, is_constant_within, word_columns
@@ -17,6 +16,7 @@ from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.study import Study
 from composcope.study.cells import as_numbers, is_blank, is_missing, is_number
+from composcope.words import words_of
 
 MOST_VALUES = 50
 FEWEST_ENTITIES = 6

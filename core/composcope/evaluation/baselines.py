@@ -17,6 +17,8 @@ from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import band
 from composcope.evaluation.warnings import lacks_many
+from composcope.study import Entities
+from composcope.words import are_unsegmented
 
 SCORES = ("cosine", "hits", "l2", "r2")
 WORDS = "words"  # the control, which is ridge on random word vectors
@@ -33,7 +35,7 @@ def title(name: str, *, is_brief: bool = False) -> str:
 class Baselines:
     def __init__(self, run: Run) -> None:
         self._run, self._design, self._seed = run, run.testable().design, run.settings.seed
-        self.names = [*MODELS] if run.study.texts is None else [*MODELS, WORDS]
+        self.names = [*MODELS, WORDS] if has_word_control(run.study) else [*MODELS]
 
     def predictor(self, name: str) -> Predictor:
         return replace(self._run.memo.get(("predictor", name), lambda: self._score(name)), k=self._run.settings.k)
@@ -173,6 +175,11 @@ class Baselines:
         vectors = random_words(design, self._run.study.labels, self._seed)
         # The same spread as the real rows, so that L2 is in the same units.
         return vectors * np.sqrt(divide(column_variances(design.vectors).sum(), column_variances(vectors).sum()))
+
+
+def has_word_control(entities: Entities) -> bool:
+    """The control needs texts whose words can be found."""
+    return entities.texts is not None and not are_unsegmented(entities.texts)
 
 
 def random_words(design: Design, texts: Array, seed: int) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, divide, joint_codes
-from composcope.analysis.controls import words_of
 from composcope.analysis.failures.causes import CAUSES, diagnose, sample_size
 from composcope.analysis.failures.interactions import Interaction
 from composcope.analysis.models.base import WithLeverage
@@ -18,6 +17,7 @@ from composcope.errors import counted, name_some
 from composcope.evaluation.components import combination_names, named
 from composcope.evaluation.run import Run
 from composcope.study import Entities
+from composcope.words import words_of
 
 NAMING_WORDS = NAMED_PAIRS = 3
 LIFT, LIFT_OF_COMMON_WORD = 2, 10  # times its usual frequency: "not" can name a group, but "of" seldom does

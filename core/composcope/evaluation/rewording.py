@@ -9,12 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array, divide, double, row_cosines, unit_rows
-from composcope.analysis.controls import words_of
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.analysis.parts import Parts
 from composcope.errors import InputError, name_some
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
+from composcope.words import words_of
 
 MOST_WORDS = 80
 SAME_VECTOR = 0.99

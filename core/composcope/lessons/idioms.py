@@ -5,7 +5,6 @@ with a paraphrase of the meaning instead. Some meanings, such as "easy task", ar
 how much nearer a meaning is to the phrase's own words than to those of the other phrases.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -16,6 +15,7 @@ from composcope.analysis.arrays import Array, row_cosines, unit_rows
 from composcope.errors import name_some
 from composcope.lessons.phrases import compounds, vectors
 from composcope.lessons.script import Outcome
+from composcope.words import words_of
 
 TARGETS = {"phrase": "The phrase itself", "paraphrase": "What the phrase means"}
 MEASURES = {"phrase": "Cosine with the sum", "paraphrase": "Cosine gained by its own words"}
@@ -76,7 +76,7 @@ def _gains() -> Array:
 
 
 def _words_in(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+    return set(words_of(text))
 
 
 def outcome(target: str, own: float | None = None) -> Outcome:

@@ -11,13 +11,17 @@ from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.join import Joined, join
 from composcope.readers.columns.kept import left_out_notes, text_columns
 from composcope.readers.columns.narrowing import wanted_rows
-from composcope.readers.columns.repeats import one_row_each
+from composcope.readers.columns.repeats import has_guessed_id, one_row_each
 from composcope.readers.columns.sides import Side, attribute_side, embedding_side
+from composcope.readers.columns.texts import with_wholes
+from composcope.readers.corpora.treebanks import require_treebank_fits
 from composcope.readers.files.detect import Contents, open_contents
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
+from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 from composcope.study.checks import require_finite
+from composcope.study.filters import conditions
 from composcope.study.limits import require_at_most
 
 Location = str | os.PathLike[str]
@@ -44,7 +48,10 @@ def open_files(embeddings: Source, attributes: Source | None, choices: Choices) 
     return open_contents(first, sheet=choices.layer), open_attributes(attributes, choices)
 
 
-def open_attributes(source: Source, choices: Choices) -> Contents:
+def open_attributes(source: Source, choices: Choices, *, is_narrowed_later: bool = False) -> Contents:
+    """A treebank is refused at once if its wanted rows pass the limit, unless they are yet to be chosen."""
+    if choices.header is None and not is_narrowed_later:
+        require_treebank_fits(source, source.limits.entities, conditions(choices.where))
     return open_contents(
         replace(source, encoding=choices.encoding),
         sheet=choices.sheet,
@@ -57,6 +64,8 @@ def open_attributes(source: Source, choices: Choices) -> Contents:
 def understand(embeddings: Contents, attributes: Contents | None, choices: Choices) -> tuple[Side, Side | None]:
     """Give each column its role."""
     labels = None if attributes is None else attribute_side(attributes, choices)
+    if labels is not None and isinstance(embeddings, WordVectors):
+        labels = with_wholes(labels, choices)
     vectors = embedding_side(embeddings, choices, labels)
     if labels is not None:
         for name in (choices.id, choices.text, *choices.roles):
@@ -71,7 +80,7 @@ def assemble(vectors: Side, attributes: Side | None, choices: Choices) -> Readin
     if not vectors.has_vectors:
         raise vectors.lacking_vectors()
     if attributes is None:
-        both = one_row_each(vectors, long_form=choices.long_form)
+        both = one_row_each(vectors, long_form=choices.long_form, is_id_guessed=has_guessed_id(vectors, choices))
         joined = Joined(both, both, "One table holds the vectors and the attributes.")
     else:
         joined = join(vectors, attributes, choices)
@@ -106,7 +115,8 @@ def read_entities(side: Side, choices: Choices) -> Entities:
     """A table of attributes whose vectors are yet to be made."""
     rows, notes = wanted_rows(side.table, choices)
     side = side.take(rows).noting(*notes)
-    return _entities([one_row_each(side, long_form=choices.long_form)], choices, [], is_alone=True)
+    side = one_row_each(side, long_form=choices.long_form, is_id_guessed=has_guessed_id(side, choices))
+    return _entities([side], choices, [], is_alone=True)
 
 
 def _entities(sides: list[Side], choices: Choices, join_notes: list[str], *, is_alone: bool = False) -> Entities:

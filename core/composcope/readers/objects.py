@@ -41,7 +41,7 @@ def vectors_by_word(values: Any) -> WordVectors | None:
     keyed = values if isinstance(values, pd.DataFrame | pd.Series) else getattr(values, "wv", values)
     if hasattr(type(keyed), "get_vector"):
         words = keyed.index_to_key
-    elif isinstance(keyed, Mapping) and keyed and _is_vector(next(iter(keyed.values()))):
+    elif isinstance(keyed, Mapping) and keyed and not _is_from_chroma(keyed) and _is_vector(next(iter(keyed.values()))):
         words = keyed
     else:
         return None
@@ -60,7 +60,12 @@ def _as_table_or_matrix(values: Any, name: str) -> Any:
     if is_tensor(values):
         return tensor_values(values)
     if isinstance(values, Mapping):
-        return pd.DataFrame({key: tensor_values(each) if is_tensor(each) else each for key, each in values.items()})
+        if _is_from_chroma(values):
+            values = {key: each for key, each in values.items() if each is not None and key != "included"}
+        columns = {key: tensor_values(each) if is_tensor(each) else each for key, each in values.items()}
+        return pd.DataFrame(
+            {key: list(each) if getattr(each, "ndim", 0) > 1 else each for key, each in columns.items()}
+        )
     if isinstance(values, list | tuple) and values and isinstance(values[0], Mapping):
         return pd.DataFrame(values)
     if isinstance(values, np.ndarray) and values.dtype.names:
@@ -74,6 +79,11 @@ def _as_table_or_matrix(values: Any, name: str) -> Any:
         return values
     kind = type(values).__name__
     raise InputError(f"{name.capitalize()} is of the type {kind}. Give an array, a DataFrame, a list or a dict.")
+
+
+def _is_from_chroma(values: Mapping[Any, Any]) -> bool:
+    """Its `get()` gives parallel lists, beside None for whatever was not asked for."""
+    return "ids" in values and "embeddings" in values
 
 
 def _is_flat(values: Any) -> bool:
@@ -129,6 +139,8 @@ def _checked(entries: Iterator[tuple[str, Any]]) -> Entries:
 def _is_by_id(values: Mapping[Any, Any], entities: int | None) -> bool:
     """Labels under each id, and not a column under each heading."""
     cells = list(values.values())
+    if _is_from_chroma(values):
+        return False
     if cells and all(isinstance(each, Mapping) for each in cells):
         return not is_by_column(values)
     lengths = [len(each) for each in cells if _is_sequence(each)]

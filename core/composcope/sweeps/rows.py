@@ -9,7 +9,7 @@ from composcope.analysis.models.catalogue import MODELS
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.scoring import Predictor
-from composcope.evaluation.baselines import random_words
+from composcope.evaluation.baselines import has_word_control, random_words
 from composcope.study import Entities
 from composcope.study.settings import Settings
 
@@ -22,7 +22,7 @@ class Rows:
         design = make_design(AttributeRows.standardised(entities.matrix), vectors, blocks, group=settings.group)
         self.leverage: Array = held_out_weights(design.attributes).leverage
         self.control: Predictor | None = None  # random word vectors under that sum, where there are texts
-        if entities.texts is not None:
+        if has_word_control(entities):
             words, rows = random_words(design, entities.texts, settings.seed), np.arange(design.rows)
             guess = MODELS[model].held_out(design.attributes, words).predict
             control = Predictor.score(guess, MeanOfOthers(words).predict, words, rows, rows[:0])

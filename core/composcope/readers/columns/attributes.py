@@ -13,6 +13,7 @@ from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, names_w
 from composcope.readers.columns.parts import common_words
 from composcope.readers.columns.sides import Side
 from composcope.readers.files.labels import (
+    RECORDS,
     absent_marks,
     flag_values,
     label_key,
@@ -139,6 +140,8 @@ def _indicators(side: Side, heading: str, notes: list[str], most: int | None) ->
     """Given `most`, only that many of the commonest labels."""
     values, codes = side.table.columns[heading].distinct
     where = f"{side.table.name}, column '{heading}'"
+    if any(map(RECORDS.match, values)):
+        raise InputError(f"{where}, holds lists of records. Put the labels that you want in a column of their own.")
     is_list = side.roles[heading] == "labels"
     separator = label_separator(values)
     cells = [split_labels(value, separator) if is_list else [value] for value in values]

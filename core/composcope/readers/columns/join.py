@@ -8,7 +8,7 @@ import pandas as pd
 from composcope.errors import InputError, counted, name_some
 from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.keys import find_keys, require_same_order, shuffled_count
-from composcope.readers.columns.repeats import one_row_each
+from composcope.readers.columns.repeats import has_guessed_id, one_row_each, without_id
 from composcope.readers.columns.sides import Side
 
 
@@ -36,6 +36,9 @@ def join(vectors: Side, attributes: Side, choices: Choices) -> Joined:
     if not choices.by_position:
         vectors, attributes, keys = find_keys(vectors, attributes, choices)
     if keys is None:
+        is_in_step = len(vectors.table) == len(attributes.table) and has_guessed_id(attributes, choices)
+        if is_in_step and _has_repeated_ids(attributes):
+            attributes = without_id(attributes)
         return _by_position(vectors, one_row_each(attributes, long_form=choices.long_form), choices)
     is_plain = keys == (vectors.first("id"), attributes.first("id"))  # any other join is worth a note
     attributes = one_row_each(attributes.keyed_by(keys[1]), long_form=choices.long_form)
@@ -60,6 +63,10 @@ def join(vectors: Side, attributes: Side, choices: Choices) -> Joined:
     attributes = attributes.take(wanted.get_indexer(pd.Index(vectors.values("id"), dtype=object)))
     method = f"Joined by id: '{keys[0]}' in {here} and '{keys[1]}' in {there}."
     return Joined(vectors, attributes, method, notes if is_plain else [JoinNote(method), *notes], left_out)
+
+
+def _has_repeated_ids(side: Side) -> bool:
+    return len(side.table.columns[str(side.first("id"))].distinct[0]) < len(side.table)
 
 
 def _by_position(vectors: Side, attributes: Side, choices: Choices) -> Joined:

@@ -10,10 +10,12 @@ from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
 from composcope.readers.columns.roles import BOOKKEEPING_NAME, VECTOR_NAME
 from composcope.readers.files.arrays import Arrays, Stored
+from composcope.readers.files.numbers import POOLING
 from composcope.readers.files.table import Column, Table
 from composcope.study.checks import dense
 from composcope.study.limits import require_at_most
 
+TOKENS_NAME = re.compile(r".*(last_hidden_state|token_?(embedding|state|vector)s?|sequence_output)")
 ATTRIBUTES_NAME = re.compile(r"attributes?|attrs?|labels?|concepts?")
 
 
@@ -62,8 +64,21 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
         rows = next((stored.shape[0] for stored in arrays.values() if stored.kind in "US" and stored.shape), None)
     matrices = {key: stored for key, stored in matrices.items() if rows in stored.shape[:-1]} or matrices
 
+    masks = {stored.shape for key, stored in arrays.items() if BOOKKEEPING_NAME.fullmatch(key)}
+    by_token = [
+        key
+        for key, stored in matrices.items()
+        if len(stored.shape) > 2
+        and stored.shape[-2] > 1
+        and (stored.shape[-3:-1] in masks or TOKENS_NAME.fullmatch(key))
+    ]
+    if by_token and (len(by_token) == len(matrices) or any(key in (asked or "") for key in by_token)):
+        raise _unpooled(name, by_token[0], arrays[by_token[0]].shape)
+
     options: dict[str, tuple[Stored, int, int]] = {}
     for key, stored in matrices.items():
+        if key in by_token:
+            continue
         if len(stored.shape) == 2:
             options[key or "0"] = stored, -1, 0
             continue
@@ -79,7 +94,11 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
     (contents.limits.require_attributes_fit if as_attributes else contents.limits.require_matrix_fits)(name, *shape)
     if min(shape) < 1:
         raise InputError(f"{name} has shape {stored.shape}. Give one row for each entity.")
-    matrix = stored.load() if axis < 0 else stored.load().take(position, axis)
+    matrix = stored.load()
+    if axis >= 0:
+        if not as_attributes and _is_padded(np.moveaxis(matrix, axis, 0)):
+            raise _unpooled(name, layer.rpartition("[")[0], stored.shape)
+        matrix = matrix.take(position, axis)
     matrix = matrix if as_attributes else dense(matrix)
 
     columns = {
@@ -94,6 +113,18 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
     notes += contents.notes
     table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, shape[0] + 1), limits=contents.limits)
     return ArrayParts(table, matrix, tuple(options), layer)
+
+
+def _is_padded(slices: Array) -> bool:
+    """Whether one end of the first axis is zero for some entities, though the other end is not."""
+    return bool((slices[0].any(axis=1) != slices[-1].any(axis=1)).any() and slices[[0, -1]].any(axis=(1, 2)).all())
+
+
+def _unpooled(name: str, key: str, shape: tuple[int, ...]) -> InputError:
+    return InputError(
+        f"{name} holds a vector for each token{f' in {name_some([key])}' if key else ''}, of shape {shape}. Tokens "
+        f"are not layers. {POOLING}"
+    )
 
 
 def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
@@ -121,7 +152,7 @@ def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
     held = name_some(f"{key} {stored.shape}".strip() for key, stored in arrays.items()) or "no array"
     raise InputError(
         f"{name} holds {held}, and no matrix of real numbers. "
-        "Give entities x dimensions, or layers x entities x dimensions."
+        "Give entities x dimensions, or layers x entities x dimensions, with any tokens pooled."
     )
 
 

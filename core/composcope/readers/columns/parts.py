@@ -1,22 +1,22 @@
 """What a table says that each whole is made of: the cells of some columns, or the words of its text."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from scipy import sparse
 
-from composcope.analysis.controls import words_of
 from composcope.analysis.parts import WORDS
 from composcope.errors import InputError, counted, name_some
 from composcope.readers.columns.choices import PartNames, names_words
 from composcope.readers.columns.texts import has_words
-from composcope.readers.files.labels import absent_marks, label_separator, split_labels
+from composcope.readers.files.labels import split_cells
 from composcope.readers.files.lines import TEXT
 from composcope.readers.files.table import Column, Table
 from composcope.study import Entities
 from composcope.study.attributes import indicators
 from composcope.study.filters import listed
+from composcope.words import are_unsegmented, unsegmented, words_of
 
 FEWEST_WORDS, MOST_WORDS, TEXTS_FOR_A_WORD = 20, 500, 10
 PLACES = ("first", "second", "third")
@@ -27,6 +27,7 @@ def parts_of(entities: Entities, parts: PartNames) -> dict[str, list[list[str]]]
     if names_words(parts):
         if not has_words(entities):
             raise InputError(f"{entities.name} has no texts to take words from. Add a column called 'text'.")
+        _require_spaces(entities.name, entities.labels)
         return {WORDS: [words_of(text) for text in entities.labels]}
     slots = listed(parts, entities.columns.__contains__)
     if unknown := [slot for slot in slots if slot not in entities.columns]:
@@ -34,18 +35,21 @@ def parts_of(entities: Entities, parts: PartNames) -> dict[str, list[list[str]]]
             f"{entities.name} has no column {name_some(unknown)} to take parts from. "
             f"Choose from {name_some([WORDS, *entities.columns], 20)}."
         )
-    return {slot: _split(entities.columns[slot]) for slot in slots}
+    return {slot: split_cells(entities.columns[slot]) for slot in slots}
 
 
-def _split(cells: Iterable[str]) -> list[list[str]]:
-    separator = label_separator(distinct := set(cells))
-    split = {cell: split_labels(cell, separator) for cell in distinct}
-    absent = absent_marks(part for parts in split.values() for part in parts)
-    return [[part for part in split[cell] if part not in absent] for cell in cells]
+def _require_spaces(name: str, texts: Sequence[str]) -> None:
+    if are_unsegmented(texts):
+        text, language = next(iter(unsegmented(texts).items()))
+        raise InputError(
+            f"{name} is in {language}, which has no spaces between words, as in {name_some([text])}. Put spaces in "
+            "with a word segmenter, such as jieba, MeCab or PyThaiNLP. Or give each text's parts in columns."
+        )
 
 
 def common_words(file: str, texts: Sequence[str]) -> tuple[list[str], sparse.csr_array, str]:
     """The words that stand as attributes of texts with no labels, which texts have them, and a note on the rule."""
+    _require_spaces(file, texts)
     split = [set(words_of(text)) for text in texts]
     counts = Counter(word for words in split for word in words)
     shared = sorted((word for word, count in counts.items() if 1 < count < len(texts)), key=lambda w: (-counts[w], w))
@@ -67,7 +71,7 @@ def common_words(file: str, texts: Sequence[str]) -> tuple[list[str], sparse.csr
 def with_places(table: Table) -> tuple[Table, str]:
     """A table of lines, and its parts. Lines that all have two words, or all three, get a column for each place."""
     split = [words_of(text) for text in table.columns[TEXT].texts]
-    if set(map(len, split)) not in ({2}, {3}):
+    if set(map(len, split)) not in ({2}, {3}) or are_unsegmented(table.columns[TEXT].texts):
         return table, WORDS
     places = {place: Column.of(list(words)) for place, words in zip(PLACES, zip(*split, strict=True), strict=False)}
     return replace(table, columns=table.columns | places), ",".join(places)

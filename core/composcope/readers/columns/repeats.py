@@ -1,6 +1,7 @@
 """Ids that occur more than once: copies, a table in long form, or a mistake."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, counted, name_some
-from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Role
+from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, Role
 from composcope.readers.columns.roles import attribute_role
 from composcope.readers.columns.sides import Side
+from composcope.readers.columns.texts import are_codes
 from composcope.readers.files.labels import label_key, label_separator, split_labels
 from composcope.readers.files.table import Column, plain_name
 from composcope.study.limits import require_at_most
@@ -18,8 +20,8 @@ from composcope.study.limits import require_at_most
 VALUE_NAMES = {"value", "values", "val", "level", "present"}
 
 
-def one_row_each(side: Side, *, long_form: bool | None) -> Side:
-    """Drop exact copies, and gather a long table's labels. Any other repeat is an error."""
+def one_row_each(side: Side, *, long_form: bool | None, is_id_guessed: bool = False) -> Side:
+    """Drop exact copies, and gather a long table's labels. Any other repeat is an error, unless the id was a guess."""
     heading, name = side.first("id"), side.table.name
     if heading is None:
         return side
@@ -46,11 +48,30 @@ def one_row_each(side: Side, *, long_form: bool | None) -> Side:
             return _pivoted(side, first, codes, keys[0], values[0])
         if len(varying) == 1 or long_form:
             return _gathered(side, first, codes, varying)
+    if is_id_guessed:
+        return without_id(side)
     raise InputError(
         f"{name}: the id {name_some(ids[code] for code in disputed)} is repeated with different values in "
         f"{name_some(conflicts, 3)}. Keep one row for each id"
         + (", or say that there is one row for each label (--long-form)." if len(varying) == len(conflicts) else ".")
     )
+
+
+def has_guessed_id(side: Side, choices: Choices) -> bool:
+    """Whether a column is the id only because most of its values differ."""
+    heading = side.first("id")
+    named = {side.table.find(name) for name in (choices.id, *choices.roles) if name}
+    if heading is None or heading in named or side.table.columns[heading].role:
+        return False
+    return not re.search(r"(^|[\W_]|[a-z](?=I))(?i:u?u?ids?|identifier|key)$", heading)
+
+
+def without_id(side: Side) -> Side:
+    """Each row is an entity after all. The column still names them, unless they have texts."""
+    heading = str(side.first("id"))
+    is_text = side.first("text") is None and not are_codes(side.table.columns[heading].sample())
+    note = f"{side.table.name}: values of '{heading}' repeat, so it is no id, and each row is an entity of its own."
+    return replace(side, roles=side.roles | {heading: "text" if is_text else "ignore"}).noting(note)
 
 
 def _conflicts(side: Side, first_of: Array) -> dict[str, Array]:

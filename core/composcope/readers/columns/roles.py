@@ -6,7 +6,16 @@ from collections import defaultdict
 import numpy as np
 
 from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Role
-from composcope.readers.files.labels import LIST, flag_values, label_key, label_separator, split_labels
+from composcope.readers.files.labels import (
+    LIST,
+    MINUS_ONE,
+    MORPH_MARK,
+    RECORDS,
+    flag_values,
+    label_key,
+    label_separator,
+    split_labels,
+)
 from composcope.readers.files.numbers import looks_like_vectors, share_of_numbers
 from composcope.readers.files.table import Column, Table, plain_name
 from composcope.study.cells import is_missing
@@ -39,7 +48,11 @@ def dimension_families(table: Table) -> dict[str, list[str]]:
     for prefix, members in numbered.items():
         headings = [members[number] for number in sorted(members)]
         cells = [cell for heading in headings[:20] for cell in table.columns[heading].sample(20)]
-        if len(headings) > 1 and share_of_numbers(cells) > 0.5 and flag_values(cells) is None:
+        if (
+            len(headings) > 1
+            and share_of_numbers(cells) > 0.5
+            and (flag_values(cells) is None or MINUS_ONE & set(cells))
+        ):
             families[prefix] = headings
     return families
 
@@ -79,7 +92,7 @@ def projections(roles: dict[str, Role]) -> list[str]:
 def attribute_role(column: Column) -> Role:
     """How to read a column that the user has named as an attribute."""
     if column.role:
-        return "labels" if column.role == "labels" else "category"
+        return "labels" if column.role == "labels" or column.has_lists else "category"
     if looks_like_vectors(column, is_named_so=False):
         return "features"
     values = column.distinct[0]
@@ -95,6 +108,8 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
     name = plain_name(heading)
     if BOOKKEEPING_NAME.fullmatch(name) and any(map(LIST.fullmatch, column.sample(3))):
         return "ignore"
+    if any(map(RECORDS.match, column.sample(20))):
+        return "ignore"
     if looks_like_vectors(column, is_named_so=bool(VECTOR_NAME.fullmatch(name))):
         return "vector"
     values, codes = column.distinct
@@ -107,6 +122,8 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
         return "flag"
     if ID_NAME.fullmatch(name):
         return "id"
+    if len(values) == 1 < len(codes) and len(table.columns) > 1 and not TEXT_NAME.fullmatch(name):
+        return "ignore"
     rows = int(np.count_nonzero(codes != values.index(""))) if "" in values else len(codes)
     is_unique = len(present) >= 0.9 * rows and rows >= min(5, len(codes))
     is_id_like = column.is_named and bool(ID_LIKE_NAME.fullmatch(name) or re.search(r"[a-z]I[Dd]$", heading))
@@ -119,7 +136,7 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
             has_header = any(other.is_named for other in table.columns.values())
             if has_header or (is_first and is_unique and _stands_apart(table)):
                 return "index" if has_header or counts_up(present) else "id"
-        if is_whole and is_first and column.is_named and not is_id_like and counts_up(present):
+        if is_whole and column.is_named and not is_id_like and len(present) == len(codes) and counts_up(present, None):
             return "index"
         if is_class and not has_fractions(column):
             return "category"
@@ -151,8 +168,10 @@ def _holds_quantities(column: Column) -> bool:
     return share == 1 or (share >= 0.8 and len(present) >= 10)
 
 
-def counts_up(values: list[str]) -> bool:
-    return values[0] in ("0", "1") and values == [str(int(values[0]) + i) for i in range(len(values))]
+def counts_up(values: list[str], starts: tuple[str, ...] | None = ("0", "1")) -> bool:
+    """Whether each value is one more than the last. With no `starts`, from any number."""
+    is_start = values[0].isdecimal() and (starts is None or values[0] in starts)
+    return is_start and values == [str(int(values[0]) + i) for i in range(len(values))]
 
 
 def _stands_apart(table: Table) -> bool:
@@ -179,6 +198,6 @@ def _holds_labels(values: list[str]) -> bool:
         return False
     alone = {value for value in values if separator not in value}
     parts = [label for value in values if value not in alone for label in split_labels(value, separator)]
-    if separator == "|" or 2 * sum(part in alone for part in parts) >= len(parts):
+    if separator in ("|", MORPH_MARK) or 2 * sum(part in alone for part in parts) >= len(parts):
         return True
     return len(set(map(label_key, labels))) <= (0.8 if separator == ";" else 0.6) * len(labels)

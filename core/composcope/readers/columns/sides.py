@@ -22,7 +22,7 @@ from composcope.readers.files.arrays import Arrays
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.numbers import numbers_of, share_of_numbers, vector_tokens, vectors_of
 from composcope.readers.files.table import Table
-from composcope.readers.files.word_vectors import Wanted, WordVectors
+from composcope.readers.files.word_vectors import WordVectors
 from composcope.study.filters import listed
 from composcope.study.limits import require_at_most
 
@@ -105,8 +105,7 @@ def embedding_side(contents: Contents, choices: Choices, other: Side | None) -> 
     if isinstance(contents, WordVectors):
         if other is None:
             raise InputError(f"{contents.name} holds only vectors. Give a file of attributes as well.")
-        may_go_in_order = contents.size == len(other.table)
-        return _word_side(contents, None if may_go_in_order else possible_ids(other))
+        return _word_side(contents, possible_ids(other), keep_all=contents.size == len(other.table))
     if isinstance(contents, Arrays):
         rows = None if other is None else len(other.table)
         found = split_arrays(contents, choices.layer, rows)
@@ -129,7 +128,7 @@ def holds_vectors(contents: Contents, choices: Choices) -> bool:
 
 def attribute_side(contents: Contents, choices: Choices) -> Side:
     if isinstance(contents, WordVectors):
-        return _word_side(contents, None)
+        return _word_side(contents, set(), keep_all=True)
     if isinstance(contents, Arrays):
         found = split_arrays(contents, choices.sheet, None, as_attributes=True)
         table, matrix = found.table, found.matrix
@@ -146,13 +145,17 @@ def attribute_side(contents: Contents, choices: Choices) -> Side:
     return _restricted(side, choices)
 
 
-def _word_side(contents: WordVectors, wanted: Wanted) -> Side:
-    words, matrix = contents.read(wanted)
+def _word_side(contents: WordVectors, wanted: set[str], *, keep_all: bool) -> Side:
+    """`keep_all` is for vectors that may go with the rows in order. A phrase also finds word2vec's spelling of it."""
+    phrases = {joined: each for each in wanted if (joined := each.replace(" ", "_")) not in wanted}
+    words, matrix = contents.read(None if keep_all else wanted | phrases.keys())
     if not words:
         raise InputError(
-            f"{contents.name} has a vector for none of the ids in the attributes. Ids must match the words exactly, "
-            "letter case included. Name the column of words as the id (--id)."
+            f"{contents.name} has a vector for none of the ids in the attributes. {contents.spelling()} Ids must "
+            "match those exactly, letter case included. Respell them, or name the column of words as the id (--id)."
         )
+    spelled = set(words)
+    words = [phrases[word] if word in phrases and phrases[word] not in spelled else word for word in words]
     table = Table.of(contents.name, ["word"], [words], notes=contents.notes, limits=contents.limits)
     return Side(table, {"word": "id"}, matrix)
 

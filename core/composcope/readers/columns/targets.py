@@ -1,19 +1,20 @@
 """A table with a sentence and a target word in each row, as words in context."""
 
-import re
-import unicodedata
 from dataclasses import replace
 
-from composcope.errors import InputError
+import numpy as np
+import regex
+
+from composcope.errors import InputError, counted
 from composcope.readers.columns.choices import Choices, Role
 from composcope.readers.columns.sides import Side
 from composcope.readers.corpora.tables import declared
 from composcope.readers.files.table import plain_name
 from composcope.study.marked import IN_CONTEXT, Mark, marked
+from composcope.words import is_unspaced
 
-TARGET_NAME = re.compile(r"target(_?word)?|word")
-UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
-WORD_CHARACTER = r"[\w\u0300-\u036f]"
+TARGET_NAME = regex.compile(r"target(_?word)?|word")
+REMEDY = "Write each target as its sentence does, and put brackets around the one that is meant: [word]."
 
 
 def with_targets(side: Side, choices: Choices) -> Side:
@@ -28,15 +29,26 @@ def with_targets(side: Side, choices: Choices) -> Side:
     heading = table.require(choices.target)
     if sentences is None or table.columns[sentences] is table.columns[heading]:
         raise InputError(f"{table.name} needs a column of sentences beside the target '{heading}'. Name it (--text).")
-    words, cells = table.columns[heading], []
-    for number, sentence, word in zip(table.row_numbers, table.columns[sentences].texts, words.texts, strict=True):
-        cells.append(_in_context(f"{table.name}, row {number:,}", sentence, word))
+    words, cells, faults = table.columns[heading], [], {}
+    for row, (sentence, word) in enumerate(zip(table.columns[sentences].texts, words.texts, strict=True)):
+        cell, fault = _in_context(sentence, word)
+        cells.append(cell)
+        faults |= {row: f"row {table.row_numbers[row]:,}: {fault}"} if fault else {}
+    if 2 * len(faults) > len(table):
+        raise InputError(
+            f"{table.name} has no single target in {len(faults):,} of its {len(table):,} rows, as in "
+            f"{next(iter(faults.values()))}. {REMEDY}"
+        )
     columns = table.columns | {IN_CONTEXT: declared(cells, "ignore"), f"{heading} as text": words}
     roles: dict[str, Role] = side.roles | {IN_CONTEXT: "ignore", f"{heading} as text": "text"}
     del columns[sentences], roles[sentences]
     if side.roles[heading] == "id" and choices.id is None and len(words.distinct[0]) < len(table):
         roles[heading] = "ignore"  # a word may well occur in two sentences
-    return replace(side, table=replace(table, columns=columns), roles=roles)
+    side = replace(side, table=replace(table, columns=columns), roles=roles)
+    if not faults:
+        return side
+    note = f"{table.name}: left out {counted(len(faults), 'row')} with no single target. {REMEDY}"
+    return side.take(np.delete(np.arange(len(table)), list(faults))).noting(f"{note} In {'; '.join(faults.values())}.")
 
 
 def likely_target(side: Side) -> str | None:
@@ -52,24 +64,18 @@ def likely_target(side: Side) -> str | None:
 
 def _occurrences(sentence: str, word: str) -> list[Mark]:
     """As a whole word, in its own letter case if it occurs so."""
-    pattern = re.escape(word)
-    if not unicodedata.name(word[0], "").startswith(UNSPACED_SCRIPTS):
-        pattern = rf"(?<!{WORD_CHARACTER}){pattern}(?!{WORD_CHARACTER})"
-    found = list(re.finditer(pattern, sentence)) or list(re.finditer(pattern, sentence, re.IGNORECASE))
+    pattern = regex.escape(word) if is_unspaced(word[0]) else rf"(?<!\w){regex.escape(word)}(?!\w)"
+    found = list(regex.finditer(pattern, sentence)) or list(regex.finditer(pattern, sentence, regex.IGNORECASE))
     return [Mark(*each.span()) for each in found]
 
 
-def _in_context(place: str, sentence: str, word: str) -> str:
+def _in_context(sentence: str, word: str) -> tuple[str, str]:
+    """The sentence with the word marked, or else why it cannot be."""
     if not word:
-        raise InputError(f"{place}, has no target word. Fill it in, or remove the row.")
-    if len(chosen := list(re.finditer(rf"\[({re.escape(word)})\]", sentence, re.IGNORECASE))) == 1:
+        return "", "there is no target word"
+    if len(chosen := list(regex.finditer(rf"\[({regex.escape(word)})\]", sentence, regex.IGNORECASE))) == 1:
         start, stop = chosen[0].span()
-        return marked(sentence[:start] + chosen[0][1] + sentence[stop:], [Mark(start, stop - 2)])
-    found = _occurrences(sentence, word)
-    if len(found) == 1:
-        return marked(sentence, found)
-    fault = f"{len(found)} times. Put brackets around the one that is meant: [{word[:40]}]"
-    raise InputError(
-        f"{place}: '{word[:40]}' occurs in '{sentence[:80]}' "
-        f"{fault if found else 'nowhere as a whole word. Write it as the sentence does'}."
-    )
+        return marked(sentence[:start] + chosen[0][1] + sentence[stop:], [Mark(start, stop - 2)]), ""
+    if len(found := _occurrences(sentence, word)) == 1:
+        return marked(sentence, found), ""
+    return "", f"'{word[:40]}' occurs {f'{len(found)} times' if found else 'nowhere as a whole word'}"

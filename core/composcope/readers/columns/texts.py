@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from composcope.readers.columns.choices import Choices
 from composcope.readers.columns.roles import ID_NAME, mean_words
 from composcope.readers.columns.sides import Side
 from composcope.readers.columns.targets import with_targets
+from composcope.readers.files.labels import MORPH_MARK, split_cells
 from composcope.readers.files.numbers import share_of_numbers
-from composcope.readers.files.table import plain_name
+from composcope.readers.files.table import Column, plain_name
 from composcope.study import Entities
 from composcope.study.filters import listed
 from composcope.study.marked import IN_CONTEXT
@@ -65,7 +66,28 @@ def with_texts(side: Side, choices: Choices) -> Side:
     """The side with its likely column of texts, if it has one, in that role. A guess is noted."""
     if choices.target is not None and (target := side.table.require(choices.target)) == side.first("text"):
         side = replace(side, roles=side.roles | {target: "ignore"})
-    return with_targets(_with_text_role(side, choices), choices)
+    return with_targets(_with_text_role(with_wholes(side, choices), choices), choices)
+
+
+def with_wholes(side: Side, choices: Choices) -> Side:
+    """A table that has only the parts gains a column with the phrase that they make."""
+    table = side.table
+    slots = [table.find(name) or "" for name in choices.part_columns(table)]
+    others = [each for each in possible_texts(side) if each not in slots and side.roles[each] in ("id", "ignore")]
+    is_named = choices.text or side.first("text") or choices.id
+    if not slots or not all(slots) or is_named or any(_could_be_wholes(table.columns[each]) for each in others):
+        return side
+    rows = zip(*(split_cells(table.columns[slot].texts) for slot in slots), strict=True)
+    space = "" if any(MORPH_MARK in cell for slot in slots for cell in table.columns[slot].distinct[0]) else " "
+    wholes = Column.of([space.join(chain.from_iterable(row)) for row in rows])
+    heading = " + ".join(slots) if len(slots) > 1 else f"{slots[0]} joined"
+    note = f"{table.name} has no column of wholes, so each is its parts in order, as in {name_some(wholes.sample(1))}."
+    table = replace(table, columns=table.columns | {heading: wholes})
+    return replace(side, table=table, roles=side.roles | {heading: "text"}).noting(note)
+
+
+def _could_be_wholes(column: Column) -> bool:
+    return not are_codes(column.sample()) and 2 * len(column.distinct[0]) > len(column)
 
 
 def _with_text_role(side: Side, choices: Choices) -> Side:

@@ -9,15 +9,37 @@ from composcope.readers.files.table import Table
 
 UNIMORPH = "UniMorph"
 KIND_OF_WORD = re.compile(r"N|PROPN|ADJ|PRO|CLF|ART|DET|V(\.[A-Z]+)?|ADV|AUX|ADP|COMP|CONJ|NUM|PART|INTJ")
-FEATURE = re.compile(r"(?:[^;|(]|\([^)]*\)?)+")  # NOM(3;SG) is one
+FEATURE = re.compile(r"(?:[^;|(]|\([^)]*\)?)+")  # with whatever it nests, as in NOM(3;SG)
 ROLES = {"lemma": "category", "form": "text", "features": "labels"}
 
 
 def is_unimorph(start: str) -> bool:
+    return _column_of_features(start) is not None
+
+
+def _column_of_features(start: str) -> int | None:
+    """The third, or in the order that some shared tasks use, the second."""
     rows = [line.split("\t") for line in lines_of(start)[:200] if line.strip()]
-    tags = [FEATURE.findall(row[2]) if len(row) in (3, 4) and not row[2].islower() else [] for row in rows]
-    fits = [any(map(KIND_OF_WORD.fullmatch, each)) for each in tags]
-    return any(fits[:1]) and sum(fits) > 0.8 * len(rows) and 2 * sum(len(each) > 1 for each in tags) > len(rows)
+    for at in (2, 1):
+        tags = [FEATURE.findall(row[at]) if len(row) in (3, 4) and not row[at].islower() else [] for row in rows]
+        fits = [any(map(KIND_OF_WORD.fullmatch, each)) for each in tags]
+        if any(fits[:1]) and sum(fits) > 0.8 * len(rows) and 2 * sum(len(each) > 1 for each in tags) > len(rows):
+            return at
+    return None
+
+
+def _unnested(cell: str) -> list[str]:
+    """N;GEN(PL) is a case and a number. What belongs to a possessor or a verb's argument keeps its name, as NOM:PL."""
+    outer = [tag.strip() for tag in FEATURE.findall(cell)]
+    is_verb, features, heads = any(tag in ("V", "AUX") for tag in outer), [], [""]
+    for name, mark in re.findall(r"([^;,|()]*)([;,|()]|$)", cell):
+        if name := name.strip():
+            features.append(heads[-1] + name)
+        if mark == "(":
+            heads.append(f"{heads[-1]}{name}:" if is_verb or name.startswith("PSS") else heads[-1])
+        elif mark == ")" and len(heads) > 1:
+            heads.pop()
+    return features
 
 
 def read_unimorph(source: Source, text: str, most_rows: int) -> Table:
@@ -28,10 +50,11 @@ def read_unimorph(source: Source, text: str, most_rows: int) -> Table:
             raise InputError(
                 f"{source.name}, line {number:,}, lacks a lemma, a form or features. Give all three, with tabs between."
             )
-    features = [[tag.strip() for tag in FEATURE.findall(row[2])] for row in rows.values()]
+    at = _column_of_features(text[:50_000]) or 2
+    features = [_unnested(row[at]) for row in rows.values()]
     cells = {
         "lemma": [row[0] for row in rows.values()],
-        "form": [row[1] for row in rows.values()],
+        "form": [row[3 - at] for row in rows.values()],
         "features": list(map(label_list, features)),
         "pos": [next(filter(KIND_OF_WORD.fullmatch, each), "") for each in features],
     }

@@ -18,6 +18,7 @@ SLOTS = "slots and intents"
 TAG = re.compile(r"O|[BIESLU]-\S+")
 BRACKETS = re.compile(r"\[([^\W\d][\w.-]*) ?: ?([^\[\]]*[^\[\]\s])\s*\]")
 INTENT = re.compile(r"#\s*(?:intent|label)\s*[=:]\s*(.+)")
+ATIS_LINE = re.compile(r"BOS\s(?P<words>.+?)\sEOS\s+O\s(?P<tags>.+)\s(?P<intent>\S+)")
 MOST_COLUMNS = 30  # that are searched for tags
 Request = tuple[str, list[Mark]]
 
@@ -124,6 +125,27 @@ def read_token_per_line(source: Source, text: str, most_rows: int) -> Table:
     return _table(source.name, requests, {"intent": intents}, numbers)
 
 
+def is_atis(start: str) -> bool:
+    lines = [line for line in lines_of(start)[:20] if line.strip()]
+    return bool(lines) and 2 * sum(bool(ATIS_LINE.fullmatch(line.strip())) for line in lines) > len(lines)
+
+
+def read_atis(source: Source, text: str, most_rows: int) -> Table:
+    """Words between BOS and EOS, then a tag for each. That of EOS is the intent."""
+    lines = {number: line.strip() for number, line in enumerate(lines_of(text), start=1) if line.strip()}
+    source.limits.require_table_fits(source.name, len(lines), 1, most_rows)
+    requests, intents = [], []
+    for number, line in lines.items():
+        place = f"{source.name}, line {number:,},"
+        if not (found := ATIS_LINE.fullmatch(line)):
+            raise InputError(f"{place} is not BOS, words and EOS, followed by their tags and the intent. Correct it.")
+        tokens, tags = found["words"].split(), found["tags"].split()
+        _require_tags(place, tokens, tags)
+        requests.append(tagged(tokens, tags))
+        intents.append(found["intent"])
+    return _table(source.name, requests, {"intent": intents}, list(lines))
+
+
 def has_brackets(cells: Sequence[str]) -> bool:
     """Many requests have no slot."""
     return 4 * sum(bool(BRACKETS.search(cell)) for cell in cells) > max(len(cells), 4)
@@ -131,7 +153,8 @@ def has_brackets(cells: Sequence[str]) -> bool:
 
 def with_slots(table: Table) -> Table:
     """A table's column of BIO tags, or of texts with brackets, as slots."""
-    for heading, column in islice(table.columns.items(), MOST_COLUMNS):
+    first = islice(table.columns.items(), MOST_COLUMNS)
+    for heading, column in sorted(first, key=lambda item: "chunk" in item[0]):  # phrases have BIO tags too
         cells = column.sample(50) if column.holds_text and column.role is None else []
         if any("-" in cell for cell in cells) and _are_tags(cells) and _are_tags(column.distinct[0]):
             return _with_tags(table, heading)

@@ -1,9 +1,9 @@
-"""CoNLL-U: each word is an entity, inside its sentence."""
+"""CoNLL-U and CoNLL-U Plus: each word is an entity, inside its sentence."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import conllu
@@ -13,9 +13,12 @@ from composcope.errors import InputError, counted
 from composcope.readers.corpora.tables import blocks, corpus_table
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table
+from composcope.study.filters import listed
 from composcope.study.marked import IN_CONTEXT, Mark, marked
 
-FIELDS = 10
+FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+PLAIN_FIELDS = ("lemma", "upos", "xpos", "deprel")
+COLUMNS_LINE = re.compile(r"\s*#\s*global\.columns\s*=\s*(ID\b[^\r\n]*)", re.IGNORECASE)
 FIRST_WORD = re.compile(r"(?:(?:#.*)?\r?\n)*+[01](?:[-.]\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.M)
 ROLES = {"id": "id", "form": "text", "upos": "category", "feats": "labels", "deprel": "category"}
 
@@ -32,22 +35,57 @@ class Sentence:
 
 def is_treebank(start: str) -> bool:
     """A table of ten columns can start like one, but does not number its rows afresh or have comments."""
-    return bool(FIRST_WORD.match(start)) and bool(re.search(r"^(#|\r?\n1[\t-])|\t_\t", start, re.M))
+    is_plain = FIRST_WORD.match(start) and re.search(r"^(#|\r?\n1[\t-])|\t_\t", start, re.M)
+    return bool(is_plain or COLUMNS_LINE.match(start))
+
+
+def fields_of(start: str) -> tuple[str, ...]:
+    """CoNLL-U Plus names its columns in its first line."""
+    return tuple(found[1].lower().split()) if (found := COLUMNS_LINE.match(start)) else FIELDS
+
+
+def require_treebank_fits(source: Source, most: int, where: Mapping[str, Any]) -> None:
+    """Count a treebank's wanted words in its bytes, which is many times quicker than parsing them.
+
+    Rows that are chosen by a feature are only counted once they are parsed.
+    """
+    start = source.head[:50_000].decode("utf-8-sig", errors="replace")
+    if not is_treebank(start):
+        return
+    fields, line = fields_of(start), r"\n\d+\t"
+    for name, values in where.items():
+        if name not in fields or name not in PLAIN_FIELDS:
+            return
+        line += rf"(?:[^\t\n]*\t){{{fields.index(name) - 1}}}(?:{'|'.join(map(re.escape, listed(values)))})\s"
+    count, pattern = 0, re.compile(line.encode())
+    with source.open() as stream:
+        for chunk in source.chunks(stream):
+            count += sum(1 for _ in pattern.finditer(chunk))  # a word at a chunk's edge is left for the exact count
+            if count > most:
+                raise InputError(
+                    f"{source.name} has more than {most:,} words{' of that kind' if where else ''}, and the limit is "
+                    f"{source.limits.entities:,} entities. Keep only some of them (--where), or use a part of the file."
+                )
 
 
 def sentences(name: str, text: str) -> Iterator[Sentence]:
+    names = fields_of(text)
+    if "form" not in names:
+        raise InputError(f"{name} has no column FORM, so it has no words to encode. Add it.")
     for first, lines in blocks(text):
         rows = [number for number, line in enumerate(lines, start=first) if not line.startswith("#")]
         for number in rows:
-            if (fields := lines[number - first].rstrip().count("\t") + 1) != FIELDS:
+            if (fields := lines[number - first].rstrip().count("\t") + 1) != len(names):
                 raise InputError(
-                    f"{name}, line {number:,}, has {counted(fields, 'field')} where CoNLL-U has {FIELDS}. "
+                    f"{name}, line {number:,}, has {counted(fields, 'field')} where CoNLL-U has {len(names)}. "
                     "Separate them with tabs, and write _ for an empty one."
                 )
         try:
-            tokens = conllu.parse_token_and_metadata("\n".join(lines))
+            tokens = conllu.parse_token_and_metadata("\n".join(lines), names)
         except ParseException as error:
             raise InputError(f"{name}, in the sentence at line {first:,}: {error} Correct it.") from error
+        for token in tokens if names != FIELDS else ():
+            token.update(dict.fromkeys(set(FIELDS) - set(names)))
         if words := [token for token in tokens if isinstance(token["id"], int)]:
             empty_nodes = sum(isinstance(token["id"], tuple) and token["id"][1] == "." for token in tokens)
             sentence, places = _aligned(tokens, tokens.metadata.get("text", ""))
@@ -88,29 +126,41 @@ def _aligned(tokens: Any, text: str) -> tuple[str, list[Mark]]:
     return text, places
 
 
+def with_forms(name: str, found: list[Sentence]) -> tuple[list[Sentence], list[str]]:
+    """Some treebanks leave out their words, for reasons of licence. Returns the other sentences, and a note."""
+    kept = [sentence for sentence in found if any(word["form"] != "_" for word in sentence.words)]
+    said = f"{name} has _ in place of every word in {len(found) - len(kept):,} of its {len(found):,} sentences"
+    if 2 * len(kept) < len(found):
+        raise InputError(f"{said}, so there is nothing to encode. Merge the text in, as the treebank's README says.")
+    return kept, [f"{said}. Those are left out."] if len(kept) < len(found) else []
+
+
 def read_treebank(source: Source, text: str, most_rows: int) -> Table:
     cells: dict[str, list[str]] = defaultdict(list)
-    features: list[dict[str, str]] = []
-    found, numbers = [], []
-    for sentence in sentences(source.name, text):
-        found.append(sentence)
-        numbers += [sentence.line] * len(sentence.words)
-        source.limits.require_table_fits(source.name, len(numbers), 1, most_rows, so_far=True)
+    features: list[dict[str, list[str]]] = []
+    found, notes = with_forms(source.name, list(sentences(source.name, text)))
+    numbers = [sentence.line for sentence in found for _ in sentence.words]
+    source.limits.require_table_fits(source.name, len(numbers), 1, most_rows)
+    plain = [*PLAIN_FIELDS, *(field for field in fields_of(text) if field not in FIELDS)]
     has_names = len({sentence.name for sentence in found} - {""}) == len(found)
     for position, sentence in enumerate(found, start=1):
         name = sentence.name if has_names else str(position)
         for word, place in zip(sentence.words, sentence.places, strict=True):
-            features.append(own := {key: value or "" for key, value in (word["feats"] or {}).items()})
+            features.append(own := {key: (value or "").split(",") for key, value in (word["feats"] or {}).items()})
             row = {"id": f"{name}:{word['id']}", "form": word["form"]}
-            row |= {key: "" if word[key] in ("_", None) else word[key] for key in ("lemma", "upos", "xpos", "deprel")}
-            row |= {"feats": "|".join(f"{key}={value}" for key, value in own.items())}
+            row |= {key: "" if word[key] in ("_", None) else word[key] for key in plain}
+            row |= {"feats": "|".join(f"{key}={value}" for key, values in own.items() for value in values)}
             row |= {"sent_id": name, "token_id": str(word["id"]), IN_CONTEXT: marked(sentence.text, [place])}
             for key, value in row.items():
                 cells[key].append(value)
     keys = sorted({key for own in features for key in own} - set(cells))
     source.limits.require_table_fits(source.name, len(numbers), len(keys), most_rows)
-    cells |= {key: [own.get(key, "") for own in features] for key in keys}
-    return corpus_table(source.name, "CoNLL-U", cells, ROLES, numbers).noting(*_notes(source.name, found))
+    cells |= {key: ["|".join(own.get(key, ())) for own in features] for key in keys}
+    table = corpus_table(source.name, "CoNLL-U", cells, ROLES, numbers)
+    lists = {
+        key: replace(table.columns[key], has_lists=True) for key in keys if any("|" in each for each in cells[key])
+    }
+    return replace(table, columns=table.columns | lists).noting(*notes, *_notes(source.name, found))
 
 
 def _notes(name: str, found: list[Sentence]) -> Iterator[str]:

@@ -3,12 +3,9 @@
 import codecs
 from dataclasses import dataclass
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from composcope.errors import InputError
-
-# With more code pages on offer, short Western European tables are taken for Central European ones.
-LIKELY = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -19,11 +16,16 @@ class Decoded:
 
 
 def decode(name: str, data: bytes, named: str | None = None, errors: str = "strict") -> Decoded:
-    """`named` is the user's encoding for text that is not UTF-8: one file of a pair often is."""
-    offered = LIKELY if named is None else ["utf_8", known_encoding(named)]
-    # Tables of numbers and symbols look untidy beside prose, hence the high threshold.
-    found = charset_normalizer.from_bytes(data, cp_isolation=offered, threshold=1, preemptive_behaviour=False).best()
-    encoding = codecs.lookup(found.encoding if found else named or "utf-8").name
+    """Decode by a byte-order mark, or else as UTF-8, or else as the named encoding or Windows-1252.
+
+    `named` comes after UTF-8 because it is named for a pair of files, of which often only one needs it.
+    """
+    other = known_encoding(named or "cp1252")
+    # UTF-16 without a mark can be valid UTF-8 too, and only its zero bytes show it.
+    order = [other, "utf-8"] if other.startswith(("utf-16", "utf-32")) and b"\0" in data[:1000] else ["utf-8", other]
+    dammit = UnicodeDammit(data, user_encodings=order)
+    encoding = codecs.lookup(dammit.original_encoding or other).name
+    encoding = encoding if encoding in order or dammit.detector.sniffed_encoding else other  # never the library's guess
     try:
         text = data.decode(encoding, errors).removeprefix("\ufeff")
     except UnicodeError as error:

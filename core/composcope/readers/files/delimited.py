@@ -184,10 +184,12 @@ def _swallows_cells(quoted: Records, bare: Records) -> bool:
 def _read_regular(
     source: Source, data: bytes, breaks: int, dialect: Dialect, sample: list[list[str]], has_header: bool | None
 ) -> Table | None:
-    """Arrow's parser, for large files that need no repair. None for any other."""
+    """Arrow's parser, for large files that need no repair. None for any other. A test holds it to the same reading."""
     header = find_header(source.name, sample, has_header)
     quotes = data.count(b'"') if b'"' in data else 0
-    if quotes % 2 or dialect.separator in (" ", ONE_COLUMN) or (quotes and dialect.separator == "\t"):
+    if dialect.separator in (" ", ONE_COLUMN) or (quotes and not _has_tidy_quotes(data, dialect.separator)):
+        return None
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):  # its rows could not be numbered
         return None
     names = [str(position) for position in range(len(header.headings))]
     mark, measured = _measured_columns(header, sample)
@@ -213,6 +215,13 @@ def _read_regular(
     heading, first = next(iter(table.columns.items()))
     may_have_stray_rows = "" in first.distinct[0] or heading in first.distinct[0]
     return None if may_have_stray_rows else table
+
+
+def _has_tidy_quotes(data: bytes, separator: str) -> bool:
+    """Whether every quotation mark encloses a whole cell, or is doubled inside one. Parsers differ on anything else."""
+    other = rf"[^{re.escape(separator)}\r\n]"
+    quoted = rf'(?<!{other})"(?:[^"]++|"")*+"(?!{other})'
+    return separator != "\t" and re.fullmatch(rf'(?:[^"]++|{quoted})*+'.encode(), data) is not None
 
 
 def _row_numbers(data: bytes, breaks: int, dialect: Dialect, above: int, rows: int) -> Array:

@@ -12,6 +12,7 @@ from composcope.readers.files.delimited import read_delimited
 from composcope.readers.files.lines import holds_lines, read_lines
 from composcope.readers.files.mappings import with_mappings_spread
 from composcope.readers.files.matlab import read_matlab
+from composcope.readers.files.numbers import with_base64_read
 from composcope.readers.files.records import read_json
 from composcope.readers.files.saved import MANIFEST
 from composcope.readers.files.source import Source
@@ -55,6 +56,9 @@ REFUSED_TEXT = {
     r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body)\b": (
         "an HTML web page, as a failed download or a sharing link gives. Download the raw file again"
     ),
+    r"\0?(?:[\t-~]\0){6}": (
+        "UTF-16 text with no byte-order mark. Save it as UTF-8, or name its encoding (--encoding): utf-16-le or utf-16-be"
+    ),
     r"version https://git-lfs": "a Git LFS pointer, not the data. Fetch the file with git lfs pull",
     r"\s*\Z": "empty. Save or download it again",
 }
@@ -75,8 +79,8 @@ def open_contents(
 
 
 def with_cells_read(table: Table) -> Table:
-    """Cells that hold a mapping, tags or brackets become columns of their own."""
-    return table if table.corpus else with_slots(with_mappings_spread(table))
+    """Cells that hold a mapping, tags or brackets become columns of their own, and base64 becomes vectors."""
+    return table if table.corpus else with_slots(with_base64_read(with_mappings_spread(table)))
 
 
 def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_rows: int, may_be_lines: bool) -> Contents:

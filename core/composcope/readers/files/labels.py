@@ -8,7 +8,10 @@ from collections.abc import Iterable, Sequence
 TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔"}
 FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
 LETTER_PAIRS = (("y", "n"), ("t", "f"), ("x", ""))
-FLAG_WORDS = TRUE.union(FALSE, *LETTER_PAIRS)
+PLUS_ONE, MINUS_ONE = {"1", "1.0", "+1"}, {"-1", "-1.0", "−1"}
+FLAG_WORDS = TRUE.union(FALSE, *LETTER_PAIRS, PLUS_ONE, MINUS_ONE)
+MORPH_MARK = "@@"
+RECORDS = re.compile(r"""(?:array\()?\[\s*\{\s*["']""")  # how a list of mappings starts
 PLUS = re.compile(r"(?<=[^\s+\0])\+(?=[^\s+\0])")  # not that of C++ or 65+
 ABSENT = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>", "character(0)"}
 LIST = re.compile(r"(?:array\(|set\(|c(?=\())?[\[({](.*)[\])}](?:,\s*dtype=.*\))?|set\(\)", re.S)
@@ -22,6 +25,8 @@ def flag_values(values: Sequence[str]) -> dict[str, bool | None] | None:
         return None
     folded = {value: value.casefold() for value in values}
     present = {word for value, word in folded.items() if value not in ABSENT}
+    if present & MINUS_ONE and present <= PLUS_ONE | MINUS_ONE:
+        return {value: None if value in ABSENT else word in PLUS_ONE for value, word in folded.items()}
     for yes, no in (("1", "0"), *LETTER_PAIRS):
         true, false = TRUE | {yes}, FALSE | {no}
         if present and present <= true | false:
@@ -34,7 +39,10 @@ def flag_values(values: Sequence[str]) -> dict[str, bool | None] | None:
 def label_separator(values: Iterable[str]) -> str:
     cells = list(values)
     joined = "\0".join(cells)
-    return next((mark for mark in "|;\n," if mark in joined), "+" if PLUS.search(joined) and _are_sets(cells) else "")
+    return next(
+        (mark for mark in (MORPH_MARK, *"|;\n,") if mark in joined),
+        "+" if PLUS.search(joined) and _are_sets(cells) else "",
+    )
 
 
 def _are_sets(cells: list[str]) -> bool:
@@ -56,6 +64,14 @@ def split_labels(cell: str, separator: str) -> list[str]:
     else:
         parts = cell.split(separator) if separator else [cell]
     return [label for part in parts if (label := part.strip())]
+
+
+def split_cells(cells: Sequence[str]) -> list[list[str]]:
+    """The labels of each cell of a column, without the marks for no label."""
+    separator = label_separator(distinct := set(cells))
+    split = {cell: split_labels(cell, separator) for cell in distinct}
+    absent = absent_marks(part for parts in split.values() for part in parts)
+    return [[part for part in split[cell] if part not in absent] for cell in cells]
 
 
 def _is_list(cell: str) -> bool:

@@ -1,7 +1,9 @@
 """Numbers and vectors as people and programs write them in cells."""
 
+import base64
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -15,6 +17,12 @@ from composcope.readers.files.table import Column, Table, cell_text
 from composcope.study.cells import PLAIN, bare, evident_mark, is_missing, is_number, parse_number
 
 WRAPPERS = re.compile(r"(?:np|numpy)\.\w+\(|\b(?:array|tensor|c)\(|,\s*(?:dtype|device|\w*grad\w*|shape)=.*", re.S)
+ROW_BREAK = re.compile(r"\d[^\[\]]*\][^\[\]]*\[")  # between the rows of a matrix
+BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4}){3,}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+POOLING = (
+    "Pool each text's tokens into one embedding first, as their mean without the padding: "
+    "(states * mask[..., None]).sum(1) / mask.sum(1)[:, None]."
+)
 
 Place = Callable[[int], str]  # says in words where a row is
 _decimal_marks: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
@@ -76,6 +84,26 @@ def vector_tokens(text: str) -> list[str]:
     return text.replace(",", " ").replace(";", " ").replace("|", " ").split()
 
 
+def from_base64(heading: str, cell: object) -> list[float] | None:
+    """A vector as services send it: little-endian float32, under a heading that says what it is."""
+    if not (isinstance(cell, str) and re.search("embed|vector", heading, re.IGNORECASE) and BASE64.fullmatch(cell)):
+        return None
+    data = base64.b64decode(cell)
+    values = np.frombuffer(data, "<f4") if len(data) % 4 == 0 else np.full(1, np.nan)
+    sizes = np.abs(values[values != 0])  # other bytes give wild exponents
+    return values.tolist() if ((sizes > 1e-30) & (sizes < 1e6)).all() else None
+
+
+def with_base64_read(table: Table) -> Table:
+    columns = dict(table.columns)
+    for heading, column in table.columns.items():
+        if column.holds_text and (sample := column.sample(8)) and all(from_base64(heading, cell) for cell in sample):
+            columns[heading] = Column(
+                pa.array([from_base64(heading, cell) for cell in column.texts], pa.list_(pa.float32()))
+            )
+    return replace(table, columns=columns)
+
+
 def looks_like_vectors(column: Column, *, is_named_so: bool) -> bool:
     cells = column.sample(8)
     if share_of_numbers(cells) > 0.5:
@@ -109,6 +137,8 @@ def vectors_of(table: Table, heading: str, place: Place) -> Array:
                     "the vector holds '...', so printing dropped most of its numbers. "
                     "Save it again with numpy.save, or convert each vector with .tolist() first.",
                 )
+            if text.count("[") > 2 and ROW_BREAK.search(text):
+                raise fault(row, f"the cell holds a matrix, as of a vector for each token. {POOLING}")
             if text.count("[") != text.count("]"):
                 raise fault(row, "the vector is cut short. Spreadsheets cut long cells: save it as .npy or Parquet.")
             try:

@@ -8,6 +8,7 @@ from numbers import Number
 from typing import Any
 
 from composcope.errors import InputError, counted, name_some
+from composcope.readers.files.numbers import from_base64
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table, cell_text
 from composcope.study.limits import Limits
@@ -73,6 +74,7 @@ def _is_failed_request(row: Record) -> bool:
 def _flat(record: Mapping[Any, Any], prefix: str = "") -> Record:
     flat: Record = {}
     for key, value in record.items():
+        value = from_base64(str(key), value) or value
         flat.update(_flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value})
     return flat
 

@@ -61,10 +61,15 @@ def _described_columns(metadata: dict[bytes, bytes], columns: dict[str, Any], ro
             numbers = range(index["start"], index["stop"], index["step"])
             found |= {index["name"]: list(numbers)} if len(numbers) == rows else {}
     for name, feature in json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {}).items():
-        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel" and name in columns:
-            names = dict(enumerate(feature.get("names", ()))) | {-1: ""}
-            labels = [cell_text(names.get(code, code)) for code in columns[name].to_pylist()]
-            found[name] = Column(pa.array(labels, pa.large_string()), is_categorical=True)
+        inner = feature[0] if isinstance(feature, list) and feature else feature
+        inner = inner.get("feature", inner) if isinstance(inner, dict) else None
+        if isinstance(inner, dict) and inner.get("_type") == "ClassLabel" and name in columns:
+            names = dict(enumerate(inner.get("names", ()))) | {-1: ""}
+            labels = [
+                cell_text([names.get(code, code) for code in cell] if isinstance(cell, list) else names.get(cell, cell))
+                for cell in columns[name].to_pylist()
+            ]
+            found[name] = Column(pa.array(labels, pa.large_string()), is_categorical=inner is feature)
     return found
 
 

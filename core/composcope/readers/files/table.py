@@ -58,6 +58,7 @@ class Column:
     is_named: bool = True
     is_categorical: bool = False  # declared so by its source
     is_level: bool = False  # of a MultiIndex
+    has_lists: bool = False  # its format says that a cell may hold several labels
     role: Any = None  # where its format says what it is
 
     @classmethod

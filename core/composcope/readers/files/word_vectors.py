@@ -9,12 +9,13 @@ import struct
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import IO
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, import_extra
+from composcope.errors import InputError, import_extra, name_some
 from composcope.readers.files.source import HEAD_BYTES, Source
 from composcope.readers.files.table import cell_text
 from composcope.study.cells import PLAIN
@@ -54,6 +55,11 @@ class WordVectors:
         spelled = set(words)
         kept = [i for i, word in enumerate(words) if word == cell_text(word) or cell_text(word) not in spelled]
         return [words[i] for i in kept], np.stack([vectors[i] for i in kept]) if kept else np.empty((0, 0))
+
+    def spelling(self) -> str:
+        """A sentence that shows how the file writes its words. Its first entries are often only punctuation."""
+        first = [word for word, _ in islice(self.entries(None), 200)]
+        return f"It spells its own words like {name_some([w for w in first if len(w) > 3][:3] or first[:3])}."
 
 
 def is_wanted(word: str, wanted: Wanted) -> bool:

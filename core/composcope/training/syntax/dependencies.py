@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from composcope.errors import InputError, counted
-from composcope.readers.corpora.treebanks import Sentence, sentences
+from composcope.readers.corpora.treebanks import Sentence, sentences, with_forms
 from composcope.training.syntax.trees import MOST_DEPTH, Tree, Treebank
 
 PUNCTUATION = "punct"
@@ -25,8 +25,10 @@ class _Span(NamedTuple):
 
 
 def parse_conllu(text: str, name: str) -> Treebank:
-    placed = [(f"{name}, in the sentence at line {each.line:,}", each) for each in sentences(name, text)]
-    return dependency_trees([(place, _words(sentence, place)) for place, sentence in placed], name)
+    found, notes = with_forms(name, list(sentences(name, text)))
+    placed = [(f"{name}, in the sentence at line {each.line:,}", each) for each in found]
+    treebank = dependency_trees([(place, _words(sentence, place)) for place, sentence in placed], name)
+    return Treebank(treebank.trees, [*notes, *treebank.notes])
 
 
 def _words(sentence: Sentence, place: str) -> list[Word]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from composcope.designs.grid import Grid
+from composcope.designs.lists import as_text
 from composcope.designs.outlook import headline, outlook
 from composcope.designs.starts import STARTS
 from composcope.designs.studies import DESIGN, design_of, encode_design
@@ -28,7 +29,7 @@ TEMPLATE_HELP = (
     "Put each slot in braces. To use one list twice, name the slots: `The {subject:noun} {verb} the {object:noun}.` "
     "Further lines are paraphrases, with the same slots."
 )
-LIST_HELP = "Put commas between the options. A comma with nothing after it, as in `not,` adds the empty option."
+LIST_HELP = "Put commas, semicolons or line ends between the options. A comma with nothing after it, as in `not,` adds the empty option."
 SAMPLE_HELP = "Combinations are drawn at random, each with all its paraphrases."
 
 
@@ -77,7 +78,7 @@ def _starting_points() -> None:
 
 def _fill_in(grid: Grid, model: str) -> None:
     st.session_state.update(
-        {f"design_list:{name}": ", ".join(options).rstrip() for name, options in grid.lists.items()},
+        {f"design_list:{name}": as_text(options) for name, options in grid.lists.items()},
         design_template="\n".join(grid.sources),
         design_repeats=grid.repeats,
         design_sample=grid.sample,

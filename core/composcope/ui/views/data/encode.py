@@ -108,7 +108,9 @@ def _read_file(
     pickers = below_file.container(horizontal=True)
     try:
         opening = token, choices.header, choices.encoding, choices.parts, choices.sheet
-        contents = forms.remembered("texts_opened", opening, lambda: open_attributes(source, choices))
+        contents = forms.remembered(
+            "texts_opened", opening, lambda: open_attributes(source, choices, is_narrowed_later=True)
+        )
         side = forms.remembered("texts_guessed", opening, lambda: attribute_side(contents, choices))
         state[f"sheets:{token}"] = side.table.parts, side.table.part
     finally:  # a choice that fails must leave the means to undo it
