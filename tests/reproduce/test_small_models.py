@@ -17,6 +17,8 @@ from tests.encoders.tiny import save_tiny
 from tests.reproduce.test_kept_runs import outcome, shown
 from tests.ui.test_pages import checked, open_page
 
+pytestmark = pytest.mark.slow
+
 CONCEPTS = sorted(["red", "blue", "cat", "dog", "runs", "sleeps", "night"])
 SLOTS = [slots for slots in combinations(CONCEPTS, 3) for _ in range(3)]
 TEXTS = [" ".join(["the"] * (at % 3) + list(np.roll(slots, at))) for at, slots in enumerate(SLOTS)]

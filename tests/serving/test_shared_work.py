@@ -25,6 +25,8 @@ from composcope.serving.cache import MOST_GARBAGE, Recent
 from composcope.serving.policy import CLASSROOM, policy
 from composcope.study.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def made(monkeypatch):
@@ -157,7 +159,6 @@ def test_fitting_processes_give_the_same_results_and_errors_and_may_die(made, mo
     assert processes.fit(study, Settings(), 19) is made[0]
 
 
-@pytest.mark.slow
 def test_fitting_processes_end_with_a_server_that_is_killed():
     program = "from composcope.serving import processes as f; f.start(); f._pool.submit(int).result(); print(); input()"
     with subprocess.Popen([sys.executable, "-uc", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:

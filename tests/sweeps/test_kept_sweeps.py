@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from composcope.datasets.known_answer import known_answer
@@ -19,6 +20,8 @@ from tests.browsing import go_to, keyed, pick, settle, upload, visit
 from tests.conftest import ROOT
 from tests.sweeps.test_sweeps import noisier
 from tests.ui.test_pages import answer, checked, open_page
+
+pytestmark = pytest.mark.slow
 
 
 def saved(plan):

@@ -27,6 +27,8 @@ from tests.serving.test_desk import added, contents, fill_the_disk, small
 from tests.ui.test_pages import answer, checked, open_page
 from tests.ui.test_serving import save_flag, table_file, use_upload
 
+pytestmark = pytest.mark.slow
+
 
 def at_link(name="Data", **link):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120).switch_page(f"pages/{name}.py")

@@ -9,6 +9,8 @@ from composcope.export import composition
 from tests.analysis.test_functions import of_words, world
 from tests.ui.test_pages import answer, charts, checked, open_page
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("rule", "claim"),

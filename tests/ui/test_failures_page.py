@@ -23,6 +23,8 @@ from tests.analysis.test_functions import world
 from tests.browsing import click_row, go_to, keyed, settle, visit
 from tests.ui.test_pages import answer, charts, checked, open_page
 
+pytestmark = pytest.mark.slow
+
 TABS = ("Entities", "Combinations", "Shared misses", "Attributes and pairs", "Against my column", "Flagged")
 BY_LABELS = {"residuals_of:requests": "additive"}
 
@@ -201,7 +203,6 @@ def test_an_id_that_means_another_text_in_the_next_study_is_not_kept_open():
     assert "other 7<" not in opened(app)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("study", ["requests", "words", "known"])  # words as parts, columns as parts, and no parts
 def test_every_model_is_named_and_opens_every_tab(study):
     app = open_page("Failures", study=study)

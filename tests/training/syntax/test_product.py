@@ -24,6 +24,8 @@ from tests.training.forms import enter
 from tests.training.syntax.planting import WeightedTeacher, sentences
 from tests.ui.test_pages import answer, checked, open_page
 
+pytestmark = pytest.mark.slow
+
 TREES = "\n".join(map(str, sentences()[:150]))
 
 

@@ -57,7 +57,8 @@ REFUSED_TEXT = {
         "an HTML web page, as a failed download or a sharing link gives. Download the raw file again"
     ),
     r"\0?(?:[\t-~]\0){6}": (
-        "UTF-16 text with no byte-order mark. Save it as UTF-8, or name its encoding (--encoding): utf-16-le or utf-16-be"
+        "UTF-16 text with no byte-order mark. Save it as UTF-8, or name its encoding (--encoding): "
+        "utf-16-le or utf-16-be"
     ),
     r"version https://git-lfs": "a Git LFS pointer, not the data. Fetch the file with git lfs pull",
     r"\s*\Z": "empty. Save or download it again",
