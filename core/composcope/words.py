@@ -5,7 +5,8 @@ word or a number (UAX 29). Hyphens, times, fractions and amounts of money also s
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection
+from itertools import islice
 
 import regex
 
@@ -36,7 +37,7 @@ def is_unspaced(character: str) -> bool:
     return _UNSPACED_LETTER.match(character) is not None
 
 
-def unsegmented(texts: Sequence[str]) -> dict[str, str]:
+def unsegmented(texts: Collection[str]) -> dict[str, str]:
     """The texts whose words cannot be found, since their script has no spaces and none were put in, with its name."""
     found = {}
     for text in texts:
@@ -46,7 +47,7 @@ def unsegmented(texts: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def are_unsegmented(texts: Sequence[str]) -> bool:
+def are_unsegmented(texts: Collection[str]) -> bool:
     """Whether that is so for most of an even sample of the texts."""
-    sample = list(dict.fromkeys(texts[:: 1 + len(texts) // 1000]))
+    sample = list(dict.fromkeys(islice(texts, 0, None, 1 + len(texts) // 1000)))
     return 2 * len(unsegmented(sample)) > len(sample)

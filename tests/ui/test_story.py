@@ -98,7 +98,8 @@ def test_from_pasted_phrases_to_the_explanation_of_the_worst(browser, address, m
     assert "Weighted" in [trace["name"] for trace in traces(page, "functions")]
     page.get_by_role("link", name="See the wholes that are missed most").click()
     expect(page.locator(".answer")).to_contain_text("tuned ridge")
-    pick(page, "residuals_picker", "From the parts: weighted", exact=False)
+    settle(page)
+    pick(page, "residuals_picker", "From the parts: their weighted sum")
     expect(page.locator(".entity p")).to_have_text(re.compile("^(red tape|white house)$"))
     expect(page.get_by_text("Nearest to the composed vector")).to_be_visible()
     expect(page.get_by_text("The weight of each part")).to_be_visible()

@@ -43,7 +43,7 @@ def is_rescaled(run: Run) -> bool:
         study, some = run.study, slice(None, None, 1 + len(run.study) // 2000)
         lengths = np.linalg.norm(study.embeddings[some], axis=1)
         words = [] if study.texts is None else [len(text.split()) for text in study.texts[some]]
-        counts = run.attributes.counts if run.attributes.is_binary else []
+        counts = run.attributes.counts.tolist() if run.attributes.is_binary else []
         return bool(np.ptp(lengths) <= SAME_LENGTH * lengths.max()) or len(set(words)) > 1 or len(set(counts)) > 1
 
     return run.settings.unit_length or run.shared("is rescaled", make)

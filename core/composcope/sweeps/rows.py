@@ -22,7 +22,7 @@ class Rows:
         design = make_design(AttributeRows.standardised(entities.matrix), vectors, blocks, group=settings.group)
         self.leverage: Array = held_out_weights(design.attributes).leverage
         self.control: Predictor | None = None  # random word vectors under that sum, where there are texts
-        if has_word_control(entities):
+        if entities.texts is not None and has_word_control(entities):
             words, rows = random_words(design, entities.texts, settings.seed), np.arange(design.rows)
             guess = MODELS[model].held_out(design.attributes, words).predict
             control = Predictor.score(guess, MeanOfOthers(words).predict, words, rows, rows[:0])

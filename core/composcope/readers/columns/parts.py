@@ -1,7 +1,7 @@
 """What a table says that each whole is made of: the cells of some columns, or the words of its text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from scipy import sparse
@@ -38,7 +38,7 @@ def parts_of(entities: Entities, parts: PartNames) -> dict[str, list[list[str]]]
     return {slot: split_cells(entities.columns[slot]) for slot in slots}
 
 
-def _require_spaces(name: str, texts: Sequence[str]) -> None:
+def _require_spaces(name: str, texts: Collection[str]) -> None:
     if are_unsegmented(texts):
         text, language = next(iter(unsegmented(texts).items()))
         raise InputError(

@@ -29,7 +29,8 @@ def with_targets(side: Side, choices: Choices) -> Side:
     heading = table.require(choices.target)
     if sentences is None or table.columns[sentences] is table.columns[heading]:
         raise InputError(f"{table.name} needs a column of sentences beside the target '{heading}'. Name it (--text).")
-    words, cells, faults = table.columns[heading], [], {}
+    words, cells = table.columns[heading], []
+    faults: dict[int, str] = {}
     for row, (sentence, word) in enumerate(zip(table.columns[sentences].texts, words.texts, strict=True)):
         cell, fault = _in_context(sentence, word)
         cells.append(cell)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔"}
 FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
@@ -66,7 +66,7 @@ def split_labels(cell: str, separator: str) -> list[str]:
     return [label for part in parts if (label := part.strip())]
 
 
-def split_cells(cells: Sequence[str]) -> list[list[str]]:
+def split_cells(cells: Collection[str]) -> list[list[str]]:
     """The labels of each cell of a column, without the marks for no label."""
     separator = label_separator(distinct := set(cells))
     split = {cell: split_labels(cell, separator) for cell in distinct}

@@ -29,7 +29,10 @@ TEMPLATE_HELP = (
     "Put each slot in braces. To use one list twice, name the slots: `The {subject:noun} {verb} the {object:noun}.` "
     "Further lines are paraphrases, with the same slots."
 )
-LIST_HELP = "Put commas, semicolons or line ends between the options. A comma with nothing after it, as in `not,` adds the empty option."
+LIST_HELP = (
+    "Put commas, semicolons or line ends between the options. A comma with nothing after it, as in `not,` adds the "
+    "empty option."
+)
 SAMPLE_HELP = "Combinations are drawn at random, each with all its paraphrases."
 
 
