@@ -159,7 +159,9 @@ def with_keywords(workspace: Workspace, keywords: dict[str, Any]) -> Workspace:
     permutations = rest.pop("permutations", workspace.permutations)
     chosen = workspace.filter.changed(workspace.study, **{key: rest.pop(key, None) for key in Filter().keywords()})
     asked = {name: names for name in TESTS if (names := rest.pop(name, None)) is not None}
-    tests: dict[str, Any] = {name: tuple(require_columns(workspace.study, names)) for name, names in asked.items()}
+    tests: dict[str, Any] = {
+        name: require_columns(workspace.study, names, or_attributes=name == "swap") for name, names in asked.items()
+    }
     tests = {"adjust_for": ()} | tests if "against" in tests else tests
     workspace = replace(workspace, filter=chosen, permutations=permutations, **tests)
     require_tests(workspace.against, workspace.adjust_for, workspace.swap)

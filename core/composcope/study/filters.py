@@ -51,8 +51,9 @@ def values_among(values: Names, column: str, cells: Iterable[str]) -> tuple[str,
     return _among(values, dict.fromkeys(cells), f"The column '{column}' has no value")
 
 
-def require_columns(study: Entities, names: Names) -> tuple[str, ...]:
-    return _among(names, study.columns, "There is no column")
+def require_columns(study: Entities, names: Names, *, or_attributes: bool = False) -> tuple[str, ...]:
+    known = [*study.columns, *(study.attribute_columns if or_attributes else ())]
+    return _among(names, dict.fromkeys(known), "There is no column")
 
 
 @dataclass(frozen=True)
