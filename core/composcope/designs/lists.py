@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from composcope.errors import InputError, name_some
@@ -14,12 +15,18 @@ Options = Iterable[object] | str
 COMMAS, SEMICOLONS = ",，、،\t", ";；؛"
 QUOTED = r""""[^"\n]*"|'[^\n]*?'|[“„][^\n]*?[”“]|‘[^\n]*?’|«[^\n]*?»|「[^\n]*?」"""
 BRACKETED = re.compile(r"(?:\w+ ?(?:=|<-) ?)?(?:\[([^\[\]]*)\]|c?\(([^()]*)\)|\{([^{}]*)\})", re.S)
-BULLET = re.compile(r"[•◦▪‣·] ?|[-*+–—] ")
-NUMBER = re.compile(r"\(?(?:\d{1,4}|[a-z])\) ?|(?:\d{1,4}|[a-z])\. |\d{1,4}\.(?=[^\W\d])")
+PRINTED = re.compile(r"\A[\w.]+\((\[.*\])(?:,\s*\w+=[^\[\]]*)?\)\Z|^\[\d+\] (?=\")", re.S | re.M)  # by Python or R
+BULLET = re.compile(r"[•◦▪‣·●○■] ?|[-*+–—] ")
+NUMBER = re.compile(
+    r"\(?(?:\d{1,4}|[A-Za-z]|[ivx]+)\) ?|(?:\d{1,4}|[A-Za-z]|[ivx]+)\. |\d{1,4}\.(?=[^\W\d])|\d{1,4} [-–] "
+)
+THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 
 
 def options_of(name: str, given: Options) -> tuple[str, ...]:
     """The options of a list, or of text that spells one. None stands for the empty option."""
+    if getattr(given, "ndim", 1) == 2:
+        given = _one_column(name, given)
     given = _split(given) if isinstance(given, str) else given
     if not isinstance(given, Iterable):
         raise InputError(f"The list '{name}' is {given!r:.60}. Give a list of words, or text with commas.")
@@ -40,15 +47,34 @@ def as_text(options: Sequence[str]) -> str:
     return plain if _split(plain) == list(options) else ", ".join(f"“{option}”" for option in options)
 
 
+def _one_column(name: str, table: Options) -> list[object]:
+    cells = np.asarray(table, dtype=object)
+    if 1 not in cells.shape:
+        raise InputError(f"The list '{name}' is a table of {cells.shape[1]} columns. Give one of them.")
+    return list(cells.ravel())
+
+
 def _split(text: str) -> list[str]:
-    text = "\n".join(line.strip() for line in text.splitlines() if line.strip())
+    """A comma inside a number, as in 1,000, is kept where the other commas have a space after them."""
+    if not THOUSANDS.search(text) or not re.search(r"[,;]\s|\n", text.strip()):
+        return _items(text)
+    return [each.replace("\0", ",") for each in _items(THOUSANDS.sub("\0", text))]
+
+
+def _items(text: str) -> list[str]:
+    lines = [line.strip() for line in re.sub(r"[^\S\n\r\t]", " ", text).splitlines() if line.strip()]
+    if len(lines) > 1 and all(re.match(rf"{number}\t", line) for number, line in enumerate(lines, start=1)):
+        lines = [line.partition("\t")[2] for line in lines]
+    text = PRINTED.sub(r"\1", "\n".join(lines))
+    if len(lines) > 1 and all(line.endswith(",") for line in lines):
+        text = text.removesuffix(",")
     if bracketed := BRACKETED.fullmatch(text):
         text = "".join(filter(None, bracketed.groups())).strip().removesuffix(",")
     bare = re.sub(rf"(?<!\w)(?:{QUOTED})(?!\w)", "x", text)
     # "Well, yes; no" has two options. Beside commas, a;b is one option with two parts.
     has_semicolons = re.search(r";(\s|$)|[；؛]", bare) or (";" in bare and not re.search(f"[{COMMAS}\n]", bare))
     marks = (SEMICOLONS if has_semicolons else COMMAS) + "\n"
-    marks = marks if re.search(f"[{marks}]", bare) else " "
+    marks = marks if re.search(f"[{marks}]", bare) and not re.fullmatch(r"x(\s+x)+", bare) else " \n"
     item = re.compile(rf" *((?:{BULLET.pattern}|{NUMBER.pattern})?(?:{QUOTED})(?= *(?:[{marks}]|\Z))|[^{marks}]*)")
     separator, items, at = re.compile(rf" *[{marks}] *\n?"), [], 0
     while found := item.match(text, at):
@@ -57,9 +83,11 @@ def _split(text: str) -> list[str]:
             break
         at = following.end()
     if len(items) == 1 and re.fullmatch(QUOTED, text) and re.search(f"[{COMMAS}{SEMICOLONS}]", text):
-        return _split(text[1:-1])  # the marks enclose the whole list
+        return _items(text[1:-1])  # the marks enclose the whole list
     if has_semicolons and not items[-1]:
         items.pop()
+    if len(items) > 2 and not any(re.match("(and|or) ", each) for each in items[:-1]):
+        items[-1] = re.sub("^(and|or) ", "", items[-1])
     return [each[1:-1] if re.fullmatch(QUOTED, each) else each for each in _unmarked(items)]
 
 

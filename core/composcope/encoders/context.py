@@ -42,7 +42,9 @@ class InContext(Transformer):
                 layers, were_cut = network.run_words(batch, spans, all_layers, self._encoder.prompt)
             batches.append(layers)
             missing += were_cut
-        unknown = tuple(text for sentence in self._unknown(list(by_sentence)) for text in by_sentence[sentence])
+        words = {text: self._places[text][0][slice(*self._places[text][1])] for text in texts}
+        unread = set(self._unknown(list({*by_sentence, *words.values()})))
+        unknown = tuple(text for text in texts if unread & {words[text], self._places[text][0]})
         return Part(np.concatenate(batches, axis=1), np.zeros(len(texts), dtype=bool), np.array(missing), unknown)
 
     def _by_sentence(self, texts: Sequence[str]) -> dict[str, list[str]]:

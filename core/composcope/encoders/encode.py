@@ -1,7 +1,7 @@
 """Texts to vectors, by any kind of encoder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -27,6 +27,8 @@ class Encoded:
     layers: list[Array]  # from the embedding layer up; the last is `vectors`
     missing: Array  # for each text, whether it has no static vector; its row is then zero
     notes: list[str]
+    # Words with no static vector, or texts that a tokenizer cannot read.
+    unknown: frozenset[str] = field(default=frozenset(), kw_only=True)
 
 
 def encode(
@@ -165,7 +167,7 @@ def _require_one_size(encoder: Encoder, parts: list[Part]) -> None:
 
 def _about_unknown_texts(encoder: Encoder, unknown: list[str], total: int) -> str:
     """A note. Where most texts are unknown, the vectors hold little but their lengths, so this raises instead."""
-    said = f"{encoder.label} does not know most of the words in {len(unknown):,} of the {counted(total, 'text')}"
+    said = f"{encoder.label} does not know the words in {len(unknown):,} of the {counted(total, 'text')}"
     if 2 * len(unknown) > total:
         raise InputError(
             f"{said}, such as {name_some(unknown[:2])}. Choose a model that knows their script, such as "
@@ -191,4 +193,4 @@ def _gather(encoder: Encoder, parts: list[Part], rows: Array) -> Encoded:
         notes.append(f"{have} no vector in {encoder.label}: {name_some(unknown, 10)}.")
     if missing.any():
         notes.append(f"{counted(int(missing.sum()), 'text has', 'texts have')} no vector at all, of {len(rows):,}.")
-    return Encoded(layers[-1], layers, missing, notes)
+    return Encoded(layers[-1], layers, missing, notes, unknown=frozenset(unknown))

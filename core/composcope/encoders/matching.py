@@ -75,7 +75,7 @@ def at_own_layer(
             f"{encoder.label} gives {vectors.shape[1]:,} dimensions, and the embeddings have {width:,}. "
             "Name the model that made them."
         )
-    return vectors, encoded.missing
+    return vectors, encoded.missing | np.array([text in encoded.unknown for text in texts])
 
 
 def _tried(study: Study, encoder: Encoder, progress: Progress, cache: bool) -> bool | None:

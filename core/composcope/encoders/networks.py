@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -54,15 +55,15 @@ class Network:
             return torch.cat(words, dim=1).float().cpu().numpy(), missing
 
     def unknown(self, texts: Sequence[str]) -> list[str]:
-        """The texts of which the tokenizer knows at most half of the tokens, not counting punctuation."""
+        """The texts that are half unknown tokens, not counting punctuation, or differ from another only in those."""
         if (token := self.tokenizer.unk_token_id) is None:
             return []
         rows = self.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
-        pieces = self.tokenizer.convert_ids_to_tokens
+        pieces, counts = self.tokenizer.convert_ids_to_tokens, Counter(map(tuple, rows))
         return [
             text
             for text, row in zip(texts, rows, strict=True)
-            if token in row and is_mostly_unknown(pieces(row), pieces(token))
+            if token in row and (counts[tuple(row)] > 1 or is_mostly_unknown(pieces(row), pieces(token)))
         ]
 
     def input_embeddings(self, words: Sequence[str]) -> Array:

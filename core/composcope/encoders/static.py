@@ -20,10 +20,10 @@ from composcope.readers.files.detect import open_contents
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import cell_text
 from composcope.readers.files.word_vectors import WordVectors
-from composcope.words import split_words
+from composcope.words import folded, split_words
 
 GENSIM_NAME = re.compile(r"(word2vec|glove|fasttext|conceptnet)(-[a-z0-9]+)*-\d+")
-WORD_RULES = 2  # raise it when texts are split into other words, to retire cached vectors
+WORD_RULES = 3  # raise it when texts are split into other words, to retire cached vectors
 
 _downloading = threading.Lock()
 
@@ -55,7 +55,7 @@ def look_up(contents: WordVectors, texts: Sequence[str]) -> Part:
     """A text's own vector if it has one, else the mean over its words that have one."""
     tidy = [cell_text(text) for text in texts]
     wanted = {form for text in tidy for form in _whole_forms(text)}
-    wanted |= {form for text in tidy for word in _words(text) for form in (word, word.lower())}
+    wanted |= {form for text in tidy for word in _words(text) for form in _word_forms(word)}
     words, matrix = contents.read(wanted)
     row_of = {cell_text(word): row for row, word in reversed(list(enumerate(words)))}  # the first of a repeat
     vectors, missing = np.zeros((len(texts), matrix.shape[1]), np.float32), np.zeros(len(texts), dtype=bool)
@@ -63,7 +63,7 @@ def look_up(contents: WordVectors, texts: Sequence[str]) -> Part:
     for i, text in enumerate(tidy):
         rows = [row_of[form] for form in _whole_forms(text) if form in row_of][:1]
         if not rows:
-            found = [(word, row_of.get(word, row_of.get(word.lower()))) for word in _words(text)]
+            found = [(word, next((row_of[f] for f in _word_forms(word) if f in row_of), None)) for word in _words(text)]
             rows = [row for _, row in found if row is not None]
             unknown.update([word for word, row in found if row is None] if found else [text])
         if rows:
@@ -79,6 +79,10 @@ def look_up(contents: WordVectors, texts: Sequence[str]) -> Part:
 
 def _whole_forms(text: str) -> tuple[str, str]:
     return text, text.replace(" ", "_")  # word2vec's spelling of a phrase
+
+
+def _word_forms(word: str) -> tuple[str, ...]:
+    return word, word.replace("’", "'"), word.lower(), folded(word)
 
 
 def _words(text: str) -> list[str]:

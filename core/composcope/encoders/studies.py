@@ -22,7 +22,7 @@ from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 from composcope.study.marked import contexts
-from composcope.words import unsegmented
+from composcope.words import folded, split_words, unsegmented
 
 NO_START = (
     "The embeddings were made without a start token, so the parts are too. In a decoder, the first token then "
@@ -138,16 +138,24 @@ def add_parts(
     wanted = sorted({part for rows in cells.values() for row in rows for part in row})
     if not wanted:
         raise InputError(f"{study.name} has no parts in {name_some(cells)}. Fill them in, or choose other columns.")
+    is_static = isinstance(source, WordVectors) or Encoder.parse(source).kind == "static"
+    # A file of word vectors may hold only "Hund", which the part "hund" then stands for.
+    spelled = (
+        {folded(word): word for text in study.labels for word in split_words(text)} if is_words and is_static else {}
+    )
+    asked = [*wanted, *(word for part, word in spelled.items() if word != part)]
     if isinstance(source, WordVectors):
-        found = look_up(source, wanted)
+        found = look_up(source, asked)
         label, vectors, missing = source.name, found.layers[0], found.missing
     else:
         named = Encoder.parse(source)
         label = (encoder := like_study(study, named, progress, cache=cache)).label
         if encoder.bos is False and named.bos is None and study.provenance.get("encoder") != str(encoder):
             study = study.replace(notes=[*study.notes, NO_START])
-        study, vectors, missing = _encode_parts(study, wanted, encoder, progress, cache)
-    known = {part: vector for part, vector, lacks in zip(wanted, vectors, missing, strict=True) if not lacks}
+        study, vectors, missing = _encode_parts(study, asked, encoder, progress, cache)
+    by_text = {text: vector for text, vector, lacks in zip(asked, vectors, missing, strict=True) if not lacks}
+    forms = {part: part if part in by_text else spelled.get(part) for part in wanted}
+    known = {part: by_text[form] for part, form in forms.items() if form in by_text}
     notes, left_out = list(study.notes), dict(reading.left_out)
     if is_words and (whole := unsegmented(study.labels)):
         have = counted(len(whole), "text has", "texts have")

@@ -11,7 +11,7 @@ from composcope.readers.columns.sides import Side
 from composcope.readers.corpora.tables import declared
 from composcope.readers.files.table import plain_name
 from composcope.study.marked import IN_CONTEXT, Mark, marked
-from composcope.words import is_unspaced
+from composcope.words import WORD_END, WORD_START, is_unspaced
 
 TARGET_NAME = regex.compile(r"target(_?word)?|word")
 REMEDY = "Write each target as its sentence does, and put brackets around the one that is meant: [word]."
@@ -65,7 +65,7 @@ def likely_target(side: Side) -> str | None:
 
 def _occurrences(sentence: str, word: str) -> list[Mark]:
     """As a whole word, in its own letter case if it occurs so."""
-    pattern = regex.escape(word) if is_unspaced(word[0]) else rf"(?<!\w){regex.escape(word)}(?!\w)"
+    pattern = regex.escape(word) if is_unspaced(word[0]) else f"{WORD_START}{regex.escape(word)}{WORD_END}"
     found = list(regex.finditer(pattern, sentence)) or list(regex.finditer(pattern, sentence, regex.IGNORECASE))
     return [Mark(*each.span()) for each in found]
 

@@ -1,7 +1,7 @@
 """Which column holds the texts to encode. Ids that only number the rows are never taken for texts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -10,7 +10,7 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
 from composcope.readers.columns.choices import Choices
-from composcope.readers.columns.roles import ID_NAME, mean_words
+from composcope.readers.columns.roles import ID_NAME, TEXT_NAME, mean_words
 from composcope.readers.columns.sides import Side
 from composcope.readers.columns.targets import with_targets
 from composcope.readers.files.labels import MORPH_MARK, split_cells
@@ -73,21 +73,34 @@ def with_wholes(side: Side, choices: Choices) -> Side:
     """A table that has only the parts gains a column with the phrase that they make."""
     table = side.table
     slots = [table.find(name) or "" for name in choices.part_columns(table)]
-    others = [each for each in possible_texts(side) if each not in slots and side.roles[each] in ("id", "ignore")]
-    is_named = choices.text or side.first("text") or choices.id
-    if not slots or not all(slots) or is_named or any(_could_be_wholes(table.columns[each]) for each in others):
+    if not slots or not all(slots) or choices.text or choices.target:
         return side
-    rows = zip(*(split_cells(table.columns[slot].texts) for slot in slots), strict=True)
+    rows = list(zip(*(split_cells(table.columns[slot].texts) for slot in slots), strict=True))
+    named = {table.find(name) for name in (choices.id, *choices.roles) if name}
+    others = [
+        each for each in possible_texts(side) if each not in slots and side.roles[each] in ("text", "id", "ignore")
+    ]
+    if any(_holds_wholes(each, table.columns[each], rows, is_named=each in named) for each in others):
+        return side
     space = "" if any(MORPH_MARK in cell for slot in slots for cell in table.columns[slot].distinct[0]) else " "
     wholes = Column.of([space.join(chain.from_iterable(row)) for row in rows])
     heading = " + ".join(slots) if len(slots) > 1 else f"{slots[0]} joined"
     note = f"{table.name} has no column of wholes, so each is its parts in order, as in {name_some(wholes.sample(1))}."
     table = replace(table, columns=table.columns | {heading: wholes})
-    return replace(side, table=table, roles=side.roles | {heading: "text"}).noting(note)
+    return replace(
+        side, table=table, roles=side.roles | dict.fromkeys(side.having("text"), "ignore") | {heading: "text"}
+    ).noting(note)
 
 
-def _could_be_wholes(column: Column) -> bool:
-    return not are_codes(column.sample()) and 2 * len(column.distinct[0]) > len(column)
+def _holds_wholes(heading: str, column: Column, parts: Sequence[Sequence[list[str]]], *, is_named: bool) -> bool:
+    """A gloss or a translation beside the parts is no whole. A whole mostly shows how one of its parts begins."""
+    if column.role or TEXT_NAME.fullmatch(plain_name(heading)):
+        return True
+    if are_codes(column.sample()):
+        return False
+    cells = list(islice(zip(column.texts, parts, strict=True), 500))
+    showing = sum(any(p[:3].casefold() in cell.casefold() for slot in row for p in slot) for cell, row in cells)
+    return is_named or 2 * showing > len(cells)
 
 
 def _with_text_role(side: Side, choices: Choices) -> Side:

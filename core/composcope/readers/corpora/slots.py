@@ -112,17 +112,20 @@ def is_token_per_line(start: str) -> bool:
 
 def read_token_per_line(source: Source, text: str, most_rows: int) -> Table:
     requests, intents, numbers = [], [], []
+    first = [row for _, lines in islice(blocks(text), 50) for row in _token_rows(lines)]
+    is_numbered = all(len(row) > 2 and row[0].isdecimal() for row in first)
     for number, lines in blocks(text):
         if not (rows := _token_rows(lines)):
             continue
-        is_numbered = all(len(row) > 2 and row[0] == str(i) for i, row in enumerate(rows, start=1))
-        tokens, tags = [row[is_numbered] for row in rows], [row[-1] for row in rows]
+        tokens, tags = [row[is_numbered and len(row) > 1] for row in rows], [row[-1] for row in rows]
         _require_tags(f"{source.name}, the sentence at line {number:,},", tokens, tags)
         requests.append(tagged(tokens, tags))
         intents.append(next((found[1] for line in lines if (found := INTENT.fullmatch(line.strip()))), ""))
         numbers.append(number)
         source.limits.require_table_fits(source.name, len(numbers), 1, most_rows, so_far=True)
-    return _table(source.name, requests, {"intent": intents}, numbers)
+    table = _table(source.name, requests, {"intent": intents}, numbers)
+    has_more_tags = all(len(row) > 2 + is_numbered and TAG.fullmatch(row[-2]) for row in first)
+    return table.noting(f"{source.name} has several columns of tags. The last is read.") if has_more_tags else table
 
 
 def is_atis(start: str) -> bool:
@@ -159,7 +162,8 @@ def with_slots(table: Table) -> Table:
         if any("-" in cell for cell in cells) and _are_tags(cells) and _are_tags(column.distinct[0]):
             return _with_tags(table, heading)
         if has_brackets(cells):
-            return _with_requests(table, heading, "slots", list(map(bracketed, column.texts)))
+            note = f"{table.name}: brackets such as [date : tomorrow] in '{heading}' are read as slots and their words."
+            return _with_requests(table, heading, "slots", list(map(bracketed, column.texts))).noting(note)
     return table
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔"}
 FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
@@ -14,7 +15,10 @@ MORPH_MARK = "@@"
 RECORDS = re.compile(r"""(?:array\()?\[\s*\{\s*["']""")  # how a list of mappings starts
 PLUS = re.compile(r"(?<=[^\s+\0])\+(?=[^\s+\0])")  # not that of C++ or 65+
 ABSENT = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>", "character(0)"}
-LIST = re.compile(r"(?:array\(|set\(|c(?=\())?[\[({](.*)[\])}](?:,\s*dtype=.*\))?|set\(\)", re.S)
+INTERVAL = re.compile(r"\[[^,\[\]()]+,[^,\[\]()]+\)|\([^,\[\]()]+,[^,\[\]()]+\]")  # as pandas.cut writes one
+LIST = re.compile(
+    rf"(?!(?:{INTERVAL.pattern})\Z)" r"(?:array\(|set\(|c(?=\())?[\[({](.*)[\])}](?:,\s*dtype=.*\))?|set\(\)", re.S
+)
 QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\""""
 LIST_ITEM = re.compile(rf"""(?:np\.str_\()?(?:{QUOTED})\)?|([^,;|\s][^,;|]*)""", re.S)
 
@@ -37,7 +41,7 @@ def flag_values(values: Sequence[str]) -> dict[str, bool | None] | None:
 
 
 def label_separator(values: Iterable[str]) -> str:
-    cells = list(values)
+    cells = [value for value in values if not INTERVAL.fullmatch(value)]
     joined = "\0".join(cells)
     return next(
         (mark for mark in (MORPH_MARK, *"|;\n,") if mark in joined),
@@ -70,8 +74,18 @@ def split_cells(cells: Collection[str]) -> list[list[str]]:
     """The labels of each cell of a column, without the marks for no label."""
     separator = label_separator(distinct := set(cells))
     split = {cell: split_labels(cell, separator) for cell in distinct}
+    if separator == "," and not _commas_separate(split):
+        split = {cell: split_labels(cell, "") for cell in distinct}
     absent = absent_marks(part for parts in split.values() for part in parts)
     return [[part for part in split[cell] if part not in absent] for cell in cells]
+
+
+def _commas_separate(split: dict[str, list[str]]) -> bool:
+    """Labels recur in other cells. The pieces of "$1,000" or "Paris, France" mostly do not."""
+    counts = Counter(chain.from_iterable(split.values()))
+    pieces = [piece for each in split.values() if len(each) > 1 for piece in each]
+    are_numbers = all(re.search(r"\d,\d{3}", cell) for cell in split if "," in cell)
+    return not are_numbers and 2 * sum(counts[piece] > 1 for piece in pieces) > len(pieces)
 
 
 def _is_list(cell: str) -> bool:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
+from composcope.readers.files.labels import INTERVAL
 from composcope.readers.files.table import Column, Table, cell_text
 from composcope.study.cells import PLAIN, bare, evident_mark, is_missing, is_number, parse_number
 
@@ -95,18 +96,22 @@ def from_base64(heading: str, cell: object) -> list[float] | None:
 
 
 def with_base64_read(table: Table) -> Table:
-    columns = dict(table.columns)
+    columns, notes = dict(table.columns), []
     for heading, column in table.columns.items():
         if column.holds_text and (sample := column.sample(8)) and all(from_base64(heading, cell) for cell in sample):
             columns[heading] = Column(
                 pa.array([from_base64(heading, cell) for cell in column.texts], pa.list_(pa.float32()))
             )
-    return replace(table, columns=columns)
+            width = len(columns[heading].cells[0])
+            notes.append(
+                f"{table.name}: '{heading}' is read as base64 of {width:,} 32-bit floats. No other type is read."
+            )
+    return replace(table, columns=columns).noting(*notes)
 
 
 def looks_like_vectors(column: Column, *, is_named_so: bool) -> bool:
     cells = column.sample(8)
-    if share_of_numbers(cells) > 0.5:
+    if share_of_numbers(cells) > 0.5 or any(map(INTERVAL.fullmatch, cells)):
         return False
     rows = [[token for token in vector_tokens(cell) if token not in ("...", "…")] for cell in cells]
     rows = [row for row in rows if len(row) > 1 and share_of_numbers(row[:50]) > 0.7]
