@@ -68,6 +68,15 @@ def test_a_reworded_phrase_is_composed_again(name):
         score_wording(result, 0, "n0", encode)
 
 
+def test_another_phrase_of_the_study_gets_its_own_held_out_score():
+    result = load("phrases", permutations=0, residuals_of="lexical")
+    study, ids = result.study, list(result.study.ids)
+    known = vectors_of(study) | dict(zip(study.labels, study.embeddings, strict=True))
+    wording = score_wording(result, ids.index("white house"), "red flag", lambda x: np.array([known[t] for t in x]))
+    cosines = result.residuals.set_index("id")["cosine"]
+    assert (wording.cosine, wording.original[0]) == pytest.approx(tuple(cosines[["red flag", "white house"]]), abs=1e-4)
+
+
 @pytest.mark.parametrize("name", ["weighted", "tuned"])
 def test_a_text_of_another_length_is_scored_against_the_sum_of_its_words(name):
     study = load("phrases", permutations=0).study

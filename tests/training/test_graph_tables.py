@@ -7,6 +7,8 @@ import pytest
 from composcope import InputError, train_graph
 from composcope.readers.columns.choices import Choices
 from composcope.readers.files.source import Source
+from composcope.readers.in_memory import frame_table
+from composcope.training.graphs.layout import guess_layout
 from composcope.training.graphs.sources import own_graph
 from tests.training.forms import survey
 
@@ -139,3 +141,9 @@ def test_one_binary_attribute_is_enough_for_a_graph_and_a_constant_one_is_refuse
     assert len(snapshots[-1]["linearity"]["correlations"]) == 1
     with pytest.raises(InputError, match=r"same attributes|[Cc]onstant|one value"):
         train_graph(ratings, people.assign(smokes="no"), use="smokes")
+
+
+def test_further_columns_do_not_take_the_place_of_the_item_or_the_rating():
+    rows = [(f"u{u}", 20 + u, f"t{i}", 3.5 + i / 10, 1 + (u + i) % 5) for u in range(12) for i in range(6)]
+    table = frame_table("t", pd.DataFrame(rows, columns=["user", "age", "title", "avg_rating", "rating"]))
+    assert list(guess_layout(table).columns) == ["user", "rating", "title"]

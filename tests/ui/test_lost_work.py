@@ -9,10 +9,12 @@ from playwright.sync_api import expect
 from composcope.datasets.known_answer import known_answer
 from composcope.errors import OUT_OF_MEMORY
 from composcope.paths import home_folder
+from composcope.readers.templates import templates
 from composcope.serving import processes, sweep_runs
-from composcope.serving.desk import Desk
+from composcope.serving.desk import Desk, numbered
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.study.settings import Settings
+from composcope.study.workspace import Workspace
 from composcope.sweeps.jobs import Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
 from composcope.training.graphs.run import GraphTraining
@@ -20,7 +22,7 @@ from composcope.ui.shell import cookie
 from composcope.ui.views import runs
 from tests.browsing import go_to, keyed, pick, serving, settle, visit
 from tests.serving.test_desk import added
-from tests.ui.test_autosave import at_link, click, said
+from tests.ui.test_autosave import at_link, click, said, saved, use
 from tests.ui.test_data_forms import open_tab
 from tests.ui.test_design_form import write
 from tests.ui.test_pages import answer, checked, open_page
@@ -175,3 +177,32 @@ def test_versions_of_a_study_are_numbered_in_order_and_have_that_name_everywhere
     desk.delete(keys[1])
     assert "was deleted, or is someone else's" in said(at_link(study=keys[1]).warning)
     assert desk[added(desk, known_answer(seed=11).replace(name="size × animal"))].name == "size × animal (12)"
+
+
+def test_a_saved_study_brings_its_own_filter_and_all_its_tests(one_browser):
+    study = known_answer()
+    study = study.replace(columns={"batch": ["a", "b"] * (len(study) // 2), "score": list(map(str, range(len(study))))})
+    file = saved(Workspace(study, permutations=19, against=("score", "batch")))
+    app = use(at_link(), "s.composcope", file)
+    key = app.session_state["study"]
+    checked(app.multiselect(key=f"values:{key}:batch").set_value(["a"]).run())
+    app = click(app, "Use this study")
+    assert app.multiselect(key=f"values:{key}:batch").value == []
+    assert "--against score,batch" in said(click(reloaded(app), "Share and export").code)
+
+
+def test_a_renamed_study_is_known_again_and_a_year_is_no_version():
+    key = added(desk := Desk(), known_answer())
+    desk.rename(key, "Survey (2024)")
+    assert desk.key_for(desk[key]) == key
+    assert numbered("Survey (2024)", {"Survey (2024)"}) == "Survey (2024) (2)"
+
+
+def test_the_choice_of_attribute_columns_outlives_a_reload(one_browser, tmp_path):
+    def chooser(app):
+        return next(each for each in app.multiselect if each.label == "Attribute columns")
+
+    (path := tmp_path / "a.csv").write_bytes(templates()["all-in-one.csv"])
+    app = at_link().text_input(key="embeddings_path").set_value(str(path)).run()
+    wanted = chooser(app).value[1:]
+    assert chooser(reloaded(checked(chooser(app).set_value(wanted).run()))).value == wanted

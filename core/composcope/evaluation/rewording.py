@@ -101,12 +101,22 @@ def _composed(
     known = set(parts.vocabulary)
     used = [part for _, part in wholes[1] if part in known]
     _require_composable(used, edited)
-    others = np.flatnonzero(parts.kinds != parts.kinds[row])
-    asked = _as_parts(wholes, parts)
+    asked, held_out = _as_parts(wholes, parts), run.held_out_by(function).predict
+    # If the study has the edited text's parts too, that row is the one to hold out. The table's scores then hold.
+    twin = _row_with_parts(parts, asked.take(np.array([1])))
+    anchor, anchor_row = (0, row) if twin is None else (1, twin)
+    others = np.flatnonzero(parts.kinds != parts.kinds[anchor_row])
     predicted = FUNCTIONS[function].fit(parts.take(others), design.vectors[others])(asked)
-    predicted += run.held_out_by(function).predict(np.array([row])) - predicted[0]  # so that the table's score holds
+    predicted += held_out(np.array([anchor_row])) - predicted[anchor]
+    predicted[0] = held_out(np.array([row]))[0]
     predicted[asked.sizes == 0] = np.nan
     return predicted, f"{' + '.join(used)}, combined as “{FUNCTIONS[function].title}” does"
+
+
+def _row_with_parts(parts: Parts, whole: Parts) -> int | None:
+    counts, wanted = sparse.hstack(parts.counts, "csr"), sparse.hstack(whole.counts).toarray()[0]
+    distances = counts.power(2).sum(axis=1) - 2 * (counts @ wanted) + wanted @ wanted
+    return int(distances.argmin()) if distances.min() == 0 else None
 
 
 def _plain_sums(run: Run, texts: list[str], vectors: Array, encode: Encode) -> tuple[Array, str]:
@@ -120,7 +130,7 @@ def _plain_sums(run: Run, texts: list[str], vectors: Array, encode: Encode) -> t
     _require_composable(used[1], texts[1])
     sums = np.array([sum((known[word] for word in each), np.zeros(vectors.shape[1])) for each in used])
     predicted = unit_rows(sums) * np.linalg.norm(vectors, axis=1, keepdims=True)
-    predicted[[len(each) < 1 + (i == 0) for i, each in enumerate(used)]] = np.nan  # one word is its own sum
+    predicted[[len(each) < 1 + (i != 1) for i, each in enumerate(used)]] = np.nan  # one word is its own sum
     return predicted, f"the plain sum {' + '.join(used[1])}, since these words do not fit the study's slots"
 
 

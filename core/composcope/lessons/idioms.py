@@ -52,7 +52,8 @@ def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[list[str]]
         return score, f"Idioms and literal phrases overlap here, so this does not say which yours is.{longer}"
     gain = score - float((_sums() @ unit_rows(lookup([meaning]))[0]).mean())
     idioms, literals = (each.mean() for each in by_kind(target))
-    like = "an idiom" if gain < (idioms + literals) / 2 else "a literal phrase"
+    boundary = (by_kind(target)[0].max() + by_kind(target)[1].min()) / 2
+    like = "an idiom" if gain < boundary else "a literal phrase"
     reading = f"So to this model yours is more like {like}."
     if shared := sorted((_words_in(phrase) & _words_in(meaning)) - {"a", "an", "the"}):
         reading = f"But both have {name_some(shared)}, which raises the score whatever the phrase means."

@@ -30,7 +30,7 @@ from composcope.study.workspace import Workspace
 OWN_KEY = re.compile(r"(own|pub):[0-9a-f]{1,12}")
 STUDY = "study.composcope"
 MOST_LOADED = 6
-NUMBERED = re.compile(r"(.*?)(?: \((\d{1,6})\))?", re.DOTALL)
+NUMBERED = re.compile(r"(.*?)(?: \((\d{1,3})\))?", re.DOTALL)
 
 
 def numbered(title: str, taken: Collection[str]) -> str:
@@ -83,6 +83,10 @@ class Desk:
             return sum(self._sizes.values()) + sum(self._change_sizes.values())
 
     def key_for(self, study: Study, *, is_public: bool = False) -> str:
+        for key, title in self.titles().items():
+            with suppress(InputError):  # a digest covers the name, so a renamed study is found by its title
+                if title == study.name and self[key].digest == study.digest:
+                    return key
         digest = hashlib.sha256((self._salt + study.digest).encode()).hexdigest()
         return f"{'pub' if is_public else 'own'}:{digest[:12]}"
 

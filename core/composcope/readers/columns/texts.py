@@ -9,7 +9,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, name_some
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.choices import Choices, Role
 from composcope.readers.columns.roles import ID_NAME, TEXT_NAME, mean_words
 from composcope.readers.columns.sides import Side
 from composcope.readers.columns.targets import with_targets
@@ -87,9 +87,8 @@ def with_wholes(side: Side, choices: Choices) -> Side:
     heading = " + ".join(slots) if len(slots) > 1 else f"{slots[0]} joined"
     note = f"{table.name} has no column of wholes, so each is its parts in order, as in {name_some(wholes.sample(1))}."
     table = replace(table, columns=table.columns | {heading: wholes})
-    return replace(
-        side, table=table, roles=side.roles | dict.fromkeys(side.having("text"), "ignore") | {heading: "text"}
-    ).noting(note)
+    roles: dict[str, Role] = dict.fromkeys(side.having("text"), "ignore")
+    return replace(side, table=table, roles=side.roles | roles | {heading: "text"}).noting(note)
 
 
 def _holds_wholes(heading: str, column: Column, parts: Sequence[Sequence[list[str]]], *, is_named: bool) -> bool:

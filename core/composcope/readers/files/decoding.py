@@ -23,7 +23,7 @@ def decode(name: str, data: bytes, named: str | None = None, errors: str = "stri
     other = known_encoding(named or "cp1252")
     # UTF-16 without a mark can be valid UTF-8 too, and only its zero bytes show it.
     order = [other, "utf-8"] if other.startswith(("utf-16", "utf-32")) and b"\0" in data[:1000] else ["utf-8", other]
-    dammit = UnicodeDammit(data, user_encodings=order)
+    dammit = UnicodeDammit(data, user_encodings=[*order, "latin-1"])  # which takes any bytes, so ends the search
     encoding = codecs.lookup(dammit.original_encoding or other).name
     encoding = encoding if encoding in order or dammit.detector.sniffed_encoding else other  # never the library's guess
     try:

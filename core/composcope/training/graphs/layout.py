@@ -113,8 +113,15 @@ def _guessed(table: Table) -> list[str]:
     head, tail = _named(free, USER) or _named(free, HEAD), _named(free, ITEM) or _named(free, TAIL)
     if head is None or tail is None:  # alone, a name such as 'subject' could be either end
         head, tail = _named(free, USER), _named(free, ITEM)
-    others = (heading for heading in free if heading not in (head, tail))
-    return [head or next(others), relation, tail or next(others)]
+    others = [heading for heading in free if heading not in (head, tail)]
+    head = head or others.pop(0)
+    if tail is None and _named([relation], GRADE):  # a person rates an item once, but has one age in every row
+        tail = max(others[:20], key=lambda heading: _count_pairs(table, head, heading))
+    return [head, relation, tail or others[0]]
+
+
+def _count_pairs(table: Table, first: str, second: str) -> int:
+    return len(set(zip(table.columns[first].distinct[1], table.columns[second].distinct[1], strict=True)))
 
 
 def _refuse_wide(table: Table, free: list[str]) -> None:
@@ -134,7 +141,9 @@ def _refuse_wide(table: Table, free: list[str]) -> None:
 
 
 def _named(headings: Sequence[str], pattern: re.Pattern[str]) -> str | None:
-    return next((heading for heading in headings if pattern.fullmatch(stem(heading))), None)
+    """The first heading that matches. One without a prefix comes first, so rating is preferred to avg_rating."""
+    matching = [heading for heading in headings if pattern.fullmatch(stem(heading))]
+    return min(matching, key=lambda heading: "_" in stem(heading), default=None)
 
 
 def _is_numeric(table: Table, heading: str) -> bool:

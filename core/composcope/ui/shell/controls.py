@@ -9,7 +9,8 @@ from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
-from composcope.study.workspace import Workspace
+from composcope.study.workspace import TESTS, Workspace
+from composcope.ui.shell import drafts
 from composcope.ui.shell.marks import marks_of
 from composcope.ui.widgets.forms import persistent
 
@@ -25,6 +26,7 @@ def restore_filter(scope: str, chosen: Filter, blocks: str | None) -> None:
     state[f"attribute_mode:{scope}"] = ONLY if chosen.keep_attributes else ALL_BUT
     state[f"attributes:{scope}"] = list(chosen.attributes)
     state[f"containing:{scope}"], state[f"blocks:{scope}"] = chosen.containing, blocks
+    state[f"values:{scope}:{state.get(f'column:{scope}')}"] = []
     if chosen.column is not None:
         state[f"column:{scope}"], state[f"values:{scope}:{chosen.column}"] = chosen.column, list(chosen.values)
 
@@ -40,20 +42,21 @@ def restore(scope: str, workspace: Workspace) -> None:
     choose_residuals(scope, settings.pop("residuals_of"))
     restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
     st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
-    if workspace.against:
-        st.session_state[f"against:{scope}"] = workspace.against[0]
-        st.session_state[f"adjust_for:{scope}"] = list(workspace.adjust_for)
+    if tests := {name: names for name in TESTS if (names := getattr(workspace, name))}:
+        chosen = {"tests": tests, "adjust_for": list(workspace.adjust_for)}
+        for name, value in (chosen | ({"against": workspace.against[0]} if workspace.against else {})).items():
+            drafts.put(f"{name}:{scope}", value)
 
 
 def tests_in_force(scope: str, study: Study) -> dict[str, Any]:
-    """The test that was chosen under Against my column, as fields of a workspace."""
-    column, others = st.session_state.get(f"against:{scope}"), st.session_state.get(f"adjust_for:{scope}", ())
-    if column not in study.columns:
-        return {}
-    return {
-        "against": (column,),
-        "adjust_for": tuple(each for each in others if each in study.columns.keys() - {column}),
-    }
+    """The tests that came with a saved study, and the one chosen under Against my column, as fields of a workspace."""
+    state = st.session_state
+    tests, column = dict(state.get(f"tests:{scope}", {})), state.get(f"against:{scope}")
+    if column in study.columns:
+        tests["against"] = tuple(dict.fromkeys([*tests.get("against", ()), column]))
+        others = state.get(f"adjust_for:{scope}", ())
+        tests["adjust_for"] = tuple(each for each in others if each in study.columns.keys() - {column})
+    return tests
 
 
 def filter_in_force(scope: str) -> Filter:

@@ -41,5 +41,11 @@ def save(key: str) -> None:
         seen[key] = state[key]
 
 
+def put(key: str, value: object) -> None:
+    """Set a value that no widget holds, and save it."""
+    st.session_state[key] = value
+    save(key)
+
+
 def _size(drafts: dict[str, Any]) -> int:
     return sum(len(key) + len(str(value)) for key, value in list(drafts.items()))

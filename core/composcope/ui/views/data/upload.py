@@ -18,7 +18,7 @@ from composcope.readers.files.word_vectors import WordVectors
 from composcope.readers.templates import templates
 from composcope.serving.recipes import Origin
 from composcope.study.workspace import Workspace
-from composcope.ui.shell import studies
+from composcope.ui.shell import drafts, studies
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import file_input, kept, remembered
 
@@ -147,7 +147,7 @@ def edit_roles(sides: list[Side], choices: Choices, token: str) -> Choices:
         unused: set[str] = st.session_state.get(f"unused:{token}", set())
         default = [heading for heading in candidates if heading not in unused]
         used = st.multiselect("Attribute columns", candidates, default, key=f"use:{token}:{candidates}")
-        st.session_state[f"unused:{token}"] = (unused | set(candidates)) - set(used)
+        drafts.put(f"unused:{token}", (unused | set(candidates)) - set(used))
         changed |= {heading: "ignore" for heading in candidates if heading not in used}
     named_id = next((heading for heading, role in changed.items() if role == "id"), choices.id)
     return replace(choices, roles=changed, id=named_id)
@@ -155,7 +155,7 @@ def edit_roles(sides: list[Side], choices: Choices, token: str) -> Choices:
 
 def _changed_roles(sides: list[Side], chosen_text: str | None, token: str) -> dict[str, Role]:
     """An editor forgets its edits with its page, so they are held here, by file and column."""
-    held: dict[tuple[str, str], Role] = st.session_state.setdefault(f"role_edits:{token}", {})
+    held: dict[tuple[str, str], Role] = dict(st.session_state.get(f"role_edits:{token}", {}))
     rows = [
         (side.table.name, heading, role, " · ".join(side.table.columns[heading].sample(3))[:150])
         for side in reversed(sides)
@@ -184,6 +184,7 @@ def _changed_roles(sides: list[Side], chosen_text: str | None, token: str) -> di
         held.pop((file, heading), None)
         if role != guessed:
             held[file, heading] = changed[heading] = role
+    drafts.put(f"role_edits:{token}", held)
     return changed
 
 

@@ -16,6 +16,7 @@ from composcope.training.graphs.graph import Described, Graph
 from composcope.training.graphs.layout import Layout, guess_layout
 from composcope.training.graphs.sources import Loaded, describe, guess_id, keys_of
 from composcope.training.graphs.triples import graph_of, open_triples
+from composcope.ui.shell import drafts
 from composcope.ui.views.data.upload import AUTOMATIC, MOST_LISTED_COLUMNS, edit_roles
 from composcope.ui.widgets import display, forms, text
 
@@ -86,7 +87,7 @@ def _picker(place: DeltaGenerator, label: str, headings: list[str], guess: str |
     state, picked = st.session_state, f"{key}:picked"
     state[key] = state.get(picked, guess) or None
     options = list(dict.fromkeys([*headings, *filter(None, [guess])]))
-    return place.selectbox(label, options, key=key, on_change=lambda: state.update({picked: state[key]})) or ""
+    return place.selectbox(label, options, key=key, on_change=lambda: drafts.put(picked, state[key])) or ""
 
 
 def _choose_attributes(graph: Graph, layout: Layout, contents: Contents, token: str) -> Described:
@@ -100,7 +101,8 @@ def _choose_attributes(graph: Graph, layout: Layout, contents: Contents, token: 
     side = forms.remembered("graph_roles", token, lambda: attribute_side(contents, Choices(id=chosen)))
     edited = edit_roles([side], Choices(id=chosen), token)
     if edited.id not in (None, chosen):  # the edit moves to the picker, and must not come back with the old id
-        state[f"{key}:picked"], state["graph_id_edits"] = edited.id, state.get("graph_id_edits", 0) + 1
+        drafts.put(f"{key}:picked", edited.id)
+        drafts.put("graph_id_edits", state.get("graph_id_edits", 0) + 1)
         st.rerun()
     choices = replace(edited, id=chosen)
     return forms.remembered(
