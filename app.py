@@ -6,7 +6,7 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers, glossary
 from composcope.features import FEATURES
 from composcope.figures import additivity, baselines, linearity, variance
-from composcope.serving.cache import once
+from composcope.serving.cache import cached_on_result
 from composcope.ui import page
 from composcope.ui.shell import studies
 from composcope.ui.views import overview
@@ -16,26 +16,28 @@ view = page.start("Overview", "Is the whole the sum of its parts?")
 
 
 def headline(result: Evaluation) -> None:
-    text.answer(once(result, "overall", answers.overall))
+    text.answer(cached_on_result(result, "overall", answers.overall))
     overview.what_is_tested(result)
     text.verdict(result.verdict)
     first, second, third = st.columns([6, 5, 5])
     with first:
-        figure = once(result, "correlations", linearity.correlations, 260)
+        figure = cached_on_result(result, "correlations", linearity.correlations, 260)
         display.chart(figure, "Step 1. Blue above orange is a relation that shuffling destroys.", key="correlations")
     if result.is_testable:
         with second:
             reading = "Step 2. The further the line from the bars, the less chance explains."
-            display.chart(once(result, "histogram", additivity.histogram, "cosine"), reading, key="cosine")
+            display.chart(cached_on_result(result, "histogram", additivity.histogram, "cosine"), reading, key="cosine")
         with third:
             reading = "Further right is better. Beating a shuffle is a low bar; these are higher."
-            display.chart(once(result, "ladder", baselines.ladder, "r2", True), reading, key="baselines")
+            display.chart(cached_on_result(result, "ladder", baselines.ladder, "r2", True), reading, key="baselines")
     if len(result.variance):
         left, right = st.columns([2, 3], vertical_alignment="center")
         left.subheader("Which columns count?", anchor=False)
-        left.markdown(text.literal(once(result, "variance answer", answers.variance)))
+        left.markdown(text.literal(cached_on_result(result, "variance answer", answers.variance)))
         with right:
-            display.chart(once(result, "variance", variance.shares, True), variance.BRIEF_READING, key="variance")
+            display.chart(
+                cached_on_result(result, "variance", variance.shares, True), variance.BRIEF_READING, key="variance"
+            )
 
 
 warnings.offer_standardising(view.result())

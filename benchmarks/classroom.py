@@ -42,8 +42,8 @@ SLIDERS = {name: slider(np.arange(0, knob[1], 0.01).round(2)) for name, knob in 
 LESSONS = (
     {"lesson1_control": choices("string_array_value", zip(adding.PARTS, adding.PARTS[::-1][1:], strict=False))},
     {"lesson2_add_1": [{"trigger_value": True}], "lesson2_add_10": [{"trigger_value": True}]},
-    {"lesson3_control": slider(range(1, noise.MOST_DIMENSIONS + 1))},
-    {"lesson4_control": slider(np.arange(0, offset.MOST_OFFSET, 0.25))},
+    {"lesson3_control": slider(range(1, noise.MAX_DIMENSIONS + 1))},
+    {"lesson4_control": slider(np.arange(0, offset.MAX_OFFSET, 0.25))},
     {"lesson5_control": choices("string_value", idioms.TARGETS.values())},
     {"lesson6_control": choices("string_value", order.CHANGES.values())},
     {"lesson7_control": choices("string_array_value", ([f"{each:g}"] for each in interactions.STRENGTHS))},

@@ -12,7 +12,7 @@ from benchmarks.measuring import public_data
 from composcope.encoders.spec import DEFAULT_MODEL
 from tests.worlds import TOPICS, random_labels
 
-MOST_YES = 0.1
+MAX_YES = 0.1
 
 
 def studies() -> Iterator[tuple[str, composcope.Study, list[str]]]:
@@ -47,7 +47,7 @@ def main() -> int:
             found = rates(study, list(chosen), options.seeds, options.shuffles)
             labels = f"Random for each {' and each '.join(chosen) or 'entity'}"
             print(f"| {name} | {labels} | {' | '.join(f'{100 * rate:.0f}' for rate in found)} |", flush=True)
-            misses += [f"MISSED {name}, {labels}: {TOPICS[i]}" for i in np.flatnonzero(found > MOST_YES)]
+            misses += [f"MISSED {name}, {labels}: {TOPICS[i]}" for i in np.flatnonzero(found > MAX_YES)]
         own = [each.answer for each in composcope.analyze(study, permutations=options.shuffles).verdict]
         print(f"| {name} | Its own | {' | '.join(own)} |", flush=True)
         misses += [] if own[0] == "yes" else [f"MISSED {name}: its own labels are not related"]

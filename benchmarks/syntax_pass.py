@@ -10,8 +10,8 @@ from benchmarks.measuring import at_least, public_data, seconds
 from composcope.training.syntax.networks import TreeNetwork
 from composcope.training.syntax.selection import rules_of, select
 from composcope.training.syntax.settings import Selection
+from composcope.training.syntax.sources import treebank
 from composcope.training.syntax.teachers import Lexicon
-from composcope.training.syntax.treebank import treebank
 from tests.training.syntax.reference import recursive
 
 WIDTH = 384  # MiniLM's

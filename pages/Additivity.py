@@ -4,12 +4,12 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers
 from composcope.export.summary import additivity_table
 from composcope.figures import additivity
-from composcope.serving.cache import once, once_for_any_k
+from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.serving.policy import policy
 from composcope.ui import page
 from composcope.ui.views.additivity import against_baselines, by_column, harder_split, which_columns_count
 from composcope.ui.widgets import display, text, warnings
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import draft
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if not view.result().is_testable:
@@ -28,7 +28,9 @@ def scores(result: Evaluation) -> None:
     is_matched = not st.session_state.get("free_shuffle", False)
     for column, (key, reading) in zip(st.columns(3), readings.items(), strict=True):
         with column:
-            display.chart(once(result, "histogram", additivity.histogram, key, is_matched), reading, key=key)
+            display.chart(
+                cached_on_result(result, "histogram", additivity.histogram, key, is_matched), reading, key=key
+            )
     st.toggle(
         "Show the paper's shuffle, which also swaps combinations of very different sizes",
         key="free_shuffle",
@@ -42,9 +44,9 @@ def details(result: Evaluation) -> None:
     left, right = st.columns([1, 2])
     with left:
         reading = "The share of true vectors found among the k nearest to their prediction."
-        display.chart(once(result, "hits curve", additivity.hits_curve), reading, key="hits_curve")
+        display.chart(cached_on_result(result, "hits curve", additivity.hits_curve), reading, key="hits_curve")
     with right:
-        display.table(once(result, "additivity table", additivity_table, True))
+        display.table(cached_on_result(result, "additivity table", additivity_table, True))
         st.caption(
             "Normalised is the share of the way from the paper's shuffle to a perfect score. For p, only combinations "
             "of like size are swapped."
@@ -57,19 +59,17 @@ warnings.others(result)
 against_baselines(result)
 which_columns_count(result)
 # A class shares one server, and these two refit the study several times.
-if policy().trusts_visitors or st.toggle("Show each column's held-out score, and a harder split", **kept("refits")):
+if policy().trusts_visitors or st.toggle("Show each column's held-out score, and a harder split", **draft("refits")):
     by_column(result)
     harder_split(view.result(with_shuffles=False))
 st.subheader("Which attributes have similar vectors?", anchor=False)
-most = additivity.MOST_ATTRIBUTES
+most = additivity.MAX_ATTRIBUTES
 reading = (
     "Each attribute is measured from the average of its column, so the two values of a column with only two are "
     "opposite. Blue pairs point the same way, and red pairs opposite ways."
 )
 reading += f" The {most} commonest are shown." if len(result.study.attribute_names) > most else ""
-display.chart(
-    once_for_any_k(result, "attribute similarity", additivity.attribute_similarity), reading, key="similarity"
-)
+display.chart(cached_on_fit(result, "attribute similarity", additivity.attribute_similarity), reading, key="similarity")
 with st.expander("How this is computed"):
     st.markdown(
         "Entities with the same attributes are averaged into one row. Each row is then left out in turn: one vector "

@@ -1,21 +1,21 @@
 import streamlit as st
 
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.evaluation.scores import score_name
 from composcope.serving.sweep_runs import Autosaved
 from composcope.sweeps import figures, summary
 from composcope.sweeps.sweep import KEYS, SUMS
 from composcope.ui import page
-from composcope.ui.views.compare import belonging, new_sweep, pairs, sweeps
+from composcope.ui.views.compare import new_sweep, pairs, sweeps
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import draft
 
 view = page.start("Compare", "Which layer, checkpoint or model is the most additive?")
 with st.container(key="corner", horizontal_alignment="right"):
     new_sweep.form(view)
 with st.container(gap="xsmall"):
     sweep_key, running = sweeps.current(view)
-    belonging.draw(view, sweep_key, running)
+    sweeps.sweep_header(view, sweep_key, running)
 
 
 def results() -> None:
@@ -34,7 +34,7 @@ def results() -> None:
         required=True,
         format_func=lambda key: score_name(key, sweep.settings.k),
         label_visibility="collapsed",
-        **kept(chooser),
+        **draft(chooser),
     )
     left, right = st.columns(2)
     with left:
@@ -54,7 +54,7 @@ def results() -> None:
     why = "" if tabled == key else f" ({score_name(key, sweep.settings.k)} is not shuffled)"
     st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**{why}")
     display.table(summary.score_table(sweep, tabled))
-    st.caption(f"Every point has the same {counted(sweep.permutations, 'shuffle')}. {summary.about_table(tabled)}.")
+    st.caption(f"Every point has the same {pluralise(sweep.permutations, 'shuffle')}. {summary.about_table(tabled)}.")
 
 
 if running.task is None:

@@ -6,20 +6,20 @@ from composcope.export.composition import ABOUT_THE_MODEL
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.ui import page
-from composcope.ui.views import composition, order
+from composcope.ui.views import composition
 from composcope.ui.widgets import text
 
 view = page.start("Composition", "Which way of combining the parts comes closest?")
 if view.whole.parts is not None:
     result = view.result(with_shuffles=False)
     composition.compare(result)
-    order.draw(result)
+    composition.word_order(result)
 else:
     composition.offer_parts(view.whole)
     if swappable(view.study):
-        order.draw(view.result(with_shuffles=False))
+        composition.word_order(view.result(with_shuffles=False))
     else:
-        st.markdown(order.NO_SHARED_WORDS)
+        st.markdown(composition.NO_SHARED_WORDS)
     example = built_in("phrases")
     st.subheader(text.literal(f"Meanwhile, the built-in {example.name}"), anchor=False)
     composition.compare(page.View(example, Filter(), Settings(), 0).result(with_shuffles=False))

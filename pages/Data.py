@@ -2,12 +2,12 @@ import pandas as pd
 import streamlit as st
 
 from composcope.designs.studies import DESIGN
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.figures import data
 from composcope.serving.policy import policy
 from composcope.ui import page
 from composcope.ui.shell import studies
-from composcope.ui.views.data import design, encode, kept, public_studies, upload
+from composcope.ui.views.data import design, encode, public_studies, saved_items, upload
 from composcope.ui.widgets import display, text
 
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 48
@@ -28,23 +28,24 @@ with public:
 with own:
     upload.upload_embeddings()
     if not policy().trusts_visitors:
-        st.caption(kept.where())
+        st.caption(saved_items.where())
 with texts:
     encode.encode_texts()
 with work:
-    kept.list_work()
+    saved_items.list_work()
 if studies.current_key() != key:
     st.rerun()
 
 # Only now, since a filter that leaves nothing ends the page, and the tabs must still be there.
 with opening:
     study, whole = view.study, view.whole
-    before = f"{counted(len(whole), 'entity', 'entities')} and {counted(len(whole.attribute_names), 'attribute')}"
+    before = f"{pluralise(len(whole), 'entity', 'entities')} and {pluralise(len(whole.attribute_names), 'attribute')}"
     in_force = {"the filter": any(view.filter.keywords().values()), "the found attributes": view.filter.found}
     changes = " and ".join(name for name, is_on in in_force.items() if is_on)
     text.answer(
-        f"{studies.titles()[key]}: {counted(len(study), 'entity', 'entities')}, each with a vector of "
-        f"{counted(study.embeddings.shape[1], 'dimension')}, and {counted(len(study.attribute_names), 'attribute')}."
+        f"{studies.titles()[key]}: {pluralise(len(study), 'entity', 'entities')}, each with a vector of "
+        f"{pluralise(study.embeddings.shape[1], 'dimension')}, and "
+        f"{pluralise(len(study.attribute_names), 'attribute')}."
         + (f" Without {changes}, it has {before}." if changes else "")
     )
 st.subheader("The current study", anchor=False)
@@ -66,10 +67,10 @@ display.table(
     height=250,
     column_config={"Embedding": st.column_config.LineChartColumn(color="blue")},
 )
-drawn = counted(min(PREVIEW_DIMENSIONS, study.embeddings.shape[1]), "dimension")
+drawn = pluralise(min(PREVIEW_DIMENSIONS, study.embeddings.shape[1]), "dimension")
 st.caption(f"The first {len(shown):,} of {len(study):,} entities. Each line draws the first {drawn} of a vector.")
 
-part = f" The {data.MOST_ATTRIBUTES} commonest are shown." if len(study.attribute_names) > data.MOST_ATTRIBUTES else ""
+part = f" The {data.MAX_ATTRIBUTES} commonest are shown." if len(study.attribute_names) > data.MAX_ATTRIBUTES else ""
 left, right = st.columns([2, 3])
 with left:
     display.chart(

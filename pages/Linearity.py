@@ -4,7 +4,7 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.export import answers
 from composcope.export.summary import linearity_table
 from composcope.figures import linearity, style
-from composcope.serving.cache import once, once_for_any_k
+from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.ui import page
 from composcope.ui.widgets import display, text
 
@@ -18,9 +18,9 @@ def correlations(result: Evaluation) -> None:
     left, right = st.columns([3, 2])
     with left:
         reading = "Blue above the orange band (95% of shuffles) is more than chance. Green holds on unseen entities."
-        display.chart(once(result, "correlations", linearity.correlations), reading, key="correlations")
+        display.chart(cached_on_result(result, "correlations", linearity.correlations), reading, key="correlations")
     with right:
-        display.table(once(result, "linearity table", linearity_table), height=350)
+        display.table(cached_on_result(result, "linearity table", linearity_table), height=350)
 
 
 @st.fragment
@@ -41,14 +41,14 @@ def one_component(result: Evaluation) -> None:
     with left:
         reading = "The attributes that matter most. Opposite signs lie at opposite ends."
         display.chart(
-            once_for_any_k(result, "weights", linearity.weights, number, "attributes", measure),
+            cached_on_fit(result, "weights", linearity.weights, number, "attributes", measure),
             reading,
             key="attribute_weights",
         )
     with right:
         reading = "The embedding dimensions that carry the same direction."
         display.chart(
-            once_for_any_k(result, "weights", linearity.weights, number, "dimensions", measure),
+            cached_on_fit(result, "weights", linearity.weights, number, "dimensions", measure),
             reading,
             key="dimension_weights",
         )
@@ -57,12 +57,12 @@ def one_component(result: Evaluation) -> None:
     with left:
         reading = "One point for each entity; hover to read it. Near the diagonal, both sides agree."
         display.chart(
-            once_for_any_k(result, "scores", linearity.scores, number),
+            cached_on_fit(result, "scores", linearity.scores, number),
             reading + style.sample_note(len(result.study)),
             key="scores",
         )
     with right:
-        scores = once_for_any_k(result, "component", Evaluation.component, number).scores
+        scores = cached_on_fit(result, "component", Evaluation.component, number).scores
         for end, pick in (("high", scores.nlargest), ("low", scores.nsmallest)):
             rows = pick(AT_EACH_END, "embedding_score")
             shown = {"Score": rows["embedding_score"], f"At the {end} end": rows.get("text", rows["id"])}

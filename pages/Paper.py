@@ -2,21 +2,21 @@ import streamlit as st
 
 from composcope.reproduce import EXPERIMENTS
 from composcope.ui import page
-from composcope.ui.views.paper import experiments, exploring, outcome
+from composcope.ui.views.paper import experiments, results
 from composcope.ui.widgets import text
 
 page.start("Paper", "Do the papers' numbers come out again?")
 headline = st.container()  # filled last, since a run may finish while the page is drawn
 
-exploring.forget_on_arrival()
+results.forget_on_arrival()
 state, titles, views = st.session_state, [each.title for each in EXPERIMENTS.values()], {}
-state[exploring.TABS] = opened = state.get("paper_tab", titles[0])
-tabs = st.tabs(titles, key=exploring.TABS, on_change=lambda: state.update(paper_tab=state[exploring.TABS]))
+state[results.TABS] = opened = state.get("paper_tab", titles[0])
+tabs = st.tabs(titles, key=results.TABS, on_change=lambda: state.update(paper_tab=state[results.TABS]))
 for experiment, tab in zip(EXPERIMENTS.values(), tabs, strict=True):
     with tab:
         if (view := experiments.section(experiment, is_open=experiment.title == opened)) is not None:
             views[experiment.key] = view
 with headline:
-    text.answer(outcome.sentence(views))
+    text.answer(experiments.agreement_sentence(views))
     if views:
-        st.html(outcome.table(views))
+        st.html(experiments.agreement_table(views))

@@ -5,7 +5,7 @@ from composcope.serving.policy import policy
 from composcope.training.syntax import summary
 from composcope.ui import page
 from composcope.ui.views.runs import Runs
-from composcope.ui.views.syntax import own_text, results, training
+from composcope.ui.views.syntax import results, training
 from composcope.ui.widgets import text
 
 page.start("Syntax", "Can a phrase's vector be rebuilt along its syntax tree?")
@@ -27,7 +27,7 @@ tabs = {
     "Transfer": lambda: results.generalising(result),
 }
 if policy().trusts_visitors:
-    tabs |= {"Your sentence": lambda: own_text.scorer(result, key), "Train": lambda: training.chooser(runs)}
+    tabs |= {"Your sentence": lambda: results.scorer(result, key), "Train": lambda: training.chooser(runs)}
 for tab, draw in zip(st.tabs(list(tabs), key="syntax_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:
         with tab:

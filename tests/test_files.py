@@ -10,11 +10,11 @@ import pytest
 
 from composcope import InputError, files, load
 from composcope.export.writers import csv_bytes
-from composcope.files import replacing
+from composcope.files import atomic_write
 
 
 def save(path, content=b"new"):
-    with replacing(path) as stream:
+    with atomic_write(path) as stream:
         stream.write(content)
 
 
@@ -27,13 +27,13 @@ def test_a_read_only_file_is_not_replaced(tmp_path):
 
 
 def test_the_next_save_removes_what_a_killed_one_left_but_not_a_running_ones(tmp_path):
-    program = "import os; from composcope.files import replacing\nwith replacing('a'): os._exit(1)"
+    program = "import os; from composcope.files import atomic_write\nwith atomic_write('a'): os._exit(1)"
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False)
     assert [path.suffix for path in tmp_path.iterdir()] == [".partial"]
     (old := tmp_path / f".{'0' * 32}.partial").touch()
     os.utime(old, (0, 0))
     (tmp_path / "mine.partial").touch()
-    with replacing(tmp_path / "a"):
+    with atomic_write(tmp_path / "a"):
         save(tmp_path / "b")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", "mine.partial"]
 

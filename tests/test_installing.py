@@ -15,7 +15,7 @@ from composcope.features import GENSIM, MODELS
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from tests.conftest import ROOT
 from tests.readers import samples
-from tests.ui.test_pages import open_page
+from tests.ui.helpers import open_page
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TORCH = {"torch", "sentence-transformers", "transformers"}

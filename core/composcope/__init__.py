@@ -29,8 +29,6 @@ def __getattr__(name: str) -> object:
     """Names load on first use, so that the command's help needs none of the numerical libraries."""
     if name == "__version__":
         return import_module("importlib.metadata").version("composcope")
-    if name in ("api", "result", "study"):
-        return import_module(f"composcope.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'composcope' has no attribute '{name}'")
     return getattr(import_module(f"composcope.{name.lower() if name in ('Result', 'Study') else 'api'}"), name)

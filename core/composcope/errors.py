@@ -36,7 +36,7 @@ def within_memory() -> Iterator[None]:
         raise
 
 
-def name_some(names: Iterable[object], most: int = 5) -> str:
+def format_names(names: Iterable[object], most: int = 5) -> str:
     """Quote the first few names for a message, and count the rest."""
     everything = [str(name) for name in names]
     shown = ", ".join(f"'{name[:60]}…'" if len(name) > 60 else f"'{name}'" for name in everything[:most])
@@ -44,17 +44,17 @@ def name_some(names: Iterable[object], most: int = 5) -> str:
     return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
-def abridged(note: str) -> str:
+def abridge(note: str) -> str:
     """For a screen: a note that lists everything that was left out, cut to its first names."""
     long_list = r"\A(Left out .*?: (?:'.*?', ){9}'.*?'), '.*'\.\Z"
     return re.sub(long_list, r"\1 and more. The JSON result lists them all (--json).", note, flags=re.DOTALL)
 
 
-def counted(number: int, singular: str, plural: str = "") -> str:
+def pluralise(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
-def in_full(value: float, significant: int = 2) -> str:
+def format_decimal(value: float, significant: int = 2) -> str:
     """A rounded number for a sentence: 0.00007, not 7e-05."""
     return format(Decimal(f"{value:.{significant}g}"), ",f")
 
@@ -95,3 +95,8 @@ def how_to_install(extra: str) -> str:
         )
     builds = "PyTorch is not built for Intel Macs or Windows on Arm. Elsewhere, in" if extra == "models" else "In"
     return f'{builds} the Composcope folder, run: pip install ".[{extra}]"'
+
+
+def decimal(value: float) -> str:
+    """0.00005, and not 5e-05."""
+    return format(Decimal(repr(float(value))).normalize(), "f")

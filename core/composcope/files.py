@@ -31,7 +31,7 @@ RENAME_WAITS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 @contextmanager
-def replacing(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def atomic_write(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Write beside the file, then rename. What was there stays until the new content is complete."""
     path = expanded(location)
     with _writing(path):

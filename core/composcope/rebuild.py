@@ -5,16 +5,45 @@ import sys
 
 import numpy as np
 
-from composcope.datasets.built_in import ATTRIBUTE_COLUMNS, data_folder, part_cells, table_of
-from composcope.datasets.request_layers import save_request_layers
+from composcope.datasets.built_in import ATTRIBUTE_COLUMNS, data_folder, part_cells, save_request_layers, table_of
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
-from composcope.files import replacing
+from composcope.files import atomic_write
 from composcope.lessons.phrases import save_lesson_vectors
-from composcope.training import syntax_rebuild
 from composcope.training.graphs.run import built_in_training
+from composcope.training.syntax.grammar import grammar_trees
+from composcope.training.syntax.run import SyntaxRun
+from composcope.training.syntax.settings import NAMED, Schedule, Selection
+from composcope.training.syntax.sources import parse_sentences
+from composcope.training.syntax.stored import BUILT_IN, BUILT_IN_DEPENDENCIES, write_result
+from composcope.training.syntax.teachers import EncoderTeacher
 
+SENTENCES = "Built-in sentences"
+# From two words to whole sentences, since every span of a typed sentence is scored.
+EVERY_SPAN = Selection(heights=tuple(range(3, 11)), train=2500, validation=400, test=400)
 FULL_PRECISION = ("requests", "words")  # as released; the rest is stored at 16 bits to keep the package small
+
+
+def built_in_sentences() -> list[str]:
+    """Statements from the grammar, and the questions and commands of Requests."""
+    statements = [f"{tree.text[0].upper()}{tree.text[1:]}." for tree in grammar_trees(1500)]
+    return [*statements, *table_of("requests")["text"]]
+
+
+def dependencies() -> None:
+    bank, teacher = parse_sentences("\n".join(built_in_sentences()), SENTENCES), EncoderTeacher(DEFAULT_MODEL)
+    _save_syntax_run(SyntaxRun.on(bank, SENTENCES, teacher, EVERY_SPAN, Schedule(networks=())), BUILT_IN_DEPENDENCIES)
+
+
+def syntax() -> None:
+    _save_syntax_run(SyntaxRun(grammar_trees(), NAMED["grammar"], EncoderTeacher(DEFAULT_MODEL)), BUILT_IN)
+
+
+def _save_syntax_run(run: SyntaxRun, file: str) -> None:
+    result, folder = run.run(resume=False, with_nodes=True), data_folder("syntax")
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic_write(folder / file) as stream:
+        write_result(result, stream)
 
 
 def studies() -> None:
@@ -26,7 +55,7 @@ def studies() -> None:
 def save_wholes(key: str) -> None:
     table = table_of(key)
     encoded = encode(DEFAULT_MODEL, list(table.get("text", table["id"])), all_layers=True, cache=False)
-    with replacing(data_folder(key) / "vectors.npy") as stream:
+    with atomic_write(data_folder(key) / "vectors.npy") as stream:
         np.save(stream, encoded.vectors if key in FULL_PRECISION else encoded.vectors.astype(np.float16))
     if key == "requests":
         save_request_layers(encoded.layers)
@@ -35,7 +64,7 @@ def save_wholes(key: str) -> None:
 def save_parts(key: str) -> None:
     parts = sorted({part for rows in part_cells(key).values() for row in rows for part in row})
     vectors = encode(DEFAULT_MODEL, parts, cache=False).vectors
-    with replacing(data_folder(key) / "parts.npz") as stream:
+    with atomic_write(data_folder(key) / "parts.npz") as stream:
         np.savez_compressed(stream, parts=np.array(parts), vectors=vectors.astype(np.float16))
 
 
@@ -50,8 +79,8 @@ PARTS = {
     "studies": studies,
     "graph": graph,
     "lessons": save_lesson_vectors,
-    "syntax": syntax_rebuild.rebuild,
-    "dependencies": syntax_rebuild.rebuild_dependencies,
+    "syntax": syntax,
+    "dependencies": dependencies,
 }
 
 if __name__ == "__main__":

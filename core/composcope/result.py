@@ -11,7 +11,7 @@ from composcope.export import summary
 from composcope.export.display import Displayed
 from composcope.export.report import report_html
 from composcope.figures.catalogue import main_figures
-from composcope.files import replacing
+from composcope.files import atomic_write
 from composcope.readers.files.saved import write_workspace
 
 
@@ -24,13 +24,13 @@ class Result(Evaluation, Displayed):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the study with its filter and settings as one file, which `load` and the dashboard open."""
-        with replacing(path) as stream:
+        with atomic_write(path) as stream:
             write_workspace(self.workspace, stream)
 
     @within_memory()
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write an HTML report that opens offline."""
-        with replacing(path) as stream:
+        with atomic_write(path) as stream:
             stream.write(report_html(self).encode())
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:

@@ -9,7 +9,7 @@ import pytest
 
 from composcope import Study, analyze
 from composcope.analysis import variance_components
-from composcope.analysis.copies import copy_sets
+from composcope.analysis.design import copy_sets
 from composcope.evaluation.warnings import DominantDimensions
 from tests.worlds import EXACT, EXACT_SETS, averaged, curved, normalised
 

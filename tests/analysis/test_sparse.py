@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from composcope import Study, analyze, read_study
-from composcope.analysis import additivity, attributes, factors, scoring
+from composcope.analysis import additivity, attributes, linalg, scoring
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity import bases, cca
 from composcope.analysis.models import base
@@ -139,10 +139,10 @@ def test_a_large_study_is_fitted_on_every_row_and_ranked_on_one_sample(monkeypat
     whole = analyze(study, permutations=0).baselines
     monkeypatch.setattr(additivity, "GRAM_ROWS", 100)
     monkeypatch.setattr(additivity, "SAMPLED_QUERIES", 50)
-    monkeypatch.setattr(factors, "MOST_VALUES", 0)
-    for name, value in {"MOST_ROWS": 100, "SAMPLED_ROWS": 80, "MOST_COMPARISONS": 50_000}.items():
+    monkeypatch.setattr(linalg, "MAX_VALUES", 0)
+    for name, value in {"MAX_ROWS": 100, "SAMPLED_ROWS": 80, "MAX_COMPARISONS": 50_000}.items():
         monkeypatch.setattr(base, name, value)
-    monkeypatch.setattr(scoring, "MOST_ROWS", 100)
+    monkeypatch.setattr(scoring, "MAX_ROWS", 100)
     monkeypatch.setattr(scoring, "BUNDLES", 90)
     result = analyze(study, permutations=0)
     table, found = result.baselines, result.to_dict()["baselines"]

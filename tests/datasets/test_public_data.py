@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from composcope.datasets.download import RemoteFile
-from composcope.datasets.public import PUBLIC, PublicData, download_folder, is_at_hand, obtain
+from composcope.datasets.public import PUBLIC, PublicData, RemoteFile, download_folder, is_at_hand, obtain
 from composcope.errors import InputError
 from composcope.progress import Cancelled
 from tests.browsing import free_port

@@ -13,7 +13,8 @@ from composcope.datasets.morpholex import read_morpholex, suffixed_words
 from composcope.datasets.public_studies import public_study
 from composcope.datasets.sgd import read_sgd
 from composcope.errors import InputError
-from tests.ui.test_pages import answer, checked, open_page
+from tests.datasets.helpers import write_vectors
+from tests.ui.helpers import answer, checked, open_page
 
 ENDINGS = [("al",), ("al", "ly"), ("ic", "al", "ly"), ("ic", "al", "ness"), ("ic", "ly", "ness")]
 USABLE = {f"root{i}{''.join(e)}": f"{{(root{i})}}>{'>>'.join(e)}>" for i in range(12) for e in ENDINGS}
@@ -35,11 +36,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("COMPOSCOPE_DATA", str(tmp_path))
     monkeypatch.setenv("GENSIM_DATA_DIR", str(tmp_path / "gensim"))
     return tmp_path
-
-
-def write_vectors(path, words):
-    vectors = np.random.default_rng(0).normal(size=(len(words), 8))
-    path.write_text("".join(f"{word} {' '.join(map(str, row))}\n" for word, row in zip(words, vectors, strict=True)))
 
 
 def test_the_workbook_and_the_table_agree(folder):

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from composcope import InputError, design
-from composcope.designs.fillings import Fillings
-from composcope.designs.grid import Grid, options_of
+from composcope.designs.grid import Grid, SlotAssignments, options_of
 
 WHO = "The {subject:noun} {verb} the {object:noun}."
 WORDS = [f"w{i}" for i in range(100)]
@@ -25,7 +24,7 @@ def test_fillings_are_those_of_a_filtered_product(options, repeats):
         words = [each[at] for each, at in zip(options, positions, strict=True) if each[at]]
         return repeats or len(set(words)) == len(words)
 
-    fillings = Fillings(options, repeats=repeats)
+    fillings = SlotAssignments(options, repeats=repeats)
     expected = list(filter(is_allowed, product(*(range(len(each)) for each in options))))
     assert sorted(map(fillings.numbered, range(fillings.count))) == expected
 

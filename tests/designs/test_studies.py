@@ -10,9 +10,9 @@ import pytest
 
 from composcope import InputError, analyze, cli, design, load, read_study
 from composcope.designs.grid import Grid
-from composcope.designs.outlook import outlook
-from composcope.designs.starts import STARTS
+from composcope.designs.presets import PRESETS
 from composcope.designs.studies import design_of, encode_design
+from composcope.designs.testability import what_can_be_tested
 from composcope.evaluation.order import swappable
 from tests.conftest import ROOT
 
@@ -103,13 +103,17 @@ def test_the_outlook_foretells_what_the_analysis_can_do(model, template, answers
     result = analyze(study, permutations=0)
     has_order = bool(pairs := swappable(study)) and result.swap(*pairs[0]).has_enough_pairs
     able = result.is_testable, np.isfinite(result.interactions.p_value), has_order
-    assert [each.answer for each in outlook(grid)] == ["yes" if each else "no" for each in able] == answers.split()
+    assert (
+        [each.answer for each in what_can_be_tested(grid)]
+        == ["yes" if each else "no" for each in able]
+        == answers.split()
+    )
 
 
 def test_a_thin_sample_is_in_doubt():
     words = [f"w{i}" for i in range(50)]
     grid = Grid.of("{a:word} {b:word} {c:word}", {"word": words}, sample=40)
-    assert [each.answer for each in outlook(grid)] == ["unclear"] * 3
+    assert [each.answer for each in what_can_be_tested(grid)] == ["unclear"] * 3
 
 
 def test_the_design_is_saved_with_the_study(model, tmp_path):
@@ -135,7 +139,7 @@ def test_a_design_that_cannot_be_read_leaves_the_study_whole(stored):
 
 
 def test_every_starting_point_can_test_its_question():
-    answers = {key: [each.answer for each in outlook(start.grid)] for key, start in STARTS.items()}
+    answers = {key: [each.answer for each in what_can_be_tested(start.grid)] for key, start in PRESETS.items()}
     assert all(each[0] == "yes" for each in answers.values())
     assert answers["negation"][1] == answers["number"][1] == answers["who"][2] == "yes"
 

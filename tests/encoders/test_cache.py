@@ -74,7 +74,7 @@ def test_a_damaged_entry_is_recomputed(tiny, computed, damage):
 def test_the_least_recently_used_entries_go(tiny, computed, monkeypatch):
     for text in ("cat", "dog"):
         encode(tiny["bert"], [text])
-    monkeypatch.setattr(cache, "MOST_BYTES", sum(path.stat().st_size for path in entries()))
+    monkeypatch.setattr(cache, "MAX_BYTES", sum(path.stat().st_size for path in entries()))
     (cache.folder() / f".{'0' * 32}.partial").touch()
     for path in entries():
         os.utime(path, (1, 1))

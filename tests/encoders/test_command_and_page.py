@@ -3,22 +3,15 @@ import io
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from typer.testing import CliRunner
 
 from composcope.api import read_study
-from composcope.cli import commands
 from composcope.encoders.encode import encode
 from composcope.errors import InputError
 from composcope.readers.templates import templates
-from tests.ui.test_pages import checked, open_page
+from tests.encoders.helpers import run
+from tests.ui.helpers import checked, open_page
 
 WORDS = "word,kind\nred,colour\nblue,colour\ngreen,colour\ncat,animal\ndog,animal\nNew York,place\n"
-
-
-def run(*arguments):
-    result = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
 
 
 @pytest.mark.parametrize("columns", [["id", "text", "colour", "thing"], ["text", "colour", "thing"]])

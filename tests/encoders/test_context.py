@@ -12,17 +12,13 @@ from composcope.datasets.public_studies import public_study
 from composcope.encoders.encode import encode
 from composcope.encoders.networks import Network
 from composcope.encoders.spec import Encoder
-from composcope.study.marked import Mark, marked, shown
+from composcope.study.marked import Span, shown
 from tests.conftest import require_model
-from tests.encoders.tiny import MOST_TOKENS, save_pipeline, save_tiny
-from tests.readers.test_corpora import TREEBANK
+from tests.encoders.helpers import contexts
+from tests.encoders.tiny import MAX_TOKENS, save_pipeline, save_tiny
+from tests.readers.helpers import TREEBANK
 
 SENTENCES = [["The", "naïve", "dog", "saw", "the", "dog", "unhappily"], ["Émile", "ate", "crème", "brûlée"], ["dog"]]
-
-
-def contexts(words):
-    starts = np.cumsum([0, *(len(word) + 1 for word in words)])
-    return [marked(" ".join(words), [Mark(at, at + len(word))]) for at, word in zip(starts, words, strict=False)]
 
 
 def own_states(name, words, prompt=""):
@@ -77,7 +73,7 @@ def test_each_sentence_passes_once_and_the_cache_serves_again(tiny, monkeypatch)
 @pytest.fixture
 def table():
     rows = [(f"{a} {b} {c} runs", c, b) for a in ("the", "a") for b in ("red", "blue") for c in ("cat", "dog")]
-    rows.append(("red " * (MOST_TOKENS - 2) + "dogs", "dogs", "red"))  # the limit falls inside the word
+    rows.append(("red " * (MAX_TOKENS - 2) + "dogs", "dogs", "red"))  # the limit falls inside the word
     return pd.DataFrame(rows, columns=["sentence", "word", "colour"])
 
 
@@ -103,7 +99,7 @@ def test_any_layer_and_a_saved_study_keep_the_context(tiny, tmp_path):
 
     composcope.analyze(study, permutations=0).save(tmp_path / "s.composcope")
     again = composcope.load(tmp_path / "s.composcope", encoder=tiny["llama"]).study
-    assert shown(again, 3) == ('We don\'t say "we".', [Mark(9, 12)])
+    assert shown(again, 3) == ('We don\'t say "we".', [Span(9, 12)])
     assert_allclose(again.embeddings, composcope.encode(path, tiny["llama"]).vectors)
 
 

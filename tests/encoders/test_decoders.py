@@ -14,23 +14,22 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import composcope
 from composcope.encoders import cache
-from composcope.encoders.decoders import settled
+from composcope.encoders.backend import EncodedBatch
 from composcope.encoders.encode import encode, input_embeddings
-from composcope.encoders.locate import locate
-from composcope.encoders.parts import Part
+from composcope.encoders.locate import locate, resolve_start_token
 from composcope.encoders.spec import Encoder
 from composcope.encoders.studies import NO_START, with_parts
 from composcope.encoders.transformer import CHECKS
 from composcope.errors import InputError
 from composcope.serving import sweep_runs
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Plan, model_jobs
+from composcope.sweeps.plan import Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
 from composcope.training.syntax.teachers import EncoderTeacher
 from tests.conftest import ROOT, require_model
-from tests.encoders.test_context import contexts
-from tests.encoders.tiny import MOST_TOKENS, TEXTS, save_decoder
-from tests.ui.test_pages import open_page
+from tests.encoders.helpers import contexts
+from tests.encoders.tiny import MAX_TOKENS, TEXTS, save_decoder
+from tests.ui.helpers import open_page
 
 SAVED = ROOT / "tests" / "saved" / "decoder-1"
 TABLE, OLD = SAVED / "table.csv", SAVED / "d83bf36"
@@ -84,7 +83,7 @@ def test_one_start_token_goes_first_and_is_not_pooled(tmp_path, options, tokens)
     words = encode(name, ["a", "red", "cat"], contexts=contexts(["a", "red", "cat"]), all_layers=True)
     assert_same(np.stack(words.layers), own[:, 1:])
 
-    fits = " ".join(["cat"] * (MOST_TOKENS - 1))
+    fits = " ".join(["cat"] * (MAX_TOKENS - 1))
     cut = encode(name, [fits, f"{fits} dog", f"{fits} dog" * 9])
     assert cut.notes[0].startswith("2 texts were truncated, of 3")
     assert_same(cut.vectors[1:], cut.vectors[[0, 0]])
@@ -150,7 +149,7 @@ def test_with_no_special_token_the_remedy_is_named(tmp_path):
 )
 def test_a_decoder_is_told_by_its_configuration(tmp_path, config, is_decoder):
     (tmp_path / "config.json").write_text(json.dumps(config))
-    assert settled(Encoder(tmp_path)).bos is (True if is_decoder else None)
+    assert resolve_start_token(Encoder(tmp_path)).bos is (True if is_decoder else None)
 
 
 def test_a_pipeline_on_a_decoder_stays_as_its_authors_made_it(tmp_path):
@@ -166,7 +165,7 @@ def test_a_pipeline_on_a_decoder_stays_as_its_authors_made_it(tmp_path):
 
 
 def test_a_decoder_with_a_start_token_has_cache_entries_of_its_own(tiny):
-    planted = Part(np.full((1, 1, 16), 7, np.float32), np.zeros(1, bool), np.zeros(1, bool))
+    planted = EncodedBatch(np.full((1, 1, 16), 7, np.float32), np.zeros(1, bool), np.zeros(1, bool))
     for name in ("decoder", tiny["bert"], tiny["t5"]):
         place = locate(Encoder(name))
         plain = ("transformer", CHECKS, place.name, place.commit, place.files, False, "mean", False, None)

@@ -14,7 +14,7 @@ from composcope.encoders import devices, networks, transformer
 from composcope.encoders.encode import input_embeddings
 from composcope.errors import InputError
 from composcope.readers.templates import templates
-from tests.encoders.test_command_and_page import run
+from tests.encoders.helpers import run
 from tests.encoders.tiny import TEXTS
 
 

@@ -12,13 +12,13 @@ import composcope
 from composcope import InputError, analyze, load, read_study
 from composcope.encoders.encode import encode
 from composcope.encoders.studies import with_parts
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.parts import common_words
 from composcope.readers.files.source import Source
 from composcope.serving import recipes
 from composcope.study.workspace import Workspace
-from tests.encoders.test_command_and_page import run
-from tests.ui.test_pages import checked, open_page
+from tests.encoders.helpers import run
+from tests.ui.helpers import checked, open_page
 
 FIRSTS, SECONDS = ["Red", "red", "blue", "old"], ["cat", "dog", "car", "door"]
 PAIRS = [(a, b) for a in FIRSTS for b in SECONDS]
@@ -174,7 +174,7 @@ def test_dimensions_and_hundreds_of_flags_are_not_kept_as_text():
 
 
 def test_the_command_and_its_recipe(vectors, table):
-    origin = recipes.Origin.of(Choices(parts=["c1", "c2"]), Source.at(vectors), Source.at(table))
+    origin = recipes.Origin.of(ReadOptions(parts=["c1", "c2"]), Source.at(vectors), Source.at(table))
     workspace = Workspace(read_study(vectors, table, parts="c1,c2"), permutations=9)
     command = shlex.split(recipes.command(origin, workspace))[1:]
     exec(recipes.python(origin, workspace), names := {})

@@ -14,9 +14,9 @@ from sentence_transformers.sentence_transformer import modules
 from tokenizers import Tokenizer
 
 from composcope.encoders import cache
+from composcope.encoders.backend import EncodedBatch
 from composcope.encoders.encode import encode
 from composcope.encoders.locate import locate
-from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
 from tests.encoders.tiny import TEXTS, WORDS, save_steps
@@ -85,7 +85,7 @@ def test_vectors_cached_before_models_were_checked_are_not_used(tiny):
     place = locate(Encoder(tiny["pipeline"]))
     released = ("transformer", place.name, place.commit, place.files, True, "auto", False)
     unmarked = np.zeros(1, dtype=bool)
-    assert cache.write(cache.key_of(released, False, ["cat"]), Part(np.ones((1, 1, 6)), unmarked, unmarked))
+    assert cache.write(cache.key_of(released, False, ["cat"]), EncodedBatch(np.ones((1, 1, 6)), unmarked, unmarked))
     assert_allclose(encode(tiny["pipeline"], ["cat"]).vectors, encode(tiny["pipeline"], ["cat"], cache=False).vectors)
 
 

@@ -5,10 +5,9 @@ from sentence_transformers.sentence_transformer import modules
 
 import composcope
 from composcope.encoders.encode import encode
-from composcope.encoders.prompts import advice
-from composcope.encoders.spec import Encoder
+from composcope.encoders.spec import Encoder, prompt_advice
 from composcope.export.composition import source
-from tests.encoders.tiny import MOST_TOKENS, TEXTS, save_steps
+from tests.encoders.tiny import MAX_TOKENS, TEXTS, save_steps
 
 
 def suggested(note):
@@ -16,7 +15,7 @@ def suggested(note):
 
 
 def test_a_prompt_goes_before_each_text_and_counts_towards_the_limit(tiny):
-    texts = [*TEXTS, "cat " * (MOST_TOKENS - 1)]
+    texts = [*TEXTS, "cat " * (MAX_TOKENS - 1)]
     assert not encode(tiny["bert"], texts).notes
     prompted = encode(f"{tiny['bert']},prompt=at night", texts)
     assert_allclose(prompted.vectors, encode(tiny["bert"], [f"at night {text}" for text in texts]).vectors, atol=1e-5)
@@ -53,13 +52,13 @@ def test_a_model_that_lists_prompts_says_so_from_the_cache_too(tiny, tmp_path):
     ],
 )
 def test_models_known_by_name_get_a_note_that_can_be_followed(name, start):
-    (note,) = advice(Encoder.parse(name))
-    assert suggested(note).prompt.startswith(start) and not advice(suggested(note))
+    (note,) = prompt_advice(Encoder.parse(name))
+    assert suggested(note).prompt.startswith(start) and not prompt_advice(suggested(note))
 
 
 @pytest.mark.parametrize("name", ["all-MiniLM-L6-v2", "runs/lr1e5-base", "e5-base/gpt2", "static:e5-base.txt"])
 def test_others_get_none(name):
-    assert not advice(Encoder.parse(name))
+    assert not prompt_advice(Encoder.parse(name))
 
 
 def test_a_slash_in_a_prompt_does_not_hide_the_models_name():

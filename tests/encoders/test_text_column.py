@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import composcope
 from composcope.errors import InputError
-from tests.encoders.test_command_and_page import run
+from tests.encoders.helpers import run
 
 PHRASES = pd.DataFrame(
     [(f"{colour} {thing}", colour, thing) for colour in ("red", "blue") for thing in ("cat", "dog", "New_York")],

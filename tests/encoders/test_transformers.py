@@ -16,7 +16,7 @@ from composcope.encoders.encode import encode, input_embeddings
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
 from tests.conftest import require_model
-from tests.encoders.tiny import MOST_TOKENS, TEXTS
+from tests.encoders.tiny import MAX_TOKENS, TEXTS
 
 ARCHITECTURES = ["bert", "roberta", "llama", "t5", "bart"]
 
@@ -72,7 +72,7 @@ def test_batch_size_order_and_repeats_change_nothing(tiny, kind):
 
 @pytest.mark.parametrize("kind", [*ARCHITECTURES, "pipeline"])
 def test_truncated_texts_are_counted(tiny, kind):
-    room = MOST_TOKENS - (2 if kind == "pipeline" else 1)  # after [CLS], and the prompt
+    room = MAX_TOKENS - (2 if kind == "pipeline" else 1)  # after [CLS], and the prompt
     encoded = fresh(tiny[kind], ["cat " * room, "cat " * (room + 1), "cat " * 90, "dog"])
     assert encoded.notes[0].startswith("2 texts were truncated, of 4")
     assert_allclose(encoded.vectors[0], encoded.vectors[2], atol=1e-5)

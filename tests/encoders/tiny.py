@@ -2,7 +2,7 @@
 
 WORDS = ["the", "a", "red", "blue", "cat", "dog", "runs", "sleeps", "at", "night", "##s"]
 TEXTS = ["cat", "the red dog runs at night", "a blue cat", "dogs", "the cat sleeps at night the dog runs", "a cat"]
-MOST_TOKENS = 16
+MAX_TOKENS = 16
 
 
 def save_tiny(kind, folder, seed=1):
@@ -16,20 +16,20 @@ def save_tiny(kind, folder, seed=1):
     pieces.post_processor = processors.TemplateProcessing(single="[CLS] $A", special_tokens=[("[CLS]", 2)])
     # As with many real decoders, this Llama has no padding token and asks for padding on the left.
     special = {"padding_side": "left"} if kind == "llama" else {"pad_token": "[PAD]"}
-    special |= {"model_max_length": MOST_TOKENS} if kind == "t5" else {}
+    special |= {"model_max_length": MAX_TOKENS} if kind == "t5" else {}
     hf.PreTrainedTokenizerFast(tokenizer_object=pieces, unk_token="[UNK]", **special).save_pretrained(folder)
 
     size = {"vocab_size": len(vocabulary), "hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    usual = size | {"intermediate_size": 32, "max_position_embeddings": MOST_TOKENS}
+    usual = size | {"intermediate_size": 32, "max_position_embeddings": MAX_TOKENS}
     bart = {"decoder_layers": 1, "decoder_attention_heads": 2, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
     makers = {
         "bert": lambda: hf.BertForMaskedLM(hf.BertConfig(**usual)),
-        "roberta": lambda: hf.RobertaModel(hf.RobertaConfig(**usual | {"max_position_embeddings": MOST_TOKENS + 2})),
+        "roberta": lambda: hf.RobertaModel(hf.RobertaConfig(**usual | {"max_position_embeddings": MAX_TOKENS + 2})),
         "llama": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**usual)).to(torch.bfloat16),
         "t5": lambda: hf.T5ForConditionalGeneration(
             hf.T5Config(vocab_size=len(vocabulary), d_model=16, d_kv=8, d_ff=32, num_layers=2, num_heads=2)
         ),
-        "bart": lambda: hf.BartModel(hf.BartConfig(**size, **bart, max_position_embeddings=MOST_TOKENS)),
+        "bart": lambda: hf.BartModel(hf.BartConfig(**size, **bart, max_position_embeddings=MAX_TOKENS)),
     }
     with torch.random.fork_rng():
         torch.manual_seed(seed)
@@ -59,7 +59,7 @@ def save_decoder(folder, *, is_sentencepiece=False, adds_start=False, special=("
     named = {name: {"bos_token": "<s>", "eos_token": "</s>"}[name] for name in special}
     hf.PreTrainedTokenizerFast(tokenizer_object=pieces, **named).save_pretrained(folder)
 
-    sizes = {"vocab_size": len(tokens), "n_positions": MOST_TOKENS, "n_embd": 16, "n_layer": 2, "n_head": 2}
+    sizes = {"vocab_size": len(tokens), "n_positions": MAX_TOKENS, "n_embd": 16, "n_layer": 2, "n_head": 2}
     with torch.random.fork_rng():
         model = hf.GPT2LMHeadModel(hf.GPT2Config(**sizes, bos_token_id=None, eos_token_id=None))
     random = np.random.RandomState(0)

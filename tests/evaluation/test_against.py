@@ -1,7 +1,6 @@
 """The residuals against a user's column. `TRIALS=300 pytest -s` prints the rates on noise in full."""
 
 import json
-import os
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 from composcope import InputError, Study, analyze, load
 from composcope.analysis.against import associate
-from composcope.analysis.copies import linked
+from composcope.analysis.design import linked
 from composcope.evaluation.against import as_records
 from composcope.export import against
-
-TRIALS = int(os.environ.get("TRIALS", "40"))
-MOST_FALSE = stats.binom.ppf(0.999, TRIALS, 0.05) / TRIALS
+from tests.evaluation.helpers import MAX_FALSE, TRIALS
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +130,7 @@ SIZES = {
 )
 @pytest.mark.slow
 def test_on_noise_p_is_seldom_small_and_the_interval_holds_zero(shape, column, monkeypatch):
-    monkeypatch.setattr("composcope.analysis.against.MOST_DRAWS", 199)
+    monkeypatch.setattr("composcope.analysis.against.MAX_DRAWS", 199)
     fired, missed = 0, 0
     for seed in range(TRIALS):
         rng = np.random.default_rng(seed)
@@ -149,13 +146,13 @@ def test_on_noise_p_is_seldom_small_and_the_interval_holds_zero(shape, column, m
         chance = 0.5 if column in ("rare", "two") else 0
         fired, missed = fired + (found.p_value <= 0.05), missed + (found.low > chance or found.high < chance)
     print(f"{shape}, {column}: p fires {fired / TRIALS:.1%}, the interval misses {missed / TRIALS:.1%}")
-    assert max(fired, missed) / TRIALS <= MOST_FALSE
+    assert max(fired, missed) / TRIALS <= MAX_FALSE
 
 
 @pytest.mark.parametrize("is_number", [True, False])
 @pytest.mark.slow
 def test_a_random_value_for_each_subject_is_seldom_found(is_number, monkeypatch):
-    monkeypatch.setattr("composcope.analysis.against.MOST_DRAWS", 99)
+    monkeypatch.setattr("composcope.analysis.against.MAX_DRAWS", 99)
     study, rng = load("who", permutations=0).study, np.random.default_rng(0)
     subject = np.unique(study.columns["subject"], return_inverse=True)[1]
     draws = (rng.normal(size=12) if is_number else rng.permutation(12) % 2 for _ in range(TRIALS))
@@ -164,7 +161,7 @@ def test_a_random_value_for_each_subject_is_seldom_found(is_number, monkeypatch)
     found = pd.concat(map(result.against, columns))
     print(f"p fires {(found['p_value'] <= 0.05).mean():.1%}, adjusted {(found['adjusted_p_value'] <= 0.05).mean():.1%}")
     assert (set(found["grouped_by"]), set(found["groups"])) == ({"subject"}, {12})
-    assert (found[["p_value", "adjusted_p_value"]] <= 0.05).mean().max() <= MOST_FALSE
+    assert (found[["p_value", "adjusted_p_value"]] <= 0.05).mean().max() <= MAX_FALSE
     assert "counts those 12" in against.answer(found[:1])
 
 

@@ -10,9 +10,9 @@ from sklearn.linear_model import Ridge
 from composcope import InputError, analyze, load
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.datasets.known_answer import known_answer
-from composcope.evaluation import breakdown
+from composcope.evaluation import entity_details
 from composcope.evaluation.rewording import score_wording
-from tests.analysis.test_functions import reordered, texts, world
+from tests.analysis.helpers import reordered, texts, world
 
 
 def vectors_of(study):
@@ -28,7 +28,7 @@ def with_whole(study, entity, vector):
 @pytest.mark.parametrize("name", ["ridge", "tuned"])
 def test_ridge_is_taken_apart_as_a_refit_without_the_row(name):
     result = analyze(known_answer(), permutations=0, residuals_of=name)
-    design, anatomy = result.run.design, breakdown.of_labels(result, 7)
+    design, anatomy = result.run.design, entity_details.label_anatomy(result, 7)
     others = np.arange(design.rows) != design.row_of[7]
     refit = Ridge(result.run.held_out_by(name).penalty).fit(design.attributes.dense()[others], design.vectors[others])
     assert_allclose(anatomy.attribute_vectors, refit.coef_.T, atol=1e-6)
@@ -38,14 +38,14 @@ def test_ridge_is_taken_apart_as_a_refit_without_the_row(name):
 def test_a_whole_that_lacks_a_part_is_seen_to():
     study = world("weighted", noise=0.001, dimensions=30)
     study = with_whole(study, 0, 0.9 * vectors_of(study)["n0"] + 1)
-    weights = breakdown.part_weights(analyze(study, permutations=0, residuals_of="weighted"), 0)
+    weights = entity_details.part_weights(analyze(study, permutations=0, residuals_of="weighted"), 0)
     assert list(weights["part"]) == ["a0", "n0"]
     assert_allclose(weights[["fitted", "held"]], [[0.2, 0], [0.9, 0.9]], atol=0.01)
 
 
 def test_an_idiom_is_near_what_it_means_and_its_prediction_near_its_parts():
     study = world("sum", dimensions=60)
-    composed, real = breakdown.nearest(
+    composed, real = entity_details.nearest_to_whole(
         analyze(with_whole(study, 0, vectors_of(study)["n9"]), permutations=0, residuals_of="weighted"), 0
     )
     assert tuple(real.iloc[0]) == ("", "n9", pytest.approx(1))

@@ -13,8 +13,8 @@ from composcope.datasets.built_in import built_in
 from composcope.evaluation.order import swappable
 from composcope.export.report import report_html
 from composcope.study.attributes import as_sparse
-from tests.encoders.test_command_and_page import run
-from tests.evaluation.test_against import MOST_FALSE, TRIALS
+from tests.encoders.helpers import run
+from tests.evaluation.helpers import MAX_FALSE, TRIALS
 
 NOT_FOUND = "Word order is not found"
 
@@ -100,7 +100,7 @@ def test_p_finds_order_and_seldom_fires_without_it(shape):
         found = [measured(shape, seed, make, amount) for seed in range(TRIALS)]
         fired, accuracy = np.mean([(each.p_value <= 0.05, np.nanmean(each.right)) for each in found], axis=0)
         print(f"{shape}, {make.__name__}: p fires {fired:.1%}, accuracy {accuracy:.1%}")
-        assert fired <= MOST_FALSE
+        assert fired <= MAX_FALSE
         assert accuracy == pytest.approx(0.5, abs=0.05)
 
 

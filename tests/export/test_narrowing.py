@@ -9,13 +9,13 @@ import pytest
 from composcope import analyze
 from composcope.api.analysing import run_workspace
 from composcope.datasets.known_answer import known_answer
-from composcope.export import narrowing
+from composcope.export import filter_summary
 from composcope.export.display import number, p_text
 from composcope.export.methods import methods_paragraph
 from composcope.export.report import report_html
 from composcope.export.summary import headline
 from composcope.export.writers import csv_bytes
-from composcope.study.filters import Filter, Found
+from composcope.study.filters import DerivedAttribute, Filter
 from composcope.study.workspace import Workspace
 
 
@@ -24,7 +24,7 @@ def narrowed():
     study = known_answer()
     has_a = ["a" in label for label in study.labels]
     tiny, large = (study.ids[(study.columns["size"] == size) & has_a] for size in ("tiny", "large"))
-    found = Found("odd", tuple(tiny[:9])), Found("out of sight", tuple(large[:9]))
+    found = DerivedAttribute("odd", tuple(tiny[:9])), DerivedAttribute("out of sight", tuple(large[:9]))
     chosen = Filter(("lamp",), False, "size", ("tiny", "huge"), "a", found)
     flags = {large[0]: "a hidden note", tiny[0]: "a seen note"}
     return run_workspace(Workspace(study, chosen, permutations=19, flags=flags))
@@ -41,12 +41,12 @@ def test_the_report_the_summary_and_the_methods_name_the_filter_and_found_attrib
     opening = unescape(report_html(narrowed).partition("<h2>")[0])
     for text in (opening, headline(narrowed), methods_paragraph(narrowed)):
         assert [fact for fact in facts if fact not in text] == []
-    assert narrowing.sentences(analyze(known_answer(), permutations=0)) == []
+    assert filter_summary.sentences(analyze(known_answer(), permutations=0)) == []
 
 
 def test_a_flag_that_the_filter_hides_is_still_exported(narrowed):
     whole, flags = narrowed.workspace.study, narrowed.workspace.flags
-    table = pd.read_csv(io.BytesIO(csv_bytes(narrowing.flagged(narrowed.residuals, whole, flags))))
+    table = pd.read_csv(io.BytesIO(csv_bytes(filter_summary.flagged(narrowed.residuals, whole, flags))))
     assert list(table["id"]) == list(flags)[::-1]
     assert list(table["cosine"].isna()) == [False, True]
     assert "<td>a hidden note</td>" in report_html(narrowed)

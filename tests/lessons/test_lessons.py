@@ -9,18 +9,7 @@ from composcope.datasets.built_in import built_in, data_folder
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
-from composcope.lessons import (
-    adding,
-    arithmetic,
-    idioms,
-    interactions,
-    noise,
-    offset,
-    order,
-    phrases,
-    playground,
-    shuffling,
-)
+from composcope.lessons import adding, idioms, interactions, noise, offset, order, phrases, playground, shuffling
 from composcope.lessons.script import scripts
 
 
@@ -72,7 +61,7 @@ def test_a_shuffle_scores_as_refitting_does_and_noise_does_not_beat_it():
 
 
 def test_noise_fits_perfectly_and_is_useless_on_new_people():
-    table = noise.correlations(noise.MOST_DIMENSIONS)
+    table = noise.correlations(noise.MAX_DIMENSIONS)
     assert table["fitted"][1] < 0.25
     assert (np.diff(table["fitted"]) > -1e-9).all()
     np.testing.assert_allclose(table["fitted"].loc[noise.PEOPLE - 1 :], 1)
@@ -145,7 +134,7 @@ def test_too_few_or_too_many_words_are_explained(words):
     with pytest.raises(InputError, match="with commas"):
         shuffling.phrases_of(words)
     with pytest.raises(InputError, match="Give 2 to 8"):
-        arithmetic.parse(" + ".join(words))
+        playground.parse_sum(" + ".join(words))
 
 
 @pytest.mark.parametrize(
@@ -159,17 +148,17 @@ def test_too_few_or_too_many_words_are_explained(words):
     ],
 )
 def test_a_sum_is_read_as_it_was_meant(typed, read):
-    assert arithmetic.written(arithmetic.parse(typed)) == read
+    assert playground.format_sum(playground.parse_sum(typed)) == read
 
 
 @pytest.mark.parametrize("typed", ["sun +", "sun + + moon", "2 * sun + moon", "print(1) + a", "sun - Sun"])
 def test_a_sum_that_cannot_be_used_is_explained(typed):
     with pytest.raises(InputError, match=r"such as king|leaves nothing"):
-        arithmetic.nearest(arithmetic.parse(typed), None)
+        playground.nearest_words(playground.parse_sum(typed), None)
 
 
 def test_the_example_sums_need_no_model_and_leave_out_their_own_words():
-    found = [arithmetic.nearest(arithmetic.parse(typed), None)[0] for typed in arithmetic.EXAMPLES]
+    found = [playground.nearest_words(playground.parse_sum(typed), None)[0] for typed in playground.EXAMPLES]
     assert [each.index[0] for each in found] == ["sunflower", "queen", "Rome", "kitten", "flying"]
     assert not {"king", "kings", "man", "woman"} & set(found[1].index)
 

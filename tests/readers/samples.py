@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from composcope.readers.assemble import assemble, open_files, understand
-from composcope.readers.columns.choices import Choices
+from composcope.readers.assemble import assemble, infer_column_roles, open_files
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.files.source import Source
 from composcope.study.limits import Limits
 
@@ -61,9 +61,9 @@ def reading(embeddings, attributes=None, limits=None, **options):
         content = content.encode() if isinstance(content, str) else content
         return None if content is None else Source(name, content, limits or Limits())
 
-    choices = Choices(**options)
+    choices = ReadOptions(**options)
     opened = open_files(source("first", embeddings), source("second", attributes), choices)
-    return assemble(*understand(*opened, choices), choices)
+    return assemble(*infer_column_roles(*opened, choices), choices)
 
 
 def read(embeddings, attributes=None, **options):

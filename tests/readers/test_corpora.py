@@ -8,37 +8,15 @@ from hypothesis import strategies as st
 
 from composcope import InputError, read_study
 from composcope.readers.assemble import read_entities
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.texts import with_texts
 from composcope.readers.files.source import Source, zipped
-from composcope.readers.in_memory import side_of
+from composcope.readers.objects import annotated_table_of
 from composcope.study.limits import Limits
-from composcope.study.marked import IN_CONTEXT, SLOTS_IN_TEXT, Mark, marked, shown, unmarked
+from composcope.study.marked import IN_CONTEXT, SLOTS_IN_TEXT, Span, marked, shown, unmarked
+from tests.readers.helpers import TREEBANK
 from tests.readers.samples import npy, read
 
-TREEBANK = """# newdoc id = d
-# sent_id = a
-# text = We don't say "we".
-1 We we PRON _ Number=Plur|PronType=Int,Rel 4 nsubj _ _
-2-3 don't _ _ _ _ _ _ _ _
-2 do do AUX _ _ 4 aux _ _
-3 n't not PART _ _ 4 advmod _ _
-4 say say VERB _ Tense=Pres 0 root _ _
-4.1 say say VERB _ _ _ _ 4:conj _
-5 " " PUNCT _ _ 6 punct _ SpaceAfter=No
-6 we we PRON _ Number=Plur 4 obj _ SpaceAfter=No
-7 " " PUNCT _ _ 6 punct _ SpaceAfter=No
-8 . . PUNCT _ _ 4 punct _ _
-
-# sent_id = b
-1 Parlé parler VERB _ Tense=Past 0 root _ _
-2-3 du _ _ _ _ _ _ _ _
-2 de de ADP _ _ 4 case _ _
-3 le le DET _ _ 4 det _ _
-4 # # SYM _ _ 1 obl _ SpaceAfter=No
-5 | | PUNCT _ _ 1 punct _ _
-"""
-TREEBANK = "\n".join(line if line.startswith("#") else line.replace(" ", "\t") for line in TREEBANK.split("\n"))
 REQUESTS = [
     ("fly to new york today", "O O B-city I-city B-date", "book", "fly to [city : new york] [date : today]"),
     ("hello , you", "O O O", "greet", "hello , you"),
@@ -53,15 +31,15 @@ THREE_FILES = {
 def entities(content, limits=None, **options):
     if isinstance(content, str | bytes):
         content = Source("corpus", content.encode() if isinstance(content, str) else content, limits or Limits())
-    choices = Choices(**options)
-    return read_entities(with_texts(side_of(content, choices), choices), choices)
+    choices = ReadOptions(**options)
+    return read_entities(with_texts(annotated_table_of(content, choices), choices), choices)
 
 
 @given(st.lists(st.text("a \\⟦⟧|\n"), min_size=5, max_size=5))
 def test_any_text_survives_being_marked(pieces):
     before, first, between, second, label = pieces
     start = len(before + first + between)
-    marks = [Mark(len(before), len(before + first), label), Mark(start, start + len(second))]
+    marks = [Span(len(before), len(before + first), label), Span(start, start + len(second))]
     text = before + first + between + second
     assert unmarked(marked(text, marks)) == (text, marks)
 
@@ -78,7 +56,7 @@ def test_each_word_of_a_treebank_is_an_entity_in_its_sentence(ending):
         "Parlé ⟦du⟧ #\\|",
         "Parlé ⟦du⟧ #\\|",
     ]
-    assert shown(words, 12) == ("Parlé du #|", [Mark(10, 11)])
+    assert shown(words, 12) == ("Parlé du #|", [Span(10, 11)])
     assert words.describe_attributes(0) == "upos=PRON + deprel=nsubj + Number=Plur + PronType=Int + PronType=Rel"
     assert {"lemma", "upos", "feats", "deprel", "Tense"} <= set(words.columns)
     assert "1 empty node" in words.notes[0]
@@ -188,7 +166,7 @@ def test_ordinary_tables_are_no_corpora():
         "text,blood\nsee [1] or [2: a],O\nsee [3],B-neg\nsee more,O\n",
         "red\tcup\tN\nblue\that\tV\n",
     ):
-        assert not side_of(Source("table", table.encode()), Choices()).table.corpus
+        assert not annotated_table_of(Source("table", table.encode()), ReadOptions()).table.corpus
 
 
 def targets(*rows):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tests.readers.samples import npy, sample, text, word2vec, workbook
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page
 
 DATA = sample()
 

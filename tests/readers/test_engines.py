@@ -23,7 +23,7 @@ def reading(data, fast_from):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "FAST_FROM_BYTES", fast_from)
         try:
-            table = delimited.read_delimited(Source("t", data), has_header=None, most_rows=1000)
+            table = delimited.read_delimited(Source("t", data), has_header=None, max_rows=1000)
         except InputError:
             return None
     return {name: list(column.texts) for name, column in table.columns.items()}, list(table.row_numbers), table.notes
@@ -49,6 +49,6 @@ def test_both_parsers_agree(above, header, rows, extra, separator, end):
 def test_a_large_file_loses_the_quotation_marks_after_its_spaces():
     data = ("id, a, b\n" + "".join(f'e{i}, "red", "cup"\n' for i in range(40_000))).encode()
     assert len(data) > delimited.FAST_FROM_BYTES
-    assert delimited.read_delimited(Source("t", data), has_header=None, most_rows=10**6).columns["a"].distinct[0] == [
+    assert delimited.read_delimited(Source("t", data), has_header=None, max_rows=10**6).columns["a"].distinct[0] == [
         "red"
     ]

@@ -8,8 +8,8 @@ import pytest
 
 from composcope import InputError, analyze, read_study
 from composcope.readers.assemble import open_attributes, read_entities
-from composcope.readers.columns.choices import Choices
-from composcope.readers.columns.sides import attribute_side
+from composcope.readers.columns.annotated import attribute_table
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.texts import with_texts
 from composcope.readers.corpora import treebanks
 from composcope.readers.files.source import Source
@@ -22,9 +22,9 @@ VECTORS = np.random.default_rng(0).normal(size=(12, 6)).astype(np.float32)
 
 
 def entities(content, limits=None, **options):
-    choices = Choices(**options)
+    choices = ReadOptions(**options)
     source = Source("f", content.encode(), limits or Limits())
-    return read_entities(with_texts(attribute_side(open_attributes(source, choices), choices), choices), choices)
+    return read_entities(with_texts(attribute_table(open_attributes(source, choices), choices), choices), choices)
 
 
 def treebank(*words):

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 import composcope
-from composcope.errors import InputError, in_full, without_flags
+from composcope.errors import InputError, format_decimal, without_flags
 from composcope.export.display import number, p_text
 from tests.conftest import ROOT
 
@@ -31,7 +31,7 @@ def test_no_message_shows_a_flag_on_a_page():
 
 def test_small_and_large_numbers_are_written_out():
     assert [number(0.007, 2), number(-0.00042), number(2_345_678.0)] == ["0.007", "-0.00042", "2,300,000"]
-    assert [p_text(0.00001), p_text(0.048), in_full(1000.0, 3)] == ["p = 0.00001", "p = 0.048", "1,000"]
+    assert [p_text(0.00001), p_text(0.048), format_decimal(1000.0, 3)] == ["p = 0.00001", "p = 0.048", "1,000"]
 
 
 def test_a_path_like_a_home_folder_is_only_missing():

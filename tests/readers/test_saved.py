@@ -9,7 +9,7 @@ import pytest
 from composcope import InputError, load
 from composcope.readers.files.saved import read_workspace
 from composcope.readers.files.source import Source
-from composcope.study.filters import Filter, Found
+from composcope.study.filters import DerivedAttribute, Filter
 from composcope.study.settings import Settings
 from tests.conftest import ROOT
 from tests.readers.samples import npy
@@ -25,7 +25,7 @@ def test_a_format_2_file_opens_whole():
     np.testing.assert_array_equal(study.embeddings, np.sin(np.arange(120).reshape(24, 5) ** 2).round(3))
     assert study.attribute_columns == ("thing",) * 4 + ("colour",) * 3
     assert (study.name, study.ids[0], study.has_ids, study.notes) == ("Format 2", "entity 2", False, ("A note.",))
-    assert saved.filter == Filter(("cup",), found=(Found("odd", ("entity 3", "entity 5")),))
+    assert saved.filter == Filter(("cup",), found=(DerivedAttribute("odd", ("entity 3", "entity 5")),))
     assert saved.settings == Settings(seed=4, standardise=True, blocks="half")
     assert (saved.permutations, saved.flags, saved.entity) == (39, {"entity 3": "check"}, "entity 5")
 

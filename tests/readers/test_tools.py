@@ -11,7 +11,7 @@ import pytest
 from scipy import io, sparse
 
 from composcope import InputError
-from composcope.errors import abridged
+from composcope.errors import abridge
 from tests.readers.samples import npy, read, sample, text, word2vec, written
 
 DATA = sample()
@@ -146,7 +146,7 @@ def test_every_column_and_id_that_is_left_out_is_listed():
 
     (note,) = read(DATA.wide[:8], DATA.attributes).notes
     assert all(f"'{name}'" in note for name in DATA.ids[8:])
-    assert f"'{DATA.ids[17]}' and more." in abridged(note)
+    assert f"'{DATA.ids[17]}' and more." in abridge(note)
 
 
 @pytest.mark.parametrize("heading", ["label_id", "classId", "topic_idx"])

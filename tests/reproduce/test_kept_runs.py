@@ -1,8 +1,6 @@
 """Runs of the Paper page are autosaved, and come back."""
 
-import html
 import json
-import re
 import shutil
 
 import pytest
@@ -10,10 +8,11 @@ import pytest
 from composcope.errors import InputError
 from composcope.reproduce import Experiment, Row
 from composcope.reproduce.stored import Measured
+from composcope.serving.autosave import items
 from composcope.serving.policy import CLASSROOM_VARIABLE
-from composcope.serving.shelf import items
 from tests.conftest import ROOT
-from tests.ui.test_pages import checked, open_page
+from tests.reproduce.helpers import outcome, shown
+from tests.ui.helpers import checked, open_page
 
 
 @pytest.fixture(autouse=True)
@@ -32,16 +31,6 @@ def run_for(app, epochs):
     if attempt := app.session_state["experiments"].get("graph"):
         attempt.task.wait(60)
     return checked(app.run())
-
-
-def shown(app):
-    return "".join([*(each.proto.body for each in app.get("html")), *(each.value for each in app.markdown)])
-
-
-def outcome(app, title):
-    """An experiment's line in the table at the top: whose run, the four counts, and the reasons."""
-    line = re.search(f"<tr><th>{title}</th>(.*?)</tr>", shown(app))[1]
-    return [html.unescape(cell) for cell in re.findall("<td.*?>(.*?)</td>", line)]
 
 
 def test_each_run_is_kept_and_a_failed_one_loses_nothing():

@@ -12,12 +12,12 @@ import pytest
 from composcope.errors import InputError
 from composcope.reproduce import EXPERIMENTS
 from composcope.reproduce.published import FIRST, PAPERS
-from composcope.reproduce.recorded import recorded
 from composcope.reproduce.rows import agrees
+from composcope.reproduce.stored import recorded
 from composcope.reproduce.words import APPENDIX_G
-from tests.datasets.test_public_studies import write_vectors
-from tests.reproduce.test_kept_runs import outcome
-from tests.ui.test_pages import answer, checked, open_page
+from tests.datasets.helpers import write_vectors
+from tests.reproduce.helpers import outcome
+from tests.ui.helpers import answer, checked, open_page
 
 
 def command(data, *arguments):

@@ -12,10 +12,10 @@ from composcope.cli import commands
 from composcope.errors import InputError
 from composcope.reproduce import EXPERIMENTS, stages
 from composcope.training.graphs.datasets import simulated_ratings
-from tests.encoders.test_hosted import serving
+from tests.encoders.helpers import serving
 from tests.encoders.tiny import save_tiny
-from tests.reproduce.test_kept_runs import outcome, shown
-from tests.ui.test_pages import checked, open_page
+from tests.reproduce.helpers import outcome, shown
+from tests.ui.helpers import checked, open_page
 
 pytestmark = pytest.mark.slow
 

@@ -1,54 +1,31 @@
 """Autosaved work, without the pages. A new Desk stands for a restarted server."""
 
-import errno
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
-from composcope import InputError, Study, read_study
-from composcope.serving import desk as desk_module
-from composcope.serving import shelf, visitors
+from composcope import InputError, read_study
+from composcope.serving import autosave
+from composcope.serving import store as desk_module
 from composcope.serving.analyses import analysis_of
-from composcope.serving.desk import STUDY, Desk, item_of
+from composcope.serving.autosave import MARKS
 from composcope.serving.policy import CLASSROOM, CLASSROOM_VARIABLE
-from composcope.serving.records import MARKS
+from composcope.serving.store import STUDY, StudyStore, item_of
 from composcope.study.settings import Settings
 from tests.conftest import ROOT
-
-
-def small(seed=0, rows=24, width=6):
-    rng = np.random.default_rng(seed)
-    return Study(rng.normal(size=(rows, width)), rng.integers(2, size=(rows, 3)), name=f"small {seed}")
-
-
-def added(desk, study):
-    desk.add(key := desk.key_for(study), study)
-    return key
+from tests.serving.helpers import added, contents, fill_the_disk, small
 
 
 def flag(desk, key, **notes):
     return desk.change(key, MARKS, {"flags": notes})
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def fill_the_disk(patch):
-    def refuse(_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    patch.setattr(os, "fsync", refuse)
-
-
 def test_every_study_is_back_after_a_restart_and_is_read_only_when_opened(monkeypatch):
-    desk, reads, read = Desk(), [], desk_module.read_workspace
+    desk, reads, read = StudyStore(), [], desk_module.read_workspace
     studies = {added(desk, study): study for study in map(small, range(9))}
     monkeypatch.setattr(desk_module, "read_workspace", lambda source: reads.append(source) or read(source))
-    later = Desk()
+    later = StudyStore()
     assert later.titles() == {key: study.name for key, study in studies.items()}
     assert reads == []
     for key, study in studies.items():
@@ -59,25 +36,25 @@ def test_every_study_is_back_after_a_restart_and_is_read_only_when_opened(monkey
 
 
 def test_a_flag_leaves_the_embeddings_file_alone():
-    key = added(desk := Desk(), small())
+    key = added(desk := StudyStore(), small())
     before = (item_of(key).folder / STUDY).stat()
     flag(desk, key, x="odd")
     added(desk, small())
     after = (item_of(key).folder / STUDY).stat()
     assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
-    assert Desk().record(key, MARKS) == {"flags": {"x": "odd"}}
+    assert StudyStore().record(key, MARKS) == {"flags": {"x": "odd"}}
 
 
 def test_changes_at_the_same_moment_all_stay():
-    desk = Desk()
+    desk = StudyStore()
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: flag(desk, "words", **{str(number): ""}), range(20)))
-    flag(Desk(), "words", **{"3": None})
+    flag(StudyStore(), "words", **{"3": None})
     assert set(desk.record("words", MARKS)["flags"]) == set(map(str, range(20))) - {"3"}
 
 
 def test_a_full_disk_is_reported_and_the_work_is_written_once_there_is_room(home, monkeypatch):
-    old = added(desk := Desk(), small(0))
+    old = added(desk := StudyStore(), small(0))
     flag(desk, old, x="before")
     before = contents(home)
     with monkeypatch.context() as patch:
@@ -89,15 +66,15 @@ def test_a_full_disk_is_reported_and_the_work_is_written_once_there_is_room(home
     assert (desk[new].name, list(desk.record(old, MARKS)["flags"])) == ("small 1", ["x", "y"])
     desk.retry()
     assert (desk.problems(new), desk.size) == ([], 0)
-    assert Desk()[new].digest == small(1).digest
-    assert [list(Desk().record(key, MARKS)["flags"]) for key in (old, new)] == [["x", "y"], ["z"]]
+    assert StudyStore()[new].digest == small(1).digest
+    assert [list(StudyStore().record(key, MARKS)["flags"]) for key in (old, new)] == [["x", "y"], ["z"]]
 
 
 @pytest.mark.parametrize(
     "content", [b"", b"[]", b'{"format": 1, "flags": {"x": 3}}', b'{"format": 1, "flags": 3}', b'{"format": 2}']
 )
 def test_unreadable_marks_are_left_as_they_are_and_new_ones_wait(content):
-    key = added(desk := Desk(), small())
+    key = added(desk := StudyStore(), small())
     flag(desk, key, x="old")
     path = item_of(key).folder / MARKS
     backup = path.read_bytes()
@@ -106,22 +83,22 @@ def test_unreadable_marks_are_left_as_they_are_and_new_ones_wait(content):
     assert (path.read_bytes(), desk[key].name, desk.record(key, MARKS)) == (content, "small 0", {"flags": {"y": "new"}})
     path.write_bytes(backup)
     desk.retry()
-    assert Desk().record(key, MARKS) == {"flags": {"x": "old", "y": "new"}}
+    assert StudyStore().record(key, MARKS) == {"flags": {"x": "old", "y": "new"}}
 
 
 def test_a_damaged_study_is_mended_by_giving_it_again_and_keeps_its_flags():
-    key = added(desk := Desk(), small())
+    key = added(desk := StudyStore(), small())
     flag(desk, key, x="old")
     (item_of(key).folder / STUDY).write_bytes(b"PK")
     with pytest.raises(InputError, match="damaged"):
         desk[key]
     added(desk, small())
-    assert (Desk()[key].digest, desk.record(key, MARKS)) == (small().digest, {"flags": {"x": "old"}})
+    assert (StudyStore()[key].digest, desk.record(key, MARKS)) == (small().digest, {"flags": {"x": "old"}})
 
 
 def test_an_item_of_a_later_version_is_neither_read_nor_changed(home):
-    key = added(desk := Desk(), small())
-    (item_of(key).folder / shelf.ABOUT).write_text('{"format": 2, "title": "Later"}')
+    key = added(desk := StudyStore(), small())
+    (item_of(key).folder / autosave.ABOUT).write_text('{"format": 2, "title": "Later"}')
     before = contents(home)
     for use in (lambda: desk[key], lambda: desk.rename(key, "Other")):
         with pytest.raises(InputError, match="Upgrade"):
@@ -131,7 +108,7 @@ def test_an_item_of_a_later_version_is_neither_read_nor_changed(home):
 
 
 def test_a_deleted_study_stays_deleted(home):
-    key = added(desk := Desk(), small())
+    key = added(desk := StudyStore(), small())
     desk.delete(key)
     assert "deleted" in flag(desk, key, x="from another tab")
     assert (desk.titles(), contents(home)) == ({}, {})
@@ -139,7 +116,7 @@ def test_a_deleted_study_stays_deleted(home):
 
 def test_the_first_stored_layout_opens(home):
     shutil.copytree(ROOT / "tests" / "saved" / "home-1", home, dirs_exist_ok=True)
-    desk = Desk()
+    desk = StudyStore()
     ((key, title),) = desk.titles().items()
     assert (title, desk[key].name, len(desk[key])) == ("Renamed – é", "Renamed – é", 24)
     assert desk.record(key, MARKS)["flags"] == {desk[key].ids[0]: "=check"}
@@ -147,18 +124,18 @@ def test_the_first_stored_layout_opens(home):
 
 
 def test_a_classroom_desk_neither_reads_nor_writes_the_owners(home, monkeypatch):
-    owners = added(desk := Desk(), small())
+    owners = added(desk := StudyStore(), small())
     flag(desk, "words", x="the owner's")
     before = contents(home)
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
-    first, second = Desk(), Desk()
+    first, second = StudyStore(), StudyStore()
     keys = [added(each, small()) for each in (first, second)]
     assert len({owners, *keys}) == 3
     assert (owners in first, keys[1] in first, first.record("words", MARKS)) == (False, False, {})
     with pytest.raises(InputError, match="classroom"):
         first[owners]
     assert flag(first, keys[0], x="mine") is None
-    assert "no room" in flag(first, keys[0], y="long" * int(CLASSROOM.most_noted_bytes))
+    assert "no room" in flag(first, keys[0], y="long" * int(CLASSROOM.max_annotation_bytes))
     assert first.record(keys[0], MARKS) == {"flags": {"x": "mine"}}
     first.rename(keys[0], "Mine")
     assert first.titles() == {keys[0]: "Mine"}
@@ -169,7 +146,7 @@ def test_a_classroom_desk_neither_reads_nor_writes_the_owners(home, monkeypatch)
 
 def test_a_visitors_studies_are_bounded_in_size(monkeypatch):
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
-    desk, largest = Desk(), [small(seed, 1500, 1000) for seed in range(3)]
+    desk, largest = StudyStore(), [small(seed, 1500, 1000) for seed in range(3)]
     for study in largest[:2]:
         assert desk.has_room_for(desk.key_for(study), study)
         added(desk, study)
@@ -178,16 +155,16 @@ def test_a_visitors_studies_are_bounded_in_size(monkeypatch):
 
 def test_a_full_classroom_turns_newcomers_away_until_a_desk_expires(monkeypatch):
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
-    now, desks = [0], [Desk(), Desk()]
+    now, desks = [0], [StudyStore(), StudyStore()]
     for desk in desks:
         added(desk, small())
-    for bound, value in (("MOST_BYTES", desks[0].size + 1), ("MOST_VISITORS", 1)):
+    for bound, value in (("MAX_BYTES", desks[0].size + 1), ("MAX_VISITORS", 1)):
         with monkeypatch.context() as patch:
-            patch.setattr(visitors, bound, value)
-            room = visitors.Visitors(lambda: now[0])
+            patch.setattr(desk_module, bound, value)
+            room = desk_module.Visitors(lambda: now[0])
             assert [room.keep("a", desks[0]), room.keep("b", desks[1])] == [True, False]
             assert (room.desk_of("a"), room.desk_of("b").titles()) == (desks[0], {})
-            now[0] += 3600 * visitors.HOURS
+            now[0] += 3600 * desk_module.HOURS
             assert (room.keep("b", desks[1]), room.desk_of("a").titles()) == (True, {})
 
 

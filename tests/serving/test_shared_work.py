@@ -21,7 +21,7 @@ from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.run import Run
 from composcope.result import Result
 from composcope.serving import analyses, processes
-from composcope.serving.cache import MOST_GARBAGE, Recent
+from composcope.serving.cache import MAX_GARBAGE, LRUCache
 from composcope.serving.policy import CLASSROOM, policy
 from composcope.study.settings import Settings
 
@@ -109,7 +109,7 @@ def test_a_class_gets_few_shuffles_of_many_rows_counted_after_grouping(kinds, gr
 def test_a_viewer_keeps_an_analysis_however_many_others_are_asked_for():
     study = known_answer(seed=33)
     mine = analyses.analysis_of(study, Settings())
-    for seed in range(1, 2 * analyses.MOST_ANALYSES):
+    for seed in range(1, 2 * analyses.MAX_ANALYSES):
         analyses.analysis_of(study, Settings(seed=seed))
     assert analyses.analysis_of(study, Settings()) is mine
 
@@ -120,10 +120,10 @@ def test_large_runs_are_freed_when_they_leave_the_cache():
         assert result.verdict
         return result.run
 
-    cache = Recent(1)
+    cache = LRUCache(1)
     gc.disable()
     try:
-        first = weakref.ref(cache.get("first", analysed, 2 * MOST_GARBAGE))
+        first = weakref.ref(cache.get("first", analysed, 2 * MAX_GARBAGE))
         assert first() is not None
         cache.get("second", analysed)
         assert first() is None

@@ -9,12 +9,12 @@ import pytest
 from scipy import sparse
 
 from composcope import InputError, Study, read_study
-from composcope.analysis.descriptions import co_occurrence, commonest
+from composcope.analysis.attributes import co_occurrence, commonest
 from composcope.datasets.built_in import built_in
 from composcope.figures import data
-from composcope.readers.columns.choices import Choices
-from composcope.readers.in_memory import read_objects
-from composcope.study.filters import Filter, Found
+from composcope.readers.columns.options import ReadOptions
+from composcope.readers.objects import read_objects
+from composcope.study.filters import DerivedAttribute, Filter
 
 RNG = np.random.default_rng(0)
 U, FLAGS = RNG.normal(size=(24, 3)), RNG.integers(2, size=(24, 5))
@@ -35,7 +35,7 @@ def test_every_form_gives_the_same_study(values, form):
     assert study.digest == Study(U, values.tolist()).digest == pickle.loads(pickle.dumps(study)).digest
     assert study.digest != study.replace(attributes=values[::-1]).digest
     assert study.digest != study.replace(attribute_columns=list("abcde")).digest
-    beside_a_table = read_objects(pd.DataFrame(U), form(values), Choices())[0].study
+    beside_a_table = read_objects(pd.DataFrame(U), form(values), ReadOptions())[0].study
     np.testing.assert_array_equal(beside_a_table.attributes, values)
 
 
@@ -71,7 +71,7 @@ def test_columns_are_inferred_and_follow_the_attributes():
     assert study.attribute_columns == ("attributes", *runs, "attributes", "attributes", "size")
     chosen = study.select(rows=[5, 0], attributes=["size=big", "b"])
     assert (chosen.attribute_columns, chosen.attributes.tolist()) == (("size", runs[0]), [[0, 0], [1, 1]])
-    found = Filter(("c",), True, found=(Found("odd", ("entity 2",)),)).apply(study)
+    found = Filter(("c",), True, found=(DerivedAttribute("odd", ("entity 2",)),)).apply(study)
     assert (found.attribute_columns, found.matrix.dtype) == ((runs[0], "found"), np.uint8)
     assert study.replace(attributes=values[:, :1], attribute_names=["x=1"]).attribute_columns == ("x",)
 
@@ -80,7 +80,7 @@ def test_readers_name_each_column():
     flags = {"soft": ROWS < 5, "left": ROWS < 9, "right": ROWS >= 9, "age=old": ROWS > 20}
     table = pd.DataFrame({"colour": ["red", "blue"] * 12, "tags": ["a|b", "b", "c"] * 8} | flags)
     expected = ("colour",) * 2 + ("tags",) * 3 + ("soft", "left to right", "left to right", "age")
-    assert read_objects(U, table, Choices())[0].study.attribute_columns == expected
+    assert read_objects(U, table, ReadOptions())[0].study.attribute_columns == expected
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,9 @@ def test_labels_are_never_dense(tmp_path):
     np.save(tmp_path / "u.npy", RNG.normal(size=(rows, 2)))
     tracemalloc.start()
     study = read_study(tmp_path / "u.npy", tmp_path / "a.csv", roles={"lemma": "category"})
-    narrowed = Filter(("case=nom",), False, "case", ("nom", "acc"), found=(Found("odd", ("entity 2",)),)).apply(study)
+    narrowed = Filter(
+        ("case=nom",), False, "case", ("nom", "acc"), found=(DerivedAttribute("odd", ("entity 2",)),)
+    ).apply(study)
     assert pickle.loads(pickle.dumps(narrowed)).digest == narrowed.digest
     data.counts(study), data.co_occurrence(study)
     peak = tracemalloc.get_traced_memory()[1]

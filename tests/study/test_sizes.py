@@ -12,7 +12,7 @@ from composcope.errors import OUT_OF_MEMORY
 from composcope.serving.tasks import Task
 from composcope.study.attributes import as_sparse
 from composcope.study.limits import Limits
-from tests.ui.test_pages import open_page
+from tests.ui.helpers import open_page
 
 TABLE = pd.DataFrame({"colour": ["red", "blue"]})
 

@@ -14,7 +14,7 @@ from composcope.study.settings import Settings
 from composcope.sweeps import running
 from composcope.sweeps.sweep import Sweep
 from tests.browsing import free_port
-from tests.sweeps.test_sweeps import noisier
+from tests.sweeps.helpers import noisier
 
 
 @pytest.fixture

@@ -10,16 +10,16 @@ from playwright.sync_api import expect
 from composcope.datasets.known_answer import known_answer
 from composcope.progress import Cancelled
 from composcope.serving import sweep_runs
+from composcope.serving.autosave import items
 from composcope.serving.policy import CLASSROOM_VARIABLE
-from composcope.serving.shelf import items
 from composcope.study.settings import Settings
-from composcope.sweeps import jobs
-from composcope.sweeps.jobs import Plan, model_jobs
+from composcope.sweeps import plan as jobs
+from composcope.sweeps.plan import Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
 from tests.browsing import go_to, keyed, pick, settle, upload, visit
 from tests.conftest import ROOT
-from tests.sweeps.test_sweeps import noisier
-from tests.ui.test_pages import answer, checked, open_page
+from tests.sweeps.helpers import noisier
+from tests.ui.helpers import answer, checked, open_page
 
 pytestmark = pytest.mark.slow
 

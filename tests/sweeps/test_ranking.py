@@ -9,17 +9,17 @@ import pytest
 import composcope
 from composcope import analyze
 from composcope.analysis.controls import random_word_rows
-from composcope.analysis.models.pairwise import Pairwise
-from composcope.analysis.models.ridge import PENALTIES
+from composcope.analysis.models.ridge import PENALTIES, Pairwise
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.errors import InputError
 from composcope.evaluation import evaluation
 from composcope.serving import sweep_runs
-from composcope.sweeps import rows, summary
+from composcope.sweeps import summary
+from composcope.sweeps import sweep as rows
 from composcope.sweeps.sweep import Sweep
 from tests.conftest import ROOT
-from tests.ui.test_pages import answer, open_page
+from tests.ui.helpers import answer, open_page
 
 
 def lexical(items=20, dimensions=8):

@@ -10,23 +10,16 @@ import pandas as pd
 import pytest
 
 from composcope import Study, analyze
-from composcope.analysis.multiplicity import step_down
-from composcope.datasets.built_in import built_in
+from composcope.analysis.shuffles import step_down
+from composcope.datasets.built_in import built_in, request_layers
 from composcope.datasets.known_answer import known_answer
-from composcope.datasets.request_layers import request_layers
 from composcope.encoders.encode import encode
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Job, Plan, model_jobs
+from composcope.sweeps.plan import Job, Plan, model_jobs
 from composcope.sweeps.summary import opening
 from composcope.sweeps.sweep import Sweep
-from tests.ui.test_pages import answer, checked, open_page
-
-NOISES = (0.2, 1, 3, 6)
-
-
-def noisier(noises=NOISES):
-    jobs = tuple(Job(f"noise {noise}", vectors=known_answer(noise=noise).embeddings) for noise in noises)
-    return Plan("Noise", known_answer(), jobs)
+from tests.sweeps.helpers import NOISES, noisier
+from tests.ui.helpers import answer, checked, open_page
 
 
 def test_each_point_is_what_analyze_gives_with_the_same_shuffles():

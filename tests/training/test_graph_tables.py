@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from composcope import InputError, train_graph
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.files.source import Source
-from composcope.readers.in_memory import frame_table
-from composcope.training.graphs.layout import guess_layout
+from composcope.readers.objects import frame_table
 from composcope.training.graphs.sources import own_graph
+from composcope.training.graphs.triples import guess_layout
 from tests.training.forms import survey
 
 ROWS = [(f"{i % 7 + 1}", f"{i // 7 + 1}", i % 3 + 1, i, "ABC"[i % 3]) for i in range(70)]
@@ -20,7 +20,7 @@ def written(header, pattern):
 
 
 def read_graph(source, **options):
-    return own_graph(source, None, Choices(), **options)[0]
+    return own_graph(source, None, ReadOptions(), **options)[0]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,9 @@ def attributes(header, pattern, count=7):
     ],
 )
 def test_the_id_is_the_column_that_holds_the_graphs_names(header, pattern):
-    _, found = own_graph(written("participant,film,rating\n", "{0},{1},{2}"), attributes(header, pattern), Choices())
+    _, found = own_graph(
+        written("participant,film,rating\n", "{0},{1},{2}"), attributes(header, pattern), ReadOptions()
+    )
     kinds = dict(zip(found.entities.ids, found.entities.columns["kind"], strict=True))
     assert kinds == {str(i): "xyz"[i % 3] for i in range(1, 8)}
     assert set(found.entities.attribute_columns) == {"kind"}
@@ -102,13 +104,13 @@ def test_the_id_is_the_column_that_holds_the_graphs_names(header, pattern):
 
 def test_attributes_of_items_are_never_joined_to_users():
     files = written("user,item,rating\n", "{0},{1},{2}"), attributes("item,kind", "{1},{2}", 10)
-    graph, described = own_graph(*files, Choices())
+    graph, described = own_graph(*files, ReadOptions())
     assert graph.users == len(described.entities) == 10
-    assert own_graph(files[0], attributes("id,item", "{1},{2}"), Choices())[0].users == 7  # a favourite item
+    assert own_graph(files[0], attributes("id,item", "{1},{2}"), ReadOptions())[0].users == 7  # a favourite item
     with pytest.raises(InputError, match="describes 'item'"):
-        own_graph(*files, Choices(), columns=["user", "rating", "item"])
+        own_graph(*files, ReadOptions(), columns=["user", "rating", "item"])
     with pytest.raises(InputError, match="no column 'itme'"):
-        own_graph(*files, Choices(id="itme"))
+        own_graph(*files, ReadOptions(id="itme"))
 
 
 def test_files_and_frames_with_a_row_index_show_the_planted_tastes(tmp_path):

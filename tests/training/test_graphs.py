@@ -14,7 +14,7 @@ from composcope.progress import Cancelled
 from composcope.training.graphs import summary
 from composcope.training.graphs.datasets import movielens, simulated_ratings, with_word_vectors, wn18rr
 from composcope.training.graphs.graph import Graph
-from composcope.training.graphs.metrics import evaluate
+from composcope.training.graphs.loop import evaluate
 from composcope.training.graphs.model import GraphModel
 from composcope.training.graphs.run import GraphTraining, built_in_training, simulated_settings
 from composcope.training.graphs.settings import GraphSettings, split, suited_to

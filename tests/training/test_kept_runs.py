@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from composcope import InputError
-from composcope.serving import shelf
+from composcope.serving import autosave
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.training.checkpoints import read_arrays, write_arrays
 from composcope.training.graphs import summary
@@ -18,7 +18,7 @@ from composcope.training.syntax.stored import built_in_result, read_result, writ
 from tests.browsing import go_to, keyed, pick, serving, settle, traces, upload, visit
 from tests.conftest import ROOT
 from tests.training.forms import enter, survey
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page
 
 GRAPH, SYNTAX = (ROOT / "tests" / "saved" / f"{kind}-run-1.npz" for kind in ("graph", "syntax"))
 
@@ -54,8 +54,8 @@ def test_format_1_opens_and_a_later_one_is_refused(tmp_path):
 def test_a_damaged_or_deleted_run_costs_no_other_and_a_class_sees_none(name, path, monkeypatch):
     kind, built_in = name.lower(), answer(open_page(name))
     for number in range(10):
-        shelf.Item(kind, str(number)).keep("Mine", "run.npz", lambda stream: stream.write(path.read_bytes()))
-    (shelf.Item(kind, "3").folder / "run.npz").write_bytes(path.read_bytes()[:500])
+        autosave.SavedItem(kind, str(number)).keep("Mine", "run.npz", lambda stream: stream.write(path.read_bytes()))
+    (autosave.SavedItem(kind, "3").folder / "run.npz").write_bytes(path.read_bytes()[:500])
     app = open_page(name)
     assert not app.error
     own = answer(app)
@@ -63,7 +63,7 @@ def test_a_damaged_or_deleted_run_costs_no_other_and_a_class_sees_none(name, pat
     stored = {"graphs": 1, "syntax": 2}[kind]
     assert len(set(app.selectbox(key=f"{kind}_shown").options)) == 10 + stored
     assert "damaged" in checked(app.selectbox(key=f"{kind}_shown").set_value("3").run()).error[0].value
-    shelf.Item(kind, "3").delete()
+    autosave.SavedItem(kind, "3").delete()
     assert answer(checked(app.run())) == own
     assert len(app.selectbox(key=f"{kind}_shown").options) == 9 + stored
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")

@@ -12,7 +12,7 @@ from streamlit.runtime.context import StreamlitHeaders
 from composcope.serving.policy import CLASSROOM_VARIABLE, HOSTS_VARIABLE, policy
 from tests.browsing import STREAMLIT, serving, settle, visit
 from tests.conftest import ROOT
-from tests.ui.test_pages import open_page
+from tests.ui.helpers import open_page
 
 OWN_TITLE, OTHER_NAME = "Renamed – é", "other.localhost"  # browsers send such a name to loopback
 

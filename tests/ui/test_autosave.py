@@ -1,61 +1,43 @@
 """Work survives. Each AppTest is a new tab, or the same one reloaded."""
 
-import io
 import shutil
 from html import unescape
 
 import pytest
 from playwright.sync_api import expect
 from starlette.formparsers import MultiPartParser
-from streamlit.testing.v1 import AppTest
 
 from composcope.datasets.known_answer import known_answer
 from composcope.paths import cache_folder
-from composcope.readers.files.saved import write_workspace
-from composcope.readers.templates import templates
-from composcope.serving import shelf, visitors
-from composcope.serving.desk import STUDY, Desk, item_of
-from composcope.serving.launch import STUDY_VARIABLE
+from composcope.serving import autosave, store
+from composcope.serving.autosave import MARKS, VIEW
 from composcope.serving.policy import CLASSROOM, CLASSROOM_VARIABLE
-from composcope.serving.records import MARKS, VIEW
-from composcope.study.filters import Filter, Found
+from composcope.serving.store import STUDY, STUDY_VARIABLE, StudyStore, item_of
+from composcope.study.filters import DerivedAttribute, Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from tests.browsing import go_to, keyed, serving, settle, visit
 from tests.conftest import ROOT
-from tests.serving.test_desk import added, contents, fill_the_disk, small
-from tests.ui.test_pages import answer, checked, open_page
-from tests.ui.test_serving import save_flag, table_file, use_upload
+from tests.serving.helpers import added, contents, fill_the_disk, small
+from tests.ui.helpers import (
+    answer,
+    at_link,
+    checked,
+    click,
+    open_page,
+    said,
+    save_flag,
+    saved,
+    table_file,
+    use,
+    use_upload,
+)
 
 pytestmark = pytest.mark.slow
 
 
-def at_link(name="Data", **link):
-    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120).switch_page(f"pages/{name}.py")
-    app.query_params.update(link)
-    return checked(app.run())
-
-
-def click(app, label):
-    return checked(next(button for button in app.button if button.label == label).click().run())
-
-
-def use(app, name="mine.csv", content=None):
-    app.file_uploader(key="embeddings_file").set_value((name, content or templates()["all-in-one.csv"], "text/csv"))
-    return click(app.run(), "Use this study")
-
-
 def marks(app):
     return app.session_state[f"marks:{app.session_state['study']}"]
-
-
-def saved(workspace):
-    write_workspace(workspace, stream := io.BytesIO())
-    return stream.getvalue()
-
-
-def said(alerts):
-    return " ".join(each.value for each in alerts).replace("\\", "")
 
 
 def test_an_upload_and_a_flag_survive_a_reload_and_a_killed_server(browser, home, tmp_path):
@@ -123,7 +105,7 @@ def test_two_tabs_keep_each_others_work():
     second.number_input(key="k").set_value(2).run()
     third = at_link(study=key)
     assert marks(third).flags == {"x": "one", "y": "two"}
-    assert marks(third).found == [Found("odd", ("a", "b")), Found("odd 2", ("b", "c"))]
+    assert marks(third).found == [DerivedAttribute("odd", ("a", "b")), DerivedAttribute("odd 2", ("b", "c"))]
     assert third.text_input(key=f"containing:{key}").value == "red"
     click(second, "Delete for good")
     assert not second.warning
@@ -161,7 +143,7 @@ def test_a_seed_that_no_field_holds_is_not_changed_in_silence(tmp_path, monkeypa
 
 def test_the_first_stored_layout_comes_back_on_the_page(home):
     shutil.copytree(ROOT / "tests" / "saved" / "home-1", home, dirs_exist_ok=True)
-    (key,) = Desk().titles()
+    (key,) = StudyStore().titles()
     app = checked(at_link().selectbox(key="study_picker").select(key).run())
     assert "Renamed – é: 6 entities" in unescape(answer(app))
     assert "Without the filter and the found attributes" in answer(app)
@@ -177,7 +159,7 @@ def test_the_first_stored_layout_comes_back_on_the_page(home):
     ],
 )
 def test_a_damaged_file_gets_a_message(name, content, shown):
-    key = added(Desk(), small())
+    key = added(StudyStore(), small())
     (item_of(key).folder / name).write_bytes(content)
     app = at_link(study=key)
     assert shown in answer(app)
@@ -191,20 +173,20 @@ def test_a_full_disk_gets_a_message_and_another_try(monkeypatch):
     assert "mine.csv" in answer(app)
     assert "No space left" in said(app.error)
     assert not click(app, "Try again").error
-    assert list(Desk().titles().values()) == ["mine.csv"]
+    assert list(StudyStore().titles().values()) == ["mine.csv"]
 
 
 def test_every_kind_of_work_is_listed_and_can_be_renamed_and_deleted(home):
-    runs = [shelf.Item(kind, "abc") for kind in shelf.KINDS if kind not in ("studies", "marks")]
+    runs = [autosave.SavedItem(kind, "abc") for kind in autosave.KINDS if kind not in ("studies", "marks")]
     for item in runs:
         item.keep(f"*{item.kind}*", "result", lambda stream: stream.write(b"."))
     marks(open_page("Data", study="words")).flags["x"] = ""
     app = open_page("Data")
     assert str(home) in said(app.caption)
-    assert all(f"{shelf.KINDS[kind]} · " in said(app.markdown) for kind in shelf.KINDS if kind != "studies")
+    assert all(f"{autosave.KINDS[kind]} · " in said(app.markdown) for kind in autosave.KINDS if kind != "studies")
     app.text_input(key="title:sweeps:abc:*sweeps*").set_value(" By  layer ")
     checked(app.button(key="rename:sweeps:abc").click().run())
-    assert shelf.Item("sweeps", "abc").title == "By layer"
+    assert autosave.SavedItem("sweeps", "abc").title == "By layer"
     for key in ("marks:words", *(f"{item.kind}:abc" for item in runs)):
         checked(app.button(key=f"delete:{key}").click().run())
     assert contents(home) == {}
@@ -229,7 +211,7 @@ def test_a_classroom_refuses_one_study_too_many_and_writes_nothing(home, tmp_pat
             box.set_value(box.options[position] if name == "Compare" else int(box.options[position].split()[-1]))
             click(app, "Open as the current study")
     desk = app.session_state["own_studies"]
-    assert (upload in desk, len(desk.titles())) == (True, CLASSROOM.most_studies)
+    assert (upload in desk, len(desk.titles())) == (True, CLASSROOM.max_studies)
     assert "was not opened" in said(app.error)
     waiting, snapshot = app.session_state["waiting_study"][0], next(key for key in desk.titles() if key != upload)
     checked(app.switch_page("pages/Data.py").run().button(key=f"make_room:{snapshot}").click().run())
@@ -241,5 +223,5 @@ def test_a_classroom_refuses_one_study_too_many_and_writes_nothing(home, tmp_pat
 
 def test_a_classroom_that_cannot_keep_work_says_so_beforehand(monkeypatch):
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
-    monkeypatch.setattr(visitors, "MOST_VISITORS", 0)
+    monkeypatch.setattr(store, "MAX_VISITORS", 0)
     assert "a reload would lose it" in said(open_page("Data").warning)

@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 
 from composcope.encoders.encode import encode
 from composcope.serving import policy
-from composcope.serving.cache import Recent
+from composcope.serving.cache import LRUCache
 from composcope.ui.views.classroom import own_text
 from tests.browsing import keyed, settle, traces, visit
 from tests.conftest import ROOT
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page
 
 
 def press(*names):
@@ -140,7 +140,7 @@ def test_in_a_classroom_own_text_is_short_shared_and_kept_off_the_disk(minilm, m
     monkeypatch.setenv(policy.CLASSROOM_VARIABLE, "1")
     monkeypatch.setattr(policy.Policy, "can_encode", lambda _: True)
     monkeypatch.setattr(own_text, "encode", recorded)
-    monkeypatch.setattr(own_text, "_encoded", Recent(4))
+    monkeypatch.setattr(own_text, "_encoded", LRUCache(4))
     for _ in range(2):
         predicted(1, lesson1_own_0="x" * 5000)
     assert calls == [(minilm, [200], {"cache": False})]
@@ -153,7 +153,7 @@ def test_in_a_classroom_own_text_is_short_shared_and_kept_off_the_disk(minilm, m
 
 def test_every_lesson_opens_without_torch():
     program = (
-        "import sys; from tests.ui.test_pages import *\n"
+        "import sys; from tests.ui.helpers import checked, open_page\n"
         "app = open_page('Classroom', lesson=8, lesson4_prediction='high', lesson4_control=5.0)\n"
         "app.session_state['playground_tab'] = 'Never seen together'\n"
         "for app.session_state['lesson'] in range(8, 0, -1): checked(app.run())\n"

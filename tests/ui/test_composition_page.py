@@ -6,8 +6,8 @@ from composcope import analyze
 from composcope.datasets.built_in import built_in
 from composcope.encoders import cache
 from composcope.export import composition
-from tests.analysis.test_functions import of_words, world
-from tests.ui.test_pages import answer, charts, checked, open_page
+from tests.analysis.helpers import of_words, world
+from tests.ui.helpers import answer, charts, checked, open_page
 
 pytestmark = pytest.mark.slow
 

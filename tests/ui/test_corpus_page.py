@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browsing import go_to, keyed, pick, settle, upload, visit
-from tests.ui.test_data_forms import open_tab
+from tests.ui.helpers import open_tab
 
 
 def encode_and_open_the_worst(page):

@@ -5,14 +5,9 @@ from playwright.sync_api import expect
 
 from tests.browsing import FRAMES, go_to, keyed, pick, settle, upload, visit
 from tests.readers.samples import sample, text, workbook
+from tests.ui.helpers import open_tab
 
 COLOURS, THINGS = ("red", "blue", "green", "black"), ("car", "hat", "cup", "door", "box")
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    settle(page)
-    return page.get_by_role("tabpanel").filter(visible=True)
 
 
 def away_and_back(page, name):

@@ -4,20 +4,14 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from composcope import encode
-from composcope.designs.starts import STARTS
+from composcope.designs.presets import PRESETS
 from composcope.serving.policy import CLASSROOM_VARIABLE
-from tests.browsing import go_to, settle, visit
+from tests.browsing import go_to, visit
 from tests.conftest import ROOT
-from tests.ui.test_data_forms import open_tab
+from tests.ui.helpers import open_tab, write
 
 ADJECTIVES = "hot cold red white black green blue big small old sweet wet"
 NOUNS = "dog tape lie sheep house cup car market shirt wall soup box"
-
-
-def write(page, form, label, words):
-    form.get_by_role("textbox", name=label).fill(words)
-    page.keyboard.press("Control+Enter")
-    settle(page)
 
 
 def test_from_an_empty_template_to_the_worst_phrase(browser, address, minilm):
@@ -53,7 +47,7 @@ def data_page():
 
 def test_each_starting_point_fills_the_form():
     app = data_page()
-    for key, start in STARTS.items():
+    for key, start in PRESETS.items():
         app.button(key=f"start_{key}").click().run()
         assert not app.exception
         assert app.session_state["design_grid"][1] == start.grid

@@ -14,14 +14,14 @@ from composcope.analysis.failures.causes import CAUSES
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.diagnosis import model_title
-from composcope.export import narrowing
+from composcope.export import filter_summary
 from composcope.figures.failures import MARKERS
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import requests_by_layer
+from composcope.sweeps.plan import requests_by_layer
 from composcope.sweeps.sweep import Sweep
-from tests.analysis.test_functions import world
+from tests.analysis.helpers import world
 from tests.browsing import click_row, go_to, keyed, settle, visit
-from tests.ui.test_pages import answer, charts, checked, open_page
+from tests.ui.helpers import answer, charts, checked, open_page
 
 pytestmark = pytest.mark.slow
 
@@ -301,7 +301,7 @@ def test_flagged_entities_open_can_be_unflagged_and_keep_their_columns_when_hidd
     checked(app.button(key="unflag:white house").click().run())
     assert list(flags) == ["red tape"]
     narrowed = analyze(built_in("phrases"), permutations=0, contains="red").residuals
-    assert narrowing.flagged(narrowed, built_in("phrases"), {"white house": ""})["meaning"].tolist() == ["idiom"]
+    assert filter_summary.flagged(narrowed, built_in("phrases"), {"white house": ""})["meaning"].tolist() == ["idiom"]
 
 
 def test_no_entity_is_said_to_fit_well_where_all_fit_badly():

@@ -11,22 +11,31 @@ from composcope.errors import OUT_OF_MEMORY
 from composcope.paths import home_folder
 from composcope.readers.templates import templates
 from composcope.serving import processes, sweep_runs
-from composcope.serving.desk import Desk, numbered
 from composcope.serving.policy import CLASSROOM_VARIABLE
+from composcope.serving.store import StudyStore, numbered
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
-from composcope.sweeps.jobs import Plan, model_jobs
+from composcope.sweeps.plan import Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
 from composcope.training.graphs.run import GraphTraining
-from composcope.ui.shell import cookie
+from composcope.ui.shell import browser as browser_state
 from composcope.ui.views import runs
 from tests.browsing import go_to, keyed, pick, serving, settle, visit
-from tests.serving.test_desk import added
-from tests.ui.test_autosave import at_link, click, said, saved, use
-from tests.ui.test_data_forms import open_tab
-from tests.ui.test_design_form import write
-from tests.ui.test_pages import answer, checked, open_page
-from tests.ui.test_serving import table_file, use_upload
+from tests.serving.helpers import added
+from tests.ui.helpers import (
+    answer,
+    at_link,
+    checked,
+    click,
+    open_page,
+    open_tab,
+    said,
+    saved,
+    table_file,
+    use,
+    use_upload,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -34,7 +43,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def one_browser(monkeypatch, home):
     """Every AppTest is then a tab of the same browser."""
-    monkeypatch.setattr(cookie, "token", lambda: str(home))
+    monkeypatch.setattr(browser_state, "cookie_token", lambda: str(home))
 
 
 def reloaded(app, name="Data"):
@@ -58,13 +67,13 @@ def test_each_own_study_keeps_its_settings_through_a_switch(browser, address, tm
 
 
 def test_a_reload_keeps_its_own_tabs_filter_or_says_that_it_cannot(one_browser, monkeypatch):
-    key = added(Desk(), known_answer())
+    key = added(StudyStore(), known_answer())
     first, second = at_link(study=key), at_link(study=key)
     checked(first.text_input(key=f"containing:{key}").set_value("red").run())
     checked(second.text_input(key=f"containing:{key}").set_value("blue").run())
     assert (answer(again := reloaded(first)), len(again.warning)) == (answer(first), 0)
     assert at_link(study=key).text_input(key=f"containing:{key}").value == "blue"
-    monkeypatch.setattr(cookie, "token", lambda: "another browser")
+    monkeypatch.setattr(browser_state, "cookie_token", lambda: "another browser")
     assert "last saved" in said(reloaded(first).warning)
 
 
@@ -80,7 +89,7 @@ def test_forms_come_back_after_a_reload_in_their_own_browser_alone(is_class, one
     assert at_link("Classroom", lesson="5").radio(key="lesson5_choice").value == "lower"
     checked(at_link("Failures").text_input(key="search:requests").set_value("thai").run())
     assert at_link("Failures").text_input(key="search:requests").value == "thai"
-    monkeypatch.setattr(cookie, "token", lambda: "another browser")
+    monkeypatch.setattr(browser_state, "cookie_token", lambda: "another browser")
     assert at_link().text_area(key="design_template").value == ""
 
 
@@ -167,10 +176,10 @@ def test_running_out_of_memory_once_is_not_a_studys_result(monkeypatch):
 
 
 def test_versions_of_a_study_are_numbered_in_order_and_have_that_name_everywhere():
-    desk = Desk()
+    desk = StudyStore()
     keys = [added(desk, known_answer(seed=seed).replace(name="size × animal")) for seed in range(11)]
     names = ["size × animal", *(f"size × animal ({number})" for number in range(2, 12))]
-    assert list(Desk().titles().items()) == list(zip(keys, names, strict=True))
+    assert list(StudyStore().titles().items()) == list(zip(keys, names, strict=True))
     assert "size × animal (3)" in answer(
         at_link("Linearity", study=keys[2], permutations="19").switch_page("app.py").run()
     )
@@ -192,7 +201,7 @@ def test_a_saved_study_brings_its_own_filter_and_all_its_tests(one_browser):
 
 
 def test_a_renamed_study_is_known_again_and_a_year_is_no_version():
-    key = added(desk := Desk(), known_answer())
+    key = added(desk := StudyStore(), known_answer())
     desk.rename(key, "Survey (2024)")
     assert desk.key_for(desk[key]) == key
     assert numbered("Survey (2024)", {"Survey (2024)"}) == "Survey (2024) (2)"

@@ -1,6 +1,5 @@
 """Every page on every kind of study, without a browser."""
 
-import json
 import subprocess
 import sys
 from itertools import product
@@ -8,40 +7,15 @@ from itertools import product
 import numpy as np
 import plotly.graph_objects as go
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from composcope import Study
 from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
-from composcope.serving.desk import Desk
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.ui.page import PAGES, WITHOUT_STUDY
 from tests.conftest import ROOT
+from tests.ui.helpers import answer, charts, checked, open_page
 from tests.worlds import LOUD, grid, unrepeated
-
-
-def open_page(name, own=None, **state):
-    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
-    if own is not None:
-        (desk := Desk()).add("own:0000", own)
-        state |= {"own_studies": desk, "study": "own:0000"}
-    for key, value in ({"permutations": 19} | state).items():
-        app.session_state[key] = value
-    if name != "Overview":
-        app.switch_page(f"pages/{name}.py")
-    return checked(app.run())
-
-
-def checked(app):
-    assert not app.exception, app.exception[0].stack_trace
-    for chart in app.get("plotly_chart"):  # pages send charts unchecked, so Plotly must find nothing to refuse or mend
-        sent = json.loads(chart.proto.spec)
-        assert go.Figure(sent).to_dict() == sent
-    return app
-
-
-def answer(app):
-    return next(found.proto.body for found in app.get("html") if 'class="answer"' in found.proto.body)
 
 
 def awkward_studies():
@@ -78,10 +52,6 @@ def test_the_known_answer_follows_its_sliders():
     app = open_page("Additivity", study="known")
     assert "Better than chance" in answer(app)
     assert "No better than chance" in answer(checked(app.slider(key="holistic").set_value(1.0).run()))
-
-
-def charts(app):
-    return {chart.proto.id.rpartition("-")[2]: json.loads(chart.proto.spec) for chart in app.get("plotly_chart")}
 
 
 def test_the_page_says_which_column_counts():
@@ -131,7 +101,8 @@ def test_texts_are_encoded_into_a_study(minilm):
 @pytest.mark.slow
 def test_the_built_in_studies_open_without_torch():
     program = (
-        "import sys; from tests.ui.test_pages import *;"
+        "import sys; from itertools import product; from composcope.ui.page import PAGES;"
+        "from tests.ui.helpers import open_page;"
         "[open_page(name, study=study) for name, study in [*product(PAGES, ['requests']), ('Failures', 'words')]];"
         "assert 'torch' not in sys.modules"
     )

@@ -3,19 +3,17 @@
 import shutil
 
 import numpy as np
-import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect
 
 from composcope import analyze, load, read_study
 from composcope.datasets.titles import TITLES
-from composcope.readers.templates import templates
 from composcope.ui.page import PAGES
 from tests.browsing import click_row, go_to, keyed, serving, settle, traces, upload, visit
 from tests.conftest import ROOT
-from tests.serving.test_desk import contents
-from tests.ui.test_pages import open_page
+from tests.serving.helpers import contents
+from tests.ui.helpers import open_page, save_flag, table_file, use_upload
 
 MARKUP = '<img src=x onerror="document.title=1"><s>x</s> **b** ![i](y) :red[r] $a$'
 
@@ -33,31 +31,6 @@ def classroom(browser, teachers_folders):
     environment = {name: str(folder) for name, folder in teachers_folders.items()}
     with serving("--classroom", "--address", "127.0.0.1", **environment) as (address, _):
         yield address
-
-
-def table_file(folder, name, text=None):
-    path = folder / name
-    path.write_bytes(templates()["all-in-one.csv"])
-    if text is not None:
-        table = pd.read_csv(path).replace({"colour": {"red": "<s>red</s>"}})
-        table.assign(text=[f"{text} {i}" for i in range(len(table))]).to_csv(path, index=False)
-    return path
-
-
-def use_upload(page, path):
-    go_to(page, "Data")
-    page.get_by_role("tab", name="Upload embeddings").click()
-    upload(page, "embeddings", path)
-    page.get_by_role("button", name="Use this study").click()
-    settle(page)
-
-
-def save_flag(page, note):
-    page.get_by_test_id("stPopoverButton").filter(has_text="Flag").click()
-    page.get_by_role("textbox", name="Note").fill(note)
-    page.get_by_role("button", name="Save flag").click()
-    expect(page.get_by_test_id("stPopoverButton").filter(has_text="Flagged")).to_be_visible()
-    page.keyboard.press("Escape")
 
 
 def test_by_default_the_server_listens_on_loopback_alone(address):

@@ -19,17 +19,17 @@ from composcope.export.methods import methods_paragraph
 from composcope.export.names import file_name, saved_name
 from composcope.export.tables import TABLES
 from composcope.export.writers import WRITERS
-from composcope.files import replacing
-from composcope.readers.columns.choices import Choices
+from composcope.files import atomic_write
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.files.saved import read_workspace
 from composcope.readers.files.source import Source
 from composcope.readers.templates import templates
 from composcope.serving import recipes
-from composcope.study.filters import Filter, Found
+from composcope.study.filters import DerivedAttribute, Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from tests.conftest import ROOT
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page
 
 FORMAT_1 = ROOT / "tests" / "saved" / "format-1.composcope"
 
@@ -46,7 +46,7 @@ def test_a_format_1_file_opens_whole():
     assert saved.study.texts[0] == "a tiny red cup 1 – é"
     assert "generated" in saved.study.provenance
     assert saved.filter == Filter(
-        ("lamp",), False, "size", ("tiny", "small", "large"), "a ", (Found("odd", tuple(ids[:9:2])),)
+        ("lamp",), False, "size", ("tiny", "small", "large"), "a ", (DerivedAttribute("odd", tuple(ids[:9:2])),)
     )
     assert saved.settings == Settings(seed=4, k=3, centre=True, blocks="size", components=4)
     assert (saved.permutations, saved.flags, saved.entity) == (39, {ids[1]: "=check"}, ids[2])
@@ -110,7 +110,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     (path := tmp_path / "s.composcope").write_bytes(b"old")
 
     def fail():
-        with replacing(path) as stream:
+        with atomic_write(path) as stream:
             stream.write(b"half")
             raise OSError(28, "No space left on device")
 
@@ -143,7 +143,7 @@ def test_the_recipes_repeat_the_result():
 def test_the_recipe_of_an_upload_names_its_files_and_how_they_were_read(tmp_path):
     for name, content in templates().items():
         (tmp_path / name).write_bytes(content.replace(b",red,", b',"red, dark",'))
-    choices = Choices(roles={"text": "ignore"}, header=True)
+    choices = ReadOptions(roles={"text": "ignore"}, header=True)
     origin = recipes.Origin.of(choices, Source("vectors.csv", b""), Source("attributes.csv", b""))
     study = read_study(tmp_path / "vectors.csv", tmp_path / "attributes.csv", roles=choices.roles)
     command, python = repeated(origin, Workspace(study, Filter(column="thing", values=("cup", "hat", "car"))), tmp_path)
@@ -164,7 +164,7 @@ def test_a_recipe_overrules_whatever_settings_the_saved_file_holds(tmp_path):
 
 
 def test_a_recipe_never_names_a_file_with_other_data_or_another_filter():
-    study, found = known_answer(), Filter(found=(Found("odd", ("tiny red cup 1",)),))
+    study, found = known_answer(), Filter(found=(DerivedAttribute("odd", ("tiny red cup 1",)),))
     views = (
         Workspace(study),
         Workspace(known_answer(noise=1.0)),

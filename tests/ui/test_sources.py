@@ -14,12 +14,12 @@ from composcope.cli import commands
 from composcope.datasets.public import PUBLIC
 from composcope.datasets.public_studies import public_study
 from composcope.readers.templates import templates
-from composcope.serving.desk import Desk, owners_desk
+from composcope.serving.store import StudyStore, owners_store
 from composcope.ui.page import PAGES, WITHOUT_STUDY
 from composcope.ui.shell import sharing
 from tests.browsing import go_to, keyed, serving, settle, visit
 from tests.conftest import ROOT
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page
 
 VERBS = ("walk", "talk", "jump", "call", "help", "play")
 FORMS = {"s": "Tense=Pres", "ed": "Tense=Past", "ing": "VerbForm=Ger"}
@@ -148,7 +148,7 @@ def test_a_source_opens_everywhere_survives_a_restart_and_can_be_repeated(source
     checked(at(app, "Overview").number_input(key="seed").set_value(3).run())
     said, shown, link = answer(app), verdict(app), dict(app.query_params)
 
-    owners_desk.cache_clear()
+    owners_store.cache_clear()
     restarted = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
     restarted.query_params.update(link)
     while not checked(restarted.run()).get("html")[-1:] or restarted.get("progress"):  # a public link builds its study
@@ -183,7 +183,7 @@ def test_exports_have_the_chosen_test_and_only_the_shuffles_drawn_before_stop(mo
 def test_public_corpora_open_in_a_browser_even_as_an_earlier_version_saved_them(browser, folder, minilm, home):
     study = public_study("pud", minilm)
     earlier = study.replace(name="Earlier", provenance={"encoder": minilm})
-    Desk().add(key := Desk().key_for(earlier, is_public=True), earlier)
+    StudyStore().add(key := StudyStore().key_for(earlier, is_public=True), earlier)
     with serving(COMPOSCOPE_HOME=str(home)) as (address, _):
         page = visit(browser, f"{address}/Data?study={key}&permutations=19")
         expect(page.locator(".answer")).to_contain_text("Earlier: 18 entities")

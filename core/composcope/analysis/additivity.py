@@ -14,7 +14,7 @@ from composcope.analysis.arrays import (
     row_dots,
     sum_of_squares,
 )
-from composcope.analysis.factors import gram_root
+from composcope.analysis.linalg import gram_root
 from composcope.analysis.models.least_squares import HeldOutWeights, SparseWeights
 from composcope.analysis.retrieval import EveryRow, Ranks, count_rivals, rank_predictions
 from composcope.analysis.shuffles import Stream, p_value, sample_rows

@@ -17,9 +17,9 @@ from scipy import special
 from composcope.analysis.arrays import Array, divide, joint_codes
 from composcope.analysis.shuffles import Stream, generator, p_value
 
-MOST_DRAWS, FEWEST_DRAWS, VALUES_DRAWN = 999, 199, 10_000_000
+MAX_DRAWS, MIN_DRAWS, VALUES_DRAWN = 999, 199, 10_000_000
 LEVELS = 1 << 16  # adjusted values are ranked by counting, which is quicker than sorting
-FEWEST_GROUPS = 3
+MIN_GROUPS = 3
 LEAST_INFLATION = 1.1
 ROUNDING = 1e-10
 
@@ -57,9 +57,9 @@ def associate(
     if left[0].var() < ROUNDING:
         return Estimate()
     statistic = _auroc(values, y, basis) if values.dtype == bool else _spearman(x, y, basis)
-    if left[1].var() < ROUNDING or groups.max() + 1 < FEWEST_GROUPS:
+    if left[1].var() < ROUNDING or groups.max() + 1 < MIN_GROUPS:
         return Estimate(statistic(ones))
-    draws = int(np.clip(VALUES_DRAWN // len(values), FEWEST_DRAWS, MOST_DRAWS))
+    draws = int(np.clip(VALUES_DRAWN // len(values), MIN_DRAWS, MAX_DRAWS))
     low, high = _interval(statistic, groups, np.bincount(groups, left[0] ** 2), draws, seed)
     value, p = statistic(ones), _shuffled(left[0], left[1], groups, copies, draws, seed)
     inflation, freedom = _inflation(left[0], left[1], words)

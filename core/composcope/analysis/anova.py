@@ -13,9 +13,8 @@ from scipy.stats import f as fisher
 
 from composcope.analysis.arrays import Array, divide, row_dots
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.factors import narrowed
 from composcope.analysis.interaction_test import Share
-from composcope.analysis.regression import ROUNDING, Regression
+from composcope.analysis.linalg import ROUNDING, Regression, random_projection
 
 LEAST_P = 0.001  # as for 999 shuffles; the F approximation is not trusted further out
 
@@ -38,7 +37,7 @@ def analyse_variance(
         wanted: the columns to give a share.
         pairs: the share of the variance that is known to be interactions, and so is not noise.
     """
-    fit, vectors = Regression(attributes), narrowed(vectors)
+    fit, vectors = Regression(attributes), random_projection(vectors)
     if not fit.freedom or not (total := np.square(vectors).sum()):
         return None
     residuals = fit.residuals(vectors)

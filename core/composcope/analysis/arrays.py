@@ -90,3 +90,14 @@ def distinct_rows(values: Array) -> tuple[Array, Array]:
     as_bytes = keys.view(np.dtype((np.void, keys.shape[1] * keys.itemsize))).ravel()
     _, first, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
     return first, kinds
+
+
+def group_blocks(groups: Array | None, width: int, fewest: int = 2) -> Iterator[Array]:
+    """The rows of several groups of one size, as groups x rows. `width` is how many values a row will take."""
+    if groups is None:
+        return
+    sizes, rows = np.bincount(groups), np.argsort(groups, kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes[sizes >= fewest]):
+        block, step = rows[starts[sizes == size, None] + np.arange(size)], max(1, CHUNK_VALUES // (size * width))
+        yield from (block[at : at + step] for at in range(0, len(block), step))

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array, double, group_means, row_chunks
-from composcope.analysis.design import Design
+from composcope.analysis.design import DesignMatrix
 from composcope.analysis.shuffles import Stream, generator
 from composcope.words import words_of
 
 WORDS_AT_ONCE = 4096
 
 
-def sampling_noise(design: Design, embeddings: Array) -> Array | None:
+def sampling_noise(design: DesignMatrix, embeddings: Array) -> Array | None:
     """The squared error of each row's vector that no model can avoid. None unless some combination repeats.
 
     Split a combination of n into halves of n1 and n2. The squared distance of their means, times n1 n2 / n^2,

@@ -3,17 +3,87 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from composcope.analysis.arrays import Array, column_variances, group_means, joint_codes, row_chunks, squared_distances
+from composcope.analysis.arrays import (
+    Array,
+    column_means,
+    column_variances,
+    group_means,
+    joint_codes,
+    row_chunks,
+    squared_distances,
+)
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.copies import NEAR
 from composcope.analysis.parts import Parts
+from composcope.analysis.preprocessing import standard_scale
+from composcope.analysis.shuffles import Stream, generator
 
+NEAR = 0.02  # of the usual distance between two entities
+GRIDS, GRID_DIMENSIONS, CELL = 4, 10, 10
 LARGE = 20_000
 
 
+def copy_sets(embeddings: Array, text_codes: Array | None) -> Array:
+    """A label for each entity, shared with its copies."""
+    bits = ((embeddings[chunk].astype(np.float32) + 0).view(np.uint32) for chunk in row_chunks(*embeddings.shape))
+    twins = [_first_alike(np.concatenate([_hashes(block) for block in bits])), *_near_twins(embeddings)]
+    twins += [] if text_codes is None else [_first_alike(text_codes)]
+    return _connected(twins)
+
+
+def linked(*labels: Array) -> Array:
+    """A label for each entity, shared with all that any of these labels connects it to."""
+    return _connected([_first_alike(each) for each in labels])
+
+
+def recurs(labels: Array) -> bool:
+    """Whether over a tenth of the entities repeat another's label. The labels are codes from 0."""
+    return bool(labels.max() + 1 < 0.9 * len(labels))
+
+
+def _connected(partners: list[Array]) -> Array:
+    entities = np.arange(len(partners[0]))
+    ends = np.tile(entities, len(partners)), np.concatenate(partners)
+    links = sparse.coo_array((np.ones(len(ends[0])), ends), (len(entities), len(entities)))
+    return connected_components(links, directed=False)[1]
+
+
+def _near_twins(embeddings: Array) -> list[Array]:
+    """Near-copies fall in one cell of a random grid. Several grids, since a cell's wall can part them."""
+    rng, mean = generator(0, Stream.COPIES), column_means(embeddings)
+    projection = standard_scale(embeddings)[:, None] * rng.standard_normal((len(mean), GRIDS * GRID_DIMENSIONS))
+    chunks = row_chunks(*embeddings.shape)
+    points = np.concatenate([((embeddings[chunk] - mean) @ projection).astype(np.float32) for chunk in chunks])
+    covariance = np.cov(points[:: 1 + len(points) // 20_000].T)
+    if not (variance := np.trace(covariance)):
+        return []
+    # In few dimensions, unrelated entities come close by chance, so a copy must come closer.
+    dimensions = variance**2 / np.square(covariance).sum()
+    radius = np.sqrt(2 * variance) * np.clip(0.1 * len(points) ** (-2 / dimensions), 1e-7, NEAR)
+    twins = []
+    for grid in np.hsplit(points, GRIDS):
+        cells = np.floor(grid / (CELL * radius / np.sqrt(points.shape[1])) + rng.random(GRID_DIMENSIONS))
+        first = _first_alike(_hashes(cells.astype(np.int64).view(np.uint64)))
+        shared = np.flatnonzero(first != np.arange(len(first)))
+        apart = shared[squared_distances(points[shared], points[first[shared]]) > radius**2]
+        first[apart] = apart
+        twins.append(first)
+    return twins
+
+
+def _hashes(rows: Array) -> Array:
+    return rows @ (np.random.default_rng(0).integers(1 << 63, size=rows.shape[1], dtype=np.uint64) * 2 + 1)
+
+
+def _first_alike(keys: Array) -> Array:
+    _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    return first[kinds]
+
+
 @dataclass(frozen=True)
-class Design:
+class DesignMatrix:
     attributes: AttributeRows
     vectors: Array
     sizes: Array  # entities in each row
@@ -39,7 +109,7 @@ class Design:
         """Rows of one block and the same floor(log2(size)), whose means are about equally noisy."""
         return joint_codes(self.blocks, np.frexp(self.sizes)[1])
 
-    def rows_in(self, other: "Design") -> Array | None:
+    def rows_in(self, other: "DesignMatrix") -> Array | None:
         """Each row's number in the other design, if the two divide the same entities in the same way."""
         places = np.full(self.rows + 1, -1)  # the last is for entities with no row
         places[self.row_of] = other.row_of
@@ -50,7 +120,7 @@ class Design:
         return np.flatnonzero(self.row_of == row)
 
 
-def make_design(attributes: AttributeRows, embeddings: Array, blocks: Array, *, group: bool) -> Design:
+def make_design(attributes: AttributeRows, embeddings: Array, blocks: Array, *, group: bool) -> DesignMatrix:
     """Leave out entities with no attribute, and average those that share a combination.
 
     Only 0/1 attributes are grouped. `blocks` are codes in sorted order.
@@ -64,7 +134,7 @@ def make_design(attributes: AttributeRows, embeddings: Array, blocks: Array, *, 
     # Where no two of very many entities share a combination, their means would only be a second copy of them.
     is_own_mean = len(first) == len(used) > LARGE
     if group and is_binary and not is_own_mean:
-        return Design(
+        return DesignMatrix(
             in_use.take(first),
             _levelled(group_means(embeddings, combination_of, len(first)), embeddings),
             np.bincount(kinds),
@@ -77,7 +147,7 @@ def make_design(attributes: AttributeRows, embeddings: Array, blocks: Array, *, 
     row_of[used] = np.arange(len(used))
     kept = slice(None) if len(used) == len(attributes) else used
     sizes = np.ones(len(used), dtype=np.intp)
-    return Design(in_use, embeddings[kept], sizes, row_of, blocks[kept], combination_of, group and is_binary)
+    return DesignMatrix(in_use, embeddings[kept], sizes, row_of, blocks[kept], combination_of, group and is_binary)
 
 
 def _levelled(means: Array, embeddings: Array) -> Array:
@@ -96,7 +166,9 @@ def _commonest(values: Array, groups: Array) -> Array:
     return value[order][np.unique(group[order], return_index=True)[1]]
 
 
-def design_of_wholes(parts: Parts, attributes: AttributeRows, embeddings: Array, texts: Array) -> tuple[Design, Parts]:
+def design_of_wholes(
+    parts: Parts, attributes: AttributeRows, embeddings: Array, texts: Array
+) -> tuple[DesignMatrix, Parts]:
     """A row for each distinct set of parts, or for words each distinct text, with its first member's attributes.
 
     A combination is a set of parts. An entity has no row if it has no part, or is its own only part.
@@ -110,7 +182,7 @@ def design_of_wholes(parts: Parts, attributes: AttributeRows, embeddings: Array,
     row_of, kind_of = np.full((2, len(parts)), -1)
     row_of[used], kind_of[used] = rows, kinds
     means, blocks = group_means(embeddings, row_of, len(first)), np.zeros(len(first), dtype=np.intp)
-    design = Design(attributes.take(first), means, np.bincount(rows), row_of, blocks, kind_of, is_grouped=True)
+    design = DesignMatrix(attributes.take(first), means, np.bincount(rows), row_of, blocks, kind_of, is_grouped=True)
     return design, parts.take(first)
 
 

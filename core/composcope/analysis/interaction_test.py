@@ -15,18 +15,17 @@ from scipy.stats import f as fisher
 
 from composcope.analysis.arrays import Array, divide, group_means, joint_codes, row_dots
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.factors import narrowed
-from composcope.analysis.regression import ROUNDING, Regression, residuals_without_lengths
+from composcope.analysis.linalg import ROUNDING, Regression, random_projection, residuals_without_lengths
 from composcope.analysis.shuffles import Stream, generator, sample_rows
 from composcope.analysis.variance_components import Components, Estimate, Terms, fit_components, matrix_rows
 
-MOST_TERMS = 250_000  # over all rows; past it, the rows are a sample
-MOST_COLUMNS, MOST_TEMPLATES, MOST_AXES = 8, 3, 8
+MAX_TERMS = 250_000  # over all rows; past it, the rows are a sample
+MAX_COLUMNS, MAX_TEMPLATES, MAX_AXES = 8, 3, 8
 OTHER_COLUMNS = "other columns"
 ONE_SIDED_95, TWO_SIDED_95 = 1.645, 1.96
 NEGLIGIBLE = 0.01  # of the variance
 LEAST_CAP = 10  # on the members that one combination may give to the test
-MOST_KNOTS, MOST_CURVES, ROWS_FOR_A_KNOT = 8, 64, 25
+MAX_KNOTS, MAX_CURVES, ROWS_FOR_A_KNOT = 8, 64, 25
 STRICT = 0.001  # the level at which members are found to follow templates
 
 Pair = tuple[str, str]  # a column of label sets is paired with itself
@@ -108,8 +107,8 @@ def measure_interactions(
 def _pooled(columns: Sequence[str]) -> Array:
     """Among many columns, all but the widest few count as one."""
     names, position, widths = np.unique(np.array(columns, dtype=object), return_inverse=True, return_counts=True)
-    if len(names) > MOST_COLUMNS:
-        names[widths <= np.sort(widths)[-MOST_COLUMNS + 2]] = OTHER_COLUMNS
+    if len(names) > MAX_COLUMNS:
+        names[widths <= np.sort(widths)[-MAX_COLUMNS + 2]] = OTHER_COLUMNS
     return names[position]
 
 
@@ -133,7 +132,7 @@ def _with_curves(attributes: AttributeRows, *further: sparse.csr_array) -> Attri
         return AttributeRows(sparse.hstack([values, *further], format="csr"))
     powers = [power for power in (2, 3) if values.shape[1] + (power - 1) * count <= len(attributes) / 2]
     curves = [continuous.power(power) for power in powers]
-    if knots := min(MOST_KNOTS, MOST_CURVES // count, len(attributes) // (ROWS_FOR_A_KNOT * count)):
+    if knots := min(MAX_KNOTS, MAX_CURVES // count, len(attributes) // (ROWS_FOR_A_KNOT * count)):
         dense = continuous.toarray()
         places = np.quantile(dense, np.linspace(0, 1, knots + 2)[1:-1], axis=0)
         sides = np.where(np.arange(knots) < knots / 2, -1, 1)  # each piece points outwards, which keeps them unlike
@@ -154,12 +153,12 @@ def _by_pairs(
     kinds = _pair_terms(attributes, names)
     if not kinds or (attributes.is_binary and attributes.counts.max() <= 2):  # two rows that shared a pair would be one
         return InteractionTest(untested=tuple(kinds))
-    affordable = MOST_TERMS * len(attributes) // sum(terms.count for terms in kinds.values())
+    affordable = MAX_TERMS * len(attributes) // sum(terms.count for terms in kinds.values())
     rows = sample_rows(len(attributes), max(matrix_rows(len(kinds)), affordable), seed, Stream.BASELINES)
     if is_sample := len(rows) < len(attributes):
         attributes, means = attributes.take(rows), means[rows]
         kinds = _pair_terms(attributes, names)
-    fit, vectors = Regression(_with_curves(attributes)), narrowed(means, origin)
+    fit, vectors = Regression(_with_curves(attributes)), random_projection(means, origin)
     if not fit.freedom:
         return InteractionTest(untested=tuple(kinds))
     residuals, total = residuals_without_lengths(fit, vectors), len(vectors) * vectors.var(axis=0).sum()
@@ -192,11 +191,11 @@ def _by_members(
     if cells.max() + 1 == len(attributes):
         return None
     rows = _evened(members.combination_of[tested[np.unique(cells, return_index=True)[1]]], seed)
-    if is_sample := len(rows) > MOST_TERMS:
-        rows = rows[sample_rows(len(rows), MOST_TERMS, seed, Stream.BASELINES)]
+    if is_sample := len(rows) > MAX_TERMS:
+        rows = rows[sample_rows(len(rows), MAX_TERMS, seed, Stream.BASELINES)]
     tested, cells = tested[np.isin(cells, rows)], np.searchsorted(rows, cells[np.isin(cells, rows)])
     first = tested[np.unique(cells, return_index=True)[1]]
-    vectors = group_means(narrowed(members.embeddings, origin)[tested], cells, len(rows))
+    vectors = group_means(random_projection(members.embeddings, origin)[tested], cells, len(rows))
     present, kinds = np.unique(members.combination_of[first], return_inverse=True)
     some, means = attributes.take(present[kinds]), group_means(vectors, kinds, len(present))
 
@@ -279,7 +278,7 @@ def _templates(candidates: dict[str, Array], vectors: Array, means: Array, kinds
             sums = levels.T @ deviations
             if (ratio := divide(row_dots(sums, sums).sum(), squares.sum())) > 2:  # about 1 on noise
                 found.append((-ratio, name, levels))
-    return {name: levels for _, name, levels in sorted(found, key=lambda each: each[:2])[:MOST_TEMPLATES]}
+    return {name: levels for _, name, levels in sorted(found, key=lambda each: each[:2])[:MAX_TEMPLATES]}
 
 
 def _cancel_in_means(residuals: Array, kinds: Array, of_means: Regression) -> bool:
@@ -294,7 +293,7 @@ def _cancel_in_means(residuals: Array, kinds: Array, of_means: Regression) -> bo
     if not (within and between):
         return False
     others = deviations[~is_tested[kinds]][:2000]
-    axes = np.linalg.svd(others, full_matrices=False)[2][: min(MOST_AXES, sizes.max() - 1)].T
+    axes = np.linalg.svd(others, full_matrices=False)[2][: min(MAX_AXES, sizes.max() - 1)].T
     spread = np.cumsum(np.square(deviations[is_tested[kinds]] @ axes).sum(axis=0)) / within
     misfit = np.cumsum(sizes[is_tested] @ np.square(means[is_tested] @ axes)) / between
     least = fisher.ppf(STRICT, between, within)

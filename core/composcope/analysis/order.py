@@ -14,13 +14,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from composcope.analysis.arrays import Array, divide, group_means, joint_codes, row_cosines, row_dots
+from composcope.analysis.arrays import Array, divide, group_blocks, group_means, joint_codes, row_cosines, row_dots
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.factors import inverse_root
-from composcope.analysis.groups import group_blocks
+from composcope.analysis.linalg import inverse_root
 from composcope.analysis.shuffles import Stream, generator, p_value
 
-MOST_WORDS, MOST_CONTEXTS, MOST_PAIRS_SWAPPED = 3000, 100, 2500
+MAX_WORDS, MAX_CONTEXTS, MAX_PAIRS_SWAPPED = 3000, 100, 2500
 SWAPS = 999
 ROUNDING = 1e-7
 SAME = 1e-12  # of a vector's squared length: smaller differences are float32 noise
@@ -52,7 +51,7 @@ class Twins:
         swapped = np.bincount(frame, is_swapped[used])
         is_kept = ((swapped > 0) & (swapped < np.bincount(frame)))[frame]
         uses = np.bincount(np.r_[low[used[is_kept]], high[used[is_kept]]])
-        commonest = np.argsort(-uses, kind="stable")[:MOST_WORDS]
+        commonest = np.argsort(-uses, kind="stable")[:MAX_WORDS]
         is_kept &= np.isin(low[used], commonest) & np.isin(high[used], commonest)
         if not is_kept.any():
             return None
@@ -60,7 +59,7 @@ class Twins:
         pair = joint_codes(low[used], high[used])
         starts = np.full(pair.max() + 1, len(used))
         np.minimum.at(starts, pair, frame)
-        used, pair, frame = (each[frame - starts[pair] < MOST_CONTEXTS] for each in (used, pair, frame))
+        used, pair, frame = (each[frame - starts[pair] < MAX_CONTEXTS] for each in (used, pair, frame))
 
         row_of = np.full(len(first), -1)
         row_of[used] = joint_codes(frame, is_swapped[used])
@@ -125,7 +124,7 @@ def _swapped(twins: Twins, floor: float, seed: int) -> float:
     partners = np.bincount(np.r_[twins.first[starts], twins.second[starts]])
     # Among very many pairs, those of well-connected words say most about each other.
     fewest = np.minimum(partners[twins.first[starts]], partners[twins.second[starts]])
-    chosen = np.argsort(-fewest, kind="stable")[:MOST_PAIRS_SWAPPED]
+    chosen = np.argsort(-fewest, kind="stable")[:MAX_PAIRS_SWAPPED]
     differences = np.add.reduceat(twins.turns, starts, dtype=np.float64)[chosen]
     if not (row_dots(differences, differences) > floor * sizes[chosen] ** 2).any():
         return 1.0

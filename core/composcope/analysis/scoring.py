@@ -11,13 +11,13 @@ from composcope.analysis.retrieval import Ranks, rank_predictions
 from composcope.analysis.shuffles import Stream, generator
 
 RESAMPLES = 2000
-MOST_ROWS, BUNDLES = 3000, 500
+MAX_ROWS, BUNDLES = 3000, 500
 
 Guess = Callable[[Array], Array]  # from row numbers to their predicted vectors
 
 
 @dataclass(frozen=True)
-class Gap:
+class PairedDifference:
     """One score minus another on the same rows, with its paired 95% interval."""
 
     value: float
@@ -31,7 +31,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Predictor:
+class RowMetrics:
     """How one model did on each row of a design. A row that it was not scored or ranked on has NaN."""
 
     cosine: Array
@@ -41,7 +41,7 @@ class Predictor:
     k: int = 1
 
     @classmethod
-    def score(cls, guess: Guess, mean: Guess, vectors: Array, rows: Array, queries: Array) -> "Predictor":
+    def score(cls, guess: Guess, mean: Guess, vectors: Array, rows: Array, queries: Array) -> "RowMetrics":
         """`queries` are those of `rows` that are also ranked, against every vector."""
         cosine, error, mean_error, above, tied = np.full((5, len(vectors)), np.nan)
         energy, ranked = 0.0, [np.empty((0, vectors.shape[1]))]
@@ -62,7 +62,7 @@ class Predictor:
     def is_scored(self) -> Array:
         return ~np.isnan(self.error)
 
-    def on(self, is_kept: Array) -> "Predictor":
+    def on(self, is_kept: Array) -> "RowMetrics":
         return replace(self, error=np.where(is_kept, self.error, np.nan))
 
     def scores(self) -> dict[str, float]:
@@ -72,11 +72,11 @@ class Predictor:
         """Predictors of one design get the same resamples, which pairs their intervals."""
         return self._under(lambda values: resampled_sums(values, seed))
 
-    def gap(self, other: "Predictor", seed: int, key: str = "r2") -> Gap:
+    def gap(self, other: "RowMetrics", seed: int, key: str = "r2") -> PairedDifference:
         """On the rows that both were scored on."""
         mine, theirs = self.on(other.is_scored), other.on(self.is_scored)
         resampled = mine.resampled(seed)[key] - theirs.resampled(seed)[key]
-        return Gap(mine.scores()[key] - theirs.scores()[key], *interval(resampled))
+        return PairedDifference(mine.scores()[key] - theirs.scores()[key], *interval(resampled))
 
     def _under(self, total: Callable[[Array], Array]) -> dict[str, Array]:
         hit, ones = self.ranks.hits(self.k), np.ones(len(self.error))
@@ -92,7 +92,7 @@ class Predictor:
 
 def resampled_sums(values: Array, seed: int) -> Array:
     """Each column's sum in each resample of the rows. Very many rows are dealt into bundles, which are resampled."""
-    if len(values) > MOST_ROWS:
+    if len(values) > MAX_ROWS:
         bundles = generator(seed, Stream.BOOTSTRAP, 1).permutation(len(values)) % BUNDLES
         values = np.column_stack([np.bincount(bundles, column, BUNDLES) for column in values.T])
     return _resample_counts(len(values), seed) @ values

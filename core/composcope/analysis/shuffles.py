@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import gammaln
 
-from composcope.analysis.arrays import Array, joint_codes
+from composcope.analysis.arrays import Array, divide, joint_codes
 
 ALPHA = 0.05
-MOST_ROWS_REMEMBERED = 2048
+MAX_ROWS_REMEMBERED = 2048
 
 
 class Stream(IntEnum):
@@ -79,7 +79,7 @@ class Shuffler:
     def draw(self, start: int, stop: int) -> Array:
         rows = len(self.strata)
         orders = np.empty((stop - start, rows), dtype=np.intp)
-        permutation = _remembered_permutation if rows <= MOST_ROWS_REMEMBERED else _permutation
+        permutation = _remembered_permutation if rows <= MAX_ROWS_REMEMBERED else _permutation
         for order, index in zip(orders, range(start, stop), strict=True):
             order[:] = permutation(self.seed, self.stream, index, rows)
         if self.strata.min() < self.strata.max():
@@ -128,3 +128,20 @@ def p_value(observed: float, null: Array, *, higher_is_better: bool, tolerance: 
         return float("nan")
     advantage = null - observed if higher_is_better else observed - null
     return float((np.count_nonzero(advantage >= -tolerance) + 1) / (len(null) + 1))
+
+
+def step_down(values: Array, p_values: Array) -> Array:
+    """Westfall and Young's max-T. Each row of `values` is one test: its real statistic, then its shuffles.
+
+    Higher is better. Each test is compared with the best of itself and all weaker tests under the same shuffle, so
+    near-identical tests, such as neighbouring layers, cost little. Holm's method would need more shuffles than tests.
+    """
+    corrected = np.full(len(values), np.nan)
+    usable = np.flatnonzero(np.isfinite(values).all(axis=1) & np.isfinite(p_values))
+    values = values[usable]
+    scores = divide(values - values.mean(axis=1, keepdims=True), values.std(axis=1, keepdims=True))
+    order = np.argsort(scores[:, 0], kind="stable")
+    best = np.maximum.accumulate(scores[order], axis=0)
+    each = np.maximum((best >= scores[order, :1] - 1e-9).mean(axis=1), p_values[usable][order])
+    corrected[usable[order]] = np.maximum.accumulate(each[::-1])[::-1]
+    return corrected

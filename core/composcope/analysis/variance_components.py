@@ -18,8 +18,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import stdtr
 
 from composcope.analysis.arrays import Array, divide, joint_codes, row_dots
-from composcope.analysis.factors import row_forms
-from composcope.analysis.regression import Regression
+from composcope.analysis.linalg import Regression, row_forms
 from composcope.analysis.shuffles import Stream, generator, p_value
 
 FLIPS, REFITTED_FLIPS = 999, 19

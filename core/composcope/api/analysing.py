@@ -13,12 +13,12 @@ from composcope.encoders.devices import running_on
 from composcope.encoders.studies import add_parts, encode_study, encode_table
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.run import Run
-from composcope.readers.columns.choices import Choices, PartNames
-from composcope.readers.columns.sides import attribute_side, holds_vectors
-from composcope.readers.in_memory import contents_of, read_objects
+from composcope.readers.columns.annotated import attribute_table, holds_vectors
+from composcope.readers.columns.options import PartNames, ReadOptions
+from composcope.readers.objects import contents_of, read_objects
 from composcope.result import Result
 from composcope.study import Study
-from composcope.study.filters import Filter, Names, Where, conditions, listed, require_columns
+from composcope.study.filters import Filter, Names, Where, as_list, conditions, require_columns
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study.workspace import TESTS, Workspace
 
@@ -94,8 +94,8 @@ def analyze(
     """
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
-    kept = (*kept_columns(column, where), *listed(adjust_for), *require_tests(against, adjust_for, swap))
-    choices = Choices(use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=kept)
+    kept = (*kept_columns(column, where), *as_list(adjust_for), *require_tests(against, adjust_for, swap))
+    choices = ReadOptions(use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=kept)
     with running_on(device):
         study = _study(embeddings, attributes, choices)
     if blocks is not None and column is None:
@@ -135,7 +135,7 @@ def load(
     if permutations is not None:
         settings["permutations"] = permutations
     with running_on(device):
-        workspace = open_workspace(saved, None, Choices(parts=parts, encoder=encoder))
+        workspace = open_workspace(saved, None, ReadOptions(parts=parts, encoder=encoder))
     return run_workspace(with_keywords(workspace, settings))
 
 
@@ -145,7 +145,7 @@ def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
 
 def require_tests(against: Names, adjust_for: Names, swap: Names) -> tuple[str, ...]:
     """Check what can be checked before any file is read. Returns the columns to swap."""
-    if len(swapped := tuple(listed(swap))) not in (0, 2) or len(set(swapped)) == 1:
+    if len(swapped := tuple(as_list(swap))) not in (0, 2) or len(set(swapped)) == 1:
         raise InputError(
             f"The columns to swap (--swap) are '{','.join(swapped)}'. Name two columns, such as subject,object."
         )
@@ -175,7 +175,7 @@ def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Resu
     return Result(run, 0, workspace).extend(workspace.permutations, on_batch=on_batch)
 
 
-def _study(embeddings: Any, attributes: Any, choices: Choices) -> Study:
+def _study(embeddings: Any, attributes: Any, choices: ReadOptions) -> Study:
     if isinstance(embeddings, Study):
         if attributes is not None or choices.use is not None:
             raise InputError("A Study already holds its attributes. Leave out the second argument, and use.")
@@ -188,7 +188,7 @@ def _study(embeddings: Any, attributes: Any, choices: Choices) -> Study:
     if attributes is None:
         contents = contents_of(embeddings, choices)
         if choices.parts is None or not holds_vectors(contents, choices):
-            return encode_table(attribute_side(contents, choices), choices).study
+            return encode_table(attribute_table(contents, choices), choices).study
     elif choices.parts is None:
         raise InputError("An encoder makes the vectors, so give one table with the texts and the attributes.")
     reading, words = read_objects(embeddings, attributes, choices)

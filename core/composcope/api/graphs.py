@@ -11,14 +11,14 @@ from composcope.api.opening import is_named
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
 from composcope.export.display import Displayed
-from composcope.files import replacing
+from composcope.files import atomic_write
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location
-from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import frame_table
 from composcope.study import Study
-from composcope.study.filters import Names, listed
+from composcope.study.filters import Names, as_list
 from composcope.study.settings import whole_numbers
 from composcope.training.graphs import summary
 from composcope.training.graphs.names import NAMED, Loss, Model
@@ -50,7 +50,7 @@ class GraphResult(Displayed):
     def save(self, path: Location) -> None:
         """Write the snapshots as an .npz, for `analyze` or `sweep`."""
         arrays: dict[str, Any] = {f"epoch{epoch}": matrix for epoch, matrix in self.snapshots.items()}
-        with replacing(path) as stream:
+        with atomic_write(path) as stream:
             np.savez(stream, id=self.ids.astype(str), **arrays)
 
     def to_dict(self) -> dict[str, Any]:
@@ -119,9 +119,9 @@ def train_graph(
             if isinstance(graph, pd.DataFrame)
             else Source.at(graph, encoding)
         )
-        choices = Choices(use=use, id=id, roles=roles or {}, encoding=encoding)
+        choices = ReadOptions(use=use, id=id, roles=roles or {}, encoding=encoding)
         found, described = own_graph(
-            table, attributes, choices, columns=listed(columns) or None, is_ratings=ratings, is_separate=separate
+            table, attributes, choices, columns=as_list(columns) or None, is_ratings=ratings, is_separate=separate
         )
     elif attributes is None:
         found, described = named_graph(key, download=download, vectors=vectors, progress=progress)

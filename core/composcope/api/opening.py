@@ -10,14 +10,14 @@ from composcope.encoders.devices import running_on
 from composcope.encoders.studies import add_parts, encode_study, encode_table, recorded_model
 from composcope.errors import InputError, within_memory
 from composcope.progress import Progress, silent
-from composcope.readers.assemble import Location, assemble, open_attributes, open_files, read_paths, understand
-from composcope.readers.columns.choices import Choices, PartNames, Role
-from composcope.readers.columns.sides import attribute_side, holds_vectors
+from composcope.readers.assemble import Location, assemble, infer_column_roles, open_attributes, open_files, read_paths
+from composcope.readers.columns.annotated import attribute_table, holds_vectors
+from composcope.readers.columns.options import PartNames, ReadOptions, Role
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.readers.files.word_vectors import WordVectors
-from composcope.readers.in_memory import side_of
+from composcope.readers.objects import annotated_table_of
 from composcope.study import Study
 from composcope.study.filters import Filter, Where, conditions
 from composcope.study.workspace import Workspace
@@ -70,7 +70,7 @@ def read_study(
         device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
-    choices = Choices(
+    choices = ReadOptions(
         use=use,
         id=id,
         text=text,
@@ -98,36 +98,36 @@ def read_study(
 
 
 def open_workspace(
-    first: Location, attributes: Location | None = None, choices: Choices | None = None, progress: Progress = silent
+    first: Location, attributes: Location | None = None, choices: ReadOptions | None = None, progress: Progress = silent
 ) -> Workspace:
     """From a saved study, a built-in study's name, or files of data."""
-    choices = choices or Choices()
+    choices = choices or ReadOptions()
     if choices.encoder is not None and attributes is not None and choices.parts is None:
         raise InputError(f"An encoder makes the vectors, so give one table. Leave out {first}, or the encoder.")
     if (workspace := whole_study(first)) is None:
         return Workspace(_from_files(first, attributes, choices, progress))
     if (
         attributes is not None
-        or replace(choices, keep=(), where=None, encoder=None, parts=None, against=None) != Choices()
+        or replace(choices, keep=(), where=None, encoder=None, parts=None, against=None) != ReadOptions()
     ):
         raise InputError(f"{first} is a whole study already. Leave out the attributes and the reading options.")
     return replace(workspace, study=encode_study(workspace.study, choices, progress))
 
 
-def _from_files(first: Location, attributes: Location | None, choices: Choices, progress: Progress) -> Study:
+def _from_files(first: Location, attributes: Location | None, choices: ReadOptions, progress: Progress) -> Study:
     if choices.parts is None:
         if choices.encoder is None:
             return read_paths(first, attributes, choices)
-        return encode_table(side_of(first, choices), choices, progress).study
+        return encode_table(annotated_table_of(first, choices), choices, progress).study
     source = Source.at(first)
     opened: tuple[Contents, Contents | None]
     if attributes is None:
         opened = open_attributes(source, replace(choices, sheet=choices.sheet or choices.layer)), None
         if not holds_vectors(opened[0], choices):
-            return encode_table(attribute_side(opened[0], choices), choices, progress).study
+            return encode_table(attribute_table(opened[0], choices), choices, progress).study
     else:
         opened = open_files(source, Source.at(attributes), choices)
-    reading = assemble(*understand(*opened, choices), choices)
+    reading = assemble(*infer_column_roles(*opened, choices), choices)
     model = choices.encoder or (opened[0] if isinstance(opened[0], WordVectors) else recorded_model(reading.study))
     return add_parts(reading, choices.parts, model, progress).study
 

@@ -15,15 +15,15 @@ from composcope.evaluation.scores import plain_numbers, score_name
 from composcope.export.display import Displayed
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location, read_entities
-from composcope.readers.columns.choices import Choices, Role
+from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.columns.texts import with_texts
 from composcope.readers.files.source import Source
-from composcope.readers.in_memory import side_of
+from composcope.readers.objects import annotated_table_of
 from composcope.study import Entities, Study
-from composcope.study.filters import Filter, Names, Where, listed
+from composcope.study.filters import Filter, Names, Where, as_list
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.sweeps import figures, summary
-from composcope.sweeps.jobs import Job, Plan, file_jobs, model_jobs, preset_jobs
+from composcope.sweeps.plan import Job, Plan, file_jobs, model_jobs, preset_jobs
 from composcope.sweeps.sweep import KEYS, SUMS, Sweep
 
 PRINTED = ("tuned_r2", "cosine", "hits", "l2", "ridge_r2", "rho1")
@@ -127,11 +127,11 @@ def sweep(
         progress: called with the task, the steps done and the steps in all.
         permutations, settings: as for `analyze`, such as seed, k or blocks.
     """
-    chosen, pair = Settings().changed(settings), listed(compare)
+    chosen, pair = Settings().changed(settings), as_list(compare)
     if len(pair) not in (0, 2):
         raise InputError(f"compare is '{compare}'. Name two points, such as 1,2.")
     kept = kept_columns(chosen.blocks, where)
-    choices = Choices(
+    choices = ReadOptions(
         use=use, id=id, text=text, target=target, where=where, roles=roles or {}, keep=kept, encoding=encoding
     )
     entities = entities_of(attributes, choices)
@@ -162,9 +162,9 @@ def sweep(
     return SweepResult(found, pair)
 
 
-def entities_of(attributes: Any, choices: Choices) -> Entities:
+def entities_of(attributes: Any, choices: ReadOptions) -> Entities:
     if isinstance(attributes, str | os.PathLike) and (workspace := whole_study(attributes)) is not None:
         return workspace.filter.apply(workspace.study)
     if isinstance(attributes, Study):
         return attributes
-    return read_entities(with_texts(side_of(attributes, choices), choices), choices)
+    return read_entities(with_texts(annotated_table_of(attributes, choices), choices), choices)

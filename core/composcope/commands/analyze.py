@@ -10,7 +10,7 @@ from composcope.commands import options, terminal
 from composcope.commands.options import FILTER, OUTPUT, READING, TESTING
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError
-from composcope.files import replacing, require_writable
+from composcope.files import atomic_write, require_writable
 
 Reduction = Literal["pca", "random", "none"]
 OUTPUTS = ("as_json", "residuals", "report", "save", "attribute_vectors")
@@ -82,24 +82,24 @@ def analyze(
     from composcope.api.sweeping import entities_of
     from composcope.evaluation.hold_out import require_attributes
     from composcope.export import display, summary, writers
-    from composcope.readers.columns.choices import Choices
-    from composcope.study.filters import listed
+    from composcope.readers.columns.options import ReadOptions
+    from composcope.study.filters import as_list
     from composcope.study.settings import Settings
 
     outputs = [residuals, report, save, attribute_vectors]
     inputs = [embeddings, attributes, encoder and encoder.removeprefix("static:")]
     for position, formats in enumerate([writers.WRITERS, [".html", ".htm"], [".composcope", ".zip"], [".npz"]]):
         require_writable(outputs[position], *inputs, *outputs[:position], formats=formats)
-    if len(pair := listed(hold_out)) not in (0, 2) or len(set(pair)) == 1:
+    if len(pair := as_list(hold_out)) not in (0, 2) or len(set(pair)) == 1:
         raise InputError(f"--hold-out is '{hold_out}'. Name two attributes, such as city,date.")
     swapped = require_tests(against, adjust_for, swap)
     Settings(residuals_of=residuals_of)  # a misspelled model is reported before any text is encoded
     # A saved study keeps its own settings, except those given on the command line.
     given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", "device", *OUTPUTS)
-    reading = {each.name: given.pop(each.name) for each in fields(Choices) if each.name in given}
+    reading = {each.name: given.pop(each.name) for each in fields(ReadOptions) if each.name in given}
     given |= {"where": where} if where else {}  # it is the filter too
     given |= {"against": against, "adjust_for": adjust_for, "swap": swap}
-    choices = Choices(**reading, keep=(*kept_columns(blocks, where), *listed(adjust_for), *swapped))
+    choices = ReadOptions(**reading, keep=(*kept_columns(blocks, where), *as_list(adjust_for), *swapped))
     if pair and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
         require_attributes(entities_of(embeddings, choices), pair)
     with running_on(device), terminal.progress_bars() as progress:
@@ -123,7 +123,7 @@ def analyze(
         if residuals is not None:
             writers.write_table(errors, residuals)
         if attribute_vectors is not None:
-            with replacing(attribute_vectors) as stream:
+            with atomic_write(attribute_vectors) as stream:
                 stream.write(writers.vector_bytes(fitted))
     finally:  # a disk that has filled up must not cost the results too
         terminal.warn(result.warnings)

@@ -31,7 +31,7 @@ def app(
     device: options.Device = None,
 ) -> None:
     """Open the dashboard."""
-    from composcope.serving import launch
+    from composcope.serving import store
 
     if address is not None and not classroom:
         raise InputError("--address needs --classroom, since otherwise visitors could read this computer's files.")
@@ -40,8 +40,8 @@ def app(
     if study is not None:
         if study not in TITLES:
             study = str(Path(study).resolve())
-            launch.opening_file(study)  # a bad file is reported here, and a classroom's limits do not apply to it
-        os.environ[launch.STUDY_VARIABLE] = study
+            store.opening_file(study)  # a bad file is reported here, and a classroom's limits do not apply to it
+        os.environ[store.STUDY_VARIABLE] = study
     # Flags outrank every config file, so the server stays on loopback whatever the current folder holds.
     flags: dict[str, object] = {"server.address": "127.0.0.1", "browser.gatherUsageStats": "false"}
     flags |= {} if port is None else {"server.port": port}
@@ -54,8 +54,8 @@ def _open_classroom(address: str, port: int) -> dict[str, object]:
     """Restrict the process, fit the built-in studies, and return the server's flags."""
     import psutil
 
+    from composcope.serving.analyses import warm_up
     from composcope.serving.policy import CLASSROOM_OPTIONS, restrict
-    from composcope.serving.warm_up import warm_up
 
     restrict()
     with terminal.progress_bars() as progress:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from composcope.commands import terminal
-from composcope.errors import InputError, name_some, printable
+from composcope.errors import InputError, format_names, printable
 from composcope.files import require_writable
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -25,19 +25,19 @@ def design(
 ) -> None:
     """Make a table of texts from a template and word lists."""
     from composcope.designs.grid import Grid
-    from composcope.designs.outlook import headline, outlook
-    from composcope.export.writers import inert, write_table
+    from composcope.designs.testability import headline, what_can_be_tested
+    from composcope.export.writers import escape_formula, write_table
 
     require_writable(out, formats=FORMATS)
     grid = Grid.of(templates, _named(lists or []), repeats=repeats, sample=sample, seed=seed)
     table = grid.table()
     write_table(table, out)
-    changed = [cell for cell in dict.fromkeys(table.to_numpy().ravel()) if inert(cell) != cell]
+    changed = [cell for cell in dict.fromkeys(table.to_numpy().ravel()) if escape_formula(cell) != cell]
     if changed and out.suffix.lower() not in (".xlsx", ".parquet"):
         advice = "Write .xlsx or .parquet to keep them as they are."
-        terminal.warn([f"{name_some(changed, 3)} got an apostrophe in front, so no spreadsheet runs them. {advice}"])
+        terminal.warn([f"{format_names(changed, 3)} got an apostrophe in front, so no spreadsheet runs them. {advice}"])
     print(printable(f"Wrote {grid.describe_size()}, to {out}."))
-    for each in outlook(grid):
+    for each in what_can_be_tested(grid):
         print(printable(f"{headline(each)} {each.evidence}"))
     following = ["composcope", "analyze", str(out), "--parts", ",".join(grid.slots)]
     print(printable(f"Next: {shlex.join(following)}"))
@@ -48,7 +48,7 @@ def _named(lists: list[str]) -> dict[str, str]:
     for each in lists:
         name, equals, words = (part.strip() for part in each.partition("="))
         if not (name and equals):
-            raise InputError(f"--list {name_some([each])} has no name. Write it as NAME=A,B,C, such as adj=red,old.")
+            raise InputError(f"--list {format_names([each])} has no name. Write it as NAME=A,B,C, such as adj=red,old.")
         if name in named:
             raise InputError(f"--list gives '{name}' twice. Put all its words in one list.")
         named[name] = words

@@ -6,9 +6,9 @@ from typer import Argument, Option
 
 from composcope.commands import options, terminal
 from composcope.encoders.devices import running_on
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.reproduce import EXPERIMENTS
-from composcope.reproduce.published import exhibits_of, printed_values
+from composcope.reproduce.published import printed_values, published_results
 from composcope.reproduce.registry import VECTORS
 
 _SETTABLE = "; ".join(
@@ -33,7 +33,7 @@ def reproduce(
     from composcope.reproduce.comparison import notes_of, numbered_notes, shown, verdicts
 
     if key not in EXPERIMENTS:
-        raise InputError(f"No experiment is called '{key}'. Choose from {name_some(EXPERIMENTS, 20)}.")
+        raise InputError(f"No experiment is called '{key}'. Choose from {format_names(EXPERIMENTS, 20)}.")
     if bad := [pair for pair in pairs or () if "=" not in pair]:
         raise InputError(f"--set '{bad[0]}' gives no value. Write it as NAME=VALUE.")
     experiment = EXPERIMENTS[key]
@@ -46,7 +46,7 @@ def reproduce(
         terminal.print_json([row.to_dict() for row in rows])
         return
     printed, notes = printed_values(key), numbered_notes(rows)
-    judged = verdicts(exhibits_of(key), {row.name: row for row in rows})
+    judged = verdicts(published_results(key), {row.name: row for row in rows})
     cells = [
         (
             row.name,

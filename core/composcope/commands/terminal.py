@@ -12,7 +12,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from composcope.datasets.public import PUBLIC
-from composcope.errors import abridged, printable
+from composcope.errors import abridge, printable
 from composcope.progress import Progress, silent
 
 
@@ -42,7 +42,7 @@ def credit(*keys: str) -> None:
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(f"Warning: {printable(abridged(warning))}", file=sys.stderr)
+        print(f"Warning: {printable(abridge(warning))}", file=sys.stderr)
 
 
 @contextmanager

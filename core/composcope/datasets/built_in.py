@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from composcope.analysis.arrays import Array, divide
 from composcope.analysis.parts import WORDS, Parts
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.titles import TITLES
 from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.files import atomic_write
 from composcope.paths import app_root
 from composcope.readers.assemble import read_paths
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.options import ReadOptions
 from composcope.study import Study
 from composcope.words import words_of
 
@@ -22,6 +24,7 @@ ATTRIBUTE_COLUMNS = {
     "who": ["subject", "verb", "object"],
     "words": ["root", "suffixes"],
 }
+STEPS = 255
 
 
 def data_folder(key: str) -> Path:
@@ -33,7 +36,7 @@ def built_in(key: str) -> Study:
     if key == "known":
         return known_answer()
     folder = data_folder(key)
-    study = read_paths(folder / "vectors.npy", folder / "entities.csv", Choices(use=ATTRIBUTE_COLUMNS[key]))
+    study = read_paths(folder / "vectors.npy", folder / "entities.csv", ReadOptions(use=ATTRIBUTE_COLUMNS[key]))
     return study.replace(
         name=TITLES[key],
         texts=study.labels,
@@ -67,3 +70,19 @@ def _short_name(key: str, name: str) -> str:
     if key != "words":
         return name
     return name.removeprefix("root=") if name.startswith("root=") else f"-{name}"
+
+
+def request_layers() -> list[Array]:
+    """From the embedding layer up. The last is the study's own matrix."""
+    with np.load(data_folder("requests") / "layers.npz") as stored:
+        hidden = stored["lowest"] + stored["codes"] * stored["step"]
+    return [*hidden, built_in("requests").embeddings]
+
+
+def save_request_layers(layers: list[Array]) -> None:
+    hidden = np.stack(layers[:-1])
+    lowest, step = hidden.min(axis=1, keepdims=True), np.ptp(hidden, axis=1, keepdims=True) / np.float32(STEPS)
+    with atomic_write(data_folder("requests") / "layers.npz") as stream:
+        np.savez_compressed(
+            stream, codes=divide(hidden - lowest, step).round().astype(np.uint8), lowest=lowest, step=step
+        )

@@ -12,7 +12,7 @@ from composcope.progress import Progress, silent
 from composcope.readers.files.source import Source
 
 HEADINGS = "Word", "MorphoLexSegm"
-MOST_SUFFIXES = 3
+MAX_SUFFIXES = 3
 COMMON_SUFFIX = 10  # the fewest words with a suffix that counts
 COMMON_ROOT = 3
 
@@ -45,7 +45,7 @@ def suffixed_words(segmentations: dict[str, str]) -> list[Word]:
     words = []
     for text, segmentation in sorted(segmentations.items()):
         roots, suffixes = _ROOT.findall(segmentation), _SUFFIX.findall(segmentation)
-        if len(roots) == 1 and 1 <= len(suffixes) <= MOST_SUFFIXES and not _PREFIX.search(segmentation):
+        if len(roots) == 1 and 1 <= len(suffixes) <= MAX_SUFFIXES and not _PREFIX.search(segmentation):
             words.append(Word(text, roots[0], tuple(dict.fromkeys(suffixes))))
     common = common_suffixes(words)
     return [word for word in words if common.issuperset(word.suffixes)]
@@ -53,7 +53,7 @@ def suffixed_words(segmentations: dict[str, str]) -> list[Word]:
 
 def longest(words: Iterable[Word]) -> list[Word]:
     """The words of the additive study: those with three distinct suffixes."""
-    return [word for word in words if len(word.suffixes) == MOST_SUFFIXES]
+    return [word for word in words if len(word.suffixes) == MAX_SUFFIXES]
 
 
 def common_suffixes(words: Iterable[Word]) -> set[str]:

@@ -1,8 +1,10 @@
 """The first paper's studies, LADEC's compounds and two corpora, built from public data with any encoder."""
 
+import io
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.parts import Parts
-from composcope.datasets import ladec, morpholex
+from composcope.datasets import morpholex
 from composcope.datasets.morpholex import Word
 from composcope.datasets.public import PUBLIC, obtain
 from composcope.datasets.sgd import sgd_sentences
@@ -18,15 +20,35 @@ from composcope.datasets.word_vectors import require_consent
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import MULTILINGUAL_MODEL, Encoder, as_encoder
 from composcope.encoders.studies import encode_table
-from composcope.errors import InputError, counted, name_some
+from composcope.errors import InputError, format_names, pluralise
 from composcope.progress import Progress, silent
-from composcope.readers.columns.choices import Choices
-from composcope.readers.in_memory import side_of
+from composcope.readers.columns.options import ReadOptions
+from composcope.readers.files.source import Source
+from composcope.readers.objects import annotated_table_of
 from composcope.study import Study
 from composcope.study.attributes import indicators
 
+SLOTS = ["c1", "c2"]
+RATINGS = ["ratingcmp", "ratingC1", "ratingC2"]  # of the compound and of each part, from 0 (opaque) to 100
+HEADINGS = ["stim", *SLOTS, *RATINGS, "correctParse", "isPlural"]
 PAPERS_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 STATIC = "static:"
+
+
+def read_ladec(path: Path) -> pd.DataFrame:
+    """The rated compounds, each once and rightly split: `stim`, the slots, the ratings and `plural`, all as text."""
+    source = Source.at(path)
+    with source.open() as stream:
+        table = pd.read_csv(io.StringIO(source.decode(stream.read()).text), dtype=str, keep_default_na=False)
+    remedy = "Replace it with LADEC's table, LADECv1-2019.csv."
+    if absent := [heading for heading in HEADINGS if heading not in table]:
+        raise InputError(f"{path} lacks the columns {format_names(absent, len(HEADINGS))}. {remedy}")
+    is_rated = pd.to_numeric(table["ratingcmp"], errors="coerce").notna()
+    table = table[is_rated & (table["correctParse"] == "yes")].drop_duplicates("stim")
+    if table.empty:
+        raise InputError(f"{path} has no rated compound with a correct parse. {remedy}")
+    plural = table["isPlural"].map({"0": "no", "1": "yes"}).fillna("")
+    return table[["stim", *SLOTS, *RATINGS]].assign(plural=plural)
 
 
 @dataclass(frozen=True)
@@ -53,13 +75,13 @@ PUBLIC_STUDIES = {
         "Maltese paradigms", "unimorph-mlt", "Word forms from UniMorph, as a lemma plus features.", MULTILINGUAL_MODEL
     ),
 }
-CORPORA = {"pud": Choices(use="lemma,feats", where="upos=VERB"), "unimorph-mlt": Choices(use="lemma,features")}
+CORPORA = {"pud": ReadOptions(use="lemma,feats", where="upos=VERB"), "unimorph-mlt": ReadOptions(use="lemma,features")}
 
 
 def public_study(key: str, encoder: Encoder | str, *, download: bool = False, progress: Progress = silent) -> Study:
     """Build a public study. `encoder` is a model's name, `static:NAME_OR_FILE`, or a file of word vectors."""
     if key not in PUBLIC_STUDIES:
-        raise InputError(f"No public study is called '{key}'. Choose from {name_some(PUBLIC_STUDIES)}.")
+        raise InputError(f"No public study is called '{key}'. Choose from {format_names(PUBLIC_STUDIES)}.")
     chosen = as_encoder(encoder)
     if os.path.isfile(os.path.expanduser(chosen.model)):  # noqa: PTH111, PTH113  (pathlib raises on odd names)
         chosen = Encoder(chosen.model, kind="static")
@@ -73,11 +95,11 @@ def public_study(key: str, encoder: Encoder | str, *, download: bool = False, pr
         return sgd_study(table[found], encoded.vectors[found], encoder, encoded.notes)
     if key in CORPORA:
         choices, path = replace(CORPORA[key], encoder=encoder), obtain(key, download=download, progress=progress)
-        study = encode_table(side_of(path, choices), choices, progress).study
+        study = encode_table(annotated_table_of(path, choices), choices, progress).study
         provenance = {"public": key, "labels": PUBLIC[key].terms, "encoder": encoder}
         return study.replace(name=PUBLIC_STUDIES[key].title, provenance=provenance)
     if key == "ladec":
-        return compound_study(ladec.read_ladec(obtain(key, download=download, progress=progress)), encoder, progress)
+        return compound_study(read_ladec(obtain(key, download=download, progress=progress)), encoder, progress)
     words = morpholex.suffixed_words(
         morpholex.read_morpholex(obtain("morpholex", download=download, progress=progress), progress)
     )
@@ -95,7 +117,7 @@ def sgd_study(table: pd.DataFrame, vectors: Array, encoder: str, notes: Sequence
 
 def compound_study(table: pd.DataFrame, encoder: str, progress: Progress = silent) -> Study:
     """The study of `read_ladec`. A compound stays only if it and both of its parts have a vector."""
-    words = table[["stim", *ladec.SLOTS]]
+    words = table[["stim", *SLOTS]]
     texts = sorted(set(words.to_numpy().ravel()))
     encoded = encode(encoder, texts, progress=progress)
     vectors = {texts[i]: encoded.vectors[i] for i in np.flatnonzero(~encoded.missing)}
@@ -103,17 +125,17 @@ def compound_study(table: pd.DataFrame, encoder: str, progress: Progress = silen
     kept, absent = table[found], table["stim"][~found].tolist()
     left_out = (
         f"{len(absent):,} of the {len(table):,} compounds lack a vector for the whole or for a part, and are left "
-        f"out: {name_some(absent)}."
+        f"out: {format_names(absent)}."
     )
     return _study(
         "ladec",
         np.array([vectors[compound] for compound in kept["stim"]]),
-        [(f"c1={first}", f"c2={second}") for first, second in kept[ladec.SLOTS].to_numpy()],
+        [(f"c1={first}", f"c2={second}") for first, second in kept[SLOTS].to_numpy()],
         encoder,
         ids=kept["stim"],
         texts=kept["stim"],
         columns=dict(kept.drop(columns="stim").items()),
-        parts=Parts.of({slot: [[part] for part in kept[slot]] for slot in ladec.SLOTS}, vectors),
+        parts=Parts.of({slot: [[part] for part in kept[slot]] for slot in SLOTS}, vectors),
         notes=[left_out] if absent else encoded.notes,
     )
 
@@ -133,7 +155,7 @@ def encode_words(words: list[Word], encoder: str, progress: Progress = silent) -
     found = _with_vectors(encoded.missing, encoder)
     kept = [word for word, is_found in zip(words, found, strict=True) if is_found]
     absent = [word.text for word, is_found in zip(words, found, strict=True) if not is_found]
-    left_out = f"{len(absent):,} of the {len(words):,} words have no vector, and are left out: {name_some(absent)}."
+    left_out = f"{len(absent):,} of the {len(words):,} words have no vector, and are left out: {format_names(absent)}."
     return EncodedWords(kept, encoded.vectors[found], encoder, (left_out,) if absent else tuple(encoded.notes))
 
 
@@ -150,7 +172,7 @@ def root_study(encoded: EncodedWords) -> Study:
     suffixes, roots = morpholex.common_suffixes(words), morpholex.common_roots(words)
     if not suffixes | roots:
         raise InputError(
-            f"Only {counted(len(words), 'word')} with three suffixes have a vector in {encoded.encoder}: too few to "
+            f"Only {pluralise(len(words), 'word')} with three suffixes have a vector in {encoded.encoder}: too few to "
             "share roots or suffixes. Use vectors with a larger vocabulary."
         )
     labels = [

@@ -14,7 +14,7 @@ from composcope.datasets.public import obtain
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
 
-FEWEST_SLOTS = 3
+MIN_SLOTS = 3
 
 _latest: dict[tuple[Path, int], pd.DataFrame] = {}  # a sweep asks for the same table again and again
 
@@ -61,7 +61,7 @@ def _sentences(dialogue: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         if turn["speaker"] != "USER":
             continue
         slots = [span["slot"] for frame in turn["frames"] for span in frame["slots"]]
-        if len(slots) >= FEWEST_SLOTS:
+        if len(slots) >= MIN_SLOTS:
             # A turn that changes the subject has a frame for each service.
             service = max(turn["frames"], key=lambda frame: len(frame["slots"]))["service"]
             concepts = "|".join(sorted(set(slots)))

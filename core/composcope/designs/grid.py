@@ -1,21 +1,78 @@
-"""Templates and word lists, checked, and the table of texts that they make."""
+"""Templates and word lists, checked, and the table of texts that they make.
+
+Words that fit the same slots form a pool. A filling hands each pool in turn some of the slots that are still free, and
+a pool of n words fills k slots in n! / (n - k)! ways. The empty option is a pool that fills any slots in one way.
+"""
 
 import json
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import combinations
+from math import perm
 
 import pandas as pd
 
-from composcope.designs.fillings import Fillings
 from composcope.designs.lists import Options, options_of
 from composcope.designs.templates import TEMPLATE, TEXT, Template, parse_paraphrases
-from composcope.errors import InputError, counted, name_some
+from composcope.errors import InputError, format_names, pluralise
+from composcope.readers.files.labels import label_key
 from composcope.study.limits import Limits
 from composcope.study.settings import whole_number
 
 FORMAT = 1
+
+
+class SlotAssignments:
+    def __init__(self, options: Sequence[Sequence[str]], *, repeats: bool) -> None:
+        """`options` has each slot's words. With `repeats`, a word may fill several slots."""
+        places: dict[object, dict[int, int]] = {}  # for each word, its position in each slot's list
+        for slot, listed in enumerate(options):
+            for position, word in enumerate(listed):
+                places.setdefault((slot, word) if repeats and word else label_key(word), {})[slot] = position
+        self._empty: Mapping[int, int] = places.pop("", {})
+        pools: dict[frozenset[int], list[Mapping[int, int]]] = {}
+        for place in places.values():
+            pools.setdefault(frozenset(place), []).append(place)
+        self._pools, self._slots = list(pools.items()), frozenset(range(len(options)))
+        # For each pool and the slots that are free before it, the ways to fill those. The last is for the empty option.
+        self._ways = [dict.fromkeys(_subsets(frozenset(self._empty), len(options)), 1)]
+        for fitting, words in reversed(self._pools):
+            ways: dict[frozenset[int], int] = {}
+            for left, later in self._ways[0].items():
+                for taken in _subsets(fitting - left, len(words)):
+                    ways[left | taken] = ways.get(left | taken, 0) + perm(len(words), len(taken)) * later
+            self._ways.insert(0, ways)
+        self.count = self._ways[0].get(self._slots, 0)
+        self._branches = cache(self._branches_of)
+
+    def numbered(self, number: int) -> tuple[int, ...]:
+        """One of the `count` fillings, as a position in each slot's list."""
+        free, chosen = self._slots, dict(self._empty)
+        for pool, (_, words) in enumerate(self._pools):
+            for taken, size in self._branches(pool, free):  # noqa: B007
+                if number < size:
+                    break
+                number -= size
+            unused, free = list(words), free - taken
+            for slot in sorted(taken):
+                number, word = divmod(number, len(unused))
+                chosen[slot] = unused.pop(word)[slot]
+        return tuple(chosen[slot] for slot in range(len(self._slots)))
+
+    def _branches_of(self, pool: int, free: frozenset[int]) -> list[tuple[frozenset[int], int]]:
+        """The slots that a pool may take, each with the number of fillings that follow."""
+        (fitting, words), later = self._pools[pool], self._ways[pool + 1]
+        return [
+            (taken, perm(len(words), len(taken)) * later[free - taken])
+            for taken in _subsets(fitting & free, len(words))
+            if free - taken in later
+        ]
+
+
+def _subsets(slots: frozenset[int], most: int) -> list[frozenset[int]]:
+    return [frozenset(some) for size in range(min(len(slots), most) + 1) for some in combinations(sorted(slots), size)]
 
 
 @dataclass(frozen=True)
@@ -39,13 +96,13 @@ class Grid:
         parsed = parse_paraphrases(templates)
         wanted = list(dict.fromkeys(parsed[0].lists.values()))
         if lacking := [name for name in wanted if name not in lists]:
-            given = f" The lists given are {name_some(lists, 12)}." if lists else ""
+            given = f" The lists given are {format_names(lists, 12)}." if lists else ""
             raise InputError(
-                f"The template {name_some([parsed[0].source])} has no list for {name_some(lacking, 12)}.{given} "
+                f"The template {format_names([parsed[0].source])} has no list for {format_names(lacking, 12)}.{given} "
                 "Add the list (--list), or correct the name."
             )
         if unused := [name for name in lists if name not in wanted]:
-            raise InputError(f"No slot uses the list {name_some(unused)}. Add a slot for it, or leave it out.")
+            raise InputError(f"No slot uses the list {format_names(unused)}. Add a slot for it, or leave it out.")
         options = {name: options_of(name, lists[name]) for name in wanted}
         if all("" in each for each in options.values()) and not all("".join(each.fixed).strip() for each in parsed):
             raise InputError("Every slot may be empty, so one text would be blank. Remove one list's empty option.")
@@ -90,7 +147,7 @@ class Grid:
         return self.combinations * len(self.templates)
 
     def describe_size(self) -> str:
-        size, combinations = counted(self.texts, "text"), counted(self.combinations, "combination")
+        size, combinations = pluralise(self.texts, "text"), pluralise(self.combinations, "combination")
         if self.combinations < self.possible:
             combinations = f"a sample of {self.combinations:,} of {self.possible:,} combinations"
         if len(self.templates) > 1:
@@ -128,8 +185,8 @@ class Grid:
         return table
 
     @cached_property
-    def _fillings(self) -> Fillings:
-        return Fillings(list(self.slots.values()), repeats=self.repeats)
+    def _fillings(self) -> SlotAssignments:
+        return SlotAssignments(list(self.slots.values()), repeats=self.repeats)
 
     def _numbers(self) -> Iterable[int]:
         if self.combinations == self.possible:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.readers.files.labels import label_key
 
 Options = Iterable[object] | str
@@ -36,7 +36,7 @@ def options_of(name: str, given: Options) -> tuple[str, ...]:
         raise InputError(f"The list '{name}' has no words. Give some, with commas between them.")
     counts = Counter(map(label_key, options))
     if (twice := next((each for each in options if counts[label_key(each)] > 1), None)) is not None:
-        what, remedy = (name_some([twice]), "one") if twice else ("the empty option", "a comma")
+        what, remedy = (format_names([twice]), "one") if twice else ("the empty option", "a comma")
         raise InputError(f"The list '{name}' has {what} twice. Remove {remedy}.")
     return options
 

@@ -5,7 +5,7 @@ import pandas as pd
 from composcope.designs.grid import Grid
 from composcope.designs.templates import TEXT
 from composcope.encoders.studies import add_parts, encode_entities
-from composcope.errors import name_some
+from composcope.errors import format_names
 from composcope.progress import Progress, silent
 from composcope.study import Entities, Study
 from composcope.study.attributes import indicators
@@ -36,5 +36,5 @@ def _entities(grid: Grid, table: pd.DataFrame) -> Entities:
         attribute_columns=[slot for slot, _ in attributes],
         columns={column: table[column] for column in table.columns.drop(TEXT)},
         name=" × ".join(slots),
-        provenance={"attributes": f"the slots of {name_some(grid.sources, 3)}", DESIGN: grid.to_json()},
+        provenance={"attributes": f"the slots of {format_names(grid.sources, 3)}", DESIGN: grid.to_json()},
     )

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from composcope.analysis.parts import WORDS
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 
 TEXT, TEMPLATE = "text", "template"  # the table's own columns
 RESERVED = (TEXT, TEMPLATE, "id", WORDS)
-MOST_SLOTS = 12
+MAX_SLOTS = 12
 AROUND = 30  # characters on each side of a fault
 
 PIECE = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+")
@@ -39,7 +39,7 @@ class Template:
                 fixed[-1] += piece[0][0] if piece[0] in ("{{", "}}") else piece[0]
         if not lists:
             raise InputError(
-                f"{called}, {name_some([source])}, has no slot. Put one in braces, as in {{adj}} {{noun}}."
+                f"{called}, {format_names([source])}, has no slot. Put one in braces, as in {{adj}} {{noun}}."
             )
         return cls(source, lists, tuple(fixed))
 
@@ -67,8 +67,8 @@ def parse_paraphrases(sources: Sequence[str] | str) -> tuple[Template, ...]:
         if differing := sorted(first.lists.items() ^ other.lists.items()):
             slots = (f"{{{slot}}}" if slot == name else f"{{{slot}:{name}}}" for slot, name in differing)
             raise InputError(
-                f"The templates {name_some([first.source])} and {name_some([other.source])} differ in "
-                f"{name_some(slots)}. Templates are paraphrases, so give each the same slots."
+                f"The templates {format_names([first.source])} and {format_names([other.source])} differ in "
+                f"{format_names(slots)}. Templates are paraphrases, so give each the same slots."
             )
     return first, *others
 
@@ -96,6 +96,6 @@ def _fault(piece: str, earlier: Mapping[str, str]) -> str | None:
         return f"'{slot}' has another meaning in a table. Give the slot another name, as in {{item:{name}}}."
     if slot.casefold() in map(str.casefold, earlier):
         return f"this slot occurs twice. To use one list twice, name each slot: {{first:{name}}} {{second:{name}}}."
-    if len(earlier) == MOST_SLOTS:
-        return f"a template has {MOST_SLOTS} slots at most. Write some as fixed words."
+    if len(earlier) == MAX_SLOTS:
+        return f"a template has {MAX_SLOTS} slots at most. Write some as fixed words."
     return None

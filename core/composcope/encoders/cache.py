@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from composcope.encoders.parts import Part
+from composcope.encoders.backend import EncodedBatch
 from composcope.errors import InputError
-from composcope.files import replacing
+from composcope.files import atomic_write
 from composcope.paths import cache_folder
 
 FORMAT = 1  # raise it when the same key would give other vectors
-MOST_BYTES = 4 << 30
+MAX_BYTES = 4 << 30
 
 
 def folder() -> Path:
@@ -26,12 +26,12 @@ def key_of(identity: tuple[object, ...], all_layers: bool, texts: Sequence[str])
     return hashlib.sha256(json.dumps([FORMAT, identity, all_layers, list(texts)]).encode()).hexdigest()
 
 
-def read(key: str) -> Part | None:
+def read(key: str) -> EncodedBatch | None:
     """None if the entry is absent or damaged. The archive's checksums catch a changed byte."""
     path = folder() / f"{key}.npz"
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as entry:
-            part = Part(entry["layers"], entry["truncated"], entry["missing"], tuple(entry["unknown"].tolist()))
+            part = EncodedBatch(entry["layers"], entry["truncated"], entry["missing"], tuple(entry["unknown"].tolist()))
             if entry["key"] != key or entry["shape"].tolist() != list(part.layers.shape):
                 return None
     except Exception:  # damage shows as nearly any error of zipfile or NumPy
@@ -41,11 +41,11 @@ def read(key: str) -> Part | None:
     return part
 
 
-def write(key: str, part: Part) -> bool:
+def write(key: str, part: EncodedBatch) -> bool:
     """Whether it could be stored. A full disk must not lose vectors that are already computed."""
     try:
         folder().mkdir(parents=True, exist_ok=True)
-        with replacing(folder() / f"{key}.npz") as stream:
+        with atomic_write(folder() / f"{key}.npz") as stream:
             np.savez(
                 stream,
                 key=key,
@@ -76,6 +76,6 @@ def _prune() -> None:
     total = 0
     for _, size, path in sorted(entries, reverse=True):
         total += size
-        if total > MOST_BYTES:
+        if total > MAX_BYTES:
             with suppress(OSError):
                 path.unlink()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from composcope.errors import InputError, import_extra, name_some
+from composcope.errors import InputError, format_names, import_extra
 
 VARIABLE = "COMPOSCOPE_DEVICE"
 NAME = re.compile(r"auto|cpu|mps|cuda(:\d+)?")
@@ -31,7 +31,7 @@ def asked() -> str | None:
 def checked(device: object, place: str = "") -> str:
     name = str(device).strip().lower()  # a torch.device prints as its name
     if not NAME.fullmatch(name):
-        raise InputError(f"There is no device {name_some([device])}{place}. Choose auto, cpu, cuda, cuda:1 or mps.")
+        raise InputError(f"There is no device {format_names([device])}{place}. Choose auto, cpu, cuda, cuda:1 or mps.")
     return name
 
 
@@ -42,5 +42,5 @@ def chosen() -> str:
     present = ["cuda", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))] if torch.cuda.is_available() else []
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
     if name not in ("auto", *present):
-        raise InputError(f"PyTorch finds no device '{name}' on this computer. Choose from {name_some(present, 12)}.")
+        raise InputError(f"PyTorch finds no device '{name}' on this computer. Choose from {format_names(present, 12)}.")
     return present[0] if name == "auto" else name

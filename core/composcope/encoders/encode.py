@@ -8,14 +8,13 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.encoders import cache as disk
-from composcope.encoders.context import InContext
-from composcope.encoders.decoders import settled
+from composcope.encoders.backend import Backend, EncodedBatch, TooManyTextsError
 from composcope.encoders.hosted import Hosted
-from composcope.encoders.parts import Backend, Part, TooManyTextsError
+from composcope.encoders.locate import resolve_start_token
 from composcope.encoders.spec import MULTILINGUAL_MODEL, Encoder, as_encoder
 from composcope.encoders.static import Static
-from composcope.encoders.transformer import Transformer
-from composcope.errors import InputError, counted, name_some
+from composcope.encoders.transformer import InContext, Transformer
+from composcope.errors import InputError, format_names, pluralise
 from composcope.progress import Progress, silent
 
 BATCH_SIZE = 32
@@ -50,7 +49,7 @@ def encode(
         batch_size: the most texts that a transformer takes at once. It changes memory use, not the vectors.
     """
     encoder, texts = as_encoder(encoder), _checked(texts, "text")
-    encoder = settled(encoder)
+    encoder = resolve_start_token(encoder)
     all_layers = all_layers and encoder.kind == "transformer"
     if contexts is not None and encoder.kind == "transformer":
         texts = _checked(contexts, "sentence")
@@ -65,7 +64,7 @@ def encode(
     position = {text: row for row, text in enumerate(chain.from_iterable(runs))}
     encoded = _gather(encoder, parts, np.array([position[text] for text in texts]))
     if isinstance(backend, InContext) and encoded.missing.any():
-        cut = counted(int(encoded.missing.sum()), "word is", "words are")
+        cut = pluralise(int(encoded.missing.sum()), "word is", "words are")
         encoded.notes[-1] = f"{cut} cut off by the input limit of {encoder.label}, or unseen by its tokenizer."
     elif contexts is not None and not isinstance(backend, InContext):
         encoded.notes.append(f"{encoder.label} has no token states, so each word is encoded without its sentence.")
@@ -80,7 +79,7 @@ def input_embeddings(encoder: Encoder | str, words: Sequence[str]) -> Array:
     encoder, words = as_encoder(encoder), _checked(words, "word")
     if encoder.kind != "transformer":
         raise InputError(f"{encoder} has no input embeddings. Name a transformer, or encode each word alone.")
-    return Transformer(settled(encoder), silent, BATCH_SIZE).input_embeddings(words)
+    return Transformer(resolve_start_token(encoder), silent, BATCH_SIZE).input_embeddings(words)
 
 
 def _checked(texts: Sequence[str], what: str) -> list[str]:
@@ -110,14 +109,14 @@ class _Supply:
     done: int = 0
     is_stored: bool = True
 
-    def part(self, texts: Sequence[str]) -> Part:
+    def part(self, texts: Sequence[str]) -> EncodedBatch:
         before = self.done
         part = self._recalled(texts) or self._computed(texts) or self._from_halves(texts)
         self.done = before + len(texts)
         self.report(self.done)
         return part
 
-    def _recalled(self, texts: Sequence[str]) -> Part | None:
+    def _recalled(self, texts: Sequence[str]) -> EncodedBatch | None:
         if not self.uses_cache:
             return None
         part = disk.read(self._key(texts))
@@ -125,19 +124,19 @@ class _Supply:
             return replace(whole, layers=whole.layers[-1:].copy())
         return part
 
-    def _computed(self, texts: Sequence[str]) -> Part | None:
+    def _computed(self, texts: Sequence[str]) -> EncodedBatch | None:
         try:
             part = self.backend.compute(texts, self.all_layers, lambda finished: self.report(self.done + finished))
         except TooManyTextsError:
             return None
         if bad := np.flatnonzero(~np.isfinite(part.layers).all(axis=(0, 2))).tolist():
             raise InputError(
-                f"{self.encoder} gives values that are not finite for {name_some((texts[i] for i in bad), 3)}. "
+                f"{self.encoder} gives values that are not finite for {format_names((texts[i] for i in bad), 3)}. "
                 "Its weights may be damaged: fetch it again, or choose another model."
             )
         return self._stored(texts, part)
 
-    def _from_halves(self, texts: Sequence[str]) -> Part:
+    def _from_halves(self, texts: Sequence[str]) -> EncodedBatch:
         """Each half is stored until the whole is, so a failure loses nothing paid for, and a later hit asks nothing."""
         halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
         first, second = map(self.part, halves)
@@ -148,7 +147,7 @@ class _Supply:
                 disk.forget(self._key(half))
         return part
 
-    def _stored(self, texts: Sequence[str], part: Part) -> Part:
+    def _stored(self, texts: Sequence[str], part: EncodedBatch) -> EncodedBatch:
         if self.uses_cache:
             self.is_stored &= disk.write(self._key(texts), part)
         return part
@@ -157,7 +156,7 @@ class _Supply:
         return disk.key_of(self.backend.identity, all_layers or self.all_layers, texts)
 
 
-def _require_one_size(encoder: Encoder, parts: list[Part]) -> None:
+def _require_one_size(encoder: Encoder, parts: list[EncodedBatch]) -> None:
     if len({part.layers.shape[::2] for part in parts}) > 1:
         raise InputError(
             f"{encoder} gave vectors of different sizes. If the model behind that name has changed, "
@@ -167,30 +166,30 @@ def _require_one_size(encoder: Encoder, parts: list[Part]) -> None:
 
 def _about_unknown_texts(encoder: Encoder, unknown: list[str], total: int) -> str:
     """A note. Where most texts are unknown, the vectors hold little but their lengths, so this raises instead."""
-    said = f"{encoder.label} does not know the words in {len(unknown):,} of the {counted(total, 'text')}"
+    said = f"{encoder.label} does not know the words in {len(unknown):,} of the {pluralise(total, 'text')}"
     if 2 * len(unknown) > total:
         raise InputError(
-            f"{said}, such as {name_some(unknown[:2])}. Choose a model that knows their script, such as "
+            f"{said}, such as {format_names(unknown[:2])}. Choose a model that knows their script, such as "
             f"{MULTILINGUAL_MODEL}."
         )
-    return f"{said}, so their vectors say little: {name_some(unknown, len(unknown))}."
+    return f"{said}, so their vectors say little: {format_names(unknown, len(unknown))}."
 
 
-def _gather(encoder: Encoder, parts: list[Part], rows: Array) -> Encoded:
+def _gather(encoder: Encoder, parts: list[EncodedBatch], rows: Array) -> Encoded:
     _require_one_size(encoder, parts)
     layers = [np.concatenate([part.layers[i] for part in parts])[rows] for i in range(len(parts[0].layers))]
     truncated = int(np.concatenate([part.truncated for part in parts])[rows].sum())
     missing = np.concatenate([part.missing for part in parts])[rows]
     notes = []
     if truncated:
-        were = counted(truncated, "text was", "texts were")
+        were = pluralise(truncated, "text was", "texts were")
         notes.append(f"{were} truncated, of {len(rows):,}, to fit the input limit of {encoder.label}.")
     unknown = [word for part in parts for word in part.unknown]
     if unknown and encoder.kind == "transformer":
         notes.append(_about_unknown_texts(encoder, unknown, rows.max() + 1))
     elif unknown:
-        have = counted(len(unknown), "word has", "words have")
-        notes.append(f"{have} no vector in {encoder.label}: {name_some(unknown, 10)}.")
+        have = pluralise(len(unknown), "word has", "words have")
+        notes.append(f"{have} no vector in {encoder.label}: {format_names(unknown, 10)}.")
     if missing.any():
-        notes.append(f"{counted(int(missing.sum()), 'text has', 'texts have')} no vector at all, of {len(rows):,}.")
+        notes.append(f"{pluralise(int(missing.sum()), 'text has', 'texts have')} no vector at all, of {len(rows):,}.")
     return Encoded(layers[-1], layers, missing, notes, unknown=frozenset(unknown))

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from composcope.encoders import prompts
-from composcope.encoders.parts import Part, TooManyTextsError
+from composcope.encoders import spec
+from composcope.encoders.backend import EncodedBatch, TooManyTextsError
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, certificate_fault, import_extra, name_some
+from composcope.errors import InputError, certificate_fault, format_names, import_extra
 
 KEY, ADDRESS = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 DEFAULT_ADDRESS = "https://api.openai.com/v1"
@@ -32,7 +32,7 @@ class Hosted:
         self.identity: tuple[object, ...] = ("openai", self._address, encoder.model, *filter(None, [self._prompt]))
 
     def advice(self) -> list[str]:
-        return prompts.advice(self._encoder)
+        return spec.prompt_advice(self._encoder)
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         requests: list[Sequence[str]] = []
@@ -45,7 +45,7 @@ class Hosted:
             tokens += size
         return [*requests, texts[start:]]
 
-    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
         report(0)
         if len(texts) > self._most_texts:
             raise TooManyTextsError
@@ -64,7 +64,7 @@ class Hosted:
                 f"Check that {ADDRESS} names an OpenAI-compatible endpoint."
             )
         truncated = np.array([short != text for short, text in zip(sent, texts, strict=True)])
-        return Part(vectors[None], truncated, np.zeros(len(texts), dtype=bool))
+        return EncodedBatch(vectors[None], truncated, np.zeros(len(texts), dtype=bool))
 
     def _ask(self, texts: list[str]) -> Any:
         openai = import_extra("openai", "openai")
@@ -117,7 +117,7 @@ def _fault(error: Exception, key: str, text: str) -> str:
     if status == 403:
         remedy = f"Check that the key in {KEY} may use this model, and from where you are"
     elif status in MAYBE_TOO_MANY:  # this is shown only once the request is down to one text
-        remedy = f"Check the model's name, and that it takes the text {name_some([text])}"
+        remedy = f"Check the model's name, and that it takes the text {format_names([text])}"
     return f"answered HTTP {status} ({said[:200] or 'no reason given'}). {remedy}"
 
 

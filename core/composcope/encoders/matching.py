@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from composcope.analysis.arrays import Array, unit_rows
-from composcope.encoders.decoders import settled
 from composcope.encoders.encode import encode
+from composcope.encoders.locate import resolve_start_token
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
@@ -24,7 +24,7 @@ ROUNDING = 1e-5
 
 def like_study(study: Study, named: Encoder, progress: Progress = silent, *, cache: bool = True) -> Encoder:
     """The named model. If it is a decoder, it has a start token only if the study's vectors had one."""
-    encoder = settled(named)
+    encoder = resolve_start_token(named)
     if encoder.bos is None:
         return encoder
     recorded, had_one = study.provenance.get("encoder"), None
@@ -48,7 +48,9 @@ def is_recorded(study: Study, encoder: Encoder) -> bool:
     recorded = study.provenance.get("encoder")
     if encoder.bos is None:
         return recorded in [str(each) for each in (encoder, encoder.with_bos(True), encoder.with_bos(False))]
-    return recorded == str(encoder) or (recorded == str(replace(encoder, bos=None)) and not settled(encoder).bos)
+    return recorded == str(encoder) or (
+        recorded == str(replace(encoder, bos=None)) and not resolve_start_token(encoder).bos
+    )
 
 
 def rows_to_check(study: Study) -> list[int]:

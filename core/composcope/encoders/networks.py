@@ -12,7 +12,7 @@ import transformers
 
 from composcope.analysis.arrays import Array
 from composcope.encoders.locate import Location
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.words import is_unspaced, split_words
 
 UNTRAINED_SEED = 0
@@ -247,14 +247,14 @@ def require_tokenizer(name: str, tokenizer: Any) -> None:
 def require_weights(name: str, missing: Iterable[str]) -> None:
     if absent := sorted(key for key in missing if "pooler" not in key):
         raise InputError(
-            f"{name} has no weights for {name_some(absent, 3)}, which would be random. "
+            f"{name} has no weights for {format_names(absent, 3)}, which would be random. "
             "Download it again, or save the whole model."
         )
 
 
 def require_tokens(texts: Sequence[str], rows: list[list[int]]) -> None:
     if empty := [text for text, row in zip(texts, rows, strict=True) if not row]:
-        raise InputError(f"The model's tokenizer finds nothing in {name_some(empty)}. Reword it, or remove it.")
+        raise InputError(f"The model's tokenizer finds nothing in {format_names(empty)}. Reword it, or remove it.")
 
 
 @contextmanager

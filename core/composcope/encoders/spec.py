@@ -4,8 +4,9 @@ import json
 import os
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -15,6 +16,12 @@ KINDS = ("transformer", "static", "openai")
 FORMS = "NAME[@REVISION][,pooling=cls][,untrained][,bos=no][,prompt=TEXT], static:NAME_OR_FILE or openai:MODEL"
 # A prompt may hold commas, so it runs to the end, or to the known options that end the text.
 PROMPT = re.compile(r",\s*prompt=(.*?)((?:,\s*(?:untrained|(?:pooling|bos)=\s*\w+)\s*)*)$", re.DOTALL)
+# These say so only in their model cards. Each prompt is the card's own for texts that are compared with each other.
+BY_NAME = {
+    r"\be5-(small|base|large)(?!-instruct)": "query: ",
+    r"\be5-.*instruct": "Instruct: Retrieve semantically similar text.\nQuery: ",
+    r"\bnomic-embed-text": "clustering: ",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Encoder:
             raise InputError(f"No model is named. Write {FORMS}.")
         for what, value, allowed in (("pooling", self.pooling, POOLINGS), ("kind", self.kind, KINDS)):
             if value not in allowed:
-                raise InputError(f"'{self.model}' has the {what} '{value}'. Choose from {name_some(allowed)}.")
+                raise InputError(f"'{self.model}' has the {what} '{value}'. Choose from {format_names(allowed)}.")
         if self.kind != "transformer" and (self.revision or self.pooling != "auto" or self.untrained):
             raise InputError(
                 f"{self.kind}:{self.model} takes no revision, pooling or 'untrained'. Those are for transformers: "
@@ -102,7 +109,7 @@ class Encoder:
         name = self._at_revision(re.split(r"[/\\]", self.model.rstrip("/\\"))[-1] or self.model)
         details = self._options("") + (["no start token"] if self.bos is False else [])
         if self.prompt is not None:
-            details.append(f"prompt {name_some([' '.join(self.prompt.split())])}" if self.prompt else "no prompt")
+            details.append(f"prompt {format_names([' '.join(self.prompt.split())])}" if self.prompt else "no prompt")
         return f"{name} ({', '.join(details)})" if details else name
 
     def _options(self, prefix: str) -> list[str]:
@@ -131,7 +138,7 @@ def _read_prompt(written: str) -> str:
         return str(json.loads(written, strict=False))
     except ValueError as error:
         raise InputError(
-            f"The prompt {name_some([written])} is not one text in double quotes. "
+            f"The prompt {format_names([written])} is not one text in double quotes. "
             'Close them, and write \\" for one inside.'
         ) from error
 
@@ -144,3 +151,25 @@ def _written_prompt(prompt: str) -> str:
 
 def _exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111  (pathlib raises on odd names)
+
+
+def prompt_advice(encoder: Encoder, settings: dict[str, Any] | None = None) -> list[str]:
+    """A note, if the model's name or the settings of its pipeline call for another prompt than the one in force."""
+    settings = settings or {}
+    listed = {name: prompt for name, prompt in (settings.get("prompts") or {}).items() if prompt}
+    model = Encoder(encoder.model).label
+    known = [prompt for pattern, prompt in BY_NAME.items() if re.search(pattern, model.lower().replace("_", "-"))]
+    if encoder.prompt is not None:
+        name = encoder.prompt.strip()
+        if name not in listed or listed[name].strip() == name:
+            return []
+        fact, example = f"is given the word '{name}' before each text, and not its prompt of that name", listed[name]
+    elif encoder.kind == "static" or settings.get("default_prompt_name") in listed:
+        return []
+    elif known:
+        fact, example = "expects a prompt before each text, and none is given", known[0]
+    elif listed:
+        fact, example = f"comes with prompts for {format_names(listed)}, and none is given", next(iter(listed.values()))
+    else:
+        return []
+    return [f"{model} {fact}. For a prompt, name the model as {replace(encoder, prompt=example)}"]

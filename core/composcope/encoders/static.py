@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from composcope.encoders.backend import EncodedBatch
 from composcope.encoders.locate import file_state
-from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, certificate_fault, import_extra, name_some
+from composcope.errors import InputError, certificate_fault, format_names, import_extra
 from composcope.progress import Progress
 from composcope.readers.files.detect import open_contents
 from composcope.readers.files.source import Source
@@ -43,7 +43,7 @@ class Static:
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         return [texts]  # the cost is one pass over the file, whatever the number of texts
 
-    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
         report(0)
         contents = open_contents(self._source)
         if not isinstance(contents, WordVectors):
@@ -51,7 +51,7 @@ class Static:
         return look_up(contents, texts)
 
 
-def look_up(contents: WordVectors, texts: Sequence[str]) -> Part:
+def look_up(contents: WordVectors, texts: Sequence[str]) -> EncodedBatch:
     """A text's own vector if it has one, else the mean over its words that have one."""
     tidy = [cell_text(text) for text in texts]
     wanted = {form for text in tidy for form in _whole_forms(text)}
@@ -71,10 +71,10 @@ def look_up(contents: WordVectors, texts: Sequence[str]) -> Part:
         missing[i] = not rows
     if missing.all():
         raise InputError(
-            f"{contents.name} has a vector for none of the texts ({name_some(texts, 3)}). {contents.spelling()} "
+            f"{contents.name} has a vector for none of the texts ({format_names(texts, 3)}). {contents.spelling()} "
             "A single word must match exactly, letter case included. Check the column of texts."
         )
-    return Part(vectors[None], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
+    return EncodedBatch(vectors[None], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
 
 
 def _whole_forms(text: str) -> tuple[str, str]:

@@ -6,18 +6,18 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.parts import WORDS, Parts
-from composcope.encoders.decoders import settled
 from composcope.encoders.encode import Encoded, encode
+from composcope.encoders.locate import resolve_start_token
 from composcope.encoders.matching import TOLERANCE, at_own_layer, is_recorded, like_study, rows_to_check
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.encoders.static import look_up
-from composcope.errors import InputError, counted, name_some
+from composcope.errors import InputError, format_names, pluralise
 from composcope.progress import Progress, silent
-from composcope.readers.assemble import Reading, read_entities
-from composcope.readers.columns.choices import Choices, PartNames, names_words
+from composcope.readers.assemble import LoadResult, read_entities
+from composcope.readers.columns.annotated import AnnotatedTable
 from composcope.readers.columns.layers import choose_layer
+from composcope.readers.columns.options import PartNames, ReadOptions, names_words
 from composcope.readers.columns.parts import parts_of
-from composcope.readers.columns.sides import Side
 from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
@@ -34,7 +34,7 @@ def vectors_of(
     entities: Entities, model: Encoder | str, *, all_layers: bool, progress: Progress, cache: bool = True
 ) -> Encoded:
     if not has_words(entities):
-        ids = f", and ids such as {name_some(entities.ids[:1])} are not encoded" if entities.has_ids else ""
+        ids = f", and ids such as {format_names(entities.ids[:1])} are not encoded" if entities.has_ids else ""
         raise InputError(
             f"{entities.name} has no texts to encode{ids}. Give a column the name or the role 'text', or give files "
             "of embeddings."
@@ -50,7 +50,7 @@ def vectors_of(
     )
 
 
-def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> Reading:
+def encode_table(side: AnnotatedTable, choices: ReadOptions, progress: Progress = silent) -> LoadResult:
     side = with_texts(side, choices)
     texts_of(side)  # a gap is reported with its row
     if choices.encoder is None:
@@ -68,10 +68,10 @@ def encode_table(side: Side, choices: Choices, progress: Progress = silent) -> R
 
 def encode_entities(
     entities: Entities, model: str, progress: Progress = silent, layer: str | None = None, *, cache: bool = True
-) -> Reading:
+) -> LoadResult:
     encoder, is_in_context = Encoder.parse(model), contexts(entities) is not None
     encoded = vectors_of(entities, encoder, all_layers=layer is not None, progress=progress, cache=cache)
-    encoder = settled(encoder)
+    encoder = resolve_start_token(encoder)
     notes, left_out = [*entities.notes, *encoded.notes], {}
     layers = [str(number) for number in range(len(encoded.layers))]
     chosen = layers[-1] if layer is None else choose_layer(encoder.label, layers, layer)[0]
@@ -86,13 +86,13 @@ def encode_entities(
         left_out = {reason: list(study.ids[encoded.missing])}
         study = study.select(rows=~encoded.missing)
         notes.append(
-            f"Left out {counted(len(absent), 'entity', 'entities')} {reason}: {name_some(absent, len(absent))}."
+            f"Left out {pluralise(len(absent), 'entity', 'entities')} {reason}: {format_names(absent, len(absent))}."
         )
     method = "Each word is encoded inside its sentence." if is_in_context else "Each row's text is encoded."
-    return Reading(study.replace(notes=notes), method, left_out)
+    return LoadResult(study.replace(notes=notes), method, left_out)
 
 
-def encode_study(study: Study, choices: Choices, progress: Progress = silent) -> Study:
+def encode_study(study: Study, choices: ReadOptions, progress: Progress = silent) -> Study:
     """A whole study under a choice of encoder and parts. A model other than the one it records encodes it afresh."""
     own = _own_parts(study)
     if choices.encoder is None:
@@ -126,18 +126,18 @@ def recorded_model(study: Study) -> str:
 
 def with_parts(study: Study, parts: PartNames, model: str, progress: Progress = silent, *, cache: bool = True) -> Study:
     """The study with its parts' own vectors, from the model and layer that made it."""
-    return add_parts(Reading(study, "", {}), parts, model, progress, cache=cache).study
+    return add_parts(LoadResult(study, "", {}), parts, model, progress, cache=cache).study
 
 
 def add_parts(
-    reading: Reading, parts: PartNames, source: str | WordVectors, progress: Progress = silent, *, cache: bool = True
-) -> Reading:
+    reading: LoadResult, parts: PartNames, source: str | WordVectors, progress: Progress = silent, *, cache: bool = True
+) -> LoadResult:
     """`source` is a model, or the file of word vectors that the embeddings came from."""
     study, is_words = reading.study, names_words(parts)
     cells = parts_of(study, parts)
     wanted = sorted({part for rows in cells.values() for row in rows for part in row})
     if not wanted:
-        raise InputError(f"{study.name} has no parts in {name_some(cells)}. Fill them in, or choose other columns.")
+        raise InputError(f"{study.name} has no parts in {format_names(cells)}. Fill them in, or choose other columns.")
     is_static = isinstance(source, WordVectors) or Encoder.parse(source).kind == "static"
     # A file of word vectors may hold only "Hund", which the part "hund" then stands for.
     spelled = (
@@ -158,11 +158,11 @@ def add_parts(
     known = {part: by_text[form] for part, form in forms.items() if form in by_text}
     notes, left_out = list(study.notes), dict(reading.left_out)
     if is_words and (whole := unsegmented(study.labels)):
-        have = counted(len(whole), "text has", "texts have")
-        notes.append(f"{have} no spaces between words, so their clauses count as words: {name_some(whole)}.")
+        have = pluralise(len(whole), "text has", "texts have")
+        notes.append(f"{have} no spaces between words, so their clauses count as words: {format_names(whole)}.")
     if unknown := [part for part in wanted if part not in known]:
         kind = "Words that are skipped for having" if is_words else "Parts that have"
-        notes.append(f"{kind} no vector in {label}, {len(unknown):,} of {len(wanted):,}: {name_some(unknown, 10)}.")
+        notes.append(f"{kind} no vector in {label}, {len(unknown):,} of {len(wanted):,}: {format_names(unknown, 10)}.")
     is_kept = np.array(
         [is_words or all(p in known for cell in row for p in cell) for row in zip(*cells.values(), strict=True)]
     )
@@ -170,9 +170,9 @@ def add_parts(
         raise InputError(f"No entity has a vector in {label} for all its parts. Check the parts, and the model.")
     if lacking := list(study.ids[~is_kept]):
         left_out[f"with a part that has no vector in {label}"] = lacking
-        entities = counted(len(lacking), "entity", "entities")
+        entities = pluralise(len(lacking), "entity", "entities")
         notes.append(
-            f"Left out {entities} with a part that has no vector: {name_some(study.labels[~is_kept], len(lacking))}."
+            f"Left out {entities} with a part that has no vector: {format_names(study.labels[~is_kept], len(lacking))}."
         )
     study = study.replace(parts=Parts.of(cells, known, is_words=is_words), notes=notes)
     return replace(reading, study=_narrowed(study, is_kept) if left_out else study, left_out=left_out)
@@ -198,7 +198,7 @@ def _encode_parts(
         study = study.replace(provenance={**study.provenance, "encoder": str(encoder)})
     else:
         fault = (
-            f"{encoder.label} does not give the study's own vectors for {name_some(study.labels[rows][misses], 3)}"
+            f"{encoder.label} does not give the study's own vectors for {format_names(study.labels[rows][misses], 3)}"
             if rows
             else f"There are no texts on which to check that {encoder.label} made the embeddings"
         )

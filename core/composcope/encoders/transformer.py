@@ -1,6 +1,7 @@
 """Hugging Face and sentence-transformers models. torch is imported only when one has to run."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -9,12 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.encoders import devices, prompts
+from composcope.encoders import devices, spec
+from composcope.encoders.backend import EncodedBatch
 from composcope.encoders.locate import Location, locate
-from composcope.encoders.parts import Part
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError, certificate_fault, import_extra
 from composcope.progress import Progress
+from composcope.study.marked import unmarked
 
 if TYPE_CHECKING:
     from composcope.encoders.networks import Network
@@ -71,12 +73,12 @@ class Transformer:
             return network.input_embeddings(words)
 
     def advice(self) -> list[str]:
-        return prompts.advice(self._encoder, self._location.pipeline_settings())
+        return spec.prompt_advice(self._encoder, self._location.pipeline_settings())
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         return [texts[start : start + TEXTS_IN_PART] for start in range(0, len(texts), TEXTS_IN_PART)]
 
-    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> Part:
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
         network, batches = self.network, []
         truncated: list[bool] = []
         for batch in self._batches(texts):
@@ -86,7 +88,7 @@ class Transformer:
             batches.append(layers)
             truncated += were_cut
         missing = np.zeros(len(texts), dtype=bool)
-        return Part(np.concatenate(batches, axis=1), np.array(truncated), missing, self._unknown(texts))
+        return EncodedBatch(np.concatenate(batches, axis=1), np.array(truncated), missing, self._unknown(texts))
 
     def _unknown(self, texts: Sequence[str]) -> tuple[str, ...]:
         """Every real tokenizer can spell out ASCII, so only other texts are tried."""
@@ -127,3 +129,47 @@ def _load(location: Location, untrained: bool, device: str) -> "Network":
 
 def _reason(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+
+
+class InContext(Transformer):
+    """Its texts are sentences with one word marked. A word that truncation cuts off is missing."""
+
+    def __init__(self, encoder: Encoder, progress: Progress, batch_size: int) -> None:
+        super().__init__(encoder, progress, batch_size)
+        self.identity = (*self.identity, "in context")
+        self._places: dict[str, tuple[str, tuple[int, int]]] = {}
+
+    def advice(self) -> list[str]:
+        unused = f"A word in context is the mean of its tokens, so the pooling '{self._encoder.pooling}' is not used."
+        return super().advice() + ([] if self._encoder.pooling in ("auto", "mean") else [unused])
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        for text in texts:
+            sentence, marks = unmarked(text)
+            self._places[text] = sentence, marks[0][:2] if marks else (0, 0)
+        by_sentence = self._by_sentence(texts)
+        runs = super().split(sorted(by_sentence, key=lambda sentence: (-len(sentence), sentence)))
+        return [[text for sentence in run for text in by_sentence[sentence]] for run in runs]
+
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
+        network, by_sentence, batches = self.network, self._by_sentence(texts), []
+        missing: list[bool] = []
+        for batch in self._batches(list(by_sentence)):
+            report(len(missing))
+            spans = [[self._places[text][1] for text in by_sentence[sentence]] for sentence in batch]
+            with self._running():
+                layers, were_cut = network.run_words(batch, spans, all_layers, self._encoder.prompt)
+            batches.append(layers)
+            missing += were_cut
+        words = {text: self._places[text][0][slice(*self._places[text][1])] for text in texts}
+        unread = set(self._unknown(list({*by_sentence, *words.values()})))
+        unknown = tuple(text for text in texts if unread & {words[text], self._places[text][0]})
+        return EncodedBatch(
+            np.concatenate(batches, axis=1), np.zeros(len(texts), dtype=bool), np.array(missing), unknown
+        )
+
+    def _by_sentence(self, texts: Sequence[str]) -> dict[str, list[str]]:
+        by_sentence = defaultdict(list)
+        for text in texts:
+            by_sentence[self._places[text][0]].append(text)
+        return by_sentence

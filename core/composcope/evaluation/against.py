@@ -9,17 +9,17 @@ import pandas as pd
 
 from composcope.analysis.against import associate, ranks
 from composcope.analysis.arrays import Array
-from composcope.analysis.copies import linked
-from composcope.errors import InputError, counted, name_some
-from composcope.evaluation.dependence import FEWEST_WORDS, column_levels, is_constant_within, word_columns
+from composcope.analysis.design import linked
+from composcope.errors import InputError, format_names, pluralise
+from composcope.evaluation.dependence import MIN_WORDS, column_levels, is_constant_within, word_columns
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.study import Study
 from composcope.study.cells import as_numbers, is_blank, is_missing, is_number
 from composcope.words import words_of
 
-MOST_VALUES = 50
-FEWEST_ENTITIES = 6
+MAX_VALUES = 50
+MIN_ENTITIES = 6
 LENGTH = "text length"
 ESTIMATES = ("low", "high", "p_value", "adjusted", "adjusted_low", "adjusted_high", "adjusted_p_value")
 
@@ -27,7 +27,7 @@ ESTIMATES = ("low", "high", "p_value", "adjusted", "adjusted_low", "adjusted_hig
 def values_of(study: Study, column: str) -> pd.Series:
     """A column as numbers if all its cells are, else as text. Entities with no value are left out."""
     if column not in study.columns:
-        remedy = f"Choose from {name_some(study.columns, 20)}." if study.columns else "Add it to the table."
+        remedy = f"Choose from {format_names(study.columns, 20)}." if study.columns else "Add it to the table."
         raise InputError(f"{study.name} has no column '{column}' to test the residuals against. {remedy}")
     codes, distinct = pd.factorize(study.columns[column])
     cells = [cell.strip() for cell in distinct]
@@ -35,10 +35,10 @@ def values_of(study: Study, column: str) -> pd.Series:
     if other is None:
         return pd.Series(as_numbers(cells)[codes]).dropna()
     values = pd.Series(np.array([None if is_blank(cell) else cell for cell in cells], dtype=object)[codes]).dropna()
-    if (count := values.nunique()) > MOST_VALUES:
+    if (count := values.nunique()) > MAX_VALUES:
         raise InputError(
-            f"The column '{column}' has {count:,} different values, and {name_some([other])} is not a number. "
-            f"Give numbers alone, or at most {MOST_VALUES} categories."
+            f"The column '{column}' has {count:,} different values, and {format_names([other])} is not a number. "
+            f"Give numbers alone, or at most {MAX_VALUES} categories."
         )
     return values
 
@@ -57,11 +57,11 @@ def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str
     for each in (values, *others):
         used = used.intersection(each.index)
     values, errors = values[used], surprise[used].to_numpy()
-    if len(used) < FEWEST_ENTITIES or values.nunique() < 2:
+    if len(used) < MIN_ENTITIES or values.nunique() < 2:
         raise InputError(
             f"Among the entities that can be composed, {len(used):,} have a value in "
-            f"{name_some([column, *adjust_for])}, and '{column}' takes {counted(values.nunique(), 'value')}. "
-            f"At least {FEWEST_ENTITIES} entities and 2 values are needed: fill it in, or choose another column."
+            f"{format_names([column, *adjust_for])}, and '{column}' takes {pluralise(values.nunique(), 'value')}. "
+            f"At least {MIN_ENTITIES} entities and 2 values are needed: fill it in, or choose another column."
         )
     covariates = _covariates(study, used, others)
     copies = run.copies[used]
@@ -96,7 +96,7 @@ def _groups(run: Run, column: str, values: pd.Series) -> tuple[str | None, Array
     for name, words in candidates.items():
         words = pd.factorize(words[used])[0]
         is_finer = words.max() > codes.max() or (is_measure(values) and not is_number(_example(study, name)))
-        is_words = name in modelled or words.max() + 1 >= FEWEST_WORDS
+        is_words = name in modelled or words.max() + 1 >= MIN_WORDS
         if name != column and is_finer and is_words and is_constant_within(codes, words):
             by_word[name] = words
     if by_word and not is_constant_within(codes, found[None]):
@@ -112,7 +112,7 @@ def _crossed_words(run: Run, values: pd.Series, groups: Array) -> list[Array]:
     return [
         words
         for words in (pd.factorize(each[values.index])[0] for each in found)
-        if FEWEST_WORDS <= words.max() + 1 < len(set(groups)) and not is_constant_within(codes, words)
+        if MIN_WORDS <= words.max() + 1 < len(set(groups)) and not is_constant_within(codes, words)
     ]
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from composcope.analysis import controls
 from composcope.analysis.arrays import Array, column_variances, divide
-from composcope.analysis.design import Design
+from composcope.analysis.design import DesignMatrix
 from composcope.analysis.models.base import Scope, affordable_rows
 from composcope.analysis.models.catalogue import MODELS
 from composcope.analysis.models.simple import MeanOfOthers
-from composcope.analysis.scoring import Gap, Guess, Predictor, interval, resampled_sums
+from composcope.analysis.scoring import Guess, PairedDifference, RowMetrics, interval, resampled_sums
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import band
@@ -37,7 +37,7 @@ class Baselines:
         self._run, self._design, self._seed = run, run.testable().design, run.settings.seed
         self.names = [*MODELS, WORDS] if has_word_control(run.study) else [*MODELS]
 
-    def predictor(self, name: str) -> Predictor:
+    def predictor(self, name: str) -> RowMetrics:
         return replace(self._run.memo.get(("predictor", name), lambda: self._score(name)), k=self._run.settings.k)
 
     def scores(self, name: str) -> dict[str, float]:
@@ -46,7 +46,7 @@ class Baselines:
     def interval(self, name: str, key: str) -> tuple[float, float]:
         return interval(self.predictor(name).resampled(self._seed)[key])
 
-    def gap(self, name: str, other: str) -> Gap:
+    def gap(self, name: str, other: str) -> PairedDifference:
         return self._run.memo.get(
             ("gap", name, other), lambda: self.predictor(name).gap(self.predictor(other), self._seed)
         )
@@ -127,7 +127,7 @@ class Baselines:
         leads = np.column_stack([least - self.predictor(name).error for name in names])
         return bool((band(resampled_sums(leads, self._seed))[0] > 0).any())
 
-    def _shown(self, name: str, predictor: Predictor) -> dict[str, float]:
+    def _shown(self, name: str, predictor: RowMetrics) -> dict[str, float]:
         return predictor.scores() | ({"cosine": np.nan} if name == "mean" and self._is_centred else {})
 
     def _shared_table(self, name: str, is_kept: Array) -> pd.DataFrame:
@@ -157,7 +157,7 @@ class Baselines:
         picked = sample_rows(len(others), max(most - len(queries), 0), self._seed, Stream.BASELINES)
         return np.union1d(queries, others[picked])
 
-    def _score(self, name: str) -> Predictor:
+    def _score(self, name: str) -> RowMetrics:
         attributes, vectors, rows = self._design.attributes, self._design.vectors, self._rows(name)
         guess: Guess
         if name == WORDS:
@@ -168,7 +168,7 @@ class Baselines:
             guess = lambda some: fit.predict(np.searchsorted(rows, some))  # noqa: E731
         else:
             guess = self._run.held_out_by(name).predict
-        return Predictor.score(guess, MeanOfOthers(vectors).predict, vectors, rows, self._run.scorer.queries)
+        return RowMetrics.score(guess, MeanOfOthers(vectors).predict, vectors, rows, self._run.scorer.queries)
 
     def _word_vectors(self) -> Array:
         design = self._design
@@ -182,7 +182,7 @@ def has_word_control(entities: Entities) -> bool:
     return entities.texts is not None and not are_unsegmented(entities.texts)
 
 
-def random_words(design: Design, texts: Array, seed: int) -> Array:
+def random_words(design: DesignMatrix, texts: Array, seed: int) -> Array:
     """The control's vector for each row of the design."""
     entities = np.flatnonzero(design.row_of >= 0)
     dimensions = int(np.clip(CONTROL_VALUES // design.rows, 16, CONTROL_DIMENSIONS))

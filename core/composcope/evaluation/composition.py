@@ -14,10 +14,10 @@ from composcope.analysis.models.mixtures import Mixture, MixtureFit
 from composcope.analysis.models.ridge import RidgeFit, best_step
 from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.retrieval import Ranks
-from composcope.analysis.scoring import Gap, Guess, Predictor, interval
+from composcope.analysis.scoring import Guess, PairedDifference, RowMetrics, interval
 from composcope.analysis.shuffles import Stream, sample_rows
-from composcope.errors import counted, name_some
-from composcope.evaluation.run import FEWEST_COMBINATIONS, MOST_WHOLES, Run
+from composcope.errors import format_names, pluralise
+from composcope.evaluation.run import MAX_WHOLES, MIN_COMBINATIONS, Run
 
 LABELS, BOTH = "labels", "labels and parts"  # the tuned sum of the labels; `matrices` with the labels as well
 SCORES = ("cosine", "l2", "r2")
@@ -30,21 +30,21 @@ class Composition:
     def __init__(self, run: Run) -> None:
         self._run, self._seed = run, run.settings.seed
         self.design, self.parts = run.wholes
-        self.is_testable = self.design.combinations >= FEWEST_COMBINATIONS
+        self.is_testable = self.design.combinations >= MIN_COMBINATIONS
         parts = self.parts if self.is_testable else run.study.parts or self.parts
         self.names = [name for name, function in FUNCTIONS.items() if function.suits(parts)]
         self._additive_rows = self.design.rows_in(run.design) if run.is_testable else None
-        self._sample = sample_rows(self.design.rows, MOST_WHOLES, self._seed, Stream.BASELINES)
+        self._sample = sample_rows(self.design.rows, MAX_WHOLES, self._seed, Stream.BASELINES)
 
     @property
     def differs_from_baselines(self) -> bool:
         """Whether the result also has a tuned sum of the labels on other rows than these."""
         return self._run.is_testable and self._additive_rows is None
 
-    def predictor(self, name: str) -> Predictor:
+    def predictor(self, name: str) -> RowMetrics:
         return self._run.memo.get(("function", name), lambda: self._score(name))
 
-    def gap(self, name: str, other: str) -> Gap:
+    def gap(self, name: str, other: str) -> PairedDifference:
         mine, theirs = self.predictor(name), self.predictor(other)
         return self._pooled(mine.on(theirs.is_scored)).gap(self._pooled(theirs.on(mine.is_scored)), self._seed)
 
@@ -112,20 +112,20 @@ class Composition:
         else:
             reason = "each whole is its own only part" if not self.design.rows else "too few wholes differ in parts"
             remedy = "wholes with different parts, other than themselves"
-        return f"Composition cannot be tested: {reason}. Give at least {FEWEST_COMBINATIONS} {remedy}."
+        return f"Composition cannot be tested: {reason}. Give at least {MIN_COMBINATIONS} {remedy}."
 
     @property
     def warnings(self) -> list[str]:
         study, found = self._run.study, [self.untestable] if self.untestable else []
         if study.parts is not None and len(alone := study.labels[(self.design.row_of < 0) & (study.parts.sizes > 0)]):
             kind = (
-                counted(len(alone), "text of one word", "texts of one word")
+                pluralise(len(alone), "text of one word", "texts of one word")
                 if self.parts.is_words
-                else counted(len(alone), "whole that is its own only part", "wholes that are their own only part")
+                else pluralise(len(alone), "whole that is its own only part", "wholes that are their own only part")
             )
-            found.append(f"Composition leaves out {kind}, since there is nothing to combine: {name_some(alone)}.")
-        if (rows := self.design.rows) > MOST_WHOLES:
-            found.append(f"Matrices are fitted and scored on a fixed sample of {MOST_WHOLES:,} of the {rows:,} wholes.")
+            found.append(f"Composition leaves out {kind}, since there is nothing to combine: {format_names(alone)}.")
+        if (rows := self.design.rows) > MAX_WHOLES:
+            found.append(f"Matrices are fitted and scored on a fixed sample of {MAX_WHOLES:,} of the {rows:,} wholes.")
         return found
 
     def to_dict(self) -> dict[str, Any]:
@@ -134,7 +134,7 @@ class Composition:
             for name, row in self.table().iterrows()
         }
 
-    def _pooled(self, predictor: Predictor) -> Predictor:
+    def _pooled(self, predictor: RowMetrics) -> RowMetrics:
         """With a row for each set of twins, which miss alike and so are resampled together. Only its R2 holds."""
         if (twins := self.parts.twins) is None:
             return predictor
@@ -143,17 +143,17 @@ class Composition:
         error, floor = (
             np.bincount(twins, np.where(is_scored, each, 0)) for each in (predictor.error, predictor.mean_error)
         )
-        return Predictor(blank, error + blank, floor, Ranks(blank * np.nan, blank * np.nan))
+        return RowMetrics(blank, error + blank, floor, Ranks(blank * np.nan, blank * np.nan))
 
-    def _score(self, name: str) -> Predictor:
+    def _score(self, name: str) -> RowMetrics:
         vectors, twins, unranked = self.design.vectors, self.parts.twins, np.arange(0)
         if not self.is_testable:
             blank = np.full(self.design.rows, np.nan)
-            return Predictor(blank, blank, blank, Ranks(blank, blank))
+            return RowMetrics(blank, blank, blank, Ranks(blank, blank))
         if name == LABELS and self._additive_rows is not None:
             twins = None  # it is the tuned sum of Baselines, which tells twins apart by their labels
         rows, guess = self._fit(name)
-        predictor = Predictor.score(guess, MeanOfOthers(vectors, twins).predict, vectors, rows, unranked)
+        predictor = RowMetrics.score(guess, MeanOfOthers(vectors, twins).predict, vectors, rows, unranked)
         if isinstance(function := FUNCTIONS.get(name), Mixture) and function.is_fixed:
             return replace(predictor, cosine=row_cosines(function.terms(self.parts, self.parts)[0], double(vectors)))
         return predictor

@@ -11,12 +11,12 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array, joint_codes
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.copies import linked, recurs
+from composcope.analysis.design import linked, recurs
 from composcope.study import Study
 from composcope.study.marked import MARKED_COLUMNS, contexts
 
-FEWEST_WORDS = 6  # a column with fewer values is more likely another coding of the same thing
-MOST_COLUMNS = 200
+MIN_WORDS = 6  # a column with fewer values is more likely another coding of the same thing
+MAX_COLUMNS = 200
 LEMMA, TEXT = "lemma", "text"
 
 
@@ -63,7 +63,7 @@ def dependence_of(study: Study, attributes: AttributeRows, copies: Array) -> Dep
 
 def word_columns(study: Study) -> dict[str, Array]:
     """Codes for each slot and column whose values recur. An entity with no value has a code of its own."""
-    cells = {name: each for name, each in list(study.columns.items())[:MOST_COLUMNS] if name not in MARKED_COLUMNS}
+    cells = {name: each for name, each in list(study.columns.items())[:MAX_COLUMNS] if name not in MARKED_COLUMNS}
     if contexts(study) is not None and study.texts is not None:
         cells.setdefault(TEXT, study.texts)
     found = {name: _codes(each) for name, each in cells.items()}
@@ -75,13 +75,13 @@ def word_columns(study: Study) -> dict[str, Array]:
 
 def column_levels(attributes: AttributeRows, names: Array) -> dict[str, Array]:
     """Codes for the values of each column of attributes. `names` has each attribute's column."""
-    columns = list(dict.fromkeys(names.tolist()))[:MOST_COLUMNS]
+    columns = list(dict.fromkeys(names.tolist()))[:MAX_COLUMNS]
     return {name: AttributeRows(attributes.matrix[:, names == name]).distinct()[1] for name in columns}
 
 
 def template_columns(study: Study) -> dict[str, Array]:
     """Codes for each column that is no attribute and has few values."""
-    names = [name for name in study.label_columns[:MOST_COLUMNS] if name not in study.attribute_columns]
+    names = [name for name in study.label_columns[:MAX_COLUMNS] if name not in study.attribute_columns]
     return {name: pd.factorize(study.columns[name])[0] for name in names}
 
 
@@ -110,7 +110,7 @@ def _words_with_labels(
         decided = [c for c, each in levels.items() if is_constant_within(each, codes)]
         # Words with about one value each are that column under another name.
         own = [c for c in decided if is_measure[c] or count >= 2 * (levels[c].max() + 1)]
-        if count < FEWEST_WORDS or not own or len(own) < len(decided):
+        if count < MIN_WORDS or not own or len(own) < len(decided):
             continue
         if any(is_measure[c] for c in own) or count > joint_codes(*(levels[c] for c in own)).max() + 1:
             found.append(Words(name, codes, tuple(own)))

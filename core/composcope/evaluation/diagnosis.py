@@ -13,9 +13,9 @@ from composcope.analysis.failures.causes import CAUSES, diagnose, sample_size
 from composcope.analysis.failures.interactions import Interaction
 from composcope.analysis.models.base import WithLeverage
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
-from composcope.errors import counted, name_some
-from composcope.evaluation.components import combination_names, named
+from composcope.errors import format_names, pluralise
 from composcope.evaluation.run import Run
+from composcope.evaluation.scores import combination_names, entity_names
 from composcope.study import Entities
 from composcope.words import words_of
 
@@ -54,7 +54,7 @@ def untested_table(run: Run) -> pd.DataFrame:
 
 def _described(run: Run) -> pd.DataFrame:
     kinds = run.design.combination_of + 1
-    return named(run.study).assign(attributes=combination_names(run), size=np.bincount(kinds)[kinds])
+    return entity_names(run.study).assign(attributes=combination_names(run), size=np.bincount(kinds)[kinds])
 
 
 def unused_columns(study: Entities) -> pd.DataFrame:
@@ -172,7 +172,7 @@ class Diagnosis:
         match CAUSES[causes.cause[entity]]:
             case "unseen-attribute":
                 if own := [names[j] for j in design.attributes.matrix[[row]].indices if self._rows_with[j] == 1]:
-                    return f"No other row has {name_some(own)}, so nothing can supply its vector."
+                    return f"No other row has {format_names(own)}, so nothing can supply its vector."
                 return "Its attributes occur elsewhere, but never in a way that determines their sum here (leverage 1)."
             case "interaction":
                 return _about_pair(causes.interactions.found[causes.interaction_of[entity]], names)
@@ -188,7 +188,7 @@ class Diagnosis:
                     f"({cluster['name']}). {lack}"
                 )
             case "few-examples":
-                members = counted(design.sizes[row], "member")
+                members = pluralise(design.sizes[row], "member")
                 return f"Its combination has only {members}, and misses by {row_times} times what so few would give."
             case "whole-combination":
                 group = "The entities with these parts" if self._is_of_parts else "The members of its combination"

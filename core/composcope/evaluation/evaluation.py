@@ -15,7 +15,7 @@ from composcope.analysis.failures.anatomy import Anatomy
 from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import InputError, within_memory
-from composcope.evaluation import components, order, variance
+from composcope.evaluation import order, scores, variance
 from composcope.evaluation.against import against, as_records
 from composcope.evaluation.baselines import Baselines, blank_baselines
 from composcope.evaluation.composition import Composition
@@ -23,14 +23,14 @@ from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_ta
 from composcope.evaluation.hold_out import hold_out_pair
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score, mean_over_shuffles, plain_numbers
-from composcope.evaluation.shares import about_shares, shares, shares_dict
+from composcope.evaluation.variance import about_shares, shares, shares_dict
 from composcope.evaluation.verdict import INTERACTIONS_UNTESTED, Finding, decide
 from composcope.study import Study
 from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import Workspace
 
 FORMAT = 1
-MOST_UNASKED = 3  # tests of word order
+MAX_UNASKED = 3  # tests of word order
 
 
 class Evaluation:
@@ -202,7 +202,7 @@ class Evaluation:
     def word_orders(self) -> list[order.Swap]:
         """The result of `swap` for the columns that were asked for, and for any that plainly share a vocabulary."""
         found = {frozenset(swap.columns): swap for swap in self._asked[1]}
-        for columns in order.swappable(self.study)[:MOST_UNASKED]:
+        for columns in order.swappable(self.study)[:MAX_UNASKED]:
             if frozenset(columns) not in found:
                 with suppress(InputError):  # nobody asked, so a design that cannot be tested is no error
                     if (swap := self.swap(*columns)).has_enough_pairs:
@@ -214,9 +214,9 @@ class Evaluation:
         """The least-squares vector of each attribute."""
         return pd.DataFrame(self.run.least_squares.attribute_vectors, index=list(self.study.attribute_names))
 
-    def component(self, number: int) -> components.Component:
+    def component(self, number: int) -> scores.Component:
         """The weights, loadings and scores of one canonical component, counted from 1."""
-        return components.component(self.run, number)
+        return scores.component(self.run, number)
 
     @property
     def shuffle_warnings(self) -> list[str]:

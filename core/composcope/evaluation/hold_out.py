@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array
-from composcope.analysis.models.base import MOST_ROWS, Scope, affordable_rows
+from composcope.analysis.models.base import MAX_ROWS, Scope, affordable_rows
 from composcope.analysis.models.catalogue import MODELS
-from composcope.analysis.scoring import Guess, Predictor
+from composcope.analysis.scoring import Guess, RowMetrics
 from composcope.analysis.shuffles import Stream, sample_rows
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.evaluation.run import Run
 from composcope.study import Entities
 
@@ -21,7 +21,7 @@ SAMPLED_TEST_ROWS = 1000
 def require_attributes(entities: Entities, asked: Iterable[str]) -> None:
     names = entities.attribute_names
     if unknown := [name for name in asked if name not in names]:
-        raise InputError(f"No attribute is called {name_some(unknown)}. Choose from {name_some(names, 20)}.")
+        raise InputError(f"No attribute is called {format_names(unknown)}. Choose from {format_names(names, 20)}.")
 
 
 def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
         )
     test, training = np.flatnonzero(has_both), np.flatnonzero(~has_both)
     test = test[
-        sample_rows(len(test), MOST_ROWS if design.rows <= MOST_ROWS else SAMPLED_TEST_ROWS, seed, Stream.QUERIES)
+        sample_rows(len(test), MAX_ROWS if design.rows <= MAX_ROWS else SAMPLED_TEST_ROWS, seed, Stream.QUERIES)
     ]
     few = training[
         sample_rows(len(training), affordable_rows(Scope.FITTED_ON_SAMPLE, len(training)), seed, Stream.BASELINES)
@@ -52,7 +52,7 @@ def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
 
         return guess
 
-    scored = {name: Predictor.score(guess_of(name), guess_of("mean"), design.vectors, test, test) for name in MODELS}
+    scored = {name: RowMetrics.score(guess_of(name), guess_of("mean"), design.vectors, test, test) for name in MODELS}
     scores = {name: replace(predictor, k=run.settings.k).scores() for name, predictor in scored.items()}
     if run.preprocessing.mean is not None:  # the mean is then about 0, and has no direction
         scores["mean"]["cosine"] = np.nan

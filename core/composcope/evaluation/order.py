@@ -12,14 +12,14 @@ from scipy import sparse
 from composcope.analysis.arrays import Array
 from composcope.analysis.order import Twins, measure_order
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import InputError, counted, in_full, name_some
+from composcope.errors import InputError, format_decimal, format_names, pluralise
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.study import Study
 from composcope.study.cells import is_number
 
-FEWEST_SHARED, FEWEST_OFFERED = 3, 4  # words
-FEWEST_PAIRS = 6  # fewer cannot reach p = 0.05, since swapping them all changes nothing
+MIN_SHARED, MIN_OFFERED = 3, 4  # words
+MIN_PAIRS = 6  # fewer cannot reach p = 0.05, since swapping them all changes nothing
 PAIR_COLUMNS = ["first", "second", "rows", "accuracy", "agreement", "text", "swapped_text"]
 
 
@@ -44,7 +44,7 @@ class Swap:
 
     @property
     def has_enough_pairs(self) -> bool:
-        return len(self.pairs) >= FEWEST_PAIRS
+        return len(self.pairs) >= MIN_PAIRS
 
     @property
     def untestable(self) -> str | None:
@@ -58,7 +58,7 @@ class Swap:
             else "swapped twins: no two rows differ only in the order of those two words"
         )
         return (
-            f"{opening} {lack}. Give at least {FEWEST_PAIRS} pairs in both orders, with the other columns the same, "
+            f"{opening} {lack}. Give at least {MIN_PAIRS} pairs in both orders, with the other columns the same, "
             "and use each word with several partners."
         )
 
@@ -70,7 +70,7 @@ class Swap:
     def __repr__(self) -> str:
         if self.untestable:
             return f"<Swap: {self.untestable}>"
-        return f"<Swap {name_some(self.columns)}: accuracy {self.accuracy:.1%}, p = {in_full(self.p_value)}>"
+        return f"<Swap {format_names(self.columns)}: accuracy {self.accuracy:.1%}, p = {format_decimal(self.p_value)}>"
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ def sharing_words(columns: Mapping[str, Iterable[str]]) -> list[tuple[str, str]]
     words = {name: {word for word in each if word and not is_number(word)} for name, each in columns.items()}
     return [
         (a, b)
-        for a, b in combinations([name for name in words if len(words[name]) >= FEWEST_OFFERED], 2)
-        if len(words[a] & words[b]) >= max(FEWEST_OFFERED, min(len(words[a]), len(words[b])) / 4)
+        for a, b in combinations([name for name in words if len(words[name]) >= MIN_OFFERED], 2)
+        if len(words[a] & words[b]) >= max(MIN_OFFERED, min(len(words[a]), len(words[b])) / 4)
     ]
 
 
@@ -124,8 +124,8 @@ def _roles(run: Run, a: str, b: str) -> tuple[_Column, _Column, sparse.csr_array
         others = [column.values for slot, column in slots.items() if slot not in (a, b)]
         return slots[a], slots[b], sparse.hstack([values[:, :0], *others], format="csr")
     raise InputError(
-        f"Word order needs two columns of the attributes, or two of the parts, and {name_some([a, b])} are not. "
-        f"Choose from {name_some(attributes | slots, 20)}."
+        f"Word order needs two columns of the attributes, or two of the parts, and {format_names([a, b])} are not. "
+        f"Choose from {format_names(attributes | slots, 20)}."
     )
 
 
@@ -137,10 +137,10 @@ def _measure(run: Run, a: str, b: str) -> Swap:
     if a == b:
         raise InputError(f"Word order needs two different columns, and '{a}' is named twice.")
     first, second, others = _roles(run, a, b)
-    if (shared := len(set(first.words) & set(second.words))) < FEWEST_SHARED:
+    if (shared := len(set(first.words) & set(second.words))) < MIN_SHARED:
         raise InputError(
-            f"The columns '{a}' and '{b}' share no vocabulary: they have {counted(shared, 'word')} in common. Choose "
-            f"two, such as a subject and an object, in which at least {FEWEST_SHARED} words take both roles."
+            f"The columns '{a}' and '{b}' share no vocabulary: they have {pluralise(shared, 'word')} in common. Choose "
+            f"two, such as a subject and an object, in which at least {MIN_SHARED} words take both roles."
         )
     words, seed, labels = pd.Index(sorted({*first.words, *second.words})), run.settings.seed, run.study.labels
     twins = Twins.of(first.codes(words), second.codes(words), others, run.embeddings, seed)
@@ -150,7 +150,7 @@ def _measure(run: Run, a: str, b: str) -> Swap:
     order = measure_order(twins, seed)
     cells = words[twins.first], words[twins.second], 2, order.right, order.agreement, *labels[twins.entities.T]
     decided = pd.DataFrame(dict(zip(PAIR_COLUMNS, cells, strict=True)), index=twins.pair).dropna(subset="accuracy")
-    if decided.index.nunique() < FEWEST_PAIRS:
+    if decided.index.nunique() < MIN_PAIRS:
         return untested
     # A pair is shown by its worst twins.
     ways = dict.fromkeys(PAIR_COLUMNS, "first") | {"rows": "sum", "accuracy": "mean", "agreement": "mean"}

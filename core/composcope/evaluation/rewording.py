@@ -11,14 +11,14 @@ from scipy import sparse
 from composcope.analysis.arrays import Array, divide, double, row_cosines, unit_rows
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.analysis.parts import Parts
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 from composcope.words import words_of
 
-MOST_WORDS = 80
+MAX_WORDS = 80
 SAME_VECTOR = 0.99
-SHORTEST_STEM, MOST_PARTS = 3, 5  # when one word is split
+SHORTEST_STEM, MAX_PARTS = 3, 5  # when one word is split
 
 Encode = Callable[[Sequence[str]], Array]
 Whole = list[tuple[int, str]]  # each part, with its slot
@@ -44,8 +44,8 @@ def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) ->
         InputError: no prediction can be composed for this text.
     """
     run, words, original = result.run, text.split(), result.study.labels[entity]
-    if not 0 < len(words) <= MOST_WORDS:
-        raise InputError(f"The text has {len(words)} words. Give 1 to {MOST_WORDS}.")
+    if not 0 < len(words) <= MAX_WORDS:
+        raise InputError(f"The text has {len(words)} words. Give 1 to {MAX_WORDS}.")
     shorter = [" ".join(words[:i] + words[i + 1 :]) for i in range(len(words))] if len(words) > 1 else []
     texts = [original, text, *shorter]
     encoded, stored = double(encode(texts)), double(run.study.embeddings[entity])
@@ -137,7 +137,7 @@ def _plain_sums(run: Run, texts: list[str], vectors: Array, encode: Encode) -> t
 def _require_composable(used: list[str], text: str) -> None:
     if not used or (len(used) == 1 and words_of(used[0]) == words_of(text)):
         raise InputError(
-            f"There is no score for {name_some([text])}, since it does not divide into parts that have vectors. "
+            f"There is no score for {format_names([text])}, since it does not divide into parts that have vectors. "
             "Give two words or more, or a word made of this study's parts."
         )
 
@@ -183,7 +183,7 @@ def _segmented(parts: Parts, own: Whole, word: str) -> Whole | None:
     ]
 
     def split(rest: str, slot: int, depth: int) -> Whole | None:
-        if not rest or slot == len(known) or depth > MOST_PARTS:
+        if not rest or slot == len(known) or depth > MAX_PARTS:
             return None if rest else []
         for end in range(len(rest), 0, -1):
             if rest[:end] in known[slot]:
@@ -195,7 +195,7 @@ def _segmented(parts: Parts, own: Whole, word: str) -> Whole | None:
     if (whole := split(word, 0, 1)) is not None:
         return whole
     endings = [(slot, part) for slot, part in own if slot]
-    for order in permutations(endings[:MOST_PARTS]):
+    for order in permutations(endings[:MAX_PARTS]):
         stem = word.removesuffix("".join("".join(words_of(part)) for _, part in order))
         if SHORTEST_STEM <= len(stem) < len(word):
             return [(0, stem), *order]

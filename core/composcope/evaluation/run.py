@@ -13,20 +13,25 @@ import numpy as np
 from composcope.analysis.additivity import AdditiveScorer, query_rows
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.copies import copy_sets, recurs
-from composcope.analysis.design import Design, design_of_wholes, make_design
+from composcope.analysis.design import DesignMatrix, copy_sets, design_of_wholes, make_design, recurs
 from composcope.analysis.failures.residuals import Residuals
-from composcope.analysis.linearity.cca import HeldOutCca, Variates, fit_cca, held_out_correlations, variates
-from composcope.analysis.linearity.cca_shuffles import CcaShuffles
+from composcope.analysis.linearity.cca import (
+    CcaShuffles,
+    HeldOutCca,
+    Variates,
+    fit_cca,
+    held_out_correlations,
+    variates,
+)
 from composcope.analysis.memo import Memo
 from composcope.analysis.models.base import HeldOut, Scope, affordable_rows
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut, held_out_weights
+from composcope.analysis.parallel import run_parallel
 from composcope.analysis.parts import WORDS, Parts
 from composcope.analysis.preprocessing import Preprocessing
 from composcope.analysis.shuffles import Shuffler, Stream, UnitShuffler
-from composcope.analysis.threads import side_by_side
-from composcope.errors import InputError, counted, name_some
+from composcope.errors import InputError, format_names, pluralise
 from composcope.evaluation import warnings
 from composcope.evaluation.dependence import dependence_of
 from composcope.study import Entities, Study
@@ -34,9 +39,9 @@ from composcope.study.filters import FOUND_COLUMN
 from composcope.study.marked import contexts
 from composcope.study.settings import Settings
 
-MOST_WHOLES = 20_000  # for functions with matrices
-FEWEST_ENTITIES = 6
-FEWEST_COMBINATIONS = 3
+MAX_WHOLES = 20_000  # for functions with matrices
+MIN_ENTITIES = 6
+MIN_COMBINATIONS = 3
 LARGEST_BATCH, BATCH_SECONDS = 400, 1.0
 VALUES_AT_ONCE = 1 << 19  # keeps the working arrays of a batch in the processor's cache
 
@@ -190,12 +195,12 @@ class Run:
         return np.where(lengths > 1e-9 * lengths.max(), vectors, 0)  # a constant attribute has only rounding
 
     @property
-    def wholes(self) -> tuple[Design, Parts]:
+    def wholes(self) -> tuple[DesignMatrix, Parts]:
         """The rows that functions of the parts predict, and their parts."""
         if (parts := self.study.parts) is None:
             raise InputError(f"{self.study.name} has no parts. Name the columns that hold them, or use its words.")
 
-        def make() -> tuple[Design, Parts]:
+        def make() -> tuple[DesignMatrix, Parts]:
             prepared = replace(parts, vectors=self.preprocessing.apply(parts.vectors))
             return design_of_wholes(prepared, self.attributes, self.embeddings, self.study.labels)
 
@@ -218,10 +223,10 @@ class Run:
             name for name, model in MODELS.items() if affordable_rows(model.scope, self.design.rows) == self.design.rows
         ]
         names = names if self.is_testable else []
-        if self.study.parts is not None and self.wholes[0].combinations >= FEWEST_COMBINATIONS:
+        if self.study.parts is not None and self.wholes[0].combinations >= MIN_COMBINATIONS:
             design, parts = self.wholes
             usable = (name for name, each in FUNCTIONS.items() if each.suits(parts))
-            names += [name for name in usable if FUNCTIONS[name].scope is Scope.EVERY_ROW or design.rows <= MOST_WHOLES]
+            names += [name for name in usable if FUNCTIONS[name].scope is Scope.EVERY_ROW or design.rows <= MAX_WHOLES]
         default = "weighted" if "weighted" in names and not self._has_labels_to_add else "tuned"
         return sorted(names, key=lambda name: name != default)
 
@@ -239,7 +244,7 @@ class Run:
         if asked in FUNCTIONS and self.study.parts is not None and "weighted" not in names:
             asked = None  # a warning says that nothing can be composed, and a saved study must still open
         if asked is not None and asked not in names:
-            remedy = f"Choose from {name_some(names, 20)}." if names else self.untestable
+            remedy = f"Choose from {format_names(names, 20)}." if names else self.untestable
             raise InputError(f"'{asked}' cannot predict every row of {self.study.name}. {remedy}")
         return asked or next(iter(names), None)
 
@@ -258,8 +263,8 @@ class Run:
 
     def _make_scorer(self) -> AdditiveScorer | None:
         weights = held_out_weights(self.design.attributes)
-        if self.design.rows < FEWEST_COMBINATIONS:
-            reason = f"only {counted(self.design.rows, 'row has', 'rows have')} any attribute"
+        if self.design.rows < MIN_COMBINATIONS:
+            reason = f"only {pluralise(self.design.rows, 'row has', 'rows have')} any attribute"
         elif not weights.can_compose.any():
             reason = (
                 "no two combinations share an attribute, as with a single categorical column, "
@@ -307,7 +312,7 @@ class Run:
             jobs += [
                 partial(_piece, prefix, score, shuffler, at, min(at + step, stop)) for at in range(start, stop, step)
             ]
-        pieces = side_by_side(jobs, threads)
+        pieces = run_parallel(jobs, threads)
         for key in dict.fromkeys(key for piece in pieces for key in piece):
             batch[key] = np.concatenate([piece[key] for piece in pieces if key in piece])
         plain = {key.replace("plain.", "matched."): values for key, values in batch.items() if key.startswith("plain.")}
@@ -321,16 +326,16 @@ def _piece(
 
 
 def require_enough(study: Entities, attributes: AttributeRows) -> None:
-    if len(study) < FEWEST_ENTITIES:
+    if len(study) < MIN_ENTITIES:
         raise InputError(
             f"Too few rows: there {'is' if len(study) == 1 else 'are'} only "
-            f"{counted(len(study), 'entity', 'entities')}. Give at least {FEWEST_ENTITIES}, or loosen the filter."
+            f"{pluralise(len(study), 'entity', 'entities')}. Give at least {MIN_ENTITIES}, or loosen the filter."
         )
     kinds = len(attributes.distinct()[0])
-    if kinds < FEWEST_COMBINATIONS:
+    if kinds < MIN_COMBINATIONS:
         raise InputError(
-            f"The attributes {name_some(study.attribute_names)} form only {counted(kinds, 'combination')}. "
-            f"At least {FEWEST_COMBINATIONS} are needed: use more attributes, or entities that differ in them."
+            f"The attributes {format_names(study.attribute_names)} form only {pluralise(kinds, 'combination')}. "
+            f"At least {MIN_COMBINATIONS} are needed: use more attributes, or entities that differ in them."
         )
 
 
@@ -352,6 +357,6 @@ def _block_codes(study: Study, column: str | None) -> Array:
     if column is None:
         return np.zeros(len(study), dtype=np.intp)
     if column not in study.columns:
-        choices = f"Choose from {name_some(study.columns, 20)}." if study.columns else "Add it to the attributes."
+        choices = f"Choose from {format_names(study.columns, 20)}." if study.columns else "Add it to the attributes."
         raise InputError(f"There is no column '{column}' to take blocks from. {choices}")
     return np.unique(study.columns[column], return_inverse=True)[1]

@@ -6,17 +6,16 @@ from typing import Literal
 import numpy as np
 
 from composcope.analysis.anova import LEAST_P
-from composcope.analysis.copies import recurs
+from composcope.analysis.design import recurs
 from composcope.analysis.interaction_test import NEGLIGIBLE, STRICT, InteractionTest
 from composcope.analysis.linearity.cca import bartlett_p, fit_cca
-from composcope.analysis.scoring import Gap
+from composcope.analysis.scoring import PairedDifference
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import in_full, name_some
+from composcope.errors import format_decimal, format_names
 from composcope.evaluation.baselines import ROUNDING, WORDS, Baselines
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score
-from composcope.evaluation.shares import best_alone
-from composcope.evaluation.variance import column_p_values
+from composcope.evaluation.variance import best_alone, column_p_values
 
 Answer = Literal["yes", "no", "unclear"]
 
@@ -55,7 +54,7 @@ def decide(
             sums = [("unclear", f"{evidence} {NOTHING_COMPOSABLE}") for _, evidence in sums]
         answers += [*sums, _interactions(interactions)]
         if run.dependence.words and answers[0][0] != "yes":
-            columns = name_some(words.name for words in run.dependence.words)
+            columns = format_names(words.name for words in run.dependence.words)
             doubt = f"But that may only reflect which values of {columns} happen to share a label."
             answers[1:] = [("unclear", f"{why} {doubt}") if each == "yes" else (each, why) for each, why in answers[1:]]
     return [Finding(question, *answer) for question, answer in zip(QUESTIONS, answers, strict=True)]
@@ -66,10 +65,10 @@ def _by_p(p: float, shuffles: int, can_reach_alpha: bool) -> tuple[Answer, str]:
         return "unclear", "too few shuffles for a test"
     if not can_reach_alpha:
         return "unclear", "too few rearrangements exist for a test"
-    return "yes" if p <= ALPHA else "no", f"p = {in_full(p)}"
+    return "yes" if p <= ALPHA else "no", f"p = {format_decimal(p)}"
 
 
-def _by_gap(gap: Gap) -> Answer:
+def _by_gap(gap: PairedDifference) -> Answer:
     """A gain in R2 counts from 1%."""
     if gap.low > ROUNDING and gap.value >= NEGLIGIBLE:
         return "yes"
@@ -89,7 +88,9 @@ def _related(run: Run, linearity: Linearity) -> tuple[Answer, str]:
     if run.cca.embeddings.dimensions >= len(run.study) - 1:
         return "unclear", f"{first} (so many dimensions fit any attributes perfectly).{held_out}"
     evidence, dependence = f"{first} ({test}).{held_out}", run.dependence
-    names = name_some(dict.fromkeys(filter(None, [dependence.unit_name, *(words.name for words in dependence.words)])))
+    names = format_names(
+        dict.fromkeys(filter(None, [dependence.unit_name, *(words.name for words in dependence.words)]))
+    )
     # Few units, in many dimensions, fit any labels, so their shuffles can miss a plain relation.
     is_weak_test = recurs(dependence.units) and not run.settings.blocks and len(linearity.null) + 1 >= 1 / ALPHA
     if answer == "no" and not is_weak_test and _is_in_weak_directions(run):
@@ -195,10 +196,10 @@ def _interactions(test: InteractionTest) -> tuple[Answer, str]:
         return "unclear", INTERACTIONS_UNTESTED
     evidence = (
         f"{'Pairs of attributes' if test.method == 'pairs' else 'Departures from the sums'} explain {test.share:.1%} "
-        f"of the variance (at most {test.share_high:.1%}, p = {in_full(test.p_value)})."
+        f"of the variance (at most {test.share_high:.1%}, p = {format_decimal(test.p_value)})."
     )
     if test.templates:
-        evidence += f" The effects of {name_some(test.templates)} were taken out first."
+        evidence += f" The effects of {format_names(test.templates)} were taken out first."
     if test.lengths >= NEGLIGIBLE:
         evidence += f" Differences in the vectors' lengths hold another {test.lengths:.0%}."
     if test.p_value <= ALPHA and test.share >= NEGLIGIBLE:

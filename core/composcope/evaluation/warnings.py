@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from composcope.analysis.arrays import Array, distinct_rows, row_chunks
-from composcope.analysis.copies import recurs
-from composcope.analysis.design import Design
+from composcope.analysis.design import DesignMatrix, recurs
 from composcope.analysis.linearity.cca import Cca
 from composcope.analysis.models.least_squares import HeldOutWeights
 from composcope.analysis.preprocessing import dominant_dimensions
-from composcope.errors import counted, name_some
+from composcope.errors import format_names, pluralise
 from composcope.evaluation.dependence import Dependence
 from composcope.study import Study
 from composcope.study.settings import Settings
@@ -27,7 +26,7 @@ def about_data(study: Study, embeddings: Array, dependence: Dependence) -> Itera
     constant = (columns.max(axis=0) - columns.min(axis=0)).toarray() == 0
     if constant.any():
         yield (
-            f"Constant attributes: {name_some(names[constant])}. They play no part in the CCA. "
+            f"Constant attributes: {format_names(names[constant])}. They play no part in the CCA. "
             "In the additive fit, one that every entity has acts as an intercept."
         )
     varying = np.flatnonzero(~constant)
@@ -35,21 +34,21 @@ def about_data(study: Study, embeddings: Array, dependence: Dependence) -> Itera
     twins = [" = ".join(names[varying[kinds == kind]]) for kind in np.flatnonzero(np.bincount(kinds) > 1)]
     if len(first) < len(varying):
         yield (
-            f"Duplicate attributes: {name_some(twins)}. They always occur together, "
+            f"Duplicate attributes: {format_names(twins)}. They always occur together, "
             "so they share one vector equally and cannot be told apart."
         )
     is_zero = np.concatenate([~embeddings[chunk].any(axis=1) for chunk in row_chunks(*embeddings.shape)])
     if is_zero.any():
         yield (
-            f"{counted(int(is_zero.sum()), 'entity has', 'entities have')} a zero vector: "
-            f"{name_some(study.ids[is_zero])}. A cosine with a zero vector counts as 0."
+            f"{pluralise(int(is_zero.sum()), 'entity has', 'entities have')} a zero vector: "
+            f"{format_names(study.ids[is_zero])}. A cosine with a zero vector counts as 0."
         )
     yield from _about_dependence(dependence)
     large, share = dominant_dimensions(embeddings)
     if len(large):
         listed = ", ".join(map(str, large[:8])) + (" and more" if len(large) > 8 else "")
         yield DominantDimensions(
-            f"{counted(len(large), 'dimension')} of {embeddings.shape[1]:,} ({listed}, counted from 0) "
+            f"{pluralise(len(large), 'dimension')} of {embeddings.shape[1]:,} ({listed}, counted from 0) "
             f"{'holds' if len(large) == 1 else 'hold'} {share:.0%} of the variance, so every additive score is mostly "
             "theirs. Standardise the dimensions to give each the same weight."
         )
@@ -65,7 +64,8 @@ def _about_dependence(dependence: Dependence) -> Iterator[str]:
         )
     for words in () if dependence.is_covered else dependence.words:
         yield (
-            f"Entities with the same '{words.name}' have the same {name_some(words.columns)}, so the verdict and the "
+            f"Entities with the same '{words.name}' have the same {format_names(words.columns)}, so the verdict and "
+            "the "
             f"variance table test that among its {words.count:,} values. The shuffles move single entities, so their "
             "p-values are about these values alone."
         )
@@ -90,9 +90,9 @@ def lacks_many(leverage: Array) -> bool:
     return bool(MANY_LACKING <= np.mean(leverage == 1) < 1)
 
 
-def about_additivity(design: Design, weights: HeldOutWeights, queries: int, k: int) -> Iterator[str]:
+def about_additivity(design: DesignMatrix, weights: HeldOutWeights, queries: int, k: int) -> Iterator[str]:
     if left_out := int(np.count_nonzero(design.row_of < 0)):
-        yield f"{counted(left_out, 'entity has', 'entities have')} no attribute; the additive step leaves them out."
+        yield f"{pluralise(left_out, 'entity has', 'entities have')} no attribute; the additive step leaves them out."
     if design.is_binary and design.combinations < design.rows:
         yield (
             "Without grouping, entities with the same attributes stay in each other's training rows, "

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.evaluation.against import as_records, statistic_of
 from composcope.export.display import number, p_text, with_interval
 
@@ -63,7 +63,7 @@ def answer(found: pd.DataFrame) -> str:
         among += f" Each “{words}” has one value, so the test counts those {row['groups']:,} and not the entities."
     return (
         f"{claim}: {NAMES[key]} {with_interval(row[key], row['low'], row['high'], 2)}, {p_text(row['p_value'])}, "
-        f"over {counted(row['entities'], 'entity', 'entities')}.{among}"
+        f"over {pluralise(row['entities'], 'entity', 'entities')}.{among}"
     )
 
 

@@ -4,7 +4,7 @@ import math
 
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.variance import row_name
@@ -40,7 +40,7 @@ def linearity(result: Evaluation) -> str:
         return f"No more than chance would give. {evidence}"
     if related.answer == "unclear" or not found.significant:
         return f"{related.answer.capitalize()}. {related.evidence}"
-    return f"Yes, in {found.significant} of the {counted(len(found.correlations), 'direction')} tested. {evidence}"
+    return f"Yes, in {found.significant} of the {pluralise(len(found.correlations), 'direction')} tested. {evidence}"
 
 
 def additivity(result: Evaluation) -> str:
@@ -78,7 +78,7 @@ def variance(result: Evaluation) -> str:
     said = [f"“{names[0]}” {share:.0%}" for names, share in clear[["columns", "share"]].to_numpy()[:NAMED_COLUMNS]]
     if len(clear) > NAMED_COLUMNS:
         more = clear[NAMED_COLUMNS:]
-        said.append(f"{counted(len(more), 'more column')} {more['share'].sum():.0%}")
+        said.append(f"{pluralise(len(more), 'more column')} {more['share'].sum():.0%}")
     sentences = ["No column clearly explains 1% or more of the variance, beyond what the others do."]
     if said:
         said[0] = " explains ".join(said[0].rsplit(" ", 1))
@@ -116,7 +116,7 @@ def failures(result: Evaluation) -> str:
         return f"With {model}, no entity can be composed from the others, so none is ranked."
     counts = table["cause"][table["surprise"] >= 1].value_counts().drop("fine", errors="ignore")
     entities, typical = (
-        counted(len(table), "entity", "entities"),
+        pluralise(len(table), "entity", "entities"),
         f"the typical miss (cosine {table['cosine'].median():z.2f})",
     )
     found = f"none of the {entities} stands out from {typical}"

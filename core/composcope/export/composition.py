@@ -3,9 +3,9 @@
 import pandas as pd
 
 from composcope.analysis.models.catalogue import FUNCTIONS
-from composcope.analysis.scoring import Gap
+from composcope.analysis.scoring import PairedDifference
 from composcope.encoders.spec import without_owner
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.evaluation.composition import LABELS
 from composcope.evaluation.evaluation import Evaluation
 from composcope.study import Study
@@ -44,7 +44,7 @@ def title(result: Evaluation, name: str) -> str:
 
 def _wholes(result: Evaluation) -> str:
     functions = result.functions
-    return counted(functions.design.rows, "single text" if functions.parts.is_words else "whole")
+    return pluralise(functions.design.rows, "single text" if functions.parts.is_words else "whole")
 
 
 def about_the_rows(result: Evaluation) -> str:
@@ -85,7 +85,7 @@ def answer(result: Evaluation) -> str:
     return f"{opening} {lead} and {standing} the sum of the labels{rows} ({r2[LABELS]})."
 
 
-def _is_lead(gap: Gap) -> bool:
+def _is_lead(gap: PairedDifference) -> bool:
     return gap.low > 0 and gap.value >= NEGLIGIBLE
 
 

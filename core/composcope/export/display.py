@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from composcope.errors import abridged, in_full, printable
+from composcope.errors import abridge, format_decimal, printable
 
 
 class Displayed:
@@ -29,7 +29,7 @@ class Displayed:
     def __repr__(self) -> str:
         text = io.StringIO()
         Console(file=text, width=100, force_jupyter=False, color_system=None).print(self)
-        return "\n".join([text.getvalue(), *(f"Warning: {printable(abridged(warning))}" for warning in self.warnings)])
+        return "\n".join([text.getvalue(), *(f"Warning: {printable(abridge(warning))}" for warning in self.warnings)])
 
     def _repr_html_(self) -> str:
         headline, tables = self._summary()
@@ -39,7 +39,7 @@ class Displayed:
                 f"<p><b>{escape(title)}</b></p>",
                 table.astype(object).map(cell_text).to_html(index=False, escape=True, border=0),
             ]
-        return "".join(parts + [f"<p>Warning: {escape(abridged(warning))}</p>" for warning in self.warnings])
+        return "".join(parts + [f"<p>Warning: {escape(abridge(warning))}</p>" for warning in self.warnings])
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -47,7 +47,7 @@ def number(value: float, digits: int = 3) -> str:
         return "–"
     if value == 0 or 10**-digits <= abs(value) < 1e6:
         return f"{value:.{digits}f}"
-    return in_full(value) if 1e-7 <= abs(value) < 1e9 else f"{value:.1e}"
+    return format_decimal(value) if 1e-7 <= abs(value) < 1e9 else f"{value:.1e}"
 
 
 def with_interval(value: float, low: float, high: float, digits: int = 3) -> str:
@@ -57,7 +57,7 @@ def with_interval(value: float, low: float, high: float, digits: int = 3) -> str
 
 
 def p_text(p: float) -> str:
-    return "no p-value" if np.isnan(p) else f"p = {in_full(p)}"
+    return "no p-value" if np.isnan(p) else f"p = {format_decimal(p)}"
 
 
 def cell_text(value: object) -> str:

@@ -6,7 +6,7 @@ from textwrap import shorten
 import numpy as np
 
 from composcope.encoders.spec import without_owner
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.evaluation.diagnosis import by_surprise, model_title
 from composcope.evaluation.evaluation import Evaluation
 
@@ -27,7 +27,7 @@ def typical(result: Evaluation) -> Example:
     candidates = ranked[start : start + CANDIDATES] if len(ranked) else np.arange(min(len(study), CANDIDATES))
     counts = np.diff(study.matrix.indptr)
     entity = min(candidates.tolist(), key=lambda each: (counts[each] < 2, len(study.labels[each])))
-    model, numbers = study.provenance.get("encoder"), counted(study.embeddings.shape[1], "number")
+    model, numbers = study.provenance.get("encoder"), pluralise(study.embeddings.shape[1], "number")
     vector = f"{without_owner(model)} turns it into {numbers}" if model else f"Its embedding has {numbers}"
     attributes = shorten(study.describe_attributes(entity), 120, placeholder=" …")
     detail = f"An example, labelled {attributes}. {vector}. Are they the sum of one vector for each label?"

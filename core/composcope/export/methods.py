@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from composcope.analysis.copies import recurs
+from composcope.analysis.design import recurs
 from composcope.analysis.order import SWAPS
-from composcope.errors import counted, in_full
+from composcope.errors import format_decimal, pluralise
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import narrowing
+from composcope.export import filter_summary
 from composcope.study.workspace import versions
 
 INTERACTIONS = {
@@ -34,13 +34,14 @@ def methods_paragraph(result: Evaluation) -> str:
     reduced = reduced if side.dimensions < side.rank else ""
     within = f" within values of '{settings.blocks}'" if settings.blocks else ""
     sentences = [
-        f"We analysed {len(run.study):,} embeddings of {counted(run.embeddings.shape[1], 'dimension')} "
+        f"We analysed {len(run.study):,} embeddings of {pluralise(run.embeddings.shape[1], 'dimension')} "
         f"({' and then '.join(steps) or 'without preprocessing'}) against "
-        f"{counted(len(run.study.attribute_names), 'attribute')}, "
+        f"{pluralise(len(run.study.attribute_names), 'attribute')}, "
         f"using Composcope {versions()['composcope']}, which implements the two-step test of Guo et al.",
-        *narrowing.sentences(result),
+        *filter_summary.sentences(result),
         f"Linearity was measured by exact canonical correlation analysis{reduced}; the first "
-        f"{counted(run.components, 'component')} were tested stepwise (Winkler et al. 2020), and held-out correlations "
+        f"{pluralise(run.components, 'component')} were tested stepwise (Winkler et al. 2020), and held-out "
+        "correlations "
         "came from five folds.",
     ]
     if recurs(run.dependence.units):
@@ -54,7 +55,7 @@ def methods_paragraph(result: Evaluation) -> str:
             f"For additivity, each of the {run.design.rows:,} {rows} was predicted from all the others by least "
             f"squares with no intercept, and scored by cosine, Hits@{settings.k}, squared error and R². The verdict "
             "rests on ridge regression with a free intercept and the penalty with the least leave-one-out error "
-            f"({in_full(result.comparison.penalty, 3)}), which was compared with nearest-neighbour and mean "
+            f"({format_decimal(result.comparison.penalty, 3)}), which was compared with nearest-neighbour and mean "
             "baselines by 95% intervals from a paired bootstrap."
         )
         tested = result.interactions
@@ -67,7 +68,7 @@ def methods_paragraph(result: Evaluation) -> str:
                 "would add, with an F test corrected for correlated dimensions (Huynh and Feldt 1976)."
             )
     sentences.append(
-        f"P-values are (b + 1) / (B + 1) for B = {counted(result.permutations, 'shuffle')}{within}, with seed "
+        f"P-values are (b + 1) / (B + 1) for B = {pluralise(result.permutations, 'shuffle')}{within}, with seed "
         f"{settings.seed}; the verdict uses shuffles among combinations of like size."
     )
     return " ".join([*sentences, *_further(result)])
@@ -79,7 +80,7 @@ def _further(result: Evaluation) -> Iterator[str]:
         twins = "" if result.functions.parts.twins is None else ", with any that have the same words,"
         yield (
             f"Each of {result.functions.design.rows:,} wholes was held out{twins} and predicted from the vectors of "
-            f"{source} by {counted(len(result.functions.names), 'function')} ({', '.join(result.functions.names)})."
+            f"{source} by {pluralise(len(result.functions.names), 'function')} ({', '.join(result.functions.names)})."
         )
     if (model := result.run.residual_model) is not None:
         yield f"Failures are the held-out residuals of “{model_title(model)}”."
@@ -95,6 +96,6 @@ def _further(result: Evaluation) -> Iterator[str]:
     for swap in (each for each in result.word_orders if each.has_enough_pairs):
         yield (
             f"The order of '{swap.columns[0]}' and '{swap.columns[1]}' was predicted for each of "
-            f"{counted(len(swap.pairs), 'unordered pair')} of words from all the other pairs, on the rows that also "
+            f"{pluralise(len(swap.pairs), 'unordered pair')} of words from all the other pairs, on the rows that also "
             f"occur swapped, and tested against {SWAPS} random swaps of whole pairs."
         )

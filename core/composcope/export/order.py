@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.evaluation.order import Swap
 from composcope.export.display import number, p_text
 
@@ -14,7 +14,7 @@ def answer(swap: Swap) -> str:
         return swap.untestable
     a, b = swap.columns
     evidence = (
-        f"with each of {counted(len(swap.pairs), 'pair')} of words held out in turn, “{a}” is told from “{b}” "
+        f"with each of {pluralise(len(swap.pairs), 'pair')} of words held out in turn, “{a}” is told from “{b}” "
         f"{swap.accuracy:.0%} of the time, where guessing gives 50% ({p_text(swap.p_value)})."
     )
     if swap.is_found:

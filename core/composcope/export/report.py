@@ -7,7 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import against, answers, composition, glossary, methods, narrowing, order, summary
+from composcope.export import against, answers, composition, filter_summary, glossary, methods, order, summary
 from composcope.export.display import cell_text, number
 from composcope.figures import shares, variance
 from composcope.figures.against import READING as AGAINST_READING
@@ -49,7 +49,7 @@ def report_html(result: Evaluation) -> str:
     tables |= {title: _entities(rows) for title, rows in summary.failure_tables(result, WORST).items()}
     tables |= summary.own_tests(result, WORST)
     if flags:
-        flagged = narrowing.flagged(result.residuals, result.workspace.study, flags)
+        flagged = filter_summary.flagged(result.residuals, result.workspace.study, flags)
         tables["Flagged entities"] = _entities(flagged).assign(Note=flagged["id"].map(flags))
     environment = Environment(
         loader=FileSystemLoader(app_root() / "assets"), autoescape=True, undefined=StrictUndefined
@@ -57,7 +57,7 @@ def report_html(result: Evaluation) -> str:
     return environment.get_template("report.html").render(
         result=result,
         answer=answers.overall(result),
-        narrowing=narrowing.sentences(result),
+        narrowing=filter_summary.sentences(result),
         findings=_findings(result),
         charts=charts,
         tables=tables,

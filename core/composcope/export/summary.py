@@ -4,13 +4,13 @@ import math
 
 import pandas as pd
 
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.evaluation.baselines import SCORES, title
 from composcope.evaluation.diagnosis import model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
 from composcope.evaluation.variance import row_name
-from composcope.export import against, composition, narrowing, order
+from composcope.export import against, composition, filter_summary, order
 from composcope.export.display import number, with_interval
 
 SHOWN_COMPONENTS = 5
@@ -21,8 +21,8 @@ SHOWN_COLUMNS = 8
 def describe_size(result: Evaluation) -> str:
     run = result.run
     return (
-        f"{counted(len(run.study), 'entity', 'entities')}, {counted(run.embeddings.shape[1], 'dimension')}, "
-        f"{counted(run.attributes.shape[1], 'attribute')}, {counted(run.design.combinations, 'combination')}"
+        f"{pluralise(len(run.study), 'entity', 'entities')}, {pluralise(run.embeddings.shape[1], 'dimension')}, "
+        f"{pluralise(run.attributes.shape[1], 'attribute')}, {pluralise(run.design.combinations, 'combination')}"
     )
 
 
@@ -115,7 +115,7 @@ def further_tables(result: Evaluation, most_columns: int | None = None) -> dict[
 def sections(result: Evaluation) -> dict[str, pd.DataFrame]:
     linearity = result.linearity
     passed = (
-        f"{linearity.significant} of the {counted(len(linearity.correlations), 'component')} tested beat the shuffles"
+        f"{linearity.significant} of the {pluralise(len(linearity.correlations), 'component')} tested beat the shuffles"
     )
     found = {"Verdict": verdict_table(result), f"Linearity: {passed}": linearity_table(result, SHOWN_COMPONENTS)}
     if result.is_testable:
@@ -149,5 +149,5 @@ def own_tests(result: Evaluation, most_pairs: int = order.SHOWN_PAIRS) -> dict[s
 
 
 def headline(result: Evaluation) -> str:
-    size = f"{result.study.name}: {describe_size(result)}; {counted(result.permutations, 'shuffle')}"
-    return f"{size}. {' '.join(said)}" if (said := narrowing.sentences(result)) else size
+    size = f"{result.study.name}: {describe_size(result)}; {pluralise(result.permutations, 'shuffle')}"
+    return f"{size}. {' '.join(said)}" if (said := filter_summary.sentences(result)) else size

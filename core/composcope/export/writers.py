@@ -13,7 +13,7 @@ import pandas as pd
 
 from composcope.errors import printable
 from composcope.export.display import number
-from composcope.files import replacing
+from composcope.files import atomic_write
 
 FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -31,7 +31,7 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
-def inert(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
     return f"'{cell}" if isinstance(cell, str) and FORMULA_START.match(cell) else cell
 
@@ -40,8 +40,8 @@ def csv_bytes(table: pd.DataFrame, separator: str = ",") -> bytes:
     """With a byte-order mark, without which Excel does not read the file as UTF-8."""
     safe = table.copy()
     for name in (name for name in table.columns if table[name].dtype.kind not in "biuf"):
-        safe[name] = table[name].map(inert)
-    text = safe.rename(columns=inert).to_csv(sep=separator, index=False, lineterminator="\r\n")
+        safe[name] = table[name].map(escape_formula)
+    text = safe.rename(columns=escape_formula).to_csv(sep=separator, index=False, lineterminator="\r\n")
     return text.encode("utf-8-sig", errors="replace")
 
 
@@ -98,7 +98,7 @@ WRITERS: dict[str, Callable[[pd.DataFrame], bytes]] = {
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """CSV unless the name's ending says otherwise."""
-    with replacing(path) as stream:
+    with atomic_write(path) as stream:
         stream.write(WRITERS.get(path.suffix.lower(), csv_bytes)(table))
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.analysis.descriptions import commonest, similarity_in_order
+from composcope.analysis.attributes import commonest, similarity_in_order
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import Score, band, mean_over_shuffles, score_name
 from composcope.figures import style
 from composcope.figures.chart import Chart
 
-MOST_ATTRIBUTES = 48
+MAX_ATTRIBUTES = 48
 
 
 def null_histogram(null: Array, real: float, title: str, *, height: int = 260, step: float = 0) -> Chart:
@@ -54,7 +54,7 @@ def hits_curve(result: Evaluation) -> Chart:
 
 
 def attribute_similarity(result: Evaluation) -> Chart:
-    shown = commonest(result.study.matrix, MOST_ATTRIBUTES)
+    shown = commonest(result.study.matrix, MAX_ATTRIBUTES)
     order, cosines = similarity_in_order(result.run.effects[shown])
     names = [result.study.attribute_names[j] for j in shown[order]]
     return style.heat_map(cosines, names, "Cosine", is_signed=True, limit=1)

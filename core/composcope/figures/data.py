@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from composcope.analysis import descriptions
+from composcope.analysis import attributes
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.study import Study
 
-MOST_ATTRIBUTES = 32
+MAX_ATTRIBUTES = 32
 
 
 def counts(study: Study) -> Chart:
-    shown = descriptions.commonest(study.matrix, MOST_ATTRIBUTES)
+    shown = attributes.commonest(study.matrix, MAX_ATTRIBUTES)
     names = [study.attribute_names[j] for j in shown]
     figure = style.new_figure("Entities", height=int(np.clip(140 + 15 * len(names), 340, 760)))
     figure.add(
         "bar",
-        x=descriptions.occurrences(study.matrix)[shown],
+        x=attributes.occurrences(study.matrix)[shown],
         y=np.arange(len(shown)),
         orientation="h",
         marker={"color": style.REAL},
@@ -27,8 +27,8 @@ def counts(study: Study) -> Chart:
 
 
 def co_occurrence(study: Study) -> Chart:
-    shown = descriptions.commonest(study.matrix, MOST_ATTRIBUTES)
-    values = descriptions.co_occurrence(study.matrix[:, shown])
+    shown = attributes.commonest(study.matrix, MAX_ATTRIBUTES)
+    values = attributes.co_occurrence(study.matrix[:, shown])
     np.fill_diagonal(values, np.nan)
     is_binary = study.matrix.dtype == np.uint8
     meaning = "Entities with both" if is_binary else "Correlation"

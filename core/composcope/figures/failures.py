@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.descriptions import commonest
+from composcope.analysis.attributes import commonest
 from composcope.analysis.failures.anatomy import Anatomy
 from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import style
@@ -23,8 +23,8 @@ MARKERS = {
     "whole-combination": ("#9A7FD1", "star"),
     "dragged": ("#999933", "triangle-down"),
 }
-MOST_ATTRIBUTES = 32
-MOST_LABELS = 5
+MAX_ATTRIBUTES = 32
+MAX_LABELS = 5
 SCALE = [[0, "#56B4E9"], [0.5, "#9A7FD1"], [1, style.SELECTED]]
 FAINT = {"color": style.NEUTRAL, "opacity": 0.35}
 
@@ -84,7 +84,7 @@ def _by_column(table: pd.DataFrame, column: pd.Series) -> Iterator[Group]:
         scale = {"colorscale": SCALE, "cmin": numbers.min(), "cmax": numbers.max()}
         yield None, rows, scale | {"color": numbers[rows.index], "colorbar": {"thickness": 10, "outlinewidth": 0}}
         return
-    named = filled.value_counts().index[:MOST_LABELS]
+    named = filled.value_counts().index[:MAX_LABELS]
     yield "other", table[(cells != "") & ~cells.isin(named)], FAINT
     for label, colour, symbol in zip(named, style.OTHERS, ("circle", "diamond", "square", "x", "cross"), strict=False):
         yield style.shortened(label, 18), table[cells == label], {"color": colour, "symbol": symbol}
@@ -146,7 +146,7 @@ def head_to_tail(anatomy: Anatomy, names: Sequence[str]) -> Chart:
 
 
 def by_attribute(result: Evaluation) -> Chart:
-    table = result.diagnosis.by_attribute.tail(MOST_ATTRIBUTES)
+    table = result.diagnosis.by_attribute.tail(MAX_ATTRIBUTES)
     figure = style.new_figure("Mean surprise", height=int(np.clip(140 + 15 * len(table), 340, 760)))
     figure.add(
         "scatter",
@@ -164,7 +164,7 @@ def by_attribute(result: Evaluation) -> Chart:
 def interactions(result: Evaluation) -> Chart:
     found, study = result.diagnosis.causes.interactions, result.study
     strongest = found.pairs[np.argsort(-found.gains, kind="stable")].ravel().tolist()
-    shown = sorted(list(dict.fromkeys(strongest or commonest(study.matrix, 2).tolist()))[:MOST_ATTRIBUTES])
+    shown = sorted(list(dict.fromkeys(strongest or commonest(study.matrix, 2).tolist()))[:MAX_ATTRIBUTES])
     gains = np.full((len(shown), len(shown)), np.nan)
     for (first, second), gain in zip(found.pairs, found.gains, strict=True):
         if first in shown and second in shown:

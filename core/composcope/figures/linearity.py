@@ -7,7 +7,7 @@ from composcope.evaluation.scores import band
 from composcope.figures import style
 from composcope.figures.chart import Chart
 
-MOST_BARS = 14
+MAX_BARS = 14
 
 
 def correlations(result: Evaluation, height: int = 340) -> Chart:
@@ -33,7 +33,7 @@ def weights(result: Evaluation, number: int, side: str, column: str) -> Chart:
     """The largest weights or loadings of one component's "attributes" or "dimensions"."""
     variates = result.run.attribute_variates if side == "attributes" else result.run.embedding_variates
     values = (variates.weights if column == "weight" else variates.loadings)[:, number - 1]
-    largest = np.argsort(-np.abs(values), kind="stable")[:MOST_BARS]
+    largest = np.argsort(-np.abs(values), kind="stable")[:MAX_BARS]
     largest = largest[np.argsort(values[largest], kind="stable")]
     names = [result.study.attribute_names[j] if side == "attributes" else f"dimension {j}" for j in largest]
     figure = style.new_figure(column.capitalize(), height=360)

@@ -6,7 +6,7 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import style
 from composcope.figures.chart import Chart
 
-MOST_COLUMNS = 12
+MAX_COLUMNS = 12
 READING = (
     "Blue is what a column explains alone. The gap from green to the dotted line is what is lost without it. "
     "Solid lines are 95% intervals."
@@ -16,7 +16,7 @@ SERIES = (("alone", "Alone", style.REAL, "circle", -0.14), ("without", "Without 
 
 def contributions(result: Evaluation) -> Chart:
     """Held-out R2 with each column alone and without it, from the column that is missed most."""
-    table = result.shares.sort_values("loss", ascending=False, kind="stable").head(MOST_COLUMNS)
+    table = result.shares.sort_values("loss", ascending=False, kind="stable").head(MAX_COLUMNS)
     figure = style.new_figure("Held-out R²", height=max(230, 100 + 40 * len(table)))
     for key, name, colour, symbol, offset in SERIES:
         values, low, high = table[[key, f"{key}_low", f"{key}_high"]].to_numpy().T

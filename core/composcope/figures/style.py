@@ -22,7 +22,7 @@ SIGNED = [[0, SELECTED], [0.5, "rgba(138,143,152,0.08)"], [1, REAL]]
 AMOUNT = [[0, "rgba(138,143,152,0.08)"], [1, REAL]]
 
 NO_TEMPLATE = {"data": {"scatter": [{"type": "scatter"}]}}  # what Plotly calls "none"
-MOST_POINTS = 2500  # what SVG draws smoothly; WebGL would need a GPU
+MAX_POINTS = 2500  # what SVG draws smoothly; WebGL would need a GPU
 
 
 def faded(colour: str, opacity: float) -> str:
@@ -125,16 +125,16 @@ def add_estimate(figure: Chart, position: int, name: str, estimate: tuple[float,
 
 def drawn_points(badness: Array) -> Array:
     """Positions to draw: all if they are few, else the worst and a fixed sample of the rest."""
-    if len(badness) <= MOST_POINTS:
+    if len(badness) <= MAX_POINTS:
         return np.arange(len(badness))
-    order, worst = np.argsort(-badness, kind="stable"), MOST_POINTS // 5
-    rest = np.random.default_rng(0).choice(order[worst:], MOST_POINTS - worst, replace=False)
+    order, worst = np.argsort(-badness, kind="stable"), MAX_POINTS // 5
+    rest = np.random.default_rng(0).choice(order[worst:], MAX_POINTS - worst, replace=False)
     return np.sort(np.concatenate([order[:worst], rest]))
 
 
 def sample_note(points: int) -> str:
-    note = f" A sample of {MOST_POINTS:,} of {points:,} is drawn, the most extreme included."
-    return note if points > MOST_POINTS else ""
+    note = f" A sample of {MAX_POINTS:,} of {points:,} is drawn, the most extreme included."
+    return note if points > MAX_POINTS else ""
 
 
 def heat_map(values: Array, names: list[str], meaning: str, *, is_signed: bool, limit: float | None = None) -> Chart:

@@ -9,7 +9,7 @@ from composcope.evaluation.variance import row_name
 from composcope.figures import style
 from composcope.figures.chart import Chart
 
-MOST_BARS, MOST_BRIEF_BARS = 14, 7
+MAX_BARS, MAX_BRIEF_BARS = 14, 7
 READING = (
     "Each bar is a share of how the combinations differ, with its 95% interval. Blue is what a column adds to the "
     "others, green is a pair beyond its sum, and a pale bar is not clear of chance."
@@ -19,7 +19,7 @@ COLOURS = {"column": style.REAL, "shared": style.OTHERS[4], "pair": style.HELD_O
 
 
 def shares(result: Evaluation, is_brief: bool = False) -> Chart:
-    table = _largest(result.variance, MOST_BRIEF_BARS if is_brief else MOST_BARS)
+    table = _largest(result.variance, MAX_BRIEF_BARS if is_brief else MAX_BARS)
     values, low, high = table[["share", "low", "high"]].to_numpy(float).T
     low, high = (np.where(np.isnan(end), values, end) for end in (low, high))
     colours = [

@@ -12,7 +12,7 @@ from composcope.figures.chart import Chart
 
 HEIGHT = 310
 BIN = 0.025
-MOST_LABEL = 20  # characters, so that a phone has room for the bars; a hover shows the whole text
+MAX_LABEL = 20  # characters, so that a phone has room for the bars; a hover shows the whole text
 OWN = "Yours"
 HOVER = "%{hovertext}<extra></extra>"
 SYMBOLS = ("circle", "diamond")
@@ -57,7 +57,7 @@ def ranking(table: pd.DataFrame, title: str, *kinds: str) -> Chart:
     return figure.update_layout(
         barmode="overlay",
         xaxis={"range": [np.min(table["cosine"].to_numpy(), initial=0), 1]},
-        yaxis=style.named_axis(table["text"], MOST_LABEL) | {"autorange": "reversed"},
+        yaxis=style.named_axis(table["text"], MAX_LABEL) | {"autorange": "reversed"},
     )
 
 

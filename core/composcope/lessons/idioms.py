@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, row_cosines, unit_rows
-from composcope.errors import name_some
+from composcope.errors import format_names
 from composcope.lessons.phrases import compounds, vectors
 from composcope.lessons.script import Outcome
 from composcope.words import words_of
@@ -56,7 +56,7 @@ def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[list[str]]
     like = "an idiom" if gain < boundary else "a literal phrase"
     reading = f"So to this model yours is more like {like}."
     if shared := sorted((_words_in(phrase) & _words_in(meaning)) - {"a", "an", "the"}):
-        reading = f"But both have {name_some(shared)}, which raises the score whatever the phrase means."
+        reading = f"But both have {format_names(shared)}, which raises the score whatever the phrase means."
     return gain, (
         f"Your words gain {gain:z.2f} with “{meaning}”, where idioms average {idioms:.2f} and literal phrases "
         f"{literals:.2f}. {reading} That is about the model and your wording, not about English."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from composcope.api import analyze
 from composcope.datasets.known_answer import known_answer
-from composcope.errors import in_full
+from composcope.errors import format_decimal
 from composcope.lessons.script import Outcome
 
 STRENGTHS = (0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.5)
@@ -34,7 +34,7 @@ def outcome(strength: float) -> Outcome:
     table = fits(strength)
     share, p, plain, verdict = table.iloc[-1]
     sentence = (
-        f"At strength {strength:g}, pairs hold {share:.1%} of the differences (p = {in_full(p)}), "
+        f"At strength {strength:g}, pairs hold {share:.1%} of the differences (p = {format_decimal(p)}), "
         f"and the plain sum explains {plain:.0%}. "
         f"Do interactions help? The verdict is “{verdict}”."
     )

@@ -7,21 +7,21 @@ import pandas as pd
 
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity.cca import fit_cca
-from composcope.errors import counted
+from composcope.errors import pluralise
 from composcope.lessons.script import Outcome
 
 PEOPLE = 30
 NEWCOMERS = 2000
-MOST_DIMENSIONS = 40
+MAX_DIMENSIONS = 40
 
 
 @cache
 def _correlations() -> pd.DataFrame:
     rng = np.random.default_rng(0)
     heights = rng.standard_normal((PEOPLE + NEWCOMERS, 1))
-    noise = rng.standard_normal((PEOPLE + NEWCOMERS, MOST_DIMENSIONS))
+    noise = rng.standard_normal((PEOPLE + NEWCOMERS, MAX_DIMENSIONS))
     rows = {}
-    for width in range(1, MOST_DIMENSIONS + 1):
+    for width in range(1, MAX_DIMENSIONS + 1):
         cca = fit_cca(AttributeRows.of(heights[:PEOPLE]), noise[:PEOPLE, :width], reduction="none", seed=0)
         recipe = cca.embeddings.side.in_original_columns(cca.embeddings.basis_weights[:, 0])
         rows[width] = cca.correlations[0], np.corrcoef(noise[PEOPLE:, :width] @ recipe, heights[PEOPLE:, 0])[0, 1]
@@ -36,7 +36,7 @@ def correlations(dimensions: int) -> pd.DataFrame:
 def outcome(dimensions: int) -> Outcome:
     fitted, new = correlations(dimensions).iloc[-1]
     sentence = (
-        f"With {counted(dimensions, 'random number')} each, the best recipe has a correlation of {fitted:.2f} with "
+        f"With {pluralise(dimensions, 'random number')} each, the best recipe has a correlation of {fitted:.2f} with "
         f"the heights of these {PEOPLE} people. On {NEWCOMERS:,} new people it has {new:z.2f}."
     )
     if dimensions < PEOPLE:

@@ -7,7 +7,7 @@ from composcope.analysis.arrays import Array, row_cosines, unit_rows
 from composcope.lessons.phrases import sentences, vectors
 from composcope.lessons.script import Outcome
 
-MOST_OFFSET = 5.0
+MAX_OFFSET = 5.0
 GOAL = 4.0
 SAME, UNRELATED = "Same meaning", "Unrelated"
 

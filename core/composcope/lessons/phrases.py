@@ -11,7 +11,7 @@ from composcope.analysis.arrays import Array, unit_rows
 from composcope.datasets.built_in import data_folder
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
-from composcope.files import replacing
+from composcope.files import atomic_write
 
 SIZES = ("tiny", "small", "large", "huge")
 COLOURS = ("red", "green", "blue", "black")
@@ -62,10 +62,10 @@ def needed_texts() -> dict[str, list[str]]:
 def save_lesson_vectors() -> None:
     for name, texts in needed_texts().items():
         encoded = encode(Encoder(DEFAULT_MODEL, untrained=name == "untrained"), texts, cache=False)
-        with replacing(data_folder("lessons") / f"{name}.npz") as stream:
+        with atomic_write(data_folder("lessons") / f"{name}.npz") as stream:
             np.savez_compressed(stream, texts=np.array(texts), vectors=encoded.vectors)
     words = encode(DEFAULT_MODEL, vocabulary(), cache=False).vectors
-    with replacing(data_folder("lessons") / "vocabulary.npz") as stream:  # at 8 bits, to keep the package small
+    with atomic_write(data_folder("lessons") / "vocabulary.npz") as stream:  # at 8 bits, to keep the package small
         scaled = 127 * words / np.abs(words).max(axis=1, keepdims=True)
         np.savez_compressed(stream, vectors=np.round(scaled).astype(np.int8))
 

@@ -1,20 +1,79 @@
 """Free play: a whole against its parts, and attributes that were never seen together."""
 
+import re
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, double, row_cosines, unit_rows
-from composcope.analysis.descriptions import co_occurrence
+from composcope.analysis.attributes import co_occurrence
 from composcope.datasets.built_in import built_in
-from composcope.lessons.arithmetic import Terms, total, written
+from composcope.errors import InputError
 from composcope.lessons.figures import OWN
-from composcope.lessons.phrases import compounds
+from composcope.lessons.phrases import compounds, vocabulary, vocabulary_vectors
 
+MAX_TERMS = 8
+EXAMPLES = ("sun + flower", "king - man + woman", "Paris - France + Italy", "puppy - dog + cat", "butter + fly")
+SIGN = re.compile(r"([-+,−–])")  # a comma adds too
+SPACED_SIGN = re.compile(r"([+,−–]|(?<!\w)-|-(?!\w))")
+
+Terms = list[tuple[int, str]]  # each sign, with its word or phrase
 SHOWN = 8
 OPENING_PAIR = ("cuisine", "pet")
 SUM = "Sum of the parts"
+
+
+def parse_sum(typed: str) -> Terms:
+    """In "ice-cream + cake" the hyphen is part of a word. In "king-man+woman", with no spaces, it subtracts."""
+    typed = typed.strip().rstrip("=?, ")
+    first, *rest = (piece.strip() for piece in (SPACED_SIGN if " " in typed else SIGN).split(typed))
+    terms = [(1, first)] if first else []
+    terms += [(1 if sign in "+," else -1, word) for sign, word in zip(rest[::2], rest[1::2], strict=True)]
+    if not 2 <= len(terms) <= MAX_TERMS or not all(word for _, word in terms):
+        raise InputError(f"Give 2 to {MAX_TERMS} words, with + or - between them, such as king - man + woman.")
+    if any(re.search(r"[*/=()^]", word) for _, word in terms):
+        raise InputError("Words can only be added and subtracted. Use + and -, such as king - man + woman.")
+    return terms
+
+
+def format_sum(terms: Terms) -> str:
+    return " ".join(f"{'+' if sign > 0 else '−'} {word}" for sign, word in terms).removeprefix("+ ")
+
+
+def sum_vector(terms: Terms, vectors: Array) -> Array:
+    """The direction of the sum. `vectors` has a row for each term."""
+    found = np.array([sign for sign, _ in terms]) @ unit_rows(vectors)
+    if np.linalg.norm(found) < 1e-3:
+        raise InputError(f"{format_sum(terms)} leaves nothing, so it points nowhere. Change a word.")
+    return unit_rows(found)
+
+
+def nearest_words(terms: Terms, encode: Callable[[list[str]], Array]) -> tuple[pd.Series, str]:
+    """The vocabulary's nearest words, without those of the sum, and a sentence. Only other words are encoded."""
+    rows, stored = _rows(), vocabulary_vectors()
+    words = [word.lower() for _, word in terms]
+    unknown = [word for word in words if word not in rows]
+    fresh = dict(zip(unknown, encode(unknown), strict=True)) if unknown else {}
+    vectors = np.array([stored[rows[word]] if word in rows else fresh[word] for word in words])
+    direction = sum_vector(terms, vectors)
+    given = {piece + ending for word in words for piece in word.split() for ending in ("", "s")}
+    cosines = pd.Series(stored @ direction, vocabulary()).loc[[each.lower() not in given for each in vocabulary()]]
+    cosines, own = cosines.nlargest(SHOWN), unit_rows(vectors) @ direction
+    sentence = (
+        f"The nearest other word to {format_sum(terms)} is “{cosines.index[0]}”, with a cosine of "
+        f"{cosines.iloc[0]:z.2f}."
+    )
+    if round(own.max(), 2) > round(cosines.iloc[0], 2):
+        sentence += f" “{terms[own.argmax()][1]}” itself is nearer still, at {own.max():.2f}."
+    return cosines, sentence
+
+
+@cache
+def _rows() -> dict[str, int]:
+    """The model ignores capitals."""
+    return {word.lower(): row for row, word in enumerate(vocabulary())}
 
 
 def examples() -> dict[str, list[str]]:
@@ -29,11 +88,11 @@ def examples() -> dict[str, list[str]]:
 
 def against_whole(whole: str, parts: Terms, embeddings: Array) -> tuple[pd.Series, str]:
     """The cosine of the whole, which is the first row, with the sum of the others and with each; and a sentence."""
-    compared = np.vstack([total(parts, embeddings[1:]), unit_rows(embeddings[1:])])
+    compared = np.vstack([sum_vector(parts, embeddings[1:]), unit_rows(embeddings[1:])])
     cosines = pd.Series(row_cosines(compared, unit_rows(embeddings[0])), [SUM, *(word for _, word in parts)])
     alone = cosines.iloc[1:]
     return cosines, (
-        f"“{whole}” has a cosine of {cosines.iloc[0]:z.2f} with {written(parts)}. "
+        f"“{whole}” has a cosine of {cosines.iloc[0]:z.2f} with {format_sum(parts)}. "
         f"The nearest single part is “{alone.idxmax()}”, at {alone.max():z.2f}."
     )
 

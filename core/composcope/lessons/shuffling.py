@@ -11,13 +11,13 @@ from composcope.analysis.arrays import Array, divide
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.shuffles import Shuffler, Stream, p_value
-from composcope.errors import InputError, counted, in_full
+from composcope.errors import InputError, format_decimal, pluralise
 from composcope.lessons.phrases import COLOURS, THINGS, vectors
 from composcope.lessons.script import Outcome
 
 GOAL = 20
-MOST_SHUFFLES = 500
-FEWEST_THINGS, MOST_THINGS = 3, 6
+MAX_SHUFFLES = 500
+MIN_THINGS, MAX_THINGS = 3, 6
 ROUNDING = 1e-9
 
 
@@ -31,8 +31,8 @@ class Shuffles:
 
 def phrases_of(things: Sequence[str]) -> list[str]:
     things = list(dict.fromkeys(thing.lower() for thing in things))
-    if not FEWEST_THINGS <= len(things) <= MOST_THINGS:
-        raise InputError(f"Name {FEWEST_THINGS} to {MOST_THINGS} different things, with commas between them.")
+    if not MIN_THINGS <= len(things) <= MAX_THINGS:
+        raise InputError(f"Name {MIN_THINGS} to {MAX_THINGS} different things, with commas between them.")
     return [" ".join(words) for words in product(COLOURS, things)]
 
 
@@ -51,7 +51,7 @@ def shuffles(names: list[str], embeddings: Array) -> Shuffles:
 
 @cache
 def _orders(rows: int) -> Array:
-    return Shuffler(np.zeros(rows, dtype=int), 0, Stream.ENTITIES).draw(0, MOST_SHUFFLES)
+    return Shuffler(np.zeros(rows, dtype=int), 0, Stream.ENTITIES).draw(0, MAX_SHUFFLES)
 
 
 @cache
@@ -69,8 +69,8 @@ def outcome(drawn: Shuffles, count: int) -> Outcome:
     p = p_value(drawn.real, null, higher_is_better=True, tolerance=ROUNDING)
     sentence = (
         f"The last shuffle labelled “{drawn.names[order[label]]}” as “{drawn.names[label]}”, and scored "
-        f"{null[-1]:.2f}. Of {counted(count, 'shuffle')}, {as_good.sum() or 'none'} reached the real "
-        f"{drawn.real:.2f}, so p = {in_full(p)}."
+        f"{null[-1]:.2f}. Of {pluralise(count, 'shuffle')}, {as_good.sum() or 'none'} reached the real "
+        f"{drawn.real:.2f}, so p = {format_decimal(p)}."
     )
     share = as_good[:GOAL].mean()
     return Outcome(sentence, None if count < GOAL else "none" if share == 0 else "some" if share < 0.4 else "half")

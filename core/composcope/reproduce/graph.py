@@ -11,7 +11,7 @@ from composcope.training.graphs.run import GraphTraining
 from composcope.training.graphs.settings import suited_to
 
 MODELS: tuple[Model, ...] = ("transe", "distmult")
-SHUFFLES, PAPERS_EPOCHS, MOST_WEIGHTS = 99, 300, 12
+SHUFFLES, PAPERS_EPOCHS, MAX_WEIGHTS = 99, 300, 12
 UNSCALED = "The L2 loss grows with the vectors' length, which the paper does not give."
 
 
@@ -66,5 +66,5 @@ def _largest_weights(training: GraphTraining) -> dict[str, list[float]]:
     """Of the attributes in the second component, as in Figure 7."""
     component = analyze(training.study(training.settings.epochs), permutations=0).component(2)
     weights = component.attributes.set_index("attribute")["weight"]
-    largest = weights[weights.abs().nlargest(MOST_WEIGHTS).index].sort_values()
+    largest = weights[weights.abs().nlargest(MAX_WEIGHTS).index].sort_values()
     return {name: [weight] for name, weight in largest.items()}

@@ -4,7 +4,7 @@ from composcope.datasets.public_studies import PAPERS_MODEL
 from composcope.encoders.spec import Encoder
 from composcope.progress import Progress
 from composcope.reproduce.rows import Row, not_comparable
-from composcope.reproduce.sgd_scores import additive_rows, encoded, grouped, linearity_rows, of_model, require_found
+from composcope.reproduce.scores import additive_rows, encoded, grouped, linearity_rows, of_model, require_found
 
 GPT, LLAMA = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"
 

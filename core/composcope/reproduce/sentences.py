@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from composcope.analysis.design import Design
+from composcope.analysis.design import DesignMatrix
 from composcope.datasets.public_studies import PAPERS_MODEL, sgd_study
 from composcope.datasets.sgd import sgd_sentences
 from composcope.encoders.encode import encode
 from composcope.progress import Progress
 from composcope.reproduce.rows import Row, beside_paper
-from composcope.reproduce.sgd_scores import additive_rows, grouped, linearity_rows
+from composcope.reproduce.scores import additive_rows, grouped, linearity_rows
 from composcope.study import Study
 
 _row = partial(beside_paper, "sentences")
@@ -27,7 +27,7 @@ def run(progress: Progress, *, download: bool) -> list[Row]:
     return rows + _data_rows(study, design) + linearity_rows("sentences", "correlation1", study, progress)
 
 
-def _data_rows(study: Study, design: Design) -> list[Row]:
+def _data_rows(study: Study, design: DesignMatrix) -> list[Row]:
     by_combination = design.attributes.counts.mean()
     return [
         _row("sentences", len(study), "From the train split. The text says the test split."),

@@ -8,7 +8,7 @@ from composcope.errors import InputError
 from composcope.progress import Progress
 from composcope.reproduce.published import STEPS
 from composcope.reproduce.rows import Row, not_comparable
-from composcope.reproduce.sgd_scores import additive_rows, encoded, grouped, of_model, require_found
+from composcope.reproduce.scores import additive_rows, encoded, grouped, of_model, require_found
 
 MULTIBERTS = ",".join(f"google/multiberts-seed_0-step_{steps}k" for steps in STEPS)
 ANY_SEED = re.compile(r"google/multiberts-seed_\d+-step_(\d+)k,pooling=cls")

@@ -2,14 +2,27 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+import sys
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from composcope.datasets.built_in import data_folder
+from composcope.errors import InputError, format_names
+from composcope.files import atomic_write
+from composcope.progress import silent
+from composcope.reproduce.published import published_results
+from composcope.reproduce.registry import EXPERIMENTS
 from composcope.reproduce.rows import Row
 
 FORMAT = 2
 SUBSET_IN_FORMAT_1 = re.compile(r"These are not the full vectors: .*? of the words\.")
+BERT = "google-bert/bert-base-uncased"
+OPTIONS = {
+    "stages": {"checkpoints": f"{BERT},untrained,{BERT}"},
+    "syntax": {"teacher": "mpnet", "networks": "linear,nonlin,double"},
+}
 
 
 @dataclass(frozen=True)
@@ -57,3 +70,38 @@ def _row(row: dict[str, Any]) -> Row:
 
 def _number(value: float | None) -> float | None:
     return None if value is None else float(value)
+
+
+def recorded_file(key: str) -> Path:
+    return data_folder("paper") / f"{key}.json"
+
+
+@cache
+def recorded(key: str) -> Measured | None:
+    return Measured.read(path) if (path := recorded_file(key)).is_file() else None
+
+
+def record(key: str) -> None:
+    """Only scores are kept. Extracts of the data and fitted weights fall under the data's licence."""
+    if key not in EXPERIMENTS:
+        raise InputError(f"No experiment is called '{key}'. Choose from {format_names(EXPERIMENTS, 20)}.")
+    options, exhibits = OPTIONS.get(key, {}), published_results(key)
+    extracts = {value.name for each in exhibits if each.is_example for value in each.values}
+    weights = {name for each in exhibits for plot in each.plots if plot.kind == "weights" for name in plot.rows}
+    rows = [
+        replace(row, series={}) if row.name in weights else row
+        for row in EXPERIMENTS[key].run(silent, download=False, **options)
+        if row.name not in extracts
+    ]
+    recorded_file(key).parent.mkdir(exist_ok=True)
+    with atomic_write(recorded_file(key)) as stream:
+        stream.write(Measured(key, options, rows).to_bytes())
+
+
+if __name__ == "__main__":
+    try:
+        for chosen in sys.argv[1:] or EXPERIMENTS:
+            record(chosen)
+    except InputError as problem:
+        print(problem, file=sys.stderr)
+        sys.exit(2)

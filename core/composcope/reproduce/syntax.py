@@ -8,9 +8,9 @@ from composcope.reproduce.rows import Row, beside_paper, not_comparable
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import NAMED, PUBLISHED, Schedule, Selection, networks_named, title
+from composcope.training.syntax.sources import treebank
 from composcope.training.syntax.summary import RIVALS, described
 from composcope.training.syntax.teachers import EncoderTeacher
-from composcope.training.syntax.treebank import treebank
 
 TEACHERS = {
     "minilm": DEFAULT_MODEL,

@@ -13,9 +13,9 @@ from composcope.datasets.public_studies import STATIC, EncodedWords, encode_word
 from composcope.datasets.word_vectors import default_vectors, require_consent
 from composcope.errors import InputError
 from composcope.progress import Progress
-from composcope.reproduce.held_out import paper_scores
 from composcope.reproduce.published import TABLE_1, TABLE_1_SUFFIXES, printed_values
 from composcope.reproduce.rows import SHUFFLED, Row, beside_paper, curves, not_comparable
+from composcope.reproduce.scores import paper_scores
 
 APPENDIX_G = Path(__file__).with_name("appendix_g.txt").read_text().split()
 SCORED_WORDS, K = 100, 10  # the paper scores only the first words of its list

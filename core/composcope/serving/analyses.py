@@ -1,33 +1,41 @@
 """Analyses that run in the background, one for all viewers who ask for the same result."""
 
+import gc
 import os
 import threading
 import time
 from collections.abc import Hashable
 from functools import cache
-from itertools import count
+from itertools import count, product
 from queue import PriorityQueue
 from weakref import WeakValueDictionary
 
 from threadpoolctl import threadpool_limits
 
+from composcope.datasets.built_in import built_in
+from composcope.datasets.titles import TITLES
 from composcope.errors import InputError
+from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
+from composcope.figures import style
+from composcope.progress import Progress
 from composcope.serving import processes
-from composcope.serving.cache import Recent
-from composcope.serving.policy import policy
+from composcope.serving.cache import LRUCache
+from composcope.serving.policy import CLASSROOM, policy
 from composcope.serving.tasks import as_input_error
 from composcope.study import Study
 from composcope.study.settings import Settings
 
 PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
 TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
-MOST_ANALYSES = 40
+MAX_ANALYSES = 40
 
 # Some run of each fit, and of each fit and seed.
 _fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()
 _tickets = count()
+LONGEST_WAIT = 120
+MAX_USED = ("requests", "known")  # also centred and at unit length; each fit stays in memory for good
 
 
 class Analysis:
@@ -42,7 +50,7 @@ class Analysis:
         self._is_working = False
         # On a busy server a viewer can ask again too late for their turn. They then come first, not last once more.
         self._ticket = next(_tickets)
-        self._results: Recent[Evaluation] = Recent(3)
+        self._results: LRUCache[Evaluation] = LRUCache(3)
 
     def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Evaluation | None:
         """The result so far, after waiting briefly for `at_least` shuffles. None while the study is prepared."""
@@ -115,7 +123,7 @@ class Analysis:
 
 
 _waiting: PriorityQueue[tuple[int, Analysis]] = PriorityQueue()
-_analyses: Recent[Analysis] = Recent(MOST_ANALYSES)
+_analyses: LRUCache[Analysis] = LRUCache(MAX_ANALYSES)
 # In a rush, an analysis can leave the recent ones while it is still in the queue.
 _in_use: WeakValueDictionary[Hashable, Analysis] = WeakValueDictionary()
 
@@ -138,3 +146,20 @@ def analysis_of(study: Study, settings: Settings) -> Analysis:
     """Keyed on content, so viewers who ask for the same result share one computation."""
     key = study.digest, settings
     return _analyses.get(key, lambda: _in_use.setdefault(key, Analysis(study, settings)), 4 * study.embeddings.nbytes)
+
+
+def warm_up(progress: Progress) -> None:
+    processes.start()
+    # The largest come first, so that the others can reuse the memory that they worked in.
+    wanted = list(product(MAX_USED, (False, True), (False, True)))
+    wanted += [(key, False, False) for key in TITLES if key not in MAX_USED]
+    for done, (key, centre, unit_length) in enumerate(wanted):
+        progress("Preparing the built-in studies", done, len(wanted))
+        analysis = analysis_of(built_in(key), Settings(centre=centre, unit_length=unit_length))
+        if result := analysis.result(
+            CLASSROOM.default_shuffles, at_least=CLASSROOM.default_shuffles, wait=LONGEST_WAIT
+        ):
+            result.to_dict()
+            result.component(1)
+            entity_details.map_points(result, False, style.MAX_POINTS)
+    gc.freeze()  # all this stays, so the collector need not walk it between page runs

@@ -11,15 +11,15 @@ from composcope.evaluation.evaluation import Evaluation
 
 T = TypeVar("T")
 
-MOST_BYTES = 1 << 30
-MOST_GARBAGE = 64 << 20
+MAX_BYTES = 1 << 30
+MAX_GARBAGE = 64 << 20
 
 
-class Recent(Generic[T]):
+class LRUCache(Generic[T]):
     """Values shared by all viewers, bounded in number and size. The least recently used go first."""
 
-    def __init__(self, most: int, most_bytes: int = MOST_BYTES) -> None:
-        self._most, self._most_bytes = most, most_bytes
+    def __init__(self, most: int, max_bytes: int = MAX_BYTES) -> None:
+        self._most, self._most_bytes = most, max_bytes
         self._entries: OrderedDict[Hashable, tuple[T, int]] = OrderedDict()
         self._lock = threading.Lock()
         self._garbage = 0
@@ -33,7 +33,7 @@ class Recent(Generic[T]):
                 len(self._entries) > self._most or sum(size for _, size in self._entries.values()) > self._most_bytes
             ):
                 self._garbage += self._entries.popitem(last=False)[1][1]
-            if self._garbage > MOST_GARBAGE:
+            if self._garbage > MAX_GARBAGE:
                 # A run and its memo refer to each other, and the collector counts objects, not their bytes.
                 gc.collect()
                 self._garbage = 0
@@ -44,15 +44,15 @@ class Recent(Generic[T]):
             self._entries.pop(key, None)
 
 
-_made: WeakKeyDictionary[Evaluation, Recent[Any]] = WeakKeyDictionary()
+_made: WeakKeyDictionary[Evaluation, LRUCache[Any]] = WeakKeyDictionary()
 
 
-def once(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
+def cached_on_result(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
     """`make(result, *arguments)`, shared under its name by all who view this result."""
-    return _made.setdefault(result, Recent(24)).get((name, arguments), lambda: make(result, *arguments))
+    return _made.setdefault(result, LRUCache(24)).get((name, arguments), lambda: make(result, *arguments))
 
 
-def once_for_any_k(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
-    """Like `once`, for what depends on neither k nor the shuffles."""
-    shelf: Recent[Any] = result.run.memo.get("shelf", lambda: Recent(32))
+def cached_on_fit(result: Evaluation, name: str, make: Callable[..., T], *arguments: Hashable) -> T:
+    """Like `cached_on_result`, for what depends on neither k nor the shuffles."""
+    shelf: LRUCache[Any] = result.run.memo.get("shelf", lambda: LRUCache(32))
     return shelf.get((name, result.run.residual_model, arguments), lambda: make(result, *arguments))

@@ -15,7 +15,7 @@ from composcope.study.settings import DEFAULT_PERMUTATIONS
 
 CLASSROOM_VARIABLE, HOSTS_VARIABLE = "COMPOSCOPE_CLASSROOM", "COMPOSCOPE_ALLOWED_HOSTS"
 SECRETS = ("OPENAI_API_KEY", "HF_TOKEN")
-FEWEST_SHUFFLES = 19  # that can be significant
+MIN_SHUFFLES = 19  # that can be significant
 
 
 @dataclass(frozen=True)
@@ -23,24 +23,24 @@ class Policy:
     trusts_visitors: bool = True  # with the server's files, network, keys and time
     limits: Limits = field(default_factory=Limits)
     default_shuffles: int = DEFAULT_PERMUTATIONS
-    most_shuffles: float = math.inf
-    first_shuffles: int = FEWEST_SHUFFLES  # before anything is drawn
+    max_shuffles: float = math.inf
+    first_shuffles: int = MIN_SHUFFLES  # before anything is drawn
     most_rows_shuffled: float = math.inf  # the cost of a shuffle grows with the square of the rows
     poll_seconds: float = 0.6
-    most_studies: float = math.inf  # that one visitor has open
-    most_kept_bytes: float = math.inf  # of those studies together
-    most_noted_bytes: float = math.inf  # of the flags and found attributes of one study
-    most_draft_characters: float = math.inf  # of all that one browser has typed
-    most_characters: int = 1000
+    max_studies: float = math.inf  # that one visitor has open
+    max_stored_bytes: float = math.inf  # of those studies together
+    max_annotation_bytes: float = math.inf  # of the flags and found attributes of one study
+    max_draft_characters: float = math.inf  # of all that one browser has typed
+    max_characters: int = 1000
     most_parts: float = math.inf  # to encode for one study
     threads: int = max(2, (os.cpu_count() or 1) // 2)
 
     def shuffles_for(self, study: Study, group: bool, wanted: int) -> int:
-        if len(study) <= self.most_rows_shuffled or wanted <= FEWEST_SHUFFLES:
+        if len(study) <= self.most_rows_shuffled or wanted <= MIN_SHUFFLES:
             return wanted
         is_grouped = group and study.matrix.dtype.kind == "u"
         rows = len(AttributeRows(study.matrix).distinct()[0]) if is_grouped else len(study)
-        return wanted if rows <= self.most_rows_shuffled else FEWEST_SHUFFLES
+        return wanted if rows <= self.most_rows_shuffled else MIN_SHUFFLES
 
     def can_encode(self, model: str | None = DEFAULT_MODEL) -> bool:
         """Strangers get only the default model, and only if it is already on this computer."""
@@ -58,15 +58,15 @@ CLASSROOM = Policy(
     trusts_visitors=False,
     limits=Limits(3_000, 1_024, 1_500_000, 200, upload_bytes=10 << 20, unpacked_bytes=40 << 20),
     default_shuffles=199,
-    most_shuffles=DEFAULT_PERMUTATIONS,
+    max_shuffles=DEFAULT_PERMUTATIONS,
     first_shuffles=199,  # drawing twice costs more than waiting
     most_rows_shuffled=500,
     poll_seconds=2.0,
-    most_studies=6,
-    most_kept_bytes=32e6,
-    most_noted_bytes=500e3,
-    most_draft_characters=100_000,
-    most_characters=200,
+    max_studies=6,
+    max_stored_bytes=32e6,
+    max_annotation_bytes=500e3,
+    max_draft_characters=100_000,
+    max_characters=200,
     most_parts=2_000,
     threads=min(max(2, (os.cpu_count() or 1) - 1), 4),
 )

@@ -14,11 +14,11 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from composcope.analysis.linearity.cca import HeldOutCca
-from composcope.evaluation import neighbours
+from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Nulls, Run
-from composcope.figures.style import MOST_POINTS
-from composcope.serving.cache import Recent
+from composcope.figures.style import MAX_POINTS
+from composcope.serving.cache import LRUCache
 from composcope.serving.policy import CLASSROOM
 from composcope.study import Study
 from composcope.study.settings import Settings
@@ -28,7 +28,7 @@ T = TypeVar("T")
 COUNT = CLASSROOM.threads
 
 _pool: ProcessPoolExecutor | None = None
-_last_fit: Recent[Run] = Recent(1)  # of a fitting process
+_last_fit: LRUCache[Run] = LRUCache(1)  # of a fitting process
 
 
 def start() -> None:
@@ -81,7 +81,7 @@ def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:
     if shuffles:
         _ = Evaluation(run, 0).extend(shuffles).verdict
     elif run.is_testable:  # the Failures page needs no shuffles, but these
-        neighbours.map_points(Evaluation(run, 0), False, MOST_POINTS)
+        entity_details.map_points(Evaluation(run, 0), False, MAX_POINTS)
     del run.study  # the server has it, and would check a copy all over again
     return run
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from composcope.export.names import saved_name
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.files.source import SLOT_FILES, Source
 from composcope.study.settings import Settings
 from composcope.study.workspace import TESTS, Workspace
@@ -19,9 +19,9 @@ class Origin:
     reading: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, choices: Choices, *sources: Source | None) -> "Origin":
+    def of(cls, choices: ReadOptions, *sources: Source | None) -> "Origin":
         names = (each.name if isinstance(each.content, bytes) else str(each.content) for each in sources if each)
-        return cls(tuple(names), _changed(choices, Choices()))
+        return cls(tuple(names), _changed(choices, ReadOptions()))
 
     @property
     def paths(self) -> list[str]:

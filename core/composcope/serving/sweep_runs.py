@@ -11,11 +11,11 @@ from weakref import WeakValueDictionary
 
 from composcope.errors import InputError
 from composcope.progress import Progress
-from composcope.serving.shelf import Item, items
+from composcope.serving.autosave import SavedItem, items
 from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.sweeps import stored
-from composcope.sweeps.points import Failure, Point, run_of, with_tuned_sum
+from composcope.sweeps.points import FailedPoint, Point, run_of, with_tuned_sum
 from composcope.sweeps.sweep import Sweep
 
 KIND = "sweeps"
@@ -36,7 +36,7 @@ class SweepRun:
 
 @dataclass(eq=False)
 class Autosaved(SweepRun):
-    item: Item = field(kw_only=True)
+    item: SavedItem = field(kw_only=True)
     title: str = field(kw_only=True)
     content: str = field(kw_only=True)  # a hash of all that was asked for
     is_repeat: bool = field(kw_only=True)  # then the stored list of points stays until this one is whole
@@ -81,7 +81,7 @@ def start(sweep: Sweep) -> Autosaved:
     content = sha256(repr((plan.digest, sweep.settings, sweep.permutations)).encode()).hexdigest()
     if earlier := next((run for run in under_way() if run.content == content), None):  # as on a double click
         return earlier
-    item = Item(KIND, (uuid.uuid4().hex if any(job.encoder for job in plan.jobs) else content)[:16])
+    item = SavedItem(KIND, (uuid.uuid4().hex if any(job.encoder for job in plan.jobs) else content)[:16])
     name = plan.title if plan.title == plan.entities.name else f"{plan.title} on {plan.entities.name}"
     title = f"{name}, {datetime.now().astimezone():%d %b %H:%M:%S}"
     run = _started[item.folder] = Autosaved(
@@ -102,12 +102,12 @@ def titles() -> dict[str, str]:
 
 
 def changed(key: str) -> datetime:
-    return Item(KIND, key).changed
+    return SavedItem(KIND, key).changed
 
 
 def load(key: str) -> SweepRun:
     """A damaged point becomes a failure, and the others are shown. Nothing on the shelf is changed."""
-    item = Item(KIND, key)
+    item = SavedItem(KIND, key)
     entities = item.read(ENTITIES, stored.read_entities)
     sweep, points, is_finished = item.read(OUTLINE, partial(stored.read_outline, entities=entities))
 
@@ -126,5 +126,5 @@ def load(key: str) -> SweepRun:
         try:
             sweep.arrived.append(migrated(item.read(SCORES.format(job, layer), stored.read_point)))
         except InputError as problem:
-            sweep.arrived.append(Failure(job, label, str(problem)))
+            sweep.arrived.append(FailedPoint(job, label, str(problem)))
     return SweepRun(replace(sweep, recall=recall), is_finished=is_finished)

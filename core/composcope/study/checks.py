@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from composcope.analysis.arrays import Array, row_chunks
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 
 # Squares of squares of such values still fit a double, and the values themselves fit float32.
 LARGEST_VALUE = 1e30
@@ -66,7 +66,7 @@ def _text(value: object) -> str:
 
 def require_unique(names: Iterable[str], what: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"The {what} {name_some(repeated)} occurs more than once. Make each {what} unique.")
+        raise InputError(f"The {what} {format_names(repeated)} occurs more than once. Make each {what} unique.")
 
 
 def require_finite(
@@ -84,7 +84,7 @@ def require_finite(
     column = int(np.argmin(np.abs(row) < limit))
     value = row[column]
     fault = "a missing value (NaN)" if np.isnan(value) else f"the value {value}, which is too large,"
-    others = f" The same goes for {name_some(ids[bad[1:]], 3)}." if len(bad) > 1 else ""
+    others = f" The same goes for {format_names(ids[bad[1:]], 3)}." if len(bad) > 1 else ""
     number = bad[0] + 1 if row_numbers is None else row_numbers[bad[0]]
     raise InputError(
         f"The {what} of '{ids[bad[0]]}' (row {number:,}) has {fault} in {places[column]}.{others} "

@@ -12,17 +12,17 @@ import numpy as np
 from scipy import sparse
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, in_full, name_some, within_memory
+from composcope.errors import InputError, format_decimal, format_names, within_memory
 from composcope.study.attributes import as_sparse, infer_columns, require_finite_attributes, stand_in_names
 from composcope.study.checks import as_strings, require_unique
 
-MOST_DESCRIBED = 12
-MOST_LABELS = 200
+MAX_DESCRIBED = 12
+MAX_LABELS = 200
 
 
 def are_labels(values: int, rows: int) -> bool:
     """Whether a column with so many different values is one to filter or block by."""
-    return 1 < values <= min(MOST_LABELS, rows // 2)
+    return 1 < values <= min(MAX_LABELS, rows // 2)
 
 
 def stand_in_ids(count: int) -> list[str]:
@@ -119,9 +119,9 @@ class Entities:
     def describe_attributes(self, entity: int) -> str:
         matrix, names, row = self.matrix, self.attribute_names, range(len(self))[entity]
         start, stop = matrix.indptr[row : row + 2].tolist()
-        shown = slice(start, min(stop, start + MOST_DESCRIBED))
+        shown = slice(start, min(stop, start + MAX_DESCRIBED))
         present = zip(matrix.indices[shown].tolist(), matrix.data[shown].tolist(), strict=True)
-        parts = [names[j] if value == 1 else f"{names[j]} = {in_full(value, 3)}" for j, value in present]
+        parts = [names[j] if value == 1 else f"{names[j]} = {format_decimal(value, 3)}" for j, value in present]
         return " + ".join(parts if shown.stop == stop else [*parts, "…"]) or "no attribute"
 
     def replace(self, **changes: Any) -> Self:
@@ -142,7 +142,9 @@ class Entities:
         if attributes is not None:
             position = {name: j for j, name in enumerate(self.attribute_names)}
             if unknown := [name for name in attributes if name not in position]:
-                raise InputError(f"No attribute is called {name_some(unknown)}. Choose from {name_some(position, 20)}.")
+                raise InputError(
+                    f"No attribute is called {format_names(unknown)}. Choose from {format_names(position, 20)}."
+                )
             chosen = [position[name] for name in attributes]
             changes["attributes"] = changes.get("attributes", self.matrix)[:, chosen]
             changes["attribute_columns"] = [self.attribute_columns[j] for j in chosen]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.study import Study
 from composcope.study.entities import Entities
 
@@ -20,7 +20,7 @@ Names = str | Iterable[object] | None
 Where = str | Sequence[str] | Mapping[str, Names] | None
 
 
-def listed(names: Names, is_known: Callable[[str], object] = lambda _: False) -> list[str]:
+def as_list(names: Names, is_known: Callable[[str], object] = lambda _: False) -> list[str]:
     """Names given in a list, or with commas between them. A known name keeps its own commas."""
     items = map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names])
     pieces = ([item] if is_known(item) else filter(None, map(str.strip, item.split(","))) for item in items)
@@ -36,14 +36,14 @@ def conditions(where: Where) -> dict[str, Any]:
             raise InputError(f"where is '{text}', which names no values. Write COLUMN=VALUE,VALUE.")
         found.setdefault(column.strip(), []).append(values)
     if len(found) > 1:
-        raise InputError(f"where names the columns {name_some(found)}, and rows are kept by one. Choose one.")
+        raise InputError(f"where names the columns {format_names(found)}, and rows are kept by one. Choose one.")
     return found
 
 
 def _among(names: Names, known: Collection[str], fault: str) -> tuple[str, ...]:
-    chosen = listed(names, known.__contains__)
+    chosen = as_list(names, known.__contains__)
     if unknown := [name for name in chosen if name not in known]:
-        raise InputError(f"{fault} {name_some(unknown)}. Choose from {name_some(known, 20) or 'none'}.")
+        raise InputError(f"{fault} {format_names(unknown)}. Choose from {format_names(known, 20) or 'none'}.")
     return tuple(dict.fromkeys(chosen))
 
 
@@ -57,20 +57,20 @@ def require_columns(study: Entities, names: Names, *, or_attributes: bool = Fals
 
 
 @dataclass(frozen=True)
-class Found:
+class DerivedAttribute:
     """An attribute made from entities that were picked out after looking at the residuals."""
 
     name: str
     ids: tuple[str, ...]
 
 
-def with_found(study: Study, found: tuple[Found, ...]) -> Study:
+def with_found(study: Study, found: tuple[DerivedAttribute, ...]) -> Study:
     columns = {FOUND_MARK + each.name: pd.Index(study.ids).isin(each.ids) for each in found}
     columns = {name: has for name, has in columns.items() if has.any()}
     if not columns:
         return study
     note = (
-        f"Found in the data: {name_some(columns)}. Such attributes were chosen by looking at these residuals, "
+        f"Found in the data: {format_names(columns)}. Such attributes were chosen by looking at these residuals, "
         "so scores and p-values that use them are optimistic. Confirm them on new data."
     )
     return study.replace(
@@ -88,7 +88,7 @@ class Filter:
     column: str | None = None
     values: tuple[str, ...] = ()
     containing: str = ""
-    found: tuple[Found, ...] = ()
+    found: tuple[DerivedAttribute, ...] = ()
 
     def apply(self, study: Study) -> Study:
         return with_found(self.narrow(study), self.found)

@@ -38,15 +38,15 @@ class Limits:
         require_at_most(name, rows, self.entities, "entities")
         require_at_most(name, width, self.attributes, "attribute columns")
 
-    def require_table_fits(self, name: str, rows: int, width: int, most_rows: int, *, so_far: bool = False) -> None:
+    def require_table_fits(self, name: str, rows: int, width: int, max_rows: int, *, so_far: bool = False) -> None:
         if width > self.dimensions + self.attributes + 16:
             raise InputError(
                 f"{name} has {width:,} columns. The limits are {self.dimensions:,} dimensions and {self.attributes:,} "
                 "attribute columns. Export fewer, with one row for each entity."
             )
-        if rows > most_rows:
+        if rows > max_rows:
             raise InputError(
-                f"{name} has more than {most_rows:,} rows, and the limit is {self.entities:,} entities. "
+                f"{name} has more than {max_rows:,} rows, and the limit is {self.entities:,} entities. "
                 "Export a smaller part of it."
             )
         require_at_most(name, rows * max(width - 16, 1), self.values, "values", so_far=so_far)

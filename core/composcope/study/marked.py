@@ -12,13 +12,13 @@ PLAIN = r"(?:[^\\⟦⟧|]|\\.)*+"
 PIECE = re.compile(rf"⟦({PLAIN})(?:\|({PLAIN}))?⟧|((?:[^\\⟦]|\\.)++|.)", re.DOTALL)
 
 
-class Mark(NamedTuple):
+class Span(NamedTuple):
     start: int
     stop: int
     label: str = ""
 
 
-def marked(text: str, marks: Iterable[Mark]) -> str:
+def marked(text: str, marks: Iterable[Span]) -> str:
     """The marks must be in order, and must not overlap."""
     pieces, at = [], 0
     for start, stop, label in marks:
@@ -27,11 +27,11 @@ def marked(text: str, marks: Iterable[Mark]) -> str:
     return "".join(pieces) + _escaped(text[at:])
 
 
-def unmarked(cell: str) -> tuple[str, list[Mark]]:
+def unmarked(cell: str) -> tuple[str, list[Span]]:
     text, marks = "", []
     for inside, label, outside in PIECE.findall(cell):
         start, text = len(text), text + _unescaped(outside or inside)
-        marks += [] if outside else [Mark(start, len(text), _unescaped(label))]
+        marks += [] if outside else [Span(start, len(text), _unescaped(label))]
     return text, marks
 
 
@@ -41,7 +41,7 @@ def contexts(entities: Entities) -> Array | None:
     return cells if cells is not None and all("⟦" in cell for cell in cells) else None
 
 
-def shown(entities: Entities, entity: int) -> tuple[str, list[Mark]]:
+def shown(entities: Entities, entity: int) -> tuple[str, list[Span]]:
     """What to quote for an entity."""
     cells = (entities.columns[name][entity] for name in MARKED_COLUMNS if name in entities.columns)
     return next((unmarked(cell) for cell in cells if "⟦" in cell), (entities.labels[entity], []))

@@ -9,7 +9,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.parts import Parts
-from composcope.errors import InputError, counted, within_memory
+from composcope.errors import InputError, pluralise, within_memory
 from composcope.study.checks import as_matrix, dense, frozen, require_finite
 from composcope.study.entities import Entities
 from composcope.study.limits import Limits
@@ -108,8 +108,8 @@ class Study(Entities):
 
     def __repr__(self) -> str:
         return (
-            f"<Study {self.name!r}: {counted(len(self), 'entity', 'entities')}, "
-            f"{counted(self.embeddings.shape[1], 'dimension')}, {counted(len(self.attribute_names), 'attribute')}>"
+            f"<Study {self.name!r}: {pluralise(len(self), 'entity', 'entities')}, "
+            f"{pluralise(self.embeddings.shape[1], 'dimension')}, {pluralise(len(self.attribute_names), 'attribute')}>"
         )
 
 

@@ -8,7 +8,7 @@ from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sweeps.sweep import Sweep
 
-MOST_TICKS = 16
+MAX_TICKS = 16
 
 
 def curve(sweep: Sweep, key: str) -> Chart:
@@ -74,7 +74,7 @@ def paired_errors(table: pd.DataFrame, first: str, second: str) -> Chart:
 
 
 def _point_axis(labels: pd.Series) -> dict[str, object]:
-    step = 1 + (len(labels) - 1) // MOST_TICKS
+    step = 1 + (len(labels) - 1) // MAX_TICKS
     ticks = [style.literal(label if len(label) <= 26 else f"…{label[-25:]}") for label in labels[::step]]
     return {
         "tickvals": list(labels.index[::step]),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from composcope.analysis.arrays import Array, column_means, divide, sum_of_squares
-from composcope.analysis.scoring import Predictor, interval
+from composcope.analysis.scoring import RowMetrics, interval
 from composcope.errors import InputError
 from composcope.evaluation.baselines import Baselines
 from composcope.evaluation.evaluation import Evaluation
@@ -16,7 +16,7 @@ from composcope.evaluation.scores import Score
 from composcope.progress import Cancelled, Progress, silent
 from composcope.study import Entities, Study
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Job
+from composcope.sweeps.plan import Job
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,14 @@ class Point:
     scores: dict[str, Score]  # the additive scores, and "rho1" for the first correlation
     stepwise: Array  # the statistic behind rho1's p-value: real, then shuffled
     held_out: float
-    predictors: dict[str, Predictor]  # "tuned" is missing from a point of format 1 whose vectors are gone
+    predictors: dict[str, RowMetrics]  # "tuned" is missing from a point of format 1 whose vectors are gone
     intervals: dict[str, tuple[float, float]]
     entity_errors: dict[str, Array]  # by predictor: squared error over the entities' variance, so that scales compare
     warnings: list[str]
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedPoint:
     job: int
     label: str
     message: str
@@ -54,7 +54,7 @@ def run_job(
     permutations: int,
     progress: Progress = silent,
     keep: Keeper | None = None,
-) -> Iterator[Point | Failure]:
+) -> Iterator[Point | FailedPoint]:
     """Whatever goes wrong becomes a Failure, so that the other jobs and layers are not lost."""
     try:
         layers, notes = job.embeddings(
@@ -63,7 +63,7 @@ def run_job(
     except Cancelled:
         raise
     except Exception as error:
-        yield Failure(position, job.label, describe(error))
+        yield FailedPoint(position, job.label, describe(error))
         return
     for layer, vectors in enumerate(layers):
         label, series = (f"{job.label} layer {layer}", job.label) if len(layers) > 1 else (job.label, job.series)
@@ -73,7 +73,7 @@ def run_job(
                 progress(f"{label}: shuffling", done, permutations)
             point = _point(run, Evaluation(run, permutations), position, layer, label, series)
         except InputError as error:
-            yield Failure(position, label, str(error))
+            yield FailedPoint(position, label, str(error))
         else:
             point = replace(point, warnings=[*notes, *point.warnings])
             if keep is not None:

@@ -10,8 +10,8 @@ from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
 from composcope.study import Entities
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Job, Plan, without_vectors
-from composcope.sweeps.points import Failure, Keeper, Point, describe, run_job
+from composcope.sweeps.plan import Job, Plan, without_vectors
+from composcope.sweeps.points import FailedPoint, Keeper, Point, describe, run_job
 
 CONNECT_SECONDS = 15
 WORKERLESS_SECONDS = 120  # a cluster that scales on demand starts with no worker
@@ -26,7 +26,7 @@ def outcomes(
     scheduler: str | None = None,
     progress: Progress = silent,
     keep: Keeper | None = None,
-) -> Iterator[Point | Failure]:
+) -> Iterator[Point | FailedPoint]:
     """Each point or failure as soon as it is known. One seed gives every point the same shuffles.
 
     Vectors do not come back from a cluster, so `keep` is not called there.
@@ -41,7 +41,7 @@ def outcomes(
 
 def _on_cluster(
     plan: Plan, settings: Settings, permutations: int, scheduler: str, progress: Progress
-) -> Iterator[Point | Failure]:
+) -> Iterator[Point | FailedPoint]:
     distributed = import_extra("distributed", "cluster")
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -67,13 +67,15 @@ def _on_cluster(
             except InputError as error:
                 if len(waiting) == len(positions):
                     raise
-                yield from (Failure(position, plan.jobs[position].label, str(error)) for position in waiting.values())
+                yield from (
+                    FailedPoint(position, plan.jobs[position].label, str(error)) for position in waiting.values()
+                )
                 return
             position = waiting.pop(future)
             try:
                 finished = future.result()
             except Exception as error:
-                finished = [Failure(position, plan.jobs[position].label, describe(error))]
+                finished = [FailedPoint(position, plan.jobs[position].label, describe(error))]
             yield from finished
             progress("Jobs", len(positions) - len(waiting), len(positions))
 
@@ -119,6 +121,6 @@ def _unchanged(value: Any) -> Any:
 
 def _whole_job(
     position: int, job: Job, entities: Entities, settings: Settings, permutations: int, device: str | None
-) -> list[Point | Failure]:
+) -> list[Point | FailedPoint]:
     with devices.running_on(device):
         return list(run_job(position, job, entities, settings, permutations))

@@ -9,15 +9,15 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.retrieval import Ranks
-from composcope.analysis.scoring import Predictor
+from composcope.analysis.scoring import RowMetrics
 from composcope.evaluation.scores import Score
 from composcope.readers.files.saved import read_workspace, write_workspace
 from composcope.readers.files.source import Source
 from composcope.study import Entities, Study
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
-from composcope.sweeps.jobs import Job, Plan, without_vectors
-from composcope.sweeps.points import Failure, Point
+from composcope.sweeps.plan import Job, Plan, without_vectors
+from composcope.sweeps.points import FailedPoint, Point
 from composcope.sweeps.sweep import Sweep
 
 FORMAT = 2  # a point of format 1 has no tuned sum, and its entity errors are those of the paper's fit
@@ -44,7 +44,7 @@ def read_outline(path: Path, entities: Entities) -> tuple[Sweep, list[tuple[int,
     outline = _checked(json.loads(path.read_bytes()))
     jobs = tuple(Job(**job | {"made_by": tuple(map(tuple, job["made_by"]))}) for job in outline["jobs"])
     sweep = Sweep(Plan(outline["title"], entities, jobs), Settings(**outline["settings"]), outline["permutations"])
-    sweep.arrived += [Failure(**failure) for failure in outline["failures"]]
+    sweep.arrived += [FailedPoint(**failure) for failure in outline["failures"]]
     points = [(job, layer, label) for job, layer, label in outline["points"]]
     return sweep, points, outline["is_finished"]
 
@@ -74,7 +74,7 @@ def read_point(path: Path) -> Point:
         scores[key] = Score(key, value, null, matched_null, p_value, p_matched)
     for name, k in facts["predictors"].items():
         cosine, error, mean_error, above, tied = arrays[f"rows.{name}"]
-        predictors[name] = Predictor(cosine, error, mean_error, Ranks(above, tied), k)
+        predictors[name] = RowMetrics(cosine, error, mean_error, Ranks(above, tied), k)
     if facts["format"] == 1:
         arrays["errors.additive"] = arrays["entity_errors"]
     return Point(

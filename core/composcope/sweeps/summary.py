@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.scoring import Gap, Predictor, interval
-from composcope.errors import counted, name_some
+from composcope.analysis.scoring import PairedDifference, RowMetrics, interval
+from composcope.errors import format_names, pluralise
 from composcope.evaluation.scores import score_name
 from composcope.evaluation.warnings import lacks_many
 from composcope.export.display import number, with_interval
@@ -49,7 +49,7 @@ def difference_table(sweep: Sweep, first: Point, second: Point) -> pd.DataFrame:
 
 
 def sized(entities: Entities) -> str:
-    size = f"{counted(len(entities), 'entity', 'entities')}, {counted(len(entities.attribute_names), 'attribute')}"
+    size = f"{pluralise(len(entities), 'entity', 'entities')}, {pluralise(len(entities.attribute_names), 'attribute')}"
     return f"{entities.name} ({size})"
 
 
@@ -63,10 +63,10 @@ def inputs(sweep: Sweep) -> str:
         "centre": "centred",
         "unit_length": "unit length",
         "reduction": f"reduction: {settings.reduction}",
-        "components": counted(settings.components, "component"),
+        "components": pluralise(settings.components, "component"),
         "blocks": f"blocks: {settings.blocks}",
     }
-    facts = [counted(sweep.permutations, "shuffle"), f"seed {settings.seed}"]
+    facts = [pluralise(sweep.permutations, "shuffle"), f"seed {settings.seed}"]
     facts += [words for name, words in named.items() if getattr(settings, name) != getattr(usual, name)]
     return f"This sweep is of {sized(sweep.plan.entities)}, with {', '.join(facts)}."
 
@@ -84,12 +84,12 @@ def opening(sweep: Sweep) -> str:
 def paired_answer(sweep: Sweep, first: Point, second: Point) -> str:
     table = sweep.difference(first, second)
     key = next(key for key in SUMS if key in table.index)
-    gap = Gap(*table.loc[key])
+    gap = PairedDifference(*table.loc[key])
     if np.isnan(gap.value):
         return f"{first.label} and {second.label} cannot be compared, since one of them has no R²."
     span = f"(95% interval {gap.low:+z.3f} to {gap.high:+z.3f})"
     evidence = f"the difference in {_named(key)} is {gap.value:+z.3f} {span}"
-    if is_lead(gap) or is_lead(Gap(-gap.value, -gap.high, -gap.low)):
+    if is_lead(gap) or is_lead(PairedDifference(-gap.value, -gap.high, -gap.low)):
         return f"{first.label} is {'more' if gap.value > 0 else 'less'} additive than {second.label}: {evidence}."
     if max(abs(gap.low), abs(gap.high)) < LEAST_LEAD:
         return f"{first.label} and {second.label} are equally additive, to within rounding: {evidence}."
@@ -100,7 +100,7 @@ def _named(key: str) -> str:
     return f"{SUMS[key]} R²"
 
 
-def _r2(predictor: Predictor) -> str:
+def _r2(predictor: RowMetrics) -> str:
     return f"{predictor.scores()['r2']:z.3f}"
 
 
@@ -115,7 +115,7 @@ def _leader(sweep: Sweep) -> str:
         return f"On {study}, {first.label} is the most additive ({score}), and {last.label} the least ({_r2(bottom)})."
     least = "" if last.label in rivals else f" The least additive is {last.label} ({_r2(bottom)})."
     return (
-        f"On {study}, {first.label} comes first ({score}), but cannot be told from {name_some(rivals, 3)}: "
+        f"On {study}, {first.label} comes first ({score}), but cannot be told from {format_names(rivals, 3)}: "
         f"the difference is within noise or rounding.{least}"
     )
 
@@ -143,7 +143,7 @@ def _about_control(sweep: Sweep) -> str:
     if not matched:
         return ""
     if len(matched) < len(ranking):
-        return f"Random word vectors ({_r2(control)}) are about as additive as {name_some(matched, 3)}, or more so."
+        return f"Random word vectors ({_r2(control)}) are about as additive as {format_names(matched, 3)}, or more so."
     how = "even more" if is_lead(control.gap(ranking[0][1], seed)) else "about as"
     is_real = interval(control.resampled(seed)["r2"])[0] > 0
     why = ", so shared words alone could explain these scores" if is_real else ""
@@ -153,7 +153,7 @@ def _about_control(sweep: Sweep) -> str:
 def _about_untuned(sweep: Sweep) -> str:
     if not (labels := [point.label for point in sweep.untuned]):
         return ""
-    gone = f"The saved vectors of {name_some(labels, 3)} are gone, and the tuned sum needs them"
+    gone = f"The saved vectors of {format_names(labels, 3)} are gone, and the tuned sum needs them"
     if sweep.ranked_by == "tuned_r2":
         return f"{gone}, so this ranks only the other points."
     return f"{gone}, so this uses ridge with penalty 1, which can put a noisy sum above an exact one."

@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from composcope.analysis.arrays import Array
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.design import make_design
 from composcope.analysis.memo import Memo
-from composcope.analysis.multiplicity import step_down
-from composcope.analysis.scoring import Gap, Predictor, interval
-from composcope.errors import InputError, counted, name_some
-from composcope.evaluation.baselines import ROUNDING
-from composcope.evaluation.components import named
-from composcope.evaluation.scores import plain_numbers
+from composcope.analysis.models.catalogue import MODELS
+from composcope.analysis.models.least_squares import held_out_weights
+from composcope.analysis.models.simple import MeanOfOthers
+from composcope.analysis.scoring import PairedDifference, RowMetrics, interval
+from composcope.analysis.shuffles import step_down
+from composcope.errors import InputError, format_names, pluralise
+from composcope.evaluation.baselines import ROUNDING, has_word_control, random_words
+from composcope.evaluation.scores import entity_names, plain_numbers
 from composcope.progress import Progress, silent
-from composcope.study import Study
+from composcope.study import Entities, Study
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Plan
-from composcope.sweeps.points import Failure, Keeper, Point
-from composcope.sweeps.rows import Rows
+from composcope.sweeps.plan import Plan
+from composcope.sweeps.points import FailedPoint, Keeper, Point
 from composcope.sweeps.running import outcomes
 
 SUMS = {"tuned_r2": "tuned", "ridge_r2": "ridge"}  # the scores that have no shuffles, and their predictors
@@ -31,7 +35,22 @@ OVER_WORDS = ["over_words", "over_words_low", "over_words_high"]
 LEAST_LEAD = 0.001  # the last digit shown. Two exact sums differ by a trace of the penalty, in every resample alike
 
 
-def is_lead(gap: Gap) -> bool:
+class Rows:
+    def __init__(self, entities: Entities, settings: Settings, model: str) -> None:
+        """`model` is the sum that the points are ranked by."""
+        # Neither vectors nor blocks decide which rows a design has, or their order.
+        vectors, blocks = np.zeros((len(entities), 1)), np.zeros(len(entities), dtype=np.intp)
+        design = make_design(AttributeRows.standardised(entities.matrix), vectors, blocks, group=settings.group)
+        self.leverage: Array = held_out_weights(design.attributes).leverage
+        self.control: RowMetrics | None = None  # random word vectors under that sum, where there are texts
+        if entities.texts is not None and has_word_control(entities):
+            words, rows = random_words(design, entities.texts, settings.seed), np.arange(design.rows)
+            guess = MODELS[model].held_out(design.attributes, words).predict
+            control = RowMetrics.score(guess, MeanOfOthers(words).predict, words, rows, rows[:0])
+            self.control = control if np.isfinite(control.scores()["r2"]) else None
+
+
+def is_lead(gap: PairedDifference) -> bool:
     """Whether a difference in R2 is clear of both the noise and rounding."""
     return gap.low > ROUNDING and gap.value >= LEAST_LEAD
 
@@ -41,7 +60,7 @@ class Sweep:
     plan: Plan
     settings: Settings
     permutations: int
-    arrived: list[Point | Failure] = field(default_factory=list)
+    arrived: list[Point | FailedPoint] = field(default_factory=list)
     recall: Callable[[Point], Study | None] | None = None  # a point's study, if it is stored
     is_interrupted: bool = False
     memo: Memo = field(default_factory=Memo, repr=False)  # shared with its copies
@@ -63,8 +82,8 @@ class Sweep:
         return sorted(found, key=lambda point: (point.job, point.layer))
 
     @property
-    def failures(self) -> list[Failure]:
-        return sorted((each for each in self.arrived if isinstance(each, Failure)), key=lambda failure: failure.job)
+    def failures(self) -> list[FailedPoint]:
+        return sorted((each for each in self.arrived if isinstance(each, FailedPoint)), key=lambda failure: failure.job)
 
     @property
     def untuned(self) -> list[Point]:
@@ -81,7 +100,7 @@ class Sweep:
         model = SUMS[self.ranked_by]
         return self.memo.get(model, lambda: Rows(self.plan.entities, self.settings, model))
 
-    def ranking(self) -> list[tuple[Point, Predictor]]:
+    def ranking(self) -> list[tuple[Point, RowMetrics]]:
         """The points that have the score which ranks them, the most additive first, each with that predictor."""
         name = SUMS[self.ranked_by]
         found = [(each, each.predictors[name]) for each in self.points if name in each.predictors]
@@ -98,7 +117,9 @@ class Sweep:
     def point(self, label: str) -> Point:
         labels = [point.label for point in self.points]
         if label not in labels and not (label.isdecimal() and 1 <= int(label) <= len(labels)):
-            raise InputError(f"The sweep has no point '{label}'. Give its number, or one of {name_some(labels, 20)}.")
+            raise InputError(
+                f"The sweep has no point '{label}'. Give its number, or one of {format_names(labels, 20)}."
+            )
         return self.points[labels.index(label) if label in labels else int(label) - 1]
 
     def scores(self, key: str) -> pd.DataFrame:
@@ -148,7 +169,7 @@ class Sweep:
                 "cannot be compared. Run the sweep again."
             )
         errors = {"first": first.entity_errors[name], "second": second.entity_errors[name]}
-        table = named(self.plan.entities).assign(**errors).dropna()
+        table = entity_names(self.plan.entities).assign(**errors).dropna()
         gap = table["first"] - table["second"]
         return table.assign(gap=gap - gap.median())
 
@@ -174,19 +195,19 @@ class Sweep:
         found = [
             warning
             if count == len(points)
-            else f"{name_some((point.label for point in points if warning in point.warnings), 3)}: {warning}"
+            else f"{format_names((point.label for point in points if warning in point.warnings), 3)}: {warning}"
             for warning, count in counts.items()
         ]
         twins = defaultdict(list)
         for point in points:
             twins[point.fingerprint].append(point.label)
         found += [
-            f"{name_some(labels)} give identical vectors. Some published checkpoints hold the same weights."
+            f"{format_names(labels)} give identical vectors. Some published checkpoints hold the same weights."
             for labels in twins.values()
             if len(labels) > 1
         ]
         if self.is_interrupted:
-            found.append(f"The sweep was interrupted after {counted(len(points), 'point')}. The rest are missing.")
+            found.append(f"The sweep was interrupted after {pluralise(len(points), 'point')}. The rest are missing.")
         return found + [f"{failure.label} failed: {failure.message}" for failure in self.failures]
 
     def to_dict(self) -> dict[str, Any]:

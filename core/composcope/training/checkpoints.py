@@ -12,11 +12,11 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
-from composcope.files import replacing
+from composcope.files import atomic_write
 from composcope.paths import cache_folder
 
-MOST_RUNS = 40
-MOST_BYTES = 4 << 30
+MAX_RUNS = 40
+MAX_BYTES = 4 << 30
 
 
 def write_arrays(stream: IO[bytes], arrays: Mapping[str, Array], facts: Any) -> None:
@@ -49,7 +49,7 @@ class Checkpoints:
             others = sorted((run for run in root.glob("*") if run != own), key=lambda run: -run.stat().st_mtime)
             sizes = np.cumsum([sum(file.stat().st_size for file in run.glob("*")) for run in others])
             for position, run in enumerate(others):
-                if position >= MOST_RUNS or sizes[position] > MOST_BYTES:
+                if position >= MAX_RUNS or sizes[position] > MAX_BYTES:
                     shutil.rmtree(run, ignore_errors=True)
         except OSError:
             pass  # another process is tidying too
@@ -60,7 +60,7 @@ class Checkpoints:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be made ({error.strerror}). Set COMPOSCOPE_CACHE.") from error
-        with replacing(self.folder / f"{name}.npz") as stream:
+        with atomic_write(self.folder / f"{name}.npz") as stream:
             write_arrays(stream, arrays, facts)
 
     def load(self, name: str) -> tuple[dict[str, Array], Any] | None:

@@ -12,14 +12,14 @@ from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.paths import app_root
 from composcope.serving.analyses import Analysis, analysis_of
-from composcope.serving.cache import Recent, once_for_any_k
+from composcope.serving.cache import LRUCache, cached_on_fit
 from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import access, autosave, controls, drafts, links, memory, sharing, studies
-from composcope.ui.shell.marks import marks_of
+from composcope.ui.shell.annotations import annotations_of
 from composcope.ui.widgets import display, text
 
 MENU = {
@@ -38,7 +38,7 @@ PAGES = [page for group in MENU.values() for page in group]
 WITHOUT_STUDY = (*MENU["Train"], *MENU["Learn"])
 FIRST_WAIT = 4.0
 
-_filtered: Recent[Study] = Recent(12)
+_filtered: LRUCache[Study] = LRUCache(12)
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def start(name: str, question: str) -> View:
 def _workspace(view: View) -> Workspace:
     """What is exported: the view as the pages show it, so with no more shuffles than were drawn before Stop."""
     key, entity = studies.current_key(), st.session_state.get("entity")
-    flags, tests = dict(marks_of(key).flags), controls.tests_in_force(key, view.whole)
+    flags, tests = dict(annotations_of(key).flags), controls.tests_in_force(key, view.whole)
     return Workspace(view.whole, view.filter, view.settings, view.wanted, flags, entity, **tests)
 
 
@@ -208,7 +208,7 @@ def _usable(whole: Study, chosen: Filter, settings: Settings) -> Settings:
 
 
 def residual_models(result: Evaluation) -> list[str]:
-    return once_for_any_k(result, "residual models", attrgetter("run.residual_models"))
+    return cached_on_fit(result, "residual models", attrgetter("run.residual_models"))
 
 
 def _changes(chosen: Filter, settings: Settings) -> list[str]:

@@ -18,7 +18,8 @@ from composcope.encoders.encode import encode
 from composcope.errors import InputError
 from composcope.progress import silent
 from composcope.readers.files.source import Source
-from composcope.training.syntax import parsing, pasted, stored, summary
+from composcope.rebuild import EVERY_SPAN, built_in_sentences
+from composcope.training.syntax import pasted, sources, stored, summary
 from composcope.training.syntax.dependencies import Word, dependency_trees
 from composcope.training.syntax.networks import TreeNetwork
 from composcope.training.syntax.run import SyntaxRun
@@ -26,12 +27,11 @@ from composcope.training.syntax.selection import rules_of
 from composcope.training.syntax.settings import ALWAYS, DEFAULT_PARSER, Schedule, Selection
 from composcope.training.syntax.sources import form_of, read_trees, trees_in
 from composcope.training.syntax.teachers import Lexicon
-from composcope.training.syntax_rebuild import EVERY_SPAN, built_in_sentences
 from composcope.ui.views.syntax.training import OWN
 from tests.conftest import ROOT, unavailable
 from tests.training.syntax.planting import LinearTeacher, RandomTeacher, WeightedTeacher
 from tests.training.syntax.reference import recursive
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page
 
 
 def conllu(*words):
@@ -242,6 +242,6 @@ def test_exported_dependency_trees_are_read_back_as_they_were():
 
 
 def test_without_a_pipeline_the_page_offers_a_tree_that_needs_none(monkeypatch):
-    monkeypatch.setattr(parsing, "find_spec", lambda name: None)
+    monkeypatch.setattr(sources, "find_spec", lambda name: None)
     app = open_page("Syntax", syntax_tab="Your sentence")
     assert (app.text_area(key="own_tree").value[:3], len(app.error)) == ("(S ", 0)

@@ -13,9 +13,9 @@ from composcope.errors import InputError
 from composcope.progress import Cancelled, silent
 from composcope.training.syntax import pasted, probe, stored
 from composcope.training.syntax.networks import Layer, Learner, TreeNetwork
-from composcope.training.syntax.ridge import PENALTIES, validated_ridge
 from composcope.training.syntax.selection import rules_of, select, spoiled
 from composcope.training.syntax.settings import NETWORKS, Schedule, Selection
+from composcope.training.syntax.small import PENALTIES, validated_ridge
 from composcope.training.syntax.teachers import Lexicon
 from tests.training.syntax.planting import WIDTH, LinearTeacher, RandomTeacher, WeightedTeacher, planted_run, sentences
 from tests.training.syntax.reference import recursive

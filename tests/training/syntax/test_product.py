@@ -22,7 +22,7 @@ from composcope.ui.views.syntax.training import AS_PUBLISHED, OWN
 from tests.browsing import click_row, go_to, keyed, pick, settle, upload, visit
 from tests.training.forms import enter
 from tests.training.syntax.planting import WeightedTeacher, sentences
-from tests.ui.test_pages import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page
 
 pytestmark = pytest.mark.slow
 

@@ -21,7 +21,7 @@ from composcope.training.syntax.teachers import Lexicon
 from composcope.training.syntax.tuning import doubts, tuned
 from composcope.ui.views.syntax.training import SEARCH
 from tests.training.syntax.planting import LinearTeacher, RandomTeacher, planted_run, sentences
-from tests.ui.test_pages import open_page
+from tests.ui.helpers import open_page
 
 
 def small_run(teacher, **schedule):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from composcope.analysis.arrays import Array, divide, double, row_chunks, row_dots, unit_rows
-from composcope.analysis.design import Design
+from composcope.analysis.design import DesignMatrix
 from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut
 from composcope.analysis.models.ridge import PENALTIES, RidgeFit
@@ -19,13 +19,13 @@ class Anatomy:
     row_mean: Array
 
     @classmethod
-    def of(cls, design: Design, embeddings: Array, fit: LeastSquaresHeldOut, entity: int) -> "Anatomy":
+    def of(cls, design: DesignMatrix, embeddings: Array, fit: LeastSquaresHeldOut, entity: int) -> "Anatomy":
         row = design.row_of[entity]
         real, mean = double(embeddings[entity]), double(design.vectors[row])
         return cls(design.attributes.dense(np.array([row]))[0], fit.attribute_vectors_without(row), real, mean)
 
     @classmethod
-    def of_ridge(cls, design: Design, embeddings: Array, fit: RidgeFit, entity: int) -> "Anatomy":
+    def of_ridge(cls, design: DesignMatrix, embeddings: Array, fit: RidgeFit, entity: int) -> "Anatomy":
         """Measured from the intercept. Leaving a row out is the same as giving it its held-out prediction."""
         rows, vectors = design.row_of[[entity]], np.array(design.vectors, dtype=np.float64)
         vectors[rows] = fit.predict(rows)

@@ -14,15 +14,15 @@ from scipy.stats import f as fisher
 
 from composcope.analysis.arrays import Array, divide, row_dots, unit_rows
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.failures.surprise import effective_dimensions, robust_mean
+from composcope.analysis.failures.residuals import effective_dimensions, robust_mean
 from composcope.analysis.models.least_squares import held_out_weights
 
-MOST_CANDIDATES = 3000
-MOST_FOUND = 20
-MOST_TRIES = 80
+MAX_CANDIDATES = 3000
+MAX_FOUND = 20
+MAX_TRIES = 80
 FALSE_ALARM = 0.01  # over all pairs together
 LEAST_GAIN = 2.0
-FEWEST_FOR_ONE_ROW = 3  # a lone row with fewer members is an oddity, not evidence about a pair
+MIN_FOR_ONE_ROW = 3  # a lone row with fewer members is an oddity, not evidence about a pair
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def find_interactions(
         direction = (term - sums_alone.fitted(term[:, None])[:, 0] - basis @ (basis.T @ term)) / np.sqrt(free[pair])
         return term, direction, residuals - np.outer(direction, direction @ residuals)
 
-    while is_open.any() and len(found) < MOST_FOUND and len(scale) - sums_alone.rank - len(found) > 2:
+    while is_open.any() and len(found) < MAX_FOUND and len(scale) - sums_alone.rank - len(found) > 2:
         slack = 1 - sums_alone.leverage - row_dots(basis, basis)
         sums = terms @ residuals
         removed = np.where(is_open, divide(row_dots(sums, sums), free), 0)
@@ -107,7 +107,7 @@ def find_interactions(
         dimensions, freedom = effective_dimensions(after[loose]), slack_after.sum() / 2
         least = max(LEAST_GAIN, fisher.isf(FALSE_ALARM / testable.sum(), dimensions, dimensions * freedom))
         for best in np.argsort(-gains, kind="stable"):
-            if gains[best] < least or (tries := tries + 1) > MOST_TRIES:
+            if gains[best] < least or (tries := tries + 1) > MAX_TRIES:
                 return Interactions(found, pairs[testable], first_gains[testable])
             term, direction, after = with_pair(best)
             effect = sums[best] / free[best]
@@ -148,10 +148,10 @@ def _candidates(attributes: AttributeRows, sizes: Array) -> tuple[Array, sparse.
     flags.data[np.isin(flags.indices, flags.indices[flags.data != 1])] = 0
     flags.eliminate_zeros()
     # Two attributes in a single row can be blamed only when that row has no third.
-    bare = flags[(flags.sum(axis=1) == 2) & (sizes >= FEWEST_FOR_ONE_ROW)]
+    bare = flags[(flags.sum(axis=1) == 2) & (sizes >= MIN_FOR_ONE_ROW)]
     support = flags.T @ flags
     support = sparse.triu(support.multiply((support > 1) + (bare.T @ bare > 0)), 1).tocoo()
     order = np.lexsort((support.col, support.row, -support.data))
-    order = order[:MOST_CANDIDATES][::-1]  # of two pairs that fit alike, the rarer comes first
+    order = order[:MAX_CANDIDATES][::-1]  # of two pairs that fit alike, the rarer comes first
     pairs = np.column_stack([support.row[order], support.col[order]])
     return pairs, sparse.csr_array(products_of(flags, pairs).T)

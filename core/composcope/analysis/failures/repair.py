@@ -10,9 +10,8 @@ import numpy as np
 
 from composcope.analysis.arrays import Array, double, group_means, row_dots, squared_distances
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.failures import surprise
 from composcope.analysis.failures.interactions import Interactions, Members, find_interactions, with_terms
-from composcope.analysis.failures.residuals import Residuals
+from composcope.analysis.failures.residuals import ROUNDING, Residuals, between_variance, unusual_above, within_variance
 from composcope.analysis.models.least_squares import held_out_weights
 
 REPAIRS = 3
@@ -46,10 +45,10 @@ def repair(residuals: Residuals, sample: Array) -> RepairedFit:
     design = residuals.design
     rows, row_of, sizes = np.unique(design.row_of[sample], return_inverse=True, return_counts=True)
     vectors, expected = double(residuals.embeddings[sample]), residuals.expected
-    floor = max(surprise.ROUNDING * float(row_dots(vectors, vectors).mean()), np.finfo(float).tiny)
+    floor = max(ROUNDING * float(row_dots(vectors, vectors).mean()), np.finfo(float).tiny)
     variances = expected.between + expected.within / sizes + floor
     spread = residuals.squared_spread[sample]
-    is_stray = spread > max(2 * expected.within, surprise.unusual_above(spread, ROW_DEVIATIONS))
+    is_stray = spread > max(2 * expected.within, unusual_above(spread, ROW_DEVIATIONS))
     means, kept, _ = _means_without(is_stray, vectors, row_of)
     # A row whose members disagree is weak evidence about a pair.
     scatter = np.bincount(row_of, kept * squared_distances(vectors, means[row_of]))
@@ -61,7 +60,7 @@ def repair(residuals: Residuals, sample: Array) -> RepairedFit:
 
 def rows_off(ratios: Array, is_judged: Array, sizes: Array) -> Array:
     """The rows of several members whose mean misses by far more than expected."""
-    return (ratios > max(3, surprise.unusual_above(ratios[is_judged], ROW_DEVIATIONS))) & (sizes > 1)
+    return (ratios > max(3, unusual_above(ratios[is_judged], ROW_DEVIATIONS))) & (sizes > 1)
 
 
 def _means_without(is_far: Array, vectors: Array, row_of: Array) -> tuple[Array, Array, Array]:
@@ -79,7 +78,7 @@ def _refit(
     for _ in range(REPAIRS):
         means, kept, is_emptied = _means_without(is_far, vectors, row_of)
         sizes = np.bincount(row_of[kept])
-        within = surprise.within_variance(squared_distances(vectors, means[row_of])[kept], sizes[row_of[kept]])
+        within = within_variance(squared_distances(vectors, means[row_of])[kept], sizes[row_of[kept]])
 
         # Rows that are off keep a little weight, so that their attributes stay determined.
         is_distrusted = is_emptied | is_row_off
@@ -97,13 +96,13 @@ def _refit(
         from_within = from_others + within / sizes
         between = 0.0
         if testable.any():
-            between = surprise.between_variance(errors[testable], per_between[testable], from_within[testable])
+            between = between_variance(errors[testable], per_between[testable], from_within[testable])
             row_ratios = errors / (between * per_between + from_within)
             is_row_off = rows_off(row_ratios, testable, sizes)
         entity_error = np.where(testable, between * per_between + from_others, floor) + within
         squares = squared_distances(vectors, predicted[row_of]) / entity_error[row_of]
         judged = squares[testable[row_of]] if testable.any() else squares
-        limit = max(1.2, surprise.unusual_above(judged, ENTITY_DEVIATIONS))
+        limit = max(1.2, unusual_above(judged, ENTITY_DEVIATIONS))
         is_far = squares > limit
         variances = between + within / sizes + floor
         if not within and np.mean((np.bincount(row_of, is_far) > 0) != is_distrusted) < SETTLED:

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from composcope.analysis.arrays import Array, column_means, double, row_chunks
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.factors import inverse_root
+from composcope.analysis.linalg import inverse_root
 
 # A direction this much weaker than the strongest is float32 rounding, not data.
 RANK_TOLERANCE = 3e-6

@@ -9,8 +9,8 @@ from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.parts import Parts
 
-MOST_ROWS, SAMPLED_ROWS = 3000, 2000  # for a model whose kernel is rows x rows
-MOST_COMPARISONS = 20_000_000  # for a model whose every prediction looks at every row
+MAX_ROWS, SAMPLED_ROWS = 3000, 2000  # for a model whose kernel is rows x rows
+MAX_COMPARISONS = 20_000_000  # for a model whose every prediction looks at every row
 
 Inputs = TypeVar("Inputs", contravariant=True)
 Predict = Callable[[AttributeRows], Array]
@@ -25,9 +25,9 @@ class Scope(Enum):
 
 
 def affordable_rows(scope: Scope, rows: int) -> int:
-    if scope is Scope.FITTED_ON_SAMPLE and rows > MOST_ROWS:
+    if scope is Scope.FITTED_ON_SAMPLE and rows > MAX_ROWS:
         return SAMPLED_ROWS
-    return min(rows, MOST_COMPARISONS // rows) if scope is Scope.SCORED_ON_SAMPLE else rows
+    return min(rows, MAX_COMPARISONS // rows) if scope is Scope.SCORED_ON_SAMPLE else rows
 
 
 class HeldOut(Protocol):

@@ -5,8 +5,7 @@ from composcope.analysis.models.base import CompositionModel, PartsFunction
 from composcope.analysis.models.least_squares import LeastSquares
 from composcope.analysis.models.matrices import Lexical, Matrices
 from composcope.analysis.models.mixtures import Mixture, by_slot, dilated, multiplied, summed
-from composcope.analysis.models.pairwise import Pairwise
-from composcope.analysis.models.ridge import Ridge
+from composcope.analysis.models.ridge import Pairwise, Ridge
 from composcope.analysis.models.simple import Mean, Nearest
 
 MODELS: dict[str, CompositionModel[AttributeRows]] = {

@@ -18,7 +18,7 @@ from scipy import sparse
 
 from composcope.analysis.arrays import Array, double, row_chunks, row_dots
 from composcope.analysis.attributes import AttributeRows, Rows
-from composcope.analysis.factors import inverse_root, row_forms
+from composcope.analysis.linalg import inverse_root, row_forms
 from composcope.analysis.linearity.bases import RANK_TOLERANCE
 from composcope.analysis.models.base import Predict, Scope
 

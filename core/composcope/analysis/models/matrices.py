@@ -17,7 +17,7 @@ from composcope.analysis.models.mixtures import MixtureFit, by_slot
 from composcope.analysis.models.ridge import PENALTIES, RidgeFit, best_step
 from composcope.analysis.parts import Parts
 
-FEWEST_RECURRING = 0.5  # of the wholes
+MIN_RECURRING = 0.5  # of the wholes
 
 
 class _WeightedSum:
@@ -105,7 +105,7 @@ class Lexical:
 
     def suits(self, parts: Parts) -> bool:
         kinds = AttributeRows(parts.counts[0]).distinct()[1]
-        return len(parts.slots) > 1 and bool(np.mean(np.bincount(kinds)[kinds] > 1) >= FEWEST_RECURRING)
+        return len(parts.slots) > 1 and bool(np.mean(np.bincount(kinds)[kinds] > 1) >= MIN_RECURRING)
 
     def held_out(self, parts: Parts, vectors: Array) -> Predictions:
         base, ridge = _WeightedSum(parts, vectors), _ByFirstPart(parts)

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, double, row_chunks, row_dots
-from composcope.analysis.groups import group_blocks
+from composcope.analysis.arrays import Array, column_means, double, group_blocks, row_chunks, row_dots
 from composcope.analysis.models.base import Scope
 from composcope.analysis.parts import Parts
 

@@ -3,6 +3,8 @@
 Let the centred A have the scatter V diag(d) V', and B = AV. At penalty p the attribute vectors are
 V diag(1 / (d + p)) B'U, the leverage is h_i = 1/q + sum_k B_ik^2 / (d_k + p), and the held-out residual is the fitted
 one over 1 - h_i. Twins T, which are left out together, have the residuals (I - H_TT)^-1 r_T.
+
+With M = (K + I)^-1 and P = M - M11'M / 1'M1, leaving out row i gives the residual (PU)_i / P_ii.
 """
 
 from collections.abc import Iterator
@@ -10,10 +12,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, double, row_chunks, row_dots, squared_distances
+from composcope.analysis.arrays import (
+    Array,
+    column_means,
+    double,
+    group_blocks,
+    row_chunks,
+    row_dots,
+    squared_distances,
+)
 from composcope.analysis.attributes import AttributeRows, Rows
-from composcope.analysis.factors import narrowed
-from composcope.analysis.groups import group_blocks
+from composcope.analysis.linalg import positive_inverse, random_projection
 from composcope.analysis.models.base import Predict, Predictions, Scope
 
 STEPS = 2  # in a decade
@@ -105,7 +114,7 @@ def spectrum_of(attributes: AttributeRows) -> Spectrum:
 
 def best_step(attributes: AttributeRows, vectors: Array, twins: Array | None = None) -> int:
     """The penalty with the least leave-one-out error: the best decade, then the best step around it."""
-    vectors = narrowed(vectors)
+    vectors = random_projection(vectors)
     coordinates = spectrum_of(attributes).axes.T @ attributes.sums(vectors)
 
     def errors(steps: range) -> dict[int, float]:
@@ -132,3 +141,29 @@ class Ridge:
 
     def fit(self, attributes: AttributeRows, vectors: Array) -> Predict:
         return self.held_out(attributes, vectors).fitted
+
+
+def kernels(left: AttributeRows, right: AttributeRows) -> tuple[Array, Array]:
+    """Inner products of the rows, and of their products of two different attributes."""
+    linear = left.times(right.dense().T)
+    squares = linear if left.is_binary else AttributeRows(left.values.power(2)).times(right.dense().T ** 2)
+    return linear, (linear**2 - squares) / 2
+
+
+class Pairwise:
+    title, brief_title, is_sum, scope = "Ridge with interactions", "With pairs", False, Scope.FITTED_ON_SAMPLE
+
+    def held_out(self, attributes: AttributeRows, vectors: Array) -> Predictions:
+        inverse = positive_inverse(np.add(*kernels(attributes, attributes)) + np.eye(len(vectors)))
+        sums = inverse.sum(axis=1)
+        inverse -= np.outer(sums, sums / sums.sum())
+        inverse /= -np.diag(inverse).copy()[:, None]
+        np.fill_diagonal(inverse, 0)
+        return Predictions(inverse @ vectors)
+
+    def fit(self, attributes: AttributeRows, vectors: Array) -> Predict:
+        system = np.add(*kernels(attributes, attributes)) + np.eye(len(vectors))
+        solved = np.linalg.solve(system, np.column_stack([np.ones(len(vectors)), vectors]))
+        intercept = solved[:, 1:].sum(axis=0) / solved[:, 0].sum()
+        duals = solved[:, 1:] - np.outer(solved[:, 0], intercept)
+        return lambda unseen: intercept + np.add(*kernels(unseen, attributes)) @ duals

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.parts import WORDS
-from composcope.errors import InputError, counted, name_some
-from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, names_words
+from composcope.errors import InputError, format_names, pluralise
+from composcope.readers.columns.annotated import AnnotatedTable
+from composcope.readers.columns.options import ATTRIBUTE_ROLES, ReadOptions, names_words
 from composcope.readers.columns.parts import common_words
-from composcope.readers.columns.sides import Side
 from composcope.readers.files.labels import (
     RECORDS,
     absent_marks,
@@ -61,7 +61,9 @@ class Attributes:
         return [column or name for column, name in zip(columns, names, strict=True)]
 
 
-def build_attributes(side: Side, choices: Choices, texts: Array | None, *, holds_embeddings: bool) -> Attributes:
+def build_attributes(
+    side: AnnotatedTable, choices: ReadOptions, texts: Array | None, *, holds_embeddings: bool
+) -> Attributes:
     """Unless the side `holds_embeddings`, any vectors that it has are attributes: a second embedding."""
     file = side.table.name
     built = Attributes(file, side.table.limits)
@@ -90,18 +92,18 @@ def build_attributes(side: Side, choices: Choices, texts: Array | None, *, holds
         built.add(WORDS, words, block)
         built.notes.append(note)
     if not built.names:
-        columns = f": its columns are {name_some(side.table.columns, 8)}" if side.table.columns else ""
+        columns = f": its columns are {format_names(side.table.columns, 8)}" if side.table.columns else ""
         more = "Give a file of attributes as well" if holds_embeddings else "Add a column of labels"
         raise InputError(f"{file} holds no attributes{columns}. {more}, or choose the attribute columns (--use).")
     if numbers := side.having("number"):
         built.notes.append(
-            f"{file}: {name_some(numbers)} {'is' if len(numbers) == 1 else 'are'} read as numbers, so entities are "
+            f"{file}: {format_names(numbers)} {'is' if len(numbers) == 1 else 'are'} read as numbers, so entities are "
             "not grouped. For codes or ranges, give the role 'category' or 'bins'."
         )
     return built
 
 
-def _flags(side: Side, heading: str) -> Array:
+def _flags(side: AnnotatedTable, heading: str) -> Array:
     values, codes = side.table.columns[heading].distinct
     meanings = flag_values(values) or ({"": False} if values == [""] else None)
     for code, value in enumerate(values):
@@ -112,11 +114,11 @@ def _flags(side: Side, heading: str) -> Array:
                 "Put in 0 or 1, or give the column the role 'category'."
             )
     if meanings is None:
-        raise InputError(f"{side.table.name}, column '{heading}', mixes {name_some(values)}. Use 0 and 1.")
+        raise InputError(f"{side.table.name}, column '{heading}', mixes {format_names(values)}. Use 0 and 1.")
     return np.array([meanings[value] for value in values], dtype=np.uint8)[codes]
 
 
-def _numbers(side: Side, heading: str) -> Array:
+def _numbers(side: AnnotatedTable, heading: str) -> Array:
     values = numbers_of(side.table, heading, side.place).astype(np.float64)
     if not np.isfinite(values).all():
         raise InputError(
@@ -136,7 +138,9 @@ def _binned(heading: str, values: Array, bins: int) -> tuple[list[str], sparse.c
     return [f"{heading}={' to '.join(edges)}" for edges in ranges], block
 
 
-def _indicators(side: Side, heading: str, notes: list[str], most: int | None) -> tuple[list[str], sparse.csr_array]:
+def _indicators(
+    side: AnnotatedTable, heading: str, notes: list[str], most: int | None
+) -> tuple[list[str], sparse.csr_array]:
     """Given `most`, only that many of the commonest labels."""
     values, codes = side.table.columns[heading].distinct
     where = f"{side.table.name}, column '{heading}'"
@@ -154,11 +158,11 @@ def _indicators(side: Side, heading: str, notes: list[str], most: int | None) ->
         counts = Counter(dict(counts.most_common(most)))
     spelling = merge_spellings(counts)
     if merged := [f"{label} → {kept}" for label, kept in spelling.items() if label != kept]:
-        notes.append(f"{where}: merged labels that differ only in case or spacing ({name_some(merged)}).")
+        notes.append(f"{where}: merged labels that differ only in case or spacing ({format_names(merged)}).")
     kinds = {label_key(label) for label in spelling.values()}
     if stopped := sorted({each for each in spelling.values() if each.endswith(".") and label_key(each[:-1]) in kinds}):
         notes.append(
-            f"{where}: {name_some(stopped)} also occurs with no final full stop, and the two count as different "
+            f"{where}: {format_names(stopped)} also occurs with no final full stop, and the two count as different "
             "labels. If they mean the same, correct one."
         )
     position = {label: j for j, label in enumerate(sorted(set(spelling.values()), key=str.casefold))}
@@ -169,5 +173,5 @@ def _indicators(side: Side, heading: str, notes: list[str], most: int | None) ->
     sizes = np.diff(block.indptr)[codes]
     require_at_most(where, int(sizes.sum()), side.table.limits.values, "attribute values other than 0")
     if not is_list and (empty := int(np.count_nonzero(sizes == 0))):
-        notes.append(f"{where}: {counted(empty, 'row has', 'rows have')} no value, and no attribute from it.")
+        notes.append(f"{where}: {pluralise(empty, 'row has', 'rows have')} no value, and no attribute from it.")
     return list(position), block[codes]

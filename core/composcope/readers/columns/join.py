@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from composcope.errors import InputError, counted, name_some
-from composcope.readers.columns.choices import Choices
+from composcope.errors import InputError, format_names, pluralise
+from composcope.readers.columns.annotated import AnnotatedTable
 from composcope.readers.columns.keys import find_keys, require_same_order, shuffled_count
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.repeats import has_guessed_id, one_row_each, without_id
-from composcope.readers.columns.sides import Side
 
 
 class JoinNote(str):
@@ -24,14 +24,14 @@ class PositionNote(JoinNote):
 class Joined:
     """Two sides with their rows in step."""
 
-    vectors: Side
-    attributes: Side
+    vectors: AnnotatedTable
+    attributes: AnnotatedTable
     method: str
     notes: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)  # ids, by the reason
 
 
-def join(vectors: Side, attributes: Side, choices: Choices) -> Joined:
+def join(vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions) -> Joined:
     keys = None
     if not choices.by_position:
         vectors, attributes, keys = find_keys(vectors, attributes, choices)
@@ -48,7 +48,7 @@ def join(vectors: Side, attributes: Side, choices: Choices) -> Joined:
     here, there = vectors.table.name, attributes.table.name
     if not is_wanted.any():
         raise InputError(
-            f"No id in {here} ({name_some(offered, 3)}) matches one in {there} ({name_some(wanted, 3)}). Ids are "
+            f"No id in {here} ({format_names(offered, 3)}) matches one in {there} ({format_names(wanted, 3)}). Ids are "
             "compared as literal text. Correct them, name the id column (--id), or pair by position (--by-position)."
         )
     vectors = one_row_each(vectors.take(np.flatnonzero(is_wanted)), long_form=False)
@@ -58,18 +58,19 @@ def join(vectors: Side, attributes: Side, choices: Choices) -> Joined:
     }
     left_out = {reason: ids for reason, ids in unmatched.items() if ids}
     notes = [
-        f"Left out {counted(len(ids), 'id')} {reason}: {name_some(ids, len(ids))}." for reason, ids in left_out.items()
+        f"Left out {pluralise(len(ids), 'id')} {reason}: {format_names(ids, len(ids))}."
+        for reason, ids in left_out.items()
     ]
     attributes = attributes.take(wanted.get_indexer(pd.Index(vectors.values("id"), dtype=object)))
     method = f"Joined by id: '{keys[0]}' in {here} and '{keys[1]}' in {there}."
     return Joined(vectors, attributes, method, notes if is_plain else [JoinNote(method), *notes], left_out)
 
 
-def _has_repeated_ids(side: Side) -> bool:
+def _has_repeated_ids(side: AnnotatedTable) -> bool:
     return len(side.table.columns[str(side.first("id"))].distinct[0]) < len(side.table)
 
 
-def _by_position(vectors: Side, attributes: Side, choices: Choices) -> Joined:
+def _by_position(vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions) -> Joined:
     here, there = vectors.table, attributes.table
     if len(here) != len(there):
         is_turned = vectors.matrix is not None and vectors.matrix.shape[1] == len(there)
@@ -90,7 +91,7 @@ def _by_position(vectors: Side, attributes: Side, choices: Choices) -> Joined:
     return Joined(vectors, attributes, method, notes)
 
 
-def _doubts(vectors: Side, attributes: Side) -> list[str]:
+def _doubts(vectors: AnnotatedTable, attributes: AnnotatedTable) -> list[str]:
     """A bare array has no order of its own, so a shuffled table may or may not be in step with it."""
     index = attributes.first("index")
     if index is None or vectors.first("id", "index", "text") or not shuffled_count(attributes, index):

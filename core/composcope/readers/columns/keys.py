@@ -7,19 +7,21 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from composcope.errors import InputError, name_some
-from composcope.readers.columns.choices import Choices, Role
+from composcope.errors import InputError, format_names
+from composcope.readers.columns.annotated import AnnotatedTable
+from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.columns.roles import ID_LIKE_NAME, INDEX_NAME, counts_up, has_fractions
-from composcope.readers.columns.sides import Side
 from composcope.readers.files.numbers import looks_like_vectors, share_of_numbers
 from composcope.readers.files.table import Column, plain_name
 
 Keys = tuple[str, str]  # a heading among the vectors, and one among the attributes
-MOST_CANDIDATES = 20
+MAX_CANDIDATES = 20
 COUNTER = re.compile(r"(\D*)(\d{1,9})")
 
 
-def find_keys(vectors: Side, attributes: Side, choices: Choices) -> tuple[Side, Side, Keys | None]:
+def find_keys(
+    vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions
+) -> tuple[AnnotatedTable, AnnotatedTable, Keys | None]:
     """The columns to join on, or None to pair by position. The sides gain a column if the key is made of several."""
     keys = _matching_keys(vectors, attributes, choices)
     if (keys is None or _has_repeats(vectors, keys[0])) and (compound := _with_compound_key(vectors, attributes)):
@@ -32,7 +34,7 @@ def find_keys(vectors: Side, attributes: Side, choices: Choices) -> tuple[Side, 
     return vectors, attributes, keys
 
 
-def _matching_keys(vectors: Side, attributes: Side, choices: Choices) -> Keys | None:
+def _matching_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions) -> Keys | None:
     here, there = vectors.first("id"), attributes.first("id")
     if here and there and choices.id:
         return here, there
@@ -46,15 +48,15 @@ def _matching_keys(vectors: Side, attributes: Side, choices: Choices) -> Keys | 
     return _shared_key(vectors, attributes)
 
 
-def _cells(side: Side, heading: str) -> set[str]:
+def _cells(side: AnnotatedTable, heading: str) -> set[str]:
     return set(side.table.columns[heading].distinct[0]) - {""}
 
 
-def _plain_columns(side: Side, *roles: Role) -> list[str]:
+def _plain_columns(side: AnnotatedTable, *roles: Role) -> list[str]:
     """Those that could be keys: neither lists nor measurements."""
     columns = side.table.columns
     plain = (each for each in side.having(*roles) if not columns[each].holds_number_lists)
-    return [each for each in islice(plain, MOST_CANDIDATES) if not _holds_measures(columns[each])]
+    return [each for each in islice(plain, MAX_CANDIDATES) if not _holds_measures(columns[each])]
 
 
 def _holds_measures(column: Column) -> bool:
@@ -63,11 +65,11 @@ def _holds_measures(column: Column) -> bool:
     )
 
 
-def _in_step(vectors: Side, here: str, attributes: Side, there: str) -> bool:
+def _in_step(vectors: AnnotatedTable, here: str, attributes: AnnotatedTable, there: str) -> bool:
     return np.array_equal(vectors.table.columns[here].texts, attributes.table.columns[there].texts)
 
 
-def _matching_column(vectors: Side, here: str, attributes: Side) -> str | None:
+def _matching_column(vectors: AnnotatedTable, here: str, attributes: AnnotatedTable) -> str | None:
     """The column that holds the vectors' ids. It may have passed for something else, as ids in long form do."""
     offered, there = _cells(vectors, here), attributes.first("id")
     common = offered & _cells(attributes, there) if there else set()
@@ -76,7 +78,7 @@ def _matching_column(vectors: Side, here: str, attributes: Side) -> str | None:
         return there
     overlaps = {
         heading: len(found)
-        for heading in attributes.having("text", "category", "labels", "ignore", "number")[:MOST_CANDIDATES]
+        for heading in attributes.having("text", "category", "labels", "ignore", "number")[:MAX_CANDIDATES]
         if attributes.roles[heading] != "number" or attributes.table.find(here) == heading
         if 2 * len(found := offered & _cells(attributes, heading)) > len(_cells(attributes, heading))
         if 2 * len(found) > len(common)
@@ -84,7 +86,7 @@ def _matching_column(vectors: Side, here: str, attributes: Side) -> str | None:
     return max(overlaps, key=overlaps.__getitem__, default=there if common else None)
 
 
-def _column_of_ids(vectors: Side, attributes: Side, there: str) -> str | None:
+def _column_of_ids(vectors: AnnotatedTable, attributes: AnnotatedTable, there: str) -> str | None:
     """The vectors' column that holds the attributes' ids, as custom_id does beside a request's own id."""
     wanted = _cells(attributes, there)
     for here in _plain_columns(vectors, "ignore"):
@@ -96,9 +98,9 @@ def _column_of_ids(vectors: Side, attributes: Side, there: str) -> str | None:
     return None
 
 
-def _shared_key(vectors: Side, attributes: Side) -> Keys | None:
+def _shared_key(vectors: AnnotatedTable, attributes: AnnotatedTable) -> Keys | None:
     """A heading in both files with a different value for each vector, as numeric ids under any name have."""
-    for here in vectors.having("id", "ignore", "index")[:MOST_CANDIDATES]:
+    for here in vectors.having("id", "ignore", "index")[:MAX_CANDIDATES]:
         column, there = vectors.table.columns[here], attributes.table.find(here)
         if there and column.is_named and not INDEX_NAME.fullmatch(plain_name(here)) and not has_fractions(column):
             mine, theirs = _cells(vectors, here), _cells(attributes, there)
@@ -107,7 +109,7 @@ def _shared_key(vectors: Side, attributes: Side) -> Keys | None:
     return None
 
 
-def _index_keys(vectors: Side, attributes: Side, choices: Choices) -> Keys | None:
+def _index_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions) -> Keys | None:
     """A saved row index may be the ids, or only a count of the rows."""
     left, right = vectors.first("id", "index"), attributes.first("id", "index")
     if not (left and right):
@@ -130,7 +132,9 @@ def _index_keys(vectors: Side, attributes: Side, choices: Choices) -> Keys | Non
     return None
 
 
-def _with_compound_key(vectors: Side, attributes: Side) -> tuple[Side, Side, Keys] | None:
+def _with_compound_key(
+    vectors: AnnotatedTable, attributes: AnnotatedTable
+) -> tuple[AnnotatedTable, AnnotatedTable, Keys] | None:
     """Both sides with one more column, made of those they share, if these tell the rows apart only together."""
     shared = _shared_columns(vectors, attributes)
     if all(_in_step(vectors, here, attributes, there) for here, there in shared.items()):
@@ -150,7 +154,7 @@ def _with_compound_key(vectors: Side, attributes: Side) -> tuple[Side, Side, Key
     return (left, right, (key, key)) if 2 * len(mine & theirs) > min(len(mine), len(theirs)) else None
 
 
-def _shared_columns(vectors: Side, attributes: Side) -> dict[str, str]:
+def _shared_columns(vectors: AnnotatedTable, attributes: AnnotatedTable) -> dict[str, str]:
     """The vectors' headings that the attributes have too, with the likeliest keys first."""
     shared = {
         here: there
@@ -161,18 +165,18 @@ def _shared_columns(vectors: Side, attributes: Side) -> dict[str, str]:
     return dict(sorted(shared.items(), key=lambda pair: attributes.roles[pair[1]] not in ("id", "index", "ignore")))
 
 
-def _has_repeats(side: Side, heading: str) -> bool:
+def _has_repeats(side: AnnotatedTable, heading: str) -> bool:
     return len(side.table.columns[heading].distinct[0]) < len(side.table)
 
 
-def _with_key(side: Side, key: str, headings: list[str]) -> Side:
+def _with_key(side: AnnotatedTable, key: str, headings: list[str]) -> AnnotatedTable:
     rows = zip(*(side.table.columns[heading].texts for heading in headings), strict=True)
     cells = Column.of([", ".join(part.replace(", ", ",, ") for part in row) for row in rows])
     parts: dict[str, Role] = dict.fromkeys(set(headings) & set(side.having("id", "ignore")), "index")
     return replace(side, table=replace(side.table, columns=side.table.columns | {key: cells}), roles=side.roles | parts)
 
 
-def require_same_order(vectors: Side, attributes: Side) -> None:
+def require_same_order(vectors: AnnotatedTable, attributes: AnnotatedTable) -> None:
     """Before rows are paired by position: no column may say that one side was reordered."""
     here, there = vectors.table, attributes.table
     remedy = "Give both an id column. If the rows do go together as they stand, pair them by position (--by-position)."
@@ -186,12 +190,12 @@ def require_same_order(vectors: Side, attributes: Side) -> None:
         order = shuffled_count(vectors, mine) if is_key else None
         if order and not any(order == shuffled_count(attributes, theirs) for theirs in others):
             raise InputError(
-                f"'{mine}' numbers the rows of {here.name} out of order ({name_some(here.columns[mine].texts[:3])}, "
+                f"'{mine}' numbers the rows of {here.name} out of order ({format_names(here.columns[mine].texts[:3])}, "
                 f"…), and {there.name} has no column to match it. {remedy}"
             )
 
 
-def shuffled_count(side: Side, heading: str) -> list[int] | None:
+def shuffled_count(side: AnnotatedTable, heading: str) -> list[int] | None:
     """The numbers, from 0, of a column that counts all the rows, but not in their order."""
     found = [COUNTER.fullmatch(cell) for cell in side.table.columns[heading].distinct[0]]
     counted = [each for each in found if each]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.readers.columns.roles import BOOKKEEPING_NAME, VECTOR_NAME
 from composcope.readers.files.arrays import Arrays, Stored
 from composcope.readers.files.numbers import POOLING
@@ -35,7 +35,7 @@ def choose_layer(file: str, layers: list[str], asked: str | None) -> tuple[str, 
         others = [other for other in layers if other != layer]
         note = (
             f"{file} holds {len(layers)} layers or arrays. This is '{layer}'. To read another, choose it as the "
-            f"layer (--layer): {name_some(others)}."
+            f"layer (--layer): {format_names(others)}."
         )
         return layer, [note] if others else []
     numbered = [layer for layer in layers if re.fullmatch(rf"\D*0*{re.escape(asked)}\D*", layer)]
@@ -43,7 +43,7 @@ def choose_layer(file: str, layers: list[str], asked: str | None) -> tuple[str, 
         return asked if asked in layers else numbered[0], []
     if re.fullmatch(r"-?\d+", asked) and -len(layers) <= int(asked) < len(layers):
         return layers[int(asked)], []
-    raise InputError(f"{file} has no layer '{asked}'. Choose from {name_some(layers, 30)}.")
+    raise InputError(f"{file} has no layer '{asked}'. Choose from {format_names(layers, 30)}.")
 
 
 def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_attributes: bool = False) -> ArrayParts:
@@ -122,7 +122,7 @@ def _is_padded(slices: Array) -> bool:
 
 def _unpooled(name: str, key: str, shape: tuple[int, ...]) -> InputError:
     return InputError(
-        f"{name} holds a vector for each token{f' in {name_some([key])}' if key else ''}, of shape {shape}. Tokens "
+        f"{name} holds a vector for each token{f' in {format_names([key])}' if key else ''}, of shape {shape}. Tokens "
         f"are not layers. {POOLING}"
     )
 
@@ -149,7 +149,7 @@ def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
             contents.limits.require_matrix_fits(name, len(arrays), shape[-1])  # one vector under each id
             matrix = np.vstack([stored.load() for stored in arrays.values()])
             return ArrayParts(Table.of(name, ["id"], [list(arrays)], limits=contents.limits), matrix)
-    held = name_some(f"{key} {stored.shape}".strip() for key, stored in arrays.items()) or "no array"
+    held = format_names(f"{key} {stored.shape}".strip() for key, stored in arrays.items()) or "no array"
     raise InputError(
         f"{name} holds {held}, and no matrix of real numbers. "
         "Give entities x dimensions, or layers x entities x dimensions, with any tokens pooled."

@@ -7,18 +7,18 @@ from dataclasses import replace
 from scipy import sparse
 
 from composcope.analysis.parts import WORDS
-from composcope.errors import InputError, counted, name_some
-from composcope.readers.columns.choices import PartNames, names_words
+from composcope.errors import InputError, format_names, pluralise
+from composcope.readers.columns.options import PartNames, names_words
 from composcope.readers.columns.texts import has_words
 from composcope.readers.files.labels import split_cells
 from composcope.readers.files.lines import TEXT
 from composcope.readers.files.table import Column, Table
 from composcope.study import Entities
 from composcope.study.attributes import indicators
-from composcope.study.filters import listed
+from composcope.study.filters import as_list
 from composcope.words import are_unsegmented, unsegmented, words_of
 
-FEWEST_WORDS, MOST_WORDS, TEXTS_FOR_A_WORD = 20, 500, 10
+MIN_WORDS, MAX_WORDS, TEXTS_FOR_A_WORD = 20, 500, 10
 PLACES = ("first", "second", "third")
 
 
@@ -29,11 +29,11 @@ def parts_of(entities: Entities, parts: PartNames) -> dict[str, list[list[str]]]
             raise InputError(f"{entities.name} has no texts to take words from. Add a column called 'text'.")
         _require_spaces(entities.name, entities.labels)
         return {WORDS: [words_of(text) for text in entities.labels]}
-    slots = listed(parts, entities.columns.__contains__)
+    slots = as_list(parts, entities.columns.__contains__)
     if unknown := [slot for slot in slots if slot not in entities.columns]:
         raise InputError(
-            f"{entities.name} has no column {name_some(unknown)} to take parts from. "
-            f"Choose from {name_some([WORDS, *entities.columns], 20)}."
+            f"{entities.name} has no column {format_names(unknown)} to take parts from. "
+            f"Choose from {format_names([WORDS, *entities.columns], 20)}."
         )
     return {slot: split_cells(entities.columns[slot]) for slot in slots}
 
@@ -42,7 +42,7 @@ def _require_spaces(name: str, texts: Collection[str]) -> None:
     if are_unsegmented(texts):
         text, language = next(iter(unsegmented(texts).items()))
         raise InputError(
-            f"{name} is in {language}, which has no spaces between words, as in {name_some([text])}. Put spaces in "
+            f"{name} is in {language}, which has no spaces between words, as in {format_names([text])}. Put spaces in "
             "with a word segmenter, such as jieba, MeCab or PyThaiNLP. Or give each text's parts in columns."
         )
 
@@ -58,11 +58,12 @@ def common_words(file: str, texts: Sequence[str]) -> tuple[list[str], sparse.csr
             f"{file} has no labels, and no word that some of its texts share and others lack. "
             "Add texts that have words in common."
         )
-    kept = shared[: min(max(FEWEST_WORDS, len(texts) // TEXTS_FOR_A_WORD), MOST_WORDS)]
+    kept = shared[: min(max(MIN_WORDS, len(texts) // TEXTS_FOR_A_WORD), MAX_WORDS)]
     position = {word: j for j, word in enumerate(kept)}
     note = (
-        f"{file} has no labels, so the attributes are its {counted(len(kept), 'commonest word')}, of {len(counts):,}: "
-        f"one for every {TEXTS_FOR_A_WORD} texts, from {FEWEST_WORDS} to {MOST_WORDS}, among the words that two or "
+        f"{file} has no labels, so the attributes are its {pluralise(len(kept), 'commonest word')}, of "
+        f"{len(counts):,}: "
+        f"one for every {TEXTS_FOR_A_WORD} texts, from {MIN_WORDS} to {MAX_WORDS}, among the words that two or "
         "more texts have, but not all."
     )
     return kept, indicators([[position[word] for word in words & position.keys()] for words in split], len(kept)), note

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, counted, name_some
-from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Choices, Role
+from composcope.errors import InputError, format_names, pluralise
+from composcope.readers.columns.annotated import AnnotatedTable
+from composcope.readers.columns.options import ATTRIBUTE_ROLES, ReadOptions, Role
 from composcope.readers.columns.roles import attribute_role
-from composcope.readers.columns.sides import Side
 from composcope.readers.columns.texts import are_codes
 from composcope.readers.files.labels import label_key, label_separator, split_labels
 from composcope.readers.files.table import Column, plain_name
@@ -20,7 +20,7 @@ from composcope.study.limits import require_at_most
 VALUE_NAMES = {"value", "values", "val", "level", "present"}
 
 
-def one_row_each(side: Side, *, long_form: bool | None, is_id_guessed: bool = False) -> Side:
+def one_row_each(side: AnnotatedTable, *, long_form: bool | None, is_id_guessed: bool = False) -> AnnotatedTable:
     """Drop exact copies, and gather a long table's labels. Any other repeat is an error, unless the id was a guess."""
     heading, name = side.first("id"), side.table.name
     if heading is None:
@@ -35,8 +35,8 @@ def one_row_each(side: Side, *, long_form: bool | None, is_id_guessed: bool = Fa
     conflicts = _conflicts(side, first[codes])
     if not conflicts:
         repeated = [ids[code] for code in np.flatnonzero(np.bincount(codes) > 1)]
-        copies = counted(len(codes) - len(ids), "row that repeats", "rows that repeat")
-        return side.take(first).noting(f"{name}: left out {copies} an earlier one ({name_some(repeated)}).")
+        copies = pluralise(len(codes) - len(ids), "row that repeats", "rows that repeat")
+        return side.take(first).noting(f"{name}: left out {copies} an earlier one ({format_names(repeated)}).")
 
     varying = [column for column in conflicts if side.roles.get(column) in (*ATTRIBUTE_ROLES, "ignore")]
     disputed = np.unique(codes[np.any(list(conflicts.values()), axis=0)])
@@ -51,13 +51,13 @@ def one_row_each(side: Side, *, long_form: bool | None, is_id_guessed: bool = Fa
     if is_id_guessed:
         return without_id(side)
     raise InputError(
-        f"{name}: the id {name_some(ids[code] for code in disputed)} is repeated with different values in "
-        f"{name_some(conflicts, 3)}. Keep one row for each id"
+        f"{name}: the id {format_names(ids[code] for code in disputed)} is repeated with different values in "
+        f"{format_names(conflicts, 3)}. Keep one row for each id"
         + (", or say that there is one row for each label (--long-form)." if len(varying) == len(conflicts) else ".")
     )
 
 
-def has_guessed_id(side: Side, choices: Choices) -> bool:
+def has_guessed_id(side: AnnotatedTable, choices: ReadOptions) -> bool:
     """Whether a column is the id only because most of its values differ."""
     heading = side.first("id")
     named = {side.table.find(name) for name in (choices.id, *choices.roles) if name}
@@ -66,7 +66,7 @@ def has_guessed_id(side: Side, choices: Choices) -> bool:
     return not re.search(r"(^|[\W_]|[a-z](?=I))(?i:u?u?ids?|identifier|key)$", heading)
 
 
-def without_id(side: Side) -> Side:
+def without_id(side: AnnotatedTable) -> AnnotatedTable:
     """Each row is an entity after all. The column still names them, unless they have texts."""
     heading = str(side.first("id"))
     is_text = side.first("text") is None and not are_codes(side.table.columns[heading].sample())
@@ -74,7 +74,7 @@ def without_id(side: Side) -> Side:
     return replace(side, roles=side.roles | {heading: "text" if is_text else "ignore"}).noting(note)
 
 
-def _conflicts(side: Side, first_of: Array) -> dict[str, Array]:
+def _conflicts(side: AnnotatedTable, first_of: Array) -> dict[str, Array]:
     """For each column in use, the rows that differ from their id's first row."""
     found = {}
     for heading in side.having("text", *ATTRIBUTE_ROLES):
@@ -89,7 +89,7 @@ def _conflicts(side: Side, first_of: Array) -> dict[str, Array]:
     return {heading: differs for heading, differs in found.items() if differs.any()}
 
 
-def _gathered(side: Side, first: Array, codes: Array, headings: list[str]) -> Side:
+def _gathered(side: AnnotatedTable, first: Array, codes: Array, headings: list[str]) -> AnnotatedTable:
     columns = {}
     for heading in headings:
         column = side.table.columns[heading]
@@ -101,7 +101,7 @@ def _gathered(side: Side, first: Array, codes: Array, headings: list[str]) -> Si
     return _widened(side, first, columns, dict.fromkeys(headings, "labels"), headings)
 
 
-def _pivoted(side: Side, first: Array, codes: Array, key: str, value: str) -> Side:
+def _pivoted(side: AnnotatedTable, first: Array, codes: Array, key: str, value: str) -> AnnotatedTable:
     """Rows of id, attribute and value."""
     table = side.table
     width = len(table.columns[key].distinct[0])
@@ -120,8 +120,10 @@ def _pivoted(side: Side, first: Array, codes: Array, key: str, value: str) -> Si
     return _widened(side, first, columns, roles, [key, value])
 
 
-def _widened(side: Side, first: Array, columns: dict[str, Column], roles: dict[str, Role], old: list[str]) -> Side:
-    note = f"{side.table.name} is in long form: each id's rows of {name_some(old)} are gathered into one entity."
+def _widened(
+    side: AnnotatedTable, first: Array, columns: dict[str, Column], roles: dict[str, Role], old: list[str]
+) -> AnnotatedTable:
+    note = f"{side.table.name} is in long form: each id's rows of {format_names(old)} are gathered into one entity."
     side = side.take(first).noting(note)
     kept = {heading: column for heading, column in side.table.columns.items() if heading not in old}
     table = replace(side.table, columns=kept | columns)

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from composcope.readers.columns.choices import ATTRIBUTE_ROLES, Role
+from composcope.readers.columns.options import ATTRIBUTE_ROLES, Role
 from composcope.readers.files.labels import (
     LIST,
     MINUS_ONE,

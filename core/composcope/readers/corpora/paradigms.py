@@ -42,9 +42,9 @@ def _unnested(cell: str) -> list[str]:
     return features
 
 
-def read_unimorph(source: Source, text: str, most_rows: int) -> Table:
+def read_unimorph(source: Source, text: str, max_rows: int) -> Table:
     rows = {number: line.split("\t") for number, line in enumerate(lines_of(text), start=1) if line.strip()}
-    source.limits.require_table_fits(source.name, len(rows), len(ROLES), most_rows)
+    source.limits.require_table_fits(source.name, len(rows), len(ROLES), max_rows)
     for number, row in rows.items():
         if len(row) < 3 or not all(map(str.strip, row[:3])):
             raise InputError(

@@ -7,30 +7,30 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import PurePosixPath
 
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, pluralise
 from composcope.readers.corpora.tables import blocks, corpus_table, declared, label_list, lines_of
 from composcope.readers.files.labels import LIST, split_labels
 from composcope.readers.files.source import SLOT_FILES, Source
 from composcope.readers.files.table import Column, Table
-from composcope.study.marked import SLOTS_IN_TEXT, Mark, marked
+from composcope.study.marked import SLOTS_IN_TEXT, Span, marked
 
 SLOTS = "slots and intents"
 TAG = re.compile(r"O|[BIESLU]-\S+")
 BRACKETS = re.compile(r"\[([^\W\d][\w.-]*) ?: ?([^\[\]]*[^\[\]\s])\s*\]")
 INTENT = re.compile(r"#\s*(?:intent|label)\s*[=:]\s*(.+)")
 ATIS_LINE = re.compile(r"BOS\s(?P<words>.+?)\sEOS\s+O\s(?P<tags>.+)\s(?P<intent>\S+)")
-MOST_COLUMNS = 30  # that are searched for tags
-Request = tuple[str, list[Mark]]
+MAX_COLUMNS = 30  # that are searched for tags
+Request = tuple[str, list[Span]]
 
 
 def tagged(tokens: Sequence[str], tags: Sequence[str]) -> Request:
-    marks: list[Mark] = []
+    marks: list[Span] = []
     start, before = 0, "O"
     for token, tag in zip(tokens, tags, strict=True):
         if tag[0] in "IEL" and before[0] in "BI" and tag[2:] == before[2:]:
             marks[-1] = marks[-1]._replace(stop=start + len(token))
         elif tag != "O":
-            marks.append(Mark(start, start + len(token), tag[2:]))
+            marks.append(Span(start, start + len(token), tag[2:]))
         start, before = start + len(token) + 1, tag
     return " ".join(tokens), marks
 
@@ -39,7 +39,7 @@ def bracketed(cell: str) -> Request:
     first, *rest = BRACKETS.split(cell)
     text, marks = first, []
     for label, words, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        marks.append(Mark(len(text), len(text) + len(words), label))
+        marks.append(Span(len(text), len(text) + len(words), label))
         text += words + after
     return text, marks
 
@@ -73,7 +73,7 @@ def read_slot_files(source: Source) -> Table:
         place = source.name if len(folders) == 1 else f"{source.name}, {folder}"
         lines = {name: lines_of(files[folder / name].text.rstrip()) for name in SLOT_FILES if folder / name in files}
         if SLOT_FILES[1] not in lines or len(set(map(len, lines.values()))) > 1:
-            held = ", ".join(f"{name} has {counted(len(each), 'line')}" for name, each in lines.items())
+            held = ", ".join(f"{name} has {pluralise(len(each), 'line')}" for name, each in lines.items())
             raise InputError(f"{place}: {held}. Give seq.in, seq.out and label, with a line for each request.")
         texts, tags, *intents = lines.values()
         for number, (text, line) in enumerate(zip(texts, tags, strict=True), start=1):
@@ -88,7 +88,9 @@ def read_slot_files(source: Source) -> Table:
 
 def _require_tags(place: str, tokens: Sequence[str], tags: Sequence[str]) -> None:
     if len(tokens) != len(tags):
-        raise InputError(f"{place} has {counted(len(tags), 'tag')} for {counted(len(tokens), 'word')}. Give one each.")
+        raise InputError(
+            f"{place} has {pluralise(len(tags), 'tag')} for {pluralise(len(tokens), 'word')}. Give one each."
+        )
     if bad := next((tag for tag in tags if not TAG.fullmatch(tag)), None):
         raise InputError(f"{place} has the tag '{bad[:40]}'. Write O, or B- or I- and the slot's name.")
 
@@ -110,7 +112,7 @@ def is_token_per_line(start: str) -> bool:
     return len(found) > 1 and any(fits[:1]) and sum(fits) > 0.9 * len(tags)
 
 
-def read_token_per_line(source: Source, text: str, most_rows: int) -> Table:
+def read_token_per_line(source: Source, text: str, max_rows: int) -> Table:
     requests, intents, numbers = [], [], []
     first = [row for _, lines in islice(blocks(text), 50) for row in _token_rows(lines)]
     is_numbered = all(len(row) > 2 and row[0].isdecimal() for row in first)
@@ -122,7 +124,7 @@ def read_token_per_line(source: Source, text: str, most_rows: int) -> Table:
         requests.append(tagged(tokens, tags))
         intents.append(next((found[1] for line in lines if (found := INTENT.fullmatch(line.strip()))), ""))
         numbers.append(number)
-        source.limits.require_table_fits(source.name, len(numbers), 1, most_rows, so_far=True)
+        source.limits.require_table_fits(source.name, len(numbers), 1, max_rows, so_far=True)
     table = _table(source.name, requests, {"intent": intents}, numbers)
     has_more_tags = all(len(row) > 2 + is_numbered and TAG.fullmatch(row[-2]) for row in first)
     return table.noting(f"{source.name} has several columns of tags. The last is read.") if has_more_tags else table
@@ -133,10 +135,10 @@ def is_atis(start: str) -> bool:
     return bool(lines) and 2 * sum(bool(ATIS_LINE.fullmatch(line.strip())) for line in lines) > len(lines)
 
 
-def read_atis(source: Source, text: str, most_rows: int) -> Table:
+def read_atis(source: Source, text: str, max_rows: int) -> Table:
     """Words between BOS and EOS, then a tag for each. That of EOS is the intent."""
     lines = {number: line.strip() for number, line in enumerate(lines_of(text), start=1) if line.strip()}
-    source.limits.require_table_fits(source.name, len(lines), 1, most_rows)
+    source.limits.require_table_fits(source.name, len(lines), 1, max_rows)
     requests, intents = [], []
     for number, line in lines.items():
         place = f"{source.name}, line {number:,},"
@@ -156,7 +158,7 @@ def has_brackets(cells: Sequence[str]) -> bool:
 
 def with_slots(table: Table) -> Table:
     """A table's column of BIO tags, or of texts with brackets, as slots."""
-    first = islice(table.columns.items(), MOST_COLUMNS)
+    first = islice(table.columns.items(), MAX_COLUMNS)
     for heading, column in sorted(first, key=lambda item: "chunk" in item[0]):  # phrases have BIO tags too
         cells = column.sample(50) if column.holds_text and column.role is None else []
         if any("-" in cell for cell in cells) and _are_tags(cells) and _are_tags(column.distinct[0]):
@@ -183,7 +185,7 @@ def _with_tags(table: Table, heading: str) -> Table:
     def fitting(column: Column) -> int:
         return sum(len(_items(cell)) == len(row) for cell, row in zip(column.texts, tags, strict=True))
 
-    others = [each for each, column in table.columns.items() if each != heading and column.holds_text][:MOST_COLUMNS]
+    others = [each for each, column in table.columns.items() if each != heading and column.holds_text][:MAX_COLUMNS]
     texts = [each for each in others if not _are_tags(table.columns[each].sample())]
     words = max(
         texts, key=lambda each: (fitting(table.columns[each]), len(table.columns[each].distinct[0])), default=""

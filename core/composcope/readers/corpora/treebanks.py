@@ -9,12 +9,12 @@ from typing import Any
 import conllu
 from conllu.exceptions import ParseException
 
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, pluralise
 from composcope.readers.corpora.tables import blocks, corpus_table
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table
-from composcope.study.filters import listed
-from composcope.study.marked import IN_CONTEXT, Mark, marked
+from composcope.study.filters import as_list
+from composcope.study.marked import IN_CONTEXT, Span, marked
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 PLAIN_FIELDS = ("lemma", "upos", "xpos", "deprel")
@@ -29,7 +29,7 @@ class Sentence:
     name: str
     text: str
     words: list[Any]  # conllu's tokens, without multiword tokens and empty nodes
-    places: list[Mark]  # of each word in the text
+    places: list[Span]  # of each word in the text
     empty_nodes: int
 
 
@@ -56,7 +56,7 @@ def require_treebank_fits(source: Source, most: int, where: Mapping[str, Any]) -
     for name, values in where.items():
         if name not in fields or name not in PLAIN_FIELDS:
             return
-        line += rf"(?:[^\t\n]*\t){{{fields.index(name) - 1}}}(?:{'|'.join(map(re.escape, listed(values)))})\s"
+        line += rf"(?:[^\t\n]*\t){{{fields.index(name) - 1}}}(?:{'|'.join(map(re.escape, as_list(values)))})\s"
     count, pattern = 0, re.compile(line.encode())
     with source.open() as stream:
         for chunk in source.chunks(stream):
@@ -77,7 +77,7 @@ def sentences(name: str, text: str) -> Iterator[Sentence]:
         for number in rows:
             if (fields := lines[number - first].rstrip().count("\t") + 1) != len(names):
                 raise InputError(
-                    f"{name}, line {number:,}, has {counted(fields, 'field')} where CoNLL-U has {len(names)}. "
+                    f"{name}, line {number:,}, has {pluralise(fields, 'field')} where CoNLL-U has {len(names)}. "
                     "Separate them with tabs, and write _ for an empty one."
                 )
         try:
@@ -106,7 +106,7 @@ def _written_tokens(tokens: Any) -> list[tuple[Any, list[str]]]:
     return written
 
 
-def _aligned(tokens: Any, text: str) -> tuple[str, list[Mark]]:
+def _aligned(tokens: Any, text: str) -> tuple[str, list[Span]]:
     """The text is rebuilt from the tokens if it is missing, or is not made of them."""
     written = _written_tokens(tokens)
     if "".join(text.split()) != "".join("".join(token["form"] for token, _ in written).split()):
@@ -119,10 +119,10 @@ def _aligned(tokens: Any, text: str) -> tuple[str, list[Mark]]:
         start = max(text.find(token["form"], at), at)
         at = start + len(token["form"])
         if "".join(forms) != token["form"]:  # as du is de and le
-            places += [Mark(start, at)] * len(forms)
+            places += [Span(start, at)] * len(forms)
             continue
         for form in forms:
-            places.append(Mark(start, start := start + len(form)))
+            places.append(Span(start, start := start + len(form)))
     return text, places
 
 
@@ -135,12 +135,12 @@ def with_forms(name: str, found: list[Sentence]) -> tuple[list[Sentence], list[s
     return kept, [f"{said}. Those are left out."] if len(kept) < len(found) else []
 
 
-def read_treebank(source: Source, text: str, most_rows: int) -> Table:
+def read_treebank(source: Source, text: str, max_rows: int) -> Table:
     cells: dict[str, list[str]] = defaultdict(list)
     features: list[dict[str, list[str]]] = []
     found, notes = with_forms(source.name, list(sentences(source.name, text)))
     numbers = [sentence.line for sentence in found for _ in sentence.words]
-    source.limits.require_table_fits(source.name, len(numbers), 1, most_rows)
+    source.limits.require_table_fits(source.name, len(numbers), 1, max_rows)
     plain = [*PLAIN_FIELDS, *(field for field in fields_of(text) if field not in FIELDS)]
     has_names = len({sentence.name for sentence in found} - {""}) == len(found)
     for position, sentence in enumerate(found, start=1):
@@ -154,7 +154,7 @@ def read_treebank(source: Source, text: str, most_rows: int) -> Table:
             for key, value in row.items():
                 cells[key].append(value)
     keys = sorted({key for own in features for key in own} - set(cells))
-    source.limits.require_table_fits(source.name, len(numbers), len(keys), most_rows)
+    source.limits.require_table_fits(source.name, len(numbers), len(keys), max_rows)
     cells |= {key: ["|".join(own.get(key, ())) for own in features] for key in keys}
     table = corpus_table(source.name, "CoNLL-U", cells, ROLES, numbers)
     lists = {
@@ -165,6 +165,6 @@ def read_treebank(source: Source, text: str, most_rows: int) -> Table:
 
 def _notes(name: str, found: list[Sentence]) -> Iterator[str]:
     if empty := sum(sentence.empty_nodes for sentence in found):
-        yield f"{name}: skipped {counted(empty, 'empty node')}, since they have no place in the text."
+        yield f"{name}: skipped {pluralise(empty, 'empty node')}, since they have no place in the text."
     if fused := sum(sentence.places.count(place) > 1 for sentence in found for place in sentence.places):
         yield f"{name}: {fused:,} words are fused in multiword tokens, and each gets its whole token's vector."

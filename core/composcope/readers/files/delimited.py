@@ -60,13 +60,13 @@ class Dialect:
         return [record for _, record in islice(self.records(text), SAMPLE_ROWS)]
 
 
-def read_delimited(source: Source, *, has_header: bool | None, most_rows: int) -> Table:
+def read_delimited(source: Source, *, has_header: bool | None, max_rows: int) -> Table:
     start = start_of(source)
     declared, has_colons = SEPARATOR_LINE.match(start), _has_double_colons(start)
     start = start.replace("::", "\t") if has_colons else SEPARATOR_LINE.sub("", start)
     dialect = Dialect(declared[1] if declared else "\t" if has_colons else _guess_separator(start))
     sample = dialect.sample(start)
-    data, breaks = unpack(source, usual_width(sample), most_rows)
+    data, breaks = unpack(source, usual_width(sample), max_rows)
     notes = source.start.notes
     if source.start.encoding != "utf-8" or not data.isascii():  # spares a large file of numbers two copies
         decoded = source.decode(data)
@@ -133,9 +133,9 @@ def _splits_one_column(rows: list[list[str]], separator: str) -> bool:
     return separator != "\t" and len(rows[1]) > 1 and is_labels
 
 
-def unpack(source: Source, width: int, most_rows: int) -> tuple[bytes, int]:
+def unpack(source: Source, width: int, max_rows: int) -> tuple[bytes, int]:
     """The whole file and its line breaks outside quotes, unless it passes a limit on the way."""
-    source.limits.require_table_fits(source.name, 0, width, most_rows)
+    source.limits.require_table_fits(source.name, 0, width, max_rows)
     whole, rows, in_quotes = io.BytesIO(), 0, 0
     with source.open() as stream:
         for chunk in source.chunks(stream):
@@ -146,7 +146,7 @@ def unpack(source: Source, width: int, most_rows: int) -> tuple[bytes, int]:
             outside = b"x".join(pieces[in_quotes::2])
             in_quotes = (in_quotes + len(pieces) - 1) % 2
             rows += int(np.count_nonzero(np.frombuffer(outside, np.uint8) == ord("\n"))) or outside.count(b"\r")
-            source.limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, most_rows, so_far=True)
+            source.limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, max_rows, so_far=True)
     return whole.getvalue(), rows
 
 

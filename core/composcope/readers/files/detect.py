@@ -4,16 +4,24 @@ import re
 import zipfile
 from dataclasses import replace
 
-from composcope.errors import InputError, name_some
-from composcope.readers.corpora.recognise import read_corpus
-from composcope.readers.corpora.slots import has_brackets, holds_slot_files, read_slot_files, with_slots
-from composcope.readers.files.arrays import Arrays, read_npy, read_npz, read_safetensors, read_torch
-from composcope.readers.files.delimited import read_delimited
+from composcope.errors import InputError, format_names
+from composcope.readers.corpora.paradigms import is_unimorph, read_unimorph
+from composcope.readers.corpora.slots import (
+    has_brackets,
+    holds_slot_files,
+    is_atis,
+    is_token_per_line,
+    read_atis,
+    read_slot_files,
+    read_token_per_line,
+    with_slots,
+)
+from composcope.readers.corpora.treebanks import is_treebank, read_treebank, require_treebank_fits
+from composcope.readers.files.arrays import Arrays, read_matlab, read_npy, read_npz, read_safetensors, read_torch
+from composcope.readers.files.delimited import read_delimited, start_of
 from composcope.readers.files.lines import holds_lines, read_lines
-from composcope.readers.files.mappings import with_mappings_spread
-from composcope.readers.files.matlab import read_matlab
 from composcope.readers.files.numbers import with_base64_read
-from composcope.readers.files.records import read_json
+from composcope.readers.files.records import read_json, with_mappings_spread
 from composcope.readers.files.saved import MANIFEST
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import read_arrow, read_parquet
@@ -22,6 +30,13 @@ from composcope.readers.files.word_vectors import WordVectors, recognise_word_ve
 from composcope.readers.files.workbooks import read_workbook
 from composcope.study.limits import require_at_most
 
+ENOUGH = 50_000  # characters, to tell a format by
+READERS = {
+    is_treebank: read_treebank,
+    is_unimorph: read_unimorph,
+    is_atis: read_atis,
+    is_token_per_line: read_token_per_line,
+}
 Contents = Table | Arrays | WordVectors
 
 OLD_TORCH_MAGIC = rb"\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
@@ -65,15 +80,25 @@ REFUSED_TEXT = {
 }
 
 
+def read_corpus(source: Source, max_rows: int) -> Table | None:
+    start = start_of(source)[:ENOUGH]
+    require_treebank_fits(source, max_rows, {})
+    for recognises, read in READERS.items():
+        if recognises(start):
+            decoded = source.text()
+            return read(source, decoded.text, max_rows).noting(*decoded.notes)
+    return None
+
+
 def open_contents(
     source: Source,
     *,
     sheet: str | None = None,
     has_header: bool | None = None,
-    most_rows: int = 0,
+    max_rows: int = 0,
     may_be_lines: bool = False,
 ) -> Contents:
-    contents = _parsed(source, sheet, has_header, most_rows or source.limits.entities, may_be_lines)
+    contents = _parsed(source, sheet, has_header, max_rows or source.limits.entities, may_be_lines)
     if isinstance(contents, Table):
         return with_cells_read(replace(contents, limits=source.limits))
     return replace(contents, limits=source.limits)
@@ -84,18 +109,18 @@ def with_cells_read(table: Table) -> Table:
     return table if table.corpus else with_slots(with_base64_read(with_mappings_spread(table)))
 
 
-def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_rows: int, may_be_lines: bool) -> Contents:
+def _parsed(source: Source, sheet: str | None, has_header: bool | None, max_rows: int, may_be_lines: bool) -> Contents:
     head = source.head
     if head.startswith(b"\x93NUMPY"):
         return read_npy(source)
     if head.startswith(b"PAR1") and b"\0" in head:
-        return read_parquet(source, most_rows=most_rows)
+        return read_parquet(source, max_rows=max_rows)
     if re.match(rb"ARROW1\0|\xff{4}.{2}\0\0\x10\0\0\0", head, re.DOTALL):
-        return read_arrow(source, most_rows=most_rows)
+        return read_arrow(source, max_rows=max_rows)
     if head.startswith(b"MATLAB 5.0 MAT-file"):
         return read_matlab(source)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _open_archive(source, sheet, has_header, most_rows)
+        return _open_archive(source, sheet, has_header, max_rows)
     if head[8:9] == b"{" and 2 <= int.from_bytes(head[:8], "little") <= 100_000_000:
         return read_safetensors(source)
     if re.match(OLD_TORCH_MAGIC, head, re.DOTALL):
@@ -105,7 +130,7 @@ def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_row
     reasons += [reason for start, reason in REFUSED_TEXT.items() if re.match(start, text, re.IGNORECASE)]
     if reasons:
         raise InputError(f"{source.name} is {reasons[0]}.")
-    if has_header is None and (corpus := read_corpus(source, most_rows)) is not None:
+    if has_header is None and (corpus := read_corpus(source, max_rows)) is not None:
         return corpus
     if (words := recognise_word_vectors(source)) is not None:
         return words
@@ -115,14 +140,14 @@ def _parsed(source: Source, sheet: str | None, has_header: bool | None, most_row
             "Save vectors with numpy.save, and tables as CSV or Parquet."
         )
     if re.match(r'(?:(?://|#|```).*\n)*\s*(\{\s*["}]|\[\s*[\[{]|\[\s*-?\d[^\]\n]*,[^\]\n]*\]\s*\n)', text):
-        return read_json(source, most_rows=most_rows)
+        return read_json(source, max_rows=max_rows)
     may_be_lines |= has_header is None and has_brackets(text.splitlines())
     if may_be_lines and holds_lines(source):
-        return read_lines(source, most_rows)
-    return read_delimited(source, has_header=has_header, most_rows=most_rows)
+        return read_lines(source, max_rows)
+    return read_delimited(source, has_header=has_header, max_rows=max_rows)
 
 
-def _open_archive(source: Source, sheet: str | None, has_header: bool | None, most_rows: int) -> Contents:
+def _open_archive(source: Source, sheet: str | None, has_header: bool | None, max_rows: int) -> Contents:
     with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
         members = archive.namelist()
         unpacked = sum(member.file_size for member in archive.infolist())
@@ -130,7 +155,7 @@ def _open_archive(source: Source, sheet: str | None, has_header: bool | None, mo
         return read_npz(source)  # each array is checked on its own, since only one is loaded
     require_at_most(source.name, unpacked, source.limits.unpacked_bytes, "bytes when unpacked")
     if "xl/workbook.xml" in members:
-        return read_workbook(source, sheet=sheet, has_header=has_header, most_rows=most_rows)
+        return read_workbook(source, sheet=sheet, has_header=has_header, max_rows=max_rows)
     if any(member.endswith("data.pkl") for member in members):
         return read_torch(source)
     if holds_slot_files(members):
@@ -139,5 +164,5 @@ def _open_archive(source: Source, sheet: str | None, has_header: bool | None, mo
         raise InputError(f"{source.name} is a saved study, which holds everything. Open it alone.")
     if "content.xml" in members:
         raise InputError(f"{source.name} is an OpenDocument file. Save it as .xlsx or CSV.")
-    held = name_some(members) or "nothing"
+    held = format_names(members) or "nothing"
     raise InputError(f"{source.name} is a zip archive that holds {held}. Unpack it, and give the file inside.")

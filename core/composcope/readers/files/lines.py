@@ -29,8 +29,8 @@ def holds_lines(source: Source) -> bool:
     return True
 
 
-def read_lines(source: Source, most_rows: int) -> Table:
-    decoded = source.decode(unpack(source, 1, most_rows)[0])
+def read_lines(source: Source, max_rows: int) -> Table:
+    decoded = source.decode(unpack(source, 1, max_rows)[0])
     return lines_table(source.name, decoded.text).noting(*decoded.notes)
 
 

@@ -3,22 +3,29 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from numbers import Number
 from typing import Any
 
-from composcope.errors import InputError, counted, name_some
+from composcope.errors import InputError, format_names, pluralise
+from composcope.readers.files.labels import ABSENT, unescape
 from composcope.readers.files.numbers import from_base64
 from composcope.readers.files.source import Source
-from composcope.readers.files.table import Table, cell_text
+from composcope.readers.files.table import Column, Table, cell_text
 from composcope.study.limits import Limits
 
 Record = dict[str, Any]
 NUMBERED = re.compile(r"\D*\d+")
 DIMENSION = re.compile(r"(d|dim|dimension|v|x|e|f|emb|embedding|feature)[ _]?\d+", re.IGNORECASE)
+TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+MAPPING = re.compile(rf"\{{\s*(?:(?:{TEXT})\s*:.*)?\}}", re.S)
+TOKEN = re.compile(rf"""{TEXT}|[^'"\[\](){{}},:]+|.""", re.S)
+SCALAR = re.compile(r"np\.\w+\((.*)\)", re.S)
+DEEPEST = 3
 
 
-def read_json(source: Source, *, most_rows: int) -> Table:
+def read_json(source: Source, *, max_rows: int) -> Table:
     """JSON Lines, or one document."""
     decoded = source.text()
     documents = _documents(source.name, decoded.text)
@@ -27,7 +34,7 @@ def read_json(source: Source, *, most_rows: int) -> Table:
         records = _records_of(first)
     else:
         records = (row for each in chain([first, second], documents) for row in _rows_of_line(each))
-    return records_table(source.name, records, source.limits, most_rows).noting(*decoded.notes)
+    return records_table(source.name, records, source.limits, max_rows).noting(*decoded.notes)
 
 
 def _documents(name: str, text: str) -> Iterator[Any]:
@@ -47,7 +54,7 @@ def _documents(name: str, text: str) -> Iterator[Any]:
         yield document
 
 
-def records_table(name: str, records: Iterable[Any], limits: Limits, most_rows: int) -> Table:
+def records_table(name: str, records: Iterable[Any], limits: Limits, max_rows: int) -> Table:
     rows: list[Record] = []
     keys: dict[str, None] = {}
     failed = []
@@ -58,10 +65,10 @@ def records_table(name: str, records: Iterable[Any], limits: Limits, most_rows: 
             continue
         rows.append(row)
         keys.update(dict.fromkeys(row))
-        limits.require_table_fits(name, len(rows), len(keys), most_rows, so_far=True)
-    failures = f"{counted(len(failed), 'request')} in {name} that failed: {name_some(failed, len(failed))}"
+        limits.require_table_fits(name, len(rows), len(keys), max_rows, so_far=True)
+    failures = f"{pluralise(len(failed), 'request')} in {name} that failed: {format_names(failed, len(failed))}"
     if failed and not rows:
-        raise InputError(f"{name} holds only requests that failed ({name_some(failed)}). Send them again.")
+        raise InputError(f"{name} holds only requests that failed ({format_names(failed)}). Send them again.")
     table = Table.of(name, [cell_text(key) for key in keys], [[row.get(key) for row in rows] for key in keys])
     return table.noting(f"Left out {failures}.") if failed else table
 
@@ -180,3 +187,52 @@ def _indexed(rows: Iterable[tuple[Any, Mapping[Any, Any]]]) -> list[Record]:
     pairs = list(rows)
     is_count = [str(key) for key, _ in pairs] == [str(i) for i in range(len(pairs))]
     return [{"" if is_count or "id" in row else "id": key, **row} for key, row in pairs]
+
+
+def with_mappings_spread(table: Table, depth: int = DEEPEST) -> Table:
+    headings = [heading for heading, column in table.columns.items() if _holds_mappings(column)]
+    if not headings or not depth:
+        return table
+    columns: dict[str, Column] = {}
+    for heading, column in table.columns.items():
+        if heading not in headings:
+            columns[heading] = column
+            continue
+        cells, codes = column.distinct
+        mappings = [_entries(cell) if MAPPING.fullmatch(cell) else {} for cell in cells]
+        if odd := [cell for cell in cells if cell not in ABSENT and not MAPPING.fullmatch(cell)]:
+            table = table.noting(
+                f"{table.name}, column '{heading}': {format_names(odd, 3)} is no mapping, and is not read."
+            )
+        keys = dict.fromkeys(key for mapping in mappings for key in mapping)
+        table.limits.require_table_fits(table.name, len(table), len(columns) + len(keys), len(table))
+        prefix = f"{heading}." if column.is_named else ""
+        columns |= {prefix + key: Column.of([each.get(key, "") for each in mappings]).take(codes) for key in keys}
+    return with_mappings_spread(replace(table, columns=columns), depth - 1)
+
+
+def _holds_mappings(column: Column) -> bool:
+    if not column.holds_text or not any(cell.startswith("{") for cell in column.sample(3)):
+        return False
+    cells = [cell for cell in column.distinct[0] if cell]
+    return 2 * sum(bool(MAPPING.fullmatch(cell)) for cell in cells) > len(cells) and cells != ["{}"]
+
+
+def _entries(cell: str) -> dict[str, str]:
+    items: list[list[list[str]]] = [[[]]]  # the tokens of each item's key and value
+    depth = 0
+    for token in TOKEN.findall(cell[1:-1]):
+        depth += (token in "[({") - (token in "])}")
+        if not depth and token == ",":
+            items.append([[]])
+        elif not depth and token == ":" and len(items[-1]) == 1:
+            items[-1].append([])
+        else:
+            items[-1][-1].append(token)
+    return {_plain(item[0]): _plain(item[1]) for item in items if len(item) == 2}
+
+
+def _plain(tokens: list[str]) -> str:
+    text = "".join(tokens).strip()
+    text = found[1] if (found := SCALAR.fullmatch(text)) else text
+    return unescape(text[1:-1]) if re.fullmatch(TEXT, text, re.S) else "" if text in ("None", "null") else text

@@ -16,7 +16,7 @@ from composcope.readers.files.arrays import npy_values
 from composcope.readers.files.source import Source
 from composcope.study import Study
 from composcope.study.entities import stand_in_ids
-from composcope.study.filters import Filter, Found
+from composcope.study.filters import DerivedAttribute, Filter
 from composcope.study.limits import require_at_most
 from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import TESTS, Workspace, versions
@@ -160,5 +160,5 @@ def _filter(saved: dict[str, Any], study: Study) -> Filter:
         column=saved["column"],
         values=tuple(map(str, saved["values"])),
         containing=saved["containing"],
-        found=tuple(Found(str(each["name"]), tuple(map(str, each["ids"]))) for each in saved["found"]),
+        found=tuple(DerivedAttribute(str(each["name"]), tuple(map(str, each["ids"]))) for each in saved["found"]),
     )

@@ -1,6 +1,7 @@
 """A user's file, on disk or uploaded, compressed or not."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -15,9 +16,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from bs4.dammit import UnicodeDammit
+
 from composcope.errors import InputError
 from composcope.paths import expanded
-from composcope.readers.files.decoding import Decoded, decode
 from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 HEAD_BYTES = 1 << 20
@@ -25,6 +27,44 @@ PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh\d1AY&SY": bz2.
 PARTS_OF_FORMATS = (".npy", ".xml", "composcope.json", "seq.in")  # an archive of these is a file in its own right
 SLOT_FILES = ("seq.in", "seq.out", "label")  # a folder of these is read as one file
 CLUTTER = re.compile(r"__MACOSX/.*|.*/|(.*/)?\.DS_Store")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    encoding: str
+    notes: tuple[str, ...]
+
+
+def decode(name: str, data: bytes, named: str | None = None, errors: str = "strict") -> Decoded:
+    """Decode by a byte-order mark, or else as UTF-8, or else as the named encoding or Windows-1252.
+
+    `named` comes after UTF-8 because it is named for a pair of files, of which often only one needs it.
+    """
+    other = known_encoding(named or "cp1252")
+    # UTF-16 without a mark can be valid UTF-8 too, and only its zero bytes show it.
+    order = [other, "utf-8"] if other.startswith(("utf-16", "utf-32")) and b"\0" in data[:1000] else ["utf-8", other]
+    dammit = UnicodeDammit(data, user_encodings=[*order, "latin-1"])  # which takes any bytes, so ends the search
+    encoding = codecs.lookup(dammit.original_encoding or other).name
+    encoding = encoding if encoding in order or dammit.detector.sniffed_encoding else other  # never the library's guess
+    try:
+        text = data.decode(encoding, errors).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{name}, line {line:,}, is not valid {encoding}. Save the file as UTF-8, or name its encoding "
+            "(--encoding), such as shift_jis or cp1251."
+        ) from error
+    note = f"{name} is not UTF-8, and is read as {encoding}. If letters look wrong, name its encoding (--encoding)."
+    return Decoded(text, encoding, () if named or encoding == "utf-8" else (note,))
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)  # which refuses codecs that are not for text
+        return codecs.lookup(name).name
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"'{name}' is not an encoding. Write one such as cp1251, shift_jis or utf-16.") from error
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from composcope.readers.files.table import Column, Table, cell_text
 from composcope.study.limits import require_at_most
 
 
-def read_parquet(source: Source, *, most_rows: int) -> Table:
+def read_parquet(source: Source, *, max_rows: int) -> Table:
     with source.open(seekable=True) as stream:
         file = pyarrow.parquet.ParquetFile(stream, arrow_extensions_enabled=False)
         meta = file.metadata
-        source.limits.require_table_fits(source.name, meta.num_rows, meta.num_columns, most_rows)
+        source.limits.require_table_fits(source.name, meta.num_rows, meta.num_columns, max_rows)
         groups = [meta.row_group(i) for i in range(meta.num_row_groups)]
         values = sum(group.column(j).num_values for group in groups for j in range(meta.num_columns))
         require_at_most(source.name, values - 16 * meta.num_rows, source.limits.values, "values")
@@ -26,7 +26,7 @@ def read_parquet(source: Source, *, most_rows: int) -> Table:
         return arrow_table(source.name, file.read())
 
 
-def read_arrow(source: Source, *, most_rows: int) -> Table:
+def read_arrow(source: Source, *, max_rows: int) -> Table:
     """Feather and Arrow's file format, or its stream format, in which Hugging Face saves a data set."""
     with source.open(seekable=True) as stream:
         if source.head.startswith(b"ARROW1"):
@@ -38,7 +38,7 @@ def read_arrow(source: Source, *, most_rows: int) -> Table:
         for batch in batches:
             kept.append(batch)
             rows, size = rows + len(batch), size + batch.get_total_buffer_size()
-            source.limits.require_table_fits(source.name, rows, batch.num_columns, most_rows, so_far=True)
+            source.limits.require_table_fits(source.name, rows, batch.num_columns, max_rows, so_far=True)
             require_at_most(source.name, size, source.limits.unpacked_bytes, "bytes when unpacked", so_far=True)
         return arrow_table(source.name, pa.Table.from_batches(kept, reader.schema))
 

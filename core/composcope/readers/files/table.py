@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.study.limits import Limits
 
 
@@ -165,7 +165,7 @@ class Table:
 
     def require(self, heading: str) -> str:
         if (found := self.find(heading)) is None:
-            raise InputError(f"{self.name} has no column '{heading}'. Choose from {name_some(self.columns, 20)}.")
+            raise InputError(f"{self.name} has no column '{heading}'. Choose from {format_names(self.columns, 20)}.")
         return found
 
     def take(self, rows: Array) -> "Table":

@@ -15,7 +15,7 @@ from typing import IO
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, import_extra, name_some
+from composcope.errors import InputError, format_names, import_extra
 from composcope.readers.files.source import HEAD_BYTES, Source
 from composcope.readers.files.table import cell_text
 from composcope.study.cells import PLAIN
@@ -59,7 +59,7 @@ class WordVectors:
     def spelling(self) -> str:
         """A sentence that shows how the file writes its words. Its first entries are often only punctuation."""
         first = [word for word, _ in islice(self.entries(None), 200)]
-        return f"It spells its own words like {name_some([w for w in first if len(w) > 3][:3] or first[:3])}."
+        return f"It spells its own words like {format_names([w for w in first if len(w) > 3][:3] or first[:3])}."
 
 
 def is_wanted(word: str, wanted: Wanted) -> bool:

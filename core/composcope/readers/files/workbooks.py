@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.readers.files.header import filled, find_header, table_from_rows
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table, cell_text
@@ -23,7 +23,7 @@ class Markup:
     formulas: dict[str, str | None] = field(default_factory=dict)  # each cell's stored value
 
 
-def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None, most_rows: int) -> Table:
+def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None, max_rows: int) -> Table:
     import openpyxl
 
     with source.open(seekable=True) as stream, warnings.catch_warnings():
@@ -31,9 +31,9 @@ def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None,
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheets = {page.title: page for page in book.worksheets if page.sheet_state == "visible"}
         if sheet is not None and sheet not in sheets:
-            raise InputError(f"{source.name} has no sheet '{sheet}'. Choose from {name_some(sheets, 20)}.")
+            raise InputError(f"{source.name} has no sheet '{sheet}'. Choose from {format_names(sheets, 20)}.")
         wanted = sheets if sheet is None else [sheet]
-        grids = {title: _rows(source, sheets[title], most_rows) for title in wanted}
+        grids = {title: _rows(source, sheets[title], max_rows) for title in wanted}
         # Cover sheets and notes are short; of sheets about as long as the longest, the first is taken.
         longest = max(map(len, grids.values()), default=0)
         if not longest:
@@ -44,18 +44,18 @@ def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None,
     table = table_from_rows(source.name, list(rows.values()), has_header, numbers=list(rows))
     table = replace(_with_formulas_checked(table, markup.formulas), parts=tuple(sheets), part=title)
     if others := [other for other, rows in grids.items() if rows and other != title]:
-        return table.noting(f"{source.name}: read the sheet '{title}', and not {name_some(others)}.")
+        return table.noting(f"{source.name}: read the sheet '{title}', and not {format_names(others)}.")
     return table
 
 
-def _rows(source: Source, sheet: Any, most_rows: int) -> Rows:
+def _rows(source: Source, sheet: Any, max_rows: int) -> Rows:
     sheet.reset_dimensions()  # some programs declare a wrong size
     rows: Rows = {}
     for number, cells in enumerate(sheet.iter_rows(), start=1):
         row = [_shown(cell) for cell in cells]
         if any(row):
             rows[number] = row
-            source.limits.require_table_fits(source.name, len(rows) - 1, len(row), most_rows, so_far=True)
+            source.limits.require_table_fits(source.name, len(rows) - 1, len(row), max_rows, so_far=True)
     width = max(map(len, rows.values()), default=0)
     return {number: row + [""] * (width - len(row)) for number, row in rows.items()}
 
@@ -110,7 +110,7 @@ def _with_formulas_checked(table: Table, formulas: dict[str, str | None]) -> Tab
     in_table = set(map(str, table.row_numbers))
     stored = {cell: value for cell, value in formulas.items() if cell.lstrip(ascii_uppercase) in in_table}
     if empty := [cell for cell, value in stored.items() if value is None]:
-        raise InputError(f"{table.name} has a formula with no stored value in {name_some(empty, 3)}. {remedy}")
+        raise InputError(f"{table.name} has a formula with no stored value in {format_names(empty, 3)}. {remedy}")
     if set(stored.values()) == {"0"}:
         return table.noting(f"{table.name}: every formula holds 0, as when a program wrote it. {remedy}")
     return table

@@ -14,7 +14,7 @@ from composcope.encoders.encode import encode
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
 from composcope.study import Entities
-from composcope.training.graphs.graph import Described, Graph
+from composcope.training.graphs.graph import Graph, GraphAttributes
 
 AGE_GROUPS = {0: "under 18", 18: "18-24", 25: "25-34", 35: "35-44", 45: "45-49", 50: "50-55", 56: "56+"}
 OCCUPATIONS = [
@@ -46,7 +46,7 @@ SYNSET_RULE = (
 )
 
 
-def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict[str, str]) -> Described:
+def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict[str, str]) -> GraphAttributes:
     """One attribute for each value of each column. The first two columns are the ones to add up."""
     flags = pd.get_dummies(pd.DataFrame(columns), prefix_sep="=", sparse=True, dtype=np.uint8)
     users = Entities(
@@ -57,10 +57,10 @@ def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict
         name=graph.name,
         provenance=provenance,
     )
-    return Described.by_id(graph, users, [name for name in flags if name.partition("=")[0] in list(columns)[:2]])
+    return GraphAttributes.by_id(graph, users, [name for name in flags if name.partition("=")[0] in list(columns)[:2]])
 
 
-def movielens(key: str, *, download: bool, progress: Progress = silent) -> tuple[Graph, Described]:
+def movielens(key: str, *, download: bool, progress: Progress = silent) -> tuple[Graph, GraphAttributes]:
     path = obtain(key, download=download, progress=progress)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -90,7 +90,7 @@ def wn18rr(*, download: bool, progress: Progress = silent) -> Graph:
     return Graph.of("WN18RR", table[0], table[1].to_numpy(object), table[2], is_ratings=False)
 
 
-def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -> Described:
+def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -> GraphAttributes:
     """WordNet's words, with their word vectors standing as the attributes."""
     codes, words = pd.factorize(np.array([name.rsplit(".", 2)[0] for name in graph.entities], dtype=object))
     encoded = encode(f"static:{vectors}", list(words), progress=progress)
@@ -106,11 +106,11 @@ def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -
         name=graph.name,
         provenance={"attributes": Path(vectors).name, "matching": SYNSET_RULE},
     )
-    return Described(described, np.where(is_kept, np.cumsum(is_kept) - 1, -1)[codes])
+    return GraphAttributes(described, np.where(is_kept, np.cumsum(is_kept) - 1, -1)[codes])
 
 
 @cache
-def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, Described]:
+def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, GraphAttributes]:
     """Users seek out and like what suits their taste: a vector for each of two attributes, plus a whim.
 
     A third attribute has no effect. With `taste` 0, none has.

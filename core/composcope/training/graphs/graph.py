@@ -10,12 +10,12 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array, group_means
 from composcope.analysis.attributes import AttributeRows
-from composcope.errors import InputError, counted, name_some
-from composcope.evaluation.run import FEWEST_ENTITIES
+from composcope.errors import InputError, format_names, pluralise
+from composcope.evaluation.run import MIN_ENTITIES
 from composcope.study import Entities
 
-FEWEST_TRIPLES = 20
-MOST_RATINGS = 50
+MIN_TRIPLES = 20
+MAX_RATINGS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +35,10 @@ class Graph:
     ) -> "Graph":
         """With ratings, `relations` are numbers. With ratings or separate kinds, user 7 is not item 7."""
         kinds, relation_names = pd.factorize(np.asarray(relations), sort=True)
-        if is_ratings and not 2 <= len(relation_names) <= MOST_RATINGS:
+        if is_ratings and not 2 <= len(relation_names) <= MAX_RATINGS:
             raise InputError(
-                f"{name} has {counted(len(relation_names), 'different rating')}. Each is a relation, so 2 to "
-                f"{MOST_RATINGS} are needed. Round the ratings, or name the right columns."
+                f"{name} has {pluralise(len(relation_names), 'different rating')}. Each is a relation, so 2 to "
+                f"{MAX_RATINGS} are needed. Round the ratings, or name the right columns."
             )
         if is_ratings or is_separate:
             (left, users), (right, items) = (pd.factorize(np.asarray(side)) for side in (heads, tails))
@@ -74,15 +74,15 @@ class Graph:
         """A repeat could fall on both sides of the split, and be predicted from itself."""
         same = self.triples if self.ratings is None else self.triples[:, ::2]
         is_repeat = pd.DataFrame(same).duplicated(keep="last").to_numpy()
-        if np.count_nonzero(~is_repeat) < FEWEST_TRIPLES:
-            raise InputError(f"{self.name} has {np.count_nonzero(~is_repeat)} triples. Give at least {FEWEST_TRIPLES}.")
+        if np.count_nonzero(~is_repeat) < MIN_TRIPLES:
+            raise InputError(f"{self.name} has {np.count_nonzero(~is_repeat)} triples. Give at least {MIN_TRIPLES}.")
         what = "repeats of another triple" if self.ratings is None else "a user's earlier ratings of the same item"
         notes = (f"{self.name}: left out {is_repeat.sum():,} rows, {what}.",) if is_repeat.any() else ()
         return replace(self, triples=self.triples[~is_repeat], notes=notes)
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
+class GraphAttributes:
     """Entities with attributes, awaiting their embeddings. Each stands for one or more of the graph's entities."""
 
     entities: Entities
@@ -90,22 +90,23 @@ class Described:
     additive: tuple[str, ...] = ()  # the attributes to add up, where all of them are too many
 
     @classmethod
-    def by_id(cls, graph: Graph, entities: Entities, additive: Sequence[str] = ()) -> "Described":
+    def by_id(cls, graph: Graph, entities: Entities, additive: Sequence[str] = ()) -> "GraphAttributes":
         names = pd.Index(graph.describable, dtype=object)
         is_known = pd.Index(entities.ids, dtype=object).isin(names)
         if not is_known.any():
             raise InputError(
-                f"No id of the attributes ({name_some(entities.ids, 3)}) is in {graph.name} ({name_some(names, 3)}). "
+                f"No id of the attributes ({format_names(entities.ids, 3)}) is in {graph.name} "
+                f"({format_names(names, 3)}). "
                 "Give the attributes an id column with the graph's own names."
             )
         if not is_known.all():
             absent = entities.ids[~is_known]
-            note = f"Left out {counted(len(absent), 'id')} that the graph lacks: {name_some(absent)}."
+            note = f"Left out {pluralise(len(absent), 'id')} that the graph lacks: {format_names(absent)}."
             entities = entities.select(rows=is_known).replace(notes=[*entities.notes, note])
-        if len(entities) < FEWEST_ENTITIES or len(AttributeRows.standardised(entities.matrix).distinct()[0]) < 2:
+        if len(entities) < MIN_ENTITIES or len(AttributeRows.standardised(entities.matrix).distinct()[0]) < 2:
             raise InputError(
-                f"The attributes describe {counted(len(entities), 'entity', 'entities')} of {graph.name}. "
-                f"Give at least {FEWEST_ENTITIES}, which must not all have the same attributes."
+                f"The attributes describe {pluralise(len(entities), 'entity', 'entities')} of {graph.name}. "
+                f"Give at least {MIN_ENTITIES}, which must not all have the same attributes."
             )
         row_of = np.full(len(graph.entities), -1)
         row_of[: len(names)] = pd.Index(entities.ids, dtype=object).get_indexer(names)

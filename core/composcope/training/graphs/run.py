@@ -8,8 +8,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.linearity.cca import fit_cca, held_out_correlations
-from composcope.analysis.linearity.cca_shuffles import CcaShuffles
+from composcope.analysis.linearity.cca import CcaShuffles, fit_cca, held_out_correlations
 from composcope.analysis.shuffles import Shuffler, Stream
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError, import_extra
@@ -18,7 +17,7 @@ from composcope.progress import Progress, silent
 from composcope.study import Study
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.graphs.datasets import simulated_ratings
-from composcope.training.graphs.graph import Described, Graph
+from composcope.training.graphs.graph import Graph, GraphAttributes
 from composcope.training.graphs.names import MODEL_NAMES, Model
 from composcope.training.graphs.settings import GraphSettings, Split, split, suited_to
 
@@ -38,7 +37,7 @@ class GraphTraining:
     """Another thread may read this while it runs: its lists and mappings are replaced, never changed."""
 
     graph: Graph
-    described: Described | None
+    described: GraphAttributes | None
     settings: GraphSettings
     folder: Path | None = None  # for the snapshots; by default in the cache
     history: list[dict[str, float]] = field(default_factory=list)  # epoch, loss and held-out quality

@@ -8,7 +8,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, pluralise
 from composcope.study.limits import Limits
 from composcope.study.settings import whole_number
 from composcope.training.graphs.graph import Graph
@@ -99,8 +99,8 @@ def split(graph: Graph, settings: GraphSettings) -> Split:
             "Give a denser graph, or check that the right columns are read."
         )
     note = (
-        f"{counted(int((~is_known).sum()), 'held-out triple')} of {len(held_out):,} cannot be scored: an entity or "
+        f"{pluralise(int((~is_known).sum()), 'held-out triple')} of {len(held_out):,} cannot be scored: an entity or "
         "the relation occurs only there. "
-        f"{counted(int((~is_seen).sum()), 'entity keeps', 'entities keep')} a random vector."
+        f"{pluralise(int((~is_seen).sum()), 'entity keeps', 'entities keep')} a random vector."
     )
     return Split(shuffled, held_out[is_known], () if is_known.all() else (note,))

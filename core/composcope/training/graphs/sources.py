@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import read_entities
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.annotated import AnnotatedTable, attribute_table
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.roles import ID_NAME
-from composcope.readers.columns.sides import Side, attribute_side
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Column, Table, plain_name
-from composcope.readers.in_memory import contents_of
+from composcope.readers.objects import contents_of
 from composcope.training.graphs import datasets
-from composcope.training.graphs.graph import Described, Graph
-from composcope.training.graphs.layout import Layout, guess_layout, is_row_index, stem
-from composcope.training.graphs.triples import graph_of, open_triples
+from composcope.training.graphs.graph import Graph, GraphAttributes
+from composcope.training.graphs.triples import Layout, graph_of, guess_layout, is_row_index, open_triples, stem
 
-Loaded = tuple[Graph, Described | None]
+Loaded = tuple[Graph, GraphAttributes | None]
 
 
 def named_graph(key: str, *, download: bool, vectors: str | None = None, progress: Progress = silent) -> Loaded:
@@ -35,7 +34,7 @@ def named_graph(key: str, *, download: bool, vectors: str | None = None, progres
 def own_graph(
     triples: Source | Table,
     attributes: Any,
-    choices: Choices,
+    choices: ReadOptions,
     *,
     columns: Sequence[str] | None = None,
     is_ratings: bool | None = None,
@@ -48,12 +47,12 @@ def own_graph(
     graph = graph_of(table, layout)
     if contents is None:
         return graph, None
-    side = attribute_side(contents, choices)
+    side = attribute_table(contents, choices)
     named = choices.id or next((name for name, role in choices.roles.items() if role == "id"), None)
     if (key := guess_id(side, graph, layout) if named is None else side.table.require(named)) is None:
         raise InputError(
-            f"{side.table.name} has no column of ids: its columns are {name_some(side.table.columns, 8)}. "
-            f"Add one called '{layout.head}', with the graph's own names ({name_some(graph.describable, 3)})."
+            f"{side.table.name} has no column of ids: its columns are {format_names(side.table.columns, 8)}. "
+            f"Add one called '{layout.head}', with the graph's own names ({format_names(graph.describable, 3)})."
         )
     return graph, describe(graph, layout, contents, replace(choices, id=key))
 
@@ -69,7 +68,7 @@ def _is_unique(column: Column) -> bool:
     return not column.holds_number_lists and len(column.distinct[0]) >= 0.9 * len(column)
 
 
-def guess_id(side: Side, graph: Graph, layout: Layout) -> str | None:
+def guess_id(side: AnnotatedTable, graph: Graph, layout: Layout) -> str | None:
     """The column that holds the graph's names. A row index holds numbered users by accident, so it comes last."""
     names, table = set(graph.describable), side.table
     found = {}
@@ -87,8 +86,8 @@ def guess_id(side: Side, graph: Graph, layout: Layout) -> str | None:
     return max(found, key=rank, default=None)
 
 
-def describe(graph: Graph, layout: Layout, attributes: Contents, choices: Choices) -> Described:
-    side = attribute_side(attributes, choices)
+def describe(graph: Graph, layout: Layout, attributes: Contents, choices: ReadOptions) -> GraphAttributes:
+    side = attribute_table(attributes, choices)
     key, name = str(side.first("id")), side.table.name
     if layout.is_separate and side.table.columns[key].is_named and stem(key) == stem(layout.tail) != stem(layout.head):
         raise InputError(
@@ -96,4 +95,4 @@ def describe(graph: Graph, layout: Layout, attributes: Contents, choices: Choice
             "Swap those two columns of the graph, or choose another id."
         )
     entities = read_entities(side.noting(f"{name}: read '{key}' as the id."), choices)
-    return Described.by_id(graph, entities)
+    return GraphAttributes.by_id(graph, entities)

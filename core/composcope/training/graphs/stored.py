@@ -10,7 +10,7 @@ from scipy import sparse
 from composcope.readers.files.saved import SPARSE_PARTS
 from composcope.study import Entities
 from composcope.training.checkpoints import read_arrays, require_format, write_arrays
-from composcope.training.graphs.graph import Described, Graph
+from composcope.training.graphs.graph import Graph, GraphAttributes
 from composcope.training.graphs.run import GraphTraining
 from composcope.training.graphs.settings import GraphSettings
 
@@ -56,7 +56,7 @@ def read_run(path: Path) -> GraphTraining:
         shape = len(fields["ids"]), len(fields["attribute_names"])
         matrix = sparse.csr_array(tuple(arrays[part] for part in SPARSE_PARTS), shape=shape)
         matrix.check_format()
-        described = Described(Entities(matrix, **fields), arrays["row_of"], tuple(facts["additive"]))
+        described = GraphAttributes(Entities(matrix, **fields), arrays["row_of"], tuple(facts["additive"]))
     settings = GraphSettings(**facts["settings"] | {"snapshots": tuple(facts["settings"]["snapshots"])})
     snapshots = {epoch: arrays[f"epoch{epoch}"] for epoch in facts["epochs"]}
     return GraphTraining(graph, described, settings, history=facts["history"], snapshots=snapshots)

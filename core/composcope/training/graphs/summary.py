@@ -3,13 +3,15 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from composcope.errors import counted, name_some
-from composcope.evaluation.scores import plain_numbers
+from composcope.errors import decimal, format_names, pluralise
+from composcope.evaluation.scores import Linearity, band, plain_numbers
 from composcope.export.display import number, p_text
+from composcope.figures import style
+from composcope.figures.chart import Chart
 from composcope.training.graphs.run import NOTHING_LEARNED, GraphTraining
-from composcope.training.words import decimal
 
 QUALITY_NAMES = {
     "loss": "Loss",
@@ -20,6 +22,7 @@ QUALITY_NAMES = {
     "mean_rank": "Mean rank",
     "mrr": "MRR",
 }
+HEIGHT = 250
 
 
 def snapshot_table(training: GraphTraining) -> pd.DataFrame:
@@ -36,19 +39,19 @@ def snapshot_table(training: GraphTraining) -> pd.DataFrame:
 
 
 def full_title(training: GraphTraining) -> str:
-    return f"{training.title}, {counted(training.settings.epochs, 'epoch')}"
+    return f"{training.title}, {pluralise(training.settings.epochs, 'epoch')}"
 
 
 def inputs(training: GraphTraining) -> str:
     graph, settings, attributes = training.graph, training.settings, "none"
     if training.described is not None:
         entities = training.described.entities
-        columns = name_some(dict.fromkeys(entities.attribute_columns), 8)
+        columns = format_names(dict.fromkeys(entities.attribute_columns), 8)
         attributes = f"{columns}; {' '.join(entities.provenance.values())}".rstrip(".")
     layout = f", reading {graph.layout}" if graph.layout else ""
     return (
         f"{full_title(training)}: {len(graph.triples):,} triples{layout}, split 90/10. "
-        f"{counted(settings.dimensions, 'dimension')}, {settings.loss} loss, learning rate "
+        f"{pluralise(settings.dimensions, 'dimension')}, {settings.loss} loss, learning rate "
         f"{decimal(settings.learning_rate)}, seed {settings.seed}. Attributes: {attributes}."
     )
 
@@ -84,3 +87,27 @@ def as_dict(training: GraphTraining) -> dict[str, Any]:
             "warnings": training.notes,
         }
     )
+
+
+def by_epoch(history: list[dict[str, float]], key: str, title: str, colour: str, last: int) -> Chart:
+    figure = style.new_figure("Epoch", title, height=HEIGHT)
+    style.add_curve(figure, [row["epoch"] for row in history], [row[key] for row in history], title, colour)
+    return figure.update_layout(xaxis={"range": [-0.03 * last, 1.03 * last]}, showlegend=False)
+
+
+def emergence(by_epoch: dict[int, Linearity], last: int) -> Chart:
+    figure, epochs = style.new_figure("Epoch", "First correlation", height=HEIGHT), np.array(list(by_epoch))
+    style.add_curve(figure, epochs, [each.correlations[0] for each in by_epoch.values()], "Real", style.REAL)
+    style.add_band(figure, epochs, np.column_stack([band(each.null)[:, 0] for each in by_epoch.values()]), "Shuffled")
+    return figure.update_layout(xaxis={"range": [-0.03 * last, 1.03 * last]}, yaxis={"range": [0, 1]})
+
+
+def early_and_late(by_epoch: dict[int, Linearity], early: int, late: int) -> Chart:
+    figure = style.new_figure("Canonical component", "Correlation", height=300)
+    for epoch in dict.fromkeys([late, early]):
+        colour, dash = (style.REAL, "solid") if epoch == late else (style.OTHERS[2], "dot")
+        values = by_epoch[epoch].correlations
+        style.add_curve(figure, np.arange(1, len(values) + 1), values, f"Epoch {epoch}", colour, dash=dash)
+    null = by_epoch[late].null
+    style.add_band(figure, np.arange(1, null.shape[1] + 1), band(null), "Shuffled")
+    return figure.update_layout(yaxis={"range": [0, 1]}, xaxis={"dtick": 1})

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, pluralise
 from composcope.readers.corpora.treebanks import Sentence, sentences, with_forms
-from composcope.training.syntax.trees import MOST_DEPTH, Tree, Treebank
+from composcope.training.syntax.trees import MAX_DEPTH, Tree, Treebank
 
 PUNCTUATION = "punct"
 
@@ -56,7 +56,7 @@ def dependency_trees(placed: Sequence[tuple[str, Sequence[Word]]], name: str) ->
     built = [_tree(words, place) for place, words in placed]
     crossing = sum(has_crossing for _, has_crossing in built)
     note = (
-        f"{name}: {counted(crossing, 'sentence has', 'sentences have')} crossing dependencies. "
+        f"{name}: {pluralise(crossing, 'sentence has', 'sentences have')} crossing dependencies. "
         "Those were attached to a higher head, so that every phrase is an unbroken span."
     )
     return Treebank([tree for tree, _ in built], [note] if crossing else [])
@@ -72,8 +72,8 @@ def _tree(words: Sequence[Word], place: str) -> tuple[Tree, bool]:
         while (dependent := _next_dependent(span, waiting[number])) is not None:
             waiting[number].remove(dependent)
             span = _joined(span, dependent)
-            if span.tree.height > MOST_DEPTH:
-                raise InputError(f"{place}: the tree is more than {MOST_DEPTH} levels deep. Split the sentence.")
+            if span.tree.height > MAX_DEPTH:
+                raise InputError(f"{place}: the tree is more than {MAX_DEPTH} levels deep. Split the sentence.")
         has_crossing |= bool(waiting[number])
         waiting[word.head] += [span, *waiting[number]]
     return waiting[0][0].tree, has_crossing

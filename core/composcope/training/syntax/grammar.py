@@ -11,7 +11,7 @@ from composcope.analysis.shuffles import Stream, generator
 from composcope.training.syntax.trees import Tree
 
 SENTENCES = 3000
-MOST_HEIGHT = 9
+MAX_HEIGHT = 9
 
 # A symbol is a label, or a label and a meaning after a colon. The meaning keeps sentences sensible.
 # Each expansion has a weight. TAG/word is that very word.
@@ -141,6 +141,6 @@ def grammar_trees(count: int = SENTENCES, seed: int = 0) -> list[Tree]:
 
     trees: dict[str, Tree] = {}
     while len(trees) < count:
-        if (tree := expand("S")).height <= MOST_HEIGHT:
+        if (tree := expand("S")).height <= MAX_HEIGHT:
             trees.setdefault(tree.text, tree)
     return list(trees.values())

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
 from composcope.encoders import devices
+from composcope.errors import decimal
 from composcope.progress import Cancelled, Progress
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax.networks import Learner, TreeNetwork
@@ -16,7 +17,6 @@ from composcope.training.syntax.selection import Parts, rules_of
 from composcope.training.syntax.settings import Schedule, model_and_spoil, title
 from composcope.training.syntax.teachers import Lexicon
 from composcope.training.syntax.tuning import Diverged
-from composcope.training.words import decimal
 
 # Saving gigabytes takes longer than an epoch, so large networks save less often. Cancelling always saves.
 SAVED_BYTES_PER_SECOND = 10e6

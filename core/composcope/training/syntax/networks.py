@@ -13,7 +13,7 @@ from composcope.errors import InputError
 from composcope.training.syntax.teachers import Lexicon
 from composcope.training.syntax.trees import Tree
 
-MOST_PARAMETERS = 1_000_000_000  # 12 GB, with Adam's two moments
+MAX_PARAMETERS = 1_000_000_000  # 12 GB, with Adam's two moments
 ADAM = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "eps": 1e-8, "maximize": False}
 
 Tape = list[tuple["Layer", torch.Tensor, torch.Tensor]]  # each use of a layer, with its inputs and outputs
@@ -39,10 +39,10 @@ class TreeNetwork:
         self.device = device
         self.kind, self.lexicon, self.width = kind, lexicon, lexicon.vectors.shape[1]
         layers = {rule: [inputs, 1] if kind == "double" else [inputs] for rule, inputs in rules.items()}
-        if (count := sum(map(sum, layers.values())) * self.width**2) > MOST_PARAMETERS:
+        if (count := sum(map(sum, layers.values())) * self.width**2) > MAX_PARAMETERS:
             raise InputError(
                 f"{len(rules):,} modules of {self.width:,} dimensions have {count:,} parameters, and the limit is "
-                f"{MOST_PARAMETERS:,}. Keep fewer rules, or train no networks."
+                f"{MAX_PARAMETERS:,}. Keep fewer rules, or train no networks."
             )
         rng = torch.Generator().manual_seed(int(generator(seed, Stream.SYNTAX_START).integers(2**62)))
         self.modules = {rule: [self._layer(inputs, rng) for inputs in sizes] for rule, sizes in layers.items()}

@@ -10,7 +10,7 @@ from composcope.training.syntax.stored import built_in_dependencies, built_in_re
 from composcope.training.syntax.teachers import Lexicon, Teacher
 from composcope.training.syntax.trees import Tree
 
-MOST_WORDS = 60
+MAX_WORDS = 60
 
 
 def result_for(text: str, shown: SyntaxEvaluation) -> SyntaxEvaluation:
@@ -25,8 +25,8 @@ def one_tree(text: str, parser: str = "", progress: Progress = silent) -> Tree:
     first, *others = trees_in(text, "Your text", parser or DEFAULT_PARSER, progress).trees
     if others:
         raise InputError(f"Your text holds {1 + len(others):,} sentences or trees. Give one at a time.")
-    if len(first.words) > MOST_WORDS:
-        raise InputError(f"Your text has {len(first.words):,} words, and {MOST_WORDS} can be drawn. Give a part.")
+    if len(first.words) > MAX_WORDS:
+        raise InputError(f"Your text has {len(first.words):,} words, and {MAX_WORDS} can be drawn. Give a part.")
     return first
 
 

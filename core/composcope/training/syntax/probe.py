@@ -6,7 +6,7 @@ import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
-from composcope.training.syntax.ridge import validated_ridge
+from composcope.training.syntax.small import validated_ridge
 from composcope.training.syntax.teachers import Lexicon
 from composcope.training.syntax.trees import Tree
 
@@ -17,7 +17,7 @@ BY_TAG = {"DT": "determiner", "JJ": "adjective", "NN": "noun", "DET": "determine
 NOUNS = ("NN", "NNS", "NOUN")
 SHARES = {"train": 0.5, "validation": 0.15, "test": 0.35}
 MOST = {"train": 240, "validation": 40, **dict.fromkeys(KINDS, 50)}
-FEWEST = 5
+MIN = 5
 
 
 def probe_pairs(sentences: Sequence[Tree], seed: int) -> dict[str, list[Tree]]:
@@ -40,7 +40,7 @@ def probe_pairs(sentences: Sequence[Tree], seed: int) -> dict[str, list[Tree]]:
         group = kind if part == "test" else part if kind == "determiner" else None
         if group is not None and len(groups[group]) < MOST[group]:
             groups[group].append(listed[position])
-    enough = {name: group for name, group in groups.items() if len(group) >= FEWEST}
+    enough = {name: group for name, group in groups.items() if len(group) >= MIN}
     return enough if {"train", "validation", "determiner"} <= enough.keys() else {}
 
 

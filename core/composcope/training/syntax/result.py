@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.analysis.scoring import Gap
+from composcope.analysis.scoring import PairedDifference
 from composcope.analysis.shuffles import Stream, generator
 from composcope.training.syntax.settings import NETWORKS, SMALL, Schedule, Selection
 from composcope.training.syntax.small import SmallModel
@@ -84,9 +84,9 @@ class SyntaxEvaluation:
     def interval(self, name: str) -> tuple[float, float]:
         return self._interval(self.fits[name].errors["test"])
 
-    def gap(self, name: str, other: str) -> Gap:
+    def gap(self, name: str, other: str) -> PairedDifference:
         differences = self.fits[name].errors["test"] - self.fits[other].errors["test"]
-        return Gap(self.score(name) - self.score(other), *self._interval(differences))
+        return PairedDifference(self.score(name) - self.score(other), *self._interval(differences))
 
     def by_height(self, name: str) -> dict[int, float]:
         """The test part's heights, then the deeper ones that training never saw."""

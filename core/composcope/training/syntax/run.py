@@ -8,19 +8,17 @@ from functools import partial
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, import_extra
+from composcope.errors import InputError, decimal, import_extra
 from composcope.progress import Progress, silent
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax import probe
 from composcope.training.syntax.result import Fit, SyntaxEvaluation, errors_of
-from composcope.training.syntax.ridge import validated_ridge
 from composcope.training.syntax.selection import Parts, select, spoiled
 from composcope.training.syntax.settings import ALWAYS, CONTROLS, SMALL, Schedule, Selection, model_and_spoil, title
-from composcope.training.syntax.small import SmallModel, fit_small
+from composcope.training.syntax.small import SmallModel, fit_small, validated_ridge
 from composcope.training.syntax.teachers import Lexicon, Teacher
 from composcope.training.syntax.trees import Tree, Treebank
 from composcope.training.syntax.tuning import doubts, tuned
-from composcope.training.words import decimal
 
 VERSION = 1  # of the arithmetic: checkpoints of another version are not resumed
 

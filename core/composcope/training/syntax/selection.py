@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import repeat
 
 from composcope.analysis.shuffles import Stream, generator
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, pluralise
 from composcope.training.syntax.settings import Selection
 from composcope.training.syntax.trees import Tree
 
-FEWEST = {"train": 10, "validation": 5, "test": 5}
+MIN = {"train": 10, "validation": 5, "test": 5}
 DEEPER_LEVELS = 3
 DEEPER_SHARE = 0.12  # of the test part's size, for each level
 
@@ -32,7 +32,7 @@ def select(sentences: Sequence[Tree], settings: Selection) -> Phrases:
     counts = Counter(inner.rule for _, node in shallow for inner in node.nodes())
     allowed = {rule for rule, _ in counts.most_common(settings.rules)}
 
-    wanted = {part: getattr(settings, part) for part in FEWEST}
+    wanted = {part: getattr(settings, part) for part in MIN}
     shares = [size / sum(wanted.values()) for size in wanted.values()]
     part_of = rng.choice(list(wanted), len(sentences), p=shares).tolist()
     used: set[str] = set()
@@ -52,9 +52,9 @@ def select(sentences: Sequence[Tree], settings: Selection) -> Phrases:
     allowed = set(rules_of(node for _, node in chosen["train"]))
     chosen |= {part: draw(shallow, part, wanted[part]) for part in ("validation", "test")}
     sizes = ", ".join(f"{len(chosen[part]):,} of {size:,} for {part}" for part, size in wanted.items())
-    if any(len(chosen[part]) < least for part, least in FEWEST.items()):
+    if any(len(chosen[part]) < least for part, least in MIN.items()):
         raise InputError(
-            f"{counted(len(sentences), 'tree gives', 'trees give')} too few distinct phrases of height "
+            f"{pluralise(len(sentences), 'tree gives', 'trees give')} too few distinct phrases of height "
             f"{' or '.join(map(str, settings.heights))}: {sizes}. Give more trees, or allow more heights and rules."
         )
     per_level = max(5, round(DEEPER_SHARE * settings.test))

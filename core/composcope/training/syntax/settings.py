@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 
 NAMED = {"grammar": "Built-in grammar", "treebank": "Penn Treebank sample"}
 DEFAULT_PARSER = "en_core_web_sm"
@@ -72,7 +72,7 @@ class Schedule:
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.networks if name not in OPTIONAL]:
-            raise InputError(f"No network is called {name_some(unknown)}. Choose from {name_some(OPTIONAL, 10)}.")
+            raise InputError(f"No network is called {format_names(unknown)}. Choose from {format_names(OPTIONAL, 10)}.")
         for rate in (self.learning_rate, *self.rates):
             if not 0 < rate < math.inf:
                 raise InputError(f"The learning rate is {rate}. Choose a number above 0, such as 0.00005.")
@@ -92,7 +92,7 @@ def rates_listed(listed: Sequence[float] | str) -> tuple[float, ...]:
     try:
         return tuple(map(float, listed.replace(",", " ").split() if isinstance(listed, str) else listed))
     except (TypeError, ValueError) as error:
-        raise InputError(f"The rates are {name_some([listed])}. List numbers, as in 0.00005,0.0005.") from error
+        raise InputError(f"The rates are {format_names([listed])}. List numbers, as in 0.00005,0.0005.") from error
 
 
 def networks_named(listed: str) -> tuple[str, ...]:

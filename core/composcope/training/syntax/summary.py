@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.scoring import Gap
-from composcope.errors import counted
+from composcope.analysis.scoring import PairedDifference
+from composcope.errors import decimal, pluralise
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import CONTROLS, PUBLISHED, model_and_spoil, title
-from composcope.training.words import decimal
 
 VERBS = {"better": "beats", "worse": "does not beat", "undecided": "does not clearly beat"}
 RIVALS = ("bag_ridge", "tree_ridge_flat", "tree_ridge_tags", "tree_ridge_wrong")
@@ -24,7 +23,7 @@ COLUMNS = {name: title(name) for name in PUBLISHED} | {
 }
 
 
-def described(gap: Gap) -> str:
+def described(gap: PairedDifference) -> str:
     return f"{gap.value:+.3f}, 95% interval {gap.low:+.3f} to {gap.high:+.3f}".replace("-", "−")
 
 
@@ -39,7 +38,7 @@ def answer(result: SyntaxEvaluation) -> str:
 
 
 def _caution(result: SyntaxEvaluation) -> str:
-    sentences = counted(len(set(result.sentences)), "sentence")
+    sentences = pluralise(len(set(result.sentences)), "sentence")
     said = f" Caution: the test phrases come from only {sentences}, too few to trust this comparison. Test on more."
     return said if result.has_few_sentences else ""
 
@@ -55,7 +54,7 @@ def _trees(result: SyntaxEvaluation) -> str:
 def inputs(result: SyntaxEvaluation) -> str:
     sizes, schedule = result.sizes, result.schedule
     rates = " or ".join(map(decimal, schedule.tried_rates))
-    length = f"{'up to ' if schedule.patience else ''}{counted(schedule.epochs, 'epoch')}"
+    length = f"{'up to ' if schedule.patience else ''}{pluralise(schedule.epochs, 'epoch')}"
     seeds = f", averaged over {schedule.seeds} seeds" if schedule.seeds > 1 else ""
     networks = f" Networks: {length} at a rate of {rates}{seeds}."
     parsed = f", parsed by {result.parser}" if result.parser else ""

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from composcope.analysis.arrays import Array
-from composcope.encoders.decoders import settled
 from composcope.encoders.encode import encode, input_embeddings
+from composcope.encoders.locate import resolve_start_token
 from composcope.encoders.spec import Encoder
 from composcope.progress import Progress
 from composcope.training.syntax.trees import Tree
@@ -37,7 +37,7 @@ class EncoderTeacher:
     @property
     def name(self) -> str:
         """As a run records it. This looks for the model, which a form that is being filled in must not."""
-        return str(settled(self.encoder))
+        return str(resolve_start_token(self.encoder))
 
     def words(self, words: Sequence[str], progress: Progress) -> Array:
         if self.encoder.pooling == "cls":

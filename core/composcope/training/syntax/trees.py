@@ -7,7 +7,7 @@ from functools import cached_property
 
 from composcope.errors import InputError
 
-MOST_DEPTH = 100
+MAX_DEPTH = 100
 EXAMPLE = "(NP (DT the) (NN dog))"
 WRAPPERS = ("", "ROOT", "TOP")
 TRACE = "-NONE-"
@@ -126,9 +126,9 @@ def parse_trees(text: str, name: str = "The text") -> list[Tree]:
 
 
 def _require_room(stack: list[_Open], place: str) -> None:
-    if len(stack) >= MOST_DEPTH:
+    if len(stack) >= MAX_DEPTH:
         raise InputError(
-            f"{place}: the tree is more than {MOST_DEPTH} brackets deep. "
+            f"{place}: the tree is more than {MAX_DEPTH} brackets deep. "
             f"Look for a missing ')' from line {stack[0].line:,} on, or split the tree."
         )
     if len(stack) > 1 and not stack[-1].label:

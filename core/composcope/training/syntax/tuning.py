@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from composcope.errors import InputError
+from composcope.errors import InputError, decimal
 from composcope.training.syntax.result import Fit
 from composcope.training.syntax.settings import Schedule, title
-from composcope.training.words import decimal
 
 
 class Diverged(InputError):

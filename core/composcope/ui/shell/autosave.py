@@ -4,7 +4,7 @@ import streamlit as st
 
 from composcope.datasets.titles import TITLES
 from composcope.serving.policy import policy
-from composcope.ui.shell import cookie, desks, kept_view, studies
+from composcope.ui.shell import browser, saved_view, studies
 from composcope.ui.widgets import text
 
 
@@ -12,14 +12,14 @@ def sync() -> None:
     """Before the sidebar is drawn: restore an own study's view if it has just been chosen, and save any change."""
     if (key := studies.current_key()) not in TITLES:
         studies.resume(key)
-        kept_view.save(key)
-    st.session_state[kept_view.OWNER] = key
+        saved_view.save(key)
+    st.session_state[saved_view.OWNER] = key
 
 
 def show_notes() -> None:
-    desk, state = desks.desk(), st.session_state
-    cookie.send(warn_if_lost=not policy().trusts_visitors)
-    is_kept = policy().trusts_visitors or desks.keep_visitor()
+    desk, state = browser.study_store(), st.session_state
+    browser.send_cookie(warn_if_lost=not policy().trusts_visitors)
+    is_kept = policy().trusts_visitors or browser.keep_visitor()
     problems = desk.problems(studies.current_key())
     if is_kept and not (problems or state.get("study_notes") or "waiting_study" in state):
         return
@@ -51,13 +51,13 @@ def _offer_to_make_room(name: str) -> None:
     rules = policy()
     st.error(
         text.literal(
-            f"{name} was not opened: this classroom keeps {rules.most_studies} studies for you, of "
-            f"{rules.most_kept_bytes / 1e6:.0f} MB in all. To make room, delete one, with its flags."
+            f"{name} was not opened: this classroom keeps {rules.max_studies} studies for you, of "
+            f"{rules.max_stored_bytes / 1e6:.0f} MB in all. To make room, delete one, with its flags."
         ),
         icon=":material/error:",
     )
     with st.container(horizontal=True):
-        for key, title in desks.desk().titles().items():
+        for key, title in browser.study_store().titles().items():
             label = f"Delete {text.literal(title)}"
             st.button(label, key=f"make_room:{key}", icon=":material/delete:", on_click=make_room, args=(key,))
         st.button("Keep them all", key="keep_all", on_click=st.session_state.pop, args=("waiting_study", None))

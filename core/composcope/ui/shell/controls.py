@@ -11,7 +11,7 @@ from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import TESTS, Workspace
 from composcope.ui.shell import drafts
-from composcope.ui.shell.marks import marks_of
+from composcope.ui.shell.annotations import annotations_of
 from composcope.ui.widgets.forms import persistent
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
@@ -70,7 +70,7 @@ def filter_in_force(scope: str) -> Filter:
         column=column if values else None,
         values=tuple(values),
         containing=state.get(f"containing:{scope}", "").strip(),
-        found=tuple(marks_of(scope).found),
+        found=tuple(annotations_of(scope).found),
     )
 
 
@@ -80,7 +80,7 @@ def settings_in_force(scope: str) -> tuple[Settings, int]:
     chosen = {key: state.get(key, value) for key, value in DEFAULTS.items()}
     chosen |= {name: state.get(f"{name}:{scope}") for name in ("blocks", "residuals_of")}
     shuffles: int = state.get("permutations", rules.default_shuffles)
-    return Settings(**chosen), int(min(shuffles, rules.most_shuffles))
+    return Settings(**chosen), int(min(shuffles, rules.max_shuffles))
 
 
 def _label_columns(study: Study, key: str) -> list[str]:
@@ -116,7 +116,7 @@ def filter_controls(study: Study, scope: str) -> Filter:
 def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
     for key, value in DEFAULTS.items():
         st.session_state.setdefault(key, value)
-    most = policy().most_shuffles
+    most = policy().max_shuffles
     st.session_state["permutations"] = settings_in_force(scope)[1]
     counts = sorted({count for count in SHUFFLE_COUNTS if count <= most} | {st.session_state["permutations"]})
     with st.expander("Settings", icon=":material/tune:", key="settings_panel"):

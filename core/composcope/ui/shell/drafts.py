@@ -4,17 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from composcope.serving.cache import Recent
+from composcope.serving.cache import LRUCache
 from composcope.serving.policy import policy
-from composcope.ui.shell import cookie
+from composcope.ui.shell import browser
 
-MOST_BROWSERS, MOST_ENTRIES = 500, 1000
+MAX_BROWSERS, MAX_ENTRIES = 500, 1000
 
-_drafts: Recent[dict[str, Any]] = Recent(MOST_BROWSERS)
+_drafts: LRUCache[dict[str, Any]] = LRUCache(MAX_BROWSERS)
 
 
 def of_browser() -> dict[str, Any]:
-    return _drafts.get(cookie.token(), dict)
+    return _drafts.get(browser.cookie_token(), dict)
 
 
 def restore() -> None:
@@ -35,7 +35,7 @@ def save(key: str) -> None:
     elif state[key] != seen[key] if key in seen else state[key] or key not in drafts:
         drafts.pop(key, None)
         seen[key] = drafts[key] = state[key]
-        while len(drafts) > MOST_ENTRIES or _size(drafts) > policy().most_draft_characters:
+        while len(drafts) > MAX_ENTRIES or _size(drafts) > policy().max_draft_characters:
             drafts.pop(next(iter(drafts)), None)
     else:
         seen[key] = state[key]

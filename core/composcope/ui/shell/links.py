@@ -13,15 +13,15 @@ from composcope.datasets.public import is_at_hand
 from composcope.datasets.public_studies import PAPERS_MODEL, PUBLIC_STUDIES, STATIC, public_study
 from composcope.datasets.titles import TITLES
 from composcope.datasets.word_vectors import vectors_at_hand
-from composcope.errors import name_some
+from composcope.errors import format_names
 from composcope.paths import app_root
 from composcope.serving.policy import policy
 from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import LARGEST, Settings
-from composcope.ui.shell import controls, desks, kept_view, studies
-from composcope.ui.widgets import consent, display, text
+from composcope.ui.shell import browser, controls, saved_view, studies
+from composcope.ui.widgets import display, forms, text
 
 VIEW = "view"  # the parameter that names an own study's filter and settings
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
@@ -47,7 +47,7 @@ def follow() -> None:
     key, faults = _last(link, "study"), []
     if key in TITLES:
         studies.choose(key)
-    elif key is not None and key in desks.desk():
+    elif key is not None and key in browser.study_store():
         studies.pick(key, _last(link, VIEW))
     elif key in PUBLIC_STUDIES and (study := _public(key, _last(link, "encoder"))) is not None:
         studies.adopt(study, is_public=True)
@@ -60,7 +60,7 @@ def follow() -> None:
         faults.append(f"This link {why}. Another study is shown.")
         link = {name: cells for name, cells in link.items() if name in (*NUMBERS, *FLAGS, "reduction")}
     if damaged := _restore(link):
-        faults.append(f"Part of this link is damaged, and was left out: {name_some(damaged)}.")
+        faults.append(f"Part of this link is damaged, and was left out: {format_names(damaged)}.")
     state["link"], state["link_notes"] = None, faults
 
 
@@ -84,7 +84,7 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
         link |= {"value": chosen.values, "contains": chosen.containing or None}
     link |= {"lesson": st.session_state.get("lesson")} if page == "Classroom" else {}
     key = studies.current_key()
-    link = (named or {"study": key, VIEW: kept_view.name_for_link(key)}) | link
+    link = (named or {"study": key, VIEW: saved_view.name_for_link(key)}) | link
     cells = {
         key: list(value) if isinstance(value, tuple) else [str(int(value) if isinstance(value, bool) else value)]
         for key, value in link.items()
@@ -139,7 +139,7 @@ def _public(key: str, encoder: str | None) -> Study | None:
         st.title(text.literal(f"This link is to {about.title}, with {encoder}"), anchor=False)
         is_routine = is_at_hand(about.data) and encoder in (PAPERS_MODEL, LOCAL_VECTORS)
         if "link_task" not in st.session_state and (
-            is_routine or consent.consent_button([about.data], "Build it", key="link_build")
+            is_routine or forms.consent_button([about.data], "Build it", key="link_build")
         ):
             st.session_state["link_task"] = Task(
                 lambda progress: public_study(key, model, download=True, progress=progress)

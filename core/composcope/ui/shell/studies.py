@@ -13,15 +13,14 @@ from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.datasets.titles import DESCRIPTIONS, TITLES
 from composcope.errors import InputError
-from composcope.serving.desk import OWN_KEY, numbered
-from composcope.serving.launch import opening_file, opening_study
+from composcope.serving.autosave import FACTS
 from composcope.serving.recipes import Origin
-from composcope.serving.records import FACTS
+from composcope.serving.store import OWN_KEY, numbered, opening_file, opening_study
 from composcope.study import Study
 from composcope.study.settings import LARGEST
 from composcope.study.workspace import Workspace
-from composcope.ui.shell import controls, desks, kept_view
-from composcope.ui.shell.marks import marks_of
+from composcope.ui.shell import browser, controls, saved_view
+from composcope.ui.shell.annotations import annotations_of
 from composcope.ui.widgets import forms
 
 KNOBS = {
@@ -37,7 +36,7 @@ _generated = lru_cache(maxsize=64)(known_answer)
 
 def titles() -> dict[str, str]:
     found = dict(TITLES)
-    for key, title in desks.desk().titles().items():
+    for key, title in browser.study_store().titles().items():
         found[key] = numbered(title, found.values())
     return found
 
@@ -55,9 +54,9 @@ def _can_open(key: str | None) -> bool:
     if key is None or key in TITLES:
         return key is not None
     try:
-        if key not in desks.desk():
+        if key not in browser.study_store():
             raise InputError("The study that was open has been deleted.")
-        desks.desk()[key]
+        browser.study_store()[key]
     except InputError as problem:
         note(f"{problem} Another study is shown.")
         return False
@@ -66,7 +65,7 @@ def _can_open(key: str | None) -> bool:
 
 def _open_given(workspace: Workspace) -> None:
     """The file that the server was started on. Unless it has changed, what was done with it since comes first."""
-    desk, key = desks.desk(), desks.desk().key_for(workspace.study)
+    desk, key = browser.study_store(), browser.study_store().key_for(workspace.study)
     stamp = hashlib.sha256(repr(workspace).encode()).hexdigest()
     desk.add(key, workspace.study, is_shared=True)
     if desk.record(key, FACTS).get("study", {}).get("opened_from") == stamp:
@@ -80,7 +79,7 @@ def current() -> Study:
     key = current_key()
     if key == "known":
         return _generated(**knob_values())
-    return built_in(key) if key in TITLES else desks.desk()[key]
+    return built_in(key) if key in TITLES else browser.study_store()[key]
 
 
 def knob_values() -> dict[str, Any]:
@@ -115,14 +114,14 @@ def pick(key: str, linked_view: str | None = None) -> None:
 
 def resume(key: str, linked_view: str | None = None) -> None:
     """Restore an own study's origin, and its filter and settings unless they are in force already."""
-    desk, state = desks.desk(), st.session_state
+    desk, state = browser.study_store(), st.session_state
     if state.get(f"origin:{key}") is None and (origin := desk.record(key, FACTS).get("origin")):
         with suppress(KeyError, TypeError):  # without it, the recipe starts from a saved study
             state[f"origin:{key}"] = replace(Origin(**origin), sources=tuple(origin["sources"]))
-    if state.get(kept_view.OWNER) == key:
+    if state.get(saved_view.OWNER) == key:
         return
     try:
-        if not kept_view.resume(key, desk[key], linked_view):
+        if not saved_view.resume(key, desk[key], linked_view):
             note("This link's filter is no longer known, so the one that was last saved with the study is in force.")
     except InputError as problem:
         note(str(problem))
@@ -130,43 +129,43 @@ def resume(key: str, linked_view: str | None = None) -> None:
 
 def adopt(study: Study, origin: Origin | None = None, *, is_public: bool = False) -> None:
     """Make a study current, and keep it on this viewer's desk. If there is no room, the page says so."""
-    key = desks.desk().key_for(study, is_public=is_public)
+    key = browser.study_store().key_for(study, is_public=is_public)
     if _admit(key, study, partial(adopt, study, origin, is_public=is_public)) and origin is not None:
         st.session_state[f"origin:{key}"] = origin
-        desks.desk().change(key, FACTS, {"origin": asdict(origin)})
+        browser.study_store().change(key, FACTS, {"origin": asdict(origin)})
     if is_public and st.session_state.get("link"):  # a link that is being followed has its own filter
-        kept_view.start_afresh(key)
+        saved_view.start_afresh(key)
 
 
 def reopen(workspace: Workspace) -> None:
     """Make a saved study current, with its settings, flags and found attributes."""
-    key = desks.desk().key_for(workspace.study)
+    key = browser.study_store().key_for(workspace.study)
     if not _admit(key, workspace.study, partial(reopen, workspace)):
         return
-    kept_view.start_afresh(key)
+    saved_view.start_afresh(key)
     if workspace.settings.seed > LARGEST:
         note("The study's seed is too large for the dashboard, so these results use seed 0.")
         workspace = replace(workspace, settings=replace(workspace.settings, seed=0))
     controls.restore(key, workspace)
-    marks = marks_of(key)
+    marks = annotations_of(key)
     marks.take_in(workspace.flags, workspace.filter.found)
     if marks.flags != dict(workspace.flags) or tuple(marks.found) != workspace.filter.found:
         note("This study was already here. Its flags and found attributes were kept, beside those of the file.")
 
 
 def _admit(key: str, study: Study, again: Callable[[], None]) -> bool:
-    if not desks.desk().has_room_for(key, study):
+    if not browser.study_store().has_room_for(key, study):
         st.session_state["waiting_study"] = study.name, again
         return False
     st.session_state.pop("waiting_study", None)
-    desks.desk().add(key, study)
+    browser.study_store().add(key, study)
     choose(key)
     return True
 
 
 def delete(key: str) -> None:
     """An own study with all that belongs to it, or the marks on a built-in one. Only from a callback."""
-    desks.desk().delete(key)
+    browser.study_store().delete(key)
     if key in TITLES:
         return
     for name in [name for name in st.session_state if f":{key}" in str(name)]:

@@ -4,19 +4,19 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from composcope.analysis import descriptions
-from composcope.errors import InputError, counted
+from composcope.analysis import attributes
+from composcope.errors import InputError, pluralise
 from composcope.evaluation.baselines import SCORES
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
 from composcope.export import answers
 from composcope.export.summary import baseline_table, composable_table, predictor_table, shares_table, variance_table
 from composcope.figures import baselines, variance
-from composcope.serving.cache import once, once_for_any_k
+from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import draft
 
-MOST_PAIRS = 200
+MAX_PAIRS = 200
 
 
 def _best_first(result: Evaluation) -> pd.DataFrame:
@@ -35,16 +35,16 @@ def against_baselines(result: Evaluation) -> None:
     left, right = st.columns(2)
     with right:
         key = st.segmented_control(
-            "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k), **kept("score")
+            "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k), **draft("score")
         )
-        display.table(once(result, "best first", _best_first))
+        display.table(cached_on_result(result, "best first", _best_first))
     with left:
         reading = (
             "Higher up is better. Lines are 95% intervals from the same resampled rows. "
             "The control is ridge on random word vectors: what word overlap alone achieves."
         )
-        display.chart(once(result, "ladder", baselines.ladder, key), reading, key="baselines")
-    if (composable := once(result, "composable", _composable)) is not None:
+        display.chart(cached_on_result(result, "ladder", baselines.ladder, key), reading, key="baselines")
+    if (composable := cached_on_result(result, "composable", _composable)) is not None:
         left, right = st.columns(2)
         left.markdown(
             "**Over the rows that can be composed.** Many rows have an attribute that the other rows do not "
@@ -56,18 +56,18 @@ def against_baselines(result: Evaluation) -> None:
 
 def which_columns_count(result: Evaluation) -> None:
     st.subheader("Which columns count, and do their pairs?", anchor=False)
-    st.markdown(text.literal(once(result, "variance answer", answers.variance)))
-    if len(table := once_for_any_k(result, "variance table", variance_table)):
+    st.markdown(text.literal(cached_on_result(result, "variance answer", answers.variance)))
+    if len(table := cached_on_fit(result, "variance table", variance_table)):
         left, right = st.columns(2)
         with left:
-            display.chart(once_for_any_k(result, "variance", variance.shares), variance.READING, key="variance")
+            display.chart(cached_on_fit(result, "variance", variance.shares), variance.READING, key="variance")
         with right:
             display.table(table)
     text.verdict(result.verdict[-1:])
 
 
 def by_column(result: Evaluation) -> None:
-    if len(table := once_for_any_k(result, "shares table", shares_table)) > 1:
+    if len(table := cached_on_fit(result, "shares table", shares_table)) > 1:
         with st.expander("Held-out R² with each column alone, and without it"):
             display.table(table)
 
@@ -78,21 +78,21 @@ def harder_split(result: Evaluation) -> None:
     if not design.is_binary:
         return
     st.subheader("What if two attributes were never seen together?", anchor=False)
-    shown = descriptions.commonest(design.attributes.matrix, MOST_PAIRS)
-    together = np.triu(descriptions.co_occurrence(design.attributes.matrix[:, shown]), 1)
-    places = sorted(zip(*together.nonzero(), strict=True), key=lambda place: -together[place])[:MOST_PAIRS]
+    shown = attributes.commonest(design.attributes.matrix, MAX_PAIRS)
+    together = np.triu(attributes.co_occurrence(design.attributes.matrix[:, shown]), 1)
+    places = sorted(zip(*together.nonzero(), strict=True), key=lambda place: -together[place])[:MAX_PAIRS]
     pairs = {f"{names[shown[i]]} + {names[shown[j]]}": (names[shown[i]], names[shown[j]]) for i, j in places}
     left, right = st.columns(2)
-    pair = left.selectbox("Hold out every row that has", list(pairs), **kept(f"hold_out:{result.study.digest}"))
+    pair = left.selectbox("Hold out every row that has", list(pairs), **draft(f"hold_out:{result.study.digest}"))
     try:
-        scores = once(result, "hold out", Evaluation.hold_out, *pairs[pair]) if pair else None
+        scores = cached_on_result(result, "hold out", Evaluation.hold_out, *pairs[pair]) if pair else None
     except InputError as problem:
         text.error(problem)
         return
     if scores is not None:
         tested, trained = scores[["test_rows", "training_rows"]].iloc[0]
         left.caption(
-            f"{counted(tested, 'row')} predicted from {trained:,} others, none with both attributes. "
+            f"{pluralise(tested, 'row')} predicted from {trained:,} others, none with both attributes. "
             "Leaving out one row at a time is easier, since its neighbours show the pair."
         )
         with right:

@@ -9,17 +9,27 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.encoders.studies import with_parts
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
+from composcope.evaluation.order import swappable
 from composcope.export import composition as words
+from composcope.export import order
+from composcope.export.display import number
 from composcope.figures import composition as charts
+from composcope.figures.order import READING, agreement
 from composcope.progress import Progress
 from composcope.readers.columns.parts import parts_of
-from composcope.serving.cache import once_for_any_k
+from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.ui.shell import studies
 from composcope.ui.widgets import display, forms, text, work
+from composcope.ui.widgets.forms import draft
 
 ITS_WORDS, COLUMNS = "Its words", "Columns"
+MAX_PAIRS = 50
+NO_SHARED_WORDS = (
+    "Word order cannot be tested in this study. That needs two columns that share their words, and texts that also "
+    "occur with those words swapped, as “the dog chased the cat” and “the cat chased the dog” do."
+)
 
 
 def compare(result: Evaluation) -> None:
@@ -28,23 +38,23 @@ def compare(result: Evaluation) -> None:
         text.notes(result.functions.warnings[1:])
         return
     with st.spinner("Fitting each function…"):
-        sentence = once_for_any_k(result, "composition", words.answer)
+        sentence = cached_on_fit(result, "composition", words.answer)
     text.answer(sentence)
     left, right = st.columns(2)
     with left:
-        display.chart(once_for_any_k(result, "functions", charts.functions), charts.READING, key="functions")
+        display.chart(cached_on_fit(result, "functions", charts.functions), charts.READING, key="functions")
     with right:
-        display.chart(once_for_any_k(result, "leads", charts.leads), charts.LEAD_READING, key="leads")
+        display.chart(cached_on_fit(result, "leads", charts.leads), charts.LEAD_READING, key="leads")
     left, right = st.columns(2)
     is_words = result.functions.parts.is_words
     with left:
         reading = f"How much {'a word' if is_words else 'each slot'} counts in the weighted sum."
-        display.chart(once_for_any_k(result, "weights", charts.weights), reading, key="weights")
+        display.chart(cached_on_fit(result, "weights", charts.weights), reading, key="weights")
     if is_words:
         with right:
             reading = "What the labels explain of held-out texts, what the words add to that, and what is left."
-            display.chart(once_for_any_k(result, "explained", charts.explained), reading, key="explained")
-    table = once_for_any_k(result, "functions table", words.functions_table).rename(columns={"R2": "R²"})
+            display.chart(cached_on_fit(result, "explained", charts.explained), reading, key="explained")
+    table = cached_on_fit(result, "functions table", words.functions_table).rename(columns={"R2": "R²"})
     with st.container() if is_words else right:
         display.table(table if is_words else table[["Function", "Cosine", "R²"]])
     if caption := words.about_the_rows(result):
@@ -80,10 +90,12 @@ def _start_on_request(study: Study, key: str) -> tuple[list[str], str]:
     kinds = [kind for kind, is_there in ((ITS_WORDS, study.texts is not None), (COLUMNS, study.columns)) if is_there]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         parts = [WORDS]
-        if st.radio("The parts are", kinds, horizontal=True, **forms.kept(f"kind_of_{key}")) == COLUMNS:
-            parts = st.multiselect("Columns of parts, in order", list(study.columns), **forms.kept(f"columns_of_{key}"))
+        if st.radio("The parts are", kinds, horizontal=True, **forms.draft(f"kind_of_{key}")) == COLUMNS:
+            parts = st.multiselect(
+                "Columns of parts, in order", list(study.columns), **forms.draft(f"columns_of_{key}")
+            )
         model = study.provenance.get("encoder") or st.text_input(
-            "The model that made these vectors", DEFAULT_MODEL, **forms.kept(f"model_of_{key}")
+            "The model that made these vectors", DEFAULT_MODEL, **forms.draft(f"model_of_{key}")
         )
         # A saved study can name any model, so the button shows it, and a click is consent.
         label = "Use these parts" if model == DEFAULT_MODEL else f"Use these parts (loads {text.literal(model)})"
@@ -96,10 +108,38 @@ def _encoded(study: Study, parts: list[str], model: str, progress: Progress) -> 
     rules = policy()
     if not rules.trusts_visitors:
         distinct = {part for rows in parts_of(study, parts).values() for row in rows for part in row}
-        if len(distinct) > rules.most_parts or any(len(part) > rules.most_characters for part in distinct):
+        if len(distinct) > rules.most_parts or any(len(part) > rules.max_characters for part in distinct):
             raise InputError(
-                f"This classroom encodes up to {rules.most_parts:,} parts of {rules.most_characters} characters each, "
+                f"This classroom encodes up to {rules.most_parts:,} parts of {rules.max_characters} characters each, "
                 f"and these {len(distinct):,} do not fit. Use a smaller study, or your own computer."
             )
     found = with_parts(study, parts, model, progress, cache=rules.trusts_visitors)
     return found.replace(name=f"{study.name}, with parts")
+
+
+@st.fragment
+def word_order(result: Evaluation) -> None:
+    st.subheader("Do the vectors know who does what?", anchor=False)
+    if not (choices := cached_on_result(result, "swappable", lambda each: swappable(each.study))):
+        st.markdown(NO_SHARED_WORDS)
+        return
+    columns = choices[0]
+    if len(choices) > 1:
+        columns = st.selectbox("Swap the words of", choices, format_func=" and ".join, **draft(f"swap:{choices}"))
+    try:
+        with st.spinner("Holding out each pair of words"):
+            found = result.swap(*columns)
+    except InputError as problem:
+        st.markdown(text.message(problem))
+        return
+    if found.untestable:
+        st.markdown(text.literal(found.untestable))
+        return
+    st.markdown(text.literal(order.answer(found)))
+    with st.container(horizontal=True):
+        st.metric("Order told rightly", f"{found.accuracy:.0%}")
+        st.metric("R², a vector for each word in each role", number(found.r2_with))
+        st.metric("R², one vector for each word", number(found.r2_without))
+    display.chart(agreement(found), READING, key="word_order")
+    st.markdown("**The pairs that the model confuses most**")
+    display.table(order.confused(found, MAX_PAIRS), height=min(len(found.pairs), 6) * 35 + 38)

@@ -5,7 +5,7 @@ import streamlit as st
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import examples
 from composcope.paths import app_root
-from composcope.serving.cache import once_for_any_k
+from composcope.serving.cache import cached_on_fit
 from composcope.ui.widgets import text
 
 STEPS = {
@@ -19,9 +19,9 @@ STEPS = {
 def what_is_tested(result: Evaluation) -> None:
     left, right = st.columns([3, 2])
     with left:
-        example = once_for_any_k(result, "typical example", examples.typical)
+        example = cached_on_fit(result, "typical example", examples.typical)
         text.quote(example.text, example.detail, is_failure=False)
-    if (worst := once_for_any_k(result, "worst example", examples.worst)) is not None:
+    if (worst := cached_on_fit(result, "worst example", examples.worst)) is not None:
         with right, st.container(key="worst_example", gap=None):
             text.quote(worst.text, worst.detail)
             if st.button("See why it fails", type="tertiary", icon=":material/arrow_forward:"):

@@ -12,7 +12,7 @@ import streamlit as st
 from composcope.errors import InputError
 from composcope.paths import home_folder
 from composcope.progress import Progress
-from composcope.serving import shelf
+from composcope.serving import autosave
 from composcope.serving.tasks import Task
 from composcope.ui.widgets import display, text
 
@@ -92,7 +92,9 @@ class Runs(Generic[T]):
                 earlier.task.wait(600)  # it saves what this run may resume
             result, key = work(progress, is_resumed), uuid4().hex
             try:
-                shelf.Item(self.kind.name, key).keep(self.kind.title(result), FILE, partial(self.kind.write, result))
+                autosave.SavedItem(self.kind.name, key).keep(
+                    self.kind.title(result), FILE, partial(self.kind.write, result)
+                )
             except InputError as problem:
                 return Finished(key, result, problem)
             return Finished(key, result)
@@ -129,7 +131,7 @@ class Runs(Generic[T]):
 
     def titles(self) -> dict[str, str]:
         """Oldest first, and all different."""
-        listed = {item.key: item.title for item in shelf.items(self.kind.name)}
+        listed = {item.key: item.title for item in autosave.items(self.kind.name)}
         listed |= {key: f"{self.kind.title(each.result)} (not saved)" for key, each in self.unsaved.items()}
         found = {key: f"Built in: {self.kind.title(self.result(key))}" for key in [*self.kind.also_built_in, BUILT_IN]}
         for key, title in listed.items():
@@ -144,7 +146,7 @@ class Runs(Generic[T]):
             return self.kind.also_built_in[key]()
         if key in self.unsaved:
             return self.unsaved[key].result
-        return shelf.Item(self.kind.name, key).read(FILE, self.kind.read)
+        return autosave.SavedItem(self.kind.name, key).read(FILE, self.kind.read)
 
     def pick(self) -> tuple[str, T]:
         """Draw the picker, and open only the chosen run."""

@@ -1,6 +1,6 @@
 """Inputs that keep their values and files when their tab or page is closed, and their values after a reload."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from composcope.datasets.public import PUBLIC, is_at_hand, where_to_put
 from composcope.errors import InputError
 from composcope.readers.files.source import Source, zipped
 from composcope.serving.policy import policy
@@ -18,7 +19,7 @@ from composcope.ui.widgets import text
 T = TypeVar("T")
 
 
-def kept(key: str) -> dict[str, Any]:
+def draft(key: str) -> dict[str, Any]:
     """Arguments for a form's widget, whose value outlives its page and a reload."""
     drafts.save(key)
     return persistent(key)
@@ -32,13 +33,13 @@ def persistent(key: str) -> dict[str, Any]:
     return {"key": key, "persist_state": "session"}
 
 
-def starting_at(key: str, default: object) -> dict[str, Any]:
-    """Like `kept`, with a first value. Streamlit objects to a default beside a value in the state."""
+def draft_with_default(key: str, default: object) -> dict[str, Any]:
+    """Like `draft`, with a first value. Streamlit objects to a default beside a value in the state."""
     st.session_state.setdefault(key, default)
-    return kept(key)
+    return draft(key)
 
 
-def remembered(slot: str, key: Hashable, make: Callable[[], T]) -> T:
+def session_cached(slot: str, key: Hashable, make: Callable[[], T]) -> T:
     """The last value made for this slot, if its key is the same. It stays in this viewer's own state."""
     if st.session_state.get(slot, (None,))[0] != key:
         st.session_state.pop(slot, None)
@@ -104,7 +105,7 @@ def file_input(label: str, hint: str, *, key: str, as_one: bool = False) -> tupl
     """
     given = uploads(label, hint, key=key, as_one=as_one)
     field: dict[str, Any] = {"placeholder": "or a path on this computer", "label_visibility": "collapsed"}
-    path = st.text_input(f"{label}: path", **kept(f"{key}_path"), **field).strip() if policy().trusts_visitors else ""
+    path = st.text_input(f"{label}: path", **draft(f"{key}_path"), **field).strip() if policy().trusts_visitors else ""
     if given:
         if path:
             st.caption("The uploaded file is read. Remove it to read this path.")
@@ -117,3 +118,24 @@ def file_input(label: str, hint: str, *, key: str, as_one: bool = False) -> tupl
         text.error(problem)
         return None, path
     return source, f"{path}:{source.content.stat().st_mtime_ns if isinstance(source.content, Path) else 0}"
+
+
+def terms(keys: Iterable[str]) -> bool:
+    """Show each data set's terms. Returns whether any must be downloaded."""
+    is_needed = False
+    for key in keys:
+        data, is_here = PUBLIC[key], is_at_hand(key)
+        facts = f"Size: {data.size} · Licence: {data.licence} · Credit: {data.credit}"
+        state = ":green-badge[On this computer]" if is_here else ":orange-badge[Needs a download]"
+        st.markdown(f"**{text.literal(data.title)}** {state}  \n:small[{text.literal(facts)}]")
+        if not is_here:
+            is_needed = True
+            with st.expander("Without a connection", icon=":material/cloud_off:"):
+                st.caption(text.literal(where_to_put(key)))
+    return is_needed
+
+
+def consent_button(keys: Iterable[str], action: str, *, key: str, disabled: bool = False) -> bool:
+    """The terms, then a button that says if it will download. A click is consent: pass `download=True`."""
+    label, icon = (f"Download and {action.lower()}", "download") if terms(keys) else (action, "play_arrow")
+    return st.button(label, key=key, icon=f":material/{icon}:", disabled=disabled)

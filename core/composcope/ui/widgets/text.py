@@ -6,12 +6,12 @@ from html import escape
 
 import streamlit as st
 
-from composcope.errors import abridged, without_flags
+from composcope.errors import abridge, without_flags
 from composcope.evaluation.verdict import Finding
 from composcope.features import Feature
 from composcope.figures import style
 from composcope.serving.policy import policy
-from composcope.study.marked import Mark
+from composcope.study.marked import Span
 
 
 def literal(text: object) -> str:
@@ -23,14 +23,14 @@ def literal(text: object) -> str:
 
 def message(said: object) -> str:
     """An error, a note or a warning as Markdown, without its hints for the command line."""
-    return literal(without_flags(abridged(str(said))))
+    return literal(without_flags(abridge(str(said))))
 
 
 def answer(sentence: str) -> None:
     st.html(f'<p class="answer">{escape(sentence)}</p>')
 
 
-def quote(text: str, detail: str = "", *, is_failure: bool = True, marks: Sequence[Mark] = ()) -> None:
+def quote(text: str, detail: str = "", *, is_failure: bool = True, marks: Sequence[Span] = ()) -> None:
     kind, body, at = "entity" if is_failure else "entity ordinary", "", 0
     for start, stop, label in marks:
         name = label and f" <small>{escape(label)}</small>"

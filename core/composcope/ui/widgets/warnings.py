@@ -6,7 +6,7 @@ import streamlit as st
 
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.warnings import DominantDimensions
-from composcope.serving.cache import once
+from composcope.serving.cache import cached_on_result
 from composcope.ui.widgets import text
 
 
@@ -19,5 +19,5 @@ def offer_standardising(result: Evaluation) -> None:
 
 
 def others(result: Evaluation) -> None:
-    found = once(result, "warnings", attrgetter("warnings"))
+    found = cached_on_result(result, "warnings", attrgetter("warnings"))
     text.notes([warning for warning in found if not isinstance(warning, DominantDimensions)])

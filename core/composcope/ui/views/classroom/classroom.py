@@ -6,7 +6,7 @@ from composcope.lessons.script import Script, scripts
 from composcope.ui import page
 from composcope.ui.shell import drafts
 from composcope.ui.views.classroom import playground
-from composcope.ui.views.classroom.lessons import LESSONS, Desk
+from composcope.ui.views.classroom.lessons import LESSONS, LessonControls
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import persistent
 
@@ -60,7 +60,7 @@ def _lesson(number: int, script: Script) -> None:
     prediction = st.session_state.get(f"{key}_prediction")
     with moving:
         st.markdown(f"**Then move.** {script.task}" if prediction else "**Then move**, once you have predicted.")
-        outcome, figure = LESSONS[number - 1](Desk(key, prediction is None, typing))
+        outcome, figure = LESSONS[number - 1](LessonControls(key, prediction is None, typing))
     if prediction and outcome.answer:
         st.session_state[f"{key}_answer"] = outcome.answer  # it stays while the student plays on
     answer = st.session_state.get(f"{key}_answer")

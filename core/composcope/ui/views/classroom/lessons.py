@@ -16,16 +16,16 @@ from composcope.lessons.phrases import sentences
 from composcope.lessons.script import Outcome
 from composcope.ui.views.classroom import own_text
 from composcope.ui.widgets import text
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import draft
 
 T = TypeVar("T")
 Shown = tuple[Outcome, Chart]
 
-MOST_BARS = 8
+MAX_BARS = 8
 
 
 @dataclass(frozen=True)
-class Desk:
+class LessonControls:
     """Where a lesson puts its widgets. They stay locked until there is a prediction."""
 
     key: str
@@ -35,7 +35,7 @@ class Desk:
     def control(self, start: object) -> dict[str, Any]:
         """Arguments for the one thing to move."""
         st.session_state.setdefault(f"{self.key}_control", start)
-        return kept(f"{self.key}_control") | {"disabled": self.is_locked}
+        return draft(f"{self.key}_control") | {"disabled": self.is_locked}
 
     def own(self, examples: dict[str, str], use: Callable[..., T]) -> T | None:
         if self.is_locked:
@@ -44,7 +44,7 @@ class Desk:
             return own_text.ask(self.key, examples, use)
 
 
-def vectors_that_add(desk: Desk) -> Shown:
+def vectors_that_add(desk: LessonControls) -> Shown:
     parts = st.pills("Parts to add", adding.PARTS, selection_mode="multi", **desk.control(list(adding.START)))
     own = desk.own(
         {"Your own phrase": "a little crimson automobile"}, lambda typed: (typed, own_text.vectors([typed])[0])
@@ -52,43 +52,43 @@ def vectors_that_add(desk: Desk) -> Shown:
     cosines, name = adding.nearest(parts, own), own[0] if own else None
     table = pd.DataFrame({"text": cosines.index, "cosine": cosines.to_numpy(), "kind": "Built in"})
     table.loc[table["text"] == name, "kind"] = charts.OWN
-    shown = table[(table.index < MOST_BARS) | (table["text"] == name)]
+    shown = table[(table.index < MAX_BARS) | (table["text"] == name)]
     return adding.outcome(parts, cosines, name), charts.ranking(shown, "Cosine with your sum", "Built in")
 
 
-def what_a_shuffle_shows(desk: Desk) -> Shown:
+def what_a_shuffle_shows(desk: LessonControls) -> Shown:
     key = f"{desk.key}_control"
     count = st.session_state.setdefault(key, 0)
 
     def add(more: int) -> None:
-        st.session_state[key] = min(st.session_state[key] + more, shuffling.MOST_SHUFFLES)
+        st.session_state[key] = min(st.session_state[key] + more, shuffling.MAX_SHUFFLES)
 
     def of_things(typed: str) -> shuffling.Shuffles:
         names = shuffling.phrases_of(own_text.listed(typed))
         return shuffling.shuffles(names, own_text.vectors(names))
 
-    is_off = desk.is_locked or count >= shuffling.MOST_SHUFFLES
+    is_off = desk.is_locked or count >= shuffling.MAX_SHUFFLES
     with st.container(horizontal=True):
         for label, more in (("Shuffle once", 1), ("10 times", 10)):
             st.button(label, key=f"{desk.key}_add_{more}", on_click=add, args=(more,), disabled=is_off)
-    label = f"Your own things: {shuffling.FEWEST_THINGS} to {shuffling.MOST_THINGS}, with commas"
+    label = f"Your own things: {shuffling.MIN_THINGS} to {shuffling.MAX_THINGS}, with commas"
     drawn = desk.own({label: "apple, wine, panda, sea"}, of_things)
     drawn = drawn or shuffling.built_in_shuffles()
     return shuffling.outcome(drawn, count), charts.growing_histogram(drawn.null[:count], drawn.real)
 
 
-def correlation_from_nothing(desk: Desk) -> Shown:
-    dimensions = st.slider("Dimensions", 1, noise.MOST_DIMENSIONS, **desk.control(1))
+def correlation_from_nothing(desk: LessonControls) -> Shown:
+    dimensions = st.slider("Dimensions", 1, noise.MAX_DIMENSIONS, **desk.control(1))
     names = {"fitted": f"These {noise.PEOPLE} people", "new": "New people"}
     titles = ("Dimensions: random numbers for each person", "Correlation with height")
     figure = charts.growing_curves(
-        noise.correlations(dimensions), names, titles, last=noise.MOST_DIMENSIONS, lowest=-0.15
+        noise.correlations(dimensions), names, titles, last=noise.MAX_DIMENSIONS, lowest=-0.15
     )
     return noise.outcome(dimensions), figure
 
 
-def a_high_cosine(desk: Desk) -> Shown:
-    length = st.slider("Length of the offset", 0.0, offset.MOST_OFFSET, step=0.25, format="%g", **desk.control(0.0))
+def a_high_cosine(desk: LessonControls) -> Shown:
+    length = st.slider("Length of the offset", 0.0, offset.MAX_OFFSET, step=0.25, format="%g", **desk.control(0.0))
 
     def of_pair(first: str, second: str) -> float:
         left, right = own_text.vectors([first, second])
@@ -103,7 +103,7 @@ def a_high_cosine(desk: Desk) -> Shown:
     return offset.outcome(length, own), figure.update_layout(showlegend=False)
 
 
-def hot_dog(desk: Desk) -> Shown:
+def hot_dog(desk: LessonControls) -> Shown:
     label = "Compare the sum of the words with"
     target = st.radio(label, idioms.TARGETS, format_func=idioms.TARGETS.__getitem__, **desk.control("phrase"))
 
@@ -120,7 +120,7 @@ def hot_dog(desk: Desk) -> Shown:
     return idioms.outcome(target, own), figure
 
 
-def dog_bites_man(desk: Desk) -> Shown:
+def dog_bites_man(desk: LessonControls) -> Shown:
     label = "Change each sentence"
     change = st.radio(label, order.CHANGES, format_func=order.CHANGES.__getitem__, **desk.control("reworded"))
     own = desk.own(
@@ -139,7 +139,7 @@ def dog_bites_man(desk: Desk) -> Shown:
     return order.outcome(change, own), figure
 
 
-def when_sums_fail(desk: Desk) -> Shown:
+def when_sums_fail(desk: LessonControls) -> Shown:
     steps = interactions.STRENGTHS
     strength = st.select_slider("Strength of the interactions", steps, format_func="{:g}".format, **desk.control(0.0))
     names = {"sum": "Explained by the plain sum", "share": "Held by pairs"}

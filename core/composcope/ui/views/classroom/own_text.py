@@ -9,14 +9,14 @@ from composcope.analysis.arrays import Array, unit_rows
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
-from composcope.serving.cache import Recent
+from composcope.serving.cache import LRUCache
 from composcope.serving.policy import policy
 from composcope.ui.widgets import text
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import draft
 
 T = TypeVar("T")
 
-_encoded: Recent[Array] = Recent(256, 32 << 20)
+_encoded: LRUCache[Array] = LRUCache(256, 32 << 20)
 
 
 def vectors(texts: Sequence[str]) -> Array:
@@ -37,9 +37,9 @@ def ask(key: str, examples: dict[str, str], use: Callable[..., T]) -> T | None:
         remedy = 'here. To add it, run: pip install ".[models]"' if policy().trusts_visitors else "on this server"
         st.caption(text.literal(f"Your own text needs the language model, which is not installed {remedy}"))
         return None
-    most = policy().most_characters
+    most = policy().max_characters
     typed = [
-        column.text_input(label, placeholder=example, max_chars=most, **kept(f"{key}_own_{position}"))
+        column.text_input(label, placeholder=example, max_chars=most, **draft(f"{key}_own_{position}"))
         for position, (column, (label, example)) in enumerate(
             zip(st.columns(len(examples)), examples.items(), strict=True)
         )

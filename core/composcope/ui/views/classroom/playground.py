@@ -4,27 +4,29 @@ import pandas as pd
 import streamlit as st
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError, name_some
-from composcope.lessons import arithmetic, phrases, playground
+from composcope.errors import InputError, format_names
 from composcope.lessons import figures as charts
+from composcope.lessons import phrases, playground
 from composcope.serving.policy import policy
 from composcope.ui.views.classroom import own_text
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import draft
 
 
 def word_sums() -> None:
-    state, most = st.session_state, policy().most_characters
-    state.setdefault("sum_typed", arithmetic.EXAMPLES[0])
+    state, most = st.session_state, policy().max_characters
+    state.setdefault("sum_typed", playground.EXAMPLES[0])
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown("Add and subtract words, and see which word lies nearest to the result.")
-        typed = st.text_input("Your sum, with + and -", max_chars=most, **kept("sum_typed"))
+        typed = st.text_input("Your sum, with + and -", max_chars=most, **draft("sum_typed"))
         with st.container(horizontal=True, gap="xsmall"):
-            for example in arithmetic.EXAMPLES:
+            for example in playground.EXAMPLES:
                 st.button(example, on_click=state.update, args=({"sum_typed": example},))
         try:
-            state["sum_shown"] = arithmetic.nearest(arithmetic.parse(" ".join(typed[:most].split())), _new_words)
+            state["sum_shown"] = playground.nearest_words(
+                playground.parse_sum(" ".join(typed[:most].split())), _new_words
+            )
         except InputError as problem:
             text.error(problem)
     if "sum_shown" not in state:
@@ -43,7 +45,7 @@ def word_sums() -> None:
 def _new_words(words: list[str]) -> Array:
     if not policy().can_encode():
         raise InputError(
-            f"{name_some(words)}: not among the stored words, and the language model is not installed here. "
+            f"{format_names(words)}: not among the stored words, and the language model is not installed here. "
             "Try more everyday words."
         )
     return own_text.vectors(words)
@@ -53,7 +55,7 @@ def whole_and_parts() -> None:
     examples = playground.examples()
 
     def of_typed(whole: str, typed: str) -> tuple[pd.Series, str]:
-        parts = arithmetic.parse(typed)
+        parts = playground.parse_sum(typed)
         return playground.against_whole(whole, parts, own_text.vectors([whole, *(word for _, word in parts)]))
 
     left, right = st.columns([2, 3], gap="medium")
@@ -68,7 +70,7 @@ def whole_and_parts() -> None:
             list(examples),
             format_func=lambda name: f"{name} = {' + '.join(examples[name])}",
             disabled=own is not None,
-            **kept("whole_example"),
+            **draft("whole_example"),
         )
     parts = examples[whole]
     added = [(1, part) for part in parts]
@@ -91,8 +93,8 @@ def never_together() -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown("Each request to an assistant has **attributes**: the topics it mentions. Add two that never meet.")
-        first = st.selectbox("One attribute", list(strangers), **kept("pair_first"))
-        second = st.selectbox("Another, never seen with it", strangers[first], **kept(f"pair_second:{first}"))
+        first = st.selectbox("One attribute", list(strangers), **draft("pair_first"))
+        second = st.selectbox("Another, never seen with it", strangers[first], **draft(f"pair_second:{first}"))
         own = own_text.ask(
             "pair",
             {"Your own request, with both": "Type one, and press Enter"},

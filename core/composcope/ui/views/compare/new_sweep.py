@@ -3,15 +3,15 @@
 import streamlit as st
 
 from composcope.encoders.spec import DEFAULT_MODEL
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names
 from composcope.readers.columns.texts import has_words
 from composcope.study import Study
-from composcope.sweeps.jobs import Plan, file_jobs, model_jobs, preset_jobs
+from composcope.sweeps.plan import Plan, file_jobs, model_jobs, preset_jobs
 from composcope.sweeps.presets import PRESETS
 from composcope.ui.page import View
 from composcope.ui.views.compare import sweeps
 from composcope.ui.widgets import text
-from composcope.ui.widgets.forms import kept, uploads
+from composcope.ui.widgets.forms import draft, uploads
 
 OWN_MODELS, OWN_FILES = "Models or checkpoints that I name", "Files of embeddings"
 
@@ -24,14 +24,14 @@ def form(view: View) -> None:
     form = st.popover("New sweep", icon=":material/add:", type="primary", key=f"new_sweep:{started}")
     with form, st.container(width=460):
         choices = [*titles, OWN_MODELS, OWN_FILES] if _may_encode(view.whole) else [OWN_FILES]
-        choice = st.selectbox(f"On {text.literal(view.whole.name)}, compare", choices, **kept("sweep_choice"))
+        choice = st.selectbox(f"On {text.literal(view.whole.name)}, compare", choices, **draft("sweep_choice"))
         if choice == OWN_MODELS:
             hint = (
                 "NAME, NAME@REVISION or a folder, then any of ,pooling=cls and ,untrained. Or static:NAME, openai:NAME."
             )
             st.session_state.setdefault("sweep_models", f"{DEFAULT_MODEL}\n{DEFAULT_MODEL},untrained")
-            names = st.text_area("One model a line", help=hint, **kept("sweep_models"))
-            all_layers = st.toggle("Every layer", **kept("sweep_layers"))
+            names = st.text_area("One model a line", help=hint, **draft("sweep_models"))
+            all_layers = st.toggle("Every layer", **draft("sweep_layers"))
         elif choice == OWN_FILES:
             hint = "Rows are joined by id, or else taken in the study's order. Each layer of a file is a point."
             files = uploads("Embeddings of these entities", hint, key="sweep_files", many=True)
@@ -62,5 +62,5 @@ def _may_encode(study: Study) -> bool:
     if study.texts is not None:
         return True
     st.caption("This study has no texts for a model to encode.")
-    label = f"Its ids, such as {text.literal(name_some(study.ids[:2]))}, are words. Encode those."
-    return has_words(study) and st.checkbox(label, **kept(f"sweep_ids:{study.digest[:12]}"))
+    label = f"Its ids, such as {text.literal(format_names(study.ids[:2]))}, are words. Encode those."
+    return has_words(study) and st.checkbox(label, **draft(f"sweep_ids:{study.digest[:12]}"))

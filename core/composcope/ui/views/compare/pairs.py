@@ -12,7 +12,7 @@ from composcope.sweeps.points import Point
 from composcope.sweeps.sweep import Sweep
 from composcope.ui.shell import studies
 from composcope.ui.views.failures import entity
-from composcope.ui.widgets import display, picker, text
+from composcope.ui.widgets import display, text
 
 AT_EACH_END = 5
 
@@ -29,7 +29,7 @@ def open_point(sweep: Sweep, point: Point, page: str) -> None:
 
 def _point(sweep: Sweep, label: str, default: int, key: str, **options: Any) -> Point:
     labels = [point.label for point in sweep.points]
-    return sweep.point(picker.pick(label, {each: each for each in labels}, labels[default], key=key, **options))
+    return sweep.point(display.pick(label, {each: each for each in labels}, labels[default], key=key, **options))
 
 
 def opener(sweep: Sweep, sweep_key: str) -> None:

@@ -7,25 +7,31 @@ import streamlit as st
 
 from composcope.errors import InputError
 from composcope.serving import sweep_runs
-from composcope.serving.cache import Recent
+from composcope.serving.cache import LRUCache
 from composcope.serving.policy import policy
 from composcope.serving.sweep_runs import Autosaved, SweepRun
 from composcope.serving.tasks import Task
 from composcope.study import Entities
 from composcope.study.settings import Settings
-from composcope.sweeps.jobs import Plan, requests_by_layer
+from composcope.sweeps import summary
+from composcope.sweeps.plan import Plan, preset_jobs, requests_by_layer, without_vectors
+from composcope.sweeps.presets import PRESETS
 from composcope.sweeps.sweep import Sweep
+from composcope.ui import page
 from composcope.ui.page import View
-from composcope.ui.widgets import forms, picker, text
+from composcope.ui.widgets import display, forms, text
 
 BUILT_IN, FROM_GRAPHS = "built-in", "snapshots"
 BUILT_IN_TITLE = "Built in: MiniLM's layers on Requests"
-MOST_SHUFFLES = 199  # for the built-in curve, which must appear at once
+MAX_SHUFFLES = 199  # for the built-in curve, which must appear at once
 FIRST_WAIT = 6.0
 
 built_in_plan = cache(requests_by_layer)
 
-_shared: Recent[SweepRun] = Recent(8)
+_shared: LRUCache[SweepRun] = LRUCache(8)
+USUAL = "minilm-layers"
+
+_identities: LRUCache[str] = LRUCache(64)
 
 
 def show(plan: Plan | None) -> None:
@@ -51,7 +57,7 @@ def current(view: View) -> tuple[str, SweepRun]:
         plan = st.session_state.get("plan")
         key = _pick({BUILT_IN: BUILT_IN_TITLE} | ({FROM_GRAPHS: f"Snapshots of {plan.title}"} if plan else {}))
         plan = plan if plan and key == FROM_GRAPHS else built_in_plan()
-        return key, _for_all(plan, plan.entities, Settings(), MOST_SHUFFLES)
+        return key, _for_all(plan, plan.entities, Settings(), MAX_SHUFFLES)
 
     held = _held(view)
     shelved = sweep_runs.titles()
@@ -65,12 +71,14 @@ def current(view: View) -> tuple[str, SweepRun]:
         return key, held[key]
     if key in shelved:
         try:
-            return key, forms.remembered("sweep_loaded", (key, sweep_runs.changed(key)), lambda: sweep_runs.load(key))
+            return key, forms.session_cached(
+                "sweep_loaded", (key, sweep_runs.changed(key)), lambda: sweep_runs.load(key)
+            )
         except InputError as damage:
             text.error(InputError(f"{damage} The built-in sweep is shown instead."))
     plan = built_in_plan()
     entities = view.study if plan.entities.digest == view.whole.digest else plan.entities
-    return BUILT_IN, _for_all(plan, entities, settings_for(view, entities), min(view.permutations, MOST_SHUFFLES))
+    return BUILT_IN, _for_all(plan, entities, settings_for(view, entities), min(view.permutations, MAX_SHUFFLES))
 
 
 def _for_all(plan: Plan, entities: Entities, settings: Settings, permutations: int) -> SweepRun:
@@ -114,7 +122,7 @@ def _held(view: View) -> dict[str, Autosaved]:
 def _pick(titles: dict[str, str]) -> str:
     """The newest, until the viewer chooses."""
     state, newest = st.session_state, list(titles)[-1]
-    state["sweep_shown"] = key = picker.pick(
+    state["sweep_shown"] = key = display.pick(
         "Sweep",
         titles,
         newest,
@@ -123,3 +131,64 @@ def _pick(titles: dict[str, str]) -> str:
         width=560,
     )
     return key
+
+
+def sweep_header(view: page.View, key: str, run: SweepRun) -> None:
+    sweep, study, is_own = run.sweep, view.study, key != BUILT_IN
+    said, is_current = summary.inputs(sweep), _identity(sweep.plan.entities) == _identity(study)
+    if not (run.is_finished or run.is_running):
+        said += " It was stopped before its end."
+    with st.container(horizontal=True, vertical_alignment="center", border=not is_current, key="belonging"):
+        if is_current:
+            st.caption(text.literal(said))
+        else:
+            other = f"The sidebar has {summary.sized(study)}."
+            st.markdown(
+                f":material/info: **Not the sidebar's study.** {text.literal(f'{said} {other}')}", width="stretch"
+            )
+        if not policy().trusts_visitors:
+            if is_own:
+                st.button("Back to the built-in sweep", on_click=choose, args=(BUILT_IN,))
+                page.link("Graphs", "Back to Graphs", "arrow_back")
+        elif not run.is_running or not is_own:
+            if not is_current:
+                _offer_current(view, sweep.plan)
+            if is_own:
+                _offer_again(view, run)
+
+
+def _identity(entities: Entities) -> str:
+    """A sweep brings its own vectors, so the study's do not count."""
+    return _identities.get(entities.digest, lambda: without_vectors(entities).digest)
+
+
+def _offer_current(view: page.View, shown: Plan) -> None:
+    name = text.literal(view.whole.name)
+    if shown.is_of_models:
+        plan, label = replace(shown, entities=view.study), f"Sweep {name} with these models"
+    else:
+        plan, label = Plan(PRESETS[USUAL][0], view.study, tuple(preset_jobs(USUAL))), f"Sweep MiniLM's layers on {name}"
+    if not shown.is_of_models and view.whole.digest == built_in_plan().entities.digest:
+        st.button(label, key="sweep_current", on_click=choose, args=(BUILT_IN,))
+    elif view.study.texts is not None and policy().can_encode():
+        st.button(label, key="sweep_current", on_click=show, args=(plan,))
+    else:
+        st.caption(f"To sweep {name}, give **New sweep** its files of embeddings.", width="content")
+
+
+def _offer_again(view: page.View, run: SweepRun) -> None:
+    sweep = run.sweep
+    is_same = (sweep.settings, sweep.permutations) == (
+        settings_for(view, sweep.plan.entities),
+        view.permutations,
+    )
+    if is_same and run.is_finished and not sweep.untuned:
+        return
+    if st.button("Run again" if is_same else "Run again with the sidebar's settings", key="sweep_again"):
+        try:
+            plan = sweep.plan_again()
+        except InputError as problem:
+            text.error(problem)
+            return
+        show(plan)
+        st.rerun()

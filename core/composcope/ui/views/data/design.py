@@ -6,14 +6,13 @@ import streamlit as st
 
 from composcope.designs.grid import Grid
 from composcope.designs.lists import as_text
-from composcope.designs.outlook import headline, outlook
-from composcope.designs.starts import STARTS
+from composcope.designs.presets import PRESETS
 from composcope.designs.studies import DESIGN, design_of, encode_design
 from composcope.designs.templates import parse_paraphrases
-from composcope.encoders.prompts import advice
-from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.designs.testability import headline, what_can_be_tested
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder, prompt_advice
 from composcope.errors import InputError
-from composcope.evaluation.run import FEWEST_COMBINATIONS, FEWEST_ENTITIES
+from composcope.evaluation.run import MIN_COMBINATIONS, MIN_ENTITIES
 from composcope.export.writers import csv_bytes
 from composcope.features import FEATURES
 from composcope.serving.policy import policy
@@ -53,19 +52,22 @@ def design_experiment() -> None:
         if grid is None:
             st.caption("Type a template and the words for its slots, or edit a starting point. The texts appear here.")
             return
-        if grid.texts < FEWEST_ENTITIES or grid.combinations < FEWEST_COMBINATIONS:
-            st.info(f"To run it, make at least {FEWEST_ENTITIES} texts, of {FEWEST_COMBINATIONS} combinations.")
+        if grid.texts < MIN_ENTITIES or grid.combinations < MIN_COMBINATIONS:
+            st.info(f"To run it, make at least {MIN_ENTITIES} texts, of {MIN_COMBINATIONS} combinations.")
         else:
             _offer_encoding(grid)
         _preview(grid)
-        lines = (f"{MARKS[each.answer]} **{headline(each)}** {text.literal(each.evidence)}" for each in outlook(grid))
+        lines = (
+            f"{MARKS[each.answer]} **{headline(each)}** {text.literal(each.evidence)}"
+            for each in what_can_be_tested(grid)
+        )
         st.markdown("  \n".join(lines))
 
 
 def _starting_points() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("Start from", width="content")
-        for key, start in STARTS.items():
+        for key, start in PRESETS.items():
             if policy().trusts_visitors or start.model == DEFAULT_MODEL:
                 arguments = start.grid, start.model
                 st.button(start.title, key=f"start_{key}", help=start.question, on_click=_fill_in, args=arguments)
@@ -93,26 +95,26 @@ def _fill_in(grid: Grid, model: str) -> None:
 def _grid_input() -> Grid | None:
     """None until the template and every list are filled in."""
     typed = st.text_area(
-        "Template", placeholder="{adj} {noun}", help=TEMPLATE_HELP, height="content", **forms.kept("design_template")
+        "Template", placeholder="{adj} {noun}", help=TEMPLATE_HELP, height="content", **forms.draft("design_template")
     )
     if not typed.strip():
         return None
     lists = {
         name: st.text_area(
-            f"Words for {text.literal(name)}", help=LIST_HELP, height=68, **forms.kept(f"design_list:{name}")
+            f"Words for {text.literal(name)}", help=LIST_HELP, height=68, **forms.draft(f"design_list:{name}")
         )
         for name in dict.fromkeys(parse_paraphrases(typed)[0].lists.values())
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.session_state.setdefault("design_sample", None)
         sample = st.number_input(
-            "Sample", 1, LARGEST, None, placeholder="All the texts", help=SAMPLE_HELP, **forms.kept("design_sample")
+            "Sample", 1, LARGEST, None, placeholder="All the texts", help=SAMPLE_HELP, **forms.draft("design_sample")
         )
-        seed = st.number_input("Its seed", 0, LARGEST, disabled=sample is None, **forms.kept("design_seed"))
-    repeats = st.checkbox("Pair a word with itself too", **forms.kept("design_repeats"))
+        seed = st.number_input("Its seed", 0, LARGEST, disabled=sample is None, **forms.draft("design_seed"))
+    repeats = st.checkbox("Pair a word with itself too", **forms.draft("design_repeats"))
     if not all(words.strip() for words in lists.values()):
         return None
-    return forms.remembered(
+    return forms.session_cached(
         "design_grid",
         (typed, *lists.items(), repeats, sample, seed),
         lambda: Grid.of(typed, lists, repeats=repeats, sample=sample, seed=seed),
@@ -124,16 +126,16 @@ def _require_allowed(grid: Grid) -> None:
     grid.require_fits(rules.limits)
     longest = {slot: max(options, key=len) for slot, options in grid.slots.items()}
     length = max(len(template.fill(longest)) for template in grid.templates)
-    if not rules.trusts_visitors and length > rules.most_characters:
+    if not rules.trusts_visitors and length > rules.max_characters:
         raise InputError(
-            f"A text could have {length:,} characters, and this classroom encodes up to {rules.most_characters}. "
+            f"A text could have {length:,} characters, and this classroom encodes up to {rules.max_characters}. "
             "Shorten the template or the options."
         )
 
 
 def _preview(grid: Grid) -> None:
     few = grid if grid.texts <= PREVIEW_TEXTS else replace(grid, sample=max(PREVIEW_TEXTS, len(grid.templates)))
-    shown = forms.remembered("design_preview", few.to_json(), few.table)
+    shown = forms.session_cached("design_preview", few.to_json(), few.table)
     some = "" if few is grid else f" Here are {len(shown):,} of them, at random."
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{grid.describe_size()}.**{some}", width="stretch")
@@ -157,7 +159,7 @@ def _offer_encoding(grid: Grid) -> None:
         model = DEFAULT_MODEL
         if is_owner:
             st.session_state.setdefault("design_model", DEFAULT_MODEL)
-            model = st.text_input("Model", help=MODEL_HELP, **forms.kept("design_model"))
+            model = st.text_input("Model", help=MODEL_HELP, **forms.draft("design_model"))
         is_started = st.button("Run the experiment", icon=":material/play_arrow:", type="primary", key="design_run")
         if not is_owner:
             st.caption(f"With {text.literal(model)}")
@@ -166,7 +168,7 @@ def _offer_encoding(grid: Grid) -> None:
     except InputError as problem:
         text.error(problem)
         return
-    for note in advice(encoder):
+    for note in prompt_advice(encoder):
         st.info(text.literal(note))
     inputs = grid.to_json(), str(encoder)
     if is_started:

@@ -7,23 +7,25 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from composcope.analysis.parts import WORDS
-from composcope.encoders.prompts import advice
-from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder, prompt_advice
 from composcope.encoders.studies import encode_table
-from composcope.errors import InputError, name_some
+from composcope.errors import InputError, format_names, pluralise
 from composcope.features import FEATURES
 from composcope.readers.assemble import open_attributes
-from composcope.readers.columns.choices import Choices
+from composcope.readers.columns.annotated import AnnotatedTable, attribute_table, wanted_rows
+from composcope.readers.columns.options import ATTRIBUTE_ROLES, ReadOptions
 from composcope.readers.columns.parts import with_places
-from composcope.readers.columns.sides import Side, attribute_side
-from composcope.readers.columns.texts import possible_texts, text_column
+from composcope.readers.columns.texts import contexts_of, possible_texts, text_column
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.lines import TEXT, lines_table
 from composcope.readers.files.source import Source
 from composcope.serving.recipes import Origin
-from composcope.ui.views.data import corpus, upload
+from composcope.study.entities import are_labels
+from composcope.study.marked import MARKED_COLUMNS
+from composcope.ui.views.data import upload
 from composcope.ui.widgets import forms, text, work
 
+TARGET_HELP = "Encode this column's word inside each text, as the mean of its tokens there."
 POOLING_NAMES = {"auto": "The model's own, or mean", "mean": "Mean", "cls": "First token (CLS)", "last": "Last token"}
 TEXTS_HELP = (
     "A table with a column of texts; plain sentences, one to a line; CoNLL-U; UniMorph; or slots and intents, "
@@ -39,6 +41,43 @@ MODEL_HELP = (
 )
 
 
+def choose_from_corpus(side: AnnotatedTable, choices: ReadOptions, token: str) -> ReadOptions:
+    table, summary = side.table, st.empty()
+    columns = [each for each in side.having(*ATTRIBUTE_ROLES, "ignore") if each not in MARKED_COLUMNS]
+    use = st.multiselect("Attributes", columns, side.having(*ATTRIBUTE_ROLES), **forms.draft(f"corpus_use:{token}"))
+    if "lemma" in columns and "lemma" not in use:
+        st.caption("Without `lemma`, most of a word's vector stays unexplained. Keep fewer rows, and add it.")
+    labels = [
+        each
+        for each in columns
+        if side.roles[each] != "labels" and are_labels(len(table.columns[each].distinct[0]), len(table))
+    ]
+    where = None
+    with st.container(horizontal=True):
+        column = st.selectbox("Keep rows by", labels, None, placeholder="Keep all", **forms.draft(f"corpus_by:{token}"))
+        if column is not None:
+            known = sorted(filter(None, table.columns[column].distinct[0]))
+            values = st.multiselect("With the values", known, **forms.draft(f"corpus_values:{token}:{column}"))
+            where = {column: values} if values else None
+    choices = replace(choices, use=use, where=where)
+    rows = len(wanted_rows(table, choices)[0])
+    what = (
+        pluralise(rows, "text")
+        if contexts_of(side) is None
+        else f"{pluralise(rows, 'word')}, each inside its sentence,"
+    )
+    summary.caption(text.literal(f"Read as {table.corpus}. {what} will be encoded."))
+    return choices
+
+
+def choose_target(side: AnnotatedTable, texts: str, token: str) -> str | None:
+    columns = [each for each in possible_texts(side) if each != texts]
+    if not columns:
+        return None
+    key = f"target:{token}:{texts}"
+    return st.selectbox("Target word", columns, None, placeholder="None", help=TARGET_HELP, **forms.draft(key))
+
+
 def encode_texts() -> None:
     if text.closed_in_class("Encoding a table of texts"):
         return
@@ -51,9 +90,9 @@ def encode_texts() -> None:
     with right:
         model = _model_input()
         with suppress(InputError):  # a mistake in the name is reported below
-            for note in advice(_encoder(*model)):
+            for note in prompt_advice(_encoder(*model)):
                 st.info(text.literal(note))
-        layer = st.number_input("Layer", 0, 200, None, placeholder="The last", help=LAYER_HELP, **forms.kept("layer"))
+        layer = st.number_input("Layer", 0, 200, None, placeholder="The last", help=LAYER_HELP, **forms.draft("layer"))
         kind = upload.NO_PARTS if source is None else upload.choose_parts(source, token)
         below_parts = st.container()
         is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")
@@ -82,7 +121,7 @@ def encode_texts() -> None:
         work.start(
             "encoding",
             inputs,
-            lambda progress: (encode_table(attribute_side(contents, choices), choices, progress), origin),
+            lambda progress: (encode_table(attribute_table(contents, choices), choices, progress), origin),
         )
     with outcome:
         if (reading := work.outcome("encoding", inputs)) is not None:
@@ -94,13 +133,13 @@ def _paste() -> str:
         "Or paste phrases or sentences, one to a line",
         placeholder="red car\nred tape\nblack car\nblack sheep",
         help=PASTE_HELP,
-        **forms.kept("pasted_texts"),
+        **forms.draft("pasted_texts"),
     )
 
 
 def _read_file(
     source: Source, token: str, kind: str, below_file: DeltaGenerator, below_parts: DeltaGenerator
-) -> tuple[Contents, Choices] | None:
+) -> tuple[Contents, ReadOptions] | None:
     """None while the column of texts is yet to be chosen."""
     state, token = st.session_state, f"texts:{token}"
     parts = WORDS if kind == upload.THE_WORDS else None
@@ -108,10 +147,10 @@ def _read_file(
     pickers = below_file.container(horizontal=True)
     try:
         opening = token, choices.header, choices.encoding, choices.parts, choices.sheet
-        contents = forms.remembered(
+        contents = forms.session_cached(
             "texts_opened", opening, lambda: open_attributes(source, choices, is_narrowed_later=True)
         )
-        side = forms.remembered("texts_guessed", opening, lambda: attribute_side(contents, choices))
+        side = forms.session_cached("texts_guessed", opening, lambda: attribute_table(contents, choices))
         state[f"sheets:{token}"] = side.table.parts, side.table.part
     finally:  # a choice that fails must leave the means to undo it
         with pickers:
@@ -119,7 +158,7 @@ def _read_file(
     token = f"{token}:{side.table.part}"
     if side.table.corpus:
         with below_file:
-            choices = corpus.choose(side, choices, token)
+            choices = choose_from_corpus(side, choices, token)
         if kind == upload.COLUMNS:
             with below_parts:
                 choices = replace(choices, parts=upload.choose_part_columns(side, token))
@@ -130,21 +169,21 @@ def _read_file(
         below_file.info("No column stands out as the texts. Choose the one to encode.")
         return None
     with pickers:
-        choices = replace(choices, target=corpus.choose_target(side, column, token))
+        choices = replace(choices, target=choose_target(side, column, token))
     shown = choices.target or column
     inside = f", inside the texts of '{column}'" if choices.target else ""
-    sample = name_some(side.table.columns[shown].sample(3))
+    sample = format_names(side.table.columns[shown].sample(3))
     below_file.caption(text.literal(f"The column '{shown}' will be encoded{inside}. It starts with {sample}."))
     if not (choices.may_be_lines and len(side.table.columns) == 1):  # naming a column would make lines a table
         choices = replace(choices, text=column, id=column if column == side.first("id") else None)
     if kind == upload.COLUMNS:
         with below_parts:
             choices = replace(choices, parts=upload.choose_part_columns(side, token))
-    side = forms.remembered("texts_side", (token, repr(choices)), lambda: attribute_side(contents, choices))
+    side = forms.session_cached("texts_side", (token, repr(choices)), lambda: attribute_table(contents, choices))
     return contents, upload.edit_roles([side], choices, token)
 
 
-def _choose_column(side: Side, choices: Choices, token: str) -> str | None:
+def _choose_column(side: AnnotatedTable, choices: ReadOptions, token: str) -> str | None:
     columns, likely = possible_texts(side), text_column(side, choices)
     if not columns:
         raise InputError(
@@ -152,34 +191,34 @@ def _choose_column(side: Side, choices: Choices, token: str) -> str | None:
         )
     position = columns.index(likely) if likely in columns else None
     return st.selectbox(
-        "Column to encode", columns, position, **forms.kept(f"text_column:{token}:{hash(tuple(columns))}")
+        "Column to encode", columns, position, **forms.draft(f"text_column:{token}:{hash(tuple(columns))}")
     )
 
 
-def _read_pasted(pasted: str) -> tuple[Contents, Choices]:
+def _read_pasted(pasted: str) -> tuple[Contents, ReadOptions]:
     table, parts = with_places(lines_table("Pasted texts", pasted))
-    return table, Choices(text=TEXT, parts=parts)
+    return table, ReadOptions(text=TEXT, parts=parts)
 
 
 def _model_input() -> tuple[str, str, str, bool]:
-    name = st.text_input("Model", DEFAULT_MODEL, help=MODEL_HELP, **forms.kept("encoder_model"))
+    name = st.text_input("Model", DEFAULT_MODEL, help=MODEL_HELP, **forms.draft("encoder_model"))
     is_fixed = name.strip().startswith(("static:", "openai:"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         revision = st.text_input(
-            "Revision", placeholder="main", disabled=is_fixed, **forms.kept("encoder_revision")
+            "Revision", placeholder="main", disabled=is_fixed, **forms.draft("encoder_revision")
         ).strip()
         pooling = st.selectbox(
             "Pooling",
             list(POOLING_NAMES),
             format_func=POOLING_NAMES.__getitem__,
             disabled=is_fixed,
-            **forms.kept("pooling"),
+            **forms.draft("pooling"),
         )
     untrained = st.checkbox(
         "Untrained",
         help="The same architecture with random weights, as a control.",
         disabled=is_fixed,
-        **forms.kept("untrained"),
+        **forms.draft("untrained"),
     )
     return name, revision, pooling, untrained
 

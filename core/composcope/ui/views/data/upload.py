@@ -7,11 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from composcope.encoders.studies import add_parts
-from composcope.errors import InputError, counted
-from composcope.readers.assemble import Reading, assemble, open_files, understand
-from composcope.readers.columns.choices import ATTRIBUTE_ROLES, ROLES, Choices, Role
+from composcope.errors import InputError, pluralise
+from composcope.readers.assemble import LoadResult, assemble, infer_column_roles, open_files
+from composcope.readers.columns.annotated import AnnotatedTable, attribute_table
 from composcope.readers.columns.join import JoinNote
-from composcope.readers.columns.sides import Side, attribute_side
+from composcope.readers.columns.options import ATTRIBUTE_ROLES, ROLES, ReadOptions, Role
 from composcope.readers.files.saved import is_saved, read_workspace
 from composcope.readers.files.source import Source
 from composcope.readers.files.word_vectors import WordVectors
@@ -20,9 +20,9 @@ from composcope.serving.recipes import Origin
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import drafts, studies
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import file_input, kept, remembered
+from composcope.ui.widgets.forms import draft, file_input, session_cached
 
-MOST_LISTED_COLUMNS = 300
+MAX_LISTED_COLUMNS = 300
 ROLE_HELP = (
     "flag: yes or no. category: one label a cell. labels: several a cell. number: used as it is. bins: a number cut "
     "into ranges. dimension: one coordinate of the embedding. vector: a whole vector a cell. "
@@ -55,7 +55,7 @@ def upload_embeddings() -> None:
             _offer_templates()
             return
         if is_saved(first):
-            _offer_saved(remembered("saved", first_token, lambda: read_workspace(first)))
+            _offer_saved(session_cached("saved", first_token, lambda: read_workspace(first)))
             return
         reading = _read(first, second, first_token, second_token)
     except InputError as problem:
@@ -70,14 +70,14 @@ def upload_embeddings() -> None:
             offer(*reading, key="use_upload")
 
 
-def offer(reading: Reading, origin: Origin | None, *, key: str) -> None:
+def offer(reading: LoadResult, origin: Origin | None, *, key: str) -> None:
     study = reading.study
     size = (
-        f"{counted(len(study), 'entity', 'entities')}, {counted(study.embeddings.shape[1], 'dimension')} and "
-        f"{counted(len(study.attribute_names), 'attribute')}"
+        f"{pluralise(len(study), 'entity', 'entities')}, {pluralise(study.embeddings.shape[1], 'dimension')} and "
+        f"{pluralise(len(study.attribute_names), 'attribute')}"
     )
     parts = (
-        "" if study.parts is None else f" {counted(len(study.parts.vocabulary), 'part has', 'parts have')} a vector."
+        "" if study.parts is None else f" {pluralise(len(study.parts.vocabulary), 'part has', 'parts have')} a vector."
     )
     st.success(text.literal(f"Read {size}. {reading.method}{parts}"))
     if notes := [text.message(note) for note in study.notes if not isinstance(note, JoinNote)]:
@@ -90,26 +90,26 @@ def offer(reading: Reading, origin: Origin | None, *, key: str) -> None:
 
 
 def _offer_saved(workspace: Workspace) -> None:
-    held = f"{counted(len(workspace.study), 'entity', 'entities')}, {counted(len(workspace.flags), 'flag')}"
+    held = f"{pluralise(len(workspace.study), 'entity', 'entities')}, {pluralise(len(workspace.flags), 'flag')}"
     st.success(text.literal(f"This is the saved study {workspace.study.name}, with {held} and its settings."))
     st.button("Use this study", key="use_saved", type="primary", on_click=studies.reopen, args=(workspace,))
 
 
-def reading_options(token: str) -> Choices:
+def reading_options(token: str) -> ReadOptions:
     with st.expander("Reading options"), st.container(horizontal=True):
-        header = st.selectbox("First row is a header", list(AUTOMATIC), **kept(f"header:{token}"))
-        long_form = st.selectbox("One row for each label", list(AUTOMATIC), **kept(f"long:{token}"))
-        pairing = st.selectbox("Pair rows", ["By id, if both have one", "By position"], **kept(f"pairing:{token}"))
-        bins = st.number_input("Bins", 2, 100, 4, **kept(f"bins:{token}"))
+        header = st.selectbox("First row is a header", list(AUTOMATIC), **draft(f"header:{token}"))
+        long_form = st.selectbox("One row for each label", list(AUTOMATIC), **draft(f"long:{token}"))
+        pairing = st.selectbox("Pair rows", ["By id, if both have one", "By position"], **draft(f"pairing:{token}"))
+        bins = st.number_input("Bins", 2, 100, 4, **draft(f"bins:{token}"))
         encoding = st.selectbox(
             "Encoding, if not UTF-8",
             ENCODINGS,
             None,
             placeholder="Automatic",
             accept_new_options=True,
-            **kept(f"encoding:{token}"),
+            **draft(f"encoding:{token}"),
         )
-    return Choices(
+    return ReadOptions(
         header=AUTOMATIC[header],
         long_form=AUTOMATIC[long_form],
         by_position=pairing == "By position",
@@ -121,13 +121,13 @@ def reading_options(token: str) -> Choices:
 def choose_parts(source: Source, token: str) -> str:
     """One of PART_KINDS. A text file most likely holds plain sentences."""
     default = PART_KINDS.index(THE_WORDS) if source.name.lower().endswith(".txt") else 0
-    return st.radio("Parts", PART_KINDS, default, horizontal=True, help=PARTS_HELP, **kept(f"parts:{token}"))
+    return st.radio("Parts", PART_KINDS, default, horizontal=True, help=PARTS_HELP, **draft(f"parts:{token}"))
 
 
-def choose_part_columns(side: Side, token: str) -> list[str] | None:
-    columns = side.having("category", "labels", "ignore")[:MOST_LISTED_COLUMNS]
+def choose_part_columns(side: AnnotatedTable, token: str) -> list[str] | None:
+    columns = side.having("category", "labels", "ignore")[:MAX_LISTED_COLUMNS]
     return (
-        st.multiselect("Columns that hold the parts", columns, help=PART_COLUMNS_HELP, **kept(f"part_columns:{token}"))
+        st.multiselect("Columns that hold the parts", columns, help=PART_COLUMNS_HELP, **draft(f"part_columns:{token}"))
         or None
     )
 
@@ -135,10 +135,10 @@ def choose_part_columns(side: Side, token: str) -> list[str] | None:
 def choose_among(label: str, options: Sequence[str], now: str | None, *, key: str) -> None:
     """A layer or a sheet. The file is read before its options are known, so the choice is taken from state."""
     if len(options) > 1:
-        st.selectbox(label, options, None, placeholder=now if now in options else "Automatic", **kept(key))
+        st.selectbox(label, options, None, placeholder=now if now in options else "Automatic", **draft(key))
 
 
-def edit_roles(sides: list[Side], choices: Choices, token: str) -> Choices:
+def edit_roles(sides: list[AnnotatedTable], choices: ReadOptions, token: str) -> ReadOptions:
     """List each column with its role. The last side holds the attributes. A chosen text column is not listed."""
     changed = _changed_roles(sides, choices.text, token)
     roles = sides[-1].roles | {name: role for name, role in changed.items() if name in sides[-1].roles}
@@ -153,7 +153,7 @@ def edit_roles(sides: list[Side], choices: Choices, token: str) -> Choices:
     return replace(choices, roles=changed, id=named_id)
 
 
-def _changed_roles(sides: list[Side], chosen_text: str | None, token: str) -> dict[str, Role]:
+def _changed_roles(sides: list[AnnotatedTable], chosen_text: str | None, token: str) -> dict[str, Role]:
     """An editor forgets its edits with its page, so they are held here, by file and column."""
     held: dict[tuple[str, str], Role] = dict(st.session_state.get(f"role_edits:{token}", {}))
     rows = [
@@ -188,32 +188,34 @@ def _changed_roles(sides: list[Side], chosen_text: str | None, token: str) -> di
     return changed
 
 
-def _listed(side: Side) -> dict[str, Role]:
+def _listed(side: AnnotatedTable) -> dict[str, Role]:
     """Hundreds of dimensions would bury the other columns, so only the first and last few are listed."""
     dimensions = side.having("dimension")
     hidden = set(dimensions[3:-3]) if len(dimensions) > 12 else set()
     if hidden:
         st.caption(text.literal(f"{side.table.name} has {len(dimensions):,} dimensions; six are listed."))
-    shown = [heading for heading in side.table.columns if heading not in hidden][:MOST_LISTED_COLUMNS]
+    shown = [heading for heading in side.table.columns if heading not in hidden][:MAX_LISTED_COLUMNS]
     return {heading: side.roles[heading] for heading in shown}
 
 
-def _read(first: Source, second: Source | None, first_token: str, second_token: str) -> tuple[Reading, Origin] | None:
+def _read(
+    first: Source, second: Source | None, first_token: str, second_token: str
+) -> tuple[LoadResult, Origin] | None:
     state, token = st.session_state, f"{first_token}:{second_token}"
     layer, sheet = state.get(f"layer:{first_token}"), state.get(f"sheet:{second_token}")
     choices = replace(reading_options("upload:" + (second_token or first_token)), layer=layer, sheet=sheet)
     pickers = st.container(horizontal=True)
     try:
         opening = token, layer, sheet, choices.header, choices.encoding
-        opened = remembered("opened", opening, lambda: open_files(first, second, choices))
+        opened = session_cached("opened", opening, lambda: open_files(first, second, choices))
         if second is None and isinstance(opened[0], WordVectors):
             return None
         word_vectors = opened[0] if isinstance(opened[0], WordVectors) else None
         if word_vectors is not None and opened[1] is not None:
             labels = opened[1]
-            side = remembered("labels", (token, repr(choices)), lambda: attribute_side(labels, choices))
+            side = session_cached("labels", (token, repr(choices)), lambda: attribute_table(labels, choices))
             choices = replace(choices, parts=choose_part_columns(side, token))
-        guessed = remembered("guessed", (token, repr(choices)), lambda: understand(*opened, choices))
+        guessed = session_cached("guessed", (token, repr(choices)), lambda: infer_column_roles(*opened, choices))
         sides = [side for side in guessed if side is not None]
         vectors, attributes = sides[0], sides[-1].table
         has_layers = len(vectors.layers) > 1
@@ -234,11 +236,11 @@ def _read(first: Source, second: Source | None, first_token: str, second_token: 
     if second is None and vectors.has_vectors and not vectors.having(*ATTRIBUTE_ROLES) and not edited.roles:
         return None
 
-    def read() -> Reading:
-        reading = assemble(*(understand(*opened, edited) if edited.roles else guessed), edited)
+    def read() -> LoadResult:
+        reading = assemble(*(infer_column_roles(*opened, edited) if edited.roles else guessed), edited)
         return add_parts(reading, edited.parts, word_vectors) if edited.parts and word_vectors else reading
 
-    return remembered("reading", (token, repr(edited)), read), Origin.of(edited, first, second)
+    return session_cached("reading", (token, repr(edited)), read), Origin.of(edited, first, second)
 
 
 def _offer_templates() -> None:

@@ -6,13 +6,13 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from composcope.evaluation import breakdown, neighbours
+from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import failures
-from composcope.serving.cache import once_for_any_k
+from composcope.serving.cache import cached_on_fit
 from composcope.serving.policy import policy
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import kept
+from composcope.ui.widgets.forms import draft
 
 Select = Callable[[str], None]
 
@@ -24,7 +24,7 @@ def of_parts(result: Evaluation, entity: int, select: Select, key: str) -> None:
 
     is_words = result.functions.parts.is_words
     *sides, last = (*st.columns(2), st.container()) if is_words else st.columns(3)  # sentences need the width
-    lists = once_for_any_k(result, "nearest", breakdown.nearest, entity)
+    lists = cached_on_fit(result, "nearest", entity_details.nearest_to_whole, entity)
     for column, which, found in zip(sides, ("composed", "real"), lists, strict=True):
         with column:
             st.markdown(f"**Nearest to the {which} vector**")
@@ -33,11 +33,11 @@ def of_parts(result: Evaluation, entity: int, select: Select, key: str) -> None:
             display.selectable_table(shown, found["id"], open_whole, key=f"near_{which}:{key}")
     with last:
         st.markdown("**The weight of each part**")
-        weights = once_for_any_k(result, "part weights", breakdown.part_weights, entity)
+        weights = cached_on_fit(result, "part weights", entity_details.part_weights, entity)
         shown = weights[["part", "fitted", "held"]].set_axis(["Part", "Fitted", "Really holds"], axis=1)
         if is_words:
             shown = shown.sort_values("Really holds", ascending=False)
-        display.table(shown, height=213 if len(shown) > breakdown.NEAREST else "auto")
+        display.table(shown, height=213 if len(shown) > entity_details.NEAREST else "auto")
     st.caption(
         "The lists show what the parts would mean together, and what the whole means to the encoder. Fitted is the "
         "weighted sum's weight, learnt from the other wholes; the next column is what would fit this whole best."
@@ -49,7 +49,7 @@ def unnamed_content(result: Evaluation, entity: int) -> None:
     if parts is None or not parts.is_words:
         return
     # A class shares one server, and this fits matrices to the whole study.
-    if not (policy().trusts_visitors or st.toggle("Show what its words add to its labels", **kept("unnamed"))):
+    if not (policy().trusts_visitors or st.toggle("Show what its words add to its labels", **draft("unnamed"))):
         return
     if not math.isnan(share := result.functions.unnamed_share(entity)):
         st.markdown(
@@ -61,14 +61,17 @@ def unnamed_content(result: Evaluation, entity: int) -> None:
 def of_labels(result: Evaluation, entity: int, select: Select, key: str) -> None:
     _anatomy(result, entity)
     st.markdown("**What the prediction retrieves**")
-    found = once_for_any_k(result, "retrieved", neighbours.retrieved, entity)
+    found = cached_on_fit(result, "retrieved", entity_details.retrieved, entity)
     shown = found.assign(attributes=found["attributes"] + found["is_own"].map({True: "  ✓ its own", False: ""}))
     shown = shown[["cosine", "attributes", "example"]].rename(columns=str.capitalize)
     display.selectable_table(shown, found["id"], select, key=f"retrieved:{key}")
 
 
 def _anatomy(result: Evaluation, entity: int) -> None:
-    anatomy, names = once_for_any_k(result, "anatomy", breakdown.of_labels, entity), result.study.attribute_names
+    anatomy, names = (
+        cached_on_fit(result, "anatomy", entity_details.label_anatomy, entity),
+        result.study.attribute_names,
+    )
     if anatomy is None:
         st.caption("This prediction is not a sum of attribute vectors, so it cannot be laid out head to tail.")
         return

@@ -6,17 +6,17 @@ import pandas as pd
 import streamlit as st
 
 from composcope.analysis.models.catalogue import FUNCTIONS
-from composcope.evaluation import neighbours
+from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export.display import number
-from composcope.serving.cache import once_for_any_k
+from composcope.serving.cache import cached_on_fit
 from composcope.study import Study, marked
 from composcope.ui.shell import links, studies
-from composcope.ui.shell.marks import Marks
+from composcope.ui.shell.annotations import Annotations
 from composcope.ui.views.failures import breakdown, wording
 from composcope.ui.widgets import display, text
 
-MOST_MEMBERS = 500
+MAX_MEMBERS = 500
 
 
 def select(entity_id: str) -> None:
@@ -43,7 +43,7 @@ def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
     return (chosen if len(chosen) else shown if len(shown) else table).iloc[0]
 
 
-def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
+def show(result: Evaluation, row: pd.Series, marks: Annotations, key: str) -> None:
     run, entity = result.run, int(row.name)
     st.session_state["entity_shown"] = row["id"], result.study.labels[entity]
     links.write_entity(row["id"] if row["id"] == st.session_state.get("entity") else None)
@@ -70,7 +70,7 @@ def show(result: Evaluation, row: pd.Series, marks: Marks, key: str) -> None:
     _surroundings(result, entity, f"{key}:{entity}", "parts" if is_of_parts else "attributes")
 
 
-def _flag(marks: Marks, entity_id: str, label: str) -> None:
+def _flag(marks: Annotations, entity_id: str, label: str) -> None:
     item = f"{studies.current_key()}:{entity_id}"  # so that a late click or an unsaved note cannot reach another
     is_flagged, field = entity_id in marks.flags, f"note:{item}"
     popover = st.popover("Flagged" if is_flagged else "Flag", icon=":material/flag:", key=f"flag_box:{item}")
@@ -85,17 +85,17 @@ def _flag(marks: Marks, entity_id: str, label: str) -> None:
 
 
 def _surroundings(result: Evaluation, entity: int, key: str, shared: str) -> None:
-    others = neighbours.same_combination(result, entity)
+    others = entity_details.same_combination(result, entity)
     left, right = st.columns(2)
     with left:
         st.markdown("**Others that fail the same way**")
-        alike = once_for_any_k(result, "failing alike", neighbours.failing_alike, entity)
+        alike = cached_on_fit(result, "failing alike", entity_details.failing_alike, entity)
         shown = alike[["cosine", "entity"]].rename(columns=str.capitalize)
         display.selectable_table(shown, alike["id"], select, key=f"alike:{key}")
     if others.empty:
         return
     with right:
         st.markdown(f"**Others with the same {shared}** ({len(others):,})")
-        others = others.head(MOST_MEMBERS)
+        others = others.head(MAX_MEMBERS)
         shown = pd.DataFrame({"Surprise": others["surprise"], "Entity": others.get("text", others["id"])})
         display.selectable_table(shown, others["id"], select, key=f"members:{key}", height=213)

@@ -7,23 +7,24 @@ import pandas as pd
 import streamlit as st
 
 from composcope.analysis.failures.causes import CAUSES
-from composcope.errors import counted
-from composcope.evaluation import neighbours
-from composcope.evaluation.diagnosis import PREFIX, distinctive_names
+from composcope.errors import pluralise
+from composcope.evaluation import entity_details
+from composcope.evaluation.diagnosis import PREFIX, distinctive_names, model_title
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export.names import file_name
 from composcope.export.writers import csv_bytes
 from composcope.figures import failures, style
 from composcope.figures.chart import Chart
-from composcope.serving.cache import once_for_any_k
+from composcope.serving.cache import cached_on_fit
 from composcope.serving.policy import policy
-from composcope.ui.shell import studies
-from composcope.ui.shell.marks import Marks
-from composcope.ui.views.failures import entity, found
+from composcope.ui import page
+from composcope.ui.shell import controls, studies
+from composcope.ui.shell.annotations import Annotations
+from composcope.ui.views.failures import derived, entity
 from composcope.ui.widgets import display
-from composcope.ui.widgets.forms import kept, starting_at
+from composcope.ui.widgets.forms import draft, draft_with_default
 
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 PLOTS = ("Map", "Close-up", "Errors")
 READINGS = {
     "Map": "Residuals by PCA, with a spoke for each shared miss.",
@@ -55,7 +56,7 @@ def _choose_points(key: str, ids: list[str]) -> None:
 
 
 @st.fragment
-def entities(result: Evaluation, marks: Marks, key: str) -> None:
+def entities(result: Evaluation, marks: Annotations, key: str) -> None:
     table, selection = result.diagnosis.entities.dropna(subset="l2"), _selection(key)
     left, right = st.container(key="explorer").columns([3, 2])
     with left:
@@ -73,7 +74,7 @@ def entities(result: Evaluation, marks: Marks, key: str) -> None:
     with right:
         _plot(result, search, opened, selection, key, len(matching))
     if is_apart.any():
-        title = f"{counted(int(is_apart.sum()), 'entity', 'entities')} cannot be composed from the others"
+        title = f"{pluralise(int(is_apart.sum()), 'entity', 'entities')} cannot be composed from the others"
         with st.expander(title, expanded=bool(is_apart.all())):
             st.caption("Nothing else determines their prediction, so their misses are not ranked with the rest.")
             _list(listed[is_apart], opened, f"apart:{rows_key}", 213)
@@ -84,7 +85,7 @@ def entities(result: Evaluation, marks: Marks, key: str) -> None:
 
 
 def _list(listed: pd.DataFrame, opened: str | None, key: str, height: int) -> None:
-    rows = listed.head(MOST_ROWS)
+    rows = listed.head(MAX_ROWS)
     shown = rows.assign(entity=rows.get("text", rows["id"]))
     shown = shown[["entity", "surprise", "cause", "cosine", "l2", "rank", "leverage", "size", "attributes"]]
     shown = shown.drop(columns="leverage") if shown["leverage"].isna().all() else shown
@@ -110,9 +111,9 @@ def _search_controls(table: pd.DataFrame) -> Search:
     }
     with st.container(horizontal=True):
         hint = "Search texts, ids and attributes"
-        query = st.text_input("Search", placeholder=hint, **kept(f"search:{scope}"), **common)
+        query = st.text_input("Search", placeholder=hint, **draft(f"search:{scope}"), **common)
         cause = st.selectbox(
-            "Cause", causes, None, placeholder="Any cause", width=190, **kept(f"cause:{scope}"), **common
+            "Cause", causes, None, placeholder="Any cause", width=190, **draft(f"cause:{scope}"), **common
         )
     return query.strip(), cause
 
@@ -129,7 +130,7 @@ def _plot(result: Evaluation, search: Search, chosen: str | None, selection: lis
     plots = PLOTS if policy().trusts_visitors else PLOTS[::2]
     with st.container(horizontal=True, gap="small"):
         plot = st.segmented_control(
-            "Plot", plots, required=True, label_visibility="collapsed", **starting_at("failures_plot", PLOTS[0])
+            "Plot", plots, required=True, label_visibility="collapsed", **draft_with_default("failures_plot", PLOTS[0])
         )
         column = None
         if result.study.columns:
@@ -139,7 +140,7 @@ def _plot(result: Evaluation, search: Search, chosen: str | None, selection: lis
                 None,
                 placeholder="Colour by",
                 label_visibility="collapsed",
-                **kept(f"colour_by:{studies.current_key()}"),
+                **draft(f"colour_by:{studies.current_key()}"),
             )
     holder, (switch, reading) = st.container(), st.columns([1, 3], gap="xsmall")
     is_lasso = switch.toggle("Lasso", key="lasso")
@@ -148,7 +149,7 @@ def _plot(result: Evaluation, search: Search, chosen: str | None, selection: lis
     reading.caption(f"{READINGS[plot]} {action}{note}")
     with holder:
         with st.spinner("Laying out the map…"):
-            figure = once_for_any_k(result, "failures plot", _figure, plot, search, chosen, tuple(selection), column)
+            figure = cached_on_fit(result, "failures plot", _figure, plot, search, chosen, tuple(selection), column)
         # With the lasso on, Streamlit passes on no click. The figure is shared, so a copy is changed.
         figure = replace(figure).update_layout(dragmode="lasso" if is_lasso else "pan")
         display.chart(figure, key="map", on_select=lambda ids: _choose_points(key, ids))
@@ -161,13 +162,13 @@ def _figure(
     if plot == "Errors":
         figure = failures.errors(_matching(result.diagnosis.entities.dropna(subset="l2"), search), chosen, colours)
     else:
-        points = neighbours.map_points(result, plot != "Map", style.MOST_POINTS)
+        points = entity_details.map_points(result, plot != "Map", style.MAX_POINTS)
         figure = failures.residual_map(_matching(points, search), chosen, among=points, colours=colours)
     return failures.with_marked(figure, selection).update_layout(height=335)
 
 
 def _actions(
-    result: Evaluation, listed: pd.DataFrame, marks: Marks, key: str, *, is_narrowed: bool, has_selection: bool
+    result: Evaluation, listed: pd.DataFrame, marks: Annotations, key: str, *, is_narrowed: bool, has_selection: bool
 ) -> None:
     study = result.study
 
@@ -175,22 +176,43 @@ def _actions(
         return distinctive_names(study.labels, [listed.index.to_numpy()], has_texts=study.texts is not None)[0]
 
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        cut = f"; the first {MOST_ROWS:,} listed" if len(listed) > MOST_ROWS else ""
-        st.caption(f"{counted(len(listed), 'entity', 'entities')}{' selected' if has_selection else ''}{cut}")
+        cut = f"; the first {MAX_ROWS:,} listed" if len(listed) > MAX_ROWS else ""
+        st.caption(f"{pluralise(len(listed), 'entity', 'entities')}{' selected' if has_selection else ''}{cut}")
         if has_selection:
             st.button("Clear", key=f"clear:{key}", on_click=lambda: st.session_state.pop("selection", None))
         download(listed, marks, "Export", file_name(study, "entities.csv"))
         if is_narrowed and len(listed) > 1:
-            found.make_button(marks, list(listed["id"]), name, key=key)
+            derived.make_button(marks, list(listed["id"]), name, key=key)
         else:
             hint = "List two entities or more, but not all: use the lasso, or search."
-            found.make_button(marks, [], name, key=key, obstacle=hint)
+            derived.make_button(marks, [], name, key=key, obstacle=hint)
 
 
-def download(rows: pd.DataFrame, marks: Marks, label: str, name: str) -> None:
+def download(rows: pd.DataFrame, marks: Annotations, label: str, name: str) -> None:
     def content() -> bytes:
         flags = dict(marks.flags)
         table = rows.rename(columns={each: PREFIX + each for each in ("flagged", "note")})  # a user's own columns
         return csv_bytes(table.assign(flagged=rows["id"].isin(flags), note=rows["id"].map(flags)))
 
     st.download_button(label, content, name, "text/csv", icon=":material/download:", on_click="ignore")
+
+
+def model_picker(result: Evaluation, scope: str) -> None:
+    names = page.residual_models(result)
+
+    def choose() -> None:
+        name = st.session_state["residuals_picker"]
+        controls.choose_residuals(scope, None if name == names[0] else name)
+
+    # The widget has its own key, since it shows the default where the study cannot use what was chosen.
+    st.session_state["residuals_picker"] = result.run.residual_model
+    with st.container(key="model_corner", horizontal=True, vertical_alignment="center", gap="small"):
+        st.caption("Residuals of", width="content")
+        st.selectbox(
+            "Residuals of",
+            names,
+            format_func=model_title,
+            key="residuals_picker",
+            on_change=choose,
+            label_visibility="collapsed",
+        )

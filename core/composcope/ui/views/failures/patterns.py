@@ -7,19 +7,24 @@ import pandas as pd
 import streamlit as st
 
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
-from composcope.errors import counted
+from composcope.errors import InputError, pluralise
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import narrowing
+from composcope.export import against, filter_summary
+from composcope.export.composition import ABOUT_THE_MODEL
 from composcope.export.names import file_name
-from composcope.figures import failures
+from composcope.figures import failures, style
+from composcope.figures.against import READING, surprise_by
+from composcope.serving.cache import cached_on_fit
 from composcope.study import Study
-from composcope.ui.shell.marks import Marks
-from composcope.ui.views.failures import entity, explorer, found
+from composcope.ui.shell import studies
+from composcope.ui.shell.annotations import Annotations
+from composcope.ui.views.failures import derived, entity, explorer
 from composcope.ui.widgets import display, text
+from composcope.ui.widgets.forms import draft, draft_with_default
 
 
 @st.fragment
-def combinations(result: Evaluation, marks: Marks, key: str) -> None:
+def combinations(result: Evaluation, marks: Annotations, key: str) -> None:
     is_of_parts = result.run.residual_model in FUNCTIONS
     if is_of_parts and result.run.residuals.design.sizes.max() == 1:
         st.info(
@@ -27,7 +32,7 @@ def combinations(result: Evaluation, marks: Marks, key: str) -> None:
             "To see combinations of labels, choose a model of the labels above."
         )
         return
-    table = result.diagnosis.combinations.head(explorer.MOST_ROWS)
+    table = result.diagnosis.combinations.head(explorer.MAX_ROWS)
     shown = table[["attributes", "surprise", "cause", "size", "cosine", "l2", "rank", "leverage"]]
     if is_of_parts:
         examples = pd.Series(result.study.labels, result.study.ids)[table["id"]].to_numpy()
@@ -49,7 +54,7 @@ def combinations(result: Evaluation, marks: Marks, key: str) -> None:
     entity.show(result, chosen, marks, key)
 
 
-def clusters(result: Evaluation, marks: Marks, key: str) -> None:
+def clusters(result: Evaluation, marks: Annotations, key: str) -> None:
     diagnosis = result.diagnosis
     if diagnosis.clusters.empty:
         st.info("No group of entities misses in a shared direction, so nothing points to a missing attribute.")
@@ -62,12 +67,12 @@ def clusters(result: Evaluation, marks: Marks, key: str) -> None:
         with columns[position % 2].container(border=True):
             st.markdown(
                 f"**{text.literal(cluster.name)}** · {cluster.entities:,} entities in "
-                f"{counted(cluster.combinations, 'combination')}"
+                f"{pluralise(cluster.combinations, 'combination')}"
             )
             st.text("\n".join(label[:140] for label in members.get("text", members["id"])[:3]))
             with st.container(horizontal=True):
                 item = f"{key}:{cluster.ids[0]}"  # no entity is in two groups
-                found.make_button(marks, cluster.ids, partial(str, cluster.name), key=item)
+                derived.make_button(marks, cluster.ids, partial(str, cluster.name), key=item)
                 st.button("List them", key=f"list:{item}", on_click=_list_entities, args=(key, cluster.ids))
 
 
@@ -100,8 +105,8 @@ def attributes(result: Evaluation) -> None:
         display.chart(failures.interactions(result), reading, key="interactions")
 
 
-def flagged(result: Evaluation, marks: Marks, whole: Study, key: str) -> None:
-    rows = narrowing.flagged(result.diagnosis.entities, whole, marks.flags)
+def flagged(result: Evaluation, marks: Annotations, whole: Study, key: str) -> None:
+    rows = filter_summary.flagged(result.diagnosis.entities, whole, marks.flags)
     if rows.empty:
         st.info("Nothing is flagged yet. Each entity has a Flag button beside its scores.")
         return
@@ -109,7 +114,7 @@ def flagged(result: Evaluation, marks: Marks, whole: Study, key: str) -> None:
     shown = pd.DataFrame({"Entity": labels, "Note": rows["id"].map(dict(marks.flags)), "Cause": rows["cause"]})
     table_key = f"rows:flagged:{key}:{hash(tuple(rows['id']))}"
     display.selectable_table(shown, rows["id"], entity.select, key=table_key, opened=chosen["id"])
-    if hidden := int(rows["cause"].eq(narrowing.HIDDEN).sum()):
+    if hidden := int(rows["cause"].eq(filter_summary.HIDDEN).sum()):
         st.caption(f"The sidebar's filter hides {hidden:,} of these from the analysis. The export has them, unscored.")
     with st.container(horizontal=True):
         explorer.download(rows, marks, "Export the flagged entities", file_name(whole, "flagged.csv"))
@@ -120,3 +125,33 @@ def flagged(result: Evaluation, marks: Marks, whole: Study, key: str) -> None:
     if pd.notna(chosen["l2"]):
         scored = result.diagnosis.entities
         entity.show(result, scored[scored["id"] == chosen["id"]].iloc[0], marks, key)
+
+
+@st.fragment
+def against_column(result: Evaluation) -> None:
+    st.subheader("Do the misses follow something that you know?", anchor=False)
+    study = result.study
+    used = {*study.attribute_columns, *(study.parts.slots if study.parts else ())}
+    columns = sorted(study.columns, key=lambda name: name in used)  # those that the model never saw come first
+    if not columns:
+        st.markdown("Add a column to your table, such as a rating or a frequency, to test it here.")
+        return
+    left, right = st.columns(2)
+    scope = studies.current_key()
+    column = left.selectbox("Test the surprise against", columns, **draft_with_default(f"against:{scope}", columns[0]))
+    others = right.multiselect(
+        "Also adjust for", [name for name in columns if name != column], **draft(f"adjust_for:{scope}")
+    )
+    try:
+        with st.spinner("Shuffling and resampling"):
+            found = result.against(column, others)
+    except InputError as problem:
+        text.error(problem)
+        return
+    st.markdown(f"**{text.literal(against.answer(found))}**")
+    st.markdown(text.literal(f"{against.adjusted(found)} {against.left_out(found)}"))
+    reading = READING + style.sample_note(len(study) - found["left_out"].iloc[0])
+    display.chart(cached_on_fit(result, "surprise by", surprise_by, column), reading, key="surprise_by")
+    if len(found) > 1:
+        display.table(against.table(found))
+    st.caption(f"{against.scale(found)} Brackets hold 95% intervals. {ABOUT_THE_MODEL}")

@@ -16,7 +16,7 @@ from composcope.evaluation.rewording import score_wording
 from composcope.export.display import number
 from composcope.serving.policy import policy
 from composcope.ui.widgets import text
-from composcope.ui.widgets.forms import kept, starting_at
+from composcope.ui.widgets.forms import draft, draft_with_default
 
 
 def explore(result: Evaluation, entity: int, key: str) -> None:
@@ -25,13 +25,13 @@ def explore(result: Evaluation, entity: int, key: str) -> None:
         return
     # A saved study can name any model, so each one is shown and needs its own consent.
     label = f"Which words cause the miss? (uses {text.literal(model or 'an encoder')})"
-    if not st.toggle(label, **kept("try_wording" if model in (None, DEFAULT_MODEL) else f"try_wording:{model}")):
+    if not st.toggle(label, **draft("try_wording" if model in (None, DEFAULT_MODEL) else f"try_wording:{model}")):
         return
     model = model or st.text_input("The model that made these vectors", DEFAULT_MODEL)
     original = result.study.labels[entity]
-    edited = st.text_input("Edit the text to score it again", **starting_at(f"wording:{key}:{entity}", original))
+    edited = st.text_input("Edit the text to score it again", **draft_with_default(f"wording:{key}:{entity}", original))
     try:
-        if len(edited) > (most := policy().most_characters):
+        if len(edited) > (most := policy().max_characters):
             raise InputError(f"The text has {len(edited):,} characters. Use {most:,} at most.")
         with st.spinner("Encoding…"):
             encoder = like_study(result.study, Encoder.parse(model), cache=False)

@@ -6,18 +6,17 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from composcope.errors import InputError, counted
+from composcope.errors import InputError, pluralise
 from composcope.readers.assemble import open_attributes
-from composcope.readers.columns.choices import Choices
-from composcope.readers.columns.sides import attribute_side
+from composcope.readers.columns.annotated import attribute_table
+from composcope.readers.columns.options import ReadOptions
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.table import Table
-from composcope.training.graphs.graph import Described, Graph
-from composcope.training.graphs.layout import Layout, guess_layout
+from composcope.training.graphs.graph import Graph, GraphAttributes
 from composcope.training.graphs.sources import Loaded, describe, guess_id, keys_of
-from composcope.training.graphs.triples import graph_of, open_triples
+from composcope.training.graphs.triples import Layout, graph_of, guess_layout, open_triples
 from composcope.ui.shell import drafts
-from composcope.ui.views.data.upload import AUTOMATIC, MOST_LISTED_COLUMNS, edit_roles
+from composcope.ui.views.data.upload import AUTOMATIC, MAX_LISTED_COLUMNS, edit_roles
 from composcope.ui.widgets import display, forms, text
 
 ENDS = ("User or head", "Rating or relation", "Item or tail")
@@ -37,15 +36,15 @@ def own_files() -> Loaded | None:
     if triples is None:
         return None
     with left:
-        header = st.selectbox("First row is a header", list(AUTOMATIC), **forms.kept(f"graph_header:{token}"))
+        header = st.selectbox("First row is a header", list(AUTOMATIC), **forms.draft(f"graph_header:{token}"))
     token = f"{token}:{header}"
-    table = forms.remembered("graph_table", token, lambda: open_triples(triples, has_header=AUTOMATIC[header]))
+    table = forms.session_cached("graph_table", token, lambda: open_triples(triples, has_header=AUTOMATIC[header]))
     contents = None
     if labels is not None:
-        contents = forms.remembered("graph_contents", labels_token, lambda: open_attributes(labels, Choices()))
+        contents = forms.session_cached("graph_contents", labels_token, lambda: open_attributes(labels, ReadOptions()))
     with left:
         layout = _choose_layout(table, keys_of(contents), token)
-    graph = forms.remembered("graph_read", (token, layout), lambda: graph_of(table, layout))
+    graph = forms.session_cached("graph_read", (token, layout), lambda: graph_of(table, layout))
     described = None
     if contents is not None:
         with right:
@@ -57,12 +56,14 @@ def own_files() -> Loaded | None:
 
 
 def _choose_layout(table: Table, described: list[str], token: str) -> Layout:
-    headings = list(table.columns)[:MOST_LISTED_COLUMNS]
+    headings = list(table.columns)[:MAX_LISTED_COLUMNS]
     samples = [" · ".join(table.columns[heading].sample(3))[:150] for heading in headings]
     display.table(pd.DataFrame({"Column": headings, "First values": samples}))
     problem = ""
     try:
-        guess = forms.remembered("graph_guess", (token, *described), lambda: guess_layout(table, described=described))
+        guess = forms.session_cached(
+            "graph_guess", (token, *described), lambda: guess_layout(table, described=described)
+        )
         defaults = list(guess.columns)
     except InputError as error:
         if len(headings) < 3:
@@ -74,10 +75,10 @@ def _choose_layout(table: Table, described: list[str], token: str) -> Layout:
     ]
     if not all(chosen):
         raise InputError(f"{problem} Or choose the three columns to read.")
-    layout = forms.remembered("graph_kind_guess", (token, *chosen), lambda: guess_layout(table, chosen))
+    layout = forms.session_cached("graph_kind_guess", (token, *chosen), lambda: guess_layout(table, chosen))
     usual = next(name for name, kind in KINDS.items() if kind == (layout.is_ratings, layout.is_separate))
     kind = st.selectbox(
-        "Rows are", list(KINDS), help=KINDS_HELP, **forms.starting_at(f"graph_kind:{token}:{chosen}", usual)
+        "Rows are", list(KINDS), help=KINDS_HELP, **forms.draft_with_default(f"graph_kind:{token}:{chosen}", usual)
     )
     return Layout(*layout.columns, *KINDS[kind])
 
@@ -90,37 +91,37 @@ def _picker(place: DeltaGenerator, label: str, headings: list[str], guess: str |
     return place.selectbox(label, options, key=key, on_change=lambda: drafts.put(picked, state[key])) or ""
 
 
-def _choose_attributes(graph: Graph, layout: Layout, contents: Contents, token: str) -> Described:
+def _choose_attributes(graph: Graph, layout: Layout, contents: Contents, token: str) -> GraphAttributes:
     state, key = st.session_state, f"graph_id:{token}"
-    guessed = forms.remembered("graph_side", token, lambda: attribute_side(contents, Choices()))
-    guess = forms.remembered("graph_id_guess", (token, graph), lambda: guess_id(guessed, graph, layout))
-    chosen = _picker(st.container(), "Id column", list(guessed.table.columns)[:MOST_LISTED_COLUMNS], guess, key)
+    guessed = forms.session_cached("graph_side", token, lambda: attribute_table(contents, ReadOptions()))
+    guess = forms.session_cached("graph_id_guess", (token, graph), lambda: guess_id(guessed, graph, layout))
+    chosen = _picker(st.container(), "Id column", list(guessed.table.columns)[:MAX_LISTED_COLUMNS], guess, key)
     if not chosen:
         raise InputError(f"No column of {guessed.table.name} looks like the ids of '{layout.head}'. Choose or add one.")
     token = f"graph:{token}:{chosen}:{state.get('graph_id_edits', 0)}"
-    side = forms.remembered("graph_roles", token, lambda: attribute_side(contents, Choices(id=chosen)))
-    edited = edit_roles([side], Choices(id=chosen), token)
+    side = forms.session_cached("graph_roles", token, lambda: attribute_table(contents, ReadOptions(id=chosen)))
+    edited = edit_roles([side], ReadOptions(id=chosen), token)
     if edited.id not in (None, chosen):  # the edit moves to the picker, and must not come back with the old id
         drafts.put(f"{key}:picked", edited.id)
         drafts.put("graph_id_edits", state.get("graph_id_edits", 0) + 1)
         st.rerun()
     choices = replace(edited, id=chosen)
-    return forms.remembered(
+    return forms.session_cached(
         "graph_described", (token, graph, repr(choices)), lambda: describe(graph, layout, contents, choices)
     )
 
 
-def _report(graph: Graph, described: Described | None) -> None:
-    things = counted(len(graph.entities), "entity", "entities")
+def _report(graph: Graph, described: GraphAttributes | None) -> None:
+    things = pluralise(len(graph.entities), "entity", "entities")
     if graph.users:
-        things = f"{counted(graph.users, 'user')} and {counted(len(graph.entities) - graph.users, 'item')}"
-    size = f"Read {counted(len(graph.triples), 'triple' if graph.ratings is None else 'rating')} of {things}."
+        things = f"{pluralise(graph.users, 'user')} and {pluralise(len(graph.entities) - graph.users, 'item')}"
+    size = f"Read {pluralise(len(graph.triples), 'triple' if graph.ratings is None else 'rating')} of {things}."
     notes = list(graph.notes)
     if described is None:
         size += " Add attributes to test whether they emerge."
     else:
         entities = described.entities
-        size += f" Found {counted(len(entities.attribute_names), 'attribute')} for {len(entities):,} of them."
+        size += f" Found {pluralise(len(entities.attribute_names), 'attribute')} for {len(entities):,} of them."
         notes += entities.notes
     st.success(text.literal(size))
     st.caption("  \n".join(map(text.literal, notes)))

@@ -6,8 +6,8 @@ from composcope.analysis.attributes import AttributeRows
 from composcope.errors import InputError
 from composcope.evaluation.run import require_enough
 from composcope.figures import style
-from composcope.sweeps.jobs import snapshot_plan
-from composcope.training.graphs import figures, summary
+from composcope.sweeps.plan import snapshot_plan
+from composcope.training.graphs import summary
 from composcope.training.graphs.run import GraphTraining
 from composcope.ui.shell import studies
 from composcope.ui.views.compare import sweeps
@@ -19,10 +19,10 @@ def charts(training: GraphTraining) -> None:
     quality = "rmse" if "rmse" in history[0] else "hits10"
     first, second, third = st.columns(3)
     with first:
-        figure = figures.by_epoch(history, "loss", "Training loss", style.NEUTRAL, last)
+        figure = summary.by_epoch(history, "loss", "Training loss", style.NEUTRAL, last)
         display.chart(figure, "Lower means true triples outscore corrupted ones.", key="loss")
     with second:
-        figure = figures.by_epoch(history, quality, f"Held-out {summary.QUALITY_NAMES[quality]}", style.HELD_OUT, last)
+        figure = summary.by_epoch(history, quality, f"Held-out {summary.QUALITY_NAMES[quality]}", style.HELD_OUT, last)
         reading = "Error of the expected rating" if quality == "rmse" else "True tails in the top ten"
         display.chart(figure, f"{reading}, on unseen triples.", key="quality")
     if training.described is None:
@@ -30,11 +30,11 @@ def charts(training: GraphTraining) -> None:
     by_epoch = {epoch: training.linearity(epoch) for epoch in training.snapshots}
     with third:
         display.chart(
-            figures.emergence(by_epoch, last), "Above the band, attributes show in the vectors.", key="emergence"
+            summary.emergence(by_epoch, last), "Above the band, attributes show in the vectors.", key="emergence"
         )
     left, right = st.columns([1, 2])
     with left:
-        figure = figures.early_and_late(by_epoch, training.early_epoch, max(by_epoch))
+        figure = summary.early_and_late(by_epoch, training.early_epoch, max(by_epoch))
         display.chart(
             figure, "Early against late: each component above the band is one thing learned.", key="early_late"
         )

@@ -18,7 +18,7 @@ from composcope.training.graphs.settings import suited_to
 from composcope.training.graphs.sources import Loaded, named_graph
 from composcope.ui.views.graphs.own_files import own_files
 from composcope.ui.views.runs import Kind, Runs
-from composcope.ui.widgets import consent, forms, text
+from composcope.ui.widgets import forms, text
 
 OWN = "My own triples or ratings"
 GRAPHS = Kind("graphs", cache(lambda: built_in_training().run()), summary.full_title, stored.write_run, stored.read_run)
@@ -52,9 +52,13 @@ def chooser(runs: Runs[GraphTraining]) -> None:
     text.say_if_off(MODELS)
     titles = {title: key for key, title in NAMED.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        key = titles.get(st.selectbox("Graph", [*titles, OWN], **forms.kept("graph")))
+        key = titles.get(st.selectbox("Graph", [*titles, OWN], **forms.draft("graph")))
         model: Model = st.selectbox(
-            "Model", ("distmult", "transe"), format_func=MODEL_NAMES.__getitem__, width=140, **forms.kept("graph_model")
+            "Model",
+            ("distmult", "transe"),
+            format_func=MODEL_NAMES.__getitem__,
+            width=140,
+            **forms.draft("graph_model"),
         )
         changes, epochs, from_snapshots = _settings(is_quick=key == "simulated")
         if key == "simulated":
@@ -66,7 +70,7 @@ def chooser(runs: Runs[GraphTraining]) -> None:
             own = own_files()
         elif key == "wn18rr":
             hint = "A file, or a name from gensim's downloader. Without them there is nothing to correlate with."
-            vectors = st.text_input("Word vectors", help=hint, **forms.kept("graph_vectors")).strip()
+            vectors = st.text_input("Word vectors", help=hint, **forms.draft("graph_vectors")).strip()
         changes["snapshots"] = whole_numbers("snapshots", epochs)
     except InputError as problem:
         runs.note_inputs(None)
@@ -75,7 +79,7 @@ def chooser(runs: Runs[GraphTraining]) -> None:
     inputs = key, own, vectors, model, changes, from_snapshots
     runs.note_inputs(inputs)
     if key != "simulated":
-        is_started = consent.consent_button([key] if key else [], "Train", key="train_graph", disabled=not (key or own))
+        is_started = forms.consent_button([key] if key else [], "Train", key="train_graph", disabled=not (key or own))
     if not is_started or not (key or own):
         return
 
@@ -92,15 +96,17 @@ def _settings(*, is_quick: bool) -> tuple[dict[str, Any], str, bool]:
     """The changes to the defaults, the snapshots' epochs as typed, and whether to use saved snapshots."""
 
     def optional(key: str) -> dict[str, Any]:
-        return {"value": None, "placeholder": "Default", **forms.kept(f"graph_form_{key}")}
+        return {"value": None, "placeholder": "Default", **forms.draft(f"graph_form_{key}")}
 
     changes: dict[str, Any] = {"epochs": st.number_input("Epochs", 1, 1000, width=140, **optional("epochs"))}
     with st.popover("More"):
-        changes["loss"] = st.radio("Loss", ["softmax", "margin"], horizontal=True, **forms.kept("graph_loss"))
+        changes["loss"] = st.radio("Loss", ["softmax", "margin"], horizontal=True, **forms.draft("graph_loss"))
         changes["dimensions"] = st.number_input("Dimensions", 1, 1024, **optional("dimensions"))
         changes["learning_rate"] = st.number_input("Learning rate", 1e-5, 1e6, format="%g", **optional("rate"))
-        changes["seed"] = st.number_input("Seed", 0, 2**31 - 1, **forms.kept("graph_seed"))
+        changes["seed"] = st.number_input("Seed", 0, 2**31 - 1, **forms.draft("graph_seed"))
         hint = "Default, or a list such as 1, 5, 20"
-        epochs = st.text_input("Snapshots at epochs", placeholder=hint, **forms.kept("graph_snapshots"))
-        reuse = st.toggle("Resume from saved snapshots", **forms.starting_at(f"graph_reuse_{is_quick}", not is_quick))
+        epochs = st.text_input("Snapshots at epochs", placeholder=hint, **forms.draft("graph_snapshots"))
+        reuse = st.toggle(
+            "Resume from saved snapshots", **forms.draft_with_default(f"graph_reuse_{is_quick}", not is_quick)
+        )
     return changes, epochs, reuse

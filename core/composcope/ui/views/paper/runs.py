@@ -12,12 +12,11 @@ from composcope.errors import InputError
 from composcope.paths import home_folder
 from composcope.progress import Progress
 from composcope.reproduce import Experiment
-from composcope.reproduce.recorded import recorded
-from composcope.reproduce.stored import Measured
+from composcope.reproduce.stored import Measured, recorded
+from composcope.serving.autosave import SavedItem, items
 from composcope.serving.policy import policy
-from composcope.serving.shelf import Item, items
 from composcope.serving.tasks import Task
-from composcope.ui.widgets import display, picker, text
+from composcope.ui.widgets import display, text
 
 KIND, FILE = "paper", "run.json"
 RECORDED = "recorded"
@@ -52,7 +51,7 @@ class Attempt:
         self.key = f"{experiment.key}-{sha256(content).hexdigest()[:16]}"
         self.title = f"{experiment.title}, {datetime.now().astimezone():%d %b %H:%M:%S}"
         try:
-            Item(KIND, self.key).keep(self.title, FILE, lambda stream: stream.write(content))
+            SavedItem(KIND, self.key).keep(self.title, FILE, lambda stream: stream.write(content))
         except InputError as problem:
             self.unsaved = problem
         return found
@@ -89,7 +88,7 @@ def shown(key: str) -> InView | None:
     titles |= {name: each.title for name, (each, _) in unsaved.items()}
     if not titles:
         return None
-    chosen = picker.pick("Run", titles, list(titles)[-1], key=choice, width=460)
+    chosen = display.pick("Run", titles, list(titles)[-1], key=choice, width=460)
     if ours is not None and chosen == RECORDED:
         settings = text.literal(ours.settings)
         st.markdown(f"**Recorded** values were measured by the project, with {settings}. None is from this computer.")
@@ -99,7 +98,7 @@ def shown(key: str) -> InView | None:
         text.error(InputError(attempt.unsaved))
     else:
         try:
-            found = Item(KIND, chosen).read(FILE, Measured.read)
+            found = SavedItem(KIND, chosen).read(FILE, Measured.read)
         except InputError as damage:
             text.error(damage)
             return None

@@ -5,21 +5,28 @@ from collections.abc import Iterator
 import streamlit as st
 
 from composcope.analysis.arrays import Array
-from composcope.errors import InputError
+from composcope.errors import InputError, format_names, pluralise
 from composcope.export.writers import csv_bytes
-from composcope.reproduce.published_syntax import SYNTAX
-from composcope.training.syntax import figures, summary
+from composcope.features import PARSING
+from composcope.progress import Progress
+from composcope.reproduce.published import SYNTAX
+from composcope.serving.tasks import Task
+from composcope.training.syntax import figures, pasted, summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import title
+from composcope.training.syntax.sources import can_parse, form_of
+from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import Tree
 from composcope.ui.views.runs import Runs
 from composcope.ui.widgets import display, forms, text
 
-MOST_RULES, FEWEST_PHRASES = 15, 3
+MAX_RULES, MIN_PHRASES = 15, 3
 TREE_READING = (
     "Blue nodes match the teacher's vector for their span, and red ones are no better than guessing. "
     "Single words (squares) are given."
 )
+SAMPLE_SENTENCE = "The two rivals finally buried the hatchet."  # not among those that the stored run saw
+SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bucket))))"
 
 
 def models(result: SyntaxEvaluation) -> None:
@@ -52,7 +59,7 @@ def teachers(result: SyntaxEvaluation, runs: Runs[SyntaxEvaluation]) -> None:
     published: dict[str, dict[str, float]] = {}
     for value in SYNTAX[0].values:
         published.setdefault(value.row, {})[value.name.rpartition(".")[2]] = float(value.printed)
-    table, damaged = forms.remembered(
+    table, damaged = forms.session_cached(
         "syntax_teachers", keys, lambda: (summary.teacher_table(readable(), published), problems)
     )
     # A table's toolbar lies above it, so each tab opens with text, or the toolbar would cover the tabs.
@@ -76,7 +83,7 @@ def curves(result: SyntaxEvaluation) -> None:
         ["Validation", "Training"],
         required=True,
         label_visibility="collapsed",
-        **forms.starting_at("syntax_part", "Validation"),
+        **forms.draft_with_default("syntax_part", "Validation"),
     )
     figure = figures.learning_curves(result.fits, result.scale, is_training=part == "Training")
     reading = {
@@ -88,10 +95,10 @@ def curves(result: SyntaxEvaluation) -> None:
 
 def rules(result: SyntaxEvaluation) -> None:
     table, kind = summary.rule_table(result), "relation" if result.has_dependencies else "rule"
-    common = table[table["phrases"] >= FEWEST_PHRASES].head(MOST_RULES)
+    common = table[table["phrases"] >= MIN_PHRASES].head(MAX_RULES)
     reading = (
         f"The mean error of the test phrases that use a {kind}: the worst {len(common)} of {len(table)} {kind}s, "
-        f"among those in {FEWEST_PHRASES} phrases or more."
+        f"among those in {MIN_PHRASES} phrases or more."
     )
     display.chart(figures.by_rule(common, result.explained), reading, key="syntax_rules")
 
@@ -145,3 +152,37 @@ def draw_tree(tree: Tree, scores: Array, *, key: str) -> None:
     heads = "" if tree.head is None else " Each node joins a head (thick line) to one dependent."
     reading = f"Error {scores[0]:.3f} at the top. {TREE_READING}{heads}"
     display.chart(figures.coloured_tree(tree, scores), reading, key=key)
+
+
+def scorer(shown: SyntaxEvaluation, key: str) -> None:
+    left, right = st.columns([2, 3])
+    with left:
+        sample = SAMPLE_SENTENCE if can_parse() else SAMPLE_TREE
+        label = "A sentence, or a tree in brackets or CoNLL-U"
+        written = st.text_area(label, height=120, **forms.draft_with_default("own_tree", sample))
+        is_asked = st.button("Score", icon=":material/play_arrow:", key="score_tree")
+        try:
+            result = pasted.result_for(written, shown)
+            if form_of(written) != "sentences" or PARSING.is_off:  # parsing takes seconds, so it waits for the click
+                pasted.one_tree(written)
+        except InputError as problem:
+            text.error(problem)
+            return
+        kind = "relations" if result.has_dependencies else "rules"
+        whose = "this run" if result is shown else f"the stored run for {kind}, {summary.run_title(result)}"
+        st.caption(text.literal(f"The modules are those of {whose}. Scoring loads the teacher, to encode each span."))
+
+    def score(progress: Progress) -> tuple[Tree, Array]:
+        tree = pasted.one_tree(written, result.parser, progress)
+        return tree, pasted.node_scores(result, tree, EncoderTeacher(result.teacher), progress)
+
+    if is_asked:
+        st.session_state["scored_tree"] = (key, written), Task(score)
+    asked, scoring = st.session_state.get("scored_tree", (None, None))
+    with right:
+        if asked != (key, written) or (scored := display.watch(scoring, key="scored_tree")) is None:
+            return
+        draw_tree(*scored, key="own_tree_chart")
+    if unseen := pasted.unseen_rules(result, scored[0]):
+        were = pluralise(len(unseen), "module was", "modules were")
+        left.warning(text.literal(f"{were} not trained: {format_names(unseen, 8)}. The error may be higher there."))

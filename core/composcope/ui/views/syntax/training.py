@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from composcope.encoders.spec import DEFAULT_MODEL
-from composcope.errors import InputError
+from composcope.errors import InputError, decimal
 from composcope.features import MODELS, PARSING
 from composcope.progress import Progress
 from composcope.training.syntax import figures, summary
@@ -27,10 +27,9 @@ from composcope.training.syntax.sources import named_trees, read_trees, trees_in
 from composcope.training.syntax.stored import built_in_dependencies, built_in_result, read_result, write_result
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import EXAMPLE, Treebank
-from composcope.training.words import decimal
 from composcope.ui.views.data.encode import MODEL_HELP
 from composcope.ui.views.runs import Kind, Runs
-from composcope.ui.widgets import consent, display, forms, text
+from composcope.ui.widgets import display, forms, text
 
 OWN = "My own sentences or trees"
 FAST, AS_PUBLISHED, SEARCH = "Fast models only", "Also networks, as published", "Also networks, tuned"
@@ -69,9 +68,9 @@ def chooser(runs: Runs[SyntaxEvaluation]) -> None:
     text.say_if_off(MODELS)
     titles = {name: key for key, name in NAMED.items()}
     left, right = st.columns(2)
-    key = titles.get(left.selectbox("Trees", [*titles, OWN], **forms.kept("syntax_trees")))
+    key = titles.get(left.selectbox("Trees", [*titles, OWN], **forms.draft("syntax_trees")))
     hint = f"{MODEL_HELP} Add `,pooling=cls` for BERT's CLS."
-    name = right.text_input("Teacher", help=hint, **forms.starting_at("syntax_form_teacher", DEFAULT_MODEL))
+    name = right.text_input("Teacher", help=hint, **forms.draft_with_default("syntax_form_teacher", DEFAULT_MODEL))
     try:
         source, token, load = _own_trees() if key is None else (NAMED[key], key, _named_trees(key))
         selection, schedule, resume = _settings()
@@ -83,7 +82,7 @@ def chooser(runs: Runs[SyntaxEvaluation]) -> None:
     inputs = source, token, name, selection, schedule, resume
     runs.note_inputs(inputs)
     needs = [key] if key == "treebank" else []
-    if consent.consent_button(needs, "Train", key="train_syntax", disabled=load is None) and load is not None:
+    if forms.consent_button(needs, "Train", key="train_syntax", disabled=load is None) and load is not None:
         work = SyntaxWork(lambda progress: SyntaxRun.on(load(progress), source, teacher, selection, schedule), resume)
         runs.start(f"{teacher.label} on {source}", inputs, work)
 
@@ -98,10 +97,10 @@ def _own_trees() -> tuple[str, str, Loader | None]:
     left, right = st.columns(2)
     with left:
         source, token = forms.file_input("A file of sentences or trees", hint, key="trees")
-    pasted = right.text_area("Or paste them", help=hint, height=120, **forms.kept("pasted_trees"))
+    pasted = right.text_area("Or paste them", help=hint, height=120, **forms.draft("pasted_trees"))
     with right:
         text.say_if_off(PARSING)
-        shown = forms.starting_at("syntax_form_parser", DEFAULT_PARSER)
+        shown = forms.draft_with_default("syntax_form_parser", DEFAULT_PARSER)
         parser = st.text_input("spaCy pipeline, for plain sentences", disabled=PARSING.is_off, **shown).strip()
     if source is not None:
         if pasted.strip():
@@ -116,7 +115,7 @@ def _own_trees() -> tuple[str, str, Loader | None]:
 
 
 def _count(label: str, least: int, most: int, name: str, default: int) -> int:
-    return st.number_input(label, least, most, **forms.starting_at(f"syntax_form_{name}", default))
+    return st.number_input(label, least, most, **forms.draft_with_default(f"syntax_form_{name}", default))
 
 
 def _settings() -> tuple[Selection, Schedule, bool]:
@@ -126,7 +125,9 @@ def _settings() -> tuple[Selection, Schedule, bool]:
         "Validation picks rate and length; three seeds. Much longer.",
     ]
     choices = [FAST, AS_PUBLISHED, SEARCH]
-    effort = st.radio("Models", choices, captions=captions, horizontal=True, **forms.starting_at("syntax_effort", FAST))
+    effort = st.radio(
+        "Models", choices, captions=captions, horizontal=True, **forms.draft_with_default("syntax_effort", FAST)
+    )
     with st.expander("More settings"):
         with st.container(horizontal=True):
             hint = "A tagged word has height 2, and each bracket or relation above it adds 1."
@@ -135,7 +136,7 @@ def _settings() -> tuple[Selection, Schedule, bool]:
                 range(3, 16),
                 help=hint,
                 width=220,
-                **forms.starting_at("syntax_heights", list(Selection.heights)),
+                **forms.draft_with_default("syntax_heights", list(Selection.heights)),
             )
             rules = _count("Commonest rules", 1, 10_000, "most_rules", Selection.rules)
             train = _count("Training phrases", 10, 100_000, "train", Selection.train)
@@ -150,14 +151,14 @@ def _schedule(*, is_tuned: bool) -> tuple[Schedule, bool]:
     """Each of the two choices keeps values of its own."""
     usual, own = (TUNED, "tuned_") if is_tuned else (Schedule(), "")
     networks = st.multiselect(
-        "Networks", OPTIONAL, format_func=title, **forms.starting_at("networks", list(usual.networks))
+        "Networks", OPTIONAL, format_func=title, **forms.draft_with_default("networks", list(usual.networks))
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        listed = forms.starting_at(f"syntax_form_{own}rates", ", ".join(map(decimal, usual.tried_rates)))
+        listed = forms.draft_with_default(f"syntax_form_{own}rates", ", ".join(map(decimal, usual.tried_rates)))
         rates = st.text_input("Learning rates", help="The validation part chooses among several.", width=240, **listed)
         epochs = _count("Epochs", 1, 1000, f"{own}epochs", usual.epochs)
         patience = _count("Patience (0 is off)", 0, 1000, f"{own}patience", usual.patience)
         seeds = _count("Seeds", 1, 10, f"{own}seeds", usual.seeds)
         batch = _count("Batch", 1, 10_000, "batch", usual.batch)
-        resume = st.toggle("Resume a saved run", **forms.starting_at("syntax_resume", True))
+        resume = st.toggle("Resume a saved run", **forms.draft_with_default("syntax_resume", True))
     return Schedule(tuple(networks), epochs, usual.learning_rate, batch, rates_listed(rates), patience, seeds), resume

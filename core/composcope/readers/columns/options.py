@@ -1,0 +1,64 @@
+"""What a user may decide about reading. Whatever is left open is inferred."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from composcope.analysis.parts import WORDS
+from composcope.errors import InputError
+from composcope.readers.files.source import known_encoding
+from composcope.readers.files.table import Table
+from composcope.study.filters import Where, as_list
+from composcope.study.limits import Limits
+from composcope.study.settings import whole_number
+
+Role = Literal[
+    "id", "text", "dimension", "vector", "flag", "category", "labels", "number", "bins", "features", "index", "ignore"
+]
+ROLES: tuple[Role, ...] = get_args(Role)
+ATTRIBUTE_ROLES: tuple[Role, ...] = ("flag", "category", "labels", "number", "bins", "features")
+PartNames = Sequence[str] | str  # columns, or WORDS
+
+
+def names_words(parts: PartNames | None) -> bool:
+    return as_list(parts) == [WORDS]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    use: Sequence[str] | str | None = None  # the attribute columns
+    id: str | None = None
+    text: str | None = None
+    target: str | None = None  # the word to encode inside each text
+    where: Where = None  # narrows a corpus as it is read
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    keep: tuple[str, ...] = ()  # columns to keep beside the study, whatever they hold
+    encoder: str | None = None  # makes the vectors from the texts
+    parts: PartNames | None = None
+    against: Sequence[str] | str | None = None  # columns to keep, which are attributes only if `use` names them
+    layer: str | None = None
+    sheet: str | None = None
+    bins: int = 4
+    by_position: bool = False
+    long_form: bool | None = None
+    header: bool | None = None
+    encoding: str | None = None  # of text files that are not UTF-8
+
+    def __post_init__(self) -> None:
+        whole_number("bins", self.bins, 2, Limits.entities)
+        if self.encoding is not None:
+            known_encoding(self.encoding)
+        if self.parts is not None and not as_list(self.parts):
+            raise InputError(f"No parts are named. Name their columns, such as c1,c2, or write '{WORDS}'.")
+        for column, role in self.roles.items():
+            if role not in ROLES:
+                raise InputError(f"'{role}' is not a role for column '{column}'. Choose from {', '.join(ROLES)}.")
+
+    @property
+    def may_be_lines(self) -> bool:
+        """Whether the table may be plain texts, one to a line. Whoever names a column means a table."""
+        is_table = self.header or self.use or self.id or self.text or self.target or self.keep or self.against
+        return names_words(self.parts) and not is_table
+
+    def part_columns(self, table: Table) -> list[str]:
+        return [] if names_words(self.parts) else as_list(self.parts, table.find)

@@ -1,0 +1,170 @@
+"""Autosaved work: a folder for each item, in the user's data folder. A classroom has none, and sees none."""
+
+import json
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from composcope.datasets.titles import TITLES
+from composcope.errors import InputError
+from composcope.files import atomic_write
+from composcope.paths import home_folder
+from composcope.serving.policy import policy
+
+T = TypeVar("T")
+
+FORMAT = 1
+ABOUT = "about.json"
+KINDS = {
+    "studies": "Study",
+    "marks": "Marks on a built-in study",
+    "sweeps": "Sweep",
+    "graphs": "Graph run",
+    "syntax": "Syntax run",
+    "paper": "Paper run",
+}
+MARKS, VIEW, FACTS = "marks.json", "view.json", "facts.json"
+KINDS_OF_ENTRY = {"flags": str, "found": list, "study": str}
+
+Record = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class SavedItem:
+    """`key` names the folder, so it is a digest or a random id, never users' text."""
+
+    kind: str
+    key: str
+
+    @property
+    def folder(self) -> Path:
+        return home_folder() / self.kind / self.key
+
+    @property
+    def title(self) -> str:
+        try:
+            return self.read(ABOUT, lambda path: str(json.loads(path.read_bytes())["title"]))
+        except InputError:
+            return self.key
+
+    @property
+    def changed(self) -> datetime:
+        with suppress(OSError):  # another tab may have just deleted it
+            return datetime.fromtimestamp(self.folder.stat().st_mtime).astimezone()
+        return datetime.now().astimezone()
+
+    @property
+    def size(self) -> int:
+        total = 0
+        for path in self.folder.rglob("*"):
+            with suppress(OSError):
+                total += path.stat().st_size
+        return total
+
+    def has(self, name: str) -> bool:
+        with suppress(OSError):
+            return policy().trusts_visitors and (self.folder / name).exists()
+        return False
+
+    def keep(self, title: str, name: str, write: Callable[[IO[bytes]], object]) -> None:
+        """Write one file of the item, and list it. A title that it already has stays."""
+        self.write(name, write)
+        if not self.has(ABOUT):
+            self.rename(title)
+
+    def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
+        if not policy().trusts_visitors:
+            return
+        self._require_known_format()
+        try:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(self.folder / name) as stream:
+                write(stream)
+        except (OSError, InputError) as error:
+            reason = getattr(error.__cause__ or error, "strerror", error)
+            raise InputError(
+                f"This work could not be autosaved in {home_folder()} ({reason}). A reload or a restart may lose "
+                "it. Free some space, or set COMPOSCOPE_HOME to another folder."
+            ) from error
+
+    def read(self, name: str, read: Callable[[Path], T]) -> T:
+        if not policy().trusts_visitors:
+            raise InputError("A classroom shows no autosaved work. Open it on your own computer.")
+        self._require_known_format()
+        path = self.folder / name
+        try:
+            return read(path)
+        except MemoryError:
+            raise
+        except Exception as error:  # a damaged file can fail in any way
+            raise InputError(
+                f"The autosaved file {path} is damaged or from a later version, so it is left as it is. "
+                "Restore it from a backup or remove it. The Data page can delete the whole item."
+            ) from error
+
+    def rename(self, title: str) -> None:
+        self.write(ABOUT, lambda stream: stream.write(json.dumps({"format": FORMAT, "title": title}).encode()))
+
+    def delete(self) -> None:
+        try:
+            if policy().trusts_visitors and self.folder.exists():
+                shutil.rmtree(self.folder)
+        except OSError as error:
+            raise InputError(f"{self.folder} cannot be deleted ({error.strerror}). Check its permissions.") from error
+
+    def _require_known_format(self) -> None:
+        """A damaged title is no reason to lose the rest."""
+        try:
+            is_later = json.loads((self.folder / ABOUT).read_bytes())["format"] > FORMAT
+        except (OSError, ValueError, LookupError, TypeError):
+            return
+        if is_later:
+            raise InputError(
+                f"The autosaved work in {self.folder} is from a later version, so it is left as it is. "
+                "Upgrade Composcope to open it."
+            )
+
+
+def items(kind: str) -> list[SavedItem]:
+    """Oldest first."""
+    listed = sorted(home_folder().glob(f"{kind}/*/{ABOUT}")) if policy().trusts_visitors else []
+    return sorted((SavedItem(kind, about.parent.name) for about in listed), key=lambda item: item.changed)
+
+
+def merged(record: Record, changes: Record) -> Record:
+    """An entry that changes moves to the end of its section, so the latest is last."""
+    return record | {
+        section: {name: value for name, value in record.get(section, {}).items() if name not in entries} | entries
+        for section, entries in changes.items()
+    }
+
+
+def changed(record: Record, changes: Record) -> Record:
+    """A change to None removes the entry."""
+    return {
+        section: {name: value for name, value in entries.items() if value is not None}
+        for section, entries in merged(record, changes).items()
+    }
+
+
+def read_record(item: SavedItem, name: str) -> Record:
+    return item.read(name, _parse) if item.has(name) else {}
+
+
+def write_record(item: SavedItem, name: str, record: Record) -> None:
+    content = json.dumps({"format": FORMAT, **record}).encode()
+    item.keep(TITLES.get(item.key, item.key), name, lambda stream: stream.write(content))
+
+
+def _parse(path: Path) -> Record:
+    record = json.loads(path.read_bytes())
+    if record.pop("format") != FORMAT:
+        raise ValueError("another format")
+    for section, entries in record.items():
+        if not all(isinstance(value, KINDS_OF_ENTRY.get(section, object)) for value in entries.values()):
+            raise ValueError(f"the {section} are not valid")
+    return record

@@ -1,0 +1,157 @@
+"""What a sweep is made of."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from composcope.analysis.arrays import Array
+from composcope.datasets.built_in import built_in, request_layers
+from composcope.encoders.locate import as_recorded, resolve_start_token
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.studies import vectors_of
+from composcope.errors import InputError, format_names, pluralise
+from composcope.progress import Progress, silent
+from composcope.readers.assemble import align_embeddings
+from composcope.readers.files.source import Source
+from composcope.study import Entities, Study
+from composcope.study.marked import contexts
+from composcope.sweeps.presets import PRESETS
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A unit of work that can fail, or move to another machine, on its own: a model, or a matrix at hand."""
+
+    label: str
+    encoder: str | None = None  # as it is stored, so a decoder gets a start token only if this says so
+    all_layers: bool = False
+    vectors: Array | None = None
+    series: str = ""  # points of one series are joined by a line
+    made_by: tuple[tuple[str, str], ...] = ()  # the provenance of `vectors`, where it is known
+
+    def embeddings(self, entities: Entities, progress: Progress = silent) -> tuple[list[Array], list[str]]:
+        """One matrix for each layer, and the encoder's notes."""
+        if self.vectors is not None:
+            return [np.asarray(self.vectors)], []
+        if self.encoder is None:  # a job of a stored sweep
+            raise InputError(f"The vectors of {self.label} were not saved. Start a new sweep of its file.")
+        encoded = vectors_of(entities, as_recorded(self.encoder), all_layers=self.all_layers, progress=progress)
+        if encoded.missing.any():
+            raise InputError(
+                f"It has no vector for {format_names(entities.labels[encoded.missing])}. "
+                "A comparison needs the same entities throughout: remove these from the study."
+            )
+        return list(encoded.layers), list(encoded.notes)
+
+    def study(self, base: Entities, label: str, layers: list[Array], layer: int, notes: list[str]) -> Study:
+        """One of its embeddings, with where it came from."""
+        provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
+        provenance |= {"embeddings": label, **dict(self.made_by)}
+        provenance |= {"encoder": str(resolve_start_token(as_recorded(self.encoder)))} if self.encoder else {}
+        provenance |= {"layer": str(layer)} if layer < len(layers) - 1 else {}
+        name = f"{base.name}, {label}"
+        return Study.of(base, layers[layer], name=name, provenance=provenance, notes=[*base.notes, *notes])
+
+    def of_rows(self, rows: Array) -> "Job":
+        return self if self.vectors is None else replace(self, vectors=self.vectors[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    title: str
+    entities: Entities
+    jobs: tuple[Job, ...]
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the whole content, to key caches on."""
+        words = [(job.label, job.encoder, job.all_layers, job.series, job.made_by) for job in self.jobs]
+        digest = hashlib.sha256(repr((self.title, self.entities.digest, words)).encode())
+        for vectors in (np.ascontiguousarray(job.vectors) for job in self.jobs if job.vectors is not None):
+            digest.update(f"{vectors.shape}{vectors.dtype}".encode())
+            digest.update(vectors.data)
+        return digest.hexdigest()
+
+    @property
+    def is_of_models(self) -> bool:
+        """Then its jobs suit any entities that have texts."""
+        return all(job.encoder for job in self.jobs)
+
+    def for_entities(self, entities: Entities) -> "Plan":
+        """The same jobs for some of the entities, or with other attributes."""
+        if len(entities) == len(self.entities):
+            return replace(self, entities=entities)
+        rows = np.flatnonzero(np.isin(self.entities.ids.astype(str), entities.ids.astype(str)))
+        return replace(self, entities=entities, jobs=tuple(job.of_rows(rows) for job in self.jobs))
+
+    def without_cut_words(self, progress: Progress = silent) -> "Plan":
+        """Words in context that a model's input limit cuts off leave every job. The vectors wait in the cache."""
+        if contexts(self.entities) is None:
+            return self
+        is_cut = np.zeros(len(self.entities), dtype=bool)
+        for job in self.jobs:
+            with suppress(InputError):  # the job will report it
+                if job.encoder and Encoder.parse(job.encoder).kind == "transformer":
+                    is_cut |= vectors_of(
+                        self.entities, as_recorded(job.encoder), all_layers=job.all_layers, progress=progress
+                    ).missing
+        if not is_cut.any():
+            return self
+        cut = self.entities.ids[is_cut]
+        note = f"Left out {pluralise(len(cut), 'word')} that an input limit cuts off: {format_names(cut, len(cut))}."
+        return self.for_entities(self.entities.select(rows=~is_cut).replace(notes=[*self.entities.notes, note]))
+
+
+def without_vectors(entities: Entities) -> Entities:
+    return Entities(**{key: value for key, value in entities.fields().items() if key not in ("embeddings", "parts")})
+
+
+def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:
+    # A model is not looked for until its job runs, perhaps on another machine, so every transformer gets `bos`.
+    encoders = {str(encoder.with_bos(True)): encoder for encoder in map(Encoder.parse, models)}
+    labels = [encoder.label for encoder in encoders.values()]
+    return [
+        # Names that differ only in their numbers are checkpoints of one model.
+        Job(
+            label if labels.count(label) == 1 else str(encoder),
+            name,
+            all_layers,
+            series=re.sub(r"\d+", "#", str(encoder)),
+        )
+        for (name, encoder), label in zip(encoders.items(), labels, strict=True)
+    ]
+
+
+def preset_jobs(key: str) -> list[Job]:
+    if key not in PRESETS:
+        raise InputError(f"There is no preset '{key}'. Choose from {format_names(PRESETS)}.")
+    return model_jobs(PRESETS[key][1], all_layers=key == "minilm-layers")
+
+
+def file_jobs(entities: Entities, sources: list[Source]) -> Iterator[Job]:
+    names = [source.name for source in sources]
+    for position, source in enumerate(sources, start=1):
+        name = source.name if names.count(source.name) == 1 else f"{source.name} ({position})"
+        layers = list(align_embeddings(entities, source))
+        for layer, vectors in layers:
+            label, series = (f"{name} {layer}", name) if len(layers) > 1 else (name, re.sub(r"\d+", "#", name))
+            yield Job(label, vectors=vectors, series=series)
+
+
+def snapshot_plan(title: str, studies: dict[int, Study]) -> Plan:
+    """A training run's snapshots, by epoch."""
+    jobs = (Job(f"epoch {epoch}", vectors=study.embeddings, series=title) for epoch, study in studies.items())
+    return Plan(title, studies[max(studies)].replace(name=title), tuple(jobs))
+
+
+def requests_by_layer() -> Plan:
+    jobs = (
+        Job(f"layer {i}", vectors=vectors, series="MiniLM", made_by=(("encoder", DEFAULT_MODEL), ("layer", str(i))))
+        for i, vectors in enumerate(request_layers())
+    )
+    return Plan("MiniLM's layers (all but the last stored at 8 bits)", built_in("requests"), tuple(jobs))

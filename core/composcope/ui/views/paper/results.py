@@ -1,0 +1,134 @@
+"""A paper's table, with the measured values beside the published ones, and its figures."""
+
+from collections.abc import Mapping
+from html import escape
+from itertools import groupby
+
+import streamlit as st
+
+from composcope.datasets.public import is_at_hand
+from composcope.datasets.public_studies import PAPERS_MODEL, PUBLIC_STUDIES, STATIC, public_study
+from composcope.datasets.titles import TITLES
+from composcope.datasets.word_vectors import vectors_at_hand
+from composcope.reproduce import figures
+from composcope.reproduce.comparison import BLANK, Cell, Verdict, cells, notes_of, numbered_notes, shown
+from composcope.reproduce.layouts import PublishedResult
+from composcope.reproduce.rows import Row
+from composcope.serving.policy import policy
+from composcope.serving.tasks import Task
+from composcope.study import Study
+from composcope.ui import page
+from composcope.ui.shell import studies
+from composcope.ui.views.paper.runs import InView
+from composcope.ui.widgets import display, text
+
+TABS = "experiment"
+STAND_INS = {"sgd": "requests", "morpholex": "words"}  # the built-in study that is most like each data set
+ELSEWHERE = {  # short, since a phone cuts a link's label
+    "Graphs": "Try it on Graphs (not this run)",
+    "Syntax": "Try it on Syntax (not this run)",
+    "Compare": "Try it on Compare (not these results)",
+    "Overview": "See Overview (your current study)",
+}
+MARKS: dict[Verdict | None, tuple[str, str]] = {
+    "agrees": ("same", "✓"),
+    "agrees roughly": ("rough", "≈"),
+    "differs": ("other", "≠"),
+    "not comparable": ("unlike", "○"),
+    None: ("", ""),
+}
+LEGEND = (
+    "✓ agrees, to one in the last printed digit · ≈ agrees roughly, since shuffles are random · ≠ differs · "
+    "○ not comparable, since the model, data or training is not the paper's · (1) is a note"
+)
+
+
+def way_on(exhibit: PublishedResult, options: dict[str, str]) -> None:
+    """`options` are those of the run that is shown, so that the study has its vectors."""
+    if exhibit.page is None:
+        return
+    if exhibit.study is None:
+        page.link(exhibit.page, ELSEWHERE[exhibit.page])
+        return
+    about = PUBLIC_STUDIES[exhibit.study]
+    vectors = options.get("vectors", "").removeprefix(STATIC) or vectors_at_hand()
+    if not policy().trusts_visitors or not (policy().can_encode() if about.data == "sgd" else vectors):
+        stand_in = STAND_INS[about.data]
+        label = f"Not the paper's data: try it on {TITLES[stand_in]}"
+        page.link(exhibit.page, label, study=stand_in)
+        return
+    _open(exhibit.study, PAPERS_MODEL if about.data == "sgd" else f"{STATIC}{vectors}", exhibit.page)
+
+
+def forget_on_arrival() -> None:
+    """Someone who left while a study was built is not sent on when they come back."""
+    # A widget's value is dropped when its page is left, so the tabs' key tells an arrival from a rerun.
+    if TABS not in st.session_state:
+        st.session_state.pop("exploring", None)
+
+
+def _open(key: str, encoder: str, destination: str) -> None:
+    about, state, place = PUBLIC_STUDIES[key], st.session_state, f"explore_{key}_{destination}"
+    label = f"{'Open' if is_at_hand(about.data) else 'Download and open'} {about.title} on the {destination} page"
+    if st.button(label, key=place, icon=":material/arrow_forward:", type="tertiary"):
+        state["exploring"] = place, Task(lambda progress: public_study(key, encoder, download=True, progress=progress))
+    if state.get("exploring", ("",))[0] != place:
+        return
+    task: Task[Study] = state["exploring"][1]
+    if (study := display.watch(task, key=place)) is not None:
+        del state["exploring"]
+        studies.adopt(study, is_public=True)
+        st.switch_page(f"pages/{destination}.py")
+
+
+def exhibit(shown_exhibit: PublishedResult, view: InView | None, *, with_figures: bool) -> None:
+    measured = view.run.by_name if view else {}
+    found = cells(shown_exhibit, measured)
+    notes = numbered_notes(cell.row for cell in found)
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**{text.literal(shown_exhibit.label)}** · {text.literal(shown_exhibit.title)}")
+        if found:
+            is_measured = any(cell.row.measured is not None or cell.row.note for cell in found)
+            st.html(_table(shown_exhibit.heading, found, notes, view.heading if view and is_measured else None))
+        if lines := [line for line in (shown_exhibit.note, *(f"({n}) {note}" for note, n in notes.items())) if line]:
+            st.caption("  \n".join(map(text.literal, lines)))
+        if view is not None and with_figures:
+            _figures(shown_exhibit, measured, "the recorded run" if view.is_recorded else "your run")
+        way_on(shown_exhibit, view.run.options if view else {})
+
+
+def _figures(shown_exhibit: PublishedResult, measured: Mapping[str, Row], source: str) -> None:
+    """Panels of one title share a line."""
+    for title, plots in groupby(shown_exhibit.plots, lambda plot: plot.title):
+        if not (drawn := {plot: chart for plot in plots if (chart := figures.draw(plot, measured))}):
+            continue
+        first = next(iter(drawn))
+        model = measured[first.rows[0]].subject if first.rows[0] in measured else ""
+        st.markdown(text.literal(f"{title}, from {source}{f', with {model}' if model else ''}"))
+        for column, (plot, chart) in zip(st.columns(len(drawn)), drawn.items(), strict=True):
+            with column:
+                display.chart(chart, key=f"paper_{shown_exhibit.experiment}_{plot.rows[0]}")
+        st.caption(figures.READINGS[first.kind])
+
+
+def _table(heading: str, found: list[Cell], notes: dict[str, int], beside: str | None) -> str:
+    """HTML, since Streamlit's tables have no second row of headings."""
+    sides = ["Published", beside] if beside else ["Published"]
+    columns = list(dict.fromkeys(cell.value.column for cell in found))
+    rows: dict[str, str] = {}
+    for cell in found:
+        published = f'<td class="first">{escape(cell.value.printed or BLANK)}</td>'
+        rows[cell.value.row] = rows.get(cell.value.row, "") + published + (_measured(cell, notes) if beside else "")
+    names = "".join(f'<th class="first" colspan="{len(sides)}">{escape(column)}</th>' for column in columns)
+    kinds = "".join(f'<th class="{"first" if side == sides[0] else ""}">{side}</th>' for side in sides) * len(columns)
+    head = f"<tr><th></th>{names}</tr>" if any(columns) else ""
+    head += f'<tr class="sides"><th>{escape(heading)}</th>{kinds}</tr>'
+    body = "".join(f"<tr><th>{escape(label)}</th>{values}</tr>" for label, values in rows.items())
+    return f'<div class="exhibit"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+
+
+def _measured(cell: Cell, notes: dict[str, int]) -> str:
+    kind, mark = MARKS[cell.verdict]
+    numbers = ",".join(map(str, sorted(notes[note] for note in notes_of(cell.row))))
+    note = f"<small>({numbers})</small>" if numbers else ""
+    return f'<td class="{kind}">{mark} {shown(cell.row.measured, cell.value.printed)}{note}</td>'
