@@ -3,9 +3,8 @@
 import streamlit as st
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import answers, glossary
 from composcope.features import FEATURES
-from composcope.figures import additivity, baselines, linearity, variance
+from composcope.sections import additivity, linearity, variance, verdict
 from composcope.serving.cache import cached_on_result
 from composcope.ui import page
 from composcope.ui.shell import studies
@@ -16,7 +15,7 @@ view = page.start("Overview", "Is the whole the sum of its parts?")
 
 
 def headline(result: Evaluation) -> None:
-    text.answer(cached_on_result(result, "overall", answers.overall))
+    text.answer(cached_on_result(result, "overall", verdict.answer))
     overview.what_is_tested(result)
     text.verdict(result.verdict)
     first, second, third = st.columns([6, 5, 5])
@@ -29,14 +28,16 @@ def headline(result: Evaluation) -> None:
             display.chart(cached_on_result(result, "histogram", additivity.histogram, "cosine"), reading, key="cosine")
         with third:
             reading = "Further right is better. Beating a shuffle is a low bar; these are higher."
-            display.chart(cached_on_result(result, "ladder", baselines.ladder, "r2", True), reading, key="baselines")
+            display.chart(cached_on_result(result, "ladder", additivity.ladder, "r2", True), reading, key="baselines")
     if len(result.variance):
         left, right = st.columns([2, 3], vertical_alignment="center")
         left.subheader("Which columns count?", anchor=False)
-        left.markdown(text.literal(cached_on_result(result, "variance answer", answers.variance)))
+        left.markdown(text.literal(cached_on_result(result, "variance answer", variance.answer)))
         with right:
             display.chart(
-                cached_on_result(result, "variance", variance.shares, True), variance.BRIEF_READING, key="variance"
+                cached_on_result(result, "variance", variance.shares_chart, True),
+                variance.BRIEF_READING,
+                key="variance",
             )
 
 
@@ -48,7 +49,7 @@ with st.container(horizontal=True):
     page.link("Composition", "Compare ways to combine the parts")
     page.link("Failures", "Look for idioms", study="phrases")
     page.link("Composition", "Test word order", study="who")
-text.glossary("What the terms mean", glossary.TERMS)
+text.glossary("What the terms mean", verdict.TERMS)
 
 overview.two_steps()
 st.subheader("Try another study", anchor=False)

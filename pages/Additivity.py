@@ -1,9 +1,8 @@
 import streamlit as st
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import answers
-from composcope.export.summary import additivity_table
-from composcope.figures import additivity
+from composcope.sections import additivity
+from composcope.sections.additivity import additivity_table
 from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.serving.policy import policy
 from composcope.ui import page
@@ -13,13 +12,13 @@ from composcope.ui.widgets.forms import draft
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if not view.result().is_testable:
-    text.answer(answers.additivity(view.result()))
+    text.answer(additivity.answer(view.result()))
     st.stop()
 warnings.offer_standardising(view.result())
 
 
 def scores(result: Evaluation) -> None:
-    text.answer(answers.additivity(result))
+    text.answer(additivity.answer(result))
     readings = {
         "cosine": "How closely predictions point the right way.",
         "hits": f"How often the truth is among the {result.settings.k} nearest.",

@@ -2,7 +2,7 @@ import streamlit as st
 
 from composcope.datasets.built_in import built_in
 from composcope.evaluation.order import swappable
-from composcope.export.composition import ABOUT_THE_MODEL
+from composcope.sections.failures import ABOUT_THE_MODEL
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.ui import page

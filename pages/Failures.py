@@ -1,8 +1,8 @@
 import streamlit as st
 
-from composcope.export import answers, glossary
-from composcope.export.composition import ABOUT_THE_MODEL
 from composcope.paths import app_root
+from composcope.sections import failures
+from composcope.sections.failures import ABOUT_THE_MODEL
 from composcope.serving.cache import cached_on_fit
 from composcope.ui import page
 from composcope.ui.shell import studies
@@ -19,10 +19,8 @@ with st.container():  # always there, so that the tabs below keep their place
     derived.banner(view, marks)
 result = view.result(with_shuffles=False)
 with opening:
-    text.answer(
-        cached_on_fit(result, "failures", answers.failures) if result.run.residual_model else result.run.untestable
-    )
-if result.run.residual_model is None:
+    text.answer(cached_on_fit(result, "failures", failures.answer) if result.residual_model else result.untestable)
+if result.residual_model is None:
     st.stop()
 explorer.model_picker(result, studies.current_key())
 
@@ -40,4 +38,4 @@ for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"),
             draw()
 
 st.markdown(ABOUT_THE_MODEL)
-text.glossary("What the causes mean", glossary.FAILURE_TERMS)
+text.glossary("What the causes mean", failures.FAILURE_TERMS)

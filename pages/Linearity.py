@@ -1,9 +1,9 @@
 import streamlit as st
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import answers
-from composcope.export.summary import linearity_table
-from composcope.figures import linearity, style
+from composcope.figures import style
+from composcope.sections import linearity
+from composcope.sections.linearity import linearity_table
 from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.ui import page
 from composcope.ui.widgets import display, text
@@ -14,7 +14,7 @@ view = page.start("Linearity", "Are attributes and embeddings related?")
 
 
 def correlations(result: Evaluation) -> None:
-    text.answer(answers.linearity(result))
+    text.answer(linearity.answer(result))
     left, right = st.columns([3, 2])
     with left:
         reading = "Blue above the orange band (95% of shuffles) is more than chance. Green holds on unseen entities."
@@ -70,7 +70,7 @@ def one_component(result: Evaluation) -> None:
 
 
 view.live(correlations)
-text.notes(view.result().warnings)
+text.notes(view.result().analysis_warnings)
 one_component(view.result())
 with st.expander("How this is computed"):
     st.markdown(

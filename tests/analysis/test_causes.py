@@ -10,7 +10,7 @@ from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.entity_details import before_and_after, failing_alike
 from composcope.evaluation.rewording import score_wording
-from composcope.export.answers import failures
+from composcope.sections.failures import answer
 from composcope.study.filters import DerivedAttribute, with_found
 from tests.planting import SHAPES, planted
 
@@ -64,7 +64,7 @@ def test_many_holistic_items_seldom_pass_for_an_interaction_and_hide_no_strong_o
 
 
 def test_failures_are_said_to_be_relative_when_the_sum_fails_everywhere():
-    perfect, hopeless = (failures(analyze(known_answer(noise=0, holistic=share), permutations=0)) for share in (0, 1))
+    perfect, hopeless = (answer(analyze(known_answer(noise=0, holistic=share), permutations=0)) for share in (0, 1))
     assert "(cosine 1.00)" in perfect
     assert "guessing the mean" not in perfect
     assert "guessing the mean" in hopeless

@@ -13,8 +13,8 @@ from composcope.analysis.models.ridge import PENALTIES, best_step
 from composcope.analysis.parts import Parts
 from composcope.datasets.built_in import built_in
 from composcope.evaluation.composition import BOTH
-from composcope.export import composition
 from composcope.export.report import report_html
+from composcope.sections import composition
 from tests.analysis.helpers import of_words, reordered, texts, world
 
 

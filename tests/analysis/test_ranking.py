@@ -12,7 +12,7 @@ from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.encoders.encode import encode
 from composcope.evaluation.diagnosis import model_title
-from composcope.export.answers import failures
+from composcope.sections.failures import answer
 from tests.conftest import require_model
 from tests.planting import SHAPES, planted
 
@@ -63,7 +63,7 @@ def test_the_design_says_what_can_be_composed_whatever_the_model(model):
     study, truth = planted(0, **SHAPES["narrow"])
     result = analyze(study, permutations=0, residuals_of=model)
     assert sorted(result.diagnosis.apart.index) == list(np.flatnonzero(truth == "unseen-attribute"))
-    assert model_title(model) in failures(result)
+    assert model_title(model) in answer(result)
     assert result.residuals["evidence"].str.contains("leverage and group size").any() == (
         model in ("additive", "ridge", "tuned")
     )
@@ -121,9 +121,9 @@ def test_cells_that_cannot_be_told_apart_are_both_named():
 
 def test_the_headline_points_to_the_tuned_sum_when_only_it_beats_the_mean():
     study, _ = planted(0, **SHAPES["typical"], offset=30)
-    assert model_title("tuned") in failures(analyze(study, permutations=0, residuals_of="additive"))
-    assert "guessing the mean" not in failures(analyze(study, permutations=0))
-    assert model_title("tuned") not in failures(
+    assert model_title("tuned") in answer(analyze(study, permutations=0, residuals_of="additive"))
+    assert "guessing the mean" not in answer(analyze(study, permutations=0))
+    assert model_title("tuned") not in answer(
         analyze(known_answer(holistic=1), permutations=0, residuals_of="additive")
     )
 

@@ -6,7 +6,7 @@ from sentence_transformers.sentence_transformer import modules
 import composcope
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import Encoder, prompt_advice
-from composcope.export.composition import source
+from composcope.sections.composition import source
 from tests.encoders.tiny import MAX_TOKENS, TEXTS, save_steps
 
 

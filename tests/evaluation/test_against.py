@@ -12,7 +12,7 @@ from composcope import InputError, Study, analyze, load
 from composcope.analysis.against import associate
 from composcope.analysis.design import linked
 from composcope.evaluation.against import as_records
-from composcope.export import against
+from composcope.sections import against
 from tests.evaluation.helpers import MAX_FALSE, TRIALS
 
 

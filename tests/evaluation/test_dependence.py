@@ -8,7 +8,7 @@ import pytest
 from composcope import analyze, load, read_study
 from composcope.analysis.shuffles import UnitShuffler
 from composcope.datasets.known_answer import known_answer
-from composcope.export import answers
+from composcope.sections import linearity
 from tests.worlds import labelled_words, random_labels
 
 
@@ -54,7 +54,7 @@ def test_a_real_property_of_a_few_words_is_still_found():
     )
     assert ("subject", ("a",)) in [(words.name, words.columns) for words in result.run.dependence.words]
     assert result.variance["p_value"][0] <= 0.05
-    assert answers.linearity(result).startswith("Yes")
+    assert linearity.answer(result).startswith("Yes")
 
 
 def test_another_name_for_an_attribute_or_a_combination_is_no_word():

@@ -12,6 +12,7 @@ from composcope.analysis.order import Twins, measure_order
 from composcope.datasets.built_in import built_in
 from composcope.evaluation.order import swappable
 from composcope.export.report import report_html
+from composcope.sections.order import WordOrder
 from composcope.study.attributes import as_sparse
 from tests.encoders.helpers import run
 from tests.evaluation.helpers import MAX_FALSE, TRIALS
@@ -114,7 +115,7 @@ def test_without_twins_order_is_untested_and_mentioned_only_if_asked_for(shape):
     rng = np.random.default_rng(0)
     result = analyze(study_of(rows := triples(shape, rng), without_order(rows, rng, 0)), permutations=0)
     assert swappable(result.study) == [("s", "o")]
-    assert result.word_orders == []
+    assert WordOrder(result).swaps == []
     swap = result.swap("s", "o")
     assert np.isnan([swap.accuracy, swap.p_value, swap.r2_with, swap.r2_without]).all()
     assert swap.pairs.empty
@@ -172,7 +173,7 @@ def test_words_with_one_partner_each_cannot_be_tested():
     rng = np.random.default_rng(0)
     rows = np.array([(a, a ^ 1, verb) for a in range(8) for verb in range(2)])
     result = analyze(study_of(rows, vectors_of(rows, rng, order=1)), permutations=0)
-    assert result.word_orders == []
+    assert WordOrder(result).swaps == []
     swap = result.swap("s", "o")
     assert (swap.twins, swap.rows) == (16, 0)
     assert np.isnan(swap.accuracy)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from composcope import Study, analyze, load
-from composcope.export import answers
+from composcope.sections import variance
 from tests.worlds import grid, labelled, normalised, on_grid, one_noisy_level, three_way, unrepeated
 
 
@@ -72,7 +72,7 @@ def test_overlapping_columns_get_what_they_add_and_a_row_for_what_they_share():
     assert list(result.variance["share"]) == pytest.approx(
         [without_a, without_b, 1 - without_a - without_b, 0], abs=1e-3
     )
-    assert "overlap share another" in answers.variance(result)
+    assert "overlap share another" in variance.answer(result)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_grid_of_two_columns_says_how_much_is_each_and_how_much_is_no_sum():
         between = sum(np.square(cube[words == word].sum(axis=0)).sum() / 14 for word in set(words))
         assert record["share"] == pytest.approx(between / np.square(cube).sum(), abs=0.01)
         assert record["interval"][0] < record["share"] < record["interval"][1]
-    assert answers.variance(result).startswith(
+    assert variance.answer(result).startswith(
         "Of the variance between combinations, “noun” explains 57% and “adjective” 36%"
     )
 

@@ -8,8 +8,8 @@ import pytest
 
 from composcope import InputError, Study, analyze, load, read_study
 from composcope.datasets.known_answer import known_answer
-from composcope.export.answers import overall
-from composcope.export.summary import additivity_table
+from composcope.sections.additivity import additivity_table
+from composcope.sections.verdict import answer
 from tests.worlds import grid, labelled
 
 
@@ -173,7 +173,7 @@ def test_the_verdict_says_when_shared_words_would_do_as_well():
 
 def test_the_headline_does_not_soften_a_loss():
     tangled, hopeless = (
-        overall(analyze(known_answer(**knobs), permutations=19)) for knobs in ({"interaction": 3}, {"holistic": 1})
+        answer(analyze(known_answer(**knobs), permutations=19)) for knobs in ({"interaction": 3}, {"holistic": 1})
     )
     assert "Copying a neighbour does better. Interactions between attributes account for" in tangled
     assert "is no better than guessing the mean" in hopeless
@@ -189,13 +189,13 @@ def test_a_clear_gain_under_one_percent_is_not_yes():
     result = analyze(grid(np.random.default_rng(0), (12, 12, 12), noise=1, signal=0.06, dimensions=64), permutations=19)
     assert 0 < result.comparison.gap("tuned", "mean").low < result.comparison.gap("tuned", "mean").high < 0.01
     assert [finding.answer for finding in result.verdict[2:4]] == ["no", "unclear"]
-    assert "under 1% better than guessing the mean" in overall(result)
+    assert "under 1% better than guessing the mean" in answer(result)
 
 
 def test_where_only_the_item_counts_the_verdict_and_the_headline_say_so():
     result = analyze(grid(np.random.default_rng(0), (200, 2), noise=0.5, signal=(1, 0)), permutations=19)
     assert (result.verdict[3].answer, "'a' alone" in result.verdict[3].evidence) == ("no", True)
-    assert "no better than “a” alone" in overall(result)
+    assert "no better than “a” alone" in answer(result)
 
 
 def test_the_column_headed_p_is_the_size_matched_one():

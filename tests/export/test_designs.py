@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from composcope import Study, analyze
-from composcope.export import answers
+from composcope.export.outputs import tables
 from composcope.export.report import report_html
-from composcope.export.summary import baseline_table
-from composcope.export.tables import TABLES, table_names
 from composcope.export.writers import WRITERS
+from composcope.sections import verdict
+from composcope.sections.additivity import baseline_table
 from tests.worlds import grid, labelled
 
 COMPOSED = "on the rows that can be composed"
@@ -28,7 +28,7 @@ def with_rare_words():
 def test_the_headline_gives_the_tuned_sum_and_the_rows_that_can_be_composed(with_rare_words):
     overall, composable = with_rare_words.baselines["r2"]["tuned"], with_rare_words.composable["r2"]["tuned"]
     assert composable > overall + 0.1
-    headline = answers.overall(with_rare_words)
+    headline = verdict.answer(with_rare_words)
     assert f"explain {overall:.0%}" in headline
     assert f"48 of 72 that can be composed from the others, R² is {composable:.2f}" in headline
     assert COMPOSED in repr(with_rare_words)
@@ -55,8 +55,8 @@ def test_the_report_has_them_too_with_names_as_text(with_rare_words):
 def test_only_the_tables_that_a_design_has_are_offered(with_rare_words):
     crossed = analyze(grid(np.random.default_rng(0), (4, 4, 4), noise=0.5), permutations=0)
     for result, wanted in ((with_rare_words, {"composable", "shares"}), (crossed, {"shares", "interactions"})):
-        assert set(table_names(result)) & {"composable", "shares", "interactions"} == wanted
-        assert all(write(TABLES[name](result)) for name in wanted for write in WRITERS.values())
+        assert set(tables(result)) & {"composable", "shares", "interactions"} == wanted
+        assert all(write(tables(result)[name]()) for name in wanted for write in WRITERS.values())
 
 
 def test_a_model_scored_on_a_sample_is_marked():

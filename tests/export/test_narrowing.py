@@ -9,12 +9,12 @@ import pytest
 from composcope import analyze
 from composcope.api.analysing import run_workspace
 from composcope.datasets.known_answer import known_answer
-from composcope.export import filter_summary
-from composcope.export.display import number, p_text
-from composcope.export.methods import methods_paragraph
+from composcope.display import number, p_text
+from composcope.export.outputs import methods_paragraph
 from composcope.export.report import report_html
-from composcope.export.summary import headline
 from composcope.export.writers import csv_bytes
+from composcope.sections import failures, verdict
+from composcope.sections.verdict import headline
 from composcope.study.filters import DerivedAttribute, Filter
 from composcope.study.workspace import Workspace
 
@@ -41,12 +41,12 @@ def test_the_report_the_summary_and_the_methods_name_the_filter_and_found_attrib
     opening = unescape(report_html(narrowed).partition("<h2>")[0])
     for text in (opening, headline(narrowed), methods_paragraph(narrowed)):
         assert [fact for fact in facts if fact not in text] == []
-    assert filter_summary.sentences(analyze(known_answer(), permutations=0)) == []
+    assert verdict.filter_sentences(analyze(known_answer(), permutations=0)) == []
 
 
 def test_a_flag_that_the_filter_hides_is_still_exported(narrowed):
     whole, flags = narrowed.workspace.study, narrowed.workspace.flags
-    table = pd.read_csv(io.BytesIO(csv_bytes(filter_summary.flagged(narrowed.residuals, whole, flags))))
+    table = pd.read_csv(io.BytesIO(csv_bytes(failures.flagged_rows(narrowed.residuals, whole, flags))))
     assert list(table["id"]) == list(flags)[::-1]
     assert list(table["cosine"].isna()) == [False, True]
     assert "<td>a hidden note</td>" in report_html(narrowed)

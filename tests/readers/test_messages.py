@@ -8,8 +8,8 @@ import openpyxl
 import pytest
 
 import composcope
+from composcope.display import number, p_text
 from composcope.errors import InputError, format_decimal, without_flags
-from composcope.export.display import number, p_text
 from tests.conftest import ROOT
 
 FOR_THE_TERMINAL = ("commands", "cli.py", "recipes.py")

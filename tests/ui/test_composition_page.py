@@ -5,7 +5,7 @@ import pytest
 from composcope import analyze
 from composcope.datasets.built_in import built_in
 from composcope.encoders import cache
-from composcope.export import composition
+from composcope.sections import composition
 from tests.analysis.helpers import of_words, world
 from tests.ui.helpers import answer, charts, checked, open_page
 

@@ -14,8 +14,8 @@ from composcope.analysis.failures.causes import CAUSES
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.diagnosis import model_title
-from composcope.export import filter_summary
-from composcope.figures.failures import MARKERS
+from composcope.sections import failures
+from composcope.sections.failures import MARKERS
 from composcope.study.settings import Settings
 from composcope.sweeps.plan import requests_by_layer
 from composcope.sweeps.sweep import Sweep
@@ -301,7 +301,7 @@ def test_flagged_entities_open_can_be_unflagged_and_keep_their_columns_when_hidd
     checked(app.button(key="unflag:white house").click().run())
     assert list(flags) == ["red tape"]
     narrowed = analyze(built_in("phrases"), permutations=0, contains="red").residuals
-    assert filter_summary.flagged(narrowed, built_in("phrases"), {"white house": ""})["meaning"].tolist() == ["idiom"]
+    assert failures.flagged_rows(narrowed, built_in("phrases"), {"white house": ""})["meaning"].tolist() == ["idiom"]
 
 
 def test_no_entity_is_said_to_fit_well_where_all_fit_badly():

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 import composcope
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
-from composcope.export import examples
+from composcope.sections import verdict
 from tests.browsing import PATIENCE_MS, go_to, keyed, settle, visit
 from tests.worlds import unrepeated
 
@@ -15,8 +15,8 @@ from tests.worlds import unrepeated
 @pytest.mark.parametrize("key", TITLES)
 def test_the_examples_are_the_worst_failure_and_an_ordinary_entity(key):
     result = composcope.analyze(built_in(key), permutations=0)
-    ranked, typical = result.diagnosis.ranked.reset_index(), examples.typical(result)
-    assert examples.worst(result).id == ranked["id"][0]
+    ranked, typical = result.diagnosis.ranked.reset_index(), verdict.typical_example(result)
+    assert verdict.worst_example(result).id == ranked["id"][0]
     row = ranked[ranked["id"] == typical.id]
     assert 0.3 < row.index[0] / len(ranked) < 0.7
     assert result.study.describe_attributes(list(result.study.ids).index(typical.id)) in typical.detail
@@ -24,8 +24,8 @@ def test_the_examples_are_the_worst_failure_and_an_ordinary_entity(key):
 
 def test_no_worst_failure_is_named_where_nothing_can_be_composed():
     result = composcope.analyze(unrepeated(np.random.default_rng(0)), permutations=0)
-    assert examples.worst(result) is None
-    assert examples.typical(result).id in result.study.ids
+    assert verdict.worst_example(result) is None
+    assert verdict.typical_example(result).id in result.study.ids
 
 
 @pytest.mark.quick

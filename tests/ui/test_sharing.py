@@ -15,9 +15,8 @@ from streamlit.testing.v1 import AppTest
 
 from composcope import InputError, analyze, load, read_study
 from composcope.datasets.known_answer import known_answer
-from composcope.export.methods import methods_paragraph
 from composcope.export.names import file_name, saved_name
-from composcope.export.tables import TABLES
+from composcope.export.outputs import methods_paragraph, tables
 from composcope.export.writers import WRITERS
 from composcope.files import atomic_write
 from composcope.readers.columns.options import ReadOptions
@@ -205,9 +204,9 @@ def test_latex_wraps_sentences_and_prints_ranks_plainly():
     assert [line.split(" & ")[1] for line in lines[4:6]] == ["1", "2.5"]
 
 
-@pytest.mark.parametrize("name", sorted(TABLES.keys() - {"composition", "against", "order", "swaps"}))
+@pytest.mark.parametrize("name", list(tables(load(FORMAT_1))))
 def test_every_table_is_written_in_every_format(name):
-    table = TABLES[name](load(FORMAT_1))
+    table = tables(load(FORMAT_1))[name]()
     assert len(pd.read_csv(io.BytesIO(WRITERS[".csv"](table)))) == len(table)
     assert pd.read_parquet(io.BytesIO(WRITERS[".parquet"](table))).shape == table.shape
     assert WRITERS[".tex"](table).count(b"\\\\\n") == len(table) + 1

@@ -12,6 +12,7 @@ from composcope.api.opening import open_workspace
 from composcope.encoders.devices import running_on
 from composcope.encoders.studies import add_parts, encode_study, encode_table
 from composcope.errors import InputError, within_memory
+from composcope.evaluation.hold_out import require_pair
 from composcope.evaluation.run import Run
 from composcope.readers.columns.annotated import attribute_table, holds_vectors
 from composcope.readers.columns.options import PartNames, ReadOptions
@@ -49,6 +50,7 @@ def analyze(
     against: Sequence[str] | str | None = None,
     adjust_for: Names = None,
     swap: Names = None,
+    hold_out: Names = None,
     where: Where = None,
     contains: str | None = None,
     only: Names = None,
@@ -83,6 +85,7 @@ def analyze(
             attributes unless `use` names them.
         adjust_for: columns that those tests hold fixed.
         swap: two columns whose word order those outputs test.
+        hold_out: two attributes. Those outputs also score the rows that have both, with none of them in training.
         where: keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
         contains: keep the rows whose text holds this, in any letter case.
         only: the attributes to keep.
@@ -114,7 +117,7 @@ def analyze(
         residuals_of=residuals_of,
     )
     chosen = Filter().changed(study, where, contains, only, without)
-    tests = {"against": against, "adjust_for": adjust_for, "swap": swap}
+    tests = {"against": against, "adjust_for": adjust_for, "swap": swap, "hold_out": hold_out}
     return run_workspace(with_keywords(Workspace(study, chosen, settings, permutations), tests), on_batch)
 
 
@@ -160,7 +163,10 @@ def with_keywords(workspace: Workspace, keywords: dict[str, Any]) -> Workspace:
     chosen = workspace.filter.changed(workspace.study, **{key: rest.pop(key, None) for key in Filter().keywords()})
     asked = {name: names for name in TESTS if (names := rest.pop(name, None)) is not None}
     tests: dict[str, Any] = {
-        name: require_columns(workspace.study, names, or_attributes=name == "swap") for name, names in asked.items()
+        name: require_pair(workspace.study, names)
+        if name == "hold_out"
+        else require_columns(workspace.study, names, or_attributes=name == "swap")
+        for name, names in asked.items()
     }
     tests = {"adjust_for": ()} | tests if "against" in tests else tests
     workspace = replace(workspace, filter=chosen, permutations=permutations, **tests)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array
 from composcope.api.opening import is_named
+from composcope.display import Displayed
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
-from composcope.export.display import Displayed
 from composcope.files import atomic_write
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location

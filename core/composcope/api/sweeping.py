@@ -9,10 +9,10 @@ from plotly.graph_objects import Figure
 
 from composcope.api.analysing import kept_columns
 from composcope.api.opening import whole_study
+from composcope.display import Displayed
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.scores import plain_numbers, score_name
-from composcope.export.display import Displayed
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location, read_entities
 from composcope.readers.columns.options import ReadOptions, Role

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from composcope.api.opening import is_named
+from composcope.display import Displayed
 from composcope.encoders.devices import running_on
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import within_memory
-from composcope.export.display import Displayed
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location
 from composcope.readers.files.source import Source

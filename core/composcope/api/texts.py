@@ -11,13 +11,13 @@ import pandas as pd
 from composcope.analysis.arrays import Array
 from composcope.designs.grid import Grid, Options
 from composcope.designs.templates import parse_paraphrases
+from composcope.display import Displayed
 from composcope.encoders.devices import running_on
 from composcope.encoders.encode import Encoded
 from composcope.encoders.encode import encode as encode_texts
 from composcope.encoders.locate import resolve_start_token
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import InputError, pluralise, within_memory
-from composcope.export.display import Displayed
 from composcope.files import atomic_write
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location

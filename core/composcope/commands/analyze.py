@@ -2,17 +2,16 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
 from composcope.commands import options, terminal
 from composcope.commands.options import FILTER, OUTPUT, READING, TESTING
 from composcope.encoders.devices import running_on
-from composcope.errors import InputError
 from composcope.files import atomic_write, require_writable
+from composcope.study.settings import SETTINGS, Settings
 
-Reduction = Literal["pca", "random", "none"]
 OUTPUTS = ("as_json", "residuals", "report", "save", "attribute_vectors")
 
 
@@ -32,6 +31,7 @@ def _output(kind: str, meaning: str) -> Any:
     return Option(metavar=f"FILE{kind}", help=meaning, rich_help_panel=OUTPUT)
 
 
+@options.with_settings(SETTINGS)
 def analyze(
     context: Context,
     embeddings: Annotated[Path, Argument(help="The vectors; or one file with everything, a saved or built-in study.")],
@@ -54,18 +54,8 @@ def analyze(
     contains: Annotated[str | None, _filter("TEXT", "Keep the rows whose text holds this.")] = None,
     only: Annotated[list[str] | None, _filter("A,B", "Keep only these attributes.")] = None,
     without: Annotated[list[str] | None, _filter("A,B", "Leave out these attributes.")] = None,
-    blocks: options.Blocks = None,
-    group: options.Group = True,
-    k: options.K = 5,
     permutations: options.Permutations = 999,
-    seed: options.Seed = 0,
-    standardise: options.Standardise = False,
-    centre: options.Centre = False,
-    unit_length: options.UnitLength = False,
-    reduction: Annotated[Reduction, Option(help="How the CCA narrows wide vectors.", rich_help_panel=TESTING)] = "pca",
-    components: Annotated[int, Option(help="Canonical components to test.", rich_help_panel=TESTING)] = 15,
     hold_out: Annotated[str | None, _testing("A,B", "Also hold out all rows with both attributes.")] = None,
-    residuals_of: Annotated[str | None, _testing("MODEL", "Whose residuals to rank, such as tuned or sum.")] = None,
     against: Annotated[list[str] | None, _testing("COL,COL", "Test the residuals against these columns.")] = None,
     adjust_for: Annotated[list[str] | None, _testing("COL,COL", "Adjust those tests for these columns too.")] = None,
     swap: Annotated[str | None, _testing("COL,COL", "Test whether the order of two columns' words counts.")] = None,
@@ -80,33 +70,31 @@ def analyze(
     from composcope.api.analysing import kept_columns, require_tests, run_workspace, with_keywords
     from composcope.api.opening import open_workspace
     from composcope.api.sweeping import entities_of
-    from composcope.evaluation.hold_out import require_attributes
-    from composcope.export import display, summary, writers
+    from composcope.evaluation.hold_out import require_pair
+    from composcope.export import writers
     from composcope.readers.columns.options import ReadOptions
     from composcope.study.filters import as_list
-    from composcope.study.settings import Settings
 
     outputs = [residuals, report, save, attribute_vectors]
     inputs = [embeddings, attributes, encoder and encoder.removeprefix("static:")]
     for position, formats in enumerate([writers.WRITERS, [".html", ".htm"], [".composcope", ".zip"], [".npz"]]):
         require_writable(outputs[position], *inputs, *outputs[:position], formats=formats)
-    if len(pair := as_list(hold_out)) not in (0, 2) or len(set(pair)) == 1:
-        raise InputError(f"--hold-out is '{hold_out}'. Name two attributes, such as city,date.")
     swapped = require_tests(against, adjust_for, swap)
-    Settings(residuals_of=residuals_of)  # a misspelled model is reported before any text is encoded
     # A saved study keeps its own settings, except those given on the command line.
-    given = options.given(context, "embeddings", "attributes", "hold_out", "adjust_for", "swap", "device", *OUTPUTS)
+    given = options.given(context, "embeddings", "attributes", "device", *OUTPUTS)
+    Settings(**{name: given[name] for name in SETTINGS if name in given})  # refuse a bad one before any encoding
     reading = {each.name: given.pop(each.name) for each in fields(ReadOptions) if each.name in given}
     given |= {"where": where} if where else {}  # it is the filter too
-    given |= {"against": against, "adjust_for": adjust_for, "swap": swap}
-    choices = ReadOptions(**reading, keep=(*kept_columns(blocks, where), *as_list(adjust_for), *swapped))
-    if pair and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
-        require_attributes(entities_of(embeddings, choices), pair)
+    given |= {"against": against}
+    choices = ReadOptions(**reading, keep=(*kept_columns(given.get("blocks"), where), *as_list(adjust_for), *swapped))
+    if hold_out and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
+        require_pair(entities_of(embeddings, choices), hold_out)
     with running_on(device), terminal.progress_bars() as progress:
         workspace = with_keywords(open_workspace(embeddings, attributes, choices, progress), given)
         # Whatever can be refused comes before the shuffles.
         result = run_workspace(replace(workspace, permutations=0))
-        harder = result.hold_out(*pair) if pair else None
+        if hold_out:
+            result.hold_out(*workspace.hold_out)
         for column in workspace.against if against else ():
             result.against(column, workspace.adjust_for)
         if swapped:
@@ -126,14 +114,4 @@ def analyze(
             with atomic_write(attribute_vectors) as stream:
                 stream.write(writers.vector_bytes(fitted))
     finally:  # a disk that has filled up must not cost the results too
-        terminal.warn(result.warnings)
-        if as_json:
-            content = result.to_dict()
-            if harder is not None:
-                content["hold_out"] = harder.to_dict("index")
-            terminal.print_json(content)
-        else:
-            terminal.print_rich(result)
-            if harder is not None:
-                table = summary.predictor_table(harder, result.settings.k)
-                terminal.print_rich(*display.titled(f"With every row that has {hold_out} held out", table))
+        terminal.show(result, as_json=as_json)

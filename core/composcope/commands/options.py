@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
 from composcope.errors import InputError
+from composcope.study.settings import Setting
 
 READING, FILTER, TESTING, OUTPUT = "Reading", "Filter", "Testing", "Output"
 
@@ -24,22 +28,42 @@ Roles = Annotated[
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1251.", rich_help_panel=READING)
 ]
-Blocks = Annotated[
-    str | None, Option(metavar="COL", help="Shuffle only within this column's values.", rich_help_panel=TESTING)
-]
-Group = Annotated[bool, Option(help="Average entities that share a combination.", rich_help_panel=TESTING)]
-K = Annotated[int, Option("--k", help="A hit has the true vector among the k nearest.", rich_help_panel=TESTING)]
 Permutations = Annotated[int, Option(help="The number of shuffles.", rich_help_panel=TESTING)]
 Seed = Annotated[int, Option(help="Decides every random choice.", rich_help_panel=TESTING)]
-Standardise = Annotated[bool, Option(help="Give each dimension mean 0 and variance 1.", rich_help_panel=TESTING)]
-Centre = Annotated[bool, Option(help="Subtract the mean embedding.", rich_help_panel=TESTING)]
-UnitLength = Annotated[bool, Option(help="Scale embeddings to length 1.", rich_help_panel=TESTING)]
 Device = Annotated[str | None, Option(metavar="cpu|cuda|mps", help="Where models run. By default a GPU, if any.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.", rich_help_panel=OUTPUT)]
 
 
+Command = Callable[..., None]
+
+
+def with_settings(rows: Mapping[str, Setting]) -> Callable[[Command], Command]:
+    """Give a command a flag for each of these settings. The command reads their values with `given`."""
+
+    def add_flags(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            command(**{name: value for name, value in arguments.items() if name not in rows})
+
+        parameters = [*signature(command).parameters.values(), *(_parameter(name, row) for name, row in rows.items())]
+        vars(run)["__signature__"] = signature(command).replace(parameters=parameters)
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return add_flags
+
+
+def _parameter(name: str, row: Setting) -> Parameter:
+    kind: Any = (
+        Literal[tuple(row.choices)] if row.choices else (str | None) if row.default is None else type(row.default)
+    )
+    flags = [] if kind is bool else [f"--{name.replace('_', '-')}"]
+    option = Option(*flags, metavar=row.metavar, help=row.help, rich_help_panel=TESTING)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=row.default, annotation=Annotated[kind, option])
+
+
 def given(context: Context, *but: str) -> dict[str, Any]:
-    """The options on the command line, as the keywords of the Python function."""
+    """Return the options that were typed on the command line, as keywords of the Python function."""
     keywords = {
         "id" if name == "id_column" else name: value
         for name, value in context.params.items()

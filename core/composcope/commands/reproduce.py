@@ -29,7 +29,7 @@ def reproduce(
     """Run one of the papers' experiments, and print each published value beside the measured one."""
     import pandas as pd
 
-    from composcope.export.display import titled
+    from composcope.display import titled
     from composcope.reproduce.comparison import notes_of, numbered_notes, shown, verdicts
 
     if key not in EXPERIMENTS:

@@ -8,9 +8,11 @@ from typer import Argument, Context, Option
 import composcope
 from composcope.commands import options, terminal
 from composcope.datasets.titles import TITLES
+from composcope.study.settings import SETTINGS
 from composcope.sweeps.presets import PRESETS
 
 
+@options.with_settings({name: row for name, row in SETTINGS.items() if row.in_sweeps})
 def sweep(
     context: Context,
     attributes: Annotated[str, Argument(help=f"A table of attributes, with texts for models; or {', '.join(TITLES)}.")],
@@ -27,14 +29,7 @@ def sweep(
     role: options.Roles = None,
     encoding: options.Encoding = None,
     where: options.Where = None,
-    blocks: options.Blocks = None,
-    group: options.Group = True,
-    k: options.K = 5,
     permutations: options.Permutations = 999,
-    seed: options.Seed = 0,
-    standardise: options.Standardise = False,
-    centre: options.Centre = False,
-    unit_length: options.UnitLength = False,
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:

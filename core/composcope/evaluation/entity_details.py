@@ -40,7 +40,7 @@ def retrieved(result: Evaluation, entity: int) -> pd.DataFrame:
 
 def same_combination(result: Evaluation, entity: int) -> pd.DataFrame:
     """The other entities with these attributes, as rows of the residual table."""
-    kinds, table = result.run.residuals.design.combination_of, result.diagnosis.entities
+    kinds, table = result.misses.design.combination_of, result.diagnosis.entities
     return table[(kinds[table.index] == kinds[entity]) & (table.index != entity)]
 
 
@@ -56,7 +56,7 @@ def failing_alike(result: Evaluation, entity: int) -> pd.DataFrame:
 def map_points(result: Evaluation, by_neighbourhood: bool, most: int) -> pd.DataFrame:
     """The residual table with a place on the map for each row. Past `most`, the worst and a sample of the rest."""
     return result.run.memo.get(
-        ("map", result.run.residual_model, by_neighbourhood, most), lambda: _map_points(result, by_neighbourhood, most)
+        ("map", result.residual_model, by_neighbourhood, most), lambda: _map_points(result, by_neighbourhood, most)
     )
 
 

@@ -1,36 +1,34 @@
 """The numbers that an analysis found."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from composcope.analysis.additivity import HIGHER_IS_BETTER
 from composcope.analysis.arrays import Array
+from composcope.analysis.design import DesignMatrix
 from composcope.analysis.failures.anatomy import Anatomy
+from composcope.analysis.failures.residuals import Residuals
 from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.shuffles import ALPHA
-from composcope.errors import InputError, within_memory
+from composcope.errors import within_memory
 from composcope.evaluation import order, scores, variance
-from composcope.evaluation.against import against, as_records
-from composcope.evaluation.baselines import Baselines, blank_baselines
+from composcope.evaluation.against import against
+from composcope.evaluation.baselines import Baselines
 from composcope.evaluation.composition import Composition
 from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
 from composcope.evaluation.hold_out import hold_out_pair
 from composcope.evaluation.run import Run
-from composcope.evaluation.scores import Linearity, Score, mean_over_shuffles, plain_numbers
-from composcope.evaluation.variance import about_shares, shares, shares_dict
+from composcope.evaluation.scores import Linearity, Score
+from composcope.evaluation.variance import about_shares, shares
 from composcope.evaluation.verdict import INTERACTIONS_UNTESTED, Finding, decide
 from composcope.study import Study
 from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import Workspace
-
-FORMAT = 1
-MAX_UNASKED = 3  # tests of word order
 
 
 class Evaluation:
@@ -48,6 +46,26 @@ class Evaluation:
     def is_testable(self) -> bool:
         """Whether the design allows an additive step."""
         return self.run.is_testable
+
+    @property
+    def untestable(self) -> str:
+        """Why the design allows no additive step, or "" if it does."""
+        return self.run.untestable
+
+    @property
+    def design(self) -> DesignMatrix:
+        """The rows that the additive step predicts."""
+        return self.run.design
+
+    @property
+    def residual_model(self) -> str | None:
+        """The name of the model whose misses are the failures. None if the design allows no prediction."""
+        return self.run.residual_model
+
+    @property
+    def misses(self) -> Residuals:
+        """That model's predictions and errors, as arrays."""
+        return self.run.residuals
 
     @property
     def comparison(self) -> Baselines:
@@ -159,7 +177,8 @@ class Evaluation:
     @within_memory()
     def hold_out(self, first: str, second: str) -> pd.DataFrame:
         """A harder test: each predictor's scores on the rows with both attributes, none of which it has seen."""
-        return hold_out_pair(self.run, first, second)
+        key = "hold out", self.settings.k, first, second
+        return self.run.memo.get(key, lambda: hold_out_pair(self.run, first, second)).copy()
 
     @within_memory()
     def against(self, column: str, adjust_for: Sequence[str] = ()) -> pd.DataFrame:
@@ -177,37 +196,6 @@ class Evaluation:
     def swap(self, a: str, b: str) -> order.Swap:
         """Whether the vectors tell which word is in which of two columns that draw on one vocabulary."""
         return order.swap(self.run, a, b)
-
-    @cached_property
-    def _asked(self) -> tuple[list[pd.DataFrame], list[order.Swap], list[str]]:
-        """The further tests that the workspace asks for, and a warning for each that cannot be made."""
-        tables, swaps, problems, workspace = [], [], [], self.workspace
-        for column in workspace.against:
-            try:
-                tables.append(self.against(column, workspace.adjust_for))
-            except InputError as problem:
-                problems.append(f"The residuals were not tested against '{column}'. {problem}")
-        try:
-            swaps += [self.swap(*workspace.swap)] if workspace.swap else []
-        except InputError as problem:
-            problems.append(f"Word order was not tested. {problem}")
-        return tables, swaps, problems
-
-    @property
-    def tested_against(self) -> list[pd.DataFrame]:
-        """The result of `against` for each column that the analysis was asked to test."""
-        return [table.copy() for table in self._asked[0]]
-
-    @property
-    def word_orders(self) -> list[order.Swap]:
-        """The result of `swap` for the columns that were asked for, and for any that plainly share a vocabulary."""
-        found = {frozenset(swap.columns): swap for swap in self._asked[1]}
-        for columns in order.swappable(self.study)[:MAX_UNASKED]:
-            if frozenset(columns) not in found:
-                with suppress(InputError):  # nobody asked, so a design that cannot be tested is no error
-                    if (swap := self.swap(*columns)).has_enough_pairs:
-                        found[frozenset(columns)] = swap
-        return list(found.values())
 
     @property
     def attribute_vectors(self) -> pd.DataFrame:
@@ -231,7 +219,8 @@ class Evaluation:
         return extra
 
     @property
-    def warnings(self) -> list[str]:
+    def analysis_warnings(self) -> list[str]:
+        """The warnings about the data and the statistics. `Result.warnings` adds those of tests that were asked for."""
         extra = self.shuffle_warnings
         if self.is_testable:
             extra += self.comparison.warnings + about_causes(self.run) + about_shares(self.run)
@@ -241,45 +230,7 @@ class Evaluation:
                 extra.append(f"Interactions are tested on a fixed sample of {count:,} rows.")
         if self.study.parts is not None:
             extra += self.functions.warnings
-        return [*self.run.warnings, *extra, *self._asked[2]]
-
-    @within_memory()
-    def to_dict(self) -> dict[str, Any]:
-        """The result as strict JSON takes it. An undefined value is None."""
-        run = self.run
-        real_curve, null_curves = self.hits_curve
-        tables, swaps, _ = self._asked
-        data = {
-            "entities": len(run.study),
-            "dimensions": run.embeddings.shape[1],
-            "attributes": run.attributes.shape[1],
-            "combinations": run.design.combinations,
-            "attribute_rank": run.cca.attributes.rank,
-            "embedding_rank": run.cca.embeddings.rank,
-            "rows": run.design.rows,
-            "leverage_one": np.count_nonzero(run.least_squares.leverage == 1) if self.is_testable else None,
-        }
-        return plain_numbers(
-            {
-                "format": FORMAT,
-                "data": data,
-                "settings": asdict(run.settings)
-                | {"permutations": self.permutations}
-                | self.workspace.filter.keywords(),
-                "linearity": self.linearity.to_dict(),
-                "additivity": {key: score.to_dict() for key, score in self.additivity.items()},
-                "hits_curve": {"value": real_curve, "null_mean": mean_over_shuffles(null_curves)},
-                **(self.comparison.to_dict() if self.is_testable else blank_baselines()),
-                "interactions": {key: getattr(self.interactions, key) for key in ("p_value", "share", "share_high")},
-                "variance": variance.variance_records(self.variance),
-                "shares": shares_dict(self.shares) if self.is_testable else {},
-                **({} if run.study.parts is None else {"composition": self.functions.to_dict()}),
-                **({"against": [record for table in tables for record in as_records(table)]} if tables else {}),
-                **({"swap": swaps[0].to_dict()} if swaps else {}),
-                "verdict": [asdict(finding) for finding in self.verdict],
-                "warnings": self.warnings,
-            }
-        )
+        return [*self.run.warnings, *extra]
 
     def _null(self, key: str, *width: int) -> Array:
         return self._nulls.get(key, np.empty((0, *width)))

@@ -1,6 +1,5 @@
 """A harder split: every row that has two attributes is held out at once."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,20 +13,25 @@ from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, format_names
 from composcope.evaluation.run import Run
 from composcope.study import Entities
+from composcope.study.filters import Names, as_list
 
 SAMPLED_TEST_ROWS = 1000
 
 
-def require_attributes(entities: Entities, asked: Iterable[str]) -> None:
+def require_pair(entities: Entities, asked: Names) -> tuple[str, ...]:
+    """Return the two attributes that are named, or none."""
     names = entities.attribute_names
-    if unknown := [name for name in asked if name not in names]:
+    if len(pair := as_list(asked, names.__contains__)) not in (0, 2) or len(set(pair)) == 1:
+        raise InputError(f"The pair (--hold-out) is '{','.join(pair)}'. Name two attributes, such as city,date.")
+    if unknown := [name for name in pair if name not in names]:
         raise InputError(f"No attribute is called {format_names(unknown)}. Choose from {format_names(names, 20)}.")
+    return tuple(pair)
 
 
 def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
     """Score every predictor on the rows that have both attributes, with none of those rows in training."""
     names, design, seed = run.study.attribute_names, run.design, run.settings.seed
-    require_attributes(run.study, (first, second))
+    require_pair(run.study, (first, second))
     has_both = (design.attributes.matrix[:, [names.index(first), names.index(second)]].toarray() == 1).all(axis=1)
     if first == second or not has_both.any() or np.count_nonzero(~has_both) < 2:
         raise InputError(

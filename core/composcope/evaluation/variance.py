@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,14 +56,6 @@ def _tuned_with(run: Run, baselines: Baselines, is_used: Array) -> RowMetrics:
         return RowMetrics.score(guess, mean, design.vectors, rows, rows[:0])
 
     return baselines.predictor("tuned") if is_used.all() else run.shared(("tuned with", is_used.tobytes()), make)
-
-
-def shares_dict(table: pd.DataFrame) -> dict[str, Any]:
-    return {
-        name: {key: row[key] for key in KEYS}
-        | {f"{key}_interval": [row[f"{key}_low"], row[f"{key}_high"]] for key in KEYS}
-        for name, row in table.iterrows()
-    }
 
 
 def about_shares(run: Run) -> list[str]:
@@ -140,13 +131,6 @@ def row_name(kind: str, columns: tuple[str, ...]) -> str:
     if kind == "pair":
         return f"pairs of {columns[0]}" if len(set(columns)) == 1 else " × ".join(columns)
     return {"shared": "Shared by columns", "rest": "The rest"}.get(kind) or columns[0]
-
-
-def variance_records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return [
-        {"kind": kind, "columns": columns, "share": share, "interval": [low, high], "p_value": p}
-        for kind, columns, share, low, high, p in table.itertuples(index=False)
-    ]
 
 
 def _deviation(shares: Sequence[Share]) -> float:

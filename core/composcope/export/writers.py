@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from composcope.display import number
 from composcope.errors import printable
-from composcope.export.display import number
 from composcope.files import atomic_write
 
 FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")

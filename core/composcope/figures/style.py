@@ -160,3 +160,23 @@ def heat_map(values: Array, names: list[str], meaning: str, *, is_signed: bool, 
         margin={"t": 10},
     )
     return figure
+
+
+def null_histogram(null: Array, real: float, title: str, *, height: int = 260, step: float = 0) -> Chart:
+    """Shuffled values as bars, and the real one as a line. `step` is the spacing of a discrete statistic."""
+    figure = new_figure(title, "Shuffles", height=height)
+    null = null[np.isfinite(null)]
+    everything = np.append(null, real if np.isfinite(real) else [])
+    if not len(everything):
+        return figure
+    low, high = float(everything.min()), float(everything.max())
+    span = high - low if high - low > 1e-9 * abs(high) else max(abs(high), 1e-3) / 5
+    width = step * np.ceil(span / 50 / step) if step else span / 50
+    start = low - (step or width) / 2
+    counts = np.bincount(((null - start) // width).astype(int), minlength=1)
+    centres = start + width * (np.arange(len(counts)) + 0.5)
+    figure.add("bar", x=centres, y=counts, width=width, name="Shuffled", marker={"color": SHUFFLED}, hoverinfo="y")
+    top = max(1, counts.max()) * 1.08
+    line = {"color": REAL, "width": 3, "dash": "dash"}
+    figure.add("scatter", x=[real] * 2, y=[0, top], mode="lines", line=line, name=f"Real: {real:.3f}", hoverinfo="name")
+    return figure.update_layout(xaxis={"range": [low - 0.08 * span, high + 0.08 * span], "zeroline": False})

@@ -7,8 +7,8 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array
 from composcope.figures import style
-from composcope.figures.additivity import null_histogram
 from composcope.figures.chart import Chart
+from composcope.figures.style import null_histogram
 
 HEIGHT = 310
 BIN = 0.025

@@ -6,8 +6,8 @@ from itertools import cycle
 import numpy as np
 
 from composcope.figures import style
-from composcope.figures.additivity import null_histogram
 from composcope.figures.chart import Chart
+from composcope.figures.style import null_histogram
 from composcope.reproduce.layouts import Plot
 from composcope.reproduce.rows import REAL, SHUFFLED, Row
 

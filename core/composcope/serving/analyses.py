@@ -18,6 +18,7 @@ from composcope.errors import InputError
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
+from composcope.export import outputs
 from composcope.figures import style
 from composcope.progress import Progress
 from composcope.serving import processes
@@ -159,7 +160,7 @@ def warm_up(progress: Progress) -> None:
         if result := analysis.result(
             CLASSROOM.default_shuffles, at_least=CLASSROOM.default_shuffles, wait=LONGEST_WAIT
         ):
-            result.to_dict()
+            outputs.to_dict(result)
             result.component(1)
             entity_details.map_points(result, False, style.MAX_POINTS)
     gc.freeze()  # all this stays, so the collector need not walk it between page runs

@@ -17,7 +17,7 @@ from composcope.study.limits import Limits
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Study(Entities):
-    """One row for each entity.
+    """Embeddings and attributes, with one row for each entity. Each argument is kept under its own name.
 
     Args:
         embeddings: entities x dimensions.
@@ -32,6 +32,15 @@ class Study(Entities):
         notes: what a reader of the results should know about the data. They become warnings.
         has_ids: False if `ids` only count the rows, so that nothing may be joined on them.
         parts: what each entity is made of, with the parts' own vectors, as `read_study` makes them.
+
+    Example:
+        >>> import numpy as np
+        >>> import composcope
+        >>> attributes = np.hstack([np.repeat(np.eye(3), 4, axis=0), np.tile(np.eye(4), (3, 1))])
+        >>> embeddings = attributes @ np.random.default_rng(0).normal(size=(7, 16))
+        >>> study = composcope.Study(embeddings, attributes, name="Exact sums")
+        >>> round(composcope.analyze(study, permutations=19).additivity["r2"].value, 3)
+        1.0
     """
 
     embeddings: Array

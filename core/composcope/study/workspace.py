@@ -9,7 +9,7 @@ from composcope.study.filters import Filter
 from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings
 
 LIBRARIES = ("composcope", "numpy", "scipy", "scikit-learn", "pandas")
-TESTS = ("against", "adjust_for", "swap")  # the fields that ask for further tests
+TESTS = ("against", "adjust_for", "swap", "hold_out")  # the fields that ask for further tests
 
 
 def versions() -> dict[str, str]:
@@ -27,3 +27,4 @@ class Workspace:
     against: tuple[str, ...] = ()  # the columns that every output tests the residuals against
     adjust_for: tuple[str, ...] = ()  # the columns that those tests hold fixed
     swap: tuple[str, ...] = ()  # the two columns whose word order every output tests, or none
+    hold_out: tuple[str, ...] = ()  # two attributes whose rows every output also holds out together, or none

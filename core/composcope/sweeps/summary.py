@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.scoring import PairedDifference, RowMetrics, interval
+from composcope.display import number, with_interval
 from composcope.errors import format_names, pluralise
 from composcope.evaluation.scores import score_name
 from composcope.evaluation.warnings import lacks_many
-from composcope.export.display import number, with_interval
 from composcope.study import Entities
 from composcope.study.settings import Settings
 from composcope.sweeps.points import Point

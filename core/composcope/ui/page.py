@@ -16,7 +16,7 @@ from composcope.serving.cache import LRUCache, cached_on_fit
 from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
-from composcope.study.settings import Settings
+from composcope.study.settings import SETTINGS, Settings
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import access, autosave, controls, drafts, links, memory, sharing, studies
 from composcope.ui.shell.annotations import annotations_of
@@ -217,10 +217,6 @@ def _changes(chosen: Filter, settings: Settings) -> list[str]:
         "an attribute filter": chosen.attributes,
         "a row filter": chosen.values or chosen.containing,
         "attributes found in the data": chosen.found,
-        "no grouping": not settings.group,
-        "standardising": settings.standardise,
-        "centring": settings.centre,
-        "unit length": settings.unit_length,
-        "blocks": settings.blocks,
     }
-    return [name for name, is_on in flags.items() if is_on]
+    flags |= {row.when_changed: getattr(settings, name) != row.default for name, row in SETTINGS.items()}
+    return [name for name, is_on in flags.items() if name and is_on]

@@ -79,7 +79,7 @@ def read_workspace(source: Source) -> Workspace:
             whole_number("permutations", manifest["permutations"], 0),
             {str(key): str(note) for key, note in manifest["flags"].items()},
             None if entity is None else str(entity),
-            **{name: tuple(map(str, tests[name])) for name in TESTS},
+            **{name: tuple(map(str, tests.get(name, ()))) for name in TESTS},
         )
     except (KeyError, TypeError, AttributeError, InputError) as error:
         raise source.damaged(f"its settings are not valid ({error})") from error

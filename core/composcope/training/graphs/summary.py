@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from composcope.display import number, p_text
 from composcope.errors import decimal, format_names, pluralise
 from composcope.evaluation.scores import Linearity, band, plain_numbers
-from composcope.export.display import number, p_text
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.training.graphs.run import NOTHING_LEARNED, GraphTraining

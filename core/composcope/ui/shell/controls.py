@@ -1,6 +1,7 @@
 """The sidebar's settings. Their values live in state, so they hold on pages that do not draw them."""
 
 from dataclasses import asdict
+from itertools import cycle
 from typing import Any
 
 import streamlit as st
@@ -8,15 +9,15 @@ import streamlit as st
 from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
-from composcope.study.settings import Settings
+from composcope.study.settings import SETTINGS, Settings
 from composcope.study.workspace import TESTS, Workspace
 from composcope.ui.shell import drafts
 from composcope.ui.shell.annotations import annotations_of
 from composcope.ui.widgets.forms import persistent
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
-REDUCTIONS = {"pca": "PCA", "random": "Random projection", "none": "No reduction"}
-DEFAULTS = {key: value for key, value in asdict(Settings()).items() if key not in ("blocks", "residuals_of")}
+# The others name a column or a model, so each study has its own value of those.
+DEFAULTS = {name: row.default for name, row in SETTINGS.items() if row.default is not None}
 ONLY, ALL_BUT = "Only these", "All but these"
 
 
@@ -119,38 +120,25 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
     most = policy().max_shuffles
     st.session_state["permutations"] = settings_in_force(scope)[1]
     counts = sorted({count for count in SHUFFLE_COUNTS if count <= most} | {st.session_state["permutations"]})
+    rows = {name: row for name, row in SETTINGS.items() if row.label}
     with st.expander("Settings", icon=":material/tune:", key="settings_panel"):
-        st.toggle(
-            "Group by combination",
-            help="Average the entities that share all attributes, so that each prediction is of an unseen combination.",
-            **persistent("group"),
-        )
-        st.toggle(
-            "Standardise",
-            help="First give each dimension mean 0 and variance 1, so that a few large ones cannot drown the rest.",
-            **persistent("standardise"),
-        )
-        st.toggle("Centre", help="Subtract the mean embedding.", **persistent("centre"))
-        st.toggle(
-            "Unit length", help="Scale each embedding to length 1, after any centring.", **persistent("unit_length")
-        )
+        for name, row in rows.items():
+            if isinstance(row.default, bool):
+                st.toggle(row.label, help=row.help, **persistent(name))
         st.selectbox(
             "Shuffle within",
             _label_columns(study, f"blocks:{scope}"),
             None,
             placeholder="No blocks",
-            help="A harder test. Shuffling within topics shows what is left once the topic is known.",
+            help=SETTINGS["blocks"].help,
             **persistent(f"blocks:{scope}"),
         )
         st.select_slider("Shuffles", counts, **persistent("permutations"))
-        left, right = st.columns(2)
-        left.number_input("k", 1, help="A hit has the true vector among the k nearest.", **persistent("k"))
-        right.number_input("Seed", 0, **persistent("seed"))
-        st.selectbox(
-            "Wide embeddings",
-            list(REDUCTIONS),
-            format_func=REDUCTIONS.__getitem__,
-            help="How the CCA narrows embeddings that have more than a quarter as many dimensions as entities.",
-            **persistent("reduction"),
-        )
+        numbers = [name for name, row in rows.items() if type(row.default) is int]
+        for column, name in zip(cycle(st.columns(2)), numbers):
+            column.number_input(rows[name].label, rows[name].minimum, help=rows[name].help, **persistent(name))
+        for name, row in rows.items():
+            if row.choices:
+                titles = row.choices.__getitem__
+                st.selectbox(row.label, list(row.choices), format_func=titles, help=row.help, **persistent(name))
     return settings_in_force(scope)

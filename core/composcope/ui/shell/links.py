@@ -19,21 +19,17 @@ from composcope.serving.policy import policy
 from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.study.filters import Filter
-from composcope.study.settings import LARGEST, Settings
+from composcope.study.settings import LARGEST, SETTINGS, Settings
 from composcope.ui.shell import browser, controls, saved_view, studies
 from composcope.ui.widgets import display, forms, text
 
 VIEW = "view"  # the parameter that names an own study's filter and settings
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
 HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
-FLAGS = ("group", "standardise", "centre", "unit_length")
-NUMBERS = {
-    "k": (1, LARGEST),
-    "seed": (0, LARGEST),
-    "permutations": (0, LARGEST),
-    "components": (1, LARGEST),
-    "lesson": (1, 8),
-}
+FLAGS = [name for name, row in SETTINGS.items() if isinstance(row.default, bool)]
+CHOICES = {name: row.choices for name, row in SETTINGS.items() if row.choices}
+NUMBERS = {name: (row.minimum, LARGEST) for name, row in SETTINGS.items() if type(row.default) is int}
+NUMBERS |= {"permutations": (0, LARGEST), "lesson": (1, 8)}
 
 Link = dict[str, list[str]]
 
@@ -58,7 +54,7 @@ def follow() -> None:
             else f"names a study that is not at hand, '{key[:40]}'"
         )
         faults.append(f"This link {why}. Another study is shown.")
-        link = {name: cells for name, cells in link.items() if name in (*NUMBERS, *FLAGS, "reduction")}
+        link = {name: cells for name, cells in link.items() if name in (*NUMBERS, *FLAGS, *CHOICES)}
     if damaged := _restore(link):
         faults.append(f"Part of this link is damaged, and was left out: {format_names(damaged)}.")
     state["link"], state["link_notes"] = None, faults
@@ -172,7 +168,7 @@ def _restore(link: Link) -> list[str]:
     study = studies.current()
     column = _last(link, "column")
     allowed = {
-        "reduction": controls.REDUCTIONS,
+        **CHOICES,
         "residuals_of": [*MODELS, *FUNCTIONS],
         "blocks": study.columns,
         "column": study.columns,
@@ -185,7 +181,7 @@ def _restore(link: Link) -> list[str]:
     others = ("study", "encoder", "contains", VIEW, studies.OPEN)
     damaged += [key for key in link if key not in (*ranges, *allowed, *others)]
     good = {key: cells for key, cells in link.items() if key not in damaged}
-    state.update({key: good[key][-1] for key in ("reduction", "entity") if good.get(key)})
+    state.update({key: good[key][-1] for key in (*CHOICES, "entity") if good.get(key)})
     if (scope := studies.current_key()) not in TITLES and _last(link, "study") not in PUBLIC_STUDIES:
         if good.get("residuals_of"):
             controls.choose_residuals(scope, _last(good, "residuals_of"))

@@ -10,9 +10,9 @@ import streamlit as st
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
 from composcope.evaluation.evaluation import Evaluation
+from composcope.export import outputs
 from composcope.export.names import file_name, saved_name
 from composcope.export.report import report_html
-from composcope.export.tables import TABLES, table_names
 from composcope.export.writers import WRITERS, vector_bytes
 from composcope.readers.files.saved import write_workspace
 from composcope.serving import recipes
@@ -68,10 +68,10 @@ def dialog(workspace: Workspace, so_far: Evaluation | None) -> None:
 
 def _tables(so_far: Evaluation, permutations: int) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Table", table_names(so_far), format_func=str.capitalize)
+        name = st.selectbox("Table", list(outputs.tables(so_far)), format_func=str.capitalize)
         suffix = FORMATS[st.selectbox("Format", list(FORMATS))]
         saved_as = file_name(so_far.study, name + suffix)
-        _download("Table", lambda: WRITERS[suffix](TABLES[name](so_far.extend(permutations))), saved_as)
+        _download("Table", lambda: WRITERS[suffix](outputs.tables(so_far.extend(permutations))[name]()), saved_as)
 
 
 def _recipes(workspace: Workspace) -> None:

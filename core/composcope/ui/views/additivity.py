@@ -9,9 +9,9 @@ from composcope.errors import InputError, pluralise
 from composcope.evaluation.baselines import SCORES
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
-from composcope.export import answers
-from composcope.export.summary import baseline_table, composable_table, predictor_table, shares_table, variance_table
-from composcope.figures import baselines, variance
+from composcope.sections import additivity, variance
+from composcope.sections.additivity import baseline_table, composable_table, predictor_table
+from composcope.sections.variance import shares_table, variance_table
 from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import draft
@@ -43,7 +43,7 @@ def against_baselines(result: Evaluation) -> None:
             "Higher up is better. Lines are 95% intervals from the same resampled rows. "
             "The control is ridge on random word vectors: what word overlap alone achieves."
         )
-        display.chart(cached_on_result(result, "ladder", baselines.ladder, key), reading, key="baselines")
+        display.chart(cached_on_result(result, "ladder", additivity.ladder, key), reading, key="baselines")
     if (composable := cached_on_result(result, "composable", _composable)) is not None:
         left, right = st.columns(2)
         left.markdown(
@@ -56,11 +56,11 @@ def against_baselines(result: Evaluation) -> None:
 
 def which_columns_count(result: Evaluation) -> None:
     st.subheader("Which columns count, and do their pairs?", anchor=False)
-    st.markdown(text.literal(cached_on_result(result, "variance answer", answers.variance)))
+    st.markdown(text.literal(cached_on_result(result, "variance answer", variance.answer)))
     if len(table := cached_on_fit(result, "variance table", variance_table)):
         left, right = st.columns(2)
         with left:
-            display.chart(cached_on_fit(result, "variance", variance.shares), variance.READING, key="variance")
+            display.chart(cached_on_fit(result, "variance", variance.shares_chart), variance.READING, key="variance")
         with right:
             display.table(table)
     text.verdict(result.verdict[-1:])
@@ -74,7 +74,7 @@ def by_column(result: Evaluation) -> None:
 
 @st.fragment
 def harder_split(result: Evaluation) -> None:
-    design, names = result.run.design, result.study.attribute_names
+    design, names = result.design, result.study.attribute_names
     if not design.is_binary:
         return
     st.subheader("What if two attributes were never seen together?", anchor=False)

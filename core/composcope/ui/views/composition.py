@@ -5,18 +5,17 @@ from functools import partial
 import streamlit as st
 
 from composcope.analysis.parts import WORDS
+from composcope.display import number
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.encoders.studies import with_parts
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.order import swappable
-from composcope.export import composition as words
-from composcope.export import order
-from composcope.export.display import number
-from composcope.figures import composition as charts
-from composcope.figures.order import READING, agreement
 from composcope.progress import Progress
 from composcope.readers.columns.parts import parts_of
+from composcope.sections import composition as words
+from composcope.sections import order
+from composcope.sections.order import READING, agreement
 from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.serving.policy import policy
 from composcope.study import Study
@@ -42,18 +41,18 @@ def compare(result: Evaluation) -> None:
     text.answer(sentence)
     left, right = st.columns(2)
     with left:
-        display.chart(cached_on_fit(result, "functions", charts.functions), charts.READING, key="functions")
+        display.chart(cached_on_fit(result, "functions", words.functions_chart), words.READING, key="functions")
     with right:
-        display.chart(cached_on_fit(result, "leads", charts.leads), charts.LEAD_READING, key="leads")
+        display.chart(cached_on_fit(result, "leads", words.leads_chart), words.LEAD_READING, key="leads")
     left, right = st.columns(2)
     is_words = result.functions.parts.is_words
     with left:
         reading = f"How much {'a word' if is_words else 'each slot'} counts in the weighted sum."
-        display.chart(cached_on_fit(result, "weights", charts.weights), reading, key="weights")
+        display.chart(cached_on_fit(result, "weights", words.weights_chart), reading, key="weights")
     if is_words:
         with right:
             reading = "What the labels explain of held-out texts, what the words add to that, and what is left."
-            display.chart(cached_on_fit(result, "explained", charts.explained), reading, key="explained")
+            display.chart(cached_on_fit(result, "explained", words.explained_chart), reading, key="explained")
     table = cached_on_fit(result, "functions table", words.functions_table).rename(columns={"R2": "R²"})
     with st.container() if is_words else right:
         display.table(table if is_words else table[["Function", "Cosine", "R²"]])

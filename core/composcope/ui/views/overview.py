@@ -3,8 +3,8 @@
 import streamlit as st
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import examples
 from composcope.paths import app_root
+from composcope.sections import verdict
 from composcope.serving.cache import cached_on_fit
 from composcope.ui.widgets import text
 
@@ -19,9 +19,9 @@ STEPS = {
 def what_is_tested(result: Evaluation) -> None:
     left, right = st.columns([3, 2])
     with left:
-        example = cached_on_fit(result, "typical example", examples.typical)
+        example = cached_on_fit(result, "typical example", verdict.typical_example)
         text.quote(example.text, example.detail, is_failure=False)
-    if (worst := cached_on_fit(result, "worst example", examples.worst)) is not None:
+    if (worst := cached_on_fit(result, "worst example", verdict.worst_example)) is not None:
         with right, st.container(key="worst_example", gap=None):
             text.quote(worst.text, worst.detail)
             if st.button("See why it fails", type="tertiary", icon=":material/arrow_forward:"):

@@ -8,7 +8,7 @@ import streamlit as st
 
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
-from composcope.figures import failures
+from composcope.sections import failures
 from composcope.serving.cache import cached_on_fit
 from composcope.serving.policy import policy
 from composcope.ui.widgets import display, text
@@ -77,7 +77,7 @@ def _anatomy(result: Evaluation, entity: int) -> None:
         return
     left, right = st.columns(2)
     with left:
-        start = "" if result.run.residual_model == "additive" else ", from the shared offset"
+        start = "" if result.residual_model == "additive" else ", from the shared offset"
         display.chart(
             failures.head_to_tail(anatomy, names),
             f"The attribute vectors laid head to tail{start}. The dashed gap to the real vector is at its true length.",
@@ -89,7 +89,7 @@ def _anatomy(result: Evaluation, entity: int) -> None:
             "Share of the prediction", format="percent", min_value=0, max_value=1, color="blue"
         )
         display.table(shares.nlargest(6, "Share").round(2), column_config={"Share": bar})
-        if result.run.design.sizes[result.run.design.row_of[entity]] > 1:
+        if result.design.sizes[result.design.row_of[entity]] > 1:
             st.markdown(
                 f"**Wording** accounts for {anatomy.wording_share:.0%} of the miss: the distance from its "
                 f"combination's mean. The **combination**'s own miss accounts for {1 - anatomy.wording_share:.0%}."

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import streamlit as st
 
+from composcope.display import number
 from composcope.errors import pluralise
 from composcope.evaluation import entity_details
-from composcope.export.display import number
 from composcope.ui.page import View
 from composcope.ui.shell.annotations import Annotations
 from composcope.ui.widgets import text

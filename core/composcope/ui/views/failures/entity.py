@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from composcope.analysis.models.catalogue import FUNCTIONS
+from composcope.display import number
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export.display import number
 from composcope.serving.cache import cached_on_fit
 from composcope.study import Study, marked
 from composcope.ui.shell import links, studies

@@ -13,8 +13,9 @@ from composcope.evaluation.diagnosis import PREFIX, distinctive_names, model_tit
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export.names import file_name
 from composcope.export.writers import csv_bytes
-from composcope.figures import failures, style
+from composcope.figures import style
 from composcope.figures.chart import Chart
+from composcope.sections import failures
 from composcope.serving.cache import cached_on_fit
 from composcope.serving.policy import policy
 from composcope.ui import page
@@ -205,7 +206,7 @@ def model_picker(result: Evaluation, scope: str) -> None:
         controls.choose_residuals(scope, None if name == names[0] else name)
 
     # The widget has its own key, since it shows the default where the study cannot use what was chosen.
-    st.session_state["residuals_picker"] = result.run.residual_model
+    st.session_state["residuals_picker"] = result.residual_model
     with st.container(key="model_corner", horizontal=True, vertical_alignment="center", gap="small"):
         st.caption("Residuals of", width="content")
         st.selectbox(

@@ -9,11 +9,11 @@ import streamlit as st
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.errors import InputError, pluralise
 from composcope.evaluation.evaluation import Evaluation
-from composcope.export import against, filter_summary
-from composcope.export.composition import ABOUT_THE_MODEL
 from composcope.export.names import file_name
-from composcope.figures import failures, style
-from composcope.figures.against import READING, surprise_by
+from composcope.figures import style
+from composcope.sections import against, failures
+from composcope.sections.against import READING, surprise_by
+from composcope.sections.failures import ABOUT_THE_MODEL
 from composcope.serving.cache import cached_on_fit
 from composcope.study import Study
 from composcope.ui.shell import studies
@@ -25,8 +25,8 @@ from composcope.ui.widgets.forms import draft, draft_with_default
 
 @st.fragment
 def combinations(result: Evaluation, marks: Annotations, key: str) -> None:
-    is_of_parts = result.run.residual_model in FUNCTIONS
-    if is_of_parts and result.run.residuals.design.sizes.max() == 1:
+    is_of_parts = result.residual_model in FUNCTIONS
+    if is_of_parts and result.misses.design.sizes.max() == 1:
         st.info(
             "A function of the parts predicts each whole on its own, and no two entities are the same whole. "
             "To see combinations of labels, choose a model of the labels above."
@@ -39,7 +39,7 @@ def combinations(result: Evaluation, marks: Annotations, key: str) -> None:
         shown = shown.assign(attributes=examples).rename(columns={"attributes": "whole"}).drop(columns="leverage")
     entities = result.diagnosis.entities.dropna(subset="l2")
     chosen = entity.selected_row(entities, entities[entities["id"] == table["id"].iloc[0]])
-    row_of = pd.Series(result.run.residuals.design.row_of, result.study.ids)
+    row_of = pd.Series(result.misses.design.row_of, result.study.ids)
     own_row = table["id"][row_of[table["id"]].to_numpy() == row_of[chosen["id"]]]
     display.selectable_table(
         shown.rename(columns=str.capitalize),
@@ -99,14 +99,11 @@ def attributes(result: Evaluation) -> None:
     if not are_pairs_sought:
         return
     with right:
-        reading = (
-            "The error that a pair's own vector would remove, in multiples of chance. Blank pairs cannot be tested."
-        )
-        display.chart(failures.interactions(result), reading, key="interactions")
+        display.chart(failures.interactions(result), failures.PAIRS_READING, key="interactions")
 
 
 def flagged(result: Evaluation, marks: Annotations, whole: Study, key: str) -> None:
-    rows = filter_summary.flagged(result.diagnosis.entities, whole, marks.flags)
+    rows = failures.flagged_rows(result.diagnosis.entities, whole, marks.flags)
     if rows.empty:
         st.info("Nothing is flagged yet. Each entity has a Flag button beside its scores.")
         return
@@ -114,7 +111,7 @@ def flagged(result: Evaluation, marks: Annotations, whole: Study, key: str) -> N
     shown = pd.DataFrame({"Entity": labels, "Note": rows["id"].map(dict(marks.flags)), "Cause": rows["cause"]})
     table_key = f"rows:flagged:{key}:{hash(tuple(rows['id']))}"
     display.selectable_table(shown, rows["id"], entity.select, key=table_key, opened=chosen["id"])
-    if hidden := int(rows["cause"].eq(filter_summary.HIDDEN).sum()):
+    if hidden := int(rows["cause"].eq(failures.HIDDEN).sum()):
         st.caption(f"The sidebar's filter hides {hidden:,} of these from the analysis. The export has them, unscored.")
     with st.container(horizontal=True):
         explorer.download(rows, marks, "Export the flagged entities", file_name(whole, "flagged.csv"))

@@ -7,13 +7,13 @@ from functools import partial
 import streamlit as st
 
 from composcope.analysis.arrays import Array
+from composcope.display import number
 from composcope.encoders.encode import encode
 from composcope.encoders.matching import like_study
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.rewording import score_wording
-from composcope.export.display import number
 from composcope.serving.policy import policy
 from composcope.ui.widgets import text
 from composcope.ui.widgets.forms import draft, draft_with_default

@@ -1,6 +1,6 @@
-"""Charts of what a model gets wrong."""
+"""Where does the sum fail, and why? The entities that a model misses most, with their causes."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,15 @@ import pandas as pd
 
 from composcope.analysis.attributes import commonest
 from composcope.analysis.failures.anatomy import Anatomy
+from composcope.analysis.models.catalogue import FUNCTIONS
+from composcope.errors import pluralise
+from composcope.evaluation.diagnosis import model_title, unused_columns
 from composcope.evaluation.evaluation import Evaluation
+from composcope.evaluation.scores import entity_names
 from composcope.figures import style
 from composcope.figures.chart import Chart
+from composcope.sections.base import Figure, Section, Tables
+from composcope.study import Study
 
 # Shape as well as colour, since six colours are too many to tell apart.
 MARKERS = {
@@ -25,10 +31,94 @@ MARKERS = {
 }
 MAX_ATTRIBUTES = 32
 MAX_LABELS = 5
+SHOWN_FAILURES, REPORTED_FAILURES = 5, 25
+PAIRS_READING = "The error that a pair's own vector would remove, in multiples of chance. Blank pairs cannot be tested."
 SCALE = [[0, "#56B4E9"], [0.5, "#9A7FD1"], [1, style.SELECTED]]
 FAINT = {"color": style.NEUTRAL, "opacity": 0.35}
 
 Group = tuple[str | None, pd.DataFrame, dict[str, Any]]  # a name for the legend, its rows, and their marker
+CAUSE_PHRASES = {
+    "interaction": "through an interaction",
+    "shared-residual": "in a shared direction",
+    "few-examples": "for lack of examples",
+    "whole-combination": "with their whole combination",
+    "idiosyncratic": "for no clear reason",
+    "dragged": "through a distorted fit",
+}
+FAILURE_TERMS = {
+    "Surprise": "The squared error over what is expected, so 1 is usual. For a sum of attributes, that is what "
+    "leverage and group size would give. For a function of the parts, it is the median for wholes of that length.",
+    "Leverage": "How little the other rows' labels say about this one, from 0 to 1.",
+    "unseen-attribute": "The other rows cannot determine it (leverage 1), so it is listed apart.",
+    "interaction": "A named pair of its attributes departs from its sum.",
+    "shared-residual": "It misses in the same direction as others, which points to something that the model lacks.",
+    "few-examples": "The miss is what so small a group would give.",
+    "whole-combination": "The members of its combination miss together, in a way that no others do.",
+    "idiosyncratic": "It is off on its own, like an idiom.",
+    "dragged": "The fit is at fault: with an intercept, and with other failures set aside, its error is ordinary.",
+    "fine": "It fits better than expected, or misses much as the others do. The first cause that applies is given.",
+}
+HIDDEN = "hidden by the filter"
+ABOUT_THE_MODEL = (
+    "A residual is about the model, not the language: it shows where this encoder departs from the function, "
+    "which need not be where people hear an idiom."
+)
+
+
+class Failures(Section):
+    def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
+        result, limit, tables = self.result, REPORTED_FAILURES if full else SHOWN_FAILURES, {}
+        if (model := result.residual_model) is not None:
+            ranked, apart = result.diagnosis.ranked, result.diagnosis.apart
+            tables = {
+                f"Most surprising, with “{model_title(model)}”": ranked.head(limit),
+                f"Cannot be composed from the others, so not ranked ({len(apart):,} in all)": apart.head(limit),
+            }
+        tables = {title: _entity_table(rows, full=full) for title, rows in tables.items() if len(rows)}
+        if full and (flags := result.workspace.flags):
+            rows = flagged_rows(result.residuals, result.workspace.study, flags)
+            tables["Flagged entities"] = _entity_table(rows, full=True).assign(Note=rows["id"].map(flags))
+        return tables
+
+    def tables(self) -> Tables:
+        tables: Tables = {"entities": lambda: self.result.residuals}
+        return tables | ({"combinations": lambda: self.result.combinations} if self.result.residual_model else {})
+
+    def figures(self) -> Iterator[Figure]:
+        result = self.result
+        if result.residual_model is None:
+            return
+        reading = "The worst are at the top left. Large studies show a sample, with the worst included."
+        yield Figure("failures", "Failures", reading, with_model_name(errors(result.diagnosis.ranked), result))
+        reading = "The worst attributes are at the top. 1 is what noise gives."
+        yield Figure(
+            "error_by_attribute", "Surprise by attribute", reading, with_model_name(by_attribute(result), result)
+        )
+        yield Figure(
+            "interactions", "Pairs of attributes", PAIRS_READING, with_model_name(interactions(result), result)
+        )
+
+    def findings(self) -> list[str]:
+        return [f"{answer(self.result)} {ABOUT_THE_MODEL}"] if self.result.residual_model else []
+
+    def methods(self) -> Iterator[str]:
+        if (model := self.result.residual_model) is not None:
+            yield f"Failures are the held-out residuals of “{model_title(model)}”."
+
+
+def _entity_table(rows: pd.DataFrame, *, full: bool) -> pd.DataFrame:
+    if full:
+        table = rows.filter(["id", "text", "attributes", "surprise", "cosine", "cause", "evidence"])
+    else:
+        table = rows.assign(entity=rows.get("text", rows["id"]))[["entity", "surprise", "cause"]]
+    return table.rename(columns=str.capitalize)
+
+
+def with_model_name(chart: Chart, result: Evaluation) -> Chart:
+    """Title a chart with the model whose residuals it shows, since an exported chart has no page around it."""
+    text = f"With “{model_title(result.diagnosis.model)}”"
+    title = {"text": text, "font": {"size": 12}, "x": 1, "xanchor": "right", "y": 0.99}
+    return chart.update_layout(title=title, margin={"t": 60})
 
 
 def errors(table: pd.DataFrame, selected: str | None = None, colours: pd.Series | None = None) -> Chart:
@@ -171,3 +261,48 @@ def interactions(result: Evaluation) -> Chart:
             gains[shown.index(first), shown.index(second)] = gains[shown.index(second), shown.index(first)] = gain
     names = [study.attribute_names[j] for j in shown]
     return style.heat_map(gains, names, "Times chance", is_signed=False, limit=max(3, found.gains.max(initial=0)))
+
+
+def answer(result: Evaluation) -> str:
+    diagnosis = result.diagnosis
+    table, apart, model = diagnosis.ranked, len(diagnosis.apart), f"“{model_title(diagnosis.model)}”"
+    if table.empty:
+        return f"With {model}, no entity can be composed from the others, so none is ranked."
+    counts = table["cause"][table["surprise"] >= 1].value_counts().drop("fine", errors="ignore")
+    entities, typical = (
+        pluralise(len(table), "entity", "entities"),
+        f"the typical miss (cosine {table['cosine'].median():z.2f})",
+    )
+    found = f"none of the {entities} stands out from {typical}"
+    if not counts.empty:
+        listed = ", ".join(f"{count:,} {CAUSE_PHRASES[cause]}" for cause, count in counts.items())
+        verb = "stands" if counts.sum() == 1 else "stand"
+        found = f"{counts.sum():,} of the {entities} {verb} out from {typical}: {listed}"
+    aside = f" Another {apart:,} cannot be composed from the others." if apart else ""
+    return f"With {model}, {found}.{aside}{_against_the_mean(result, diagnosis.model)}"
+
+
+def _against_the_mean(result: Evaluation, model: str) -> str:
+    if model == "additive":
+        r2 = result.additivity["r2"].value
+    else:
+        r2 = (result.functions if model in FUNCTIONS else result.comparison).predictor(model).scores()["r2"]
+    if model == "mean" or not r2 <= 0:
+        return ""
+    caveat = " On the whole, this model does no better than guessing the mean."
+    if model == "additive" and result.comparison.gap("tuned", "mean").low > 0:
+        return f"{caveat} The tuned sum does, so choose “{model_title('tuned')}” to see its failures."
+    return caveat
+
+
+def flagged_rows(residuals: pd.DataFrame, whole: Study, flags: Mapping[str, str]) -> pd.DataFrame:
+    """The flagged rows of the residual table. Flagged entities that it lacks come last, with no scores."""
+    ids = list(flags)
+    rows = residuals[residuals["id"].isin(ids)]
+    hidden = np.flatnonzero(pd.Index(whole.ids).isin(set(ids) - set(rows["id"])))
+    if not len(hidden):
+        return rows
+    attributes = [whole.describe_attributes(entity) for entity in hidden.tolist()]
+    others = entity_names(whole).iloc[hidden].assign(attributes=attributes, cause=HIDDEN, evidence="")
+    others = others.join(unused_columns(whole))
+    return pd.concat([rows.astype({"size": "Int64"}), others], ignore_index=True)

@@ -1,6 +1,7 @@
 """A headline and a few tables, shown alike in the terminal and in notebooks."""
 
 import io
+import math
 from html import escape
 
 import numpy as np
@@ -72,3 +73,7 @@ def titled(title: str, table: pd.DataFrame) -> tuple[Text, Table]:
     for row in table.itertuples(index=False):
         drawn.add_row(*(Text(printable(cell)) for cell in row))
     return Text(f"\n{printable(title)}", style="bold"), drawn
+
+
+def two_places(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:z.2f}"

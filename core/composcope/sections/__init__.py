@@ -1,0 +1,20 @@
+"""One module for each question. The summary, the JSON, the tables, the charts and the report all loop over SECTIONS."""
+
+from composcope.evaluation.evaluation import Evaluation
+from composcope.sections import additivity, against, composition, failures, linearity, order, variance, verdict
+from composcope.sections.base import Section
+
+SECTIONS: list[type[Section]] = [
+    verdict.Verdict,
+    linearity.Linearity,
+    additivity.Additivity,
+    variance.Variance,
+    composition.Composition,
+    failures.Failures,
+    against.Against,
+    order.WordOrder,
+]
+
+
+def sections_of(result: Evaluation) -> list[Section]:
+    return [section(result) for section in SECTIONS]
