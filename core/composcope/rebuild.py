@@ -8,6 +8,7 @@ import numpy as np
 from composcope.datasets.built_in import ATTRIBUTE_COLUMNS, data_folder, part_cells, save_request_layers, table_of
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.encoders.vocabulary import save_vocabulary
 from composcope.files import atomic_write
 from composcope.lessons.phrases import save_lesson_vectors
 from composcope.training.graphs.run import built_in_training
@@ -77,6 +78,7 @@ def graph() -> None:
 
 PARTS = {
     "studies": studies,
+    "vocabulary": save_vocabulary,
     "graph": graph,
     "lessons": save_lesson_vectors,
     "syntax": syntax,

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from composcope.words import is_unspaced, split_words
 
 UNTRAINED_SEED = 0
 UNSTATED_LENGTH = 8192  # tokens, for a model that states no limit
+MAX_TOKENS_TRIED = 100_000
 NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 Span = tuple[int, int]
@@ -65,6 +67,9 @@ class Network:
             for text, row in zip(texts, rows, strict=True)
             if token in row and (counts[tuple(row)] > 1 or is_mostly_unknown(pieces(row), pieces(token)))
         ]
+
+    def whole_words(self) -> list[str]:
+        return whole_words(self.tokenizer.backend_tokenizer)
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         with torch.inference_mode():
@@ -187,6 +192,15 @@ class Started(Network):
     def _states(self, rows: list[list[int]], all_layers: bool) -> tuple[list[Any], Any]:
         states, mask = super()._states([self._start + row for row in rows], all_layers)
         return [state[:, len(self._start) :] for state in states], mask[:, len(self._start) :]
+
+
+def whole_words(tokenizer: Any) -> list[str]:
+    """Return the tokens that stand for a word when they follow a space, in the order of their ids."""
+    tokens = range(min(tokenizer.get_vocab_size(), MAX_TOKENS_TRIED))
+    words = [text.strip() for text in tokenizer.decode_batch([[token] for token in tokens])]
+    again = tokenizer.encode_batch([f"a {word}" for word in words], add_special_tokens=False)
+    rows = (list(compress(each.ids, each.attention_mask)) for each in again)
+    return [word for token, word, row in zip(tokens, words, rows, strict=True) if row[1:] == [token]]
 
 
 def is_mostly_unknown(pieces: Sequence[str], unknown: str | None) -> bool:

@@ -18,6 +18,7 @@ from composcope.encoders.networks import (
     require_tokens,
     require_weights,
     seeded,
+    whole_words,
 )
 from composcope.errors import InputError, import_extra
 
@@ -155,6 +156,9 @@ class Bag(Pipeline):
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         raise self._no_pooling()
+
+    def whole_words(self) -> list[str]:
+        return whole_words(self._first.tokenizer)
 
     def unknown(self, texts: Sequence[str]) -> list[str]:
         tokenizer = self._first.tokenizer

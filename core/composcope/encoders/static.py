@@ -45,10 +45,13 @@ class Static:
 
     def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
         report(0)
+        return look_up(self.open(), texts)
+
+    def open(self) -> WordVectors:
         contents = open_contents(self._source)
         if not isinstance(contents, WordVectors):
             raise InputError(f"{self._source.name} holds no word vectors. Give a word2vec, GloVe or fastText file.")
-        return look_up(contents, texts)
+        return contents
 
 
 def look_up(contents: WordVectors, texts: Sequence[str]) -> EncodedBatch:

@@ -72,6 +72,11 @@ class Transformer:
         with _one_at_a_time:
             return network.input_embeddings(words)
 
+    def whole_words(self) -> list[str]:
+        network = self.network
+        with self._running():
+            return network.whole_words()
+
     def advice(self) -> list[str]:
         return spec.prompt_advice(self._encoder, self._location.pipeline_settings())
 
