@@ -12,10 +12,10 @@ from composcope.files import atomic_write
 from composcope.lessons.phrases import save_lesson_vectors
 from composcope.training.graphs.run import built_in_training
 from composcope.training.syntax.grammar import grammar_trees
+from composcope.training.syntax.result import BUILT_IN, BUILT_IN_DEPENDENCIES, write_result
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import NAMED, Schedule, Selection
 from composcope.training.syntax.sources import parse_sentences
-from composcope.training.syntax.stored import BUILT_IN, BUILT_IN_DEPENDENCIES, write_result
 from composcope.training.syntax.teachers import EncoderTeacher
 
 SENTENCES = "Built-in sentences"

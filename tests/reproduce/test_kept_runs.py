@@ -7,7 +7,6 @@ import pytest
 
 from composcope.errors import InputError
 from composcope.reproduce import Experiment, Row
-from composcope.reproduce.stored import Measured
 from composcope.serving.autosave import items
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from tests.conftest import ROOT
@@ -75,18 +74,10 @@ def test_format_2_opens_with_its_verdicts_and_figures(home):
     assert (bars["name"], line["x"]) == ("Shuffled", [0.7753, 0.7753])
 
 
-def test_a_run_of_format_1_on_a_subset_is_not_comparable(tmp_path):
-    reason = "These are not the full vectors: few.bin.gz has 5,293 of the words."
-    row = {"name": "words", "paper": 15342, "measured": 5293, "note": f"{reason} More."}
-    (tmp_path / "run.json").write_text(json.dumps({"format": 1, "experiment": "words", "options": {}, "rows": [row]}))
-    assert Measured.read(tmp_path / "run.json").rows[0].unlike == reason
-
-
-def test_format_1_opens_and_a_classroom_sees_none_of_it(home, monkeypatch):
-    shutil.copytree(ROOT / "tests" / "saved" / "paper-1", home / "paper" / "graph-0")
-    assert outcome(open_page("Paper"), "Graphs") == ["Yours", "1", "0", "0", "0", ""]
+def test_a_classroom_sees_no_autosaved_run(home, monkeypatch):
+    shutil.copytree(ROOT / "tests" / "saved" / "paper-2", home / "paper" / "models-0")
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     app = open_page("Paper")
-    assert ">Measured<" not in shown(app) and outcome(app, "Graphs")[0] == "Recorded"
+    assert ">Measured<" not in shown(app) and outcome(app, "Models")[0] == "Recorded"
     labels = [link.proto.label for link in app.main.get("page_link")]
     assert "Not the paper's data: try it on Requests" in labels

@@ -12,8 +12,8 @@ import pytest
 from composcope.errors import InputError
 from composcope.reproduce import EXPERIMENTS
 from composcope.reproduce.published import FIRST, PAPERS
+from composcope.reproduce.recorded import recorded
 from composcope.reproduce.rows import agrees
-from composcope.reproduce.stored import recorded
 from composcope.reproduce.words import APPENDIX_G
 from tests.datasets.helpers import write_vectors
 from tests.reproduce.helpers import outcome

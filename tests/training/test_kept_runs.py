@@ -7,20 +7,19 @@ import pytest
 from playwright.sync_api import expect
 
 from composcope import InputError
+from composcope.container import open_npz, write_npz
 from composcope.serving import autosave
 from composcope.serving.policy import CLASSROOM_VARIABLE
-from composcope.training.checkpoints import read_arrays, write_arrays
 from composcope.training.graphs import summary
-from composcope.training.graphs.run import built_in_training
-from composcope.training.graphs.stored import read_run, write_run
+from composcope.training.graphs.run import built_in_training, read_run, write_run
 from composcope.training.syntax import summary as syntax_summary
-from composcope.training.syntax.stored import built_in_result, read_result, write_result
+from composcope.training.syntax.result import built_in_result, read_result, write_result
 from tests.browsing import go_to, keyed, pick, serving, settle, traces, upload, visit
 from tests.conftest import ROOT
 from tests.training.forms import enter, survey
 from tests.ui.helpers import answer, checked, open_page
 
-GRAPH, SYNTAX = (ROOT / "tests" / "saved" / f"{kind}-run-1.npz" for kind in ("graph", "syntax"))
+GRAPH, SYNTAX = (ROOT / "tests" / "saved" / name for name in ("graph-run-1.npz", "syntax-run-2.npz"))
 
 
 def test_runs_come_back_whole(tmp_path):
@@ -37,15 +36,14 @@ def test_runs_come_back_whole(tmp_path):
     np.testing.assert_array_equal(opened.node_scores(3), syntax.node_scores(3))
 
 
-def test_format_1_opens_and_a_later_one_is_refused(tmp_path):
+def test_stored_runs_open_and_a_later_format_is_refused(tmp_path):
     graph, syntax = read_run(GRAPH), read_result(SYNTAX)
     assert graph.study(2).embeddings.shape == (12, 2)
     assert graph.history[-1]["rmse"] == pytest.approx(0.8085, abs=1e-4)
-    assert syntax.score("tree_ridge") == pytest.approx(0.0348, abs=1e-4)
+    assert syntax.score("tree_ridge") == pytest.approx(0.1574, abs=1e-4)
     for path, read, later in ((GRAPH, read_run, 2), (SYNTAX, read_result, 3)):
-        arrays, facts = read_arrays(path)
-        with (tmp_path / "later").open("wb") as stream:
-            write_arrays(stream, arrays, facts | {"format": later})
+        with open_npz(path, None) as (header, arrays), (tmp_path / "later").open("wb") as stream:
+            write_npz(stream, header | {"format": later}, arrays)
         with pytest.raises(InputError, match=f"format {later}"):
             read(tmp_path / "later")
 

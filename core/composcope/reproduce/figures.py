@@ -8,7 +8,7 @@ import numpy as np
 from composcope.figures import style
 from composcope.figures.additivity import null_histogram
 from composcope.figures.chart import Chart
-from composcope.reproduce.layouts import Plot
+from composcope.reproduce.published import Plot
 from composcope.reproduce.rows import REAL, SHUFFLED, Row
 
 HEIGHT = 260

@@ -1,15 +1,14 @@
 """The files of a stored sweep. They hold JSON and arrays of numbers, and its studies are saved studies."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from composcope.analysis.arrays import Array
 from composcope.analysis.retrieval import Ranks
 from composcope.analysis.scoring import RowMetrics
+from composcope.container import encode_header, open_json, open_npz, write_npz
 from composcope.evaluation.scores import Score
 from composcope.readers.files.saved import read_workspace, write_workspace
 from composcope.readers.files.source import Source
@@ -20,7 +19,9 @@ from composcope.sweeps.plan import Job, Plan, without_vectors
 from composcope.sweeps.points import FailedPoint, Point
 from composcope.sweeps.sweep import Sweep
 
-FORMAT = 2  # a point of format 1 has no tuned sum, and its entity errors are those of the paper's fit
+FORMAT = 2
+# A point of format 1 has no tuned sum, and its entity errors are those of the paper's fit.
+READABLE_FORMATS = (1, FORMAT)
 POINT_FACTS = ("job", "layer", "label", "series", "dimensions", "fingerprint", "held_out", "intervals", "warnings")
 
 
@@ -36,17 +37,17 @@ def write_outline(sweep: Sweep, stream: IO[bytes], *, is_finished: bool) -> None
         "failures": [asdict(failure) for failure in sweep.failures],
         "is_finished": is_finished,
     }
-    stream.write(json.dumps(outline).encode())
+    stream.write(encode_header(outline))
 
 
 def read_outline(path: Path, entities: Entities) -> tuple[Sweep, list[tuple[int, int, str]], bool]:
     """The sweep without points; each one's job, layer and label; and whether it finished."""
-    outline = _checked(json.loads(path.read_bytes()))
-    jobs = tuple(Job(**job | {"made_by": tuple(map(tuple, job["made_by"]))}) for job in outline["jobs"])
-    sweep = Sweep(Plan(outline["title"], entities, jobs), Settings(**outline["settings"]), outline["permutations"])
-    sweep.arrived += [FailedPoint(**failure) for failure in outline["failures"]]
-    points = [(job, layer, label) for job, layer, label in outline["points"]]
-    return sweep, points, outline["is_finished"]
+    with open_json(path, READABLE_FORMATS) as outline:
+        jobs = tuple(Job(**job | {"made_by": tuple(map(tuple, job["made_by"]))}) for job in outline["jobs"])
+        sweep = Sweep(Plan(outline["title"], entities, jobs), Settings(**outline["settings"]), outline["permutations"])
+        sweep.arrived += [FailedPoint(**failure) for failure in outline["failures"]]
+        points = [(job, layer, label) for job, layer, label in outline["points"]]
+        return sweep, points, outline["is_finished"]
 
 
 def write_point(point: Point, stream: IO[bytes]) -> None:
@@ -60,30 +61,28 @@ def write_point(point: Point, stream: IO[bytes]) -> None:
         f"rows.{name}": [each.cosine, each.error, each.mean_error, each.ranks.above, each.ranks.tied]
         for name, each in point.predictors.items()
     }
-    np.savez_compressed(stream, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
+    write_npz(stream, facts, arrays, compress=True, header_first=True)
 
 
 def read_point(path: Path) -> Point:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as file:
-        arrays: dict[str, Array] = dict(file)
-    facts = _checked(json.loads(arrays["facts"].tobytes()))
-    facts["intervals"] = {key: tuple(ends) for key, ends in facts["intervals"].items()}
-    scores, predictors = {}, {}
-    for key, (value, p_value, p_matched) in facts["scores"].items():
-        null, matched_null = arrays[f"null.{key}"]
-        scores[key] = Score(key, value, null, matched_null, p_value, p_matched)
-    for name, k in facts["predictors"].items():
-        cosine, error, mean_error, above, tied = arrays[f"rows.{name}"]
-        predictors[name] = RowMetrics(cosine, error, mean_error, Ranks(above, tied), k)
-    if facts["format"] == 1:
-        arrays["errors.additive"] = arrays["entity_errors"]
-    return Point(
-        **{name: facts[name] for name in POINT_FACTS},
-        scores=scores,
-        predictors=predictors,
-        stepwise=arrays["stepwise"],
-        entity_errors={name: arrays[f"errors.{name}"] for name in predictors if f"errors.{name}" in arrays},
-    )
+    with open_npz(path, READABLE_FORMATS) as (facts, arrays):
+        facts["intervals"] = {key: tuple(ends) for key, ends in facts["intervals"].items()}
+        scores, predictors = {}, {}
+        for key, (value, p_value, p_matched) in facts["scores"].items():
+            null, matched_null = arrays[f"null.{key}"]
+            scores[key] = Score(key, value, null, matched_null, p_value, p_matched)
+        for name, k in facts["predictors"].items():
+            cosine, error, mean_error, above, tied = arrays[f"rows.{name}"]
+            predictors[name] = RowMetrics(cosine, error, mean_error, Ranks(above, tied), k)
+        if facts["format"] == 1:
+            arrays["errors.additive"] = arrays["entity_errors"]
+        return Point(
+            **{name: facts[name] for name in POINT_FACTS},
+            scores=scores,
+            predictors=predictors,
+            stepwise=arrays["stepwise"],
+            entity_errors={name: arrays[f"errors.{name}"] for name in predictors if f"errors.{name}" in arrays},
+        )
 
 
 def write_study(study: Study, stream: IO[bytes]) -> None:
@@ -101,9 +100,3 @@ def write_entities(entities: Entities, stream: IO[bytes]) -> None:
 
 def read_entities(path: Path) -> Entities:
     return without_vectors(read_study(path))
-
-
-def _checked(content: dict[str, Any]) -> dict[str, Any]:
-    if content["format"] not in (1, FORMAT):
-        raise ValueError(f"format {content['format']} is not known")
-    return content

@@ -1,39 +1,23 @@
 """What long training keeps on disk, so that it can resume. Arrays and JSON only: nothing is pickled."""
 
 import hashlib
-import json
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
+from composcope.container import open_npz, write_npz
 from composcope.errors import InputError
 from composcope.files import atomic_write
 from composcope.paths import cache_folder
 
 MAX_RUNS = 40
 MAX_BYTES = 4 << 30
-
-
-def write_arrays(stream: IO[bytes], arrays: Mapping[str, Array], facts: Any) -> None:
-    text = json.dumps(facts, default=lambda values: values.tolist())
-    content: dict[str, Any] = {**arrays, "facts": np.frombuffer(text.encode(), np.uint8)}
-    np.savez(stream, **content)
-
-
-def read_arrays(path: Path) -> tuple[dict[str, Array], Any]:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
-        arrays = dict(stored)
-    return arrays, json.loads(arrays.pop("facts").tobytes())
-
-
-def require_format(path: Path, found: object, known: int) -> None:
-    if found != known:
-        raise InputError(f"{path} has format {found!r:.20}, and this version reads {known}. Upgrade Composcope.")
 
 
 @dataclass(frozen=True)
@@ -61,11 +45,11 @@ class Checkpoints:
         except OSError as error:
             raise InputError(f"{self.folder} cannot be made ({error.strerror}). Set COMPOSCOPE_CACHE.") from error
         with atomic_write(self.folder / f"{name}.npz") as stream:
-            write_arrays(stream, arrays, facts)
+            write_npz(stream, facts, arrays)
 
     def load(self, name: str) -> tuple[dict[str, Array], Any] | None:
         """None if it is missing or damaged."""
-        try:
-            return read_arrays(self.folder / f"{name}.npz")
-        except Exception:  # damaged bytes raise errors of many types
-            return None
+        # A checkpoint has no format version, because a run of another version has another folder.
+        with suppress(InputError, MemoryError), open_npz(self.folder / f"{name}.npz", None) as (facts, arrays):
+            return arrays, facts
+        return None

@@ -19,9 +19,10 @@ from composcope.errors import InputError
 from composcope.progress import silent
 from composcope.readers.files.source import Source
 from composcope.rebuild import EVERY_SPAN, built_in_sentences
-from composcope.training.syntax import pasted, sources, stored, summary
+from composcope.training.syntax import pasted, sources, summary
 from composcope.training.syntax.dependencies import Word, dependency_trees
 from composcope.training.syntax.networks import TreeNetwork
+from composcope.training.syntax.result import built_in_dependencies, built_in_result, read_result, write_result
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.selection import rules_of
 from composcope.training.syntax.settings import ALWAYS, DEFAULT_PARSER, Schedule, Selection
@@ -171,21 +172,21 @@ def test_the_command_reads_conllu_with_the_same_controls(tmp_path, monkeypatch):
 
 
 def test_any_word_or_label_survives_storing_and_format_2_opens(tmp_path):
-    result = stored.read_result(ROOT / "tests" / "saved" / "syntax-run-2.npz")
+    result = read_result(ROOT / "tests" / "saved" / "syntax-run-2.npz")
     assert result.has_dependencies
     assert result.seed_scores("linear") == pytest.approx([1.4793, 1.5205], abs=1e-4)
     odd = trees_in(conllu("New York X-1 2 a=b", "-LRB- (\\ 0 root"), "a").trees
     with (tmp_path / "run.npz").open("wb") as stream:
-        stored.write_result(replace(result, test=odd), stream)
-    assert stored.read_result(tmp_path / "run.npz").test == odd
+        write_result(replace(result, test=odd), stream)
+    assert read_result(tmp_path / "run.npz").test == odd
 
 
 def test_the_stored_result_is_made_of_the_built_in_sentences():
-    result, written = stored.built_in_dependencies(), "".join("".join(built_in_sentences()).split())
+    result, written = built_in_dependencies(), "".join("".join(built_in_sentences()).split())
     assert (result.selection, result.parser) == (EVERY_SPAN, DEFAULT_PARSER)
     assert all("".join(tree.words) in written for tree in result.test)
-    assert pasted.result_for(CHASED, stored.built_in_result()) is result
-    assert pasted.result_for("(NN dog)", result) is stored.built_in_result()
+    assert pasted.result_for(CHASED, built_in_result()) is result
+    assert pasted.result_for("(NN dog)", result) is built_in_result()
 
 
 def test_without_spacy_a_sentence_is_told_what_to_install(tmp_path, monkeypatch):
@@ -217,7 +218,7 @@ def test_a_typed_sentence_is_scored_without_training(parser, minilm):
     tree, scores = app.session_state["scored_tree"][1].value
     assert tree.text == "The dog chased the cat ."
     whole, *words = encode(minilm, [tree.text, *tree.words]).vectors
-    by_averaging = np.square(np.mean(words, axis=0) - whole).mean() / stored.built_in_dependencies().scale
+    by_averaging = np.square(np.mean(words, axis=0) - whole).mean() / built_in_dependencies().scale
     assert 0 < scores[0] < min(by_averaging, 0.5)
 
 
@@ -233,10 +234,10 @@ def test_pasted_sentences_are_trained_on_with_a_caution(parser, monkeypatch):
 
 
 def test_exported_dependency_trees_are_read_back_as_they_were():
-    result = stored.built_in_dependencies()
+    result = built_in_dependencies()
     exported = summary.residuals(result).sort_index()["tree"]
     assert trees_in("\n".join(exported), "Exported").trees == list(result.test)
-    assert pasted.result_for(exported[0], stored.built_in_result()).has_dependencies
+    assert pasted.result_for(exported[0], built_in_result()).has_dependencies
     with pytest.raises(InputError, match="mixes phrases"):
         trees_in("(S (det< (DET the) (NOUN dog)) (VERB ran))", "Mixed")
 

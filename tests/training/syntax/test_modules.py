@@ -11,8 +11,9 @@ from sklearn.linear_model import Ridge
 
 from composcope.errors import InputError
 from composcope.progress import Cancelled, silent
-from composcope.training.syntax import pasted, probe, stored
+from composcope.training.syntax import pasted, probe
 from composcope.training.syntax.networks import Layer, Learner, TreeNetwork
+from composcope.training.syntax.result import read_result, write_result
 from composcope.training.syntax.selection import rules_of, select, spoiled
 from composcope.training.syntax.settings import NETWORKS, Schedule, Selection
 from composcope.training.syntax.small import PENALTIES, validated_ridge
@@ -140,8 +141,8 @@ def test_a_cancelled_run_resumes_where_it_stopped_and_ends_as_an_unbroken_one():
 
 def test_a_pasted_tree_scores_as_it_did_in_the_run_even_after_storing(weighted, tmp_path):
     with (tmp_path / "result.npz").open("wb") as stream:
-        stored.write_result(weighted, stream)
-    result = stored.read_result(tmp_path / "result.npz")
+        write_result(weighted, stream)
+    result = read_result(tmp_path / "result.npz")
     tree = pasted.one_tree(str(weighted.test[3]))
     np.testing.assert_allclose(pasted.node_scores(result, tree, WeightedTeacher()), weighted.node_scores(3), atol=1e-6)
     assert result.node_scores(3)[0] == pytest.approx(weighted.fits[result.explained].errors["test"][3] / result.scale)

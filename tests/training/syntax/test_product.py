@@ -14,9 +14,9 @@ from composcope.reproduce import EXPERIMENTS
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.training.syntax.grammar import grammar_trees
 from composcope.training.syntax.probe import MOST
+from composcope.training.syntax.result import built_in_result
 from composcope.training.syntax.selection import select
 from composcope.training.syntax.settings import Schedule, Selection
-from composcope.training.syntax.stored import built_in_result
 from composcope.training.syntax.summary import residuals
 from composcope.ui.views.syntax.training import AS_PUBLISHED, OWN
 from tests.browsing import click_row, go_to, keyed, pick, settle, upload, visit

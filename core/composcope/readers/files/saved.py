@@ -1,16 +1,15 @@
 """A saved study: a zip archive of .npy arrays and one JSON file. docs/formats.md describes it."""
 
-import json
 import zipfile
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import IO, Any
 
 import numpy as np
-from scipy import sparse
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.parts import Parts
+from composcope.container import csr_arrays, decode_header, encode_header, read_csr
 from composcope.errors import InputError
 from composcope.readers.files.arrays import npy_values
 from composcope.readers.files.source import Source
@@ -22,8 +21,8 @@ from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import TESTS, Workspace, versions
 
 FORMAT = 3
+READABLE_FORMATS = (1, 2, FORMAT)
 MANIFEST = "composcope.json"
-SPARSE_PARTS = ("data", "indices", "indptr")
 WORDS = ("ids", "texts", "attribute_names", "columns", "name", "provenance", "notes")
 ADDED_IN_2 = ("attribute_columns", "has_ids")
 
@@ -51,7 +50,7 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
     if (parts := workspace.study.parts) is not None:
         manifest["parts"] = {"slots": parts.slots, "vocabulary": parts.vocabulary, "is_words": parts.is_words}
     with zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(MANIFEST, json.dumps(manifest, default=np.ndarray.tolist), zipfile.ZIP_DEFLATED)
+        archive.writestr(MANIFEST, encode_header(manifest), zipfile.ZIP_DEFLATED)
         for name, values in _members(workspace.study).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, values, allow_pickle=False)
@@ -59,11 +58,13 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
 
 def _members(study: Study) -> dict[str, Array]:
     """The arrays to store, by name. A reader ignores those that it does not know, so more may be added."""
-    members, matrices = {"embeddings": study.embeddings}, {"attributes": study.matrix}
+    members = {"embeddings": study.embeddings}
+    matrices = csr_arrays(study.matrix, "attributes.")
     if study.parts is not None:
         members["parts.vectors"] = study.parts.vectors
-        matrices |= {f"parts.{slot}": counts.sorted_indices() for slot, counts in enumerate(study.parts.counts)}
-    return members | {f"{name}.{part}": getattr(each, part) for name, each in matrices.items() for part in SPARSE_PARTS}
+        for slot, counts in enumerate(study.parts.counts):
+            matrices |= csr_arrays(counts.sorted_indices(), f"parts.{slot}.")
+    return members | matrices
 
 
 def read_workspace(source: Source) -> Workspace:
@@ -90,12 +91,7 @@ def _read_study(source: Source) -> tuple[Study, dict[str, Any]]:
     with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
         size = archive.getinfo(MANIFEST).file_size
         require_at_most(source.name, size, source.limits.upload_bytes, "bytes of text")
-        manifest = json.loads(archive.read(MANIFEST))
-        if manifest["format"] not in (1, 2, FORMAT):
-            raise InputError(
-                f"{source.name} has format {manifest['format']!r:.20}, and this version reads up to {FORMAT}. "
-                "Upgrade Composcope to open it."
-            )
+        manifest = decode_header(source.name, archive.read(MANIFEST), READABLE_FORMATS)
 
         def member(name: str) -> Array:
             return npy_values(source, archive.open(f"{name}.npy"))
@@ -113,7 +109,7 @@ def _read_study(source: Source) -> tuple[Study, dict[str, Any]]:
             ), manifest
         words |= {"attribute_columns": saved["attribute_columns"], "has_ids": bool(saved["has_ids"])}
         parts = _parts(source, member, manifest["parts"], embeddings.shape) if "parts" in manifest else None
-        return Study(embeddings, _sparse(source, member, "attributes", shape), **words, parts=parts), manifest
+        return Study(embeddings, read_csr(member, shape, "attributes."), **words, parts=parts), manifest
 
 
 def _parts(source: Source, member: Callable[[str], Array], saved: dict[str, Any], shape: tuple[int, ...]) -> Parts:
@@ -123,29 +119,12 @@ def _parts(source: Source, member: Callable[[str], Array], saved: dict[str, Any]
             raise source.damaged("the names of its parts are not distinct texts")
     if vectors.dtype.kind != "f" or vectors.shape != (len(vocabulary), shape[1]):
         raise source.damaged("the vectors of its parts do not fit its embeddings")
-    counts = [_sparse(source, member, f"parts.{slot}", (shape[0], len(vocabulary))) for slot in range(len(slots))]
+    counts = [read_csr(member, (shape[0], len(vocabulary)), f"parts.{slot}.") for slot in range(len(slots))]
     are_counts = all(((each.data >= 1) & (each.data < 2**32)).all() for each in counts)
     if not are_counts or (saved["is_words"] and len(slots) > 1):
         raise source.damaged("the counts of its parts are not valid")
     doubles = tuple(each.astype(np.float64) for each in counts)
     return Parts(tuple(slots), doubles, tuple(vocabulary), vectors, bool(saved["is_words"]))
-
-
-def _sparse(source: Source, member: Callable[[str], Array], name: str, shape: tuple[int, int]) -> sparse.csr_array:
-    """SciPy's compiled code trusts the indices, and its own check lets some faults through."""
-    data, indices, indptr = (member(f"{name}.{part}") for part in SPARSE_PARTS)
-    if not (
-        data.dtype.kind in "uf"
-        and indices.dtype.kind == indptr.dtype.kind == "i"
-        and indptr.shape == (shape[0] + 1,)
-        and data.shape == indices.shape == (indptr[-1],)
-        and indptr[0] == 0
-        and (indptr[:-1] <= indptr[1:]).all()
-        and ((indices >= 0) & (indices < shape[1])).all()
-        and (matrix := sparse.csr_array((data, indices, indptr), shape=shape)).has_canonical_format
-    ):
-        raise source.damaged(f"the indices of its {name.partition('.')[0]} do not fit together")
-    return matrix
 
 
 def _filter(saved: dict[str, Any], study: Study) -> Filter:

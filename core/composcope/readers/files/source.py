@@ -18,6 +18,7 @@ from typing import IO, Any
 
 from bs4.dammit import UnicodeDammit
 
+from composcope import container
 from composcope.errors import InputError
 from composcope.paths import expanded
 from composcope.study.limits import LINE_BYTES, Limits, require_at_most
@@ -130,7 +131,7 @@ class Source:
         except MemoryError as error:
             raise InputError(f"{self.name} does not fit in memory. Export a smaller part of it.") from error
         except Exception as error:  # libraries answer damaged bytes with errors of every type
-            raise self.damaged(str(error).strip().partition("\n")[0][:150] or type(error).__name__) from error
+            raise container.damaged(self.name, error) from error
 
     def chunks(self, stream: IO[bytes]) -> Iterator[bytes]:
         total = 0
@@ -146,7 +147,7 @@ class Source:
         return data
 
     def damaged(self, fault: str) -> InputError:
-        return InputError(f"{self.name} is damaged or cut short: {fault}. Save or download it again.")
+        return container.damaged(self.name, fault)
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:

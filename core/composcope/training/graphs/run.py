@@ -1,8 +1,9 @@
 """One training run of a graph: its history, its snapshots, and how the attributes show in each."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity.cca import CcaShuffles, fit_cca, held_out_correlations
 from composcope.analysis.shuffles import Shuffler, Stream
+from composcope.container import csr_arrays, open_npz, read_csr, write_npz
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError, import_extra
 from composcope.evaluation.scores import Linearity
 from composcope.progress import Progress, silent
-from composcope.study import Study
+from composcope.study import Entities, Study
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.graphs.datasets import simulated_ratings
 from composcope.training.graphs.graph import Graph, GraphAttributes
@@ -30,6 +32,7 @@ NOTHING_LEARNED = (
     "Training did not improve the held-out predictions, so these vectors say little about the graph. "
     "Try the other model, or more epochs."
 )
+FORMAT = 1  # of the file of a finished run
 
 
 @dataclass(eq=False)
@@ -152,3 +155,46 @@ def simulated_settings(model: Model = "distmult", **changes: object) -> GraphSet
 def built_in_training() -> GraphTraining:
     """The simulated graph with its snapshots in the package, so that it opens without PyTorch."""
     return GraphTraining(*simulated_ratings(), simulated_settings(), folder=data_folder("graph"))
+
+
+def write_run(training: GraphTraining, stream: IO[bytes]) -> None:
+    graph, described = training.graph, training.described
+    arrays = {f"epoch{epoch}": vectors for epoch, vectors in training.snapshots.items()}
+    arrays["triples"] = graph.triples.astype(np.min_scalar_type(graph.triples.max()))
+    facts: dict[str, Any] = {
+        "format": FORMAT,
+        "graph": {
+            key: getattr(graph, key) for key in ("name", "entities", "relations", "ratings", "users", "notes", "layout")
+        },
+        "settings": asdict(training.settings),
+        "history": training.history,
+        "epochs": list(training.snapshots),
+    }
+    if described is not None:
+        fields = described.entities.fields()
+        matrix = fields.pop("attributes")
+        arrays |= {"row_of": described.row_of} | csr_arrays(matrix)
+        facts |= {"entities": fields, "additive": described.additive}
+    write_npz(stream, facts, arrays)
+
+
+def read_run(path: Path) -> GraphTraining:
+    with open_npz(path, [FORMAT]) as (facts, arrays):
+        saved, described = facts["graph"], None
+        graph = Graph(
+            saved["name"],
+            np.array(saved["entities"], dtype=object),
+            tuple(saved["relations"]),
+            arrays["triples"].astype(np.int64),
+            None if saved["ratings"] is None else np.array(saved["ratings"]),
+            saved["users"],
+            tuple(saved["notes"]),
+            saved["layout"],
+        )
+        if (fields := facts.get("entities")) is not None:
+            shape = len(fields["ids"]), len(fields["attribute_names"])
+            matrix = read_csr(arrays.__getitem__, shape)
+            described = GraphAttributes(Entities(matrix, **fields), arrays["row_of"], tuple(facts["additive"]))
+        settings = GraphSettings(**facts["settings"] | {"snapshots": tuple(facts["settings"]["snapshots"])})
+        snapshots = {epoch: arrays[f"epoch{epoch}"] for epoch in facts["epochs"]}
+        return GraphTraining(graph, described, settings, history=facts["history"], snapshots=snapshots)

@@ -3,10 +3,9 @@
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
 from composcope.progress import Progress, silent
-from composcope.training.syntax.result import SyntaxEvaluation, errors_of
+from composcope.training.syntax.result import SyntaxEvaluation, built_in_dependencies, built_in_result, errors_of
 from composcope.training.syntax.settings import DEFAULT_PARSER
 from composcope.training.syntax.sources import form_of, trees_in
-from composcope.training.syntax.stored import built_in_dependencies, built_in_result
 from composcope.training.syntax.teachers import Lexicon, Teacher
 from composcope.training.syntax.trees import Tree
 

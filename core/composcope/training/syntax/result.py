@@ -1,19 +1,27 @@
 """What a syntax run measured, and the scores that follow from it."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import asdict, dataclass, field, fields
+from functools import cache, cached_property
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.analysis.scoring import PairedDifference
 from composcope.analysis.shuffles import Stream, generator
+from composcope.container import open_npz, write_npz
+from composcope.datasets.built_in import data_folder
+from composcope.errors import InputError
 from composcope.training.syntax.settings import NETWORKS, SMALL, Schedule, Selection
 from composcope.training.syntax.small import SmallModel
 from composcope.training.syntax.trees import Tree
 
 RESAMPLES = 2000
 ENOUGH_SENTENCES = 30  # to resample: fewer give intervals that are too narrow
+FORMAT = 2
+BUILT_IN = "result.npz"
+BUILT_IN_DEPENDENCIES = "dependencies.npz"
 
 
 def errors_of(predicted: Array, targets: Array) -> Array:
@@ -116,3 +124,59 @@ class SyntaxEvaluation:
         means = (drawn @ np.bincount(groups, errors)) / (drawn @ np.bincount(groups))
         low, high = np.quantile(means / self.scale, [0.025, 0.975])
         return float(low), float(high)
+
+
+def write_result(result: SyntaxEvaluation, stream: IO[bytes]) -> None:
+    content = {each.name: getattr(result, each.name) for each in fields(result)}
+    model = {f"model.{name}": value for name, value in vars(content.pop("model")).items()}
+    content |= model | {
+        "format": FORMAT,
+        "selection": asdict(result.selection),
+        "schedule": asdict(result.schedule),
+        "test": list(map(_nested, result.test)),
+        "fits": {name: vars(fit) | {"errors": list(fit.errors)} for name, fit in result.fits.items()},
+    }
+    content |= {f"{name}.{part}": errors for name, fit in result.fits.items() for part, errors in fit.errors.items()}
+    arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
+    write_npz(stream, {name: value for name, value in content.items() if name not in arrays}, arrays)
+
+
+def read_result(path: Path) -> SyntaxEvaluation:
+    with open_npz(path, [FORMAT]) as (facts, arrays):
+        content = arrays | facts
+        selection, schedule = content["selection"], content["schedule"]
+        content |= {
+            "selection": Selection(**selection | {"heights": tuple(selection["heights"])}),
+            "schedule": Schedule(
+                **schedule | {"networks": tuple(schedule["networks"]), "rates": tuple(schedule["rates"])}
+            ),
+            "test": list(map(_tree, content["test"])),
+            "model": SmallModel(*(content[f"model.{each.name}"] for each in fields(SmallModel))),
+            "fits": {
+                name: Fit(**fit | {"errors": {part: content[f"{name}.{part}"] for part in fit["errors"]}})
+                for name, fit in content["fits"].items()
+            },
+        }
+        return SyntaxEvaluation(*(content[each.name] for each in fields(SyntaxEvaluation)))
+
+
+def _nested(tree: Tree) -> list[Any]:
+    return [tree.label, list(map(_nested, tree.children)), tree.word, tree.head]
+
+
+def _tree(nested: list[Any]) -> Tree:
+    label, children, word, head = nested
+    return Tree(label, tuple(map(_tree, children)), word, head)
+
+
+def built_in_dependencies() -> SyntaxEvaluation:
+    return built_in_result(BUILT_IN_DEPENDENCIES)
+
+
+@cache
+def built_in_result(file: str = BUILT_IN) -> SyntaxEvaluation:
+    path = data_folder("syntax") / file
+    try:
+        return read_result(path)
+    except InputError as error:
+        raise InputError(f"The stored result {path} is missing or damaged. Install Composcope again.") from error

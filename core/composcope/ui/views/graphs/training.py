@@ -11,9 +11,9 @@ from composcope.errors import InputError
 from composcope.features import MODELS
 from composcope.progress import Progress
 from composcope.study.settings import whole_numbers
-from composcope.training.graphs import stored, summary
+from composcope.training.graphs import summary
 from composcope.training.graphs.names import MODEL_NAMES, NAMED, Model
-from composcope.training.graphs.run import GraphTraining, built_in_training, simulated_settings
+from composcope.training.graphs.run import GraphTraining, built_in_training, read_run, simulated_settings, write_run
 from composcope.training.graphs.settings import suited_to
 from composcope.training.graphs.sources import Loaded, named_graph
 from composcope.ui.views.graphs.own_files import own_files
@@ -21,7 +21,7 @@ from composcope.ui.views.runs import Kind, Runs
 from composcope.ui.widgets import forms, text
 
 OWN = "My own triples or ratings"
-GRAPHS = Kind("graphs", cache(lambda: built_in_training().run()), summary.full_title, stored.write_run, stored.read_run)
+GRAPHS = Kind("graphs", cache(lambda: built_in_training().run()), summary.full_title, write_run, read_run)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from composcope.datasets.titles import TITLES
 from composcope.datasets.word_vectors import vectors_at_hand
 from composcope.reproduce import figures
 from composcope.reproduce.comparison import BLANK, Cell, Verdict, cells, notes_of, numbered_notes, shown
-from composcope.reproduce.layouts import PublishedResult
+from composcope.reproduce.published import PublishedResult
 from composcope.reproduce.rows import Row
 from composcope.serving.policy import policy
 from composcope.serving.tasks import Task

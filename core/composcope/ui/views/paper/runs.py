@@ -12,7 +12,7 @@ from composcope.errors import InputError
 from composcope.paths import home_folder
 from composcope.progress import Progress
 from composcope.reproduce import Experiment
-from composcope.reproduce.stored import Measured, recorded
+from composcope.reproduce.recorded import Measured, recorded
 from composcope.serving.autosave import SavedItem, items
 from composcope.serving.policy import policy
 from composcope.serving.tasks import Task

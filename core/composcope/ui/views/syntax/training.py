@@ -11,7 +11,13 @@ from composcope.errors import InputError, decimal
 from composcope.features import MODELS, PARSING
 from composcope.progress import Progress
 from composcope.training.syntax import figures, summary
-from composcope.training.syntax.result import SyntaxEvaluation
+from composcope.training.syntax.result import (
+    SyntaxEvaluation,
+    built_in_dependencies,
+    built_in_result,
+    read_result,
+    write_result,
+)
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.settings import (
     DEFAULT_PARSER,
@@ -24,7 +30,6 @@ from composcope.training.syntax.settings import (
     title,
 )
 from composcope.training.syntax.sources import named_trees, read_trees, trees_in
-from composcope.training.syntax.stored import built_in_dependencies, built_in_result, read_result, write_result
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import EXAMPLE, Treebank
 from composcope.ui.views.data.encode import MODEL_HELP

@@ -1,13 +1,13 @@
 """A finished run of an experiment, and its file."""
 
 import json
-import re
 import sys
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from composcope.container import open_json
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError, format_names
 from composcope.files import atomic_write
@@ -17,7 +17,6 @@ from composcope.reproduce.registry import EXPERIMENTS
 from composcope.reproduce.rows import Row
 
 FORMAT = 2
-SUBSET_IN_FORMAT_1 = re.compile(r"These are not the full vectors: .*? of the words\.")
 BERT = "google-bert/bert-base-uncased"
 OPTIONS = {
     "stages": {"checkpoints": f"{BERT},untrained,{BERT}"},
@@ -39,11 +38,9 @@ class Measured:
 
     @classmethod
     def read(cls, path: Path) -> "Measured":
-        content = json.loads(path.read_bytes())
-        if content["format"] not in (1, FORMAT):
-            raise ValueError(f"format {content['format']} is not known")
-        options = {name: str(value) for name, value in content["options"].items()}
-        return cls(content["experiment"], options, [_row(row) for row in content["rows"]])
+        with open_json(path, [FORMAT]) as content:
+            options = {name: str(value) for name, value in content["options"].items()}
+            return cls(content["experiment"], options, [_row(row) for row in content["rows"]])
 
     @property
     def by_name(self) -> dict[str, Row]:
@@ -55,16 +52,14 @@ class Measured:
 
 
 def _row(row: dict[str, Any]) -> Row:
-    note = str(row["note"])
-    subset = SUBSET_IN_FORMAT_1.match(note)
     return Row(
         str(row["name"]),
         _number(row["paper"]),
         _number(row["measured"]),
-        note,
-        unlike=str(row.get("unlike", subset[0] if subset else "")),
-        subject=str(row.get("subject", "")),
-        series={label: [float(value) for value in values] for label, values in dict(row.get("series", {})).items()},
+        str(row["note"]),
+        unlike=str(row["unlike"]),
+        subject=str(row["subject"]),
+        series={label: [float(value) for value in values] for label, values in row["series"].items()},
     )
 
 
