@@ -24,40 +24,41 @@ VIEWERS, PAUSE = 30, 5.0
 PAGES = ("", "Linearity", "Additivity", "Failures")
 
 
-def choices(field, values):
+def widget_values(field, values):
     return [{field: {"data": list(value)} if "array" in field else value} for value in values]
 
 
 def slider(values):
-    return choices("double_array_value", ([value] for value in values))
+    return widget_values("double_array_value", ([value] for value in values))
 
 
 SETTINGS = {
-    "centre": choices("bool_value", (False, True)),
-    "unit_length": choices("bool_value", (False, True)),
-    "k": choices("double_value", (1, 5, 10)),
-    "study_picker": choices("string_value", ("Requests", "Known answer")),
+    "centre": widget_values("bool_value", (False, True)),
+    "unit_length": widget_values("bool_value", (False, True)),
+    "k": widget_values("double_value", (1, 5, 10)),
+    "study_picker": widget_values("string_value", ("Requests", "Known answer")),
 }
 SLIDERS = {name: slider(np.arange(0, knob[1], 0.01).round(2)) for name, knob in KNOBS.items()}
 LESSONS = (
-    {"lesson1_control": choices("string_array_value", zip(adding.PARTS, adding.PARTS[::-1][1:], strict=False))},
+    {"lesson1_control": widget_values("string_array_value", zip(adding.PARTS, adding.PARTS[::-1][1:], strict=False))},
     {"lesson2_add_1": [{"trigger_value": True}], "lesson2_add_10": [{"trigger_value": True}]},
     {"lesson3_control": slider(range(1, noise.MAX_DIMENSIONS + 1))},
     {"lesson4_control": slider(np.arange(0, offset.MAX_OFFSET, 0.25))},
-    {"lesson5_control": choices("string_value", idioms.TARGETS.values())},
-    {"lesson6_control": choices("string_value", order.CHANGES.values())},
-    {"lesson7_control": choices("string_array_value", ([f"{each:g}"] for each in interactions.STRENGTHS))},
+    {"lesson5_control": widget_values("string_value", idioms.TARGETS.values())},
+    {"lesson6_control": widget_values("string_value", order.CHANGES.values())},
+    {"lesson7_control": widget_values("string_array_value", ([f"{each:g}"] for each in interactions.STRENGTHS))},
 )
 # For each viewer in turn: the page, its link's query, and the controls with the values to choose from.
 LOADS = {
     "lessons": [("Classroom", f"lesson={number}", controls) for number, controls in enumerate(LESSONS, 1)],
     "settings": [(page, "", SETTINGS) for page in PAGES],
     "sliders": [(page, "study=known", SLIDERS) for page in PAGES],
-    "seeds": [(page, "", {"seed": choices("double_value", range(1, 10_000))}) for page in PAGES],
+    "seeds": [(page, "", {"seed": widget_values("double_value", range(1, 10_000))}) for page in PAGES],
 }
 
 
 async def attend(address, load, number, seconds):
+    """Act as one viewer for some seconds. Return how long each change took, and any errors."""
     page, query, controls = load[number % len(load)]
     rng, waits = np.random.default_rng(number), []
     await asyncio.sleep(PAUSE * number / VIEWERS)
@@ -77,6 +78,7 @@ async def attend(address, load, number, seconds):
 
 
 async def watch_class(address, server, load, seconds):
+    """Run a class against the server. Return each viewer's waits and errors, the memory samples and the CPU time."""
     processes = [server, *server.children(recursive=True)]
 
     def processor_time():

@@ -1,4 +1,4 @@
-"""What a treebank's words cost, beside encoding its sentences once: python -m benchmarks.context [FILE.conllu]"""
+"""Time encoding a treebank's words in context against its sentences: python -m benchmarks.context [FILE.conllu]"""
 
 import os
 import sys

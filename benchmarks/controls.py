@@ -16,7 +16,7 @@ MAX_YES = 0.1
 
 
 def studies() -> Iterator[tuple[str, composcope.Study, list[str]]]:
-    """Each study's name, and its columns of words."""
+    """Yield each study with its name and its columns of words."""
     yield "Phrases", composcope.load("phrases", permutations=0).study, ["noun", "adjective"]
     yield "Who does what", composcope.load("who", permutations=0).study, ["subject", "object"]
     verbs = public_data("verbs-minilm")
@@ -26,7 +26,7 @@ def studies() -> Iterator[tuple[str, composcope.Study, list[str]]]:
 
 
 def rates(study: composcope.Study, words: list[str], seeds: int, shuffles: int) -> np.ndarray:
-    """How often each question gets a "yes". Half of the seeds draw two columns of labels, and half draw three."""
+    """Return how often each question gets a "yes". Half of the seeds draw two columns of labels, and half three."""
     answers = []
     for seed in range(seeds):
         labelled = random_labels(study, words, np.random.default_rng(seed), levels=(3, 3, 2)[: 2 + seed % 2])
@@ -44,10 +44,10 @@ def main() -> int:
     misses = []
     for name, study, words in studies():
         for chosen in pd.unique(pd.Series([(), tuple(words[:1]), tuple(words)])):
-            found = rates(study, list(chosen), options.seeds, options.shuffles)
+            yes_rates = rates(study, list(chosen), options.seeds, options.shuffles)
             labels = f"Random for each {' and each '.join(chosen) or 'entity'}"
-            print(f"| {name} | {labels} | {' | '.join(f'{100 * rate:.0f}' for rate in found)} |", flush=True)
-            misses += [f"MISSED {name}, {labels}: {TOPICS[i]}" for i in np.flatnonzero(found > MAX_YES)]
+            print(f"| {name} | {labels} | {' | '.join(f'{100 * rate:.0f}' for rate in yes_rates)} |", flush=True)
+            misses += [f"MISSED {name}, {labels}: {TOPICS[i]}" for i in np.flatnonzero(yes_rates > MAX_YES)]
         own = [each.answer for each in composcope.analyze(study, permutations=options.shuffles).verdict]
         print(f"| {name} | Its own | {' | '.join(own)} |", flush=True)
         misses += [] if own[0] == "yes" else [f"MISSED {name}: its own labels are not related"]

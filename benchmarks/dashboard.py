@@ -1,4 +1,4 @@
-"""From a changed control to its first new chart, in a real browser: python -m benchmarks.dashboard"""
+"""Time from a changed control to its first new chart, in a real browser: python -m benchmarks.dashboard"""
 
 import statistics
 import time

@@ -1,4 +1,4 @@
-"""What every layer costs, beside one call of SentenceTransformer.encode: python -m benchmarks.encoding [TEXTS]"""
+"""Time encoding every layer against one call of SentenceTransformer.encode: python -m benchmarks.encoding [TEXTS]"""
 
 import sys
 

@@ -1,6 +1,6 @@
 """One epoch on MovieLens 1M against PyKEEN's: pip install pykeen; python -m benchmarks.graph_epoch
 
-The two sides take turns, so that a slow spell of the machine falls on both. Each is timed by its median epoch, after
+The two trainers take turns, so that other load on the machine slows both. Each is timed by its median epoch, after
 one epoch that is not counted.
 """
 
@@ -18,16 +18,19 @@ from composcope.training.graphs.loop import Trainer
 from composcope.training.graphs.settings import split, suited_to
 
 EPOCHS = 5
-RIVALS = {"distmult": (models.DistMult, {"regularizer": None}), "transe": (models.TransE, {"scoring_fct_norm": 2})}
+PYKEEN_MODELS = {
+    "distmult": (models.DistMult, {"regularizer": None}),
+    "transe": (models.TransE, {"scoring_fct_norm": 2}),
+}
 
 
 def pykeen_trainer(graph, settings, parts):
-    """Returns a function that trains up to the given epoch."""
+    """Return a function that trains PyKEEN's model up to the given epoch."""
     factory = triples.CoreTriplesFactory.create(
         torch.from_numpy(parts.train), len(graph.entities), len(graph.relations)
     )
-    rival, options = RIVALS[settings.model]
-    model = rival(
+    model_class, options = PYKEEN_MODELS[settings.model]
+    model = model_class(
         triples_factory=factory, embedding_dim=settings.dimensions, random_seed=0, entity_constrainer=None, **options
     )
     negatives = {"num_negs_per_pos": settings.corrupt_entities + settings.corrupt_relations}
@@ -48,11 +51,11 @@ def main() -> bool:
     os.environ["COMPOSCOPE_DATA"] = str(public_data("ml-1m.zip").parent)
     graph, _ = movielens("ml-1m", download=False)
     results = []
-    for name in RIVALS:
+    for name in PYKEEN_MODELS:
         settings = suited_to(graph, name)
         parts = split(graph, settings)
-        sides = Trainer(graph, settings, parts).train_epoch, pykeen_trainer(graph, settings, parts)
-        times = [[seconds(partial(train, epoch)) for train in sides] for epoch in range(1, EPOCHS + 2)]
+        trainers = Trainer(graph, settings, parts).train_epoch, pykeen_trainer(graph, settings, parts)
+        times = [[seconds(partial(train, epoch)) for train in trainers] for epoch in range(1, EPOCHS + 2)]
         ours, theirs = np.median(times[1:], axis=0)
         results.append(at_least(f"{name}: {ours:.2f} s against PyKEEN's {theirs:.1f} s", theirs / ours, 10))
     return all(results)

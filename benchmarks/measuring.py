@@ -1,17 +1,11 @@
 """What the benchmarks share: timing, peak memory, reporting and finding the public data."""
 
-import compileall
-import io
 import multiprocessing
 import os
-import subprocess
 import sys
-import tarfile
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,14 +15,13 @@ import pandas as pd
 import composcope
 
 MEGABYTE = 1e6
-RELEASE = "181f033"
 ROOT = Path(__file__).resolve().parents[1]
 
 T = TypeVar("T")
 
 
 def public_data(name: str) -> Path:
-    """A file or folder of the public data, which is not part of the repository."""
+    """Locate a file or folder of the public data, which is not part of the repository."""
     beside_repository = ROOT.parent / "shared" / "data"
     path = Path(os.environ.get("COMPOSCOPE_DATA") or beside_repository) / name
     if not path.exists():
@@ -36,19 +29,8 @@ def public_data(name: str) -> Path:
     return path
 
 
-@contextmanager
-def released() -> Iterator[dict[str, str]]:
-    """The environment in which Python imports the release that the benchmarks compare with."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
-        compileall.compile_dir(Path(folder, "core"), quiet=1)
-        yield os.environ | {"PYTHONPATH": str(Path(folder, "core"))}
-
-
 def lexical_design(rows: int, dimensions: int, columns: int, levels: int) -> tuple[Any, pd.DataFrame]:
-    """Float32 sums plus noise, and a table of their words. Rows are distinct, if there are enough combinations."""
+    """Generate float32 sums plus noise, and a table of their words. Rows are distinct if there are enough cells."""
     rng, cells = np.random.default_rng(0), levels**columns
     codes = np.unravel_index(rng.choice(cells, rows, replace=rows > cells), (levels,) * columns)
     embeddings = rng.standard_normal((rows, dimensions), dtype=np.float32)
@@ -58,14 +40,14 @@ def lexical_design(rows: int, dimensions: int, columns: int, levels: int) -> tup
 
 
 def whole_analysis(*data: object, shuffles: int) -> None:
-    """Results are computed on demand, so ask for them."""
+    """Run an analysis and ask for all its results, which are otherwise computed only on demand."""
     result = composcope.analyze(*data, permutations=shuffles)
     result.to_dict()
     _ = result.residuals
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The shortest wall-clock time of some runs."""
+    """Return the shortest wall-clock time of `repeats` runs."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -75,9 +57,9 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def in_fresh_process(work: Callable[[], T]) -> tuple[T, int]:
-    """What `work` returns in a new interpreter, and that process's peak resident bytes. Linux and macOS only."""
+    """Run `work` in a new interpreter, and return its result and peak resident bytes. Linux and macOS only."""
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work).result(), pool.submit(peak_bytes).result()
+        return pool.submit(work).result(), pool.submit(_peak_bytes).result()
 
 
 def at_least(label: str, value: float, target: float, unit: str = "times") -> bool:
@@ -93,7 +75,7 @@ def _report(line: str, *, is_met: bool) -> bool:
     return is_met
 
 
-def peak_bytes() -> int:
+def _peak_bytes() -> int:
     import resource  # Windows lacks it, and can still run the timings
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -26,7 +26,7 @@ def write_attributes(path: Path, count: int) -> Path:
 
 
 def write_vectors(path: Path, header: str, vectors: list[bytes], count: int, separator: bytes) -> Path:
-    """Formatting numbers takes longer than reading them, so the vectors recur under new ids."""
+    """Write a file of vectors. They repeat under new ids, since formatting numbers is slower than reading them."""
     with path.open("wb") as file:
         file.write(f"{header}\n".encode())
         file.writelines(b"w%d%b%b\n" % (i, separator, vectors[i % len(vectors)]) for i in range(count))
@@ -66,7 +66,7 @@ def check_time(folder: Path, repeats: int) -> list[bool]:
     path = write_vectors(folder / "vectors.csv", header, vectors, ROWS, b",")
     attributes = write_attributes(folder / "attributes.csv", ROWS)
     print(f"A CSV of {ROWS:,} x {DIMENSIONS} ({path.stat().st_size / MEGABYTE:.0f} MB), best of {repeats}")
-    # In turns, so that a busy spell slows both.
+    # Take turns, so that other load on the machine slows both.
     turns = [(time_reading(path, attributes), seconds(partial(pd.read_csv, path))) for _ in range(repeats)]
     ours, theirs = np.min(turns, axis=0)
     return [at_most(f"read_study with the join, {ours:.1f} s, to pandas.read_csv, {theirs:.1f} s", ours / theirs, 2)]

@@ -25,7 +25,7 @@ WIDENINGS = {"attributes": ((300, 200), (300, 2_000)), "dimensions": ((100, 200)
 
 
 def generate(rows: int, *, distinct: bool) -> tuple[Array, Array]:
-    """Float32 embeddings that are additive plus noise, and their 0/1 attributes."""
+    """Generate float32 embeddings that are sums plus noise, and their 0/1 attributes."""
     rng = np.random.default_rng(0)
     count = rows if distinct else COMBINATIONS
     codes = 1 + rng.choice(2**ATTRIBUTES - 1, count, replace=False).astype("<u8")

@@ -22,7 +22,7 @@ TARGET = 80
 
 
 def time_cca_zoo(attributes: Array, embeddings: Array, shuffles: int) -> float:
-    """Seconds for SHUFFLES shuffles. The test fits once to the real data and once for each shuffle."""
+    """Estimate cca-zoo's seconds for SHUFFLES shuffles. It fits once to the real data and once for each shuffle."""
     test = partial(permutation_test_significance, CCA(COMPONENTS), [attributes, embeddings], random_state=0)
     test(n_permutations=1)
     return seconds(partial(test, n_permutations=shuffles)) * (SHUFFLES + 1) / (shuffles + 1)
@@ -36,7 +36,7 @@ def refit_leaving_one_out(attributes: Array, vectors: Array) -> Array:
 
 
 def time_paper(attributes: Array, embeddings: Array) -> tuple[float, float]:
-    """Seconds for one pairing: a scikit-learn CCA, and a least-squares fit without each combination in turn."""
+    """Time the paper's method for one shuffle: a scikit-learn CCA, and a refit without each combination in turn."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fit = seconds(lambda: cross_decomposition.CCA(COMPONENTS).fit(attributes, embeddings))
     first, kinds = distinct_rows(attributes)

@@ -1,16 +1,21 @@
-"""How long `composcope --help` takes, against the release: python -m benchmarks.start"""
+"""Time `composcope --help` against importing the numerical libraries: python -m benchmarks.start"""
 
 import subprocess
 import sys
 from functools import partial
 
-from benchmarks.measuring import RELEASE, at_most, released, seconds
+from benchmarks.measuring import at_most, seconds
 
 REPEATS = 7
 TARGET = 0.4
+LIBRARIES = "import numpy, pandas, scipy.stats, sklearn"
+
+
+def time_python(*arguments: str) -> float:
+    return seconds(partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True), REPEATS)
+
 
 if __name__ == "__main__":
-    show_help = partial(subprocess.run, [sys.executable, "-m", "composcope", "--help"], check=True, capture_output=True)
-    with released() as environment:
-        before, now = seconds(partial(show_help, env=environment), REPEATS), seconds(show_help, REPEATS)
-    sys.exit(not at_most(f"{now:.2f} s against {before:.2f} s at {RELEASE}, best of {REPEATS}", now / before, TARGET))
+    ours, libraries = time_python("-m", "composcope", "--help"), time_python("-c", LIBRARIES)
+    label = f"{ours:.2f} s against {libraries:.2f} s for `{LIBRARIES}`, best of {REPEATS}"
+    sys.exit(not at_most(label, ours / libraries, TARGET))

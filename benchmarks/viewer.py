@@ -1,4 +1,4 @@
-"""A viewer who speaks the browser's own protocol, polling included, and draws nothing."""
+"""A simulated viewer that speaks the browser's WebSocket protocol, including polling, and draws nothing."""
 
 import asyncio
 import time
