@@ -1,4 +1,4 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Atomic writes, and the check that an output file can be written."""
 
 import errno
 import os
@@ -18,7 +18,7 @@ from typing import IO
 from composcope.errors import InputError
 from composcope.paths import expanded
 
-# Endings that promise a format. Any other, as in run.v2 or a temporary file's name, promises none.
+# Suffixes that name a file format. Any other, as in run.v2 or a temporary file's name, is accepted for every output.
 FORMAT_SUFFIXES = frozenset(
     {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".feather", ".arrow", ".json", ".jsonl", ".xml", ".yaml"}
     | {".npy", ".npz", ".pt", ".pth", ".safetensors", ".pkl", ".pickle", ".h5", ".hdf5", ".mat", ".vec", ".bin"}
@@ -32,7 +32,7 @@ RENAME_WAITS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 @contextmanager
 def atomic_write(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """Write beside the file, then rename. What was there stays until the new content is complete."""
+    """Write to a temporary file in the same folder, then rename it, so that a crash leaves the old content intact."""
     path = expanded(location)
     with _writing(path):
         if path.exists() and not path.is_file():  # such as /dev/stdout
@@ -56,9 +56,9 @@ def atomic_write(location: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def remove_abandoned(folder: Path) -> None:
-    """Delete what killed saves left: partial files of this computer's ended processes, and any a day old."""
+    """Delete the partial files of interrupted saves, if their process has ended or they are a day old."""
     with suppress(OSError):
-        for match in filter(None, map(PARTIAL.fullmatch, os.listdir(folder))):  # noqa: PTH208  (names alone are quicker)
+        for match in filter(None, map(PARTIAL.fullmatch, os.listdir(folder))):  # noqa: PTH208  (quicker than iterdir)
             import psutil
 
             path = folder / match[0]
@@ -69,18 +69,18 @@ def remove_abandoned(folder: Path) -> None:
 
 
 def _computer() -> str:
-    """Several computers may share a folder, and each knows only its own processes."""
+    """Identify this computer. Several may share a folder, and each can check only its own process ids."""
     return f"{zlib.crc32(platform.node().encode()):x}"
 
 
 def _require_not_read_only(path: Path) -> None:
-    """A rename would get past a read-only file."""
+    """Refuse a read-only file, which a rename would replace without complaint."""
     if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "it is read-only")
 
 
 def _rename(partial: Path, path: Path) -> None:
-    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    """Rename with retries, since Windows refuses while a program such as a virus scanner has either file open."""
     for seconds in RENAME_WAITS:
         with suppress(PermissionError):
             partial.replace(path)
@@ -93,7 +93,10 @@ def _rename(partial: Path, path: Path) -> None:
 
 
 def require_writable(path: Path | None, *inputs: Path | str | None, formats: Collection[str] = ()) -> None:
-    """Fail before long work, not after it, and never overwrite an input. `formats` are the endings that are written."""
+    """Check, before long work starts, that `path` can be written and is not one of the inputs.
+
+    `formats` lists the suffixes that the caller can write.
+    """
     if path is None:
         return
     path = expanded(path)
@@ -110,7 +113,7 @@ def require_writable(path: Path | None, *inputs: Path | str | None, formats: Col
                 return
             _require_not_read_only(path)
         except FileNotFoundError:
-            path.touch()  # only the file system knows which names it takes
+            path.touch()  # only the file system knows which names are valid
             path.resolve().unlink()
         with tempfile.TemporaryFile(dir=path.resolve().parent, buffering=0) as trial:
             trial.write(b"\0")
@@ -118,7 +121,7 @@ def require_writable(path: Path | None, *inputs: Path | str | None, formats: Col
 
 def _is_same(path: Path, other: Path) -> bool:
     try:
-        return path.samefile(other)  # also where letter case does not count
+        return path.samefile(other)  # this also works on case-insensitive file systems
     except OSError:
         return os.path.realpath(path) == os.path.realpath(other)
 

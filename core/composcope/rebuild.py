@@ -1,4 +1,4 @@
-"""Rebuilds everything under data/ that is computed: python -m composcope.rebuild [PART ...]"""
+"""Rebuild the computed files under data/: python -m composcope.rebuild [PART ...]"""
 
 import shutil
 import sys
@@ -19,13 +19,13 @@ from composcope.training.syntax.sources import parse_sentences
 from composcope.training.syntax.teachers import EncoderTeacher
 
 SENTENCES = "Built-in sentences"
-# From two words to whole sentences, since every span of a typed sentence is scored.
+# Train on everything from two words to whole sentences, since every span of a user's sentence is scored.
 EVERY_SPAN = Selection(heights=tuple(range(3, 11)), train=2500, validation=400, test=400)
-FULL_PRECISION = ("requests", "words")  # as released; the rest is stored at 16 bits to keep the package small
+FULL_PRECISION = ("requests", "words")  # the other studies are stored at 16 bits to keep the package small
 
 
 def built_in_sentences() -> list[str]:
-    """Statements from the grammar, and the questions and commands of Requests."""
+    """Return statements from the built-in grammar, and the questions and commands of the Requests study."""
     statements = [f"{tree.text[0].upper()}{tree.text[1:]}." for tree in grammar_trees(1500)]
     return [*statements, *table_of("requests")["text"]]
 

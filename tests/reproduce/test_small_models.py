@@ -157,12 +157,14 @@ def test_stages_from_the_command_and_the_page(checkpoints):
 
 
 def test_only_multiberts_at_the_papers_steps_is_comparable():
-    default = stages.named(stages.MULTIBERTS)
+    default = stages.parse_checkpoints(stages.MULTIBERTS)
     assert {each.pooling for each in default} == {"cls"}
-    assert stages.places(default) == [(f"step{step}k", "") for step in (0, 20, 40, 100, 1000, 2000)]
+    assert stages.paper_rows(default) == [(f"step{step}k", "") for step in (0, 20, 40, 100, 1000, 2000)]
     seed = "google/multiberts-seed_3-step_"
-    mixed = stages.named(f"a/b,untrained,bos=yes, {seed}60k,{seed}20k,pooling=mean,{seed}2000k, untrained-model,")
-    assert [(place, bool(why)) for place, why in stages.places(mixed)] == [
+    mixed = stages.parse_checkpoints(
+        f"a/b,untrained,bos=yes, {seed}60k,{seed}20k,pooling=mean,{seed}2000k, untrained-model,"
+    )
+    assert [(place, bool(why)) for place, why in stages.paper_rows(mixed)] == [
         ("step0k", True),
         ("checkpoint2", True),
         ("checkpoint3", True),

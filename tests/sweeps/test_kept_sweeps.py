@@ -1,4 +1,4 @@
-"""Sweeps on the shelf, and what the Compare page says that they are of."""
+"""Autosaved sweeps, and how the Compare page names their study."""
 
 import shutil
 

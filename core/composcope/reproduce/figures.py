@@ -13,17 +13,17 @@ from composcope.reproduce.rows import REAL, SHUFFLED, Row
 
 HEIGHT = 260
 READINGS = {
-    "correlations": "Where the real curve lies above the shuffled one, the two sides share structure.",
-    "shuffles": "The further the dashed line lies from the bars, the less likely it is chance.",
+    "correlations": "Where the real curve is above the shuffled one, attributes and embeddings share structure.",
+    "shuffles": "The further the dashed line is from the bars, the less likely the real score is to be chance.",
     "distance": "A perfect sum would score 0. Raw cosines differ with each model's offset, so read Hits@5 too.",
     "stages": "0 is no better than shuffled, and 1 is perfect.",
-    "weights": "The attributes with the largest weights. Those on one side go together.",
+    "weights": "These attributes have the largest weights. Those with the same sign go together.",
     "learning": "Lower is better, and guessing the mean scores 0.5.",
 }
 
 
 def draw(plot: Plot, measured: Mapping[str, Row]) -> Chart | None:
-    """None if the run lacks the numbers."""
+    """Draw one of a paper's figures. Return None if the run lacks the numbers."""
     rows = [row for name, row in measured.items() if name.endswith(plot.rows) and row.measured is not None]
     if plot.kind in ("distance", "stages"):
         return _by_model(rows, is_distance=plot.kind == "distance") if rows else None

@@ -1,10 +1,10 @@
-"""Users of MovieLens 1M, embedded from their ratings alone."""
+"""The first paper's experiment on MovieLens 1M, whose users are embedded from their ratings alone."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
 from composcope.api import analyze
 from composcope.progress import Progress
-from composcope.reproduce.rows import SHUFFLED, Row, beside_paper, curves, not_comparable
+from composcope.reproduce.rows import SHUFFLED, Row, curves, measured_row, not_comparable
 from composcope.training.graphs.datasets import movielens
 from composcope.training.graphs.names import MODEL_NAMES, Model
 from composcope.training.graphs.run import GraphTraining
@@ -24,17 +24,18 @@ def run(progress: Progress, *, download: bool, epochs: int | None = None) -> lis
             progress(f"{name}: {task.lower()}", done, total)
 
         training = GraphTraining(graph, users, suited_to(graph, model, epochs=epochs)).run(report)
-        rows += not_comparable(_measured(training), other_length(training.settings.epochs))
+        rows += not_comparable(_measured(training), epochs_note(training.settings.epochs))
     return rows
 
 
-def other_length(epochs: int) -> str:
+def epochs_note(epochs: int) -> str:
+    """Say why a run is not comparable if it trained for a different number of epochs than the paper's."""
     return "" if epochs == PAPERS_EPOCHS else f"Training ended at epoch {epochs}, and the paper's at {PAPERS_EPOCHS}."
 
 
 def _measured(training: GraphTraining) -> Iterator[Row]:
     def row(name: str, value: float, note: str, series: Mapping[str, Iterable[float]] | None = None) -> Row:
-        return beside_paper("graph", f"{training.settings.model}.{name}", value, note, series)
+        return measured_row("graph", f"{training.settings.model}.{name}", value, note, series)
 
     last, early = training.settings.epochs, training.early_epoch
     both = "The paper prints one set of figures for both models."
@@ -63,7 +64,7 @@ def _measured(training: GraphTraining) -> Iterator[Row]:
 
 
 def _largest_weights(training: GraphTraining) -> dict[str, list[float]]:
-    """Of the attributes in the second component, as in Figure 7."""
+    """Return the largest attribute weights of the second canonical component, as in Figure 7."""
     component = analyze(training.study(training.settings.epochs), permutations=0).component(2)
     weights = component.attributes.set_index("attribute")["weight"]
     largest = weights[weights.abs().nlargest(MAX_WEIGHTS).index].sort_values()

@@ -1,4 +1,7 @@
-"""A finished run of an experiment, and its file."""
+"""The file of a finished experiment, and the recorded runs that ship with the package.
+
+To record them again: python -m composcope.reproduce.recorded [KEY ...]
+"""
 
 import json
 import sys
@@ -26,12 +29,14 @@ OPTIONS = {
 
 @dataclass(frozen=True)
 class Measured:
+    """A finished run of an experiment."""
+
     experiment: str
     options: dict[str, str]  # those that were set, as typed
     rows: list[Row]
 
     def to_bytes(self) -> bytes:
-        """A row on each line, so that a change to a recorded run can be read."""
+        """Encode the run as JSON with one row on each line, so that a recorded run gives readable diffs."""
         head = json.dumps({"format": FORMAT, "experiment": self.experiment, "options": self.options})
         rows = ",\n".join(json.dumps(asdict(row)) for row in self.rows)
         return f'{head[:-1]}, "rows": [\n{rows}\n]}}\n'.encode()
@@ -73,16 +78,20 @@ def recorded_file(key: str) -> Path:
 
 @cache
 def recorded(key: str) -> Measured | None:
+    """Return the run of an experiment that ships with the package, if there is one."""
     return Measured.read(path) if (path := recorded_file(key)).is_file() else None
 
 
 def record(key: str) -> None:
-    """Only scores are kept. Extracts of the data and fitted weights fall under the data's licence."""
+    """Run an experiment, and save it under data/paper.
+
+    Only scores are saved, since extracts of the data and fitted weights fall under the data's licence.
+    """
     if key not in EXPERIMENTS:
         raise InputError(f"No experiment is called '{key}'. Choose from {format_names(EXPERIMENTS, 20)}.")
-    options, exhibits = OPTIONS.get(key, {}), published_results(key)
-    extracts = {value.name for each in exhibits if each.is_example for value in each.values}
-    weights = {name for each in exhibits for plot in each.plots if plot.kind == "weights" for name in plot.rows}
+    options, results = OPTIONS.get(key, {}), published_results(key)
+    extracts = {value.name for each in results if each.is_example for value in each.values}
+    weights = {name for each in results for plot in each.plots if plot.kind == "weights" for name in plot.rows}
     rows = [
         replace(row, series={}) if row.name in weights else row
         for row in EXPERIMENTS[key].run(silent, download=False, **options)

@@ -1,4 +1,4 @@
-"""The first paper's two steps on the SGD sentences, whichever model encoded them."""
+"""The linearity and additivity tests as the first paper computes them, which several experiments share."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from composcope.encoders.locate import locate
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
 from composcope.progress import Progress
-from composcope.reproduce.rows import SHUFFLED, Row, beside_paper, curves
+from composcope.reproduce.rows import SHUFFLED, Row, curves, measured_row
 from composcope.study import Study
 
 SHUFFLES = 100
@@ -31,7 +31,7 @@ BY_CHANCE = f"It rests on {SHUFFLES} shuffles, which are not the paper's own, so
 
 @dataclass(frozen=True)
 class PaperScores:
-    """Each holds `cosine`, `hits` and `fit_residual`."""
+    """The paper's additivity scores. Each field maps `cosine`, `hits` and `fit_residual` to their values."""
 
     real: dict[str, float]  # over the chosen rows
     exact: dict[str, float]  # over every row, once
@@ -57,17 +57,17 @@ def paper_scores(attributes: AttributeRows, vectors: Array, chosen: Array, *, k:
     return PaperScores(real, score(vectors, np.arange(len(vectors))), shuffled)
 
 
-def grouped(study: Study, vectors: Array) -> DesignMatrix:
+def grouped_design(study: Study, vectors: Array) -> DesignMatrix:
     return make_design(AttributeRows(study.matrix), vectors, np.zeros(len(study), dtype=np.intp), group=True)
 
 
 def additive_rows(experiment: str, prefix: str, design: DesignMatrix, *, with_shuffles: bool) -> list[Row]:
-    """`with_shuffles` keeps each shuffle's score, for a histogram."""
-    # The legacy generator, since only its stream gives the printed numbers.
+    """Run the paper's additivity test. `with_shuffles` also keeps each shuffle's score, for a histogram."""
+    # Only NumPy's legacy generator gives the draws behind the printed numbers.
     draws = np.random.RandomState(DRAW_SEED).randint(design.rows, size=DRAWS)
     scores = paper_scores(design.attributes, design.vectors, draws, k=K)
     series = {key: {SHUFFLED: values} for key, values in scores.shuffled.items() if with_shuffles}
-    row, rows = partial(beside_paper, experiment), []
+    row, rows = partial(measured_row, experiment), []
     for key in ("cosine", "hits"):
         real, shuffled = scores.real[key], scores.shuffled[key].mean()
         rows += [
@@ -89,14 +89,14 @@ def linearity_rows(experiment: str, name: str, study: Study, progress: Progress)
         study, permutations=SHUFFLES, on_batch=lambda result: progress("Shuffling", result.permutations, SHUFFLES)
     ).linearity
     return [
-        beside_paper(experiment, name, linearity.correlations[0], "The figure prints no value.", curves(linearity)),
-        beside_paper(experiment, f"{name}.shuffled", linearity.null_mean[0]),
-        beside_paper(experiment, f"{name}.p", linearity.p_values[0]),
+        measured_row(experiment, name, linearity.correlations[0], "The figure prints no value.", curves(linearity)),
+        measured_row(experiment, f"{name}.shuffled", linearity.null_mean[0]),
+        measured_row(experiment, f"{name}.p", linearity.p_values[0]),
     ]
 
 
-def require_found(encoders: Iterable[Encoder], remedy: str) -> None:
-    """So that a wrong name is told before any long encoding."""
+def require_models(encoders: Iterable[Encoder], remedy: str) -> None:
+    """Locate each model now, so that a wrong name is reported before any long encoding."""
     try:
         for encoder in encoders:
             if encoder.kind == "transformer":
@@ -105,8 +105,8 @@ def require_found(encoders: Iterable[Encoder], remedy: str) -> None:
         raise InputError(f"{problem} {remedy}") from problem
 
 
-def encoded(encoder: Encoder, progress: Progress, *, download: bool) -> Study:
-    """As in the paper, a decoder gets its tokenizer's own input, unless its name says otherwise."""
+def encode_sentences(encoder: Encoder, progress: Progress, *, download: bool) -> Study:
+    """Encode the SGD sentences. As in the paper, a decoder gets no added start token unless its name asks for one."""
 
     def report(task: str, done: int, total: int) -> None:
         progress(f"{encoder.label}: {task.lower()}", done, total)
@@ -121,6 +121,6 @@ def encoded(encoder: Encoder, progress: Progress, *, download: bool) -> Study:
     return study
 
 
-def of_model(rows: list[Row], encoder: Encoder, study: Study) -> list[Row]:
-    """With the model's name, and anything that its encoding left out."""
+def label_with_model(rows: list[Row], encoder: Encoder, study: Study) -> list[Row]:
+    """Label the rows with the model's name, and add the encoder's notes."""
     return [replace(row, subject=encoder.label, note=" ".join([row.note, *study.notes]).strip()) for row in rows]

@@ -7,11 +7,11 @@ from composcope.datasets.public_studies import PAPERS_MODEL, sgd_study
 from composcope.datasets.sgd import sgd_sentences
 from composcope.encoders.encode import encode
 from composcope.progress import Progress
-from composcope.reproduce.rows import Row, beside_paper
-from composcope.reproduce.scores import additive_rows, grouped, linearity_rows
+from composcope.reproduce.rows import Row, measured_row
+from composcope.reproduce.scores import additive_rows, grouped_design, linearity_rows
 from composcope.study import Study
 
-_row = partial(beside_paper, "sentences")
+_row = partial(measured_row, "sentences")
 
 
 def run(progress: Progress, *, download: bool) -> list[Row]:
@@ -21,7 +21,7 @@ def run(progress: Progress, *, download: bool) -> list[Row]:
     rows = []
     for layer, vectors in enumerate(layers):
         progress("Scoring layers", layer, len(layers))
-        design = grouped(study, vectors)
+        design = grouped_design(study, vectors)
         rows += additive_rows("sentences", f"layer{layer}", design, with_shuffles=vectors is layers[-1])
     progress("Scoring layers", len(layers), len(layers))
     return rows + _data_rows(study, design) + linearity_rows("sentences", "correlation1", study, progress)

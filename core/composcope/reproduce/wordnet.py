@@ -4,8 +4,8 @@ from pathlib import Path
 
 from composcope.datasets.word_vectors import FILES, GOOGLE_NEWS, default_vectors, require_consent
 from composcope.progress import Progress
-from composcope.reproduce.graph import PAPERS_EPOCHS, other_length
-from composcope.reproduce.rows import Row, beside_paper, curves, not_comparable
+from composcope.reproduce.graph import PAPERS_EPOCHS, epochs_note
+from composcope.reproduce.rows import Row, curves, measured_row, not_comparable
 from composcope.training.graphs.datasets import SYNSET_RULE
 from composcope.training.graphs.run import GraphTraining
 from composcope.training.graphs.settings import suited_to
@@ -23,7 +23,7 @@ def run(progress: Progress, *, download: bool, vectors: str | None = None, epoch
     margin = suited_to(graph, "transe", loss="margin", epochs=PAPERS_EPOCHS if epochs is None else epochs)
     rows = []
     for prefix, settings, unlike in (
-        ("margin.", margin, other_length(margin.epochs)),
+        ("margin.", margin, epochs_note(margin.epochs)),
         ("", suited_to(graph, "transe", epochs=epochs), SOFTMAX),
     ):
 
@@ -33,7 +33,7 @@ def run(progress: Progress, *, download: bool, vectors: str | None = None, epoch
         training = GraphTraining(graph, words, settings).run(report)
         rows += not_comparable(_ranking_rows(training, prefix), unlike)
         rows += not_comparable(_linearity_rows(training, prefix, name), other_vectors or unlike)
-    shared = beside_paper("wordnet", "words", len(training.study(0)), f"With {name}. {SYNSET_RULE}")
+    shared = measured_row("wordnet", "words", len(training.study(0)), f"With {name}. {SYNSET_RULE}")
     return rows + not_comparable([shared], other_vectors)
 
 
@@ -42,13 +42,17 @@ def _ranking_rows(training: GraphTraining, prefix: str) -> list[Row]:
     how = f"Filtered ranks of the tail. TransE, {settings.loss} loss, {settings.epochs} epochs."
     how = " ".join([how, *training.parts.notes])
     keys = ("hits1", "hits3", "hits10", "mrr", "mean_rank")
-    return [beside_paper("wordnet", prefix + key, quality[key], how) for key in keys]
+    return [measured_row("wordnet", prefix + key, quality[key], how) for key in keys]
 
 
 def _linearity_rows(training: GraphTraining, prefix: str, vectors: str) -> list[Row]:
-    found, matching = training.linearity(training.settings.epochs), f"With {vectors}. {SYNSET_RULE}"
-    others = {"rho1_shuffled": found.null_mean[0], "rho1_held_out": found.held_out[0], "rho1_p": found.p_values[0]}
+    linearity, matching = training.linearity(training.settings.epochs), f"With {vectors}. {SYNSET_RULE}"
+    others = {
+        "rho1_shuffled": linearity.null_mean[0],
+        "rho1_held_out": linearity.held_out[0],
+        "rho1_p": linearity.p_values[0],
+    }
     return [
-        beside_paper("wordnet", f"{prefix}rho1", found.correlations[0], matching, curves(found)),
-        *(beside_paper("wordnet", prefix + name, value, matching) for name, value in others.items()),
+        measured_row("wordnet", f"{prefix}rho1", linearity.correlations[0], matching, curves(linearity)),
+        *(measured_row("wordnet", prefix + name, value, matching) for name, value in others.items()),
     ]

@@ -14,14 +14,14 @@ from composcope.datasets.word_vectors import default_vectors, require_consent
 from composcope.errors import InputError
 from composcope.progress import Progress
 from composcope.reproduce.published import TABLE_1, TABLE_1_SUFFIXES, printed_values
-from composcope.reproduce.rows import SHUFFLED, Row, beside_paper, curves, not_comparable
+from composcope.reproduce.rows import SHUFFLED, Row, curves, measured_row, not_comparable
 from composcope.reproduce.scores import paper_scores
 
 APPENDIX_G = Path(__file__).with_name("appendix_g.txt").read_text().split()
 SCORED_WORDS, K = 100, 10  # the paper scores only the first words of its list
 CCA_SHUFFLES = 50
 
-_row = partial(beside_paper, "words")
+_row = partial(measured_row, "words")
 
 
 def run(progress: Progress, *, download: bool, vectors: str | None = None) -> list[Row]:
@@ -33,25 +33,25 @@ def run(progress: Progress, *, download: bool, vectors: str | None = None) -> li
     progress("Fitting", 0, 1)
     rows = _linearity_rows(encoded) + _additive_rows(encoded)
     progress("Fitting", 1, 1)
-    rows = not_comparable(rows, _about_vectors(Path(source).name, len(encoded.words)))
+    rows = not_comparable(rows, _subset_note(Path(source).name, len(encoded.words)))
     suffixes = _row(
         "suffixes", len(morpholex.common_suffixes(words)), "Counted before words with no vector are dropped."
     )
     return [suffixes, *rows, *_table_1_rows(segmentations)]
 
 
-def _about_vectors(name: str, found: int) -> str:
-    """A file's name proves nothing, so the full vectors are known by how many of the words they hold."""
-    if found == int(printed_values("words")["words"]):
+def _subset_note(name: str, word_count: int) -> str:
+    """Say why the vectors are not the paper's, if so. They are judged by their number of words, not by file name."""
+    if word_count == int(printed_values("words")["words"]):
         return ""
-    return f"These are not the full vectors: {name} has {found:,} of the words."
+    return f"These are not the full vectors: {name} has {word_count:,} of the words."
 
 
 def _linearity_rows(encoded: EncodedWords) -> list[Row]:
-    found = analyze(suffix_study(encoded), permutations=CCA_SHUFFLES).linearity
+    linearity = analyze(suffix_study(encoded), permutations=CCA_SHUFFLES).linearity
     firsts = (
-        _row(f"correlation{number}", value, series=curves(found) if number == 1 else None)
-        for number, value in enumerate(found.correlations[:3], start=1)
+        _row(f"correlation{number}", value, series=curves(linearity) if number == 1 else None)
+        for number, value in enumerate(linearity.correlations[:3], start=1)
     )
     return [_row("words", len(encoded.words)), *firsts]
 

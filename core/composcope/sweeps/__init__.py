@@ -1,1 +1,1 @@
-"""One set of attributes against many embeddings: layers, checkpoints, models or files."""
+"""Sweeps, which test one set of attributes against many embeddings: layers, checkpoints, models or files."""

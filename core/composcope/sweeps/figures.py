@@ -12,6 +12,7 @@ MAX_TICKS = 16
 
 
 def curve(sweep: Sweep, key: str) -> Chart:
+    """Plot one score across the points of the sweep, with its intervals and controls."""
     table = sweep.scores(key)
     figure = style.new_figure(y_title=score_name(key, sweep.settings.k))
     for position, (_, rows) in enumerate(table.groupby("series", sort=False)):
@@ -44,6 +45,7 @@ def curve(sweep: Sweep, key: str) -> Chart:
 
 
 def unexplained(sweep: Sweep) -> Chart:
+    """Plot how far each point's scores are from a perfect 1."""
     figure = style.new_figure(y_title="1 − score")
     for key, colour in (("cosine", style.OTHERS[2]), ("hits", style.OTHERS[5]), (sweep.ranked_by, style.REAL)):
         table = sweep.scores(key)
@@ -55,7 +57,7 @@ def unexplained(sweep: Sweep) -> Chart:
 
 
 def paired_errors(table: pd.DataFrame, first: str, second: str) -> Chart:
-    """Each point's customdata is its id."""
+    """Plot each entity's error in one embedding against its error in another. `customdata` holds the ids."""
     drawn = table.iloc[style.drawn_points(table["gap"].abs().to_numpy())]
     figure = style.new_figure(*(f"Error in {style.shortened(name, 40)}" for name in (first, second)), height=400)
     figure.add(

@@ -1,4 +1,4 @@
-"""What a sweep is made of."""
+"""The plan of a sweep: its entities, and the jobs that supply embeddings for them."""
 
 import hashlib
 import re
@@ -25,20 +25,20 @@ from composcope.sweeps.presets import PRESETS
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """A unit of work that can fail, or move to another machine, on its own: a model, or a matrix at hand."""
+    """A model to run, or a ready matrix of vectors. Each job can fail, or run on another machine, independently."""
 
     label: str
-    encoder: str | None = None  # as it is stored, so a decoder gets a start token only if this says so
+    encoder: str | None = None  # the name as saved: a decoder gets a start token only if the name asks for one
     all_layers: bool = False
     vectors: Array | None = None
     series: str = ""  # points of one series are joined by a line
     made_by: tuple[tuple[str, str], ...] = ()  # the provenance of `vectors`, where it is known
 
     def embeddings(self, entities: Entities, progress: Progress = silent) -> tuple[list[Array], list[str]]:
-        """One matrix for each layer, and the encoder's notes."""
+        """Return one matrix for each layer, and the encoder's notes."""
         if self.vectors is not None:
             return [np.asarray(self.vectors)], []
-        if self.encoder is None:  # a job of a stored sweep
+        if self.encoder is None:  # saved sweeps keep their vectors in separate files
             raise InputError(f"The vectors of {self.label} were not saved. Start a new sweep of its file.")
         encoded = vectors_of(entities, as_recorded(self.encoder), all_layers=self.all_layers, progress=progress)
         if encoded.missing.any():
@@ -49,7 +49,7 @@ class Job:
         return list(encoded.layers), list(encoded.notes)
 
     def study(self, base: Entities, label: str, layers: list[Array], layer: int, notes: list[str]) -> Study:
-        """One of its embeddings, with where it came from."""
+        """Return one layer as a study, with its provenance."""
         provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
         provenance |= {"embeddings": label, **dict(self.made_by)}
         provenance |= {"encoder": str(resolve_start_token(as_recorded(self.encoder)))} if self.encoder else {}
@@ -69,9 +69,9 @@ class Plan:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the whole content, to key caches on."""
-        words = [(job.label, job.encoder, job.all_layers, job.series, job.made_by) for job in self.jobs]
-        digest = hashlib.sha256(repr((self.title, self.entities.digest, words)).encode())
+        """Hash the whole plan, for use as a cache key."""
+        job_fields = [(job.label, job.encoder, job.all_layers, job.series, job.made_by) for job in self.jobs]
+        digest = hashlib.sha256(repr((self.title, self.entities.digest, job_fields)).encode())
         for vectors in (np.ascontiguousarray(job.vectors) for job in self.jobs if job.vectors is not None):
             digest.update(f"{vectors.shape}{vectors.dtype}".encode())
             digest.update(vectors.data)
@@ -79,18 +79,21 @@ class Plan:
 
     @property
     def is_of_models(self) -> bool:
-        """Then its jobs suit any entities that have texts."""
+        """Return whether every job is a model, in which case the jobs can run on any entities that have texts."""
         return all(job.encoder for job in self.jobs)
 
     def for_entities(self, entities: Entities) -> "Plan":
-        """The same jobs for some of the entities, or with other attributes."""
+        """Return the same jobs for a subset of the entities, or for the same entities with other attributes."""
         if len(entities) == len(self.entities):
             return replace(self, entities=entities)
         rows = np.flatnonzero(np.isin(self.entities.ids.astype(str), entities.ids.astype(str)))
         return replace(self, entities=entities, jobs=tuple(job.of_rows(rows) for job in self.jobs))
 
     def without_cut_words(self, progress: Progress = silent) -> "Plan":
-        """Words in context that a model's input limit cuts off leave every job. The vectors wait in the cache."""
+        """Drop the words in context that any model's input limit cuts off, so that all jobs have the same entities.
+
+        This encodes the texts. The jobs later find those vectors in the cache.
+        """
         if contexts(self.entities) is None:
             return self
         is_cut = np.zeros(len(self.entities), dtype=bool)
@@ -112,7 +115,7 @@ def without_vectors(entities: Entities) -> Entities:
 
 
 def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:
-    # A model is not looked for until its job runs, perhaps on another machine, so every transformer gets `bos`.
+    # Whether a model is a decoder is known only when its job runs, perhaps elsewhere, so every transformer gets `bos`.
     encoders = {str(encoder.with_bos(True)): encoder for encoder in map(Encoder.parse, models)}
     labels = [encoder.label for encoder in encoders.values()]
     return [
@@ -144,7 +147,7 @@ def file_jobs(entities: Entities, sources: list[Source]) -> Iterator[Job]:
 
 
 def snapshot_plan(title: str, studies: dict[int, Study]) -> Plan:
-    """A training run's snapshots, by epoch."""
+    """Plan a sweep over the snapshots of a training run, which are given by epoch."""
     jobs = (Job(f"epoch {epoch}", vectors=study.embeddings, series=title) for epoch, study in studies.items())
     return Plan(title, studies[max(studies)].replace(name=title), tuple(jobs))
 

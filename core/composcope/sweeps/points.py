@@ -1,4 +1,4 @@
-"""Runs one job, and keeps only what a comparison needs of each embedding."""
+"""Running one job of a sweep. Each embedding becomes a point, which holds its scores but not its vectors."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ from composcope.sweeps.plan import Job
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    job: int  # its position in the plan
+    job: int  # the job's position in the plan
     layer: int
     label: str
     series: str
@@ -43,7 +43,7 @@ class FailedPoint:
     message: str
 
 
-Keeper = Callable[[Point, Study], None]  # is given each point with its vectors, before they are let go
+PointCallback = Callable[[Point, Study], None]  # receives each point with its vectors, before they are freed
 
 
 def run_job(
@@ -53,9 +53,9 @@ def run_job(
     settings: Settings,
     permutations: int,
     progress: Progress = silent,
-    keep: Keeper | None = None,
+    keep: PointCallback | None = None,
 ) -> Iterator[Point | FailedPoint]:
-    """Whatever goes wrong becomes a Failure, so that the other jobs and layers are not lost."""
+    """Score each layer of a job. An error is yielded as a FailedPoint, so that other jobs and layers still run."""
     try:
         layers, notes = job.embeddings(
             entities, lambda task, done, total: progress(f"{job.label}: {task}", done, total)
@@ -63,7 +63,7 @@ def run_job(
     except Cancelled:
         raise
     except Exception as error:
-        yield FailedPoint(position, job.label, describe(error))
+        yield FailedPoint(position, job.label, describe_error(error))
         return
     for layer, vectors in enumerate(layers):
         label, series = (f"{job.label} layer {layer}", job.label) if len(layers) > 1 else (job.label, job.series)
@@ -98,13 +98,13 @@ def with_tuned_sum(point: Point, run: Run) -> Point:
     )
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {str(error)[:300]}"
 
 
 def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, series: str) -> Point:
     baselines, linearity, vectors = result.comparison, result.linearity, run.embeddings
-    first = linearity.null[:, 0]
+    null = linearity.null[:, 0]
     p = float(linearity.p_values[0])
     resampled = baselines.predictor("additive").resampled(run.settings.seed)
     intervals = {key: interval(values) for key, values in resampled.items()}
@@ -115,7 +115,7 @@ def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, 
         series=series,
         dimensions=vectors.shape[1],
         fingerprint=hashlib.sha256(run.study.embeddings.data).hexdigest(),
-        scores=result.additivity | {"rho1": Score("rho1", float(linearity.correlations[0]), first, first, p, p)},
+        scores=result.additivity | {"rho1": Score("rho1", float(linearity.correlations[0]), null, null, p, p)},
         stepwise=np.append(run.cca_shuffles.observed[0], run.nulls["stepwise"][:, 0] if run.shuffles else []),
         held_out=float(linearity.held_out[0]),
         predictors={name: baselines.predictor(name) for name in ("additive", "ridge")},

@@ -1,4 +1,4 @@
-"""Sweeps that have a name: a title, and the models."""
+"""The named sweeps, each with its title and models. The command's help reads this without loading NumPy."""
 
 from composcope.encoders.spec import DEFAULT_MODEL
 

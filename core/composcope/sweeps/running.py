@@ -1,4 +1,4 @@
-"""The same jobs, here or on a Dask cluster."""
+"""Running the jobs of a sweep, in this process or on a Dask cluster."""
 
 import pkgutil
 import time
@@ -11,23 +11,23 @@ from composcope.progress import Progress, silent
 from composcope.study import Entities
 from composcope.study.settings import Settings
 from composcope.sweeps.plan import Job, Plan, without_vectors
-from composcope.sweeps.points import FailedPoint, Keeper, Point, describe, run_job
+from composcope.sweeps.points import FailedPoint, Point, PointCallback, describe_error, run_job
 
 CONNECT_SECONDS = 15
 WORKERLESS_SECONDS = 120  # a cluster that scales on demand starts with no worker
 POLL_SECONDS = 0.1
 
 
-def outcomes(
+def run_plan(
     plan: Plan,
     settings: Settings,
     permutations: int,
     *,
     scheduler: str | None = None,
     progress: Progress = silent,
-    keep: Keeper | None = None,
+    keep: PointCallback | None = None,
 ) -> Iterator[Point | FailedPoint]:
-    """Each point or failure as soon as it is known. One seed gives every point the same shuffles.
+    """Yield each point or failure as soon as it is ready. All points share one seed, and so the same shuffles.
 
     Vectors do not come back from a cluster, so `keep` is not called there.
     """
@@ -51,11 +51,11 @@ def _on_cluster(
         ) from error
     with client:
         _require_package(client, scheduler)
-        # Data that is scattered dies with its worker. The result of a task is computed again.
-        entities = client.submit(_unchanged, without_vectors(plan.entities), pure=False)
+        # Send the entities as a task: scattered data is lost if its worker dies, but a task's result is recomputed.
+        entities = client.submit(_identity, without_vectors(plan.entities), pure=False)
         positions = {
             client.submit(
-                _whole_job, position, job, entities, settings, permutations, devices.asked(), pure=False
+                _run_on_worker, position, job, entities, settings, permutations, devices.asked(), pure=False
             ): position
             for position, job in enumerate(plan.jobs)
         }
@@ -75,19 +75,22 @@ def _on_cluster(
             try:
                 finished = future.result()
             except Exception as error:
-                finished = [FailedPoint(position, plan.jobs[position].label, describe(error))]
+                finished = [FailedPoint(position, plan.jobs[position].label, describe_error(error))]
             yield from finished
             progress("Jobs", len(positions) - len(waiting), len(positions))
 
 
 def _require_package(client: Any, scheduler: str) -> None:
-    """The scheduler unpacks each task before a worker does. Asking for a name of this module needs only Python."""
+    """Check that the scheduler and every worker can import this version of Composcope.
+
+    The scheduler needs it because it unpickles each task. The check uses `pkgutil`, which runs without Composcope.
+    """
     for who, run in (("The Dask scheduler", client.run_on_scheduler), ("A worker of the scheduler", client.run)):
         try:
             run(pkgutil.resolve_name, f"{__name__}:WORKERLESS_SECONDS")
         except (ImportError, AttributeError) as error:
             raise InputError(
-                f"{who} at {scheduler} cannot load this version of Composcope ({describe(error)}). "
+                f"{who} at {scheduler} cannot load this version of Composcope ({describe_error(error)}). "
                 "Install it for the scheduler and for every worker, and start them again."
             ) from error
         except OSError:
@@ -95,7 +98,7 @@ def _require_package(client: Any, scheduler: str) -> None:
 
 
 def _next_done(client: Any, futures: list[Any], scheduler: str, progress: Progress) -> Any:
-    """Dask's own waiting never ends if there is no worker."""
+    """Wait for a future to finish. This polls, because Dask's own wait never returns if there is no worker."""
     last_seen = time.monotonic()
     while not (done := [future for future in futures if future.done()]):
         try:
@@ -115,11 +118,11 @@ def _next_done(client: Any, futures: list[Any], scheduler: str, progress: Progre
     return done[0]
 
 
-def _unchanged(value: Any) -> Any:
+def _identity(value: Any) -> Any:
     return value
 
 
-def _whole_job(
+def _run_on_worker(
     position: int, job: Job, entities: Entities, settings: Settings, permutations: int, device: str | None
 ) -> list[Point | FailedPoint]:
     with devices.running_on(device):

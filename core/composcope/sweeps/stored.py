@@ -1,4 +1,4 @@
-"""The files of a stored sweep. They hold JSON and arrays of numbers, and its studies are saved studies."""
+"""Reading and writing the files of a saved sweep: its outline, its points and its studies. See docs/sweeps.md."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -22,11 +22,11 @@ from composcope.sweeps.sweep import Sweep
 FORMAT = 2
 # A point of format 1 has no tuned sum, and its entity errors are those of the paper's fit.
 READABLE_FORMATS = (1, FORMAT)
-POINT_FACTS = ("job", "layer", "label", "series", "dimensions", "fingerprint", "held_out", "intervals", "warnings")
+POINT_FIELDS = ("job", "layer", "label", "series", "dimensions", "fingerprint", "held_out", "intervals", "warnings")
 
 
 def write_outline(sweep: Sweep, stream: IO[bytes], *, is_finished: bool) -> None:
-    """What was asked for, and which points there are."""
+    """Write the plan, the settings, the failures and the list of points."""
     outline = {
         "format": FORMAT,
         "title": sweep.plan.title,
@@ -41,7 +41,7 @@ def write_outline(sweep: Sweep, stream: IO[bytes], *, is_finished: bool) -> None
 
 
 def read_outline(path: Path, entities: Entities) -> tuple[Sweep, list[tuple[int, int, str]], bool]:
-    """The sweep without points; each one's job, layer and label; and whether it finished."""
+    """Return the sweep without its points, the job, layer and label of each point, and whether it finished."""
     with open_json(path, READABLE_FORMATS) as outline:
         jobs = tuple(Job(**job | {"made_by": tuple(map(tuple, job["made_by"]))}) for job in outline["jobs"])
         sweep = Sweep(Plan(outline["title"], entities, jobs), Settings(**outline["settings"]), outline["permutations"])
@@ -51,9 +51,9 @@ def read_outline(path: Path, entities: Entities) -> tuple[Sweep, list[tuple[int,
 
 
 def write_point(point: Point, stream: IO[bytes]) -> None:
-    facts = {"format": FORMAT} | {name: getattr(point, name) for name in POINT_FACTS}
-    facts["scores"] = {key: (each.value, each.p_value, each.p_matched) for key, each in point.scores.items()}
-    facts["predictors"] = {name: each.k for name, each in point.predictors.items()}
+    header = {"format": FORMAT} | {name: getattr(point, name) for name in POINT_FIELDS}
+    header["scores"] = {key: (each.value, each.p_value, each.p_matched) for key, each in point.scores.items()}
+    header["predictors"] = {name: each.k for name, each in point.predictors.items()}
     arrays: dict[str, Any] = {"stepwise": point.stepwise}
     arrays |= {f"errors.{name}": errors for name, errors in point.entity_errors.items()}
     arrays |= {f"null.{key}": [each.null, each.matched_null] for key, each in point.scores.items()}
@@ -61,23 +61,23 @@ def write_point(point: Point, stream: IO[bytes]) -> None:
         f"rows.{name}": [each.cosine, each.error, each.mean_error, each.ranks.above, each.ranks.tied]
         for name, each in point.predictors.items()
     }
-    write_npz(stream, facts, arrays, compress=True, header_first=True)
+    write_npz(stream, header, arrays, compress=True, header_first=True)
 
 
 def read_point(path: Path) -> Point:
-    with open_npz(path, READABLE_FORMATS) as (facts, arrays):
-        facts["intervals"] = {key: tuple(ends) for key, ends in facts["intervals"].items()}
+    with open_npz(path, READABLE_FORMATS) as (header, arrays):
+        header["intervals"] = {key: tuple(ends) for key, ends in header["intervals"].items()}
         scores, predictors = {}, {}
-        for key, (value, p_value, p_matched) in facts["scores"].items():
+        for key, (value, p_value, p_matched) in header["scores"].items():
             null, matched_null = arrays[f"null.{key}"]
             scores[key] = Score(key, value, null, matched_null, p_value, p_matched)
-        for name, k in facts["predictors"].items():
+        for name, k in header["predictors"].items():
             cosine, error, mean_error, above, tied = arrays[f"rows.{name}"]
             predictors[name] = RowMetrics(cosine, error, mean_error, Ranks(above, tied), k)
-        if facts["format"] == 1:
+        if header["format"] == 1:
             arrays["errors.additive"] = arrays["entity_errors"]
         return Point(
-            **{name: facts[name] for name in POINT_FACTS},
+            **{name: header[name] for name in POINT_FIELDS},
             scores=scores,
             predictors=predictors,
             stepwise=arrays["stepwise"],
@@ -94,7 +94,7 @@ def read_study(path: Path) -> Study:
 
 
 def write_entities(entities: Entities, stream: IO[bytes]) -> None:
-    """A saved study needs vectors, so it gets a column of zeros."""
+    """Save the entities as a study. A study needs vectors, so they get a column of zeros."""
     write_study(Study.of(entities, np.zeros((len(entities), 1), np.float32)), stream)
 
 

@@ -1,4 +1,4 @@
-"""A sweep as readable tables and sentences."""
+"""The tables and sentences that summarise a sweep."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from composcope.export.display import number, with_interval
 from composcope.study import Entities
 from composcope.study.settings import Settings
 from composcope.sweeps.points import Point
-from composcope.sweeps.sweep import LEAST_LEAD, OVER_WORDS, SUMS, Sweep, is_lead
+from composcope.sweeps.sweep import MIN_LEAD, OVER_WORDS, SUMS, Sweep, is_lead
 
 HEADINGS = {
     "value": "Real",
@@ -37,7 +37,7 @@ def score_table(sweep: Sweep, key: str) -> pd.DataFrame:
 
 
 def about_table(key: str) -> str:
-    """How to read the columns of a score that has shuffles."""
+    """Explain the columns of a score that has shuffles."""
     test = "from the stepwise test" if key == "rho1" else "size-matched"
     return f"p is {test} and corrected for the sweep; the columns after it use the paper's shuffle"
 
@@ -49,14 +49,15 @@ def difference_table(sweep: Sweep, first: Point, second: Point) -> pd.DataFrame:
 
 
 def sized(entities: Entities) -> str:
+    """Name the study, with its numbers of entities and attributes."""
     size = f"{pluralise(len(entities), 'entity', 'entities')}, {pluralise(len(entities.attribute_names), 'attribute')}"
     return f"{entities.name} ({size})"
 
 
 def inputs(sweep: Sweep) -> str:
-    """The study and the settings that its numbers come from."""
-    settings, usual = sweep.settings, Settings()
-    named = {
+    """Say which study and settings the sweep used."""
+    settings, defaults = sweep.settings, Settings()
+    descriptions = {
         "group": "no grouping",
         "k": f"k = {settings.k}",
         "standardise": "standardised",
@@ -66,37 +67,40 @@ def inputs(sweep: Sweep) -> str:
         "components": pluralise(settings.components, "component"),
         "blocks": f"blocks: {settings.blocks}",
     }
-    facts = [pluralise(sweep.permutations, "shuffle"), f"seed {settings.seed}"]
-    facts += [words for name, words in named.items() if getattr(settings, name) != getattr(usual, name)]
-    return f"This sweep is of {sized(sweep.plan.entities)}, with {', '.join(facts)}."
+    details = [pluralise(sweep.permutations, "shuffle"), f"seed {settings.seed}"]
+    details += [
+        description for name, description in descriptions.items() if getattr(settings, name) != getattr(defaults, name)
+    ]
+    return f"This sweep is of {sized(sweep.plan.entities)}, with {', '.join(details)}."
 
 
 def opening(sweep: Sweep) -> str:
-    """Which point is the most additive, and what must be known before making anything of that."""
+    """Say which point is the most additive, with any caveats."""
     if not (ranking := sweep.ranking()):
         return "No embedding has a score yet."
-    said = [_leader(sweep), _about_composable(sweep), _about_control(sweep), _about_untuned(sweep)]
+    sentences = [_describe_ranking(sweep), _composable_caveat(sweep), _control_caveat(sweep), _untuned_caveat(sweep)]
     if all(point.intervals[sweep.ranked_by][0] <= 0 for point, _ in ranking):
-        said.insert(1, "No sum clearly predicts more than the mean does.")
-    return " ".join(filter(None, [*said, NOT_BETTER]))
+        sentences.insert(1, "No sum clearly predicts more than the mean does.")
+    return " ".join(filter(None, [*sentences, NOT_BETTER]))
 
 
 def paired_answer(sweep: Sweep, first: Point, second: Point) -> str:
+    """Say which of two points is more additive, if the difference is clear."""
     table = sweep.difference(first, second)
     key = next(key for key in SUMS if key in table.index)
     gap = PairedDifference(*table.loc[key])
     if np.isnan(gap.value):
         return f"{first.label} and {second.label} cannot be compared, since one of them has no R²."
     span = f"(95% interval {gap.low:+z.3f} to {gap.high:+z.3f})"
-    evidence = f"the difference in {_named(key)} is {gap.value:+z.3f} {span}"
+    evidence = f"the difference in {_r2_name(key)} is {gap.value:+z.3f} {span}"
     if is_lead(gap) or is_lead(PairedDifference(-gap.value, -gap.high, -gap.low)):
         return f"{first.label} is {'more' if gap.value > 0 else 'less'} additive than {second.label}: {evidence}."
-    if max(abs(gap.low), abs(gap.high)) < LEAST_LEAD:
+    if max(abs(gap.low), abs(gap.high)) < MIN_LEAD:
         return f"{first.label} and {second.label} are equally additive, to within rounding: {evidence}."
     return f"It is unclear which is more additive: {evidence}."
 
 
-def _named(key: str) -> str:
+def _r2_name(key: str) -> str:
     return f"{SUMS[key]} R²"
 
 
@@ -104,9 +108,9 @@ def _r2(predictor: RowMetrics) -> str:
     return f"{predictor.scores()['r2']:z.3f}"
 
 
-def _leader(sweep: Sweep) -> str:
+def _describe_ranking(sweep: Sweep) -> str:
     (first, top), *others = sweep.ranking()
-    study, score = sweep.plan.entities.name, f"{_named(sweep.ranked_by)} {_r2(top)}"
+    study, score = sweep.plan.entities.name, f"{_r2_name(sweep.ranked_by)} {_r2(top)}"
     if not others:
         return f"On {study}, {first.label} has {score}."
     rivals = [point.label for point, each in others if not is_lead(top.gap(each, sweep.settings.seed))]
@@ -120,8 +124,8 @@ def _leader(sweep: Sweep) -> str:
     )
 
 
-def _about_composable(sweep: Sweep) -> str:
-    """Even an exact sum misses a row whose attribute no other row has, and such rows can decide the order."""
+def _composable_caveat(sweep: Sweep) -> str:
+    """Warn if the ranking is decided by rows with an attribute that no other row has, which any sum misses."""
     if not lacks_many(leverage := sweep.rows.leverage):
         return ""
     ranking = [(point, each.on(leverage < 1)) for point, each in sweep.ranking()]
@@ -135,7 +139,8 @@ def _about_composable(sweep: Sweep) -> str:
     )
 
 
-def _about_control(sweep: Sweep) -> str:
+def _control_caveat(sweep: Sweep) -> str:
+    """Warn if random word vectors are as additive as some of the points."""
     if (control := sweep.rows.control) is None:
         return ""
     ranking, seed = sweep.ranking(), sweep.settings.seed
@@ -150,7 +155,8 @@ def _about_control(sweep: Sweep) -> str:
     return f"Random word vectors are {how} additive ({_r2(control)}){why}."
 
 
-def _about_untuned(sweep: Sweep) -> str:
+def _untuned_caveat(sweep: Sweep) -> str:
+    """Warn about the points that lack the tuned sum."""
     if not (labels := [point.label for point in sweep.untuned]):
         return ""
     gone = f"The saved vectors of {format_names(labels, 3)} are gone, and the tuned sum needs them"

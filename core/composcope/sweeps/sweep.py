@@ -1,4 +1,4 @@
-"""The points of a sweep so far, and what they say together."""
+"""A sweep: the points that have finished so far, their ranking, and the differences between them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -24,35 +24,38 @@ from composcope.progress import Progress, silent
 from composcope.study import Entities, Study
 from composcope.study.settings import Settings
 from composcope.sweeps.plan import Plan
-from composcope.sweeps.points import FailedPoint, Keeper, Point
-from composcope.sweeps.running import outcomes
+from composcope.sweeps.points import FailedPoint, Point, PointCallback
+from composcope.sweeps.running import run_plan
 
 SUMS = {"tuned_r2": "tuned", "ridge_r2": "ridge"}  # the scores that have no shuffles, and their predictors
 KEYS = (*SUMS, "r2", "cosine", "hits", "l2", "fit_residual", "rho1")
 PAIRED = {key: (name, "r2") for key, name in SUMS.items()}
 PAIRED |= {key: ("additive", key) for key in ("r2", "cosine", "hits")}
 OVER_WORDS = ["over_words", "over_words_low", "over_words_high"]
-LEAST_LEAD = 0.001  # the last digit shown. Two exact sums differ by a trace of the penalty, in every resample alike
+# The last digit shown. The ridge penalty makes two exact sums differ by less, but consistently in every resample.
+MIN_LEAD = 0.001
 
 
-class Rows:
+class SharedRows:
+    """What all points share, since it depends only on the entities: each row's leverage, and the control's scores."""
+
     def __init__(self, entities: Entities, settings: Settings, model: str) -> None:
-        """`model` is the sum that the points are ranked by."""
-        # Neither vectors nor blocks decide which rows a design has, or their order.
+        """`model` names the sum that the points are ranked by."""
+        # A design's rows and their order depend on neither vectors nor blocks, so placeholders will do.
         vectors, blocks = np.zeros((len(entities), 1)), np.zeros(len(entities), dtype=np.intp)
         design = make_design(AttributeRows.standardised(entities.matrix), vectors, blocks, group=settings.group)
         self.leverage: Array = held_out_weights(design.attributes).leverage
-        self.control: RowMetrics | None = None  # random word vectors under that sum, where there are texts
+        self.control: RowMetrics | None = None  # that sum's scores on random word vectors, if there are texts
         if entities.texts is not None and has_word_control(entities):
             words, rows = random_words(design, entities.texts, settings.seed), np.arange(design.rows)
-            guess = MODELS[model].held_out(design.attributes, words).predict
-            control = RowMetrics.score(guess, MeanOfOthers(words).predict, words, rows, rows[:0])
+            predict = MODELS[model].held_out(design.attributes, words).predict
+            control = RowMetrics.score(predict, MeanOfOthers(words).predict, words, rows, rows[:0])
             self.control = control if np.isfinite(control.scores()["r2"]) else None
 
 
 def is_lead(gap: PairedDifference) -> bool:
-    """Whether a difference in R2 is clear of both the noise and rounding."""
-    return gap.low > ROUNDING and gap.value >= LEAST_LEAD
+    """Return whether a difference in R² is larger than both noise and rounding."""
+    return gap.low > ROUNDING and gap.value >= MIN_LEAD
 
 
 @dataclass(eq=False)
@@ -61,25 +64,27 @@ class Sweep:
     settings: Settings
     permutations: int
     arrived: list[Point | FailedPoint] = field(default_factory=list)
-    recall: Callable[[Point], Study | None] | None = None  # a point's study, if it is stored
+    recall: Callable[[Point], Study | None] | None = None  # loads a point's study, if it was saved
     is_interrupted: bool = False
     memo: Memo = field(default_factory=Memo, repr=False)  # shared with its copies
 
-    def run(self, progress: Progress = silent, *, scheduler: str | None = None, keep: Keeper | None = None) -> "Sweep":
-        for outcome in outcomes(
+    def run(
+        self, progress: Progress = silent, *, scheduler: str | None = None, keep: PointCallback | None = None
+    ) -> "Sweep":
+        for outcome in run_plan(
             self.plan, self.settings, self.permutations, scheduler=scheduler, progress=progress, keep=keep
         ):
             self.arrived.append(outcome)
         return self
 
     def so_far(self) -> "Sweep":
-        """A copy that stays still while more points arrive."""
+        """Return a copy that does not change as more points finish."""
         return replace(self, arrived=list(self.arrived))
 
     @property
     def points(self) -> list[Point]:
-        found = [outcome for outcome in self.arrived if isinstance(outcome, Point)]
-        return sorted(found, key=lambda point: (point.job, point.layer))
+        points = [outcome for outcome in self.arrived if isinstance(outcome, Point)]
+        return sorted(points, key=lambda point: (point.job, point.layer))
 
     @property
     def failures(self) -> list[FailedPoint]:
@@ -87,34 +92,35 @@ class Sweep:
 
     @property
     def untuned(self) -> list[Point]:
-        """The points that were stored before sweeps had the tuned sum, and whose vectors are gone."""
+        """List the points that lack the tuned sum, because they were saved in format 1 and their vectors are gone."""
         return [point for point in self.points if "tuned" not in point.predictors]
 
     @property
     def ranked_by(self) -> str:
-        """The tuned sum, unless too few points have it to compare."""
+        """Name the score that ranks the points: the tuned sum's R², unless too few points have it."""
         return "ridge_r2" if self.untuned and len(self.points) - len(self.untuned) < 2 else "tuned_r2"
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> SharedRows:
         model = SUMS[self.ranked_by]
-        return self.memo.get(model, lambda: Rows(self.plan.entities, self.settings, model))
+        return self.memo.get(model, lambda: SharedRows(self.plan.entities, self.settings, model))
 
     def ranking(self) -> list[tuple[Point, RowMetrics]]:
-        """The points that have the score which ranks them, the most additive first, each with that predictor."""
+        """List the scored points from most to least additive, each with the metrics that rank it."""
         name = SUMS[self.ranked_by]
-        found = [(each, each.predictors[name]) for each in self.points if name in each.predictors]
-        scored = [pair for pair in found if np.isfinite(pair[1].scores()["r2"])]
+        pairs = [(each, each.predictors[name]) for each in self.points if name in each.predictors]
+        scored = [pair for pair in pairs if np.isfinite(pair[1].scores()["r2"])]
         return sorted(scored, key=lambda pair: -pair[1].scores()["r2"])
 
     def control_score(self) -> dict[str, float] | None:
-        """What random word vectors reach by the score that ranks the points."""
+        """Return the ranking score of random word vectors, with its interval."""
         if (control := self.rows.control) is None:
             return None
         low, high = interval(control.resampled(self.settings.seed)["r2"])
         return {"value": control.scores()["r2"], "low": low, "high": high}
 
     def point(self, label: str) -> Point:
+        """Find a point by its label, or by its number from 1."""
         labels = [point.label for point in self.points]
         if label not in labels and not (label.isdecimal() and 1 <= int(label) <= len(labels)):
             raise InputError(
@@ -123,7 +129,7 @@ class Sweep:
         return self.points[labels.index(label) if label in labels else int(label) - 1]
 
     def scores(self, key: str) -> pd.DataFrame:
-        """One row for each point: the value, its interval, its null, and p corrected over the sweep."""
+        """Tabulate one score for each point: its value, interval and null, and p corrected over the sweep."""
         points = self.points
         table = pd.DataFrame({"label": [each.label for each in points], "series": [each.series for each in points]})
         table[["low", "high"]] = np.reshape([each.intervals.get(key, (np.nan, np.nan)) for each in points], (-1, 2))
@@ -147,7 +153,7 @@ class Sweep:
         return table.assign(p_corrected=step_down(tested, table["p_matched"].to_numpy()))
 
     def difference(self, first: Point, second: Point) -> pd.DataFrame:
-        """First minus second, with 95% intervals from the same resampled rows."""
+        """Subtract the second point's scores from the first's, with 95% intervals from the same resampled rows."""
         rows = {
             key: astuple(first.predictors[name].gap(second.predictors[name], self.settings.seed, score))
             for key, (name, score) in PAIRED.items()
@@ -157,12 +163,12 @@ class Sweep:
 
     @staticmethod
     def shared_errors(first: Point, second: Point) -> str | None:
-        """The predictor whose entity errors both points have. Format 1 stored those of the paper's fit."""
+        """Name the predictor for which both points have entity errors. Format 1 has only those of the paper's fit."""
         shared = first.entity_errors.keys() & second.entity_errors.keys()
         return next((name for name in ("tuned", "additive") if name in shared), None)
 
     def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:
-        """Each entity's error under both. `gap` is how much worse it is under the first than is usual."""
+        """Tabulate each entity's error in both points. `gap` is first minus second, less the median of that."""
         if (name := self.shared_errors(first, second)) is None:
             raise InputError(
                 f"{first.label} and {second.label} were saved with the errors of different fits, so their entities "
@@ -174,6 +180,7 @@ class Sweep:
         return table.assign(gap=gap - gap.median())
 
     def study_of(self, point: Point, progress: Progress = silent) -> Study:
+        """Return a point as a study, from its saved vectors or else by running its job again."""
         if self.recall is not None and (stored := self.recall(point)) is not None:
             return stored
         job, base = self.plan.jobs[point.job], self.plan.entities
@@ -181,7 +188,7 @@ class Sweep:
         return job.study(base, point.label, layers, point.layer, notes)
 
     def plan_again(self) -> Plan:
-        """The plan, with any vectors that were left on disk."""
+        """Return a plan that can be run again, by loading any vectors that are only on disk."""
         jobs = list(self.plan.jobs)
         for point in self.points:
             if (job := jobs[point.job]).encoder is None and job.vectors is None:
@@ -192,23 +199,23 @@ class Sweep:
     def warnings(self) -> list[str]:
         points = self.points
         counts = Counter(warning for point in points for warning in point.warnings)
-        found = [
+        messages = [
             warning
             if count == len(points)
             else f"{format_names((point.label for point in points if warning in point.warnings), 3)}: {warning}"
             for warning, count in counts.items()
         ]
-        twins = defaultdict(list)
+        by_fingerprint = defaultdict(list)
         for point in points:
-            twins[point.fingerprint].append(point.label)
-        found += [
+            by_fingerprint[point.fingerprint].append(point.label)
+        messages += [
             f"{format_names(labels)} give identical vectors. Some published checkpoints hold the same weights."
-            for labels in twins.values()
+            for labels in by_fingerprint.values()
             if len(labels) > 1
         ]
         if self.is_interrupted:
-            found.append(f"The sweep was interrupted after {pluralise(len(points), 'point')}. The rest are missing.")
-        return found + [f"{failure.label} failed: {failure.message}" for failure in self.failures]
+            messages.append(f"The sweep was interrupted after {pluralise(len(points), 'point')}. The rest are missing.")
+        return messages + [f"{failure.label} failed: {failure.message}" for failure in self.failures]
 
     def to_dict(self) -> dict[str, Any]:
         tables = {key: self.scores(key).drop(columns=["label", "series"]) for key in KEYS} if self.points else {}

@@ -1,4 +1,4 @@
-"""What long training keeps on disk, so that it can resume. Arrays and JSON only: nothing is pickled."""
+"""Checkpoints in the cache folder, from which long training resumes."""
 
 import hashlib
 import shutil
@@ -26,7 +26,7 @@ class Checkpoints:
 
     @classmethod
     def for_run(cls, *identity: object) -> "Checkpoints":
-        """The same data and settings find the same folder. The runs used longest ago make room."""
+        """Return the checkpoints for these data and settings, and evict the oldest runs if the cache is too large."""
         root = cache_folder() / "training"
         own = root / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         try:
@@ -36,20 +36,20 @@ class Checkpoints:
                 if position >= MAX_RUNS or sizes[position] > MAX_BYTES:
                     shutil.rmtree(run, ignore_errors=True)
         except OSError:
-            pass  # another process is tidying too
+            pass  # another process is evicting them too
         return cls(own)
 
-    def save(self, name: str, arrays: Mapping[str, Array], facts: Any = None) -> None:
+    def save(self, name: str, arrays: Mapping[str, Array], header: Any = None) -> None:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be made ({error.strerror}). Set COMPOSCOPE_CACHE.") from error
         with atomic_write(self.folder / f"{name}.npz") as stream:
-            write_npz(stream, facts, arrays)
+            write_npz(stream, header, arrays)
 
     def load(self, name: str) -> tuple[dict[str, Array], Any] | None:
-        """None if it is missing or damaged."""
+        """Return a checkpoint's arrays and header, or None if it is missing or damaged."""
         # A checkpoint has no format version, because a run of another version has another folder.
-        with suppress(InputError, MemoryError), open_npz(self.folder / f"{name}.npz", None) as (facts, arrays):
-            return arrays, facts
+        with suppress(InputError, MemoryError), open_npz(self.folder / f"{name}.npz", None) as (header, arrays):
+            return arrays, header
         return None

@@ -25,7 +25,7 @@ from composcope.training.syntax.networks import TreeNetwork
 from composcope.training.syntax.result import built_in_dependencies, built_in_result, read_result, write_result
 from composcope.training.syntax.run import SyntaxRun
 from composcope.training.syntax.selection import rules_of
-from composcope.training.syntax.settings import ALWAYS, DEFAULT_PARSER, Schedule, Selection
+from composcope.training.syntax.settings import ALWAYS_FITTED, DEFAULT_PARSER, Schedule, Selection
 from composcope.training.syntax.sources import form_of, read_trees, trees_in
 from composcope.training.syntax.teachers import Lexicon
 from composcope.ui.views.syntax.training import OWN
@@ -166,7 +166,7 @@ def test_the_command_reads_conllu_with_the_same_controls(tmp_path, monkeypatch):
     arguments = ["syntax", str(tmp_path / "a.conllu"), "--networks", "none", "--json"]
     printed = json.loads(CliRunner().invoke(commands, arguments, catch_exceptions=False).stdout)
     assert (printed["formalism"], printed["sizes"]["modules"]) == ("dependencies", 5)
-    assert tuple(printed["models"]) == ALWAYS
+    assert tuple(printed["models"]) == ALWAYS_FITTED
     assert printed["models"]["weights"]["score"] < 0.02
     assert all(gap["high"] < -0.05 for gap in printed["best_tree_minus"].values())
 
@@ -230,7 +230,7 @@ def test_pasted_sentences_are_trained_on_with_a_caution(parser, monkeypatch):
     assert "Caution: the test phrases come from only" in answer(checked(app.run()))
     runs = app.session_state["syntax_runs"]
     result = runs.result(runs.chosen)
-    assert (result.parser, tuple(result.fits)) == (DEFAULT_PARSER, ALWAYS)
+    assert (result.parser, tuple(result.fits)) == (DEFAULT_PARSER, ALWAYS_FITTED)
 
 
 def test_exported_dependency_trees_are_read_back_as_they_were():

@@ -14,7 +14,7 @@ from composcope.progress import Cancelled, silent
 from composcope.training.syntax import pasted, probe
 from composcope.training.syntax.networks import Layer, Learner, TreeNetwork
 from composcope.training.syntax.result import read_result, write_result
-from composcope.training.syntax.selection import rules_of, select, spoiled
+from composcope.training.syntax.selection import ablated, rules_of, select
 from composcope.training.syntax.settings import NETWORKS, Schedule, Selection
 from composcope.training.syntax.small import PENALTIES, validated_ridge
 from composcope.training.syntax.teachers import Lexicon
@@ -82,7 +82,7 @@ def test_the_parts_share_no_sentence_or_text_and_hold_no_new_rule():
     assert min(tree.height for tree in parts["deeper"]) == 6
     assert len(seen := rules_of(parts["train"])) <= 35
     assert all(tree.rules <= seen.keys() for trees in parts.values() for tree in trees)
-    for true, wrong in zip(parts["test"], spoiled(parts, "wrong", 0)["test"], strict=True):
+    for true, wrong in zip(parts["test"], ablated(parts, "wrong", 0)["test"], strict=True):
         assert sorted(true.words) == sorted(wrong.words)
         assert true != wrong
 

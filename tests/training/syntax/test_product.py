@@ -13,7 +13,7 @@ from composcope.datasets.built_in import data_folder
 from composcope.reproduce import EXPERIMENTS
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.training.syntax.grammar import grammar_trees
-from composcope.training.syntax.probe import MOST
+from composcope.training.syntax.probe import MAX_PHRASES
 from composcope.training.syntax.result import built_in_result
 from composcope.training.syntax.selection import select
 from composcope.training.syntax.settings import Schedule, Selection
@@ -42,7 +42,7 @@ def test_the_treebank_at_reduced_size(shared, minilm, monkeypatch, tmp_path):
         for name in sorted(name for name in whole.namelist() if name.endswith(".mrg"))[:45]:
             part.writestr(name, whole.read(name))
     monkeypatch.setenv("COMPOSCOPE_DATA", str(tmp_path))
-    monkeypatch.setattr("composcope.training.syntax.probe.MOST", dict.fromkeys(MOST, 5))
+    monkeypatch.setattr("composcope.training.syntax.probe.MAX_PHRASES", dict.fromkeys(MAX_PHRASES, 5))
     rows = {row.name: row for row in EXPERIMENTS["syntax"].run(phrases=60, networks="linear", epochs=1)}
     assert rows["mean"].measured == pytest.approx(0.5, abs=0.04)
     assert rows["best_tree"].measured < rows["bag_mean"].measured < rows["mean"].measured < rows["linear"].measured

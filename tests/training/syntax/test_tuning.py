@@ -18,7 +18,7 @@ from composcope.training.syntax.result import Fit
 from composcope.training.syntax.selection import rules_of
 from composcope.training.syntax.settings import TUNED, Schedule, rates_listed
 from composcope.training.syntax.teachers import Lexicon
-from composcope.training.syntax.tuning import doubts, tuned
+from composcope.training.syntax.tuning import tune, tuning_warnings
 from composcope.ui.views.syntax.training import SEARCH
 from tests.training.syntax.planting import LinearTeacher, RandomTeacher, planted_run, sentences
 from tests.ui.helpers import open_page
@@ -33,11 +33,11 @@ def test_validation_chooses_the_rate_even_where_the_test_part_would_choose_anoth
         return Fit({"validation": np.array([abs(rate - 2)]), "test": np.array([rate + repeat])}, [(None, 1.0)])
 
     schedule = Schedule(rates=(3, 1, 2), seeds=3)
-    fit = tuned(train, schedule)
+    fit = tune(train, schedule)
     assert (fit.rate, fit.trials) == (2, [(1, 1), (2, 0), (3, 1)])
     assert ([error for _, error in fit.seeds], fit.errors["test"]) == ([2, 3, 4], 3)
-    assert doubts("linear", fit, schedule) == []
-    assert "highest rate tried" in doubts("linear", fit, Schedule(rates=(1, 2)))[0]
+    assert tuning_warnings("linear", fit, schedule) == []
+    assert "highest rate tried" in tuning_warnings("linear", fit, Schedule(rates=(1, 2)))[0]
 
 
 def test_a_search_equals_its_runs_made_singly_and_passes_over_a_rate_that_diverges():

@@ -1,4 +1,4 @@
-"""A saved study: a zip archive of .npy arrays and one JSON file. docs/formats.md describes it."""
+"""Reading and writing a saved study: a zip archive of .npy arrays and one JSON file. See docs/formats.md."""
 
 import zipfile
 from collections.abc import Callable
@@ -23,8 +23,8 @@ from composcope.study.workspace import TESTS, Workspace, versions
 FORMAT = 3
 READABLE_FORMATS = (1, 2, FORMAT)
 MANIFEST = "composcope.json"
-WORDS = ("ids", "texts", "attribute_names", "columns", "name", "provenance", "notes")
-ADDED_IN_2 = ("attribute_columns", "has_ids")
+STUDY_FIELDS = ("ids", "texts", "attribute_names", "columns", "name", "provenance", "notes")
+STUDY_FIELDS_SINCE_FORMAT_2 = ("attribute_columns", "has_ids")
 
 
 def is_saved(source: Source) -> bool:
@@ -39,7 +39,7 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
     manifest = {
         "format": FORMAT,
         "versions": versions(),
-        "study": {key: fields[key] for key in (*WORDS, *ADDED_IN_2)},
+        "study": {key: fields[key] for key in (*STUDY_FIELDS, *STUDY_FIELDS_SINCE_FORMAT_2)},
         "filter": asdict(workspace.filter),
         "settings": asdict(workspace.settings),
         "permutations": workspace.permutations,
@@ -57,7 +57,7 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
 
 
 def _members(study: Study) -> dict[str, Array]:
-    """The arrays to store, by name. A reader ignores those that it does not know, so more may be added."""
+    """Return the arrays to store, by name. Readers ignore names that they do not know, so more may be added."""
     members = {"embeddings": study.embeddings}
     matrices = csr_arrays(study.matrix, "attributes.")
     if study.parts is not None:
@@ -87,7 +87,7 @@ def read_workspace(source: Source) -> Workspace:
 
 
 def _read_study(source: Source) -> tuple[Study, dict[str, Any]]:
-    """The study, and the rest of the manifest."""
+    """Read the study, and return it with the whole manifest."""
     with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
         size = archive.getinfo(MANIFEST).file_size
         require_at_most(source.name, size, source.limits.upload_bytes, "bytes of text")
@@ -98,18 +98,20 @@ def _read_study(source: Source) -> tuple[Study, dict[str, Any]]:
 
         embeddings, saved = member("embeddings"), manifest["study"]
         source.limits.require_matrix_fits(source.name, *embeddings.shape)
-        words = {key: saved[key] for key in WORDS}
-        if not all(isinstance(text, str) for text in (words["name"], *words["notes"], *words["provenance"].values())):
+        fields = {key: saved[key] for key in STUDY_FIELDS}
+        if not all(
+            isinstance(text, str) for text in (fields["name"], *fields["notes"], *fields["provenance"].values())
+        ):
             raise source.damaged("its name, notes or provenance are not text")
-        shape = len(embeddings), len(words["attribute_names"])
+        shape = len(embeddings), len(fields["attribute_names"])
         source.limits.require_attributes_fit(source.name, *shape)
         if manifest["format"] == 1:
             return Study(
-                embeddings, member("attributes"), **words, has_ids=words["ids"] != stand_in_ids(shape[0])
+                embeddings, member("attributes"), **fields, has_ids=fields["ids"] != stand_in_ids(shape[0])
             ), manifest
-        words |= {"attribute_columns": saved["attribute_columns"], "has_ids": bool(saved["has_ids"])}
+        fields |= {"attribute_columns": saved["attribute_columns"], "has_ids": bool(saved["has_ids"])}
         parts = _parts(source, member, manifest["parts"], embeddings.shape) if "parts" in manifest else None
-        return Study(embeddings, read_csr(member, shape, "attributes."), **words, parts=parts), manifest
+        return Study(embeddings, read_csr(member, shape, "attributes."), **fields, parts=parts), manifest
 
 
 def _parts(source: Source, member: Callable[[str], Array], saved: dict[str, Any], shape: tuple[int, ...]) -> Parts:

@@ -1,1 +1,1 @@
-"""Knowledge graphs: reading, training, and how attributes emerge."""
+"""Knowledge graphs: reading them, training embeddings, and testing those against attributes as training goes on."""

@@ -47,7 +47,7 @@ SYNSET_RULE = (
 
 
 def _users(graph: Graph, ids: Array, columns: dict[str, Array], provenance: dict[str, str]) -> GraphAttributes:
-    """One attribute for each value of each column. The first two columns are the ones to add up."""
+    """Make an attribute of each value of each column. The additivity test uses only the first two columns."""
     flags = pd.get_dummies(pd.DataFrame(columns), prefix_sep="=", sparse=True, dtype=np.uint8)
     users = Entities(
         flags.sparse.to_coo(),
@@ -83,7 +83,7 @@ def movielens(key: str, *, download: bool, progress: Progress = silent) -> tuple
 
 
 def wn18rr(*, download: bool, progress: Progress = silent) -> Graph:
-    """All its triples, to be split 90/10 as the paper does."""
+    """Load all of WN18RR's triples as one graph, since the paper makes its own 90/10 split."""
     folder: Path = obtain("wn18rr", download=download, progress=progress) / "text"
     options = {"sep": "\t", "header": None, "dtype": str, "keep_default_na": False, "quoting": 3}
     table = pd.concat(pd.read_csv(folder / f"{part}.txt", **options) for part in ("train", "valid", "test"))
@@ -91,29 +91,30 @@ def wn18rr(*, download: bool, progress: Progress = silent) -> Graph:
 
 
 def with_word_vectors(graph: Graph, vectors: str, progress: Progress = silent) -> GraphAttributes:
-    """WordNet's words, with their word vectors standing as the attributes."""
+    """Match WordNet's synsets to words, and use each word's vector as its attributes."""
     codes, words = pd.factorize(np.array([name.rsplit(".", 2)[0] for name in graph.entities], dtype=object))
     encoded = encode(f"static:{vectors}", list(words), progress=progress)
-    # The encoder would average the parts of a name such as land_reform or well-being, which is another vector.
-    is_kept = ~encoded.missing & np.array([word.isalpha() for word in words])
-    if not is_kept.any():
+    # The encoder would average the parts of a name such as land_reform or well-being, which is not that word's vector.
+    has_vector = ~encoded.missing & np.array([word.isalpha() for word in words])
+    if not has_vector.any():
         raise InputError(f"{vectors} has a vector for none of WordNet's words. Name English word vectors.")
-    described = Entities(
-        encoded.vectors[is_kept],
-        ids=words[is_kept],
+    entities = Entities(
+        encoded.vectors[has_vector],
+        ids=words[has_vector],
         attribute_names=[f"word vector {j}" for j in range(encoded.vectors.shape[1])],
         attribute_columns=["word vector"] * encoded.vectors.shape[1],
         name=graph.name,
         provenance={"attributes": Path(vectors).name, "matching": SYNSET_RULE},
     )
-    return GraphAttributes(described, np.where(is_kept, np.cumsum(is_kept) - 1, -1)[codes])
+    return GraphAttributes(entities, np.where(has_vector, np.cumsum(has_vector) - 1, -1)[codes])
 
 
 @cache
 def simulated_ratings(*, taste: float = 1.0, seed: int = 0) -> tuple[Graph, GraphAttributes]:
-    """Users seek out and like what suits their taste: a vector for each of two attributes, plus a whim.
+    """Simulate users who are more likely to rate, and to like, the items that suit their taste.
 
-    A third attribute has no effect. With `taste` 0, none has.
+    A user's taste is the sum of a vector for each of two attributes, plus noise. A third attribute has no effect. With
+    `taste` 0, no attribute has any.
     """
     rng, users, items, width = np.random.default_rng(seed), 600, 150, 6
     levels = {"home": ("city", "town", "village"), "age": ("teen", "young", "middle", "old"), "hand": ("left", "right")}

@@ -23,9 +23,9 @@ class Graph:
     name: str
     entities: Array  # names
     relations: tuple[str, ...]
-    triples: Array  # head, relation and tail, as positions
+    triples: Array  # the indices of head, relation and tail
     ratings: Array | None = None  # each relation's value, where relations are ratings
-    users: int = 0  # with two kinds of entity: the first so many are users, and the rest items
+    users: int = 0  # in a bipartite graph, this many entities come first and are users; the rest are items
     notes: tuple[str, ...] = ()
     layout: str = ""  # how the columns of a user's table were read
 
@@ -33,45 +33,48 @@ class Graph:
     def of(
         cls, name: str, heads: Array, relations: Array, tails: Array, *, is_ratings: bool, is_separate: bool = False
     ) -> "Graph":
-        """With ratings, `relations` are numbers. With ratings or separate kinds, user 7 is not item 7."""
-        kinds, relation_names = pd.factorize(np.asarray(relations), sort=True)
+        """Build a graph from three columns. With `is_ratings`, the relations are numbers.
+
+        With `is_ratings` or `is_separate`, heads and tails have separate ids, so that user 7 is not item 7.
+        """
+        relation_codes, relation_names = pd.factorize(np.asarray(relations), sort=True)
         if is_ratings and not 2 <= len(relation_names) <= MAX_RATINGS:
             raise InputError(
                 f"{name} has {pluralise(len(relation_names), 'different rating')}. Each is a relation, so 2 to "
                 f"{MAX_RATINGS} are needed. Round the ratings, or name the right columns."
             )
         if is_ratings or is_separate:
-            (left, users), (right, items) = (pd.factorize(np.asarray(side)) for side in (heads, tails))
+            (left, users), (right, items) = (pd.factorize(np.asarray(column)) for column in (heads, tails))
             names = np.array([*map(str, users), *(f"item {item}" for item in items)], dtype=object)
             graph = cls(
                 name,
                 names,
                 tuple(f"{value:g}" if is_ratings else value for value in relation_names),
-                np.column_stack([left, kinds, right + len(users)]),
+                np.column_stack([left, relation_codes, right + len(users)]),
                 relation_names.astype(float) if is_ratings else None,
                 len(users),
             )
         else:
-            codes, names = pd.factorize(np.concatenate([np.asarray(side, dtype=object) for side in (heads, tails)]))
-            triples = np.column_stack([codes[: len(kinds)], kinds, codes[len(kinds) :]])
+            codes, names = pd.factorize(np.concatenate([np.asarray(column, dtype=object) for column in (heads, tails)]))
+            triples = np.column_stack([codes[: len(relation_codes)], relation_codes, codes[len(relation_codes) :]])
             graph = cls(name, names, tuple(relation_names), triples)
         return graph._without_repeats()
 
     @property
     def describable(self) -> Array:
-        """The names that attributes can belong to."""
+        """Return the names of the entities that can have attributes: the users, if there are any, or else all."""
         return self.entities[: self.users or None]
 
     @cached_property
     def digest(self) -> str:
         content = hashlib.sha256(np.ascontiguousarray(self.triples, dtype=np.int64).data)
         content.update(repr((len(self.entities), self.relations, self.users)).encode())
-        if self.users and self.ratings is None:  # scored otherwise than the same numbers as ratings
+        if self.users and self.ratings is None:  # the same triples are scored differently when they are ratings
             content.update(b"links")
         return content.hexdigest()
 
     def _without_repeats(self) -> "Graph":
-        """A repeat could fall on both sides of the split, and be predicted from itself."""
+        """Drop repeated triples, which could otherwise be in both the training and the held-out part."""
         same = self.triples if self.ratings is None else self.triples[:, ::2]
         is_repeat = pd.DataFrame(same).duplicated(keep="last").to_numpy()
         if np.count_nonzero(~is_repeat) < MIN_TRIPLES:
@@ -83,11 +86,11 @@ class Graph:
 
 @dataclass(frozen=True, eq=False)
 class GraphAttributes:
-    """Entities with attributes, awaiting their embeddings. Each stands for one or more of the graph's entities."""
+    """Entities that have attributes but no embeddings yet. Each stands for one or more of the graph's entities."""
 
     entities: Entities
-    row_of: Array  # each graph entity's row among these, or -1
-    additive: tuple[str, ...] = ()  # the attributes to add up, where all of them are too many
+    row_of: Array  # for each entity of the graph, its row in `entities`, or -1
+    additive: tuple[str, ...] = ()  # the attributes for the additivity test, if it should not use all
 
     @classmethod
     def by_id(cls, graph: Graph, entities: Entities, additive: Sequence[str] = ()) -> "GraphAttributes":
@@ -113,4 +116,5 @@ class GraphAttributes:
         return cls(entities, row_of, tuple(additive))
 
     def vectors(self, of_entities: Array) -> Array:
+        """Average the vectors of the graph's entities into one for each row of `entities`."""
         return group_means(of_entities, self.row_of, len(self.entities)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The epochs of graph training. Each has its own seed, so a resumed run ends as an unbroken one would."""
+"""The training loop for graphs. Each epoch has its own seed, so resuming a run does not change its result."""
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from composcope.training.graphs.model import GraphModel
 from composcope.training.graphs.settings import GraphSettings, Split
 
 SCORES_AT_ONCE = 1 << 22
-WATCHED_RATINGS, WATCHED_TRIPLES = 20_000, 300  # scored after each epoch; the last epoch scores all
+MONITORED_RATINGS, MONITORED_TRIPLES = 20_000, 300  # scored after each epoch; the last epoch scores all
 DIVERGED = 100  # times the untrained loss
 MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
@@ -32,7 +32,10 @@ def summarise(ranks: Ranks, cutoffs: tuple[int, ...]) -> dict[str, float]:
 
 
 def evaluate(model: GraphModel, graph: Graph, triples: Array) -> dict[str, float]:
-    """For ratings, the true rating's rank and the expected rating's RMSE. Otherwise the true tail's filtered rank."""
+    """Score held-out triples by the filtered rank of the true tail.
+
+    Ratings are scored by the rank of the true rating, and by the RMSE of the expected rating.
+    """
     on_device = torch.from_numpy(triples).to(model.entities.device)
     if graph.ratings is not None:
         scores = torch.cat([model.relation_scores(part) for part in on_device.split(16_384)]).cpu().numpy()
@@ -41,17 +44,17 @@ def evaluate(model: GraphModel, graph: Graph, triples: Array) -> dict[str, float
             ranks_among(scores, triples[:, 1]), (1, 3)
         )
 
-    # Any other tail that the graph has for the same head and relation is no mistake, and is filtered out.
-    questions, question_of = np.unique(graph.triples[:, :2] @ [len(graph.relations), 1], return_inverse=True)
-    known = sparse.csr_array((np.ones(len(question_of)), (question_of, graph.triples[:, 2])))
-    asked = np.searchsorted(questions, triples[:, :2] @ [len(graph.relations), 1])
+    # Other true tails of the same head and relation are not mistakes, so they are left out of the ranking.
+    queries, query_of = np.unique(graph.triples[:, :2] @ [len(graph.relations), 1], return_inverse=True)
+    known = sparse.csr_array((np.ones(len(query_of)), (query_of, graph.triples[:, 2])))
+    query_rows = np.searchsorted(queries, triples[:, :2] @ [len(graph.relations), 1])
     parts, step = [], max(1, SCORES_AT_ONCE // len(graph.entities))
     for start in range(0, len(triples), step):
         true, scores = (
             triples[start : start + step, 2],
             model.tail_scores(on_device[start : start + step]).cpu().numpy(),
         )
-        rows, tails = known[asked[start : start + step]].nonzero()
+        rows, tails = known[query_rows[start : start + step]].nonzero()
         scores[rows[tails != true[rows]], tails[tails != true[rows]]] = -np.inf
         scores[:, : graph.users] = -np.inf  # a user is never a tail
         parts.append(ranks_among(scores, true))
@@ -62,7 +65,7 @@ def evaluate(model: GraphModel, graph: Graph, triples: Array) -> dict[str, float
 class Trainer:
     def __init__(self, graph: Graph, settings: GraphSettings, parts: Split) -> None:
         self.graph, self.settings, self.parts = graph, settings, parts
-        device = devices.chosen().replace("mps", "cpu")  # sums of rows are written for CUDA and processors only
+        device = devices.chosen().replace("mps", "cpu")  # the model's `_sum_rows` supports only CUDA and the CPU
         self.model = GraphModel(graph, settings, device)
         self._triples = torch.from_numpy(parts.train).to(device)
         self._parameters = {"entities": self.model.entities, "relations": self.model.relations}
@@ -70,7 +73,7 @@ class Trainer:
         self.untrained_loss = float(self.model.loss(self._triples[:8192], self._rng(0), corrupt_heads=False))
 
     def train_epoch(self, epoch: int, progress: Progress = silent) -> float:
-        """Returns the mean loss. Epochs count from 1."""
+        """Train for one epoch, and return the mean loss. Epochs count from 1."""
         settings, rng = self.settings, self._rng(epoch)
         order = torch.randperm(len(self._triples), generator=rng).to(self._triples.device)
         batches = self._triples.index_select(0, order).split(settings.batch)
@@ -92,8 +95,8 @@ class Trainer:
         return mean
 
     def quality(self, *, is_final: bool) -> dict[str, float]:
-        watched = WATCHED_TRIPLES if self.graph.ratings is None else WATCHED_RATINGS
-        return evaluate(self.model, self.graph, self.parts.held_out[: None if is_final else watched])
+        monitored = MONITORED_TRIPLES if self.graph.ratings is None else MONITORED_RATINGS
+        return evaluate(self.model, self.graph, self.parts.held_out[: None if is_final else monitored])
 
     def state(self) -> dict[str, Array]:
         tensors = dict(self._parameters)

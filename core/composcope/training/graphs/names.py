@@ -1,4 +1,4 @@
-"""The graphs, models and losses that have a name. The command's help reads this without loading NumPy."""
+"""The names of the built-in graphs, models and losses. The command's help reads this without loading NumPy."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""One training run of a graph: its history, its snapshots, and how the attributes show in each."""
+"""A graph's training run: its history and snapshots, their linearity test, and the file of a finished run."""
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -23,11 +23,11 @@ from composcope.training.graphs.graph import Graph, GraphAttributes
 from composcope.training.graphs.names import MODEL_NAMES, Model
 from composcope.training.graphs.settings import GraphSettings, Split, split, suited_to
 
-VERSION = 1  # of the arithmetic: snapshots of another version are not resumed
+VERSION = 1  # raise it when training gives other numbers, so that older snapshots are not resumed
 SHUFFLES = 99
 COMPONENTS = 10
-EARLY_EPOCH = 5  # the paper's
-LEAST_GAIN = 0.02
+EARLY_EPOCH = 5  # as in the paper
+MIN_GAIN = 0.02
 NOTHING_LEARNED = (
     "Training did not improve the held-out predictions, so these vectors say little about the graph. "
     "Try the other model, or more epochs."
@@ -37,7 +37,7 @@ FORMAT = 1  # of the file of a finished run
 
 @dataclass(eq=False)
 class GraphTraining:
-    """Another thread may read this while it runs: its lists and mappings are replaced, never changed."""
+    """A training run. Another thread may read it while it runs, so its lists and dicts are replaced, not mutated."""
 
     graph: Graph
     described: GraphAttributes | None
@@ -47,7 +47,7 @@ class GraphTraining:
     snapshots: dict[int, Array] = field(default_factory=dict)  # every entity's vector, by epoch
     resumed_from: int | None = None
     _linearity: dict[int, Linearity] = field(default_factory=dict)
-    _state: dict[str, Array] | None = None  # after the last epoch of `history`, until the run ends
+    _state: dict[str, Array] | None = None  # weights and optimiser state, kept until the run ends
 
     @cached_property
     def parts(self) -> Split:
@@ -71,30 +71,33 @@ class GraphTraining:
 
     @property
     def has_learned_nothing(self) -> bool:
-        """Whether the run has ended with held-out triples predicted hardly better than before training."""
+        """Return whether the run has ended with held-out triples predicted hardly better than before training."""
         if len(history := self.history) <= self.settings.epochs:
             return False
         first, last = history[0], history[-1]
         key = "rmse" if "rmse" in first else "mean_rank"
-        return last[key] > (1 - LEAST_GAIN) * first[key]
+        return last[key] > (1 - MIN_GAIN) * first[key]
 
     @property
     def early_epoch(self) -> int:
-        """The paper's epoch 5, or in a short run the last snapshot within the first sixth."""
+        """Return epoch 5 as in the paper or, in a short run, the last snapshot within the first sixth."""
         limit = min(EARLY_EPOCH, max(1, self.settings.epochs // 6))
         return max(epoch for epoch in self.snapshots if epoch <= limit)
 
     def load(self) -> None:
-        """Take up the unbroken series of snapshots on disk."""
+        """Load the snapshots on disk, up to the first that is missing."""
         for epoch in self.settings.snapshot_epochs:
-            if (found := self.checkpoints.load(f"epoch-{epoch}")) is None:
+            if (checkpoint := self.checkpoints.load(f"epoch-{epoch}")) is None:
                 break
-            self._state, self.history = found
+            self._state, self.history = checkpoint
             self.snapshots = self.snapshots | {epoch: self._state["entities"]}
             self.resumed_from = epoch
 
     def run(self, progress: Progress = silent, *, resume: bool = True) -> "GraphTraining":
-        """Called again after it was cancelled, it goes on from its last whole epoch. `resume` uses those on disk."""
+        """Train to the last epoch. A cancelled run continues from its last complete epoch when this is called again.
+
+        With `resume`, a new run starts from any snapshots on disk.
+        """
         if resume and not self.history:
             self.load()
         if self.settings.epochs not in self.snapshots:
@@ -120,7 +123,7 @@ class GraphTraining:
         progress("Epochs", last, last)
 
     def study(self, epoch: int, *, additive: bool = False) -> Study:
-        """A snapshot as a study. With `additive`, only the attributes that are meant to be added up."""
+        """Return a snapshot as a study. With `additive`, it has only the attributes for the additivity test."""
         if self.described is None:
             raise InputError(f"{self.graph.name} has no attributes to test. Give a table of them, with ids.")
         base = self.described.entities
@@ -147,21 +150,22 @@ class GraphTraining:
 
 
 def simulated_settings(model: Model = "distmult", **changes: object) -> GraphSettings:
-    usual = {"dimensions": 12, "epochs": 20, "batch": 1024, "learning_rate": 0.02, "corrupt_entities": 4}
-    chosen = {name: value for name, value in changes.items() if value is not None}
-    return suited_to(simulated_ratings()[0], model, **usual | chosen)
+    defaults = {"dimensions": 12, "epochs": 20, "batch": 1024, "learning_rate": 0.02, "corrupt_entities": 4}
+    overrides = {name: value for name, value in changes.items() if value is not None}
+    return suited_to(simulated_ratings()[0], model, **defaults | overrides)
 
 
 def built_in_training() -> GraphTraining:
-    """The simulated graph with its snapshots in the package, so that it opens without PyTorch."""
+    """Return the run on the simulated graph. Its snapshots ship with the package, so it opens without PyTorch."""
     return GraphTraining(*simulated_ratings(), simulated_settings(), folder=data_folder("graph"))
 
 
 def write_run(training: GraphTraining, stream: IO[bytes]) -> None:
+    """Write a finished run as one file, which includes its graph and attributes."""
     graph, described = training.graph, training.described
     arrays = {f"epoch{epoch}": vectors for epoch, vectors in training.snapshots.items()}
     arrays["triples"] = graph.triples.astype(np.min_scalar_type(graph.triples.max()))
-    facts: dict[str, Any] = {
+    header: dict[str, Any] = {
         "format": FORMAT,
         "graph": {
             key: getattr(graph, key) for key in ("name", "entities", "relations", "ratings", "users", "notes", "layout")
@@ -174,13 +178,13 @@ def write_run(training: GraphTraining, stream: IO[bytes]) -> None:
         fields = described.entities.fields()
         matrix = fields.pop("attributes")
         arrays |= {"row_of": described.row_of} | csr_arrays(matrix)
-        facts |= {"entities": fields, "additive": described.additive}
-    write_npz(stream, facts, arrays)
+        header |= {"entities": fields, "additive": described.additive}
+    write_npz(stream, header, arrays)
 
 
 def read_run(path: Path) -> GraphTraining:
-    with open_npz(path, [FORMAT]) as (facts, arrays):
-        saved, described = facts["graph"], None
+    with open_npz(path, [FORMAT]) as (header, arrays):
+        saved, described = header["graph"], None
         graph = Graph(
             saved["name"],
             np.array(saved["entities"], dtype=object),
@@ -191,10 +195,10 @@ def read_run(path: Path) -> GraphTraining:
             tuple(saved["notes"]),
             saved["layout"],
         )
-        if (fields := facts.get("entities")) is not None:
+        if (fields := header.get("entities")) is not None:
             shape = len(fields["ids"]), len(fields["attribute_names"])
             matrix = read_csr(arrays.__getitem__, shape)
-            described = GraphAttributes(Entities(matrix, **fields), arrays["row_of"], tuple(facts["additive"]))
-        settings = GraphSettings(**facts["settings"] | {"snapshots": tuple(facts["settings"]["snapshots"])})
-        snapshots = {epoch: arrays[f"epoch{epoch}"] for epoch in facts["epochs"]}
-        return GraphTraining(graph, described, settings, history=facts["history"], snapshots=snapshots)
+            described = GraphAttributes(Entities(matrix, **fields), arrays["row_of"], tuple(header["additive"]))
+        settings = GraphSettings(**header["settings"] | {"snapshots": tuple(header["settings"]["snapshots"])})
+        snapshots = {epoch: arrays[f"epoch{epoch}"] for epoch in header["epochs"]}
+        return GraphTraining(graph, described, settings, history=header["history"], snapshots=snapshots)

@@ -1,4 +1,4 @@
-"""How a graph is trained, and how it is split."""
+"""The settings for training a graph, and its split into training and held-out triples."""
 
 from dataclasses import dataclass, replace
 from math import inf
@@ -15,7 +15,7 @@ from composcope.training.graphs.graph import Graph
 from composcope.training.graphs.names import Loss, Model
 
 HELD_OUT_SHARE = 0.1
-USUAL_SNAPSHOTS = (0, 1, 2, 3, 5, 10, 20, 30, 50, 75, *range(100, 100_000, 50))
+DEFAULT_SNAPSHOTS = (0, 1, 2, 3, 5, 10, 20, 30, 50, 75, *range(100, 100_000, 50))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +39,9 @@ class GraphSettings:
     def __post_init__(self) -> None:
         whole_number("dimensions", self.dimensions, 1, Limits.dimensions)
         whole_number("negatives", self.corrupt_entities, 0, Limits.entities)
-        whole_number("seed", self.seed, 0, 2**64 - 1)  # all that PyTorch takes
-        for name, least in (("epochs", 1), ("batch", 1), ("corrupt_relations", 0)):
-            whole_number(name, getattr(self, name), least)
+        whole_number("seed", self.seed, 0, 2**64 - 1)  # the range that PyTorch accepts
+        for name, minimum in (("epochs", 1), ("batch", 1), ("corrupt_relations", 0)):
+            whole_number(name, getattr(self, name), minimum)
         for name, kind in (("model", Model), ("loss", Loss)):
             if getattr(self, name) not in get_args(kind):
                 raise InputError(f"{name} is {getattr(self, name)!r}. Use {' or '.join(get_args(kind))}.")
@@ -54,12 +54,15 @@ class GraphSettings:
 
     @property
     def snapshot_epochs(self) -> list[int]:
-        chosen = self.snapshots or [epoch for epoch in USUAL_SNAPSHOTS if epoch < self.epochs]
+        chosen = self.snapshots or [epoch for epoch in DEFAULT_SNAPSHOTS if epoch < self.epochs]
         return sorted({0, *chosen, self.epochs})
 
 
 def suited_to(graph: Graph, model: Model, **changes: Any) -> GraphSettings:
-    """Defaults for this kind of graph, chosen on validation parts of MovieLens 1M and WN18RR. None changes nothing."""
+    """Return the default settings for this kind of graph, with any changes that are not None.
+
+    The defaults were chosen on validation parts of MovieLens 1M and WN18RR.
+    """
     batch = int(np.clip(2 ** round(np.log2(len(graph.triples) / 64)), 64, 8192))
     if graph.ratings is not None:
         rate, decay = (0.01, 0.2) if model == "distmult" else (0.02, 0.03)
@@ -87,7 +90,7 @@ class Split:
 
 
 def split(graph: Graph, settings: GraphSettings) -> Split:
-    """90/10. A held-out triple with an entity or relation that training never saw is not scored."""
+    """Split the triples 90/10, dropping any held-out triple with an entity or relation that training never sees."""
     shuffled = graph.triples[generator(settings.seed, Stream.GRAPH_SPLIT).permutation(len(graph.triples))]
     for _ in range(1 + settings.validate):
         held_out, shuffled = np.split(shuffled, [max(1, round(HELD_OUT_SHARE * len(shuffled)))])

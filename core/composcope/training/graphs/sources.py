@@ -1,4 +1,4 @@
-"""A graph with its attributes, by name or from a user's files."""
+"""Loading a graph with its attributes, by name or from a user's files."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ Loaded = tuple[Graph, GraphAttributes | None]
 
 
 def named_graph(key: str, *, download: bool, vectors: str | None = None, progress: Progress = silent) -> Loaded:
-    """WordNet's attributes are word vectors, if any are named."""
+    """Load a built-in or public graph. WN18RR has attributes only if `vectors` names word vectors."""
     if key == "simulated":
         return datasets.simulated_ratings()
     if key != "wn18rr":
@@ -34,31 +34,35 @@ def named_graph(key: str, *, download: bool, vectors: str | None = None, progres
 def own_graph(
     triples: Source | Table,
     attributes: Any,
-    choices: ReadOptions,
+    options: ReadOptions,
     *,
     columns: Sequence[str] | None = None,
     is_ratings: bool | None = None,
     is_separate: bool | None = None,
 ) -> Loaded:
+    """Load a user's graph and attributes, guessing any columns that are not named."""
     table = triples if isinstance(triples, Table) else open_triples(triples, columns)
-    contents = None if attributes is None else contents_of(attributes, choices)
-    keys = [choices.id] if choices.id else keys_of(contents)
+    contents = None if attributes is None else contents_of(attributes, options)
+    keys = [options.id] if options.id else keys_of(contents)
     layout = guess_layout(table, columns, is_ratings=is_ratings, is_separate=is_separate, described=keys)
     graph = graph_of(table, layout)
     if contents is None:
         return graph, None
-    side = attribute_table(contents, choices)
-    named = choices.id or next((name for name, role in choices.roles.items() if role == "id"), None)
-    if (key := guess_id(side, graph, layout) if named is None else side.table.require(named)) is None:
+    annotated = attribute_table(contents, options)
+    id_column = options.id or next((name for name, role in options.roles.items() if role == "id"), None)
+    if (key := guess_id(annotated, graph, layout) if id_column is None else annotated.table.require(id_column)) is None:
         raise InputError(
-            f"{side.table.name} has no column of ids: its columns are {format_names(side.table.columns, 8)}. "
+            f"{annotated.table.name} has no column of ids: its columns are {format_names(annotated.table.columns, 8)}. "
             f"Add one called '{layout.head}', with the graph's own names ({format_names(graph.describable, 3)})."
         )
-    return graph, describe(graph, layout, contents, replace(choices, id=key))
+    return graph, describe(graph, layout, contents, replace(options, id=key))
 
 
 def keys_of(attributes: Contents | None) -> list[str]:
-    """The columns that could be their key. One called 'id' says nothing of what they describe."""
+    """List the columns that could be the attributes' key, as hints of which entities they describe.
+
+    If the key is just called 'id', there is no hint, and the list is empty.
+    """
     columns = attributes.columns if isinstance(attributes, Table) else {}
     keys = [heading for heading, column in columns.items() if _is_unique(column)]
     return [] if any(ID_NAME.fullmatch(plain_name(heading)) for heading in keys) else keys
@@ -68,31 +72,42 @@ def _is_unique(column: Column) -> bool:
     return not column.holds_number_lists and len(column.distinct[0]) >= 0.9 * len(column)
 
 
-def guess_id(side: AnnotatedTable, graph: Graph, layout: Layout) -> str | None:
-    """The column that holds the graph's names. A row index holds numbered users by accident, so it comes last."""
-    names, table = set(graph.describable), side.table
-    found = {}
+def guess_id(annotated: AnnotatedTable, graph: Graph, layout: Layout) -> str | None:
+    """Guess which column holds the graph's names. A row index can match numbered users by chance, so it ranks low."""
+    names, table = set(graph.describable), annotated.table
+    candidates = {}
     for heading, column in table.columns.items():
-        is_namesake = column.is_named and stem(heading) == stem(layout.head)
-        is_key = side.roles[heading] in ("id", "index") or is_namesake
+        is_named_like_head = column.is_named and stem(heading) == stem(layout.head)
+        is_key = annotated.roles[heading] in ("id", "index") or is_named_like_head
         if is_key or _is_unique(column):
-            found[heading] = is_namesake, len(names.intersection(column.distinct[0]))
-    most = max(known for _, known in found.values()) if found else 0
+            candidates[heading] = is_named_like_head, len(names.intersection(column.distinct[0]))
+    max_matches = max(matches for _, matches in candidates.values()) if candidates else 0
 
     def rank(heading: str) -> tuple[int, ...]:
-        is_namesake, known = found[heading]
-        return is_namesake, 2 * known > most, not is_row_index(table, heading), side.roles[heading] == "id", known
+        is_named_like_head, matches = candidates[heading]
+        return (
+            is_named_like_head,
+            2 * matches > max_matches,
+            not is_row_index(table, heading),
+            annotated.roles[heading] == "id",
+            matches,
+        )
 
-    return max(found, key=rank, default=None)
+    return max(candidates, key=rank, default=None)
 
 
-def describe(graph: Graph, layout: Layout, attributes: Contents, choices: ReadOptions) -> GraphAttributes:
-    side = attribute_table(attributes, choices)
-    key, name = str(side.first("id")), side.table.name
-    if layout.is_separate and side.table.columns[key].is_named and stem(key) == stem(layout.tail) != stem(layout.head):
+def describe(graph: Graph, layout: Layout, attributes: Contents, options: ReadOptions) -> GraphAttributes:
+    """Read the attributes, and match them to the graph's entities by id."""
+    annotated = attribute_table(attributes, options)
+    key, name = str(annotated.first("id")), annotated.table.name
+    if (
+        layout.is_separate
+        and annotated.table.columns[key].is_named
+        and stem(key) == stem(layout.tail) != stem(layout.head)
+    ):
         raise InputError(
             f"{name} describes '{layout.tail}', but attributes belong to the user or head, which is '{layout.head}'. "
             "Swap those two columns of the graph, or choose another id."
         )
-    entities = read_entities(side.noting(f"{name}: read '{key}' as the id."), choices)
+    entities = read_entities(annotated.noting(f"{name}: read '{key}' as the id."), options)
     return GraphAttributes.by_id(graph, entities)

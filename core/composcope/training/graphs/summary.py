@@ -1,4 +1,4 @@
-"""A graph's training run as tables, JSON and one sentence."""
+"""The tables, charts, JSON and sentences that summarise a graph's training run."""
 
 from dataclasses import asdict
 from typing import Any
@@ -32,8 +32,12 @@ def snapshot_table(training: GraphTraining) -> pd.DataFrame:
             name: training.history[epoch][key] for key, name in QUALITY_NAMES.items() if key in training.history[epoch]
         }
         if training.described is not None:
-            found = training.linearity(epoch)
-            row |= {"First correlation": found.correlations[0], "Shuffled": found.null_mean[0], "p": found.p_values[0]}
+            linearity = training.linearity(epoch)
+            row |= {
+                "First correlation": linearity.correlations[0],
+                "Shuffled": linearity.null_mean[0],
+                "p": linearity.p_values[0],
+            }
         rows.append({"Epoch": str(epoch)} | {name: number(value) for name, value in row.items()})
     return pd.DataFrame(rows)
 
@@ -43,6 +47,7 @@ def full_title(training: GraphTraining) -> str:
 
 
 def inputs(training: GraphTraining) -> str:
+    """Say which graph, settings and attributes the run used."""
     graph, settings, attributes = training.graph, training.settings, "none"
     if training.described is not None:
         entities = training.described.entities
@@ -57,16 +62,18 @@ def inputs(training: GraphTraining) -> str:
 
 
 def answer(training: GraphTraining) -> str:
+    """Say whether training made the embeddings correlate with the attributes."""
     last = max(training.snapshots)
     if training.described is None:
         quality = training.history[last]
         return f"{training.title} reaches a held-out MRR of {quality['mrr']:.2f} at epoch {last}. It has no attributes."
-    first, now = training.linearity(0), training.linearity(last)
-    opening = "Yes" if now.significant else "Not beyond chance"
+    untrained, final = training.linearity(0), training.linearity(last)
+    opening = "Yes" if final.significant else "Not beyond chance"
     return (
-        f"{opening}: in {training.title}, the first correlation goes from {first.correlations[0]:.2f} before training "
-        f"to {now.correlations[0]:.2f} at epoch {last}, against {now.null_mean[0]:.2f} when shuffled "
-        f"({p_text(now.p_values[0])}).{f' {NOTHING_LEARNED}' if training.has_learned_nothing else ''}"
+        f"{opening}: in {training.title}, the first correlation goes from {untrained.correlations[0]:.2f} before "
+        "training "
+        f"to {final.correlations[0]:.2f} at epoch {last}, against {final.null_mean[0]:.2f} when shuffled "
+        f"({p_text(final.p_values[0])}).{f' {NOTHING_LEARNED}' if training.has_learned_nothing else ''}"
     )
 
 
@@ -96,6 +103,7 @@ def by_epoch(history: list[dict[str, float]], key: str, title: str, colour: str,
 
 
 def emergence(by_epoch: dict[int, Linearity], last: int) -> Chart:
+    """Plot the first canonical correlation by epoch, real and shuffled."""
     figure, epochs = style.new_figure("Epoch", "First correlation", height=HEIGHT), np.array(list(by_epoch))
     style.add_curve(figure, epochs, [each.correlations[0] for each in by_epoch.values()], "Real", style.REAL)
     style.add_band(figure, epochs, np.column_stack([band(each.null)[:, 0] for each in by_epoch.values()]), "Shuffled")
@@ -103,6 +111,7 @@ def emergence(by_epoch: dict[int, Linearity], last: int) -> Chart:
 
 
 def early_and_late(by_epoch: dict[int, Linearity], early: int, late: int) -> Chart:
+    """Plot the canonical correlations of an early and a late snapshot."""
     figure = style.new_figure("Canonical component", "Correlation", height=300)
     for epoch in dict.fromkeys([late, early]):
         colour, dash = (style.REAL, "solid") if epoch == late else (style.OTHERS[2], "dot")

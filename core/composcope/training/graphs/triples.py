@@ -1,4 +1,4 @@
-"""Which columns of a table make its graph, and what kind of graph it is."""
+"""Reading a table of triples or ratings as a graph, and guessing which columns are head, relation and tail."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -21,7 +21,7 @@ ITEM = re.compile(r"item|movie|film|product|book|song|track|course|stimulus")
 HEAD = re.compile(rf"h|head|subject|source|src|from|{USER.pattern}")
 TAIL = re.compile(rf"t|tail|object|target|dst|to|{ITEM.pattern}")
 RATING = re.compile(r"(.+_)?(rating|score|stars)")
-GRADE = re.compile(rf"grade|mark|vote|liking|response|{RATING.pattern}")  # which may be letters or words
+GRADE = re.compile(rf"grade|mark|vote|liking|response|{RATING.pattern}")  # a grade need not be a number
 LINK = re.compile(r"r|rel|relation|predicate|(edge_|relation_)?type")
 RELATION = re.compile(f"{LINK.pattern}|{GRADE.pattern}")
 TIME = re.compile(r"(.+_)?(time|timestamp|date)")
@@ -33,7 +33,7 @@ class Layout:
     relation: str
     tail: str
     is_ratings: bool
-    is_separate: bool  # head 7 is not tail 7, as is always so with ratings
+    is_separate: bool  # heads and tails have separate ids, which is always true of ratings
 
     def __post_init__(self) -> None:
         if len(set(self.columns)) < 3:
@@ -52,7 +52,7 @@ class Layout:
 
 
 def stem(heading: str) -> str:
-    """userId, user_id and User all give 'user'."""
+    """Strip the letter case and any id suffix from a heading, so that userId, user_id and User all give 'user'."""
     return re.sub(r"(?<=.)[_.]?id$", "", plain_name(heading)).rstrip("_.")
 
 
@@ -64,8 +64,11 @@ def guess_layout(
     is_separate: bool | None = None,
     described: Collection[str] = (),
 ) -> Layout:
-    """Fill in what is left open. `described` are the possible keys of the attributes, which may name a column here."""
-    head, relation, tail = _guessed(table) if columns is None else _asked(table, columns)
+    """Guess whatever the arguments leave unspecified.
+
+    `described` lists the possible keys of the attributes. If one names the tail column, head and tail are swapped.
+    """
+    head, relation, tail = _guess_columns(table) if columns is None else _requested_columns(table, columns)
     if is_ratings is None:
         is_ratings = is_separate is not False and _holds_ratings(table, head, relation, tail)
     if is_separate is None:
@@ -83,7 +86,7 @@ def guess_layout(
 
 
 def is_row_index(table: Table, heading: str) -> bool:
-    """By its heading: the blank one of pandas and R, or a name such as 'index'."""
+    """Recognise a row index by its heading: blank, as pandas and R write it, or a name such as 'index'."""
     column = table.columns[heading]
     if column.is_named:
         return bool(INDEX_NAME.fullmatch(plain_name(heading)))
@@ -95,33 +98,40 @@ def shared_ids(table: Table, head: str, tail: str) -> list[str]:
     return [name for name in table.columns[head].distinct[0] if name in tails]
 
 
-def _asked(table: Table, asked: Sequence[str]) -> list[str]:
-    if len(asked) != 3:
-        raise InputError(f"The columns are {format_names(asked)}. Name three: head, relation and tail.")
+def _requested_columns(table: Table, requested: Sequence[str]) -> list[str]:
+    if len(requested) != 3:
+        raise InputError(f"The columns are {format_names(requested)}. Name three: head, relation and tail.")
     by_number = {str(i): heading for i, heading in enumerate(table.columns, start=1)}
-    return [table.find(name) or by_number.get(name) or table.require(name) for name in asked]
+    return [table.find(name) or by_number.get(name) or table.require(name) for name in requested]
 
 
-def _guessed(table: Table) -> list[str]:
-    free = [heading for heading in table.columns if not is_row_index(table, heading)]
-    if len(free) < 3:
+def _guess_columns(table: Table) -> list[str]:
+    candidates = [heading for heading in table.columns if not is_row_index(table, heading)]
+    if len(candidates) < 3:
         raise InputError(
-            f"{table.name} has only the columns {format_names(free)}, not counting any row index. "
+            f"{table.name} has only the columns {format_names(candidates)}, not counting any row index. "
             "Give three: head, relation and tail, or user, item and rating."
         )
-    _refuse_wide(table, free)
-    for heading in list(free):
-        if len(free) > 3 and _is_bookkeeping(table, heading):
-            free.remove(heading)
-    kinds = (GRADE, LINK) if _named(free, USER) else (LINK, GRADE)
-    relation = _named(free, kinds[0]) or _named(free, kinds[1]) or _likeliest_relation(table, *free[:3])
-    free.remove(relation)
-    head, tail = _named(free, USER) or _named(free, HEAD), _named(free, ITEM) or _named(free, TAIL)
+    _refuse_wide(table, candidates)
+    for heading in list(candidates):
+        if len(candidates) > 3 and _is_bookkeeping(table, heading):
+            candidates.remove(heading)
+    patterns = (GRADE, LINK) if _find_heading(candidates, USER) else (LINK, GRADE)
+    relation = (
+        _find_heading(candidates, patterns[0])
+        or _find_heading(candidates, patterns[1])
+        or _likeliest_relation(table, *candidates[:3])
+    )
+    candidates.remove(relation)
+    head, tail = (
+        _find_heading(candidates, USER) or _find_heading(candidates, HEAD),
+        _find_heading(candidates, ITEM) or _find_heading(candidates, TAIL),
+    )
     if head is None or tail is None:  # alone, a name such as 'subject' could be either end
-        head, tail = _named(free, USER), _named(free, ITEM)
-    others = [heading for heading in free if heading not in (head, tail)]
+        head, tail = _find_heading(candidates, USER), _find_heading(candidates, ITEM)
+    others = [heading for heading in candidates if heading not in (head, tail)]
     head = head or others.pop(0)
-    if tail is None and _named([relation], GRADE):  # a person rates an item once, but has one age in every row
+    if tail is None and _find_heading([relation], GRADE):  # a person rates an item once, but has one age in every row
         tail = max(others[:20], key=lambda heading: _count_pairs(table, head, heading))
     return [head, relation, tail or others[0]]
 
@@ -130,16 +140,18 @@ def _count_pairs(table: Table, first: str, second: str) -> int:
     return len(set(zip(table.columns[first].distinct[1], table.columns[second].distinct[1], strict=True)))
 
 
-def _refuse_wide(table: Table, free: list[str]) -> None:
-    """A column for each item shows as several columns of numbers on one scale."""
-    if _named(free, RELATION):
+def _refuse_wide(table: Table, candidates: list[str]) -> None:
+    """Refuse a table with a column for each item, which shows as several numeric columns on one scale."""
+    if _find_heading(candidates, RELATION):
         return
-    numeric = [heading for heading in free[:200] if _is_numeric(table, heading) and not _named([heading], HEAD)]
+    numeric = [
+        heading for heading in candidates[:200] if _is_numeric(table, heading) and not _find_heading([heading], HEAD)
+    ]
     values = {heading: set(table.columns[heading].distinct[0]) - {""} for heading in numeric}
     scales = ([h for h, other in values.items() if 2 * len(own & other) >= len(own | other)] for own in values.values())
     items = max(scales, key=len, default=[])
-    has_one_row_each = free[0] not in items and len(table.columns[free[0]].distinct[0]) == len(table)
-    if len(items) >= (2 if has_one_row_each and len(free) == 3 else 3) + (len(items) == len(free)):
+    has_one_row_each = candidates[0] not in items and len(table.columns[candidates[0]].distinct[0]) == len(table)
+    if len(items) >= (2 if has_one_row_each and len(candidates) == 3 else 3) + (len(items) == len(candidates)):
         raise InputError(
             f"{table.name} seems to have a column of ratings for each item: {format_names(items, 3)}. Reshape it to "
             "one "
@@ -147,8 +159,8 @@ def _refuse_wide(table: Table, free: list[str]) -> None:
         )
 
 
-def _named(headings: Sequence[str], pattern: re.Pattern[str]) -> str | None:
-    """The first heading that matches. One without a prefix comes first, so rating is preferred to avg_rating."""
+def _find_heading(headings: Sequence[str], pattern: re.Pattern[str]) -> str | None:
+    """Return the first heading that matches. One without a prefix is preferred, so rating wins over avg_rating."""
     matching = [heading for heading in headings if pattern.fullmatch(stem(heading))]
     return min(matching, key=lambda heading: "_" in stem(heading), default=None)
 
@@ -158,10 +170,10 @@ def _is_numeric(table: Table, heading: str) -> bool:
 
 
 def _is_bookkeeping(table: Table, heading: str) -> bool:
-    """A time, or an id of the row itself."""
+    """Return whether a column is a timestamp, or an id of the row itself."""
     if TIME.fullmatch(plain_name(heading)):
         return True
-    if _named([heading], HEAD) or _named([heading], TAIL) or has_fractions(table.columns[heading]):
+    if _find_heading([heading], HEAD) or _find_heading([heading], TAIL) or has_fractions(table.columns[heading]):
         return False
     is_id = ID_NAME.fullmatch(plain_name(heading)) or stem(heading) != plain_name(heading)
     return bool(is_id or _is_numeric(table, heading)) and len(table.columns[heading].distinct[0]) == len(table)
@@ -180,18 +192,20 @@ def _likeliest_relation(table: Table, first: str, second: str, third: str) -> st
 def _holds_ratings(table: Table, head: str, relation: str, tail: str) -> bool:
     if RATING.fullmatch(stem(relation)):
         return True
-    if not _is_numeric(table, relation) or _named([relation], LINK):
+    if not _is_numeric(table, relation) or _find_heading([relation], LINK):
         return False
-    if _named([relation], GRADE) or _named([head], USER) or _named([tail], ITEM):
+    if _find_heading([relation], GRADE) or _find_heading([head], USER) or _find_heading([tail], ITEM):
         return True
     order = list(table.columns).index
-    return order(relation) > max(order(head), order(tail)) and not (_named([head], HEAD) and _named([tail], TAIL))
+    return order(relation) > max(order(head), order(tail)) and not (
+        _find_heading([head], HEAD) and _find_heading([tail], TAIL)
+    )
 
 
 def _are_of_two_kinds(table: Table, head: str, relation: str, tail: str) -> bool:
-    """It matters only if some id is on both sides."""
-    is_implied = _named([tail], ITEM) or _named([relation], GRADE)
-    return bool(is_implied and not _named([head], ITEM) and shared_ids(table, head, tail))
+    """Guess whether heads and tails are different kinds of entity. This matters only if they share an id."""
+    is_implied = _find_heading([tail], ITEM) or _find_heading([relation], GRADE)
+    return bool(is_implied and not _find_heading([head], ITEM) and shared_ids(table, head, tail))
 
 
 def graph_of(table: Table, layout: Layout) -> Graph:
@@ -200,9 +214,11 @@ def graph_of(table: Table, layout: Layout) -> Graph:
         if "" in (values := table.columns[heading].distinct)[0]:
             row = table.row_numbers[np.argmax(values[1] == values[0].index(""))]
             raise InputError(f"{table.name}, row {row:,}, has nothing in '{heading}'. Complete the row, or remove it.")
-    kinds = table.columns[relation]
+    relation_column = table.columns[relation]
     relations = (
-        numbers_of(table, relation, lambda row: f"row {table.row_numbers[row]:,}") if is_ratings else kinds.texts
+        numbers_of(table, relation, lambda row: f"row {table.row_numbers[row]:,}")
+        if is_ratings
+        else relation_column.texts
     )
     if is_ratings and not np.isfinite(relations).all():
         row = table.row_numbers[np.argmin(np.isfinite(relations))]
@@ -217,17 +233,18 @@ def graph_of(table: Table, layout: Layout) -> Graph:
             f"{table.name}: {both[0]} in '{head}' and {both[0]} in '{tail}' are read as one entity. "
             "If the two columns number different things, read them as separate kinds."
         )
-    if lone := [
+    if singletons := [
         name for name, count in zip(graph.relations, np.bincount(graph.triples[:, 1]), strict=True) if count == 1
     ]:
         notes.append(
-            f"{table.name}: the relation {format_names(lone)} occurs only once. Is it a typing error or a heading?"
+            f"{table.name}: the relation {format_names(singletons)} occurs only once. Is it a typing error or a "
+            "heading?"
         )
     return replace(graph, notes=tuple(notes), layout=str(layout))
 
 
 def open_triples(source: Source, columns: Sequence[str] | None = None, *, has_header: bool | None = None) -> Table:
-    """`columns` are those that will be asked for, which show a header for what it is."""
+    """Open a file as a table. If its first line has any of `columns`, that line is taken as the header."""
     words = [plain_name(word) for word in re.split(r'(?:[\s,;|"]|::)+', source.start.text[:300])[:8]]
     named = {plain_name(name) for name in columns or () if not name.isdecimal()}
     if has_header is None and (
@@ -239,7 +256,7 @@ def open_triples(source: Source, columns: Sequence[str] | None = None, *, has_he
     if isinstance(table, Table) and table.separator and has_header is None and _starts_with_data(table):
         table = read_delimited(source, has_header=False, max_rows=source.limits.long_form_rows)
     if not isinstance(table, Table):
-        if source.head.isascii():  # rows of a name and two numbers pass for word vectors
+        if source.head.isascii():  # rows of a name and two numbers are mistaken for word vectors
             table = read_delimited(source, has_header=bool(has_header), max_rows=source.limits.long_form_rows)
         else:
             raise InputError(f"{source.name} is not a table. Give one row for each triple or rating.")
@@ -247,6 +264,6 @@ def open_triples(source: Source, columns: Sequence[str] | None = None, *, has_he
 
 
 def _starts_with_data(table: Table) -> bool:
-    """Whether the supposed headings are names that the graph uses elsewhere."""
+    """Return whether the supposed headings also occur as values, which shows that the table has no header."""
     columns = list(table.columns.items())[:3]
     return any(column.is_named and heading in other.distinct[0] for heading, column in columns for _, other in columns)

@@ -1,4 +1,7 @@
-"""Dependency trees. A head takes its dependents one at a time, so each relation is a module with two inputs."""
+"""Turning dependency parses into binary trees.
+
+A head is joined to its dependents one at a time, so each relation is a module with two inputs.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,14 +28,14 @@ class _Span(NamedTuple):
 
 
 def parse_conllu(text: str, name: str) -> Treebank:
-    found, notes = with_forms(name, list(sentences(name, text)))
-    placed = [(f"{name}, in the sentence at line {each.line:,}", each) for each in found]
-    treebank = dependency_trees([(place, _words(sentence, place)) for place, sentence in placed], name)
+    parsed, notes = with_forms(name, list(sentences(name, text)))
+    located = [(f"{name}, in the sentence at line {each.line:,}", each) for each in parsed]
+    treebank = dependency_trees([(place, _words(sentence, place)) for place, sentence in located], name)
     return Treebank(treebank.trees, [*notes, *treebank.notes])
 
 
 def _words(sentence: Sentence, place: str) -> list[Word]:
-    def given(*values: str | None) -> str:
+    def first_filled(*values: str | None) -> str:
         return next(value for value in values if value and value != "_")
 
     for number, word in enumerate(sentence.words, start=1):
@@ -44,16 +47,21 @@ def _words(sentence: Sentence, place: str) -> list[Word]:
         if word["head"] is None:
             raise InputError(f"{place}: word {number} has no head. Fill in column 7, or give plain sentences.")
     return [
-        Word(word["form"], given(word["upos"], word["xpos"], "X"), word["head"], given(word["deprel"], "dep"))
+        Word(
+            word["form"],
+            first_filled(word["upos"], word["xpos"], "X"),
+            word["head"],
+            first_filled(word["deprel"], "dep"),
+        )
         for word in sentence.words
     ]
 
 
-def dependency_trees(placed: Sequence[tuple[str, Sequence[Word]]], name: str) -> Treebank:
-    """Each sentence comes with its place, for errors."""
-    if not placed:
+def dependency_trees(located: Sequence[tuple[str, Sequence[Word]]], name: str) -> Treebank:
+    """Build a tree for each sentence. Each comes with its location in the file, for error messages."""
+    if not located:
         raise InputError(f"{name} holds no sentence with a word in it. Add some.")
-    built = [_tree(words, place) for place, words in placed]
+    built = [_tree(words, place) for place, words in located]
     crossing = sum(has_crossing for _, has_crossing in built)
     note = (
         f"{name}: {pluralise(crossing, 'sentence has', 'sentences have')} crossing dependencies. "
@@ -63,10 +71,10 @@ def dependency_trees(placed: Sequence[tuple[str, Sequence[Word]]], name: str) ->
 
 
 def _tree(words: Sequence[Word], place: str) -> tuple[Tree, bool]:
-    """Also whether some dependent lay apart from its head's span, and so went to a higher head."""
+    """Build one sentence's tree, and return whether a crossing dependent had to be attached to a higher head."""
     waiting: list[list[_Span]] = [[] for _ in range(len(words) + 1)]
     has_crossing = False
-    for number in reversed(_from_the_root(words, place)):
+    for number in reversed(_top_down_order(words, place)):
         word = words[number - 1]
         span = _Span(number - 1, number, word.relation, Tree(word.tag, word=word.form))
         while (dependent := _next_dependent(span, waiting[number])) is not None:
@@ -79,8 +87,8 @@ def _tree(words: Sequence[Word], place: str) -> tuple[Tree, bool]:
     return waiting[0][0].tree, has_crossing
 
 
-def _from_the_root(words: Sequence[Word], place: str) -> list[int]:
-    """The words' numbers, each after that of its head."""
+def _top_down_order(words: Sequence[Word], place: str) -> list[int]:
+    """List the words' numbers so that each comes after its head."""
     dependents: list[list[int]] = [[] for _ in range(len(words) + 1)]
     for number, word in enumerate(words, start=1):
         if not 0 <= word.head <= len(words):
@@ -88,15 +96,18 @@ def _from_the_root(words: Sequence[Word], place: str) -> list[int]:
         dependents[word.head].append(number)
     if len(order := dependents[0]) != 1:
         raise InputError(f"{place}: {len(order)} words have the head 0. Make exactly one word the root.")
-    for number in order:  # it grows as it is read
+    for number in order:  # breadth first: the list grows during the loop
         order += dependents[number]
-    if apart := set(range(1, len(words) + 1)).difference(order):
-        raise InputError(f"{place}: the heads above word {min(apart)} go round in a circle. Correct one of them.")
+    if unreached := set(range(1, len(words) + 1)).difference(order):
+        raise InputError(f"{place}: the heads above word {min(unreached)} go round in a circle. Correct one of them.")
     return order
 
 
 def _next_dependent(span: _Span, waiting: list[_Span]) -> _Span | None:
-    """Those on the right come first, as an object does before a subject. A closing stop or comma comes last."""
+    """Choose the adjacent dependent to attach next.
+
+    Those on the right come first, so that a verb takes its object before its subject. Closing punctuation comes last.
+    """
     left = next((each for each in waiting if each.stop == span.start), None)
     right = next((each for each in waiting if each.start == span.stop), None)
     is_closed = all(each.relation == PUNCTUATION for each in waiting if each.start >= span.stop)

@@ -10,7 +10,7 @@ from composcope.analysis.arrays import Array
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.training.syntax.result import Fit, SyntaxEvaluation
-from composcope.training.syntax.settings import CONTROLS, NETWORKS, model_and_spoil, title
+from composcope.training.syntax.settings import CONTROLS, NETWORKS, model_and_ablation, title
 from composcope.training.syntax.trees import Tree
 
 SCORE = "Error (0.5 is guessing)"
@@ -20,11 +20,12 @@ GUESSING = 0.5
 
 
 def _colour(name: str) -> str:
-    spoil = model_and_spoil(name)[1]
-    return style.SHUFFLED if spoil == "wrong" else style.NEUTRAL if spoil or name in CONTROLS else style.REAL
+    ablation = model_and_ablation(name)[1]
+    return style.SHUFFLED if ablation == "wrong" else style.NEUTRAL if ablation or name in CONTROLS else style.REAL
 
 
 def ladder(result: SyntaxEvaluation) -> Chart:
+    """Plot every model's test error with its interval, in order of error."""
     names = sorted(result.fits, key=result.score, reverse=True)
     figure = style.new_figure(SCORE, height=60 + 22 * len(names))
     for position, name in enumerate(names):
@@ -48,9 +49,9 @@ def learning_curves(fits: Mapping[str, Fit], scale: float, *, is_training: bool 
     figure = style.new_figure("Epoch", f"{'Training' if is_training else 'Validation'} error", height=360)
     for name, fit in fits.items():
         if fit.curve:
-            model, spoil = model_and_spoil(name)
+            model, ablation = model_and_ablation(name)
             errors = np.array(fit.curve, dtype=float)[:, 0 if is_training else 1] / scale
-            colour, dash = (style.SHUFFLED, "dash") if spoil else (NETWORK_COLOURS[model], "solid")
+            colour, dash = (style.SHUFFLED, "dash") if ablation else (NETWORK_COLOURS[model], "solid")
             style.add_curve(figure, np.arange(len(errors)), errors, title(name), colour, dash=dash)
     if "bag_ridge" in fits and not is_training:
         level = fits["bag_ridge"].errors["validation"].mean() / scale
@@ -90,6 +91,7 @@ def by_height(result: SyntaxEvaluation) -> Chart:
 
 
 def transfer(table: pd.DataFrame) -> Chart:
+    """Plot the error of the determiner-noun module for each kind of first word."""
     figure = style.new_figure("First word", "Error")
     for name, colour in (("Module", style.REAL), ("Plain average", style.NEUTRAL)):
         figure.add(
@@ -99,41 +101,41 @@ def transfer(table: pd.DataFrame) -> Chart:
 
 
 def coloured_tree(tree: Tree, scores: Array) -> Chart:
-    """Words along the bottom. `scores` follow `Tree.nodes`."""
-    places: list[tuple[float, int]] = []
+    """Draw a tree above its words, with each node coloured by its error. `scores` are in the order of `Tree.nodes`."""
+    positions: list[tuple[float, int]] = []
     edges: list[tuple[float | None, int | None]] = []
     to_heads: list[tuple[float | None, int | None]] = []
     columns = count()
 
     def place(node: Tree) -> tuple[float, int]:
-        own = len(places)
-        places.append((0, 0))
+        own = len(positions)
+        positions.append((0, 0))
         below = [place(child) for child in node.children]
-        places[own] = ((below[0][0] + below[-1][0]) / 2 if below else next(columns), node.height)
+        positions[own] = ((below[0][0] + below[-1][0]) / 2 if below else next(columns), node.height)
         for position, child in enumerate(below):
-            (to_heads if position == node.head else edges).extend([places[own], child, (None, None)])
-        return places[own]
+            (to_heads if position == node.head else edges).extend([positions[own], child, (None, None)])
+        return positions[own]
 
     place(tree)
-    nodes, (x, y) = list(tree.nodes()), zip(*places, strict=True)
+    nodes, (x, y) = list(tree.nodes()), zip(*positions, strict=True)
     figure = style.new_figure(height=max(300, 48 * tree.height))
     line = {"color": style.NEUTRAL, "width": 1.5}
     for ends, stroke in ((edges, line), (to_heads, line | {"width": 4.5})):
         across, up = [end[0] for end in ends], [end[1] for end in ends]
         figure.add("scatter", x=across, y=up, mode="lines", line=stroke, hoverinfo="skip")
     bar = {"thickness": 10, "outlinewidth": 0, "tickvals": [0, GUESSING / 2, GUESSING], "title": {"text": "Error"}}
-    for is_composed in (False, True):  # a single word is given, so nothing can break there
-        kept = [position for position, node in enumerate(nodes) if (len(node.words) > 1) == is_composed]
-        shades = {"color": scores[kept], "colorscale": NODE_COLOURS, "cmin": 0, "cmax": GUESSING, "colorbar": bar}
+    for is_composed in (False, True):  # a single word is not composed, so it gets no colour
+        drawn = [position for position, node in enumerate(nodes) if (len(node.words) > 1) == is_composed]
+        shades = {"color": scores[drawn], "colorscale": NODE_COLOURS, "cmin": 0, "cmax": GUESSING, "colorbar": bar}
         outline = {"color": "white", "line": line, "symbol": "square"}
         figure.add(
             "scatter",
-            x=[x[i] for i in kept],
-            y=[y[i] for i in kept],
+            x=[x[i] for i in drawn],
+            y=[y[i] for i in drawn],
             mode="markers+text",
-            text=[style.shortened(nodes[i].label, 5) for i in kept],
+            text=[style.shortened(nodes[i].label, 5) for i in drawn],
             textfont={"color": "black", "size": 11},
-            hovertext=[f"{style.hover_text(nodes[i].text)}<br>{style.literal(nodes[i].rule)}" for i in kept],
+            hovertext=[f"{style.hover_text(nodes[i].text)}<br>{style.literal(nodes[i].rule)}" for i in drawn],
             hovertemplate="%{hovertext}" + ("<br>Error %{marker.color:.3f}" if is_composed else "") + "<extra></extra>",
             marker=shades | {"size": 36} if is_composed else outline | {"size": 30 if tree.head is None else 36},
             cliponaxis=False,

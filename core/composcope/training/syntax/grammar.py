@@ -1,7 +1,7 @@
 """Sentences with their trees, drawn from a small grammar that was written for this project.
 
-A few fixed expressions, such as "red herring" and "spilled the beans", have ordinary trees. They give composition
-somewhere to break.
+A few fixed expressions, such as "red herring" and "spilled the beans", have ordinary trees. They give the models
+some phrases that are not compositional.
 """
 
 from bisect import bisect
@@ -14,7 +14,7 @@ SENTENCES = 3000
 MAX_HEIGHT = 9
 
 # A symbol is a label, or a label and a meaning after a colon. The meaning keeps sentences sensible.
-# Each expansion has a weight. TAG/word is that very word.
+# Each expansion has a weight. TAG/word stands for that exact word.
 RULES: dict[str, dict[str, float]] = {
     "S": {"NP:who VP": 8, "NP:who ADVP VP": 1, "PP:when NP:who VP": 1, "NP:what VP:state": 2},
     "NP:who": {
@@ -125,15 +125,15 @@ WORDS = {
 
 
 def grammar_trees(count: int = SENTENCES, seed: int = 0) -> list[Tree]:
-    """Distinct sentences."""
+    """Draw `count` distinct sentences."""
     rng = generator(seed, Stream.SYNTAX_GRAMMAR)
 
     def expand(symbol: str) -> Tree:
         tag, _, word = symbol.partition("/")
         label = tag.partition(":")[0]
         if word or symbol in WORDS:
-            choices = (word or WORDS[symbol]).split()
-            return Tree(label, word=choices[rng.integers(len(choices))])
+            words = (word or WORDS[symbol]).split()
+            return Tree(label, word=words[rng.integers(len(words))])
         bounds = list(accumulate(RULES[symbol].values()))
         expansion = list(RULES[symbol])[bisect(bounds, rng.random() * bounds[-1])]
         children = tuple(map(expand, expansion.split()))

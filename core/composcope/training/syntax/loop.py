@@ -1,4 +1,4 @@
-"""The epochs of one network. Each has its own seed, so a resumed run ends as an unbroken one would."""
+"""The training loop for one network. Each epoch has its own seed, so resuming a run does not change its result."""
 
 import math
 import time
@@ -14,13 +14,13 @@ from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax.networks import Learner, TreeNetwork
 from composcope.training.syntax.result import Fit, errors_of
 from composcope.training.syntax.selection import Parts, rules_of
-from composcope.training.syntax.settings import Schedule, model_and_spoil, title
+from composcope.training.syntax.settings import Schedule, model_and_ablation, title
 from composcope.training.syntax.teachers import Lexicon
 from composcope.training.syntax.tuning import Diverged
 
 # Saving gigabytes takes longer than an epoch, so large networks save less often. Cancelling always saves.
 SAVED_BYTES_PER_SECOND = 10e6
-LEAST_SECONDS_BETWEEN_SAVES = 20
+MIN_SECONDS_BETWEEN_SAVES = 20
 
 
 @dataclass
@@ -44,14 +44,17 @@ def train_network(
     progress: Progress,
     on_epoch: Callable[[Fit], None],
 ) -> Fit:
-    """The errors at the epoch that is best on the validation part. Keeping errors spares a copy of the weights."""
+    """Train a network, and return its errors at the epoch that is best on the validation part.
+
+    The errors are recorded whenever validation improves, so that no copy of the weights is needed.
+    """
     trees, unfinished = parts["train"], f"{name}-unfinished"
     per_epoch = math.ceil(len(trees) / schedule.batch)
     total = per_epoch * schedule.epochs
     progress(task, 0, total)
     device = devices.chosen().replace("mps", "cpu")  # Apple's GPU cannot be shared with an encoder in another thread
-    network = TreeNetwork(model_and_spoil(name)[0], rules_of(trees), lexicon, seed, device)
-    learner, at = Learner(network, schedule.learning_rate), _Position()
+    network = TreeNetwork(model_and_ablation(name)[0], rules_of(trees), lexicon, seed, device)
+    learner, position = Learner(network, schedule.learning_rate), _Position()
     best: dict[str, Array] = {}
     unseen = [part for part in targets if part not in ("train", "validation")]
 
@@ -63,36 +66,39 @@ def train_network(
         if not best or error < best["validation"].mean():
             best["validation"] = validation
             best.update({part: errors_of(network.predict(parts[part]), targets[part]) for part in unseen})
-        at.curve, at.squared = [*at.curve, (at.squared / len(trees) if at.step else None, error)], 0
-        on_epoch(Fit(dict(best), at.curve))
+        position.curve, position.squared = (
+            [*position.curve, (position.squared / len(trees) if position.step else None, error)],
+            0,
+        )
+        on_epoch(Fit(dict(best), position.curve))
 
     def has_stalled() -> bool:
-        return 0 < schedule.patience < len(at.curve) - (Fit(best, at.curve).epoch or 0)
+        return 0 < schedule.patience < len(position.curve) - (Fit(best, position.curve).epoch or 0)
 
     def save() -> None:
-        checkpoints.save(unfinished, learner.state() | best, vars(at))
+        checkpoints.save(unfinished, learner.state() | best, vars(position))
 
     try:
-        if resume and (found := checkpoints.load(unfinished)) is not None:
-            learner.restore(found[0])
-            best, at = found[0], _Position(**found[1])
+        if resume and (checkpoint := checkpoints.load(unfinished)) is not None:
+            learner.restore(checkpoint[0])
+            best, position = checkpoint[0], _Position(**checkpoint[1])
         else:
             finish_epoch()
         size, saved = sum(each.nbytes for each in learner.tensors().values()), time.monotonic()
-        while at.step < total and not has_stalled():
-            progress(task, at.step, total)
-            epoch, batch = divmod(at.step, per_epoch)
+        while position.step < total and not has_stalled():
+            progress(task, position.step, total)
+            epoch, batch = divmod(position.step, per_epoch)
             order = generator(seed, Stream.SYNTAX_EPOCH, epoch).permutation(len(trees))
             rows = order[batch * schedule.batch : (batch + 1) * schedule.batch]
-            at.squared += len(rows) * learner.step([trees[row] for row in rows], targets["train"][rows])
-            at.step += 1
+            position.squared += len(rows) * learner.step([trees[row] for row in rows], targets["train"][rows])
+            position.step += 1
             if batch + 1 == per_epoch:
                 finish_epoch()
-            if time.monotonic() - saved > max(LEAST_SECONDS_BETWEEN_SAVES, size / SAVED_BYTES_PER_SECOND):
+            if time.monotonic() - saved > max(MIN_SECONDS_BETWEEN_SAVES, size / SAVED_BYTES_PER_SECOND):
                 save()
                 saved = time.monotonic()
     except Cancelled:
         save()
         raise
     (checkpoints.folder / f"{unfinished}.npz").unlink(missing_ok=True)
-    return Fit(best, at.curve)
+    return Fit(best, position.curve)

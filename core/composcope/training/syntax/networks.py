@@ -48,7 +48,7 @@ class TreeNetwork:
         self.modules = {rule: [self._layer(inputs, rng) for inputs in sizes] for rule, sizes in layers.items()}
 
     def _layer(self, inputs: int, rng: torch.Generator) -> Layer:
-        """Drawn on the processor, so that a seed gives the same start on every device."""
+        """Initialise a layer on the CPU, so that a seed gives the same weights on every device."""
         layer = Layer(torch.zeros((inputs * self.width + 1) * self.width), self.width)
         if self.kind == "linear_mean":
             layer.matrix.copy_((torch.eye(self.width) / inputs).repeat(1, inputs))
@@ -58,7 +58,7 @@ class TreeNetwork:
         return Layer(layer.values.to(self.device), self.width)
 
     def module(self, rule: str, children: torch.Tensor, tape: Tape | None = None) -> torch.Tensor:
-        """From rows of concatenated children to rows of parents."""
+        """Apply a rule's module to rows of concatenated child vectors, giving one parent vector for each."""
         if rule not in self.modules:
             return children.reshape(len(children), -1, self.width).mean(dim=1)
         parents = self.modules[rule][0](children, tape)
@@ -67,7 +67,7 @@ class TreeNetwork:
         return parents.relu() if self.kind == "nonlin" else parents
 
     def forward(self, trees: Sequence[Tree], tape: Tape | None = None) -> torch.Tensor:
-        """All nodes of one height and rule go through their module together."""
+        """Compute each tree's vector. All nodes of the same height and rule go through their module as one batch."""
         levels: dict[int, dict[str, list[Tree]]] = defaultdict(lambda: defaultdict(list))
         for node in {id(node): node for tree in trees for node in tree.nodes()}.values():
             levels[node.height][node.rule].append(node)
@@ -95,10 +95,10 @@ class TreeNetwork:
 
 
 class Learner:
-    """Adam on only the layers that a batch used.
+    """Trains a network with Adam, updating only the layers that a batch used.
 
-    Autograd would allocate a gradient as large as each of them. Here it only reaches the layers' outputs, and each
-    layer's own gradient is one product, made in a buffer that they all share.
+    Autograd would allocate a gradient for every layer's weights. To save that memory, it is asked only for the
+    gradients of the layers' outputs. Each weight gradient is then one matrix product, written to a shared buffer.
     """
 
     def __init__(self, network: TreeNetwork, learning_rate: float) -> None:
@@ -113,18 +113,18 @@ class Learner:
     def step(self, trees: Sequence[Tree], targets: Array) -> float:
         tape: Tape = []
         loss = functional.mse_loss(self.network.forward(trees, tape), torch.from_numpy(targets).to(self.network.device))
-        slopes = torch.autograd.grad(loss, [outputs for _, _, outputs in tape])
+        output_gradients = torch.autograd.grad(loss, [outputs for _, _, outputs in tape])
         uses = defaultdict(list)
-        for (layer, inputs, _), slope in zip(tape, slopes, strict=True):
-            uses[layer].append((inputs, slope))
+        for (layer, inputs, _), output_gradient in zip(tape, output_gradients, strict=True):
+            uses[layer].append((inputs, output_gradient))
         for layer, pairs in uses.items():
             self._update(layer, *map(torch.cat, zip(*pairs, strict=True)))
         return loss.item()
 
-    def _update(self, layer: Layer, inputs: torch.Tensor, slopes: torch.Tensor) -> None:
+    def _update(self, layer: Layer, inputs: torch.Tensor, output_gradients: torch.Tensor) -> None:
         gradient = Layer(self._buffer[: len(layer.values)], self.network.width)
-        torch.mm(slopes.T, inputs, out=gradient.matrix)
-        torch.sum(slopes, dim=0, out=gradient.bias)
+        torch.mm(output_gradients.T, inputs, out=gradient.matrix)
+        torch.sum(output_gradients, dim=0, out=gradient.bias)
         first, second, steps = ([each] for each in self._moments[layer])
         adam([layer.values], [gradient.values], first, second, [], steps, fused=True, lr=self.learning_rate, **ADAM)
 
@@ -136,6 +136,6 @@ class Learner:
         return {name: tensor.cpu().numpy() for name, tensor in self.tensors().items()}
 
     def restore(self, state: dict[str, Array]) -> None:
-        """Takes its own arrays out of `state`."""
+        """Restore the weights and optimiser state, and remove their arrays from `state`."""
         for name, tensor in self.tensors().items():
             tensor.copy_(torch.from_numpy(state.pop(name)))

@@ -1,4 +1,4 @@
-"""Scoring a tree or a sentence that was not in the run."""
+"""Scoring a user's own tree or sentence with the model of a finished run."""
 
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError
@@ -13,7 +13,10 @@ MAX_WORDS = 60
 
 
 def result_for(text: str, shown: SyntaxEvaluation) -> SyntaxEvaluation:
-    """Rules and relations share no module, so a run of the other kind gives way to a stored one."""
+    """Return the run that can score this text: the one shown, or else the built-in run for its kind of tree.
+
+    Constituency and dependency trees share no modules, so a run on one kind cannot score the other.
+    """
     has_dependencies = form_of(text) != "brackets" or one_tree(text).head is not None
     if shown.has_dependencies == has_dependencies:
         return shown
@@ -34,7 +37,7 @@ def unseen_rules(result: SyntaxEvaluation, tree: Tree) -> list[str]:
 
 
 def node_scores(result: SyntaxEvaluation, tree: Tree, teacher: Teacher, progress: Progress = silent) -> Array:
-    """In the order of `Tree.nodes`, and on the scale of the run."""
+    """Return each node's error on the run's scale, in the order of `Tree.nodes`."""
     nodes, lexicon = list(tree.nodes()), Lexicon.of([tree], teacher, progress)
     if lexicon.vectors.shape[1] != len(result.model.intercept):
         raise InputError(f"{teacher.label} has changed its dimensions since this run. Train again.")

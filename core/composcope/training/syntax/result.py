@@ -1,4 +1,7 @@
-"""What a syntax run measured, and the scores that follow from it."""
+"""The result of a syntax run: its errors, the scores computed from them, and its file.
+
+Two results ship with the package, so that the Syntax page opens without a model or PyTorch.
+"""
 
 from dataclasses import asdict, dataclass, field, fields
 from functools import cache, cached_property
@@ -18,14 +21,14 @@ from composcope.training.syntax.small import SmallModel
 from composcope.training.syntax.trees import Tree
 
 RESAMPLES = 2000
-ENOUGH_SENTENCES = 30  # to resample: fewer give intervals that are too narrow
+MIN_SENTENCES = 30  # resampling fewer gives intervals that are too narrow
 FORMAT = 2
 BUILT_IN = "result.npz"
 BUILT_IN_DEPENDENCIES = "dependencies.npz"
 
 
 def errors_of(predicted: Array, targets: Array) -> Array:
-    """Each phrase's mean squared error."""
+    """Return each phrase's mean squared error."""
     return np.square(predicted - targets, dtype=float).mean(axis=1)
 
 
@@ -34,10 +37,8 @@ class Fit:
     errors: dict[str, Array]  # by part, then by phrase
     curve: list[tuple[float | None, float]] = field(default_factory=list)  # training and validation MSE, from epoch 0
     rate: float | None = None
-    trials: list[tuple[float, float | None]] = field(
-        default_factory=list
-    )  # each rate's validation MSE, unless diverged
-    seeds: list[tuple[int, float]] = field(default_factory=list)  # each one's best epoch and test MSE
+    trials: list[tuple[float, float | None]] = field(default_factory=list)  # rate and validation MSE; None if diverged
+    seeds: list[tuple[int, float]] = field(default_factory=list)  # each seed's best epoch and test MSE
 
     @property
     def epoch(self) -> int | None:
@@ -55,13 +56,13 @@ class SyntaxEvaluation:
     scale: float  # the mean MSE between two phrases' vectors, by which the paper divides
     fits: dict[str, Fit]
     test: list[Tree]
-    sentences: list[int]  # the source of each test phrase
+    sentences: list[int]  # the index of the sentence that each test phrase comes from
     deeper_heights: list[int]
     transfer: dict[str, dict[str, float]]
-    explained: str  # the small model that phrases and trees are shown for
+    explained: str  # the name of `model`: the small model whose errors are shown phrase by phrase
     model: SmallModel
     cosines: Array  # of that model, for each test phrase
-    ranks: Array  # of each test phrase's own vector among all of theirs, by distance from the prediction
+    ranks: Array  # the rank of each test phrase's true vector among all test vectors, by distance from the prediction
     node_errors: Array  # of that model, for each node of each test phrase in turn; empty unless asked for
     notes: list[str]
     parser: str = ""  # the spaCy pipeline that made the trees, if one did
@@ -72,7 +73,7 @@ class SyntaxEvaluation:
 
     @property
     def has_few_sentences(self) -> bool:
-        return len(set(self.sentences)) < ENOUGH_SENTENCES
+        return len(set(self.sentences)) < MIN_SENTENCES
 
     def seed_scores(self, name: str) -> list[float]:
         return [error / self.scale for _, error in self.fits[name].seeds]
@@ -81,7 +82,7 @@ class SyntaxEvaluation:
         return float(self.fits[name].errors[part].mean() / self.scale)
 
     def r2(self, name: str) -> float:
-        """Against the mean of the training part."""
+        """Return a model's R² on the test part, relative to predicting the training mean."""
         return 1 - self.score(name) / self.score("mean")
 
     @property
@@ -97,14 +98,14 @@ class SyntaxEvaluation:
         return PairedDifference(self.score(name) - self.score(other), *self._interval(differences))
 
     def by_height(self, name: str) -> dict[int, float]:
-        """The test part's heights, then the deeper ones that training never saw."""
+        """Return the mean score at each tree height, including the heights that training never saw."""
         errors = self.fits[name].errors
         values = np.concatenate([errors["test"], errors.get("deeper", [])]) / self.scale
         heights = np.array([*(tree.height for tree in self.test), *self.deeper_heights])
         return {int(height): float(values[heights == height].mean()) for height in np.unique(heights)}
 
     def node_scores(self, phrase: int) -> Array:
-        """In the order of `Tree.nodes`."""
+        """Return the score of each node of a test phrase, in the order of `Tree.nodes`."""
         return self.node_errors[self._node_starts[phrase] : self._node_starts[phrase + 1]] / self.scale
 
     @cached_property
@@ -113,7 +114,7 @@ class SyntaxEvaluation:
 
     @cached_property
     def _resamples(self) -> tuple[Array, Array]:
-        """Phrases of one sentence overlap, so whole sentences are drawn."""
+        """Draw the bootstrap samples. Phrases of one sentence overlap, so whole sentences are resampled."""
         groups = np.unique(self.sentences, return_inverse=True)[1]
         count = int(groups.max()) + 1
         rng = generator(self.selection.seed, Stream.BOOTSTRAP)
@@ -133,7 +134,7 @@ def write_result(result: SyntaxEvaluation, stream: IO[bytes]) -> None:
         "format": FORMAT,
         "selection": asdict(result.selection),
         "schedule": asdict(result.schedule),
-        "test": list(map(_nested, result.test)),
+        "test": list(map(_tree_to_lists, result.test)),
         "fits": {name: vars(fit) | {"errors": list(fit.errors)} for name, fit in result.fits.items()},
     }
     content |= {f"{name}.{part}": errors for name, fit in result.fits.items() for part, errors in fit.errors.items()}
@@ -142,15 +143,15 @@ def write_result(result: SyntaxEvaluation, stream: IO[bytes]) -> None:
 
 
 def read_result(path: Path) -> SyntaxEvaluation:
-    with open_npz(path, [FORMAT]) as (facts, arrays):
-        content = arrays | facts
+    with open_npz(path, [FORMAT]) as (header, arrays):
+        content = arrays | header
         selection, schedule = content["selection"], content["schedule"]
         content |= {
             "selection": Selection(**selection | {"heights": tuple(selection["heights"])}),
             "schedule": Schedule(
                 **schedule | {"networks": tuple(schedule["networks"]), "rates": tuple(schedule["rates"])}
             ),
-            "test": list(map(_tree, content["test"])),
+            "test": list(map(_tree_from_lists, content["test"])),
             "model": SmallModel(*(content[f"model.{each.name}"] for each in fields(SmallModel))),
             "fits": {
                 name: Fit(**fit | {"errors": {part: content[f"{name}.{part}"] for part in fit["errors"]}})
@@ -160,13 +161,14 @@ def read_result(path: Path) -> SyntaxEvaluation:
         return SyntaxEvaluation(*(content[each.name] for each in fields(SyntaxEvaluation)))
 
 
-def _nested(tree: Tree) -> list[Any]:
-    return [tree.label, list(map(_nested, tree.children)), tree.word, tree.head]
+def _tree_to_lists(tree: Tree) -> list[Any]:
+    """Convert a tree to nested lists for JSON. Brackets could not hold every word and label of CoNLL-U."""
+    return [tree.label, list(map(_tree_to_lists, tree.children)), tree.word, tree.head]
 
 
-def _tree(nested: list[Any]) -> Tree:
+def _tree_from_lists(nested: list[Any]) -> Tree:
     label, children, word, head = nested
-    return Tree(label, tuple(map(_tree, children)), word, head)
+    return Tree(label, tuple(map(_tree_from_lists, children)), word, head)
 
 
 def built_in_dependencies() -> SyntaxEvaluation:

@@ -1,4 +1,4 @@
-"""One syntax run: select, encode, then fit the controls and the modules. It resumes where it was stopped."""
+"""A syntax run: select phrases, encode them, then fit the controls and the modules. A stopped run can resume."""
 
 import hashlib
 from collections.abc import Sequence
@@ -13,19 +13,27 @@ from composcope.progress import Progress, silent
 from composcope.training.checkpoints import Checkpoints
 from composcope.training.syntax import probe
 from composcope.training.syntax.result import Fit, SyntaxEvaluation, errors_of
-from composcope.training.syntax.selection import Parts, select, spoiled
-from composcope.training.syntax.settings import ALWAYS, CONTROLS, SMALL, Schedule, Selection, model_and_spoil, title
+from composcope.training.syntax.selection import Parts, ablated, select
+from composcope.training.syntax.settings import (
+    ALWAYS_FITTED,
+    CONTROLS,
+    SMALL,
+    Schedule,
+    Selection,
+    model_and_ablation,
+    title,
+)
 from composcope.training.syntax.small import SmallModel, fit_small, validated_ridge
 from composcope.training.syntax.teachers import Lexicon, Teacher
 from composcope.training.syntax.trees import Tree, Treebank
-from composcope.training.syntax.tuning import doubts, tuned
+from composcope.training.syntax.tuning import tune, tuning_warnings
 
-VERSION = 1  # of the arithmetic: checkpoints of another version are not resumed
+VERSION = 1  # raise it when training gives other numbers, so that older checkpoints are not resumed
 
 
 @dataclass(eq=False)
 class SyntaxRun:
-    """Another thread may read `fits` and `scale` while this runs: they are replaced, never changed."""
+    """A syntax run. Another thread may read `fits` and `scale` while it runs, so they are replaced, not mutated."""
 
     sentences: Sequence[Tree]
     source: str
@@ -42,7 +50,7 @@ class SyntaxRun:
         return cls(bank.trees, source, teacher, selection, schedule, bank.notes, bank.parser)
 
     def run(self, progress: Progress = silent, *, resume: bool = True, with_nodes: bool = False) -> SyntaxEvaluation:
-        """`with_nodes` also encodes every span of the test phrases, so that their trees can be coloured."""
+        """Fit every model. `with_nodes` also encodes every span of the test phrases, so that each node has a score."""
         progress("Selecting phrases", 0, 1)
         phrases = select(self.sentences, self.selection)
         parts = {part: trees for part, trees in phrases.parts.items() if trees}
@@ -112,15 +120,17 @@ class SyntaxRun:
         self, parts: Parts, targets: dict[str, Array], lexicon: Lexicon, progress: Progress
     ) -> dict[str, SmallModel]:
         models = {}
-        for name in ALWAYS[len(CONTROLS) :]:
-            kind, spoil = model_and_spoil(name)
-            own = spoiled(parts, spoil, self.selection.seed)
+        for name in ALWAYS_FITTED[len(CONTROLS) :]:
+            kind, ablation = model_and_ablation(name)
+            model_parts = ablated(parts, ablation, self.selection.seed)
 
             def report(_: str, done: int, total: int, task: str = title(name)) -> None:
                 progress(task, done, total)
 
-            models[name] = fit_small(own, targets, lexicon, with_ridge=kind == "tree_ridge", progress=report)
-            predicted = {part: models[name].predict(trees, lexicon) for part, trees in own.items() if part != "train"}
+            models[name] = fit_small(model_parts, targets, lexicon, with_ridge=kind == "tree_ridge", progress=report)
+            predicted = {
+                part: models[name].predict(trees, lexicon) for part, trees in model_parts.items() if part != "train"
+            }
             self._score(name, predicted, targets)
             report("", 1, 1)
         return models
@@ -135,9 +145,9 @@ class SyntaxRun:
         def train(name: str, rate: float, repeat: int) -> Fit:
             single = replace(self.schedule, networks=(), learning_rate=rate, rates=(), seeds=1)
             checkpoints = Checkpoints.for_run("syntax", VERSION, digest, seed, repeat, single)
-            if resume and (found := checkpoints.load(name)) is not None:
+            if resume and (checkpoint := checkpoints.load(name)) is not None:
                 resumed[title(name)] = None
-                return Fit(*found)
+                return Fit(*checkpoint)
             import_extra("torch", "models")
             from composcope.training.syntax.loop import train_network
 
@@ -145,7 +155,7 @@ class SyntaxRun:
             task = title(name) + (f", rate {decimal(rate)}, seed {seed + repeat}" if is_one_of_many else "")
             fit = train_network(
                 name,
-                spoiled(parts, model_and_spoil(name)[1], seed),
+                ablated(parts, model_and_ablation(name)[1], seed),
                 targets,
                 lexicon,
                 single,
@@ -161,13 +171,13 @@ class SyntaxRun:
             return fit
 
         for name in dict.fromkeys(self.schedule.networks):
-            self._record(name, tuned(partial(train, name), self.schedule))
-            notes += doubts(name, self.fits[name], self.schedule)
+            self._record(name, tune(partial(train, name), self.schedule))
+            notes += tuning_warnings(name, self.fits[name], self.schedule)
         return notes + ([f"Taken from an earlier run with the same settings: {'; '.join(resumed)}."] if resumed else [])
 
 
 def _pair_error(vectors: Array) -> float:
-    """The mean MSE over all pairs of distinct rows is twice the unbiased variance."""
+    """Return the mean MSE over all pairs of distinct rows, which is twice the unbiased variance."""
     return 2 * float(vectors.var(axis=0, ddof=1, dtype=float).mean())
 
 

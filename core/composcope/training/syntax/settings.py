@@ -1,4 +1,4 @@
-"""What a syntax run selects and fits."""
+"""The settings of a syntax run, and the names of its models. The command's help reads this without loading NumPy."""
 
 import math
 from collections.abc import Sequence
@@ -23,25 +23,25 @@ TITLES = {
     "weights": "Child weights",
     "tree_ridge": "Tree ridge",
 }
-# A model followed by one of these is the same model on spoiled trees.
-SPOILS = {"wrong": "wrong trees", "tags": "tags only", "flat": "no tree or tags"}
-ALWAYS = (*CONTROLS, *SMALL, *(f"tree_ridge_{spoil}" for spoil in SPOILS))
+# A model's name followed by one of these suffixes is the same model on ablated trees.
+ABLATIONS = {"wrong": "wrong trees", "tags": "tags only", "flat": "no tree or tags"}
+ALWAYS_FITTED = (*CONTROLS, *SMALL, *(f"tree_ridge_{ablation}" for ablation in ABLATIONS))
 OPTIONAL = (*NETWORKS, *(f"{name}_wrong" for name in NETWORKS))
 
 
-def model_and_spoil(name: str) -> tuple[str, str]:
-    model, _, spoil = name.rpartition("_")
-    return (model, spoil) if spoil in SPOILS else (name, "")
+def model_and_ablation(name: str) -> tuple[str, str]:
+    model, _, ablation = name.rpartition("_")
+    return (model, ablation) if ablation in ABLATIONS else (name, "")
 
 
 def title(name: str) -> str:
-    model, spoil = model_and_spoil(name)
-    return f"{TITLES[model]}, {SPOILS[spoil]}" if spoil else TITLES[model]
+    model, ablation = model_and_ablation(name)
+    return f"{TITLES[model]}, {ABLATIONS[ablation]}" if ablation else TITLES[model]
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The defaults are the paper's, which has no test part."""
+    """Which phrases to use. The defaults are the paper's, except that the paper has no test part."""
 
     heights: tuple[int, ...] = (4, 5)
     rules: int = 300
@@ -58,6 +58,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class Schedule:
+    """Which networks to train, and how."""
+
     networks: tuple[str, ...] = (*NETWORKS, "linear_mean_wrong")
     epochs: int = 10
     learning_rate: float = 5e-5
@@ -79,8 +81,8 @@ class Schedule:
         _require_at_least(self, epochs=1, batch=1, patience=0, seeds=1)
 
 
-def _require_at_least(settings: object, **least: int) -> None:
-    for name, bound in least.items():
+def _require_at_least(settings: object, **minimums: int) -> None:
+    for name, bound in minimums.items():
         if (value := getattr(settings, name)) < bound:
             raise InputError(f"The setting '{name}' is {value}. Choose {bound} or more.")
 

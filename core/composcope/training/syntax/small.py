@@ -32,7 +32,10 @@ ITERATIONS = 40
 
 
 def validated_ridge(x: Array, y: Array, x_validation: Array, y_validation: Array) -> tuple[Array, Array]:
-    """The matrix and the intercept. One factorisation serves every penalty."""
+    """Fit ridge with the penalty that is best on the validation data, and return the matrix and intercept.
+
+    One eigendecomposition serves every penalty.
+    """
     x, y = x.astype(float), y.astype(float)
     x_mean, y_mean = x.mean(axis=0), y.mean(axis=0)
     x = x - x_mean
@@ -56,7 +59,7 @@ class SmallModel:
     intercept: Array
 
     def predict(self, trees: Sequence[Tree], lexicon: Lexicon) -> Array:
-        """A step that training never saw has weight 1, and its rule adds nothing."""
+        """Predict each tree's vector. A step that training never saw has weight 1, and an unseen rule adds nothing."""
         return self.apply(_Design(trees, lexicon, self.steps, self.rules))
 
     def apply(self, design: "_Design") -> Array:
@@ -65,20 +68,21 @@ class SmallModel:
 
 
 def _paths(tree: Tree, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """Yield the steps from the root down to each word."""
     if not tree.children:
         yield (*above, tree.label)
     for position, child in enumerate(tree.children):
-        side = "last" if position == len(tree.children) - 1 else "inner" if position else "first"
+        edge = "last" if position == len(tree.children) - 1 else "inner" if position else "first"
         place = f"#{position}"
         if tree.head is not None:
-            place = side = "head" if position == tree.head else "dependent"
+            place = edge = "head" if position == tree.head else "dependent"
         # The controls' flat trees have no label, and must not learn from positions.
-        steps = (f"{tree.rule} {place}", f"{tree.label} {side} {child.label}") if tree.label else ()
+        steps = (f"{tree.rule} {place}", f"{tree.label} {edge} {child.label}") if tree.label else ()
         yield from _paths(child, (*above, *steps))
 
 
 class _Design:
-    """All trees at once: which steps lead to each word, and which rules each phrase holds."""
+    """The design matrices of many trees: which steps lead to each word, and which rules each phrase uses."""
 
     def __init__(self, trees: Sequence[Tree], lexicon: Lexicon, steps: list[str], rules: list[str]) -> None:
         lengths = np.array([len(tree.words) for tree in trees], dtype=int)
@@ -109,14 +113,14 @@ def _counts(rows: Sequence[Sequence[str]], names: list[str]) -> sparse.csr_array
 def fit_small(
     parts: Parts, targets: dict[str, Array], lexicon: Lexicon, *, with_ridge: bool, progress: Progress = silent
 ) -> SmallModel:
-    """The shrinkage, the number of rounds and the ridge penalty are all chosen on the validation part."""
+    """Fit a small model. The shrinkage, number of rounds and ridge penalty are all chosen on the validation part."""
     steps = sorted({step for tree in parts["train"] for path in _paths(tree) for step in path})
     rules = [rule for rule in rules_of(parts["train"]) if not rule.startswith(" ")]  # a flat root is no rule
     train, validation = (_Design(parts[part], lexicon, steps, rules) for part in ("train", "validation"))
     y, y_validation = targets["train"], targets["validation"]
-    balance = float(np.sqrt(lexicon.vectors.var(axis=0).sum())) / 2 or 1.0  # one penalty serves words and rules
+    balance = float(np.sqrt(lexicon.vectors.var(axis=0).sum())) / 2 or 1.0  # so one penalty suits words and rules
 
-    def completed(model: SmallModel) -> SmallModel:
+    def with_linear_fit(model: SmallModel) -> SmallModel:
         sums, held_out = train.sums(model.log_weights), validation.sums(model.log_weights)
         if not with_ridge:
             return replace(model, intercept=(y - sums).mean(axis=0))
@@ -127,12 +131,12 @@ def fit_small(
 
     def candidates() -> Iterator[SmallModel]:
         start = SmallModel(steps, rules, np.zeros(2 + len(steps)), None, y.mean(axis=0))
-        yield (first := completed(start))
+        yield (first := with_linear_fit(start))
         for done, shrinkage in enumerate(SHRINKAGES):
             model = first
             for _ in range(ROUNDS if with_ridge else 1):
                 progress("Shrinkages", done, len(SHRINKAGES))
-                yield (model := completed(replace(model, log_weights=_best_weights(model, train, y, shrinkage))))
+                yield (model := with_linear_fit(replace(model, log_weights=_best_weights(model, train, y, shrinkage))))
 
     return min(candidates(), key=lambda model: float(np.square(model.apply(validation) - y_validation).sum()))
 
@@ -146,13 +150,13 @@ def _best_weights(model: SmallModel, design: _Design, y: Array, shrinkage: float
     penalty = np.concatenate([[0, 0], np.full(len(model.steps), shrinkage)])
 
     def loss(t: Array) -> tuple[float, Array]:
-        miss = design.sums(t, words) - y
-        miss -= miss.mean(axis=0)
-        by_word = np.einsum("ij,ij->i", miss[design.phrase], words) * design.weights(t)
-        value = np.square(miss).sum(dtype=float) / variance + penalty @ t**2
+        residuals = design.sums(t, words) - y
+        residuals -= residuals.mean(axis=0)
+        by_word = np.einsum("ij,ij->i", residuals[design.phrase], words) * design.weights(t)
+        value = np.square(residuals).sum(dtype=float) / variance + penalty @ t**2
         return value, 2 * (design.paths.T @ by_word / variance + penalty * t)
 
-    # Common steps have far steeper gradients than rare ones; rescaling lets a few iterations do.
+    # Common steps have far steeper gradients than rare ones; rescaling makes a few iterations enough.
     scale = 1 / np.sqrt(0.1 * np.ravel(design.paths.power(2).sum(axis=0)) + penalty + 1)
 
     def scaled(u: Array) -> tuple[float, Array]:

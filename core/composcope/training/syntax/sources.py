@@ -1,4 +1,4 @@
-"""Where trees come from: a name, brackets, CoNLL-U or plain sentences."""
+"""Loading trees: by name, or from brackets, CoNLL-U or plain sentences."""
 
 import re
 import zipfile
@@ -23,19 +23,19 @@ from composcope.training.syntax.trees import Tree, Treebank, parse_trees
 
 MAX_CHARACTERS = 100_000  # of a line
 MAX_BYTES = 100 << 20
-# These also take in a faulty first line, which must get its own reader's advice and not be parsed as a sentence.
+# These patterns also match a malformed first line, so that it gets its format's error and is not parsed as a sentence.
 _FIRST_LINE = re.compile(r"(?:^|\r)[ \t]*(?!#|\*x\*)(\S[^\r\n]*)", re.M)
 _CONLLU = re.compile(r"\d+(-\d+)?(\t.*\t|(\s+\S+){5}\s+(\d+|_)(\s+\S+){2}\s+(_|\S+=\S+)$)")
 _BRACKETS = re.compile(r"\(.*(?<![.!?])$|.*\([A-Z]\S* [^\s()]+\)\s*[()]")
 
 
 def can_parse(parser: str = DEFAULT_PARSER) -> bool:
-    """Whether spaCy and this pipeline are installed. It loads neither."""
+    """Return whether spaCy and this pipeline are installed, without loading either."""
     return not PARSING.is_off and (Path(parser).is_dir() or (parser.isidentifier() and find_spec(parser) is not None))
 
 
 def parse_sentences(text: str, name: str, parser: str = DEFAULT_PARSER, progress: Progress = silent) -> Treebank:
-    """A line may hold several sentences, but no sentence runs over two lines."""
+    """Parse plain text with spaCy. A line may hold several sentences, but a sentence cannot span lines."""
     if PARSING.is_off:
         raise InputError(f"{name} holds neither brackets nor CoNLL-U. {PARSING.explanation}")
     numbered = enumerate(lines_of(text), start=1)
@@ -43,11 +43,11 @@ def parse_sentences(text: str, name: str, parser: str = DEFAULT_PARSER, progress
     for line, place in lines:
         require_at_most(place, len(line), MAX_CHARACTERS, "characters")
     progress("Parsing", 0, len(lines))
-    placed = []
+    located = []
     for done, (document, place) in enumerate(_pipeline(parser).pipe(lines, as_tuples=True, batch_size=64), start=1):
-        placed += [(place, [_word(token, sentence.start) for token in sentence]) for sentence in document.sents]
+        located += [(place, [_word(token, sentence.start) for token in sentence]) for sentence in document.sents]
         progress("Parsing", done, len(lines))
-    return replace(dependency_trees(placed, name), parser=parser)
+    return replace(dependency_trees(located, name), parser=parser)
 
 
 def _word(token: Any, start: int) -> Word:
@@ -60,7 +60,7 @@ def _pipeline(parser: str) -> Any:
     spacy = import_extra("spacy", "parsing")
     try:
         pipeline = spacy.load(parser, exclude=["ner", "lemmatizer"])
-    except Exception as error:  # a name can lead to any package or folder
+    except Exception as error:  # the name may be of any package or folder, which can fail in any way
         raise InputError(
             f"Plain sentences need spaCy's pipeline {format_names([parser])}, which cannot be loaded. Give trees in "
             f"brackets or CoNLL-U, or install the pipeline with: python -m spacy download {parser}"
@@ -84,7 +84,8 @@ def named_trees(key: str, *, download: bool, progress: Progress = silent) -> Tre
 
 
 def form_of(text: str) -> Literal["brackets", "conllu", "sentences"]:
-    first = found[1][:2000].strip() if (found := _FIRST_LINE.search(text)) else ""
+    """Detect the format of a text from its first line."""
+    first = match[1][:2000].strip() if (match := _FIRST_LINE.search(text)) else ""
     if is_treebank(text) or _CONLLU.match(first):
         return "conllu"
     return "brackets" if not first or _BRACKETS.match(first) else "sentences"

@@ -1,4 +1,4 @@
-"""A syntax result as sentences, tables and JSON."""
+"""The sentences, tables and JSON that summarise a syntax result."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -10,10 +10,10 @@ import pandas as pd
 from composcope.analysis.scoring import PairedDifference
 from composcope.errors import decimal, pluralise
 from composcope.training.syntax.result import SyntaxEvaluation
-from composcope.training.syntax.settings import CONTROLS, PUBLISHED, model_and_spoil, title
+from composcope.training.syntax.settings import CONTROLS, PUBLISHED, model_and_ablation, title
 
 VERBS = {"better": "beats", "worse": "does not beat", "undecided": "does not clearly beat"}
-RIVALS = ("bag_ridge", "tree_ridge_flat", "tree_ridge_tags", "tree_ridge_wrong")
+COMPARED_CONTROLS = ("bag_ridge", "tree_ridge_flat", "tree_ridge_tags", "tree_ridge_wrong")
 COLUMNS = {name: title(name) for name in PUBLISHED} | {
     "linear_mean": "From average",
     "tree_ridge": "Tree ridge",
@@ -23,7 +23,7 @@ COLUMNS = {name: title(name) for name in PUBLISHED} | {
 }
 
 
-def described(gap: PairedDifference) -> str:
+def format_gap(gap: PairedDifference) -> str:
     return f"{gap.value:+.3f}, 95% interval {gap.low:+.3f} to {gap.high:+.3f}".replace("-", "−")
 
 
@@ -39,8 +39,8 @@ def answer(result: SyntaxEvaluation) -> str:
 
 def _caution(result: SyntaxEvaluation) -> str:
     sentences = pluralise(len(set(result.sentences)), "sentence")
-    said = f" Caution: the test phrases come from only {sentences}, too few to trust this comparison. Test on more."
-    return said if result.has_few_sentences else ""
+    caution = f" Caution: the test phrases come from only {sentences}, too few to trust this comparison. Test on more."
+    return caution if result.has_few_sentences else ""
 
 
 def run_title(result: SyntaxEvaluation) -> str:
@@ -52,6 +52,7 @@ def _trees(result: SyntaxEvaluation) -> str:
 
 
 def inputs(result: SyntaxEvaluation) -> str:
+    """Say which trees, teacher and settings the run used."""
     sizes, schedule = result.sizes, result.schedule
     rates = " or ".join(map(decimal, schedule.tried_rates))
     length = f"{'up to ' if schedule.patience else ''}{pluralise(schedule.epochs, 'epoch')}"
@@ -67,8 +68,8 @@ def inputs(result: SyntaxEvaluation) -> str:
 
 
 def gaps(result: SyntaxEvaluation) -> pd.DataFrame:
-    """Beating the bag of words need not be due to syntax. The other rivals show how much is."""
-    rows = [(title(rival), *asdict(result.gap(result.best_tree, rival)).values()) for rival in RIVALS]
+    """Compare the best tree model with each control. The ablated ones show how much of its lead is due to syntax."""
+    rows = [(title(control), *asdict(result.gap(result.best_tree, control)).values()) for control in COMPARED_CONTROLS]
     return pd.DataFrame(rows, columns=["Against", "Difference", "95% from", "to"])
 
 
@@ -81,7 +82,7 @@ def model_table(result: SyntaxEvaluation) -> pd.DataFrame:
 
 
 def seed_table(result: SyntaxEvaluation) -> pd.DataFrame:
-    """What the validation part chose for each network, and its test scores over the seeds. Empty with no search."""
+    """Tabulate each network's chosen rate and epochs, and its test scores over the seeds. Empty without tuning."""
     rows = [
         (
             title(name),
@@ -99,7 +100,7 @@ def seed_table(result: SyntaxEvaluation) -> pd.DataFrame:
 
 
 def teacher_table(results: Iterable[SyntaxEvaluation], published: dict[str, dict[str, float]]) -> pd.DataFrame:
-    """Teachers by architectures. `published` gives a teacher's scores by model."""
+    """Tabulate scores with a row for each teacher and a column for each model, followed by the published ones."""
     rows = [
         {"Teacher": result.teacher_label, "Trees": _trees(result)}
         | {column: result.score(name) if name in result.fits else np.nan for name, column in COLUMNS.items()}
@@ -113,7 +114,7 @@ def teacher_table(results: Iterable[SyntaxEvaluation], published: dict[str, dict
 
 
 def residuals(result: SyntaxEvaluation) -> pd.DataFrame:
-    """The test phrases, worst first. The index is the position in `result.test`."""
+    """Tabulate the test phrases, worst first. The index is the position in `result.test`."""
     errors = result.fits[result.explained].errors["test"]
     table = pd.DataFrame(
         {
@@ -134,14 +135,14 @@ def residuals(result: SyntaxEvaluation) -> pd.DataFrame:
 
 
 def rule_table(result: SyntaxEvaluation) -> pd.DataFrame:
-    """For each production or relation, the mean score of the test phrases that use it, worst first."""
+    """Tabulate, for each production or relation, the mean score of the test phrases that use it, worst first."""
     table = residuals(result)
     table["rule"] = [sorted({node.rule for node in result.test[i].nodes() if node.children}) for i in table.index]
     by_rule = table.explode("rule").groupby("rule")
-    found = by_rule.agg(
+    scores = by_rule.agg(
         phrases=("score", "size"), score=("score", "mean"), bag=("bag_ridge_score", "mean"), worst=("text", "first")
     )
-    return found.sort_values("score", ascending=False, kind="stable").reset_index()
+    return scores.sort_values("score", ascending=False, kind="stable").reset_index()
 
 
 def transfer_table(result: SyntaxEvaluation) -> pd.DataFrame:
@@ -155,7 +156,7 @@ def transfer_table(result: SyntaxEvaluation) -> pd.DataFrame:
 def as_dict(result: SyntaxEvaluation) -> dict[str, Any]:
     models = {
         name: {
-            "uses_true_trees": name not in CONTROLS and not model_and_spoil(name)[1],
+            "uses_true_trees": name not in CONTROLS and not model_and_ablation(name)[1],
             "score": result.score(name),
             "interval": list(result.interval(name)),
             "r2": result.r2(name),
@@ -181,7 +182,7 @@ def as_dict(result: SyntaxEvaluation) -> dict[str, Any]:
         "scale": result.scale,
         "answer": answer(result),
         "best_tree": result.best_tree,
-        "best_tree_minus": {rival: asdict(result.gap(result.best_tree, rival)) for rival in RIVALS},
+        "best_tree_minus": {control: asdict(result.gap(result.best_tree, control)) for control in COMPARED_CONTROLS},
         "models": models,
         "transfer": result.transfer,
         "warnings": result.notes,

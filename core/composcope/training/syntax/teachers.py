@@ -1,4 +1,4 @@
-"""Where the vectors of words and phrases come from."""
+"""Teachers, which supply the vectors of words and the target vectors of phrases."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,10 @@ class Teacher(Protocol):
 
 
 class EncoderTeacher:
-    """As in the paper, a word is encoded alone, except that a CLS teacher gives its input embeddings."""
+    """A text encoder as a teacher.
+
+    As in the paper, each word is encoded alone. With CLS pooling, a word's vector is its input embedding instead.
+    """
 
     def __init__(self, name: str) -> None:
         self.encoder = Encoder.parse(name)
@@ -36,7 +39,7 @@ class EncoderTeacher:
 
     @property
     def name(self) -> str:
-        """As a run records it. This looks for the model, which a form that is being filled in must not."""
+        """Return the name that a run records. This locates the model, so a form should use `label` instead."""
         return str(resolve_start_token(self.encoder))
 
     def words(self, words: Sequence[str], progress: Progress) -> Array:

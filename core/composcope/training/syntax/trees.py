@@ -1,4 +1,7 @@
-"""Trees, and Penn-style brackets. NLTK's reader recurses without limit and names no line, so this one is our own."""
+"""Syntax trees, and a reader of Penn-style brackets.
+
+NLTK's reader is not used, because it recurses without limit and its errors give no line number.
+"""
 
 import re
 from collections.abc import Iterator
@@ -22,11 +25,11 @@ class Tree:
     label: str
     children: tuple["Tree", ...] = ()
     word: str = ""
-    head: int | None = None  # of a relation: which of its two children holds the head
+    head: int | None = None  # in a relation, which of the two children holds the head
 
     @cached_property
     def height(self) -> int:
-        """As NLTK counts it: a tag with its word has height 2."""
+        """Return the height as NLTK counts it: a tag with its word has height 2."""
         return 1 + max((child.height for child in self.children), default=1)
 
     @cached_property
@@ -35,7 +38,7 @@ class Tree:
 
     @cached_property
     def rule(self) -> str:
-        """The name of this node's module: its production, its relation or its tag."""
+        """Name this node's module: its production, its relation or its tag."""
         if self.head is not None:
             return f"→ {self.label}"
         return " ".join([self.label, "→", *(child.label for child in self.children)]) if self.children else self.label
@@ -46,7 +49,7 @@ class Tree:
 
     @property
     def inputs(self) -> tuple["Tree", ...]:
-        """The children as the module takes them: a head comes first, on whichever side it stands."""
+        """Return the children in the order that the module takes them. In a relation, the head always comes first."""
         return self.children[::-1] if self.head else self.children
 
     @property
@@ -54,7 +57,7 @@ class Tree:
         return " ".join(self.words)
 
     def nodes(self) -> Iterator["Tree"]:
-        """Parents before their children, left to right."""
+        """Yield the nodes in pre-order: parents before their children, left to right."""
         yield self
         for child in self.children:
             yield from child.nodes()
@@ -79,7 +82,7 @@ class Treebank:
 
 
 @dataclass
-class _Open:
+class _OpenBracket:
     line: int
     label: str = ""
     words: list[str] = field(default_factory=list)
@@ -87,22 +90,22 @@ class _Open:
 
 
 def parse_trees(text: str, name: str = "The text") -> list[Tree]:
-    """Every tree, without its outer wrapper, traces and function tags. A label that ends in < or > is a relation."""
+    """Parse every tree, dropping outer wrappers, traces and function tags. A label ending in < or > is a relation."""
     trees: list[Tree] = []
-    stack: list[_Open] = []
+    stack: list[_OpenBracket] = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
         if not stack and line.lstrip().startswith(("#", "*x*")):
             continue
         place = f"{name}, line {number:,}"
         for token in _TOKEN.findall(line):
             if token == "(":
-                _require_room(stack, place)
-                stack.append(_Open(number))
+                _require_can_open(stack, place)
+                stack.append(_OpenBracket(number))
             elif not stack:
                 fault = "a ')' closes nothing" if token == ")" else f"'{token[:40]}' stands outside any tree"
                 raise InputError(f"{place}: {fault}. Remove it, or add the missing '(', as in {EXAMPLE}.")
             elif token == ")":
-                tree = _closed(stack.pop(), name, is_outermost=not stack)
+                tree = _close_bracket(stack.pop(), name, is_outermost=not stack)
                 if stack:
                     stack[-1].children.append(tree)
                 elif tree is not None:
@@ -125,7 +128,7 @@ def parse_trees(text: str, name: str = "The text") -> list[Tree]:
     return trees
 
 
-def _require_room(stack: list[_Open], place: str) -> None:
+def _require_can_open(stack: list[_OpenBracket], place: str) -> None:
     if len(stack) >= MAX_DEPTH:
         raise InputError(
             f"{place}: the tree is more than {MAX_DEPTH} brackets deep. "
@@ -138,7 +141,7 @@ def _require_room(stack: list[_Open], place: str) -> None:
         )
 
 
-def _closed(node: _Open, name: str, *, is_outermost: bool) -> Tree | None:
+def _close_bracket(node: _OpenBracket, name: str, *, is_outermost: bool) -> Tree | None:
     if len(node.words) + bool(node.children) != 1:
         fault = f"holds '{' '.join(node.words)[:40]}' without a tag for each word" if node.words else "holds no word"
         raise InputError(
@@ -157,4 +160,4 @@ def _closed(node: _Open, name: str, *, is_outermost: bool) -> Tree | None:
 
 
 def _unescaped(word: str) -> str:
-    return re.sub(r"-[LR][RSC]B-|\\([/*()])", lambda found: found[1] or ESCAPES[found[0]], word)
+    return re.sub(r"-[LR][RSC]B-|\\([/*()])", lambda match: match[1] or ESCAPES[match[0]], word)

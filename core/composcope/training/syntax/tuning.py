@@ -1,4 +1,4 @@
-"""One network at each learning rate, then at the best of them from more seeds."""
+"""Choosing a network's learning rate, and repeating the best from several seeds."""
 
 from collections.abc import Callable
 
@@ -10,11 +10,14 @@ from composcope.training.syntax.settings import Schedule, title
 
 
 class Diverged(InputError):
-    """A network's error is no longer a number."""
+    """A network's error has become infinite or NaN."""
 
 
-def tuned(train: Callable[[float, int], Fit], schedule: Schedule) -> Fit:
-    """`train` takes a rate and the number of a repeat. Only the validation part chooses; errors are the seeds' mean."""
+def tune(train: Callable[[float, int], Fit], schedule: Schedule) -> Fit:
+    """Try each rate, then repeat the one that is best on the validation part, and average the seeds' errors.
+
+    `train` takes a rate and the number of the repeat.
+    """
     rates = schedule.tried_rates
     trials: dict[float, Fit] = {}
     for rate in rates:  # from the lowest
@@ -35,12 +38,12 @@ def tuned(train: Callable[[float, int], Fit], schedule: Schedule) -> Fit:
     )
 
 
-def doubts(name: str, fit: Fit, schedule: Schedule) -> list[str]:
-    """Where a search ended at its own edge."""
-    rates, found = schedule.tried_rates, []
+def tuning_warnings(name: str, fit: Fit, schedule: Schedule) -> list[str]:
+    """Warn if the best rate or epoch is at the edge of the range that was tried."""
+    rates, warnings = schedule.tried_rates, []
     if len(rates) > 1 and fit.rate is not None and fit.rate in (rates[0], rates[-1]):
         edge = "lowest" if fit.rate == rates[0] else "highest"
-        found.append(f"{title(name)} did best at the {edge} rate tried, {decimal(fit.rate)}. Try rates beyond it.")
+        warnings.append(f"{title(name)} did best at the {edge} rate tried, {decimal(fit.rate)}. Try rates beyond it.")
     if schedule.patience and any(epoch == schedule.epochs for epoch, _ in fit.seeds):
-        found.append(f"{title(name)} was still improving at its last epoch, {schedule.epochs}. Allow more epochs.")
-    return found
+        warnings.append(f"{title(name)} was still improving at its last epoch, {schedule.epochs}. Allow more epochs.")
+    return warnings
