@@ -1,16 +1,17 @@
-"""What long training keeps on disk, so that it can resume. Arrays and JSON only: nothing is pickled."""
+"""Checkpoints in the cache folder, from which long training resumes."""
 
 import hashlib
-import json
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
+from composcope.container import open_npz, write_npz
 from composcope.errors import InputError
 from composcope.files import atomic_write
 from composcope.paths import cache_folder
@@ -19,30 +20,13 @@ MAX_RUNS = 40
 MAX_BYTES = 4 << 30
 
 
-def write_arrays(stream: IO[bytes], arrays: Mapping[str, Array], facts: Any) -> None:
-    text = json.dumps(facts, default=lambda values: values.tolist())
-    content: dict[str, Any] = {**arrays, "facts": np.frombuffer(text.encode(), np.uint8)}
-    np.savez(stream, **content)
-
-
-def read_arrays(path: Path) -> tuple[dict[str, Array], Any]:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
-        arrays = dict(stored)
-    return arrays, json.loads(arrays.pop("facts").tobytes())
-
-
-def require_format(path: Path, found: object, known: int) -> None:
-    if found != known:
-        raise InputError(f"{path} has format {found!r:.20}, and this version reads {known}. Upgrade Composcope.")
-
-
 @dataclass(frozen=True)
 class Checkpoints:
     folder: Path
 
     @classmethod
     def for_run(cls, *identity: object) -> "Checkpoints":
-        """The same data and settings find the same folder. The runs used longest ago make room."""
+        """Return the checkpoints for these data and settings, and evict the oldest runs if the cache is too large."""
         root = cache_folder() / "training"
         own = root / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         try:
@@ -52,20 +36,20 @@ class Checkpoints:
                 if position >= MAX_RUNS or sizes[position] > MAX_BYTES:
                     shutil.rmtree(run, ignore_errors=True)
         except OSError:
-            pass  # another process is tidying too
+            pass  # another process is evicting them too
         return cls(own)
 
-    def save(self, name: str, arrays: Mapping[str, Array], facts: Any = None) -> None:
+    def save(self, name: str, arrays: Mapping[str, Array], header: Any = None) -> None:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be made ({error.strerror}). Set COMPOSCOPE_CACHE.") from error
         with atomic_write(self.folder / f"{name}.npz") as stream:
-            write_arrays(stream, arrays, facts)
+            write_npz(stream, header, arrays)
 
     def load(self, name: str) -> tuple[dict[str, Array], Any] | None:
-        """None if it is missing or damaged."""
-        try:
-            return read_arrays(self.folder / f"{name}.npz")
-        except Exception:  # damaged bytes raise errors of many types
-            return None
+        """Return a checkpoint's arrays and header, or None if it is missing or damaged."""
+        # A checkpoint has no format version, because a run of another version has another folder.
+        with suppress(InputError, MemoryError), open_npz(self.folder / f"{name}.npz", None) as (header, arrays):
+            return arrays, header
+        return None

@@ -1,13 +1,16 @@
-"""A finished run of an experiment, and its file."""
+"""The file of a finished experiment, and the recorded runs that ship with the package.
+
+To record them again: python -m composcope.reproduce.recorded [KEY ...]
+"""
 
 import json
-import re
 import sys
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from composcope.container import open_json
 from composcope.datasets.built_in import data_folder
 from composcope.errors import InputError, format_names
 from composcope.files import atomic_write
@@ -17,7 +20,6 @@ from composcope.reproduce.registry import EXPERIMENTS
 from composcope.reproduce.rows import Row
 
 FORMAT = 2
-SUBSET_IN_FORMAT_1 = re.compile(r"These are not the full vectors: .*? of the words\.")
 BERT = "google-bert/bert-base-uncased"
 OPTIONS = {
     "stages": {"checkpoints": f"{BERT},untrained,{BERT}"},
@@ -27,23 +29,23 @@ OPTIONS = {
 
 @dataclass(frozen=True)
 class Measured:
+    """A finished run of an experiment."""
+
     experiment: str
     options: dict[str, str]  # those that were set, as typed
     rows: list[Row]
 
     def to_bytes(self) -> bytes:
-        """A row on each line, so that a change to a recorded run can be read."""
+        """Encode the run as JSON with one row on each line, so that a recorded run gives readable diffs."""
         head = json.dumps({"format": FORMAT, "experiment": self.experiment, "options": self.options})
         rows = ",\n".join(json.dumps(asdict(row)) for row in self.rows)
         return f'{head[:-1]}, "rows": [\n{rows}\n]}}\n'.encode()
 
     @classmethod
     def read(cls, path: Path) -> "Measured":
-        content = json.loads(path.read_bytes())
-        if content["format"] not in (1, FORMAT):
-            raise ValueError(f"format {content['format']} is not known")
-        options = {name: str(value) for name, value in content["options"].items()}
-        return cls(content["experiment"], options, [_row(row) for row in content["rows"]])
+        with open_json(path, [FORMAT]) as content:
+            options = {name: str(value) for name, value in content["options"].items()}
+            return cls(content["experiment"], options, [_row(row) for row in content["rows"]])
 
     @property
     def by_name(self) -> dict[str, Row]:
@@ -55,16 +57,14 @@ class Measured:
 
 
 def _row(row: dict[str, Any]) -> Row:
-    note = str(row["note"])
-    subset = SUBSET_IN_FORMAT_1.match(note)
     return Row(
         str(row["name"]),
         _number(row["paper"]),
         _number(row["measured"]),
-        note,
-        unlike=str(row.get("unlike", subset[0] if subset else "")),
-        subject=str(row.get("subject", "")),
-        series={label: [float(value) for value in values] for label, values in dict(row.get("series", {})).items()},
+        str(row["note"]),
+        unlike=str(row["unlike"]),
+        subject=str(row["subject"]),
+        series={label: [float(value) for value in values] for label, values in row["series"].items()},
     )
 
 
@@ -78,16 +78,20 @@ def recorded_file(key: str) -> Path:
 
 @cache
 def recorded(key: str) -> Measured | None:
+    """Return the run of an experiment that ships with the package, if there is one."""
     return Measured.read(path) if (path := recorded_file(key)).is_file() else None
 
 
 def record(key: str) -> None:
-    """Only scores are kept. Extracts of the data and fitted weights fall under the data's licence."""
+    """Run an experiment, and save it under data/paper.
+
+    Only scores are saved, since extracts of the data and fitted weights fall under the data's licence.
+    """
     if key not in EXPERIMENTS:
         raise InputError(f"No experiment is called '{key}'. Choose from {format_names(EXPERIMENTS, 20)}.")
-    options, exhibits = OPTIONS.get(key, {}), published_results(key)
-    extracts = {value.name for each in exhibits if each.is_example for value in each.values}
-    weights = {name for each in exhibits for plot in each.plots if plot.kind == "weights" for name in plot.rows}
+    options, results = OPTIONS.get(key, {}), published_results(key)
+    extracts = {value.name for each in results if each.is_example for value in each.values}
+    weights = {name for each in results for plot in each.plots if plot.kind == "weights" for name in plot.rows}
     rows = [
         replace(row, series={}) if row.name in weights else row
         for row in EXPERIMENTS[key].run(silent, download=False, **options)
