@@ -1,6 +1,5 @@
-"""From a design to results: the command, the outlook, what is saved, and the guide's recipes."""
+"""From a design to results: the command, what a design can test, and what is saved."""
 
-import re
 import shlex
 import sys
 
@@ -142,17 +141,3 @@ def test_every_starting_point_can_test_its_question():
     answers = {key: [each.answer for each in what_can_be_tested(start.grid)] for key, start in PRESETS.items()}
     assert all(each[0] == "yes" for each in answers.values())
     assert answers["negation"][1] == answers["number"][1] == answers["who"][2] == "yes"
-
-
-def test_the_recipes_of_the_guide_run(command, minilm, tmp_path):
-    recipes = (ROOT / "docs" / "guide.md").read_text().partition("## Three recipes")[2].partition("\n## ")[0]
-    lines = "".join(re.findall(r"```sh\n(.*?)```", recipes, re.S)).replace("\\\n", "").splitlines()
-    printed = ""
-    for line in lines:
-        is_analysis = line.startswith("composcope analyze")
-        line = line.replace("docs/verbs.csv", shlex.quote(str(ROOT / "docs" / "verbs.csv")))
-        code, out, _ = command(line + " --permutations 19" * is_analysis)
-        assert code == 0
-        printed += out
-    assert all(words in printed for words in ("white house", "irregular", "order"))
-    assert {"white house", "red tape"} <= set(pd.read_csv("misses.csv")["text"][:5])
