@@ -13,7 +13,7 @@ from composcope.ui.widgets import display, text
 PREVIEW_ROWS, PREVIEW_DIMENSIONS = 200, 48
 
 view = page.start("Data", "What is being tested?")
-key, opening = studies.current_key(), st.container()
+key, headline = studies.current_key(), st.container()
 
 built_in, designed, public, own, texts, work = st.tabs(
     ["Built-in studies", "Design an experiment", "Public studies", "Upload embeddings", "Encode texts", "Your work"],
@@ -36,8 +36,8 @@ with work:
 if studies.current_key() != key:
     st.rerun()
 
-# Only now, since a filter that leaves nothing ends the page, and the tabs must still be there.
-with opening:
+# The study is read after the tabs are drawn, because a filter that leaves no rows stops the page.
+with headline:
     study, whole = view.study, view.whole
     before = f"{pluralise(len(whole), 'entity', 'entities')} and {pluralise(len(whole.attribute_names), 'attribute')}"
     in_force = {"the filter": any(view.filter.keywords().values()), "the found attributes": view.filter.found}
@@ -70,12 +70,17 @@ display.table(
 drawn = pluralise(min(PREVIEW_DIMENSIONS, study.embeddings.shape[1]), "dimension")
 st.caption(f"The first {len(shown):,} of {len(study):,} entities. Each line draws the first {drawn} of a vector.")
 
-part = f" The {data.MAX_ATTRIBUTES} commonest are shown." if len(study.attribute_names) > data.MAX_ATTRIBUTES else ""
+note = f" The {data.MAX_ATTRIBUTES} commonest are shown." if len(study.attribute_names) > data.MAX_ATTRIBUTES else ""
 left, right = st.columns([2, 3])
 with left:
     display.chart(
-        data.counts(study), f"How many entities have each attribute. Rare ones fit poorly.{part}", key="counts"
+        data.counts(study),
+        f"Each bar counts the entities that have an attribute. Rare attributes are fitted poorly.{note}",
+        key="counts",
     )
 with right:
-    reading = "Stronger cells are pairs that go together. Attributes that never part cannot be told apart."
-    display.chart(data.co_occurrence(study), reading, key="co_occurrence")
+    how_to_read = (
+        "Stronger cells are pairs that often occur together. If two attributes always occur together, their effects "
+        "cannot be separated."
+    )
+    display.chart(data.co_occurrence(study), how_to_read, key="co_occurrence")

@@ -94,10 +94,12 @@ def analyze(
     """
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
-    kept = (*kept_columns(column, where), *as_list(adjust_for), *require_tests(against, adjust_for, swap))
-    choices = ReadOptions(use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=kept)
+    extra_columns = (*kept_columns(column, where), *as_list(adjust_for), *require_tests(against, adjust_for, swap))
+    options = ReadOptions(
+        use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=extra_columns
+    )
     with running_on(device):
-        study = _study(embeddings, attributes, choices)
+        study = _study(embeddings, attributes, options)
     if blocks is not None and column is None:
         column = "blocks"
         study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
@@ -175,26 +177,26 @@ def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Resu
     return Result(run, 0, workspace).extend(workspace.permutations, on_batch=on_batch)
 
 
-def _study(embeddings: Any, attributes: Any, choices: ReadOptions) -> Study:
+def _study(embeddings: Any, attributes: Any, options: ReadOptions) -> Study:
     if isinstance(embeddings, Study):
-        if attributes is not None or choices.use is not None:
+        if attributes is not None or options.use is not None:
             raise InputError("A Study already holds its attributes. Leave out the second argument, and use.")
-        return encode_study(embeddings, choices)
+        return encode_study(embeddings, options)
     if isinstance(embeddings, str | os.PathLike) and isinstance(attributes, str | os.PathLike | None):
-        return open_workspace(embeddings, attributes, choices).study
-    if choices.encoder is None and choices.parts is None:
-        return read_objects(embeddings, attributes, choices)[0].study
+        return open_workspace(embeddings, attributes, options).study
+    if options.encoder is None and options.parts is None:
+        return read_objects(embeddings, attributes, options)[0].study
     embeddings, attributes = _texts_as_table(embeddings), _texts_as_table(attributes)
     if attributes is None:
-        contents = contents_of(embeddings, choices)
-        if choices.parts is None or not holds_vectors(contents, choices):
-            return encode_table(attribute_table(contents, choices), choices).study
-    elif choices.parts is None:
+        contents = contents_of(embeddings, options)
+        if options.parts is None or not holds_vectors(contents, options):
+            return encode_table(attribute_table(contents, options), options).study
+    elif options.parts is None:
         raise InputError("An encoder makes the vectors, so give one table with the texts and the attributes.")
-    reading, words = read_objects(embeddings, attributes, choices)
-    if words is not None and choices.parts is not None and choices.encoder is None:
-        return add_parts(reading, choices.parts, words).study
-    return encode_study(reading.study, choices)
+    loaded, words = read_objects(embeddings, attributes, options)
+    if words is not None and options.parts is not None and options.encoder is None:
+        return add_parts(loaded, options.parts, words).study
+    return encode_study(loaded.study, options)
 
 
 def _texts_as_table(values: Any) -> Any:

@@ -119,14 +119,14 @@ def train_graph(
             if isinstance(graph, pd.DataFrame)
             else Source.at(graph, encoding)
         )
-        choices = ReadOptions(use=use, id=id, roles=roles or {}, encoding=encoding)
-        found, described = own_graph(
-            table, attributes, choices, columns=as_list(columns) or None, is_ratings=ratings, is_separate=separate
+        options = ReadOptions(use=use, id=id, roles=roles or {}, encoding=encoding)
+        triples, described = own_graph(
+            table, attributes, options, columns=as_list(columns) or None, is_ratings=ratings, is_separate=separate
         )
     elif attributes is None:
-        found, described = named_graph(key, download=download, vectors=vectors, progress=progress)
+        triples, described = named_graph(key, download=download, vectors=vectors, progress=progress)
     else:
         raise InputError(f"{NAMED[key]} brings its own attributes. Leave out yours.")
-    settings = simulated_settings(model, **changes) if key == "simulated" else suited_to(found, model, **changes)
+    settings = simulated_settings(model, **changes) if key == "simulated" else suited_to(triples, model, **changes)
     with running_on(device):
-        return GraphResult(GraphTraining(found, described, settings).run(progress, resume=not fresh))
+        return GraphResult(GraphTraining(triples, described, settings).run(progress, resume=not fresh))

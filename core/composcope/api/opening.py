@@ -70,7 +70,7 @@ def read_study(
         device: where models run, such as "cpu". By default a GPU, if there is one.
         progress: called with the task, the steps done and the steps in all.
     """
-    choices = ReadOptions(
+    options = ReadOptions(
         use=use,
         id=id,
         text=text,
@@ -91,45 +91,45 @@ def read_study(
     )
     with running_on(device):
         if encoder is None and parts is None:
-            study = read_paths(embeddings, attributes, choices)
+            study = read_paths(embeddings, attributes, options)
         else:
-            study = open_workspace(embeddings, attributes, choices, progress).study
+            study = open_workspace(embeddings, attributes, options, progress).study
     return Filter().changed(study, where).apply(study)
 
 
 def open_workspace(
-    first: Location, attributes: Location | None = None, choices: ReadOptions | None = None, progress: Progress = silent
+    first: Location, attributes: Location | None = None, options: ReadOptions | None = None, progress: Progress = silent
 ) -> Workspace:
     """From a saved study, a built-in study's name, or files of data."""
-    choices = choices or ReadOptions()
-    if choices.encoder is not None and attributes is not None and choices.parts is None:
+    options = options or ReadOptions()
+    if options.encoder is not None and attributes is not None and options.parts is None:
         raise InputError(f"An encoder makes the vectors, so give one table. Leave out {first}, or the encoder.")
     if (workspace := whole_study(first)) is None:
-        return Workspace(_from_files(first, attributes, choices, progress))
+        return Workspace(_from_files(first, attributes, options, progress))
     if (
         attributes is not None
-        or replace(choices, keep=(), where=None, encoder=None, parts=None, against=None) != ReadOptions()
+        or replace(options, keep=(), where=None, encoder=None, parts=None, against=None) != ReadOptions()
     ):
         raise InputError(f"{first} is a whole study already. Leave out the attributes and the reading options.")
-    return replace(workspace, study=encode_study(workspace.study, choices, progress))
+    return replace(workspace, study=encode_study(workspace.study, options, progress))
 
 
-def _from_files(first: Location, attributes: Location | None, choices: ReadOptions, progress: Progress) -> Study:
-    if choices.parts is None:
-        if choices.encoder is None:
-            return read_paths(first, attributes, choices)
-        return encode_table(annotated_table_of(first, choices), choices, progress).study
+def _from_files(first: Location, attributes: Location | None, options: ReadOptions, progress: Progress) -> Study:
+    if options.parts is None:
+        if options.encoder is None:
+            return read_paths(first, attributes, options)
+        return encode_table(annotated_table_of(first, options), options, progress).study
     source = Source.at(first)
     opened: tuple[Contents, Contents | None]
     if attributes is None:
-        opened = open_attributes(source, replace(choices, sheet=choices.sheet or choices.layer)), None
-        if not holds_vectors(opened[0], choices):
-            return encode_table(attribute_table(opened[0], choices), choices, progress).study
+        opened = open_attributes(source, replace(options, sheet=options.sheet or options.layer)), None
+        if not holds_vectors(opened[0], options):
+            return encode_table(attribute_table(opened[0], options), options, progress).study
     else:
-        opened = open_files(source, Source.at(attributes), choices)
-    reading = assemble(*infer_column_roles(*opened, choices), choices)
-    model = choices.encoder or (opened[0] if isinstance(opened[0], WordVectors) else recorded_model(reading.study))
-    return add_parts(reading, choices.parts, model, progress).study
+        opened = open_files(source, Source.at(attributes), options)
+    loaded = assemble(*infer_column_roles(*opened, options), options)
+    model = options.encoder or (opened[0] if isinstance(opened[0], WordVectors) else recorded_model(loaded.study))
+    return add_parts(loaded, options.parts, model, progress).study
 
 
 def whole_study(location: Location) -> Workspace | None:

@@ -32,12 +32,14 @@ PRINTED = ("tuned_r2", "cosine", "hits", "l2", "ridge_r2", "rho1")
 class SweepResult(Displayed):
     """What `sweep` found. A point is one embedding, known by its label or its number from 1."""
 
-    def __init__(self, found: Sweep, pair: list[str]) -> None:
-        self._sweep, self._warnings = found, found.warnings
+    def __init__(self, finished: Sweep, pair: list[str]) -> None:
+        self._sweep, self._warnings = finished, finished.warnings
         try:
-            self._pair = [found.point(name) for name in pair] or (found.points if len(found.points) == 2 else [])
+            self._pair = [finished.point(name) for name in pair] or (
+                finished.points if len(finished.points) == 2 else []
+            )
         except InputError as problem:  # hours of results must not be lost to a typing error
-            self._pair, self._warnings = [], [*found.warnings, str(problem)]
+            self._pair, self._warnings = [], [*finished.warnings, str(problem)]
 
     @property
     def warnings(self) -> list[str]:
@@ -72,14 +74,14 @@ class SweepResult(Displayed):
         return content
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
-        found = self._sweep
+        finished = self._sweep
         tables = {}
         for key in PRINTED:
-            note = "" if key in SUMS or not found.permutations else f" ({summary.about_table(key)})"
-            tables[score_name(key, found.settings.k) + note] = summary.score_table(found, key)
+            note = "" if key in SUMS or not finished.permutations else f" ({summary.about_table(key)})"
+            tables[score_name(key, finished.settings.k) + note] = summary.score_table(finished, key)
         if self._pair:
-            tables[summary.paired_answer(found, *self._pair)] = summary.difference_table(found, *self._pair)
-        return summary.opening(found), tables
+            tables[summary.paired_answer(finished, *self._pair)] = summary.difference_table(finished, *self._pair)
+        return summary.opening(finished), tables
 
 
 class SweepInterrupted(KeyboardInterrupt):
@@ -127,14 +129,14 @@ def sweep(
         progress: called with the task, the steps done and the steps in all.
         permutations, settings: as for `analyze`, such as seed, k or blocks.
     """
-    chosen, pair = Settings().changed(settings), as_list(compare)
+    run_settings, pair = Settings().changed(settings), as_list(compare)
     if len(pair) not in (0, 2):
         raise InputError(f"compare is '{compare}'. Name two points, such as 1,2.")
-    kept = kept_columns(chosen.blocks, where)
-    choices = ReadOptions(
-        use=use, id=id, text=text, target=target, where=where, roles=roles or {}, keep=kept, encoding=encoding
+    extra_columns = kept_columns(run_settings.blocks, where)
+    options = ReadOptions(
+        use=use, id=id, text=text, target=target, where=where, roles=roles or {}, keep=extra_columns, encoding=encoding
     )
-    entities = entities_of(attributes, choices)
+    entities = entities_of(attributes, options)
     jobs = preset_jobs(preset) if preset else []
     jobs += model_jobs([models] if isinstance(models, str) else list(models), all_layers=layers)
     if isinstance(embeddings, Mapping):
@@ -148,23 +150,23 @@ def sweep(
     if scheduler is None:
         with running_on(device):
             plan = plan.without_cut_words(progress)
-    found = Sweep(plan, chosen, whole_number("permutations", permutations, 0))
+    run = Sweep(plan, run_settings, whole_number("permutations", permutations, 0))
     try:
         with running_on(device):
-            found.run(progress, scheduler=scheduler)
+            run.run(progress, scheduler=scheduler)
     except KeyboardInterrupt:
-        if not found.points:
+        if not run.points:
             raise
-        found.is_interrupted = True
-        raise SweepInterrupted(SweepResult(found, pair)) from None
-    if not found.points:
-        raise InputError(" ".join(["Every job failed.", *found.warnings]))
-    return SweepResult(found, pair)
+        run.is_interrupted = True
+        raise SweepInterrupted(SweepResult(run, pair)) from None
+    if not run.points:
+        raise InputError(" ".join(["Every job failed.", *run.warnings]))
+    return SweepResult(run, pair)
 
 
-def entities_of(attributes: Any, choices: ReadOptions) -> Entities:
+def entities_of(attributes: Any, options: ReadOptions) -> Entities:
     if isinstance(attributes, str | os.PathLike) and (workspace := whole_study(attributes)) is not None:
         return workspace.filter.apply(workspace.study)
     if isinstance(attributes, Study):
         return attributes
-    return read_entities(with_texts(annotated_table_of(attributes, choices), choices), choices)
+    return read_entities(with_texts(annotated_table_of(attributes, options), options), options)

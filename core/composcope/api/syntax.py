@@ -34,27 +34,27 @@ from composcope.training.syntax.teachers import EncoderTeacher
 class SyntaxResult(Displayed):
     """What `train_syntax` measured."""
 
-    def __init__(self, found: SyntaxEvaluation) -> None:
-        self._found = found
-        self.models = summary.model_table(found)
-        self.residuals = summary.residuals(found)  # the test phrases, worst first
+    def __init__(self, evaluation: SyntaxEvaluation) -> None:
+        self._evaluation = evaluation
+        self.models = summary.model_table(evaluation)
+        self.residuals = summary.residuals(evaluation)  # the test phrases, worst first
 
     @property
     def warnings(self) -> list[str]:
-        return self._found.notes
+        return self._evaluation.notes
 
     def to_dict(self) -> dict[str, Any]:
-        return summary.as_dict(self._found)
+        return summary.as_dict(self._evaluation)
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
-        found = self._found
+        evaluation = self._evaluation
         tables = {"Models": self.models}
-        tables[f"{title(found.best_tree)} minus each rival; below 0 is better"] = summary.gaps(found)
-        if not (seeds := summary.seed_table(found)).empty:
+        tables[f"{title(evaluation.best_tree)} minus each rival; below 0 is better"] = summary.gaps(evaluation)
+        if not (seeds := summary.seed_table(evaluation)).empty:
             tables["Networks at the rate and epochs that validation chose, over the seeds"] = seeds
-        if found.transfer:
-            tables["The determiner-noun module on other first words"] = summary.transfer_table(found)
-        return summary.answer(found), tables
+        if evaluation.transfer:
+            tables["The determiner-noun module on other first words"] = summary.transfer_table(evaluation)
+        return summary.answer(evaluation), tables
 
 
 @within_memory()
@@ -103,8 +103,8 @@ def train_syntax(
         progress: called with the task, the steps done and the steps in all.
     """
     selection = Selection(whole_numbers("heights", heights), rules, train, validation, test, seed)
-    chosen = networks_named(networks if isinstance(networks, str) else " ".join(networks))
-    schedule = Schedule(chosen, epochs, learning_rate, batch, rates_listed(rates), patience, seeds)
+    network_names = networks_named(networks if isinstance(networks, str) else " ".join(networks))
+    schedule = Schedule(network_names, epochs, learning_rate, batch, rates_listed(rates), patience, seeds)
     encoder = EncoderTeacher(teacher)
     if is_named(trees, NAMED):
         name, bank = NAMED[str(trees)], named_trees(str(trees), download=download, progress=progress)

@@ -87,20 +87,26 @@ def encode(
     """
     encoder, ids, sentences, notes = Encoder.parse(model), None, None, []
     if isinstance(texts, str | os.PathLike | pd.DataFrame):
-        choices = ReadOptions(id=id, text=text, target=target, sheet=sheet, encoding=encoding)
-        side = annotated_table_of(texts, choices)
+        options = ReadOptions(id=id, text=text, target=target, sheet=sheet, encoding=encoding)
+        annotated = annotated_table_of(texts, options)
         if id is not None:
-            side.table.require(id)
-        side = one_row_each(with_texts(side, choices), long_form=None)
-        texts, ids, notes = list(texts_of(side)), side.values("id"), list(side.table.notes)
-        sentences = contexts_of(side)
+            annotated.table.require(id)
+        annotated = one_row_each(with_texts(annotated, options), long_form=None)
+        texts, ids, notes = list(texts_of(annotated)), annotated.values("id"), list(annotated.table.notes)
+        sentences = contexts_of(annotated)
     with running_on(device):
-        made = encode_texts(
+        encoded = encode_texts(
             encoder, list(texts), all_layers=all_layers, contexts=sentences, progress=progress, cache=cache
         )
     listed = np.array(list(texts), dtype=object)
     return EncodedTexts(
-        made.vectors, made.layers, made.missing, notes + made.notes, listed, ids, str(resolve_start_token(encoder))
+        encoded.vectors,
+        encoded.layers,
+        encoded.missing,
+        notes + encoded.notes,
+        listed,
+        ids,
+        str(resolve_start_token(encoder)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Entities and an encoder make a study, and give its parts their own vectors."""
+"""Make a study by encoding the texts of a table, and give a study's parts vectors of their own."""
 
 from dataclasses import replace
 
@@ -33,6 +33,7 @@ NO_START = (
 def vectors_of(
     entities: Entities, model: Encoder | str, *, all_layers: bool, progress: Progress, cache: bool = True
 ) -> Encoded:
+    """Encode the entities' texts, each inside its sentence if it has one."""
     if not has_words(entities):
         ids = f", and ids such as {format_names(entities.ids[:1])} are not encoded" if entities.has_ids else ""
         raise InputError(
@@ -50,25 +51,29 @@ def vectors_of(
     )
 
 
-def encode_table(side: AnnotatedTable, choices: ReadOptions, progress: Progress = silent) -> LoadResult:
-    side = with_texts(side, choices)
-    texts_of(side)  # a gap is reported with its row
-    if choices.encoder is None:
-        side = side.noting(f"{side.table.name} holds no vectors and no model is named, so {DEFAULT_MODEL} makes them.")
-    model = choices.encoder or DEFAULT_MODEL
-    layer = None if choices.layer in side.table.parts else choices.layer  # which may name a sheet
-    entities = read_entities(side, choices)
-    if choices.parts is not None:
-        parts_of(entities, choices.parts)  # a fault in them is reported before the long work
-    reading = encode_entities(entities, model, progress, layer)
-    if contexts(reading.study) is None:
-        reading = replace(reading, method=f"The column '{side.first('text', 'id')}' is encoded.")
-    return reading if choices.parts is None else add_parts(reading, choices.parts, model, progress)
+def encode_table(annotated: AnnotatedTable, options: ReadOptions, progress: Progress = silent) -> LoadResult:
+    """Make a study from a table of texts and attributes, with parts if the options name any."""
+    annotated = with_texts(annotated, options)
+    texts_of(annotated)  # report a missing text while its row number is known
+    if options.encoder is None:
+        annotated = annotated.noting(
+            f"{annotated.table.name} holds no vectors and no model is named, so {DEFAULT_MODEL} makes them."
+        )
+    model = options.encoder or DEFAULT_MODEL
+    layer = None if options.layer in annotated.table.sheets else options.layer  # the option may name a sheet
+    entities = read_entities(annotated, options)
+    if options.parts is not None:
+        parts_of(entities, options.parts)  # report bad parts before the slow encoding
+    loaded = encode_entities(entities, model, progress, layer)
+    if contexts(loaded.study) is None:
+        loaded = replace(loaded, method=f"The column '{annotated.first('text', 'id')}' is encoded.")
+    return loaded if options.parts is None else add_parts(loaded, options.parts, model, progress)
 
 
 def encode_entities(
     entities: Entities, model: str, progress: Progress = silent, layer: str | None = None, *, cache: bool = True
 ) -> LoadResult:
+    """Make a study by encoding the entities' texts. An entity that gets no vector is left out, with a note."""
     encoder, is_in_context = Encoder.parse(model), contexts(entities) is not None
     encoded = vectors_of(entities, encoder, all_layers=layer is not None, progress=progress, cache=cache)
     encoder = resolve_start_token(encoder)
@@ -92,24 +97,30 @@ def encode_entities(
     return LoadResult(study.replace(notes=notes), method, left_out)
 
 
-def encode_study(study: Study, choices: ReadOptions, progress: Progress = silent) -> Study:
-    """A whole study under a choice of encoder and parts. A model other than the one it records encodes it afresh."""
+def encode_study(study: Study, options: ReadOptions, progress: Progress = silent) -> Study:
+    """Apply the options `encoder` and `parts` to an existing study.
+
+    The texts are encoded again if an encoder is named with no parts, or if the study records a different one.
+    """
     own = _own_parts(study)
-    if choices.encoder is None:
-        if choices.parts is None or (own is not None and list(parts_of(study, choices.parts)) == own):
+    if options.encoder is None:
+        if options.parts is None or (own is not None and list(parts_of(study, options.parts)) == own):
             return study
-        return with_parts(study, choices.parts, recorded_model(study), progress)
-    if (parts := choices.parts or own) is not None:
-        parts_of(study, parts)  # a wrong name is reported before the long work
-    if choices.parts is None or (
-        "encoder" in study.provenance and not is_recorded(study, Encoder.parse(choices.encoder))
+        return with_parts(study, options.parts, recorded_model(study), progress)
+    if (parts := options.parts or own) is not None:
+        parts_of(study, parts)  # report a wrong name before the slow encoding
+    if options.parts is None or (
+        "encoder" in study.provenance and not is_recorded(study, Encoder.parse(options.encoder))
     ):
-        study = encode_entities(study, choices.encoder, progress).study
-    return study if parts is None else with_parts(study, parts, choices.encoder, progress)
+        study = encode_entities(study, options.encoder, progress).study
+    return study if parts is None else with_parts(study, parts, options.encoder, progress)
 
 
 def recorded_model(study: Study) -> str:
-    """A file could name any download, folder or service, so only the default model is taken on its word."""
+    """Return the model that the study records, but only if it is the default model.
+
+    A file could name any download, folder or service, so the user must name any other model.
+    """
     recorded = study.provenance.get("encoder")
     if recorded is None:
         raise InputError(
@@ -125,15 +136,18 @@ def recorded_model(study: Study) -> str:
 
 
 def with_parts(study: Study, parts: PartNames, model: str, progress: Progress = silent, *, cache: bool = True) -> Study:
-    """The study with its parts' own vectors, from the model and layer that made it."""
+    """Return the study with vectors for its parts, from the model and layer that made its embeddings."""
     return add_parts(LoadResult(study, "", {}), parts, model, progress, cache=cache).study
 
 
 def add_parts(
-    reading: LoadResult, parts: PartNames, source: str | WordVectors, progress: Progress = silent, *, cache: bool = True
+    loaded: LoadResult, parts: PartNames, source: str | WordVectors, progress: Progress = silent, *, cache: bool = True
 ) -> LoadResult:
-    """`source` is a model, or the file of word vectors that the embeddings came from."""
-    study, is_words = reading.study, names_words(parts)
+    """Give the parts vectors from `source`, which is a model or the word vectors that the embeddings came from.
+
+    An entity is left out if one of its parts has no vector, unless the parts are words: those are skipped.
+    """
+    study, is_words = loaded.study, names_words(parts)
     cells = parts_of(study, parts)
     wanted = sorted({part for rows in cells.values() for row in rows for part in row})
     if not wanted:
@@ -145,8 +159,8 @@ def add_parts(
     )
     asked = [*wanted, *(word for part, word in spelled.items() if word != part)]
     if isinstance(source, WordVectors):
-        found = look_up(source, asked)
-        label, vectors, missing = source.name, found.layers[0], found.missing
+        looked_up = look_up(source, asked)
+        label, vectors, missing = source.name, looked_up.layers[0], looked_up.missing
     else:
         named = Encoder.parse(source)
         label = (encoder := like_study(study, named, progress, cache=cache)).label
@@ -156,30 +170,31 @@ def add_parts(
     by_text = {text: vector for text, vector, lacks in zip(asked, vectors, missing, strict=True) if not lacks}
     forms = {part: part if part in by_text else spelled.get(part) for part in wanted}
     known = {part: by_text[form] for part, form in forms.items() if form in by_text}
-    notes, left_out = list(study.notes), dict(reading.left_out)
+    notes, left_out = list(study.notes), dict(loaded.left_out)
     if is_words and (whole := unsegmented(study.labels)):
         have = pluralise(len(whole), "text has", "texts have")
         notes.append(f"{have} no spaces between words, so their clauses count as words: {format_names(whole)}.")
     if unknown := [part for part in wanted if part not in known]:
         kind = "Words that are skipped for having" if is_words else "Parts that have"
         notes.append(f"{kind} no vector in {label}, {len(unknown):,} of {len(wanted):,}: {format_names(unknown, 10)}.")
-    is_kept = np.array(
+    has_all_parts = np.array(
         [is_words or all(p in known for cell in row for p in cell) for row in zip(*cells.values(), strict=True)]
     )
-    if not known or not is_kept.any():
+    if not known or not has_all_parts.any():
         raise InputError(f"No entity has a vector in {label} for all its parts. Check the parts, and the model.")
-    if lacking := list(study.ids[~is_kept]):
+    if lacking := list(study.ids[~has_all_parts]):
         left_out[f"with a part that has no vector in {label}"] = lacking
         entities = pluralise(len(lacking), "entity", "entities")
         notes.append(
-            f"Left out {entities} with a part that has no vector: {format_names(study.labels[~is_kept], len(lacking))}."
+            f"Left out {entities} with a part that has no vector: "
+            f"{format_names(study.labels[~has_all_parts], len(lacking))}."
         )
     study = study.replace(parts=Parts.of(cells, known, is_words=is_words), notes=notes)
-    return replace(reading, study=_narrowed(study, is_kept) if left_out else study, left_out=left_out)
+    return replace(loaded, study=_select_rows(study, has_all_parts) if left_out else study, left_out=left_out)
 
 
 def _own_parts(study: Study) -> list[str] | None:
-    """The names of a study's parts, if it holds what they could be read from again."""
+    """Return the names of a study's parts, if it still has the texts or columns that they came from."""
     if study.parts is None or not (study.parts.is_words or set(study.parts.slots) <= set(study.columns)):
         return None
     return [WORDS] if study.parts.is_words else list(study.parts.slots)
@@ -188,7 +203,10 @@ def _own_parts(study: Study) -> list[str] | None:
 def _encode_parts(
     study: Study, wanted: list[str], encoder: Encoder, progress: Progress, cache: bool
 ) -> tuple[Study, Array, Array]:
-    """The parts' vectors, and which are missing. A model that the study does not record is tried on a few texts."""
+    """Encode the parts. Returns the study with updated notes and provenance, the vectors, and which are missing.
+
+    If the study does not record this model, a few of its texts are encoded too, to check that the model matches.
+    """
     is_known = is_recorded(study, replace(encoder, bos=None))
     rows = [] if is_known or contexts(study) is not None else rows_to_check(study)
     vectors, missing = at_own_layer(study, encoder, [*wanted, *study.labels[rows]], progress, cache)
@@ -207,7 +225,7 @@ def _encode_parts(
     return study, vectors[: len(wanted)], missing[: len(wanted)]
 
 
-def _narrowed(study: Study, rows: Array) -> Study:
-    """Without the attributes that only the entities left out had."""
+def _select_rows(study: Study, rows: Array) -> Study:
+    """Keep these rows, and drop the attributes that none of them has."""
     occurring = np.unique(study.matrix[rows].indices)
     return study.select(rows=rows, attributes=[study.attribute_names[j] for j in occurring] or None)

@@ -1,1 +1,1 @@
-"""Users' files and tables in, a Study out."""
+"""Read a user's files, tables and Python objects into a Study."""

@@ -1,4 +1,4 @@
-"""From opened files to a Study, with an account of what was understood."""
+"""Open files, give their columns roles, and assemble the result into a Study, with notes on how it was read."""
 
 import os
 from collections.abc import Iterator
@@ -35,111 +35,121 @@ Location = str | os.PathLike[str]
 class LoadResult:
     study: Study
     method: str  # how vectors and attributes were paired
-    left_out: dict[str, list[str]]  # ids, by the reason
+    left_out: dict[str, list[str]]  # the ids that were left out, for each reason
 
 
-def read_paths(embeddings: Location, attributes: Location | None, choices: ReadOptions) -> Study:
+def read_paths(embeddings: Location, attributes: Location | None, options: ReadOptions) -> Study:
+    """Read a study from files that hold their own vectors. No model is run."""
     first, second = Source.at(embeddings), None if attributes is None else Source.at(attributes)
     if second is None and is_saved(first):
         return read_workspace(first).study
-    return assemble(*infer_column_roles(*open_files(first, second, choices), choices), choices).study
+    return assemble(*infer_column_roles(*open_files(first, second, options), options), options).study
 
 
-def open_files(embeddings: Source, attributes: Source | None, choices: ReadOptions) -> tuple[Contents, Contents | None]:
-    first = replace(embeddings, encoding=choices.encoding)
-    if attributes is None or (attributes == embeddings and choices.sheet == choices.layer):
-        return open_contents(first, sheet=choices.sheet or choices.layer, has_header=choices.header), None
-    return open_contents(first, sheet=choices.layer), open_attributes(attributes, choices)
+def open_files(embeddings: Source, attributes: Source | None, options: ReadOptions) -> tuple[Contents, Contents | None]:
+    """Parse both files. The second result is None if one file holds the vectors and the attributes."""
+    first = replace(embeddings, encoding=options.encoding)
+    if attributes is None or (attributes == embeddings and options.sheet == options.layer):
+        return open_contents(first, sheet=options.sheet or options.layer, has_header=options.header), None
+    return open_contents(first, sheet=options.layer), open_attributes(attributes, options)
 
 
-def open_attributes(source: Source, choices: ReadOptions, *, is_narrowed_later: bool = False) -> Contents:
-    """A treebank is refused at once if its wanted rows pass the limit, unless they are yet to be chosen."""
-    if choices.header is None and not is_narrowed_later:
-        require_treebank_fits(source, source.limits.entities, conditions(choices.where))
+def open_attributes(source: Source, options: ReadOptions, *, is_filtered_later: bool = False) -> Contents:
+    """Parse a file of attributes or texts.
+
+    A treebank with too many rows is refused before it is parsed, unless the user has yet to choose a row filter.
+    """
+    if options.header is None and not is_filtered_later:
+        require_treebank_fits(source, source.limits.entities, conditions(options.where))
     return open_contents(
-        replace(source, encoding=choices.encoding),
-        sheet=choices.sheet,
-        has_header=choices.header,
+        replace(source, encoding=options.encoding),
+        sheet=options.sheet,
+        has_header=options.header,
         max_rows=source.limits.long_form_rows,
-        may_be_lines=choices.may_be_lines,
+        may_be_lines=options.may_be_lines,
     )
 
 
 def infer_column_roles(
-    embeddings: Contents, attributes: Contents | None, choices: ReadOptions
+    embeddings: Contents, attributes: Contents | None, options: ReadOptions
 ) -> tuple[AnnotatedTable, AnnotatedTable | None]:
-    """Give each column its role."""
-    labels = None if attributes is None else attribute_table(attributes, choices)
+    """Give each column its role. Returns the table of vectors and, if there is one, the table of attributes."""
+    labels = None if attributes is None else attribute_table(attributes, options)
     if labels is not None and isinstance(embeddings, WordVectors):
-        labels = with_wholes(labels, choices)
-    vectors = embedding_table(embeddings, choices, labels)
+        labels = with_wholes(labels, options)
+    vectors = embedding_table(embeddings, options, labels)
     if labels is not None:
-        for name in (choices.id, choices.text, *choices.roles):
+        for name in (options.id, options.text, *options.roles):
             if name is not None and vectors.table.find(name) is None:
                 labels.table.require(name)
     return vectors, labels
 
 
-def assemble(vectors: AnnotatedTable, attributes: AnnotatedTable | None, choices: ReadOptions) -> LoadResult:
-    if choices.target is not None:
+def assemble(vectors: AnnotatedTable, attributes: AnnotatedTable | None, options: ReadOptions) -> LoadResult:
+    """Pair each vector with its attributes and build the Study. With no `attributes`, `vectors` holds both."""
+    if options.target is not None:
         raise InputError("A target word is encoded inside its text, so give one table and a model (--encoder).")
     if not vectors.has_vectors:
-        raise vectors.lacking_vectors()
+        raise vectors.no_vectors_error()
     if attributes is None:
-        both = one_row_each(vectors, long_form=choices.long_form, is_id_guessed=has_guessed_id(vectors, choices))
+        both = one_row_each(vectors, long_form=options.long_form, is_id_guessed=has_guessed_id(vectors, options))
         joined = Joined(both, both, "One table holds the vectors and the attributes.")
     else:
-        joined = join(vectors, attributes, choices)
+        joined = join(vectors, attributes, options)
     if joined.attributes.table.corpus:
-        rows, notes = wanted_rows(joined.attributes.table, choices)
+        rows, notes = wanted_rows(joined.attributes.table, options)
         joined = replace(
             joined, vectors=joined.vectors.take(rows), attributes=joined.attributes.take(rows).noting(*notes)
         )
     files = {"embeddings": vectors.table.name, "attributes": joined.attributes.table.name}
-    files |= _made_by(vectors)
-    sides = [joined.attributes] if attributes is None else [joined.attributes, joined.vectors]
-    entities, embeddings = _entities(sides, choices, joined.notes), joined.vectors.vectors()
-    with _blaming(sides):
+    files |= _model_provenance(vectors)
+    tables = [joined.attributes] if attributes is None else [joined.attributes, joined.vectors]
+    entities, embeddings = _entities(tables, options, joined.notes), joined.vectors.vectors()
+    with _naming_files_in_errors(tables):
         try:
             study = Study.of(entities, embeddings, provenance=files)
-        except InputError:  # if it is about a row, say it again with the file's own number
+        except InputError:  # if a value is not finite, report it with the row number that the file has
             places = [f"dimension {j}" for j in range(embeddings.shape[1])]
             require_finite(embeddings, entities.ids, "embedding", places, joined.vectors.table.row_numbers)
             raise
     return LoadResult(study, joined.method, joined.left_out)
 
 
-def _made_by(vectors: AnnotatedTable) -> dict[str, str]:
-    """The layer by its name; or, where the file records its encoder, that and the number of any layer but the last."""
+def _model_provenance(vectors: AnnotatedTable) -> dict[str, str]:
+    """Say which encoder and layer made the vectors, as far as the file records them.
+
+    With an encoder, the layer is given by number, and the last layer is not given. Otherwise it is given by name.
+    """
     if vectors.encoder is None:
         return {"layer": vectors.layer} if len(vectors.layers) > 1 and vectors.layer else {}
     lower = vectors.layers[:-1]
     return {"encoder": vectors.encoder} | ({"layer": str(lower.index(vectors.layer))} if vectors.layer in lower else {})
 
 
-def read_entities(side: AnnotatedTable, choices: ReadOptions) -> Entities:
-    """A table of attributes whose vectors are yet to be made."""
-    rows, notes = wanted_rows(side.table, choices)
-    side = side.take(rows).noting(*notes)
-    side = one_row_each(side, long_form=choices.long_form, is_id_guessed=has_guessed_id(side, choices))
-    return _entities([side], choices, [], is_alone=True)
+def read_entities(annotated: AnnotatedTable, options: ReadOptions) -> Entities:
+    """Read the ids, texts and attributes of a table whose vectors are yet to be made."""
+    rows, notes = wanted_rows(annotated.table, options)
+    annotated = annotated.take(rows).noting(*notes)
+    annotated = one_row_each(annotated, long_form=options.long_form, is_id_guessed=has_guessed_id(annotated, options))
+    return _entities([annotated], options, [], is_alone=True)
 
 
 def _entities(
-    sides: list[AnnotatedTable], choices: ReadOptions, join_notes: list[str], *, is_alone: bool = False
+    tables: list[AnnotatedTable], options: ReadOptions, join_notes: list[str], *, is_alone: bool = False
 ) -> Entities:
-    """The first side holds the attributes."""
-    table = sides[0].table
+    """Build the entities from tables whose rows are aligned. The first table holds the attributes."""
+    table = tables[0].table
     require_at_most(table.name, len(table), table.limits.entities, "entities")
     ids, texts = (
-        next((values for side in sides if (values := side.values(role)) is not None), None) for role in ("id", "text")
+        next((values for annotated in tables if (values := annotated.values(role)) is not None), None)
+        for role in ("id", "text")
     )
-    columns = text_columns(sides, choices)
+    columns = text_columns(tables, options)
     built = build_attributes(
-        sides[0], choices, ids if texts is None else texts, holds_embeddings=len(sides) == 1 and not is_alone
+        tables[0], options, ids if texts is None else texts, holds_embeddings=len(tables) == 1 and not is_alone
     )
-    matrix, unused = built.matrix(), left_out_notes(sides, choices)
-    with _blaming(sides):
+    matrix, unused = built.matrix(), left_out_notes(tables, options)
+    with _naming_files_in_errors(tables):
         return Entities(
             matrix,
             ids=ids,
@@ -149,20 +159,27 @@ def _entities(
             columns=columns,
             name=table.name,
             provenance={"attributes": table.name},
-            notes=[*(note for side in sides[::-1] for note in side.table.notes), *join_notes, *unused, *built.notes],
+            notes=[
+                *(note for annotated in tables[::-1] for note in annotated.table.notes),
+                *join_notes,
+                *unused,
+                *built.notes,
+            ],
         )
 
 
 @contextmanager
-def _blaming(sides: list[AnnotatedTable]) -> Iterator[None]:
+def _naming_files_in_errors(tables: list[AnnotatedTable]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{' with '.join(dict.fromkeys(side.table.name for side in sides[::-1]))}: {error}") from None
+        raise InputError(
+            f"{' with '.join(dict.fromkeys(annotated.table.name for annotated in tables[::-1]))}: {error}"
+        ) from None
 
 
 def align_embeddings(entities: Entities, source: Source) -> Iterator[tuple[str, Array]]:
-    """Each layer of a file by name, with its rows in the study's order. Every entity must have a vector."""
+    """Yield the name and matrix of each layer of a file, in the entities' order. Every entity must have a vector."""
     cells: dict[Role, Array] = {"id": entities.ids}
     if entities.texts is not None:
         cells["text"] = entities.texts
@@ -172,8 +189,10 @@ def align_embeddings(entities: Entities, source: Source) -> Iterator[tuple[str, 
     contents = open_contents(source)
     first = embedding_table(contents, ReadOptions(), known)
     for layer in first.layers or (None,):
-        side = first if layer == first.layer else embedding_table(contents, ReadOptions(layer=layer), known)
-        joined = join(side, known, ReadOptions(by_position=not entities.has_ids and side.first("text") is None))
+        annotated = first if layer == first.layer else embedding_table(contents, ReadOptions(layer=layer), known)
+        joined = join(
+            annotated, known, ReadOptions(by_position=not entities.has_ids and annotated.first("text") is None)
+        )
         rows = joined.attributes.table.row_numbers - 1
         if len(rows) < len(entities):
             missing = entities.ids[~pd.RangeIndex(len(entities)).isin(rows)]

@@ -1,4 +1,4 @@
-"""What people hold in Python, as a DataFrame, an Arrow table or a matrix."""
+"""Read Python objects: arrays, tensors, lists, dicts, word vectors and the data frames of any library."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -17,7 +17,7 @@ from composcope.readers.assemble import LoadResult, assemble, infer_column_roles
 from composcope.readers.columns.annotated import AnnotatedTable, attribute_table, possible_ids
 from composcope.readers.columns.join import PositionNote
 from composcope.readers.columns.options import ReadOptions
-from composcope.readers.files.arrays import Arrays, Stored
+from composcope.readers.files.arrays import Arrays, LazyArray
 from composcope.readers.files.detect import Contents, with_cells_read
 from composcope.readers.files.records import is_by_column
 from composcope.readers.files.source import Source
@@ -35,13 +35,14 @@ Frame = pd.DataFrame | pa.Table
 
 
 def as_embeddings(values: Any) -> Any:
+    """Convert embeddings to a DataFrame, an Arrow table or a matrix."""
     if _is_flat(values) and len(values) and (is_tensor(values[0]) or _holds_objects(values)):
         return _stacked(values)
     return _as_table_or_matrix(values, EMBEDDINGS)
 
 
 def as_attributes(values: Any, entities: int | None = None) -> Any:
-    """`entities` is the number of vectors, where that is known."""
+    """Convert attributes to a DataFrame, an Arrow table or a matrix. `entities` is the number of vectors, if known."""
     if isinstance(values, Mapping):
         return _labels_by_id(values) if _is_by_id(values, entities) else _as_table_or_matrix(values, ATTRIBUTES)
     if isinstance(values, np.ndarray) and values.ndim == 2 and any(isinstance(each, str) for each in values[:1].flat):
@@ -54,7 +55,7 @@ def as_attributes(values: Any, entities: int | None = None) -> Any:
 
 
 def vectors_by_word(values: Any) -> WordVectors | None:
-    """gensim's vectors or model, or a mapping from each word to its vector."""
+    """Wrap gensim's vectors or model, or a mapping from words to vectors. Returns None for anything else."""
     keyed = values if isinstance(values, pd.DataFrame | pd.Series) else getattr(values, "wv", values)
     if hasattr(type(keyed), "get_vector"):
         words = keyed.index_to_key
@@ -99,7 +100,7 @@ def _as_table_or_matrix(values: Any, name: str) -> Any:
 
 
 def _is_from_chroma(values: Mapping[Any, Any]) -> bool:
-    """Its `get()` gives parallel lists, beside None for whatever was not asked for."""
+    """Recognise the result of Chroma's `get()`: parallel lists, with None for each field that was not asked for."""
     return "ids" in values and "embeddings" in values
 
 
@@ -125,7 +126,7 @@ def _is_sequence(value: Any) -> bool:
 
 
 def _are_numbers(rows: Any) -> bool:
-    """A number or a row of numbers for each entity, and not labels. Lists of uneven length are class numbers."""
+    """Check that each row is a number or a row of numbers. Integer lists of uneven length are class labels."""
     if any(isinstance(row, str | Set | Mapping) for row in rows):
         return False
     if not _is_sequence(rows[0]):
@@ -154,7 +155,7 @@ def _checked(entries: Iterator[tuple[str, Any]]) -> Entries:
 
 
 def _is_by_id(values: Mapping[Any, Any], entities: int | None) -> bool:
-    """Labels under each id, and not a column under each heading."""
+    """Check whether a mapping goes from ids to labels, as opposed to from headings to columns."""
     cells = list(values.values())
     if _is_from_chroma(values):
         return False
@@ -183,8 +184,8 @@ def _are_features(rows: list[Any]) -> bool:
     return all(_numbers(row).dtype.kind == "f" or np.isin(_numbers(row), (0, 1)).all() for row in rows)
 
 
-def read_objects(embeddings: Any, attributes: Any, choices: ReadOptions) -> tuple[LoadResult, WordVectors | None]:
-    """The study, and the word vectors that it was drawn from, if it was."""
+def read_objects(embeddings: Any, attributes: Any, options: ReadOptions) -> tuple[LoadResult, WordVectors | None]:
+    """Read a study from objects, either of which may be a path. Also returns the word vectors, if they were given."""
     _require_fits(embeddings, are_attributes=False)
     _require_fits(attributes, are_attributes=True)
     with _converting(EMBEDDINGS):
@@ -197,28 +198,29 @@ def read_objects(embeddings: Any, attributes: Any, choices: ReadOptions) -> tupl
         labels = attributes if isinstance(attributes, File | None) else as_attributes(attributes, entities)
     if not words and not any(isinstance(each, Frame | File) for each in (vectors, labels)):
         return LoadResult(Study(vectors, labels), "", {}), None
-    second = None if labels is None else _contents(ATTRIBUTES, labels, choices)
-    if words and second is not None and _holds_columns(embeddings, attribute_table(second, choices)):
+    second = None if labels is None else _contents(ATTRIBUTES, labels, options)
+    if words and second is not None and _holds_columns(embeddings, attribute_table(second, options)):
         with _converting(EMBEDDINGS):
             words, vectors = None, as_embeddings(embeddings)
-    first = words or _contents(EMBEDDINGS, dense(vectors), choices)
-    reading = assemble(*infer_column_roles(first, second, choices), choices)
+    first = words or _contents(EMBEDDINGS, dense(vectors), options)
+    loaded = assemble(*infer_column_roles(first, second, options), options)
     # Pairing by position is what a caller with an array expects.
-    notes = [note for note in reading.study.notes if not isinstance(note, PositionNote)]
-    study = reading.study.replace(name="Study", provenance={}, notes=notes)
-    return replace(reading, study=study), first if isinstance(first, WordVectors) else None
+    notes = [note for note in loaded.study.notes if not isinstance(note, PositionNote)]
+    study = loaded.study.replace(name="Study", provenance={}, notes=notes)
+    return replace(loaded, study=study), first if isinstance(first, WordVectors) else None
 
 
-def annotated_table_of(attributes: Any, choices: ReadOptions) -> AnnotatedTable:
-    return attribute_table(contents_of(attributes, choices), choices)
+def annotated_table_of(attributes: Any, options: ReadOptions) -> AnnotatedTable:
+    """Read attributes from a path, a Source or an object, and give each column its role."""
+    return attribute_table(contents_of(attributes, options), options)
 
 
-def contents_of(attributes: Any, choices: ReadOptions) -> Contents:
-    """Attributes from a path, a Source or an object."""
+def contents_of(attributes: Any, options: ReadOptions) -> Contents:
+    """Parse attributes from a path, a Source or an object."""
     _require_fits(attributes, are_attributes=True)
     with _converting(ATTRIBUTES):
         labels = attributes if isinstance(attributes, File) else as_attributes(attributes)
-    return _contents(ATTRIBUTES, labels, choices)
+    return _contents(ATTRIBUTES, labels, options)
 
 
 def _rows(vectors: Any) -> int | None:
@@ -226,7 +228,7 @@ def _rows(vectors: Any) -> int | None:
 
 
 def _holds_columns(embeddings: Any, labels: AnnotatedTable) -> bool:
-    """Whether a dict of lists of numbers has a dimension under each key, and not a word's vector."""
+    """Check whether a dict of lists of numbers has one key for each dimension, as opposed to one for each word."""
     if not isinstance(embeddings, Mapping):
         return False
     rows, matches = len(labels.table), len(possible_ids(labels) & set(map(cell_text, embeddings)))
@@ -246,7 +248,7 @@ def _converting(name: str) -> Iterator[None]:
 
 
 def _require_fits(values: Any, *, are_attributes: bool) -> None:
-    """From the shape alone, before anything is copied."""
+    """Check the size limits from the shape alone, before anything is copied."""
     limits, shape = Limits(), getattr(values, "shape", ())
     name = (ATTRIBUTES if are_attributes else EMBEDDINGS).capitalize()
     if not isinstance(shape, tuple) or len(shape) != 2:
@@ -260,10 +262,10 @@ def _require_fits(values: Any, *, are_attributes: bool) -> None:
         limits.require_matrix_fits(name, rows, width)
 
 
-def _contents(name: str, values: Any, choices: ReadOptions) -> Contents:
+def _contents(name: str, values: Any, options: ReadOptions) -> Contents:
     if isinstance(values, File):
         source = values if isinstance(values, Source) else Source.at(values)
-        return open_attributes(source, choices) if name == ATTRIBUTES else open_files(source, None, choices)[0]
+        return open_attributes(source, options) if name == ATTRIBUTES else open_files(source, None, options)[0]
     if isinstance(values, Frame):
         with _converting(name):
             table = frame_table(name, values) if isinstance(values, pd.DataFrame) else arrow_table(name, values)
@@ -273,4 +275,4 @@ def _contents(name: str, values: Any, choices: ReadOptions) -> Contents:
         matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name} is not a matrix of numbers ({error}). Give rows of equal length.") from error
-    return Arrays(name, {"": Stored.of(matrix)})
+    return Arrays(name, {"": LazyArray.of(matrix)})

@@ -1,4 +1,4 @@
-"""Small files that show the expected layout, and that open as they are."""
+"""Make small example files that show the expected layout and can be uploaded unchanged."""
 
 from itertools import product
 

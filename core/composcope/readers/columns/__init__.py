@@ -1,1 +1,1 @@
-"""From tables to roles, a join and attributes."""
+"""Give each column of a table a role, join the tables, and build the attribute matrix."""

@@ -1,4 +1,4 @@
-"""The columns that a study keeps as text, beside its attributes."""
+"""Choose the extra columns that a study keeps as text, and note the columns that are not attributes."""
 
 from collections import Counter
 
@@ -18,45 +18,50 @@ from composcope.study.marked import MARKED_COLUMNS
 
 MAX_COLUMNS, MAX_CELLS = 200, 2_000_000
 FIRST_COLUMNS = 30  # of these, any with few values is kept, however large the table
-LONGEST_RUN = 12  # more numbered columns of measurements than this are the dimensions of some vector
+MAX_NUMBERED_COLUMNS = 12  # a longer run of numbered columns is taken for the dimensions of a vector
 
 
-def text_columns(sides: list[AnnotatedTable], choices: ReadOptions) -> dict[str, Array]:
-    """Those that the user names, and the others that hold no vector, id or text, as far as the limits allow."""
-    found: dict[str, Array] = {}
+def text_columns(tables: list[AnnotatedTable], options: ReadOptions) -> dict[str, Array]:
+    """Collect the columns that the user named and, within the limits, all others that hold no vector, id or text."""
+    columns: dict[str, Array] = {}
     missing: set[str] = set()
-    for side in sides:
-        parts = choices.part_columns(side.table)
-        exact = [*parts, *(name for name in MARKED_COLUMNS if name in side.table.columns)]
-        names = [*choices.keep, *as_list(choices.against, side.table.find), *exact]
-        asked = {name: heading for name in names if (heading := side.table.find(name))}
+    for annotated in tables:
+        parts = options.part_columns(annotated.table)
+        exact = [*parts, *(name for name in MARKED_COLUMNS if name in annotated.table.columns)]
+        names = [*options.keep, *as_list(options.against, annotated.table.find), *exact]
+        asked = {name: heading for name in names if (heading := annotated.table.find(name))}
         missing |= set(names) - set(asked)
-        for name, heading in ({each: each for each in _unasked(side) if each not in asked.values()} | asked).items():
-            column = side.table.columns[heading]
-            is_label = name in choices.keep or are_labels(len(column.distinct[0]), len(column))
-            found.setdefault(name, _respelled(column) if is_label and name not in exact else column.texts)
-    for name in sorted(missing - set(found)):
-        sides[0].table.require(name)
-    return found
+        for name, heading in (
+            {each: each for each in _default_columns(annotated) if each not in asked.values()} | asked
+        ).items():
+            column = annotated.table.columns[heading]
+            is_label = name in options.keep or are_labels(len(column.distinct[0]), len(column))
+            columns.setdefault(name, _respelled(column) if is_label and name not in exact else column.texts)
+    for name in sorted(missing - set(columns)):
+        tables[0].table.require(name)
+    return columns
 
 
-def left_out_notes(sides: list[AnnotatedTable], choices: ReadOptions) -> list[str]:
-    """Every column that plays no part, unless the user said which to use. The first side holds the attributes."""
-    if choices.use is not None or choices.part_columns(sides[0].table):
+def left_out_notes(tables: list[AnnotatedTable], options: ReadOptions) -> list[str]:
+    """Note the columns that are not used, unless the user chose the attributes. The first table holds those."""
+    if options.use is not None or options.part_columns(tables[0].table):
         return []
     notes = []
-    for side in sides:
-        table = side.table
-        named = {table.find(name) for name in (*choices.roles, *choices.keep, *as_list(choices.against, table.find))}
+    for annotated in tables:
+        table = annotated.table
+        named = {table.find(name) for name in (*options.roles, *options.keep, *as_list(options.against, table.find))}
         layers = (
-            {heading for run in dimension_families(table).values() for heading in run} if side.layers[1:] else set()
+            {heading for run in dimension_families(table).values() for heading in run}
+            if annotated.layers[1:]
+            else set()
         )
         unused = [
             heading
-            for heading in side.having("ignore", "index")
-            if heading not in {*named, *layers, *side.layers, *MARKED_COLUMNS}
-            if table.columns[heading].is_named or side.roles[heading] != "index"  # pandas saves its index unasked
-            if side is sides[0] or sides[0].table.find(heading) is None
+            for heading in annotated.having("ignore", "index")
+            if heading not in {*named, *layers, *annotated.layers, *MARKED_COLUMNS}
+            if table.columns[heading].is_named
+            or annotated.roles[heading] != "index"  # pandas saves an index by default
+            if annotated is tables[0] or tables[0].table.find(heading) is None
         ]
         if unused:
             notes.append(
@@ -66,25 +71,29 @@ def left_out_notes(sides: list[AnnotatedTable], choices: ReadOptions) -> list[st
     return notes
 
 
-def _unasked(side: AnnotatedTable) -> list[str]:
-    columns = side.table.columns
-    usable = side.having("category", "labels", "ignore", "flag", "number", "bins")
-    runs = dimension_families(side.table).values() if len(usable) > LONGEST_RUN else ()
-    dimensions = {heading for run in runs if len(run) > LONGEST_RUN for heading in run}
-    sizes = Counter(side.roles[heading] for heading in usable)
+def _default_columns(annotated: AnnotatedTable) -> list[str]:
+    """List the columns that are kept although the user did not name them."""
+    columns = annotated.table.columns
+    usable = annotated.having("category", "labels", "ignore", "flag", "number", "bins")
+    runs = dimension_families(annotated.table).values() if len(usable) > MAX_NUMBERED_COLUMNS else ()
+    dimensions = {heading for run in runs if len(run) > MAX_NUMBERED_COLUMNS for heading in run}
+    sizes = Counter(annotated.roles[heading] for heading in usable)
     bulk_roles = [role for role in ("flag", "number") if sizes[role] > MAX_COLUMNS]
-    room = min(MAX_COLUMNS, MAX_CELLS // len(side.table))
-    kept: list[str] = []
+    max_columns = min(MAX_COLUMNS, MAX_CELLS // len(annotated.table))
+    headings: list[str] = []
     for position, heading in enumerate(usable):
         column = columns[heading]
         if column.holds_number_lists:
             continue
-        is_bulk = heading in dimensions or side.roles[heading] in bulk_roles
+        is_bulk = heading in dimensions or annotated.roles[heading] in bulk_roles
         if (position < FIRST_COLUMNS and _has_few_values(column)) or (
-            len(kept) < room and not is_bulk and column.sample(1) and not looks_like_vectors(column, is_named_so=False)
+            len(headings) < max_columns
+            and not is_bulk
+            and column.sample(1)
+            and not looks_like_vectors(column, is_named_so=False)
         ):
-            kept.append(heading)
-    return kept
+            headings.append(heading)
+    return headings
 
 
 def _has_few_values(column: Column) -> bool:
@@ -92,7 +101,7 @@ def _has_few_values(column: Column) -> bool:
 
 
 def _respelled(column: Column) -> Array:
-    """As its attributes are spelled."""
+    """Return a column's cells with variant spellings merged, as they are in the attributes' names."""
     values, codes = column.distinct
     spelling = merge_spellings(Counter(dict(zip(values, np.bincount(codes).tolist(), strict=True))))
     return np.array([spelling[value] for value in values], dtype=object)[codes]

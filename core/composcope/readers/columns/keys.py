@@ -1,4 +1,4 @@
-"""Finds the columns by which two tables name the same rows."""
+"""Find the columns on which to join two tables, and check that rows paired by position are in the same order."""
 
 import re
 from dataclasses import replace
@@ -20,23 +20,26 @@ COUNTER = re.compile(r"(\D*)(\d{1,9})")
 
 
 def find_keys(
-    vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions
+    vectors: AnnotatedTable, attributes: AnnotatedTable, options: ReadOptions
 ) -> tuple[AnnotatedTable, AnnotatedTable, Keys | None]:
-    """The columns to join on, or None to pair by position. The sides gain a column if the key is made of several."""
-    keys = _matching_keys(vectors, attributes, choices)
+    """Return both tables and the columns to join on, or None in place of those to pair the rows by position.
+
+    If the key is made of several columns, each table gains a column that combines them.
+    """
+    keys = _matching_keys(vectors, attributes, options)
     if (keys is None or _has_repeats(vectors, keys[0])) and (compound := _with_compound_key(vectors, attributes)):
         return compound
     if keys is None:
         here, there = vectors.first("id"), attributes.first("id")
-        keys = (here, there) if here and there else _index_keys(vectors, attributes, choices)
-    elif vectors.roles[keys[0]] == "text" and _in_step(vectors, keys[0], attributes, keys[1]):
+        keys = (here, there) if here and there else _index_keys(vectors, attributes, options)
+    elif vectors.roles[keys[0]] == "text" and _are_aligned(vectors, keys[0], attributes, keys[1]):
         keys = None  # texts may repeat, as ids may not
     return vectors, attributes, keys
 
 
-def _matching_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions) -> Keys | None:
+def _matching_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, options: ReadOptions) -> Keys | None:
     here, there = vectors.first("id"), attributes.first("id")
-    if here and there and choices.id:
+    if here and there and options.id:
         return here, there
     if here and (match := _matching_column(vectors, here, attributes)):
         return here, match
@@ -48,82 +51,84 @@ def _matching_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, choices:
     return _shared_key(vectors, attributes)
 
 
-def _cells(side: AnnotatedTable, heading: str) -> set[str]:
-    return set(side.table.columns[heading].distinct[0]) - {""}
+def _cells(annotated: AnnotatedTable, heading: str) -> set[str]:
+    return set(annotated.table.columns[heading].distinct[0]) - {""}
 
 
-def _plain_columns(side: AnnotatedTable, *roles: Role) -> list[str]:
-    """Those that could be keys: neither lists nor measurements."""
-    columns = side.table.columns
-    plain = (each for each in side.having(*roles) if not columns[each].holds_number_lists)
-    return [each for each in islice(plain, MAX_CANDIDATES) if not _holds_measures(columns[each])]
+def _plain_columns(annotated: AnnotatedTable, *roles: Role) -> list[str]:
+    """List the columns with these roles that could be keys, because they hold neither lists nor measurements."""
+    columns = annotated.table.columns
+    plain = (each for each in annotated.having(*roles) if not columns[each].holds_number_lists)
+    return [each for each in islice(plain, MAX_CANDIDATES) if not _holds_measurements(columns[each])]
 
 
-def _holds_measures(column: Column) -> bool:
+def _holds_measurements(column: Column) -> bool:
     return looks_like_vectors(column, is_named_so=False) or (
         share_of_numbers(column.sample()) > 0.5 and has_fractions(column)
     )
 
 
-def _in_step(vectors: AnnotatedTable, here: str, attributes: AnnotatedTable, there: str) -> bool:
+def _are_aligned(vectors: AnnotatedTable, here: str, attributes: AnnotatedTable, there: str) -> bool:
     return np.array_equal(vectors.table.columns[here].texts, attributes.table.columns[there].texts)
 
 
 def _matching_column(vectors: AnnotatedTable, here: str, attributes: AnnotatedTable) -> str | None:
-    """The column that holds the vectors' ids. It may have passed for something else, as ids in long form do."""
-    offered, there = _cells(vectors, here), attributes.first("id")
-    common = offered & _cells(attributes, there) if there else set()
+    """Find the attributes' column that holds the vectors' ids. It may have another role, as ids in long form do."""
+    vector_ids, there = _cells(vectors, here), attributes.first("id")
+    common = vector_ids & _cells(attributes, there) if there else set()
     # A vocabulary holds numbers too, so numbers that match among words may be only a count of the rows.
-    if common and (not all(map(str.isdecimal, common)) or all(map(str.isdecimal, offered))):
+    if common and (not all(map(str.isdecimal, common)) or all(map(str.isdecimal, vector_ids))):
         return there
     overlaps = {
-        heading: len(found)
+        heading: len(shared)
         for heading in attributes.having("text", "category", "labels", "ignore", "number")[:MAX_CANDIDATES]
         if attributes.roles[heading] != "number" or attributes.table.find(here) == heading
-        if 2 * len(found := offered & _cells(attributes, heading)) > len(_cells(attributes, heading))
-        if 2 * len(found) > len(common)
+        if 2 * len(shared := vector_ids & _cells(attributes, heading)) > len(_cells(attributes, heading))
+        if 2 * len(shared) > len(common)
     }
     return max(overlaps, key=overlaps.__getitem__, default=there if common else None)
 
 
 def _column_of_ids(vectors: AnnotatedTable, attributes: AnnotatedTable, there: str) -> str | None:
-    """The vectors' column that holds the attributes' ids, as custom_id does beside a request's own id."""
-    wanted = _cells(attributes, there)
+    """Find the vectors' column that holds the attributes' ids, such as custom_id in a service's batch output."""
+    attribute_ids = _cells(attributes, there)
     for here in _plain_columns(vectors, "ignore"):
-        column, found = vectors.table.columns[here], _cells(vectors, here)
-        if len(found) < len(column) or 2 * len(found & wanted) <= len(wanted):
+        column, values = vectors.table.columns[here], _cells(vectors, here)
+        if len(values) < len(column) or 2 * len(values & attribute_ids) <= len(attribute_ids):
             continue
-        if ID_LIKE_NAME.fullmatch(plain_name(here)) or not all(map(str.isdecimal, found)):  # a rank matches by chance
+        if ID_LIKE_NAME.fullmatch(plain_name(here)) or not all(map(str.isdecimal, values)):  # a rank matches by chance
             return here
     return None
 
 
 def _shared_key(vectors: AnnotatedTable, attributes: AnnotatedTable) -> Keys | None:
-    """A heading in both files with a different value for each vector, as numeric ids under any name have."""
+    """Find a heading in both tables whose values identify each vector, such as numeric ids under an unusual name."""
     for here in vectors.having("id", "ignore", "index")[:MAX_CANDIDATES]:
         column, there = vectors.table.columns[here], attributes.table.find(here)
         if there and column.is_named and not INDEX_NAME.fullmatch(plain_name(here)) and not has_fractions(column):
-            mine, theirs = _cells(vectors, here), _cells(attributes, there)
-            if len(mine) == len(column) and 2 * len(mine & theirs) > min(len(mine), len(theirs)):
+            vector_values, attribute_values = _cells(vectors, here), _cells(attributes, there)
+            if len(vector_values) == len(column) and 2 * len(vector_values & attribute_values) > min(
+                len(vector_values), len(attribute_values)
+            ):
                 return here, there
     return None
 
 
-def _index_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, choices: ReadOptions) -> Keys | None:
-    """A saved row index may be the ids, or only a count of the rows."""
+def _index_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, options: ReadOptions) -> Keys | None:
+    """Decide whether to join on a saved row index, which may hold ids or may only count the rows."""
     left, right = vectors.first("id", "index"), attributes.first("id", "index")
     if not (left and right):
         return None
-    mine, theirs = _cells(vectors, left), _cells(attributes, right)
+    vector_values, attribute_values = _cells(vectors, left), _cells(attributes, right)
     has_id = bool(vectors.first("id") or attributes.first("id"))
-    if has_id and (choices.id or len(vectors.table) != len(attributes.table)):
-        return (left, right) if mine <= theirs or theirs <= mine else None
-    if _in_step(vectors, left, attributes, right):
+    if has_id and (options.id or len(vectors.table) != len(attributes.table)):
+        return (left, right) if vector_values <= attribute_values or attribute_values <= vector_values else None
+    if _are_aligned(vectors, left, attributes, right):
         return None
     is_count = any(
-        counts_up(side.table.columns[key].distinct[0]) for side, key in ((vectors, left), (attributes, right))
+        counts_up(annotated.table.columns[key].distinct[0]) for annotated, key in ((vectors, left), (attributes, right))
     )
-    if mine == theirs or (mine & theirs and not is_count):
+    if vector_values == attribute_values or (vector_values & attribute_values and not is_count):
         raise InputError(
             f"'{left}' in {vectors.table.name} and '{right}' in {attributes.table.name} number the rows in different "
             f"orders, and may be ids or a saved row index. Join on them by making '{right}' the id (--id) or calling "
@@ -135,9 +140,9 @@ def _index_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, choices: Re
 def _with_compound_key(
     vectors: AnnotatedTable, attributes: AnnotatedTable
 ) -> tuple[AnnotatedTable, AnnotatedTable, Keys] | None:
-    """Both sides with one more column, made of those they share, if these tell the rows apart only together."""
+    """Add a key column to both tables, if the columns that they share identify the rows only in combination."""
     shared = _shared_columns(vectors, attributes)
-    if all(_in_step(vectors, here, attributes, there) for here, there in shared.items()):
+    if all(_are_aligned(vectors, here, attributes, there) for here, there in shared.items()):
         return None
     used: list[str] = []
     kinds = np.zeros(len(vectors.table), dtype=np.int64)
@@ -150,12 +155,16 @@ def _with_compound_key(
         return None
     key = " + ".join(used)
     left, right = _with_key(vectors, key, used), _with_key(attributes, key, [shared[each] for each in used])
-    mine, theirs = _cells(left, key), _cells(right, key)
-    return (left, right, (key, key)) if 2 * len(mine & theirs) > min(len(mine), len(theirs)) else None
+    vector_values, attribute_values = _cells(left, key), _cells(right, key)
+    return (
+        (left, right, (key, key))
+        if 2 * len(vector_values & attribute_values) > min(len(vector_values), len(attribute_values))
+        else None
+    )
 
 
 def _shared_columns(vectors: AnnotatedTable, attributes: AnnotatedTable) -> dict[str, str]:
-    """The vectors' headings that the attributes have too, with the likeliest keys first."""
+    """Map each heading of the vectors to the same one among the attributes, with the likeliest keys first."""
     shared = {
         here: there
         for here in _plain_columns(vectors, "id", "index", "text", "ignore")
@@ -165,41 +174,48 @@ def _shared_columns(vectors: AnnotatedTable, attributes: AnnotatedTable) -> dict
     return dict(sorted(shared.items(), key=lambda pair: attributes.roles[pair[1]] not in ("id", "index", "ignore")))
 
 
-def _has_repeats(side: AnnotatedTable, heading: str) -> bool:
-    return len(side.table.columns[heading].distinct[0]) < len(side.table)
+def _has_repeats(annotated: AnnotatedTable, heading: str) -> bool:
+    return len(annotated.table.columns[heading].distinct[0]) < len(annotated.table)
 
 
-def _with_key(side: AnnotatedTable, key: str, headings: list[str]) -> AnnotatedTable:
-    rows = zip(*(side.table.columns[heading].texts for heading in headings), strict=True)
+def _with_key(annotated: AnnotatedTable, key: str, headings: list[str]) -> AnnotatedTable:
+    rows = zip(*(annotated.table.columns[heading].texts for heading in headings), strict=True)
     cells = Column.of([", ".join(part.replace(", ", ",, ") for part in row) for row in rows])
-    parts: dict[str, Role] = dict.fromkeys(set(headings) & set(side.having("id", "ignore")), "index")
-    return replace(side, table=replace(side.table, columns=side.table.columns | {key: cells}), roles=side.roles | parts)
+    parts: dict[str, Role] = dict.fromkeys(set(headings) & set(annotated.having("id", "ignore")), "index")
+    return replace(
+        annotated,
+        table=replace(annotated.table, columns=annotated.table.columns | {key: cells}),
+        roles=annotated.roles | parts,
+    )
 
 
 def require_same_order(vectors: AnnotatedTable, attributes: AnnotatedTable) -> None:
-    """Before rows are paired by position: no column may say that one side was reordered."""
+    """Refuse to pair rows by position if a column shows that one of the tables was reordered."""
     here, there = vectors.table, attributes.table
     remedy = "Give both an id column. If the rows do go together as they stand, pair them by position (--by-position)."
-    for mine, theirs in _shared_columns(vectors, attributes).items():
-        left, right = here.columns[mine].texts, there.columns[theirs].texts
+    for vector_column, attribute_column in _shared_columns(vectors, attributes).items():
+        left, right = here.columns[vector_column].texts, there.columns[attribute_column].texts
         if not np.array_equal(left, right) and sorted(left) == sorted(right):
-            raise InputError(f"'{mine}' is in one order in {here.name} and in another in {there.name}. {remedy}")
-    others = _plain_columns(attributes, "id", "index", "ignore")
-    for mine in _plain_columns(vectors, "id", "index", "ignore"):
-        is_key = vectors.roles[mine] != "ignore" or ID_LIKE_NAME.fullmatch(plain_name(mine))
-        order = shuffled_count(vectors, mine) if is_key else None
-        if order and not any(order == shuffled_count(attributes, theirs) for theirs in others):
             raise InputError(
-                f"'{mine}' numbers the rows of {here.name} out of order ({format_names(here.columns[mine].texts[:3])}, "
+                f"'{vector_column}' is in one order in {here.name} and in another in {there.name}. {remedy}"
+            )
+    others = _plain_columns(attributes, "id", "index", "ignore")
+    for vector_column in _plain_columns(vectors, "id", "index", "ignore"):
+        is_key = vectors.roles[vector_column] != "ignore" or ID_LIKE_NAME.fullmatch(plain_name(vector_column))
+        order = shuffled_count(vectors, vector_column) if is_key else None
+        if order and not any(order == shuffled_count(attributes, attribute_column) for attribute_column in others):
+            raise InputError(
+                f"'{vector_column}' numbers the rows of {here.name} out of order "
+                f"({format_names(here.columns[vector_column].texts[:3])}, "
                 f"…), and {there.name} has no column to match it. {remedy}"
             )
 
 
-def shuffled_count(side: AnnotatedTable, heading: str) -> list[int] | None:
-    """The numbers, from 0, of a column that counts all the rows, but not in their order."""
-    found = [COUNTER.fullmatch(cell) for cell in side.table.columns[heading].distinct[0]]
-    counted = [each for each in found if each]
-    if len(counted) < len(side.table) or len({each[1] for each in counted}) > 1:
+def shuffled_count(annotated: AnnotatedTable, heading: str) -> list[int] | None:
+    """Return a column's numbers, starting from 0, if it numbers all the rows but out of order. Otherwise None."""
+    matches = [COUNTER.fullmatch(cell) for cell in annotated.table.columns[heading].distinct[0]]
+    counted = [each for each in matches if each]
+    if len(counted) < len(annotated.table) or len({each[1] for each in counted}) > 1:
         return None
     numbers = [int(each[2]) for each in counted]
     start, ordered = min(numbers), sorted(numbers)

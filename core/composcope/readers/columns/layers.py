@@ -1,4 +1,4 @@
-"""Finds the matrix among a file's arrays, and the ids and labels beside it."""
+"""Choose the matrix among a file's arrays and layers, and find the ids and labels that go with it."""
 
 import math
 import re
@@ -9,7 +9,7 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.errors import InputError, format_names
 from composcope.readers.columns.roles import BOOKKEEPING_NAME, VECTOR_NAME
-from composcope.readers.files.arrays import Arrays, Stored
+from composcope.readers.files.arrays import Arrays, LazyArray
 from composcope.readers.files.numbers import POOLING
 from composcope.readers.files.table import Column, Table
 from composcope.study.checks import dense
@@ -20,7 +20,7 @@ ATTRIBUTES_NAME = re.compile(r"attributes?|attrs?|labels?|concepts?")
 
 
 @dataclass(frozen=True)
-class ArrayParts:
+class SplitArrays:
     table: Table
     matrix: Array | None
     layers: tuple[str, ...] = ()
@@ -28,7 +28,7 @@ class ArrayParts:
 
 
 def choose_layer(file: str, layers: list[str], asked: str | None) -> tuple[str, list[str]]:
-    """The layer asked for by name or position. Otherwise the last, with a note."""
+    """Return the layer that was asked for by name or position. By default, return the last and a note saying so."""
     if asked is None:
         named = [layer for layer in layers if VECTOR_NAME.fullmatch(layer.lower())]
         layer = (named or layers)[-1]
@@ -46,8 +46,8 @@ def choose_layer(file: str, layers: list[str], asked: str | None) -> tuple[str, 
     raise InputError(f"{file} has no layer '{asked}'. Choose from {format_names(layers, 30)}.")
 
 
-def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_attributes: bool = False) -> ArrayParts:
-    """`rows` is the number of entities, where the other file tells it."""
+def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_attributes: bool = False) -> SplitArrays:
+    """Split a file's arrays into one matrix and a table. `rows` is the number of entities, if the other file says."""
     name, arrays = contents.name, contents.arrays
     matrices = {
         key: stored
@@ -75,21 +75,21 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
     if by_token and (len(by_token) == len(matrices) or any(key in (asked or "") for key in by_token)):
         raise _unpooled(name, by_token[0], arrays[by_token[0]].shape)
 
-    options: dict[str, tuple[Stored, int, int]] = {}
+    candidates: dict[str, tuple[LazyArray, int, int]] = {}
     for key, stored in matrices.items():
         if key in by_token:
             continue
         if len(stored.shape) == 2:
-            options[key or "0"] = stored, -1, 0
+            candidates[key or "0"] = stored, -1, 0
             continue
         first, second, _ = stored.shape
         axis = 0 if second == rows else 1 if first == rows else int(second < first)
         require_at_most(name, stored.shape[axis], 10_000, "layers")
-        options |= {f"{key}[{i}]" if key else str(i): (stored, axis, i) for i in range(stored.shape[axis])}
-    if not options:
+        candidates |= {f"{key}[{i}]" if key else str(i): (stored, axis, i) for i in range(stored.shape[axis])}
+    if not candidates:
         raise InputError(f"{name} is an empty array. Give one row for each entity.")
-    layer, notes = choose_layer(name, list(options), asked)
-    stored, axis, position = options[layer]
+    layer, notes = choose_layer(name, list(candidates), asked)
+    stored, axis, position = candidates[layer]
     shape = [size for i, size in enumerate(stored.shape) if i != axis]
     (contents.limits.require_attributes_fit if as_attributes else contents.limits.require_matrix_fits)(name, *shape)
     if min(shape) < 1:
@@ -112,11 +112,11 @@ def split_arrays(contents: Arrays, asked: str | None, rows: int | None, *, as_at
             columns |= {f"attribute {j + 1}": Column.of(values) for j, values in enumerate(stored.load().T)}
     notes += contents.notes
     table = Table(name, columns, tuple(notes), row_numbers=np.arange(1, shape[0] + 1), limits=contents.limits)
-    return ArrayParts(table, matrix, tuple(options), layer)
+    return SplitArrays(table, matrix, tuple(candidates), layer)
 
 
 def _is_padded(slices: Array) -> bool:
-    """Whether one end of the first axis is zero for some entities, though the other end is not."""
+    """Detect padded tokens: some entities are all zero at one end of the first axis but not at the other."""
     return bool((slices[0].any(axis=1) != slices[-1].any(axis=1)).any() and slices[[0, -1]].any(axis=(1, 2)).all())
 
 
@@ -127,7 +127,8 @@ def _unpooled(name: str, key: str, shape: tuple[int, ...]) -> InputError:
     )
 
 
-def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
+def _without_matrix(contents: Arrays, as_attributes: bool) -> SplitArrays:
+    """Read arrays of which none is a matrix: one column of attributes each, or one vector under each id."""
     name, arrays = contents.name, contents.arrays
     if any(stored.kind == "c" for stored in arrays.values()):
         raise InputError(
@@ -144,11 +145,11 @@ def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
                 for key, values in cells.items()
                 for j, column in enumerate(values.reshape(len(values), -1).T)
             }
-            return ArrayParts(Table.of(name, list(columns), columns.values(), limits=contents.limits), None)
+            return SplitArrays(Table.of(name, list(columns), columns.values(), limits=contents.limits), None)
         if len(arrays) > 1 and shape[:-1] in ((), (1,)) and all(stored.kind == "f" for stored in arrays.values()):
             contents.limits.require_matrix_fits(name, len(arrays), shape[-1])  # one vector under each id
             matrix = np.vstack([stored.load() for stored in arrays.values()])
-            return ArrayParts(Table.of(name, ["id"], [list(arrays)], limits=contents.limits), matrix)
+            return SplitArrays(Table.of(name, ["id"], [list(arrays)], limits=contents.limits), matrix)
     held = format_names(f"{key} {stored.shape}".strip() for key, stored in arrays.items()) or "no array"
     raise InputError(
         f"{name} holds {held}, and no matrix of real numbers. "
@@ -157,5 +158,5 @@ def _without_matrix(contents: Arrays, as_attributes: bool) -> ArrayParts:
 
 
 def _natural(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts layer 2 before layer 10."""
+    """Make a sort key that puts layer 2 before layer 10."""
     return [(int(part), "") if part.isdecimal() else (-1, part) for part in re.split(r"(\d{1,18})", name)]

@@ -1,4 +1,4 @@
-"""What a user may decide about reading. Whatever is left open is inferred."""
+"""The options that control how files are read. Whatever the user leaves unset is inferred."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ PartNames = Sequence[str] | str  # columns, or WORDS
 
 
 def names_words(parts: PartNames | None) -> bool:
+    """Check whether the parts are the words of each text, as opposed to columns."""
     return as_list(parts) == [WORDS]
 
 
@@ -30,9 +31,9 @@ class ReadOptions:
     id: str | None = None
     text: str | None = None
     target: str | None = None  # the word to encode inside each text
-    where: Where = None  # narrows a corpus as it is read
+    where: Where = None  # filters the rows of a corpus as it is read
     roles: Mapping[str, Role] = field(default_factory=dict)
-    keep: tuple[str, ...] = ()  # columns to keep beside the study, whatever they hold
+    keep: tuple[str, ...] = ()  # extra columns that the study must keep, whatever they hold
     encoder: str | None = None  # makes the vectors from the texts
     parts: PartNames | None = None
     against: Sequence[str] | str | None = None  # columns to keep, which are attributes only if `use` names them
@@ -56,7 +57,7 @@ class ReadOptions:
 
     @property
     def may_be_lines(self) -> bool:
-        """Whether the table may be plain texts, one to a line. Whoever names a column means a table."""
+        """Check whether the file may be plain texts, one to a line. It may not if any option names a column."""
         is_table = self.header or self.use or self.id or self.text or self.target or self.keep or self.against
         return names_words(self.parts) and not is_table
 

@@ -1,4 +1,4 @@
-"""What a table says that each whole is made of: the cells of some columns, or the words of its text."""
+"""Find the parts of each entity, in named columns or as the words of its text, and make attributes of common words."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -18,12 +18,12 @@ from composcope.study.attributes import indicators
 from composcope.study.filters import as_list
 from composcope.words import are_unsegmented, unsegmented, words_of
 
-MIN_WORDS, MAX_WORDS, TEXTS_FOR_A_WORD = 20, 500, 10
-PLACES = ("first", "second", "third")
+MIN_WORDS, MAX_WORDS, TEXTS_PER_WORD = 20, 500, 10
+POSITIONS = ("first", "second", "third")
 
 
 def parts_of(entities: Entities, parts: PartNames) -> dict[str, list[list[str]]]:
-    """For each slot, each entity's parts."""
+    """Map each slot to the list of every entity's parts in that slot."""
     if names_words(parts):
         if not has_words(entities):
             raise InputError(f"{entities.name} has no texts to take words from. Add a column called 'text'.")
@@ -48,7 +48,7 @@ def _require_spaces(name: str, texts: Collection[str]) -> None:
 
 
 def common_words(file: str, texts: Sequence[str]) -> tuple[list[str], sparse.csr_array, str]:
-    """The words that stand as attributes of texts with no labels, which texts have them, and a note on the rule."""
+    """Choose words as attributes for unlabelled texts. Returns the words, their 0/1 matrix and a note on the rule."""
     _require_spaces(file, texts)
     split = [set(words_of(text)) for text in texts]
     counts = Counter(word for words in split for word in words)
@@ -58,21 +58,25 @@ def common_words(file: str, texts: Sequence[str]) -> tuple[list[str], sparse.csr
             f"{file} has no labels, and no word that some of its texts share and others lack. "
             "Add texts that have words in common."
         )
-    kept = shared[: min(max(MIN_WORDS, len(texts) // TEXTS_FOR_A_WORD), MAX_WORDS)]
-    position = {word: j for j, word in enumerate(kept)}
+    commonest = shared[: min(max(MIN_WORDS, len(texts) // TEXTS_PER_WORD), MAX_WORDS)]
+    position = {word: j for j, word in enumerate(commonest)}
     note = (
-        f"{file} has no labels, so the attributes are its {pluralise(len(kept), 'commonest word')}, of "
+        f"{file} has no labels, so the attributes are its {pluralise(len(commonest), 'commonest word')}, of "
         f"{len(counts):,}: "
-        f"one for every {TEXTS_FOR_A_WORD} texts, from {MIN_WORDS} to {MAX_WORDS}, among the words that two or "
+        f"one for every {TEXTS_PER_WORD} texts, from {MIN_WORDS} to {MAX_WORDS}, among the words that two or "
         "more texts have, but not all."
     )
-    return kept, indicators([[position[word] for word in words & position.keys()] for words in split], len(kept)), note
+    return (
+        commonest,
+        indicators([[position[word] for word in words & position.keys()] for words in split], len(commonest)),
+        note,
+    )
 
 
-def with_places(table: Table) -> tuple[Table, str]:
-    """A table of lines, and its parts. Lines that all have two words, or all three, get a column for each place."""
+def with_position_columns(table: Table) -> tuple[Table, str]:
+    """Add a column for each word position if all lines have two words, or all three. Also returns the parts' names."""
     split = [words_of(text) for text in table.columns[TEXT].texts]
     if set(map(len, split)) not in ({2}, {3}) or are_unsegmented(table.columns[TEXT].texts):
         return table, WORDS
-    places = {place: Column.of(list(words)) for place, words in zip(PLACES, zip(*split, strict=True), strict=False)}
+    places = {place: Column.of(list(words)) for place, words in zip(POSITIONS, zip(*split, strict=True), strict=False)}
     return replace(table, columns=table.columns | places), ",".join(places)

@@ -1,4 +1,4 @@
-"""Ids that occur more than once: copies, a table in long form, or a mistake."""
+"""Handle ids that occur more than once, which may mean copied rows, a table in long form, or a mistake."""
 
 import json
 import re
@@ -20,36 +20,38 @@ from composcope.study.limits import require_at_most
 VALUE_NAMES = {"value", "values", "val", "level", "present"}
 
 
-def one_row_each(side: AnnotatedTable, *, long_form: bool | None, is_id_guessed: bool = False) -> AnnotatedTable:
-    """Drop exact copies, and gather a long table's labels. Any other repeat is an error, unless the id was a guess."""
-    heading, name = side.first("id"), side.table.name
+def one_row_each(annotated: AnnotatedTable, *, long_form: bool | None, is_id_guessed: bool = False) -> AnnotatedTable:
+    """Drop exact copies and merge the rows of a long-form table. Other repeats are errors, unless the id is a guess."""
+    heading, name = annotated.first("id"), annotated.table.name
     if heading is None:
-        return side
-    ids, codes = side.table.columns[heading].distinct
+        return annotated
+    ids, codes = annotated.table.columns[heading].distinct
     if "" in ids:
-        row = side.table.row_numbers[np.argmax(codes == ids.index(""))]
+        row = annotated.table.row_numbers[np.argmax(codes == ids.index(""))]
         raise InputError(f"{name}, row {row:,}, has no id in column '{heading}'. Fill it in, or remove the row.")
     if len(ids) == len(codes):
-        return side
+        return annotated
     first = np.unique(codes, return_index=True)[1]
-    conflicts = _conflicts(side, first[codes])
+    conflicts = _conflicts(annotated, first[codes])
     if not conflicts:
         repeated = [ids[code] for code in np.flatnonzero(np.bincount(codes) > 1)]
         copies = pluralise(len(codes) - len(ids), "row that repeats", "rows that repeat")
-        return side.take(first).noting(f"{name}: left out {copies} an earlier one ({format_names(repeated)}).")
+        return annotated.take(first).noting(f"{name}: left out {copies} an earlier one ({format_names(repeated)}).")
 
-    varying = [column for column in conflicts if side.roles.get(column) in (*ATTRIBUTE_ROLES, "ignore")]
+    varying = [column for column in conflicts if annotated.roles.get(column) in (*ATTRIBUTE_ROLES, "ignore")]
     disputed = np.unique(codes[np.any(list(conflicts.values()), axis=0)])
-    is_common = len(disputed) > 1 and len(disputed) >= len(ids) / (20 if len(side.having(*ATTRIBUTE_ROLES)) <= 1 else 4)
+    is_common = len(disputed) > 1 and len(disputed) >= len(ids) / (
+        20 if len(annotated.having(*ATTRIBUTE_ROLES)) <= 1 else 4
+    )
     if len(varying) == len(conflicts) and (is_common if long_form is None else long_form):
-        values = [column for column in side.roles if plain_name(column) in VALUE_NAMES]
+        values = [column for column in annotated.roles if plain_name(column) in VALUE_NAMES]
         keys = [column for column in varying if column not in values]
         if len(values) == len(keys) == 1:
-            return _pivoted(side, first, codes, keys[0], values[0])
+            return _pivoted(annotated, first, codes, keys[0], values[0])
         if len(varying) == 1 or long_form:
-            return _gathered(side, first, codes, varying)
+            return _gathered(annotated, first, codes, varying)
     if is_id_guessed:
-        return without_id(side)
+        return without_id(annotated)
     raise InputError(
         f"{name}: the id {format_names(ids[code] for code in disputed)} is repeated with different values in "
         f"{format_names(conflicts, 3)}. Keep one row for each id"
@@ -57,53 +59,56 @@ def one_row_each(side: AnnotatedTable, *, long_form: bool | None, is_id_guessed:
     )
 
 
-def has_guessed_id(side: AnnotatedTable, choices: ReadOptions) -> bool:
-    """Whether a column is the id only because most of its values differ."""
-    heading = side.first("id")
-    named = {side.table.find(name) for name in (choices.id, *choices.roles) if name}
-    if heading is None or heading in named or side.table.columns[heading].role:
+def has_guessed_id(annotated: AnnotatedTable, options: ReadOptions) -> bool:
+    """Check whether a column was taken for the id only because most of its values differ."""
+    heading = annotated.first("id")
+    named = {annotated.table.find(name) for name in (options.id, *options.roles) if name}
+    if heading is None or heading in named or annotated.table.columns[heading].role:
         return False
     return not re.search(r"(^|[\W_]|[a-z](?=I))(?i:u?u?ids?|identifier|key)$", heading)
 
 
-def without_id(side: AnnotatedTable) -> AnnotatedTable:
-    """Each row is an entity after all. The column still names them, unless they have texts."""
-    heading = str(side.first("id"))
-    is_text = side.first("text") is None and not are_codes(side.table.columns[heading].sample())
-    note = f"{side.table.name}: values of '{heading}' repeat, so it is no id, and each row is an entity of its own."
-    return replace(side, roles=side.roles | {heading: "text" if is_text else "ignore"}).noting(note)
+def without_id(annotated: AnnotatedTable) -> AnnotatedTable:
+    """Stop using a column as the id, so that each row is an entity. It becomes the text if there is no other."""
+    heading = str(annotated.first("id"))
+    is_text = annotated.first("text") is None and not are_codes(annotated.table.columns[heading].sample())
+    note = (
+        f"{annotated.table.name}: values of '{heading}' repeat, so it is no id, and each row is an entity of its own."
+    )
+    return replace(annotated, roles=annotated.roles | {heading: "text" if is_text else "ignore"}).noting(note)
 
 
-def _conflicts(side: AnnotatedTable, first_of: Array) -> dict[str, Array]:
-    """For each column in use, the rows that differ from their id's first row."""
-    found = {}
-    for heading in side.having("text", *ATTRIBUTE_ROLES):
-        values, codes = side.table.columns[heading].distinct
+def _conflicts(annotated: AnnotatedTable, first_of: Array) -> dict[str, Array]:
+    """Mark, for each column in use, the rows that differ from the first row with the same id."""
+    differing = {}
+    for heading in annotated.having("text", *ATTRIBUTE_ROLES):
+        values, codes = annotated.table.columns[heading].distinct
         kinds = np.unique(np.array([label_key(value) for value in values], dtype=object), return_inverse=True)[1]
-        found[heading] = kinds[codes] != kinds[codes[first_of]]
-    if side.has_vectors:
-        vectors, later = side.vectors(), np.flatnonzero(first_of != np.arange(len(first_of)))
-        found["the vector"] = np.zeros(len(first_of), dtype=bool)
+        differing[heading] = kinds[codes] != kinds[codes[first_of]]
+    if annotated.has_vectors:
+        vectors, later = annotated.vectors(), np.flatnonzero(first_of != np.arange(len(first_of)))
+        differing["the vector"] = np.zeros(len(first_of), dtype=bool)
         same = np.isclose(vectors[later], vectors[first_of[later]], rtol=0, atol=0, equal_nan=True)
-        found["the vector"][later] = ~same.all(axis=1)
-    return {heading: differs for heading, differs in found.items() if differs.any()}
+        differing["the vector"][later] = ~same.all(axis=1)
+    return {heading: differs for heading, differs in differing.items() if differs.any()}
 
 
-def _gathered(side: AnnotatedTable, first: Array, codes: Array, headings: list[str]) -> AnnotatedTable:
+def _gathered(annotated: AnnotatedTable, first: Array, codes: Array, headings: list[str]) -> AnnotatedTable:
+    """Merge each id's rows into one, with a list of labels in each of these columns."""
     columns = {}
     for heading in headings:
-        column = side.table.columns[heading]
-        separator = label_separator(column.distinct[0]) if side.roles[heading] == "labels" else ""
+        column = annotated.table.columns[heading]
+        separator = label_separator(column.distinct[0]) if annotated.roles[heading] == "labels" else ""
         labels: list[list[str]] = [[] for _ in first]
         for code, cell in zip(codes, column.texts, strict=True):
             labels[code] += split_labels(cell, separator)
         columns[heading] = Column.of([json.dumps(each, ensure_ascii=False) for each in labels])
-    return _widened(side, first, columns, dict.fromkeys(headings, "labels"), headings)
+    return _widened(annotated, first, columns, dict.fromkeys(headings, "labels"), headings)
 
 
-def _pivoted(side: AnnotatedTable, first: Array, codes: Array, key: str, value: str) -> AnnotatedTable:
-    """Rows of id, attribute and value."""
-    table = side.table
+def _pivoted(annotated: AnnotatedTable, first: Array, codes: Array, key: str, value: str) -> AnnotatedTable:
+    """Turn rows of id, attribute and value into one row for each id and one column for each attribute."""
+    table = annotated.table
     width = len(table.columns[key].distinct[0])
     table.limits.require_attributes_fit(table.name, len(first), width)
     require_at_most(table.name, len(first) * width, table.limits.values, "cells when it is made wide")
@@ -117,14 +122,16 @@ def _pivoted(side: AnnotatedTable, first: Array, codes: Array, key: str, value: 
         column = Column.of(["|".join(by_entity.get(code, ())) for code in range(len(first))])
         columns[f"{key}={attribute}" if attribute in table.columns or not attribute else attribute] = column
     roles = {heading: attribute_role(column) for heading, column in columns.items()}
-    return _widened(side, first, columns, roles, [key, value])
+    return _widened(annotated, first, columns, roles, [key, value])
 
 
 def _widened(
-    side: AnnotatedTable, first: Array, columns: dict[str, Column], roles: dict[str, Role], old: list[str]
+    annotated: AnnotatedTable, first: Array, columns: dict[str, Column], roles: dict[str, Role], old: list[str]
 ) -> AnnotatedTable:
-    note = f"{side.table.name} is in long form: each id's rows of {format_names(old)} are gathered into one entity."
-    side = side.take(first).noting(note)
-    kept = {heading: column for heading, column in side.table.columns.items() if heading not in old}
-    table = replace(side.table, columns=kept | columns)
-    return replace(side, table=table, roles={heading: side.roles[heading] for heading in kept} | roles)
+    note = (
+        f"{annotated.table.name} is in long form: each id's rows of {format_names(old)} are gathered into one entity."
+    )
+    annotated = annotated.take(first).noting(note)
+    unchanged = {heading: column for heading, column in annotated.table.columns.items() if heading not in old}
+    table = replace(annotated.table, columns=unchanged | columns)
+    return replace(annotated, table=table, roles={heading: annotated.roles[heading] for heading in unchanged} | roles)

@@ -1,4 +1,4 @@
-"""Guesses what each column of a table is for."""
+"""Guess the role of each column of a table."""
 
 import re
 from collections import defaultdict
@@ -33,17 +33,17 @@ CLASS_NAME = re.compile(r"(.+_)?(label|class|category|cluster|group|topic|type|c
 PROJECTION_NAME = re.compile(r"_*(.+_)?(projection|proj|umap|t_?sne|pca?|mds)_?([xyz]|\d)")
 BOOKKEEPING_NAME = re.compile(
     r".*(mask|input_ids|token_type_ids|offset_mapping|neighbou?rs(\..*)?)|tokens"
-)  # what tools add
+)  # columns that tokenizers and viewers add
 NUMBERED = re.compile(r"(.*?)(\d{1,6})\]?")
 
 
 def dimension_families(table: Table) -> dict[str, list[str]]:
-    """Runs of numbered columns that hold measurements, such as d0, d1, d2, by their shared prefix."""
+    """Group numbered columns of measurements, such as d0, d1 and d2, by their shared prefix."""
     numbered: dict[str, dict[int, str]] = defaultdict(dict)
     for heading, column in table.columns.items():
-        found = NUMBERED.fullmatch(heading)
-        if found and column.is_named and not INDEX_NAME.fullmatch(plain_name(heading)):
-            numbered[plain_name(found[1])].setdefault(int(found[2]), heading)
+        match = NUMBERED.fullmatch(heading)
+        if match and column.is_named and not INDEX_NAME.fullmatch(plain_name(heading)):
+            numbered[plain_name(match[1])].setdefault(int(match[2]), heading)
     families = {}
     for prefix, members in numbered.items():
         headings = [members[number] for number in sorted(members)]
@@ -62,35 +62,35 @@ def has_fractions(column: Column) -> bool:
 
 
 def guess_roles(table: Table, known: dict[str, Role]) -> dict[str, Role]:
-    """A role for every column. At most one is the id, and at most one the text."""
+    """Give every column a role, keeping those that are `known`. At most one is the id, and at most one the text."""
     roles = {
         heading: known.get(heading) or column.role or _guess(heading, column, is_first=not position, table=table)
         for position, (heading, column) in enumerate(table.columns.items())
     }
     for role, named in (("id", ID_NAME), ("text", TEXT_NAME)):
-        rivals = [heading for heading in roles if roles[heading] == role]
-        rivals.sort(
+        candidates = [heading for heading in roles if roles[heading] == role]
+        candidates.sort(
             key=lambda heading: (
                 heading not in known,
                 not table.columns[heading].role,
                 not named.fullmatch(plain_name(heading)),
             )
         )
-        roles |= dict.fromkeys(rivals[1:], "ignore")
+        roles |= dict.fromkeys(candidates[1:], "ignore")
     return roles
 
 
 def projections(roles: dict[str, Role]) -> list[str]:
-    """The coordinates that a viewer adds beside a vector column. They are made from the vectors."""
+    """Find plot coordinates, such as umap_x, that a viewer has derived from the vectors and saved beside them."""
     numbers = {plain_name(heading): heading for heading, role in roles.items() if role == "number"}
-    found = [heading for name, heading in numbers.items() if PROJECTION_NAME.fullmatch(name)]
+    named = [heading for name, heading in numbers.items() if PROJECTION_NAME.fullmatch(name)]
     axes = [numbers[name] for name in "xyz" if name in numbers] if {"x", "y"} <= numbers.keys() else []
-    has_others = any(role in ATTRIBUTE_ROLES and heading not in found + axes for heading, role in roles.items())
-    return found + (axes if has_others else [])
+    has_others = any(role in ATTRIBUTE_ROLES and heading not in named + axes for heading, role in roles.items())
+    return named + (axes if has_others else [])
 
 
 def attribute_role(column: Column) -> Role:
-    """How to read a column that the user has named as an attribute."""
+    """Choose the role of a column that the user has named as an attribute."""
     if column.role:
         return "labels" if column.role == "labels" or column.has_lists else "category"
     if looks_like_vectors(column, is_named_so=False):
@@ -134,7 +134,7 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
         is_whole = is_unique and are_counts
         if are_counts and (not column.is_named or (is_unique and INDEX_NAME.fullmatch(name))):
             has_header = any(other.is_named for other in table.columns.values())
-            if has_header or (is_first and is_unique and _stands_apart(table)):
+            if has_header or (is_first and is_unique and _first_column_differs(table)):
                 return "index" if has_header or counts_up(present) else "id"
         if is_whole and column.is_named and not is_id_like and len(present) == len(codes) and counts_up(present, None):
             return "index"
@@ -160,7 +160,7 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
 
 
 def _holds_quantities(column: Column) -> bool:
-    """Numbers, but not codes such as 007. One typing error does not turn a column into categories."""
+    """Check for numbers, as opposed to codes such as 007. A few typing errors are tolerated."""
     present = [value for value in column.distinct[0][:500] if not is_missing(value)]
     if column.is_categorical or any(re.fullmatch(r"0\d+", value) for value in present):
         return False
@@ -169,13 +169,13 @@ def _holds_quantities(column: Column) -> bool:
 
 
 def counts_up(values: list[str], starts: tuple[str, ...] | None = ("0", "1")) -> bool:
-    """Whether each value is one more than the last. With no `starts`, from any number."""
+    """Check that each value is one more than the last, from one of `starts`, or from any number if that is None."""
     is_start = values[0].isdecimal() and (starts is None or values[0] in starts)
     return is_start and values == [str(int(values[0]) + i) for i in range(len(values))]
 
 
-def _stands_apart(table: Table) -> bool:
-    """Whether whole numbers in the first column differ in kind from the rest of a table with no header."""
+def _first_column_differs(table: Table) -> bool:
+    """Check whether the integers in the first column of a headerless table are of another kind than the rest."""
     others = list(table.columns.values())[1:4]
     return any(has_fractions(other) or share_of_numbers(other.sample()) < 0.5 for other in others) or all(
         flag_values(other.distinct[0]) is not None for other in others
@@ -187,7 +187,7 @@ def mean_words(values: list[str]) -> float:
 
 
 def _holds_labels(values: list[str]) -> bool:
-    """Whether cells split into short labels that recur, as sentences with commas do not."""
+    """Check whether cells split into short labels that recur, which sentences with commas do not."""
     values = values[:2000]
     separator = label_separator(values)
     is_listed = [bool(LIST.fullmatch(value)) and not value.startswith("(") for value in values]

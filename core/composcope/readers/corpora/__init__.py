@@ -1,1 +1,1 @@
-"""Corpora as they are published, read into tables whose columns have known roles."""
+"""Read corpora in their published formats into tables whose columns have known roles."""

@@ -1,4 +1,4 @@
-"""UniMorph: a lemma, a form and its features on each line."""
+"""Read UniMorph files, which have a lemma, a form and its features on each line."""
 
 import re
 
@@ -18,7 +18,7 @@ def is_unimorph(start: str) -> bool:
 
 
 def _column_of_features(start: str) -> int | None:
-    """The third, or in the order that some shared tasks use, the second."""
+    """Find the column of features. It is the third, or the second in the files of some shared tasks."""
     rows = [line.split("\t") for line in lines_of(start)[:200] if line.strip()]
     for at in (2, 1):
         tags = [FEATURE.findall(row[at]) if len(row) in (3, 4) and not row[at].islower() else [] for row in rows]
@@ -29,7 +29,7 @@ def _column_of_features(start: str) -> int | None:
 
 
 def _unnested(cell: str) -> list[str]:
-    """N;GEN(PL) is a case and a number. What belongs to a possessor or a verb's argument keeps its name, as NOM:PL."""
+    """Flatten nested features: N;GEN(PL) gives N, GEN and PL. Those of a possessor or argument get a prefix: NOM:PL."""
     outer = [tag.strip() for tag in FEATURE.findall(cell)]
     is_verb, features, heads = any(tag in ("V", "AUX") for tag in outer), [], [""]
     for name, mark in re.findall(r"([^;,|()]*)([;,|()]|$)", cell):

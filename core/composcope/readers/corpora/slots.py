@@ -1,4 +1,4 @@
-"""Requests with slots and intents. Each is an entity, and the names of its slots are attributes."""
+"""Read requests annotated with slots and intents. Each request is an entity, and its slots' names are attributes."""
 
 import re
 import zipfile
@@ -19,39 +19,41 @@ TAG = re.compile(r"O|[BIESLU]-\S+")
 BRACKETS = re.compile(r"\[([^\W\d][\w.-]*) ?: ?([^\[\]]*[^\[\]\s])\s*\]")
 INTENT = re.compile(r"#\s*(?:intent|label)\s*[=:]\s*(.+)")
 ATIS_LINE = re.compile(r"BOS\s(?P<words>.+?)\sEOS\s+O\s(?P<tags>.+)\s(?P<intent>\S+)")
-MAX_COLUMNS = 30  # that are searched for tags
+MAX_COLUMNS = 30  # only this many columns are searched for tags
 Request = tuple[str, list[Span]]
 
 
 def tagged(tokens: Sequence[str], tags: Sequence[str]) -> Request:
-    marks: list[Span] = []
+    """Join tokens into a text, and turn their BIO tags into spans."""
+    spans: list[Span] = []
     start, before = 0, "O"
     for token, tag in zip(tokens, tags, strict=True):
         if tag[0] in "IEL" and before[0] in "BI" and tag[2:] == before[2:]:
-            marks[-1] = marks[-1]._replace(stop=start + len(token))
+            spans[-1] = spans[-1]._replace(stop=start + len(token))
         elif tag != "O":
-            marks.append(Span(start, start + len(token), tag[2:]))
+            spans.append(Span(start, start + len(token), tag[2:]))
         start, before = start + len(token) + 1, tag
-    return " ".join(tokens), marks
+    return " ".join(tokens), spans
 
 
 def bracketed(cell: str) -> Request:
+    """Turn markup such as [date : tomorrow] into plain text and spans."""
     first, *rest = BRACKETS.split(cell)
-    text, marks = first, []
+    text, spans = first, []
     for label, words, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        marks.append(Span(len(text), len(text) + len(words), label))
+        spans.append(Span(len(text), len(text) + len(words), label))
         text += words + after
-    return text, marks
+    return text, spans
 
 
 def _table(name: str, requests: list[Request], others: dict[str, list[str]], lines: Sequence[int]) -> Table:
     cells = {
         "text": [text for text, _ in requests],
-        "slots": [label_list(mark.label for mark in marks) for _, marks in requests],
+        "slots": [label_list(span.label for span in spans) for _, spans in requests],
         SLOTS_IN_TEXT: [marked(*request) for request in requests],
     }
     roles = {"text": "text", "slots": "labels", "intent": "category"}
-    if any("#" in intent for intent in others["intent"]):  # as ATIS joins two
+    if any("#" in intent for intent in others["intent"]):  # ATIS joins two intents with #
         others["intent"], roles["intent"] = [label_list(each.split("#")) for each in others["intent"]], "labels"
     return corpus_table(name, SLOTS, cells | others, roles, lines)
 
@@ -61,7 +63,7 @@ def holds_slot_files(members: list[str]) -> bool:
 
 
 def read_slot_files(source: Source) -> Table:
-    """An archive with seq.in, seq.out and label, in one folder or in one for each split."""
+    """Read an archive with seq.in, seq.out and label, in one folder or in one folder for each split."""
     with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
         paths = {PurePosixPath(member): member for member in archive.namelist()}
         files = {path: source.decode(archive.read(each)) for path, each in paths.items() if path.name in SLOT_FILES}
@@ -101,15 +103,15 @@ def _token_rows(lines: list[str]) -> list[list[str]]:
 
 
 def _is_comment(line: str) -> bool:
-    """A hash sign may also be a token, and then its line ends in a tag."""
+    """Tell a comment from a line whose token is a hash sign, which ends in a tag."""
     return line.startswith("#") and (": " in line or " = " in line or not TAG.fullmatch(line.split()[-1]))
 
 
 def is_token_per_line(start: str) -> bool:
-    found = [_token_rows(lines) for _, lines in blocks("\n".join(lines_of(start)[:300]))]
-    tags = [row[-1] if 1 < len(row) < 10 else "" for rows in found for row in rows]
+    sentences = [_token_rows(lines) for _, lines in blocks("\n".join(lines_of(start)[:300]))]
+    tags = [row[-1] if 1 < len(row) < 10 else "" for rows in sentences for row in rows]
     fits = [bool(TAG.fullmatch(tag)) for tag in tags]
-    return len(found) > 1 and any(fits[:1]) and sum(fits) > 0.9 * len(tags)
+    return len(sentences) > 1 and any(fits[:1]) and sum(fits) > 0.9 * len(tags)
 
 
 def read_token_per_line(source: Source, text: str, max_rows: int) -> Table:
@@ -122,7 +124,7 @@ def read_token_per_line(source: Source, text: str, max_rows: int) -> Table:
         tokens, tags = [row[is_numbered and len(row) > 1] for row in rows], [row[-1] for row in rows]
         _require_tags(f"{source.name}, the sentence at line {number:,},", tokens, tags)
         requests.append(tagged(tokens, tags))
-        intents.append(next((found[1] for line in lines if (found := INTENT.fullmatch(line.strip()))), ""))
+        intents.append(next((match[1] for line in lines if (match := INTENT.fullmatch(line.strip()))), ""))
         numbers.append(number)
         source.limits.require_table_fits(source.name, len(numbers), 1, max_rows, so_far=True)
     table = _table(source.name, requests, {"intent": intents}, numbers)
@@ -136,28 +138,28 @@ def is_atis(start: str) -> bool:
 
 
 def read_atis(source: Source, text: str, max_rows: int) -> Table:
-    """Words between BOS and EOS, then a tag for each. That of EOS is the intent."""
+    """Read ATIS lines: words between BOS and EOS, then a tag for each. The tag of EOS is the intent."""
     lines = {number: line.strip() for number, line in enumerate(lines_of(text), start=1) if line.strip()}
     source.limits.require_table_fits(source.name, len(lines), 1, max_rows)
     requests, intents = [], []
     for number, line in lines.items():
         place = f"{source.name}, line {number:,},"
-        if not (found := ATIS_LINE.fullmatch(line)):
+        if not (match := ATIS_LINE.fullmatch(line)):
             raise InputError(f"{place} is not BOS, words and EOS, followed by their tags and the intent. Correct it.")
-        tokens, tags = found["words"].split(), found["tags"].split()
+        tokens, tags = match["words"].split(), match["tags"].split()
         _require_tags(place, tokens, tags)
         requests.append(tagged(tokens, tags))
-        intents.append(found["intent"])
+        intents.append(match["intent"])
     return _table(source.name, requests, {"intent": intents}, list(lines))
 
 
 def has_brackets(cells: Sequence[str]) -> bool:
-    """Many requests have no slot."""
+    """Check whether over a quarter of the cells have slot markup. The share is low as many requests have no slot."""
     return 4 * sum(bool(BRACKETS.search(cell)) for cell in cells) > max(len(cells), 4)
 
 
 def with_slots(table: Table) -> Table:
-    """A table's column of BIO tags, or of texts with brackets, as slots."""
+    """Read a table's column of BIO tags, or of texts with slot markup, as slots."""
     first = islice(table.columns.items(), MAX_COLUMNS)
     for heading, column in sorted(first, key=lambda item: "chunk" in item[0]):  # phrases have BIO tags too
         cells = column.sample(50) if column.holds_text and column.role is None else []
@@ -174,7 +176,7 @@ def _items(cell: str) -> list[str]:
 
 
 def _are_tags(cells: Sequence[str]) -> bool:
-    """A sequence of them in each cell. With one to a cell, the rows are words and the tags their categories."""
+    """Check for a sequence of tags in each cell. With one tag to a cell, the column is an ordinary category."""
     rows = list(map(_items, cells))
     return all(TAG.fullmatch(tag) for row in rows for tag in row) and any(len(row) > 1 for row in rows)
 
@@ -203,7 +205,7 @@ def _with_requests(table: Table, texts: str, slots: str, requests: list[Request]
     columns = {
         texts: declared([text for text, _ in requests], "text"),
         "slot names" if slots == texts else slots: declared(
-            [label_list(mark.label for mark in marks) for _, marks in requests], "labels"
+            [label_list(span.label for span in spans) for _, spans in requests], "labels"
         ),
         SLOTS_IN_TEXT: declared([marked(*request) for request in requests], "ignore"),
     }

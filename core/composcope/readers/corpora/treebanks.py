@@ -1,4 +1,4 @@
-"""CoNLL-U and CoNLL-U Plus: each word is an entity, inside its sentence."""
+"""Read CoNLL-U and CoNLL-U Plus. Each word is an entity, with its sentence as context."""
 
 import re
 from collections import defaultdict
@@ -34,20 +34,20 @@ class Sentence:
 
 
 def is_treebank(start: str) -> bool:
-    """A table of ten columns can start like one, but does not number its rows afresh or have comments."""
+    """Recognise CoNLL-U. Unlike a plain table of ten columns, it has comments, _ cells or numbering that restarts."""
     is_plain = FIRST_WORD.match(start) and re.search(r"^(#|\r?\n1[\t-])|\t_\t", start, re.M)
     return bool(is_plain or COLUMNS_LINE.match(start))
 
 
 def fields_of(start: str) -> tuple[str, ...]:
-    """CoNLL-U Plus names its columns in its first line."""
-    return tuple(found[1].lower().split()) if (found := COLUMNS_LINE.match(start)) else FIELDS
+    """Return the names of the fields, which CoNLL-U Plus gives in its first line."""
+    return tuple(match[1].lower().split()) if (match := COLUMNS_LINE.match(start)) else FIELDS
 
 
-def require_treebank_fits(source: Source, most: int, where: Mapping[str, Any]) -> None:
-    """Count a treebank's wanted words in its bytes, which is many times quicker than parsing them.
+def require_treebank_fits(source: Source, max_words: int, where: Mapping[str, Any]) -> None:
+    """Refuse a treebank with too many wanted words. Counting them in the raw bytes is much quicker than parsing.
 
-    Rows that are chosen by a feature are only counted once they are parsed.
+    If `where` filters by a morphological feature, the words can be counted only after parsing.
     """
     start = source.head[:50_000].decode("utf-8-sig", errors="replace")
     if not is_treebank(start):
@@ -61,9 +61,10 @@ def require_treebank_fits(source: Source, most: int, where: Mapping[str, Any]) -
     with source.open() as stream:
         for chunk in source.chunks(stream):
             count += sum(1 for _ in pattern.finditer(chunk))  # a word at a chunk's edge is left for the exact count
-            if count > most:
+            if count > max_words:
                 raise InputError(
-                    f"{source.name} has more than {most:,} words{' of that kind' if where else ''}, and the limit is "
+                    f"{source.name} has more than {max_words:,} words{' of that kind' if where else ''}, and the limit "
+                    "is "
                     f"{source.limits.entities:,} entities. Keep only some of them (--where), or use a part of the file."
                 )
 
@@ -93,7 +94,7 @@ def sentences(name: str, text: str) -> Iterator[Sentence]:
 
 
 def _written_tokens(tokens: Any) -> list[tuple[Any, list[str]]]:
-    """Each token as it stands in the text, with the forms of the words that it holds."""
+    """List each token as it is written in the text, with the forms of the words that it contains."""
     written: list[tuple[Any, list[str]]] = []
     covered = 0
     for token in tokens:
@@ -107,7 +108,7 @@ def _written_tokens(tokens: Any) -> list[tuple[Any, list[str]]]:
 
 
 def _aligned(tokens: Any, text: str) -> tuple[str, list[Span]]:
-    """The text is rebuilt from the tokens if it is missing, or is not made of them."""
+    """Return the text and each word's span in it. A missing or mismatched text is rebuilt from the tokens."""
     written = _written_tokens(tokens)
     if "".join(text.split()) != "".join("".join(token["form"] for token, _ in written).split()):
         text = ""
@@ -118,7 +119,7 @@ def _aligned(tokens: Any, text: str) -> tuple[str, list[Span]]:
     for token, forms in written:
         start = max(text.find(token["form"], at), at)
         at = start + len(token["form"])
-        if "".join(forms) != token["form"]:  # as du is de and le
+        if "".join(forms) != token["form"]:  # French "du" is the words "de" and "le"
             places += [Span(start, at)] * len(forms)
             continue
         for form in forms:
@@ -126,24 +127,24 @@ def _aligned(tokens: Any, text: str) -> tuple[str, list[Span]]:
     return text, places
 
 
-def with_forms(name: str, found: list[Sentence]) -> tuple[list[Sentence], list[str]]:
-    """Some treebanks leave out their words, for reasons of licence. Returns the other sentences, and a note."""
-    kept = [sentence for sentence in found if any(word["form"] != "_" for word in sentence.words)]
-    said = f"{name} has _ in place of every word in {len(found) - len(kept):,} of its {len(found):,} sentences"
-    if 2 * len(kept) < len(found):
-        raise InputError(f"{said}, so there is nothing to encode. Merge the text in, as the treebank's README says.")
-    return kept, [f"{said}. Those are left out."] if len(kept) < len(found) else []
+def with_forms(name: str, parsed: list[Sentence]) -> tuple[list[Sentence], list[str]]:
+    """Drop the sentences whose words were removed for licensing reasons. Returns the rest, and a note if any went."""
+    usable = [sentence for sentence in parsed if any(word["form"] != "_" for word in sentence.words)]
+    problem = f"{name} has _ in place of every word in {len(parsed) - len(usable):,} of its {len(parsed):,} sentences"
+    if 2 * len(usable) < len(parsed):
+        raise InputError(f"{problem}, so there is nothing to encode. Merge the text in, as the treebank's README says.")
+    return usable, [f"{problem}. Those are left out."] if len(usable) < len(parsed) else []
 
 
 def read_treebank(source: Source, text: str, max_rows: int) -> Table:
     cells: dict[str, list[str]] = defaultdict(list)
     features: list[dict[str, list[str]]] = []
-    found, notes = with_forms(source.name, list(sentences(source.name, text)))
-    numbers = [sentence.line for sentence in found for _ in sentence.words]
+    parsed, notes = with_forms(source.name, list(sentences(source.name, text)))
+    numbers = [sentence.line for sentence in parsed for _ in sentence.words]
     source.limits.require_table_fits(source.name, len(numbers), 1, max_rows)
     plain = [*PLAIN_FIELDS, *(field for field in fields_of(text) if field not in FIELDS)]
-    has_names = len({sentence.name for sentence in found} - {""}) == len(found)
-    for position, sentence in enumerate(found, start=1):
+    has_names = len({sentence.name for sentence in parsed} - {""}) == len(parsed)
+    for position, sentence in enumerate(parsed, start=1):
         name = sentence.name if has_names else str(position)
         for word, place in zip(sentence.words, sentence.places, strict=True):
             features.append(own := {key: (value or "").split(",") for key, value in (word["feats"] or {}).items()})
@@ -160,11 +161,11 @@ def read_treebank(source: Source, text: str, max_rows: int) -> Table:
     lists = {
         key: replace(table.columns[key], has_lists=True) for key in keys if any("|" in each for each in cells[key])
     }
-    return replace(table, columns=table.columns | lists).noting(*notes, *_notes(source.name, found))
+    return replace(table, columns=table.columns | lists).noting(*notes, *_notes(source.name, parsed))
 
 
-def _notes(name: str, found: list[Sentence]) -> Iterator[str]:
-    if empty := sum(sentence.empty_nodes for sentence in found):
+def _notes(name: str, parsed: list[Sentence]) -> Iterator[str]:
+    if empty := sum(sentence.empty_nodes for sentence in parsed):
         yield f"{name}: skipped {pluralise(empty, 'empty node')}, since they have no place in the text."
-    if fused := sum(sentence.places.count(place) > 1 for sentence in found for place in sentence.places):
+    if fused := sum(sentence.places.count(place) > 1 for sentence in parsed for place in sentence.places):
         yield f"{name}: {fused:,} words are fused in multiword tokens, and each gets its whole token's vector."

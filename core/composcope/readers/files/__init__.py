@@ -1,1 +1,1 @@
-"""From bytes to tables and arrays."""
+"""Parse the bytes of a file into tables and arrays."""

@@ -1,4 +1,4 @@
-"""Files of named arrays: .npy, .npz, safetensors and PyTorch tensors. Nothing is unpickled."""
+"""Read files of named arrays: .npy, .npz, safetensors, PyTorch and MATLAB. No code in a file is ever run."""
 
 import json
 import math
@@ -23,7 +23,7 @@ SAFETENSORS_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "B
 
 
 @dataclass(frozen=True)
-class Stored:
+class LazyArray:
     """An array whose shape is known, and whose values are read when they are needed."""
 
     shape: tuple[int, ...]
@@ -31,11 +31,11 @@ class Stored:
     load: Callable[[], Array]
 
     @classmethod
-    def of(cls, values: Array) -> "Stored":
+    def of(cls, values: Array) -> "LazyArray":
         return cls(values.shape, values.dtype.kind, lambda: values)
 
     @classmethod
-    def of_sparse(cls, matrix: Any) -> "Stored":
+    def of_sparse(cls, matrix: Any) -> "LazyArray":
         def load() -> Any:
             return sparse.csr_array(matrix)
 
@@ -47,7 +47,7 @@ class Stored:
 @dataclass(frozen=True)
 class Arrays:
     name: str
-    arrays: dict[str, Stored]
+    arrays: dict[str, LazyArray]
     limits: Limits = field(default_factory=Limits)
     notes: tuple[str, ...] = ()
 
@@ -59,7 +59,7 @@ def read_npy(source: Source) -> Arrays:
 
     with source.open() as stream:
         shape, _, dtype = _npy_header(source, stream, "the array")
-    return Arrays(source.name, {"": Stored(shape, dtype.kind, load)})
+    return Arrays(source.name, {"": LazyArray(shape, dtype.kind, load)})
 
 
 def read_npz(source: Source) -> Arrays:
@@ -72,17 +72,17 @@ def read_npz(source: Source) -> Arrays:
         for member in (member for member in archive.namelist() if member.endswith(".npy")):
             name = member.removesuffix(".npy")
             shape, _, dtype = _npy_header(source, archive.open(member), f"the array '{name}'")
-            arrays[name] = Stored(shape, dtype.kind, partial(load, member))
+            arrays[name] = LazyArray(shape, dtype.kind, partial(load, member))
     if {"format", "shape", "data"} <= arrays.keys():
         largest = max(math.prod(stored.shape) for stored in arrays.values())
         require_at_most(source.name, largest, source.limits.values, "values")
         with source.open(seekable=True) as stream:
-            return Arrays(source.name, {"": Stored.of_sparse(sparse.load_npz(stream))})
+            return Arrays(source.name, {"": LazyArray.of_sparse(sparse.load_npz(stream))})
     if len(arrays) > 100:  # one vector for each name: opening the archive once for each would be slow
         with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
             flat = [name for name, stored in arrays.items() if len(stored.shape) == 1]
             require_at_most(source.name, sum(arrays[name].shape[0] for name in flat), source.limits.values, "values")
-            arrays |= {name: Stored.of(npy_values(source, archive.open(f"{name}.npy"))) for name in flat}
+            arrays |= {name: LazyArray.of(npy_values(source, archive.open(f"{name}.npy"))) for name in flat}
     return Arrays(source.name, arrays)
 
 
@@ -139,7 +139,7 @@ def read_safetensors(source: Source) -> Arrays:
         header = json.loads(source.read_exactly(stream, size))
         header.pop("__metadata__", None)
         arrays = {
-            name: Stored(tuple(map(int, entry["shape"])), "f" if "F" in entry["dtype"] else "i", partial(load, name))
+            name: LazyArray(tuple(map(int, entry["shape"])), "f" if "F" in entry["dtype"] else "i", partial(load, name))
             for name, entry in header.items()
         }
     return Arrays(source.name, arrays)
@@ -160,19 +160,19 @@ def read_torch(source: Source) -> Arrays:
         return Arrays(source.name, dict(_tensors(torch, source, content, "")))
 
 
-def _tensors(torch: Any, source: Source, content: Any, name: str) -> Iterator[tuple[str, Stored]]:
+def _tensors(torch: Any, source: Source, content: Any, name: str) -> Iterator[tuple[str, LazyArray]]:
     if isinstance(content, torch.Tensor):
         require_at_most(source.name, content.numel(), source.limits.values, "values")
-        yield name, Stored.of(tensor_values(content))
+        yield name, LazyArray.of(tensor_values(content))
     elif isinstance(content, Mapping):
         for key, value in content.items():
             yield from _tensors(torch, source, value, f"{name}.{key}" if name else str(key))
     elif isinstance(content, list | tuple) and content:
         if all(isinstance(item, str | int) for item in content):
-            yield name, Stored.of(np.array(content))
+            yield name, LazyArray.of(np.array(content))
         elif all(isinstance(item, torch.Tensor) and item.squeeze().ndim == 1 for item in content):
             require_at_most(source.name, sum(item.numel() for item in content), source.limits.values, "values")
-            yield name, Stored.of(np.stack([tensor_values(item.squeeze()) for item in content]))
+            yield name, LazyArray.of(np.stack([tensor_values(item.squeeze()) for item in content]))
         else:
             yield from _tensors(torch, source, dict(enumerate(content)), name)
 
@@ -185,13 +185,13 @@ def read_matlab(source: Source) -> Arrays:
         require_at_most(source.name, sum(sizes), source.limits.values, "values")
         stream.seek(0)
         content = loadmat(stream, simplify_cells=True)
-        found = {name: _stored(value) for name, value in _variables(content, "")}
-    unread = [name for name, stored in found.items() if stored is None]
+        variables = {name: _matlab_array(value) for name, value in _variables(content, "")}
+    unread = [name for name, stored in variables.items() if stored is None]
     note = (
         f"{source.name}: only matrices and cell arrays of text are read, and not {format_names(unread)}. "
         "Convert strings with cellstr, and save tables with writetable."
     )
-    arrays = {name: stored for name, stored in found.items() if stored is not None}
+    arrays = {name: stored for name, stored in variables.items() if stored is not None}
     return Arrays(source.name, arrays, notes=(note,) if unread else ())
 
 
@@ -203,10 +203,10 @@ def _variables(content: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]
             yield prefix + name, value
 
 
-def _stored(value: Any) -> Stored | None:
+def _matlab_array(value: Any) -> LazyArray | None:
     if sparse.issparse(value):
-        return Stored.of_sparse(value)
+        return LazyArray.of_sparse(value)
     array = np.asarray(value, dtype=None if isinstance(value, np.ndarray) else object)
     if array.dtype.kind == "O" and all(isinstance(item, str) for item in array.flat):
-        return Stored.of(array.astype(str))
-    return Stored.of(array) if array.dtype.kind in "biufcU" or not array.shape else None
+        return LazyArray.of(array.astype(str))
+    return LazyArray.of(array) if array.dtype.kind in "biufcU" or not array.shape else None

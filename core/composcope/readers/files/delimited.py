@@ -1,4 +1,4 @@
-"""CSV, TSV and their dialects. Cells are kept as text, so that ids stay literal."""
+"""Read CSV, TSV and their dialects. Cells stay text, so that an id such as 007 is not changed."""
 
 import csv
 import io
@@ -44,7 +44,7 @@ class Dialect:
     is_quoted: bool = True
 
     def records(self, text: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each record with the line that it starts on."""
+        """Yield each record with the number of the line that it starts on."""
         csv.field_size_limit(max(csv.field_size_limit(), LINE_BYTES))
         lines: Iterator[str] = io.StringIO(text, newline="")
         if self.separator == " ":
@@ -81,13 +81,13 @@ def read_delimited(source: Source, *, has_header: bool | None, max_rows: int) ->
 
 
 def start_of(source: Source) -> str:
-    """The whole lines of the head."""
+    """Return the start of the file as text, without a last line that is cut off."""
     text = source.start.text
     return text if len(source.head) < HEAD_BYTES else text[: text.rfind("\n") + 1] or text
 
 
 def _has_double_colons(text: str) -> bool:
-    """As MovieLens separates its cells."""
+    """Check whether cells are separated by "::", as in MovieLens."""
     lines = [line for line in text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
     return "\t" not in text and all(re.match(r"[^,;|]*::", line) for line in lines)
 
@@ -100,11 +100,11 @@ def _guess_separator(text: str) -> str:
         rows = [row for row in Dialect(separator, is_quoted=separator != "\t").sample(text) if filled(row)]
         if separator == "\t" and '"' in text:
             quoted = [row for row in Dialect(separator).sample(text) if filled(row)]
-            rows = max(rows, quoted, key=lambda found: _fitting(found) / max(len(found), 1))
+            rows = max(rows, quoted, key=lambda records: _count_consistent_rows(records) / max(len(records), 1))
         if usual_width(rows) < 2 or _splits_one_column(rows, separator):
             continue
         # Spaces occur in most text, so they separate cells only when nothing else does.
-        share = _fitting(rows) * SAMPLE_ROWS // len(rows)
+        share = _count_consistent_rows(rows) * SAMPLE_ROWS // len(rows)
         if share > best_rows and (separator != " " or (not best_rows and share > 0.9 * SAMPLE_ROWS)):
             best, best_rows = separator, share
     if best == ONE_COLUMN:
@@ -114,8 +114,8 @@ def _guess_separator(text: str) -> str:
     return best
 
 
-def _fitting(rows: list[list[str]]) -> int:
-    """Rows that agree with the header, which is the first row to be split at all."""
+def _count_consistent_rows(rows: list[list[str]]) -> int:
+    """Count the rows whose width agrees with the header, which is the first row that has several cells."""
     width, first = usual_width(rows), next((row for row in rows if len(row) > 1), [])
     exact = sum(len(row) == width for row in rows)
     has_short_rows = len(first) > width and first is rows[0] and all(1 < len(row) <= len(first) for row in rows)
@@ -123,18 +123,18 @@ def _fitting(rows: list[list[str]]) -> int:
 
 
 def _splits_one_column(rows: list[list[str]], separator: str) -> bool:
-    """Whether the mark lies inside the cells of a single column, whose heading has none."""
+    """Check whether the separator is really part of the cells of a one-column table, whose heading lacks it."""
     if len(rows[0]) > 1:
         return False
     split = [row for row in rows if len(row) > 1]
-    if _fitting(rows) < 0.6 * len(rows):
+    if _count_consistent_rows(rows) < 0.6 * len(rows):
         return True
     is_labels = share_of_numbers(split[0]) < 0.5 and is_data(split[0], split[1:])
     return separator != "\t" and len(rows[1]) > 1 and is_labels
 
 
 def unpack(source: Source, width: int, max_rows: int) -> tuple[bytes, int]:
-    """The whole file and its line breaks outside quotes, unless it passes a limit on the way."""
+    """Return the file's bytes and its number of line breaks outside quotes. Size limits are checked while reading."""
     source.limits.require_table_fits(source.name, 0, width, max_rows)
     whole, rows, in_quotes = io.BytesIO(), 0, 0
     with source.open() as stream:
@@ -172,7 +172,7 @@ def _all_records(source: Source, text: str, dialect: Dialect) -> Records:
 
 
 def _swallows_cells(quoted: Records, bare: Records) -> bool:
-    """Whether quotation marks are tokens, as in a treebank, so that a pair of them hides what lies between."""
+    """Detect quotation marks that are tokens, as in a treebank. Parsed as quoting, a pair would merge several cells."""
     if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in bare[0][1] or [""]):  # its writer does quote
         return False
     width = usual_width([row for _, row in bare])
@@ -184,7 +184,7 @@ def _swallows_cells(quoted: Records, bare: Records) -> bool:
 def _read_regular(
     source: Source, data: bytes, breaks: int, dialect: Dialect, sample: list[list[str]], has_header: bool | None
 ) -> Table | None:
-    """Arrow's parser, for large files that need no repair. None for any other. A test holds it to the same reading."""
+    """Parse a large, well-formed file with Arrow, or return None. A test checks that both parsers agree."""
     header = find_header(source.name, sample, has_header)
     quotes = data.count(b'"') if b'"' in data else 0
     if dialect.separator in (" ", ONE_COLUMN) or (quotes and not _has_tidy_quotes(data, dialect.separator)):
@@ -218,14 +218,14 @@ def _read_regular(
 
 
 def _has_tidy_quotes(data: bytes, separator: str) -> bool:
-    """Whether every quotation mark encloses a whole cell, or is doubled inside one. Parsers differ on anything else."""
+    """Check that every quotation mark encloses a whole cell or is doubled inside one. Parsers differ otherwise."""
     other = rf"[^{re.escape(separator)}\r\n]"
     quoted = rf'(?<!{other})"(?:[^"]++|"")*+"(?!{other})'
     return separator != "\t" and re.fullmatch(rf'(?:[^"]++|{quoted})*+'.encode(), data) is not None
 
 
 def _row_numbers(data: bytes, breaks: int, dialect: Dialect, above: int, rows: int) -> Array:
-    """Arrow skips empty lines, which a spreadsheet counts."""
+    """Number the rows as a spreadsheet does, counting the empty lines that Arrow skips."""
     tail = data[-100:]
     if breaks - tail.count(b"\n", len(tail.rstrip())) < above + rows:
         return np.arange(above + 1, above + rows + 1)
@@ -234,12 +234,12 @@ def _row_numbers(data: bytes, breaks: int, dialect: Dialect, above: int, rows: i
 
 
 def _measured_columns(header: Header, sample: list[list[str]]) -> tuple[str, list[int]]:
-    """The decimal mark, and the positions of a long run of dimensions, which need not pass through text."""
+    """Return the decimal mark and the positions of dimension columns, which Arrow can parse directly as numbers."""
     row = next(iter(sample[header.first_data_row :]), [])
     fractions = {
-        position: found[1]
+        position: match[1]
         for position, (heading, cell) in enumerate(zip(header.headings, row, strict=False))
-        if (not heading or heading[-1].isdigit()) and (found := FRACTION.fullmatch(cell))
+        if (not heading or heading[-1].isdigit()) and (match := FRACTION.fullmatch(cell))
     }
     # The first few stay text: they show the table's decimal mark to its other columns, and one may be an id.
     return next(iter(fractions.values()), "."), list(fractions)[3:] if len(fractions) > 12 else []

@@ -1,4 +1,4 @@
-"""Recognises a file by its content, and hands it to the right parser."""
+"""Recognise a file's format by its content, and pass it to the right parser."""
 
 import re
 import zipfile
@@ -30,7 +30,7 @@ from composcope.readers.files.word_vectors import WordVectors, recognise_word_ve
 from composcope.readers.files.workbooks import read_workbook
 from composcope.study.limits import require_at_most
 
-ENOUGH = 50_000  # characters, to tell a format by
+SNIFF_CHARACTERS = 50_000  # enough to recognise a format
 READERS = {
     is_treebank: read_treebank,
     is_unimorph: read_unimorph,
@@ -81,7 +81,8 @@ REFUSED_TEXT = {
 
 
 def read_corpus(source: Source, max_rows: int) -> Table | None:
-    start = start_of(source)[:ENOUGH]
+    """Read the file if it is in one of the corpus formats. Otherwise return None."""
+    start = start_of(source)[:SNIFF_CHARACTERS]
     require_treebank_fits(source, max_rows, {})
     for recognises, read in READERS.items():
         if recognises(start):
@@ -98,6 +99,7 @@ def open_contents(
     max_rows: int = 0,
     may_be_lines: bool = False,
 ) -> Contents:
+    """Parse a file of any supported format into a table, arrays or word vectors."""
     contents = _parsed(source, sheet, has_header, max_rows or source.limits.entities, may_be_lines)
     if isinstance(contents, Table):
         return with_cells_read(replace(contents, limits=source.limits))
@@ -105,7 +107,7 @@ def open_contents(
 
 
 def with_cells_read(table: Table) -> Table:
-    """Cells that hold a mapping, tags or brackets become columns of their own, and base64 becomes vectors."""
+    """Expand cells that hold mappings, tags or slot markup into columns, and decode base64 vectors."""
     return table if table.corpus else with_slots(with_base64_read(with_mappings_spread(table)))
 
 

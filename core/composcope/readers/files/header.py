@@ -1,4 +1,4 @@
-"""Where the header is in a grid of text: below any title, or nowhere."""
+"""Find the header in rows of text, if there is one, and build a table from the rows below it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ class Header:
 
 
 def filled(row: Row) -> int:
+    """Count a row's non-empty cells."""
     return sum(map(bool, map(str.strip, row)))
 
 
@@ -69,7 +70,7 @@ def _is_title(row: Row, below: Sequence[Row], fullest: int) -> bool:
 
 
 def is_data(first: Row, body: Sequence[Row]) -> bool:
-    """Whether a row looks like those below it, and not like their headings."""
+    """Check whether a row looks like the rows below it, as opposed to their headings."""
     numbered = [cell for cell in first if cell.isdecimal() and len(cell) < 9]
     counts_up = [int(cell) - i for i, cell in enumerate(numbered)] in ([0] * len(numbered), [1] * len(numbered))
     votes = []
@@ -80,7 +81,9 @@ def is_data(first: Row, body: Sequence[Row]) -> bool:
         if share_of_numbers(below) > 0.9:
             votes.append(is_number(cell))
             counts_up &= len(numbered) > 2 or not set(below) <= {"0", "1"}
-        elif (len(tokens := vector_tokens(cell)) > 2 and share_of_numbers(tokens) == 1) or _is_of_a_kind(cell, below):
+        elif (len(tokens := vector_tokens(cell)) > 2 and share_of_numbers(tokens) == 1) or _resembles_cells(
+            cell, below
+        ):
             votes.append(True)
         elif 2 * len(set(below)) <= len(below):
             # A header repeated by joining files recurs as a whole row, which data seldom does.
@@ -91,8 +94,8 @@ def is_data(first: Row, body: Sequence[Row]) -> bool:
     return bool(votes) and sum(votes) > 0.5 * len(votes)
 
 
-def _is_of_a_kind(cell: str, below: list[str]) -> bool:
-    """A list of the labels below, a name such as w0 above w1, or one more sentence."""
+def _resembles_cells(cell: str, below: list[str]) -> bool:
+    """Check whether a cell is like those below: a list of their labels, a name such as w0 above w1, or a sentence."""
     if cell in below:  # which may be the header again
         return False
     separator = label_separator(below)
@@ -113,7 +116,11 @@ def table_from_rows(
     numbers: Sequence[int] = (),
     separator: str = "",
 ) -> Table:
-    """`lines` are where the rows start in a text file. `numbers` are a sheet's, if its empty rows are left out."""
+    """Build a table from rows of text.
+
+    `lines` gives the line on which each row starts in a text file. `numbers` gives each row's number in a sheet whose
+    empty rows were left out.
+    """
     header = find_header(name, rows, has_header)
     headings, width = header.headings, len(header.headings)
     body: list[Row] = []

@@ -1,4 +1,4 @@
-"""Labels and yes/no values as people write them in cells."""
+"""Parse labels and yes/no values as people write them in cells."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ LIST_ITEM = re.compile(rf"""(?:np\.str_\()?(?:{QUOTED})\)?|([^,;|\s][^,;|]*)""",
 
 
 def flag_values(values: Sequence[str]) -> dict[str, bool | None] | None:
-    """What each cell of a yes/no column means, with None for a missing one. None if it is another column."""
+    """Map each cell of a yes/no column to True, False or None for missing. Returns None for any other column."""
     if not all(value in ABSENT or value.casefold() in FLAG_WORDS for value in values):
         return None
     folded = {value: value.casefold() for value in values}
@@ -50,13 +50,13 @@ def label_separator(values: Iterable[str]) -> str:
 
 
 def _are_sets(cells: list[str]) -> bool:
-    """Where N+N, or both A+N and N+A occur, order is part of the label."""
+    """Check whether labels joined by + are sets. They are not if N+N occurs, or both A+N and N+A."""
     parts = [PLUS.split(cell) for cell in set(cells)]
     return all(len(set(each)) == len(each) for each in parts) and len(set(map(frozenset, parts))) == len(parts)
 
 
 def split_labels(cell: str, separator: str) -> list[str]:
-    """The labels of one cell. List text is matched, never evaluated."""
+    """Split one cell into its labels. A printed list is parsed with patterns and never evaluated."""
     if re.fullmatch(r"\[[\d\s]*\]", cell):  # class numbers, as NumPy prints them
         parts = cell[1:-1].split()
     elif cell.endswith(("]", ")", "}")) and (listed := LIST.fullmatch(cell)) and _is_list(cell):
@@ -71,7 +71,7 @@ def split_labels(cell: str, separator: str) -> list[str]:
 
 
 def split_cells(cells: Collection[str]) -> list[list[str]]:
-    """The labels of each cell of a column, without the marks for no label."""
+    """Split each cell of a column into its labels, without placeholders such as NA."""
     separator = label_separator(distinct := set(cells))
     split = {cell: split_labels(cell, separator) for cell in distinct}
     if separator == "," and not _commas_separate(split):
@@ -81,7 +81,7 @@ def split_cells(cells: Collection[str]) -> list[list[str]]:
 
 
 def _commas_separate(split: dict[str, list[str]]) -> bool:
-    """Labels recur in other cells. The pieces of "$1,000" or "Paris, France" mostly do not."""
+    """Check whether the pieces recur in other cells, as labels do and those of "$1,000" or "Paris, France" do not."""
     counts = Counter(chain.from_iterable(split.values()))
     pieces = [piece for each in split.values() if len(each) > 1 for piece in each]
     are_numbers = all(re.search(r"\d,\d{3}", cell) for cell in split if "," in cell)
@@ -89,12 +89,12 @@ def _commas_separate(split: dict[str, list[str]]) -> bool:
 
 
 def _is_list(cell: str) -> bool:
-    """Parentheses alone may be part of a label, as in '(other)'."""
+    """Tell a printed list from a label in parentheses, such as '(other)'."""
     return not cell.startswith("(") or cell == "()" or cell[1] in "'\""
 
 
 def unescape(text: str) -> str:
-    return re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", lambda found: found[2] or _character(found[1]), text)
+    return re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", lambda match: match[2] or _character(match[1]), text)
 
 
 def _character(code: str) -> str:
@@ -106,14 +106,14 @@ def label_key(label: str) -> str:
 
 
 def absent_marks(labels: Iterable[str]) -> set[str]:
-    """The spellings that mean 'no label'. Among short upper-case codes, NA is a code too."""
+    """Return the spellings that mean "no label". Among short upper-case codes, NA is taken as a code."""
     others = [label for label in labels if label not in ABSENT]
     are_codes = bool(others) and all(label.isupper() and 2 <= len(label) <= 5 for label in others)
     return ABSENT - {"NA"} if are_codes else ABSENT
 
 
 def merge_spellings(counts: Counter[str]) -> dict[str, str]:
-    """Each label's commonest spelling among those that differ only in case or spacing."""
+    """Map each label to the commonest of the spellings that differ from it only in case or spacing."""
     commonest: dict[str, str] = {}
     for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0].swapcase())):
         commonest.setdefault(label_key(label), " ".join(label.split()))

@@ -1,4 +1,4 @@
-"""Plain texts, one to a line: no header, and commas and quotation marks are part of the text."""
+"""Read plain texts, one to a line. There is no header, and commas and quotation marks are part of the text."""
 
 import re
 
@@ -13,7 +13,10 @@ TITLE_ROWS = 5
 
 
 def holds_lines(source: Source) -> bool:
-    """A table has a heading such as 'text', or splits evenly at a mark that no space follows, as none in prose does."""
+    """Tell plain lines from a table.
+
+    A table has a heading such as 'text', or splits evenly at a separator. In prose, a space follows each comma.
+    """
     start = start_of(source)
     if TEXT_HEADING.fullmatch(next(iter(_lines(start)), "").strip('"')):
         return False

@@ -1,4 +1,4 @@
-"""Numbers and vectors as people and programs write them in cells."""
+"""Parse numbers and vectors as people and programs write them in cells."""
 
 import base64
 import re
@@ -25,7 +25,7 @@ POOLING = (
     "(states * mask[..., None]).sum(1) / mask.sum(1)[:, None]."
 )
 
-Place = Callable[[int], str]  # says in words where a row is
+Place = Callable[[int], str]  # describes a row for an error message
 _decimal_marks: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
 
 
@@ -35,7 +35,7 @@ def share_of_numbers(cells: list[str]) -> float:
 
 
 def decimal_mark(table: Table) -> str:
-    """The mark that the table's unambiguous numbers use, or "" if it has none."""
+    """Return the decimal mark of the table's unambiguous numbers, or "" if there are none."""
     if table not in _decimal_marks:
         votes = {".": 0, ",": 0}
         for column in islice((column for column in table.columns.values() if column.holds_text), 60):
@@ -48,7 +48,7 @@ def decimal_mark(table: Table) -> str:
 
 
 def numbers_of(table: Table, heading: str, place: Place) -> Array:
-    """A column as numbers, with NaN where one is missing."""
+    """Parse a column as numbers, with NaN where one is missing."""
     column = table.columns[heading]
     if column.holds_numbers:
         return column.cells.to_numpy(zero_copy_only=False)
@@ -63,8 +63,8 @@ def numbers_of(table: Table, heading: str, place: Place) -> Array:
         except pa.ArrowInvalid:
             pass
     values, codes = column.distinct
-    # A column's own habit outranks the table's: 0.5 shows that its 1.234 is not a thousand.
-    own = {found for value in values if (found := evident_mark(bare(value)))}
+    # A column's own decimal mark overrides the table's: if it holds 0.5, then its 1.234 is not 1,234.
+    own = {evident for value in values if (evident := evident_mark(bare(value)))}
     mark = own.pop() if len(own) == 1 else mark or ("" if table.separator == ";" else "?")
     parsed = np.empty(len(values))
     for code, value in enumerate(values):
@@ -78,7 +78,7 @@ def numbers_of(table: Table, heading: str, place: Place) -> Array:
 
 
 def vector_tokens(text: str) -> list[str]:
-    """The numbers of a list, of NumPy's or PyTorch's printed form, or of a bare row."""
+    """Split a printed list, array or tensor, or a bare row of numbers, into its numbers as text."""
     text = re.sub(r"[\[\](){}\"']", " ", WRAPPERS.sub(" ", text.replace("−", "-")))
     if "." not in text and re.search(r"\d,\d+\s*[;\s|]\s*-?\d", text):
         text = text.replace(",", ".")
@@ -86,7 +86,7 @@ def vector_tokens(text: str) -> list[str]:
 
 
 def from_base64(heading: str, cell: object) -> list[float] | None:
-    """A vector as services send it: little-endian float32, under a heading that says what it is."""
+    """Decode little-endian float32 as embedding services send it, if the heading names an embedding or a vector."""
     if not (isinstance(cell, str) and re.search("embed|vector", heading, re.IGNORECASE) and BASE64.fullmatch(cell)):
         return None
     data = base64.b64decode(cell)
@@ -123,7 +123,7 @@ def looks_like_vectors(column: Column, *, is_named_so: bool) -> bool:
 
 
 def vectors_of(table: Table, heading: str, place: Place) -> Array:
-    """A column with a whole vector in each cell, as a matrix."""
+    """Parse a column that has a whole vector in each cell into a matrix."""
     column = table.columns[heading]
 
     def fault(row: int, what: str) -> InputError:

@@ -1,4 +1,4 @@
-"""JSON as services, stores and pandas write it."""
+"""Read JSON as embedding services, vector stores and pandas write it, and expand cells that hold mappings."""
 
 import json
 import re
@@ -22,11 +22,11 @@ TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 MAPPING = re.compile(rf"\{{\s*(?:(?:{TEXT})\s*:.*)?\}}", re.S)
 TOKEN = re.compile(rf"""{TEXT}|[^'"\[\](){{}},:]+|.""", re.S)
 SCALAR = re.compile(r"np\.\w+\((.*)\)", re.S)
-DEEPEST = 3
+MAX_NESTING = 3
 
 
 def read_json(source: Source, *, max_rows: int) -> Table:
-    """JSON Lines, or one document."""
+    """Read JSON Lines or a single JSON document."""
     decoded = source.text()
     documents = _documents(source.name, decoded.text)
     first, second = next(documents), next(documents, None)
@@ -99,7 +99,7 @@ def _inner_records(flat: Record) -> dict[str, list[Record]]:
 
 
 def _in_order(replies: list[Record]) -> list[Record]:
-    """A service numbers its vectors by their texts, and may send them in any order. Gemini leaves out the 0."""
+    """Sort a service's vectors by their index, since they may arrive in any order. Gemini leaves out an index of 0."""
     if all(each.get("object") == "embedding" and isinstance(each.get("index", 0), int) for each in replies):
         ordered = sorted(replies, key=lambda each: each.get("index", 0))
         return [{key: value for key, value in each.items() if key not in ("object", "index")} for each in ordered]
@@ -107,7 +107,7 @@ def _in_order(replies: list[Record]) -> list[Record]:
 
 
 def _rows_of_line(line: Any) -> list[Any]:
-    """A line that wraps a service's reply gives its vectors, with the line's own plain values beside them."""
+    """Unwrap a line that holds a service's reply into one row for each vector, with the line's own scalar fields."""
     if isinstance(line, dict) and not any(map(_is_vector, (flat := _flat(line)).values())):
         for inner in _inner_records(flat).values():
             if any(map(_is_vector, _flat(inner[0]).values())):
@@ -126,9 +126,9 @@ def _records_of(document: Any) -> Iterable[Any]:
         return list(document["data"])
     flat = _flat(document)
     if all(isinstance(value, dict) for value in document.values()) and (len(document) > 1 or not _inner_records(flat)):
-        return _of_nested(document)
+        return _records_of_nested(document)
     if _holds_columns(flat):
-        return _across(flat)
+        return _records_of_columns(flat)
     if inner := _inner_records(flat):
         return _in_order(max(inner.values(), key=len))
     for value in document.values():  # records by id, beside facts about the request
@@ -138,7 +138,7 @@ def _records_of(document: Any) -> Iterable[Any]:
 
 
 def _holds_columns(document: Record) -> bool:
-    """Parallel lists, and not a vector or some labels under each id."""
+    """Check whether a document holds parallel lists, as opposed to a vector or labels under each id."""
     lists = [value for value in document.values() if isinstance(value, list)]
     rows = max(map(len, lists), default=0)
     kinds = [_kind(value[0]) for value in lists if len(value) == rows > 1]
@@ -148,13 +148,13 @@ def _holds_columns(document: Record) -> bool:
     return is_even and (len(set(kinds)) > 1 or (kinds[0] is str and rows > len(kinds)))
 
 
-def _across(columns: Record) -> Iterator[Record]:
+def _records_of_columns(columns: Record) -> Iterator[Record]:
     rows = max(len(value) for value in columns.values() if isinstance(value, list))
     whole = {key: value for key, value in columns.items() if isinstance(value, list) and len(value) == rows}
     return (dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True))
 
 
-def _of_nested(document: Mapping[Any, Mapping[Any, Any]]) -> Iterable[Record]:
+def _records_of_nested(document: Mapping[Any, Mapping[Any, Any]]) -> Iterable[Record]:
     if not is_by_column(document):
         return _indexed(document.items())
     index = next(iter(document.values()))
@@ -162,7 +162,7 @@ def _of_nested(document: Mapping[Any, Mapping[Any, Any]]) -> Iterable[Record]:
 
 
 def is_by_column(document: Mapping[Any, Mapping[Any, Any]]) -> bool:
-    """Whether a mapping of mappings holds columns, as pandas writes by default, or a record under each id."""
+    """Check whether a mapping of mappings holds columns, as pandas writes by default, as opposed to records by id."""
     inner = next(iter(document.values()), {})
     if not inner or any(each.keys() != inner.keys() for each in document.values()):
         return False
@@ -183,13 +183,14 @@ def _kind(value: Any) -> type:
 
 
 def _indexed(rows: Iterable[tuple[Any, Mapping[Any, Any]]]) -> list[Record]:
-    """Keys are the ids, unless the records have their own, or the keys only count the rows."""
+    """Add each key to its record as the id, unless the record has one or the keys only count the rows."""
     pairs = list(rows)
     is_count = [str(key) for key, _ in pairs] == [str(i) for i in range(len(pairs))]
     return [{"" if is_count or "id" in row else "id": key, **row} for key, row in pairs]
 
 
-def with_mappings_spread(table: Table, depth: int = DEEPEST) -> Table:
+def with_mappings_spread(table: Table, depth: int = MAX_NESTING) -> Table:
+    """Replace each column of printed mappings by one column for each key."""
     headings = [heading for heading, column in table.columns.items() if _holds_mappings(column)]
     if not headings or not depth:
         return table
@@ -234,5 +235,5 @@ def _entries(cell: str) -> dict[str, str]:
 
 def _plain(tokens: list[str]) -> str:
     text = "".join(tokens).strip()
-    text = found[1] if (found := SCALAR.fullmatch(text)) else text
+    text = match[1] if (match := SCALAR.fullmatch(text)) else text
     return unescape(text[1:-1]) if re.fullmatch(TEXT, text, re.S) else "" if text in ("None", "null") else text

@@ -1,4 +1,4 @@
-"""A user's file, on disk or uploaded, compressed or not."""
+"""Open a user's file, on disk or uploaded, and decompress and decode it."""
 
 import bz2
 import codecs
@@ -23,8 +23,8 @@ from composcope.paths import expanded
 from composcope.study.limits import LINE_BYTES, Limits, require_at_most
 
 HEAD_BYTES = 1 << 20
-PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
-PARTS_OF_FORMATS = (".npy", ".xml", "composcope.json", "seq.in")  # an archive of these is a file in its own right
+DECOMPRESSORS: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
+FORMAT_MEMBERS = (".npy", ".xml", "composcope.json", "seq.in")  # a zip of one of these is not unpacked
 SLOT_FILES = ("seq.in", "seq.out", "label")  # a folder of these is read as one file
 CLUTTER = re.compile(r"__MACOSX/.*|.*/|(.*/)?\.DS_Store")
 
@@ -39,12 +39,12 @@ class Decoded:
 def decode(name: str, data: bytes, named: str | None = None, errors: str = "strict") -> Decoded:
     """Decode by a byte-order mark, or else as UTF-8, or else as the named encoding or Windows-1252.
 
-    `named` comes after UTF-8 because it is named for a pair of files, of which often only one needs it.
+    UTF-8 is tried before `named` because one encoding is named for two files, and often only one of them needs it.
     """
     other = known_encoding(named or "cp1252")
     # UTF-16 without a mark can be valid UTF-8 too, and only its zero bytes show it.
     order = [other, "utf-8"] if other.startswith(("utf-16", "utf-32")) and b"\0" in data[:1000] else ["utf-8", other]
-    dammit = UnicodeDammit(data, user_encodings=[*order, "latin-1"])  # which takes any bytes, so ends the search
+    dammit = UnicodeDammit(data, user_encodings=[*order, "latin-1"])  # latin-1 never fails, so the search ends
     encoding = codecs.lookup(dammit.original_encoding or other).name
     encoding = encoding if encoding in order or dammit.detector.sniffed_encoding else other  # never the library's guess
     try:
@@ -98,7 +98,7 @@ class Source:
 
     @cached_property
     def start(self) -> Decoded:
-        """The head as text, by which a format is recognised."""
+        """Decode the first bytes of the file, from which its format is recognised."""
         ends = range(len(self.head), 0, -4) if len(self.head) == HEAD_BYTES else ()
         between_characters = next((end for end in ends if self.head[end - 1] < 0x80), len(self.head))
         return decode(self.name, self.head[:between_characters], self.encoding, errors="replace")
@@ -112,7 +112,7 @@ class Source:
 
     @contextmanager
     def open(self, *, seekable: bool = False) -> Iterator[IO[bytes]]:
-        """The unpacked bytes. Whatever goes wrong while they are parsed is reported as a fault of the file."""
+        """Open the decompressed bytes. Any error inside the block is reported as damage to the file."""
         try:
             with ExitStack() as stack:
                 stream = stack.enter_context(_opened(self.content))
@@ -150,7 +150,7 @@ class Source:
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
-    """Several files that belong together, as one."""
+    """Pack several files that belong together into one zip archive."""
     with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)
@@ -158,9 +158,9 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def _slot_files(folder: Path) -> list[Path]:
-    """Those of the folder itself, or else those of each folder in it."""
-    places = [found.parent for found in list(folder.glob(SLOT_FILES[0])) or folder.glob(f"*/{SLOT_FILES[0]}")]
-    return [place / name for place in places for name in SLOT_FILES if (place / name).is_file()]
+    """List the slot files in the folder or, if it has none, in each of its subfolders."""
+    folders = [file.parent for file in list(folder.glob(SLOT_FILES[0])) or folder.glob(f"*/{SLOT_FILES[0]}")]
+    return [parent / name for parent in folders for name in SLOT_FILES if (parent / name).is_file()]
 
 
 def _opened(content: Path | bytes) -> IO[bytes]:
@@ -170,13 +170,13 @@ def _opened(content: Path | bytes) -> IO[bytes]:
 
 
 def _unpacked(stream: IO[bytes], stack: ExitStack) -> IO[bytes] | None:
-    """What a compressed file or a zip of one file holds. None for any other."""
+    """Open the content of a compressed file, or of a zip with one file. Returns None for any other file."""
     start = stream.read(10)
     if start.startswith(b"PK\x03\x04"):
         archive = stack.enter_context(zipfile.ZipFile(stream))
         members = [name for name in archive.namelist() if not CLUTTER.fullmatch(name)]
-        if len(members) == 1 and not members[0].endswith(PARTS_OF_FORMATS):
+        if len(members) == 1 and not members[0].endswith(FORMAT_MEMBERS):
             return stack.enter_context(archive.open(members[0]))
     stream.seek(0)
-    unpack = next((opener for magic, opener in PACKINGS.items() if re.match(magic, start)), None)
+    unpack = next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, start)), None)
     return None if unpack is None else stack.enter_context(unpack(stream))

@@ -1,4 +1,4 @@
-"""Tables that carry their own types: Parquet, Arrow and DataFrames."""
+"""Read tables that carry their own types: Parquet, Arrow and DataFrames."""
 
 import json
 from dataclasses import replace
@@ -27,20 +27,20 @@ def read_parquet(source: Source, *, max_rows: int) -> Table:
 
 
 def read_arrow(source: Source, *, max_rows: int) -> Table:
-    """Feather and Arrow's file format, or its stream format, in which Hugging Face saves a data set."""
+    """Read Feather, Arrow's file format, or Arrow's stream format, in which Hugging Face saves data sets."""
     with source.open(seekable=True) as stream:
         if source.head.startswith(b"ARROW1"):
             reader = pa.ipc.open_file(stream)
             batches = map(reader.get_batch, range(reader.num_record_batches))
         else:
             batches = reader = pa.ipc.open_stream(stream)
-        kept, rows, size = [], 0, 0
+        loaded, rows, size = [], 0, 0
         for batch in batches:
-            kept.append(batch)
+            loaded.append(batch)
             rows, size = rows + len(batch), size + batch.get_total_buffer_size()
             source.limits.require_table_fits(source.name, rows, batch.num_columns, max_rows, so_far=True)
             require_at_most(source.name, size, source.limits.unpacked_bytes, "bytes when unpacked", so_far=True)
-        return arrow_table(source.name, pa.Table.from_batches(kept, reader.schema))
+        return arrow_table(source.name, pa.Table.from_batches(loaded, reader.schema))
 
 
 def arrow_table(name: str, table: pa.Table) -> Table:
@@ -54,12 +54,12 @@ def arrow_table(name: str, table: pa.Table) -> Table:
 
 
 def _described_columns(metadata: dict[bytes, bytes], columns: dict[str, Any], rows: int) -> dict[str, Any]:
-    """What only the metadata holds: consecutive ids from pandas, and the names of Hugging Face's numbered classes."""
-    found: dict[str, Any] = {}
+    """Rebuild the columns that are only in the metadata: a pandas RangeIndex, and Hugging Face's class names."""
+    described: dict[str, Any] = {}
     for index in json.loads(metadata.get(b"pandas", "{}")).get("index_columns", ()):
         if isinstance(index, dict) and index["name"] and index["name"] not in columns:
             numbers = range(index["start"], index["stop"], index["step"])
-            found |= {index["name"]: list(numbers)} if len(numbers) == rows else {}
+            described |= {index["name"]: list(numbers)} if len(numbers) == rows else {}
     for name, feature in json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {}).items():
         inner = feature[0] if isinstance(feature, list) and feature else feature
         inner = inner.get("feature", inner) if isinstance(inner, dict) else None
@@ -69,12 +69,12 @@ def _described_columns(metadata: dict[bytes, bytes], columns: dict[str, Any], ro
                 cell_text([names.get(code, code) for code in cell] if isinstance(cell, list) else names.get(cell, cell))
                 for cell in columns[name].to_pylist()
             ]
-            found[name] = Column(pa.array(labels, pa.large_string()), is_categorical=inner is feature)
-    return found
+            described[name] = Column(pa.array(labels, pa.large_string()), is_categorical=inner is feature)
+    return described
 
 
 def frame_table(name: str, frame: pd.DataFrame, *, with_index: bool = True) -> Table:
-    """A DataFrame, with its index as the first columns."""
+    """Convert a DataFrame to a Table, with its index as the first columns."""
     headings = [cell_text(level) for level in frame.index.names] + [cell_text(label) for label in frame.columns]
     headings[: frame.index.nlevels] = [
         "" if level in headings[frame.index.nlevels :] else level for level in headings[: frame.index.nlevels]

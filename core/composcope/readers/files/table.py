@@ -1,4 +1,4 @@
-"""A table as the file has it, before any column is given a meaning."""
+"""A table as it is in the file, before any column is given a role."""
 
 import json
 import unicodedata
@@ -16,7 +16,7 @@ from composcope.study.limits import Limits
 
 
 def cell_text(value: object) -> str:
-    """A cell as a person would type it: 7 and not 7.0, nothing for a missing value, no stray spaces."""
+    """Format a cell as a person would type it: 7 for 7.0, nothing for a missing value, and no stray spaces."""
     if isinstance(value, str):
         return value.strip() if value.isascii() else _clean(value)
     if isinstance(value, np.generic | np.ndarray) or is_tensor(value):
@@ -48,7 +48,7 @@ def _clean(text: str) -> str:
 
 
 def plain_name(name: str) -> str:
-    """A heading without its letter case and spacing."""
+    """Normalise the letter case and spacing of a heading."""
     return "_".join(name.casefold().replace("-", " ").split())
 
 
@@ -56,10 +56,10 @@ def plain_name(name: str) -> str:
 class Column:
     cells: Any  # an Arrow array of text, numbers or lists of numbers
     is_named: bool = True
-    is_categorical: bool = False  # declared so by its source
-    is_level: bool = False  # of a MultiIndex
+    is_categorical: bool = False  # the source declares it categorical
+    is_level: bool = False  # it is a level of a MultiIndex
     has_lists: bool = False  # its format says that a cell may hold several labels
-    role: Any = None  # where its format says what it is
+    role: Any = None  # set if the format fixes the role
 
     @classmethod
     def of(cls, values: Any, *, is_named: bool = True) -> "Column":
@@ -97,7 +97,7 @@ class Column:
 
     @cached_property
     def distinct(self) -> tuple[list[str], Array]:
-        """The different texts in order of appearance, and which of them each row holds."""
+        """Return the distinct texts in order of appearance, and each row's index into them."""
         if self.holds_number_lists:
             raw, codes = self.cells.to_pylist(), np.arange(len(self))
         else:
@@ -115,10 +115,10 @@ class Column:
         values, codes = self.distinct
         return np.array(values, dtype=object)[codes]
 
-    def sample(self, most: int = 200) -> list[str]:
-        """The filled cells among the first rows, or among all if those are empty."""
-        found = [text for value in self.cells[:most].to_pylist() if (text := cell_text(value))]
-        return found or [text for text in self.distinct[0] if text][:most]
+    def sample(self, max_cells: int = 200) -> list[str]:
+        """Return the non-empty cells of the first rows or, if those are all empty, of the whole column."""
+        cells = [text for value in self.cells[:max_cells].to_pylist() if (text := cell_text(value))]
+        return cells or [text for text in self.distinct[0] if text][:max_cells]
 
     def take(self, rows: Array) -> "Column":
         return replace(self, cells=self.cells.take(rows))
@@ -129,8 +129,8 @@ class Table:
     name: str
     columns: dict[str, Column]
     notes: tuple[str, ...] = ()
-    parts: tuple[str, ...] = ()  # the sheets of its workbook
-    part: str | None = None  # the sheet that this is
+    sheets: tuple[str, ...] = ()  # all the sheets of its workbook
+    sheet: str | None = None  # the sheet that it was read from
     separator: str = ""
     corpus: str = ""  # the kind of corpus that it is, if any
     row_numbers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # as a spreadsheet shows them
@@ -158,15 +158,15 @@ class Table:
         return len(self.row_numbers)
 
     def find(self, heading: str) -> str | None:
-        """The column with this heading, in any letter case."""
+        """Return the heading that matches this one, ignoring letter case, or None."""
         if heading in self.columns:
             return heading
         return next((name for name in self.columns if plain_name(name) == plain_name(heading)), None)
 
     def require(self, heading: str) -> str:
-        if (found := self.find(heading)) is None:
+        if (match := self.find(heading)) is None:
             raise InputError(f"{self.name} has no column '{heading}'. Choose from {format_names(self.columns, 20)}.")
-        return found
+        return match
 
     def take(self, rows: Array) -> "Table":
         if np.array_equal(rows, np.arange(len(self))):
@@ -175,6 +175,7 @@ class Table:
         return replace(self, columns=columns, row_numbers=self.row_numbers[rows])
 
     def noting(self, *notes: str) -> "Table":
+        """Return a copy with these notes added."""
         return replace(self, notes=(*self.notes, *notes)) if notes else self
 
 

@@ -1,4 +1,4 @@
-"""word2vec, GloVe and fastText files, streamed: memory holds only the words that are wanted.
+"""Stream word2vec, GloVe and fastText files, so that only the wanted words are held in memory.
 
 gensim's loaders keep every word, and stop at a token that holds a space.
 """
@@ -23,7 +23,7 @@ from composcope.study.limits import LINE_BYTES, Limits
 
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 COUNT_LINE = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,9})[ \t\r]*\n", re.ASCII)
-LONGEST_WORD = 10_000
+MAX_WORD_BYTES = 10_000
 
 Wanted = Container[str] | None
 Entries = Iterator[tuple[str, Array]]
@@ -51,13 +51,13 @@ class WordVectors:
             words.append(word)
             vectors.append(vector)
             self.limits.require_matrix_fits(self.name, len(words), len(vector), so_far=True)
-        # Large vocabularies hold a word again with an invisible character. The plain one is meant.
+        # A large vocabulary may repeat a word with an invisible character added. The plain spelling wins.
         spelled = set(words)
-        kept = [i for i, word in enumerate(words) if word == cell_text(word) or cell_text(word) not in spelled]
-        return [words[i] for i in kept], np.stack([vectors[i] for i in kept]) if kept else np.empty((0, 0))
+        rows = [i for i, word in enumerate(words) if word == cell_text(word) or cell_text(word) not in spelled]
+        return [words[i] for i in rows], np.stack([vectors[i] for i in rows]) if rows else np.empty((0, 0))
 
     def spelling(self) -> str:
-        """A sentence that shows how the file writes its words. Its first entries are often only punctuation."""
+        """Write a sentence with examples of the file's words. Short ones are skipped, as they are often punctuation."""
         first = [word for word, _ in islice(self.entries(None), 200)]
         return f"It spells its own words like {format_names([w for w in first if len(w) > 3][:3] or first[:3])}."
 
@@ -78,7 +78,7 @@ def recognise_word_vectors(source: Source) -> WordVectors | None:
 
 
 def _text_layout(source: Source) -> tuple[int | None, int] | None:
-    """The declared number of words, if any, and the dimensions. None if this is not word-vector text."""
+    """Return the declared number of words, if any, and the dimensions. Returns None if this is no word-vector text."""
     text = source.start.text.replace("\r\n", "\n").replace("\r", "\n")
     counts = COUNT_LINE.match(text)
     lines = [line.rstrip(" \t") for line in text[counts.end() if counts else 0 :].split("\n", 60)]
@@ -136,16 +136,16 @@ def _text_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
 
 
 class _Buffer:
-    """Reads up to a delimiter faster than byte by byte."""
+    """A reader that can read up to a delimiter faster than byte by byte."""
 
     def __init__(self, source: Source, stream: IO[bytes]) -> None:
         self._source, self._stream, self._data, self._at = source, stream, b"", 0
 
     def until(self, delimiter: bytes) -> bytes:
-        end = self._data.find(delimiter, self._at, self._at + LONGEST_WORD)
+        end = self._data.find(delimiter, self._at, self._at + MAX_WORD_BYTES)
         if end < 0:
-            self._fill(LONGEST_WORD)
-            end = self._data.find(delimiter, 0, LONGEST_WORD)
+            self._fill(MAX_WORD_BYTES)
+            end = self._data.find(delimiter, 0, MAX_WORD_BYTES)
             if end < 0:
                 raise self._source.damaged("it ends too early, or a word has no end")
         return self.take(end + 1 - self._at)[:-1]
@@ -165,7 +165,7 @@ class _Buffer:
             self._stream.seek(beyond, io.SEEK_CUR)
 
     def rest(self) -> bytes:
-        self._fill(LONGEST_WORD)
+        self._fill(MAX_WORD_BYTES)
         return self._data
 
     def _fill(self, size: int) -> None:
@@ -187,7 +187,7 @@ def _binary_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entrie
 
 
 def _fasttext_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entries:
-    """A word's vector is the mean of its own row and the rows of its character n-grams."""
+    """Yield each wanted word with its vector, which is the mean of its own row and those of its character n-grams."""
     ft_ngram_hashes = import_extra("gensim.models.fasttext", "gensim").ft_ngram_hashes
     buffer = _Buffer(source, stream)
     _, version, width, *_, model, buckets, shortest, longest, _, _ = struct.unpack("<14id", buffer.take(64))
@@ -196,28 +196,28 @@ def _fasttext_entries(source: Source, stream: IO[bytes], wanted: Wanted) -> Entr
     has_ngrams = buckets > 0 and longest > 0 and not (version == 11 and model == 3)
     if not (width > 0 and 0 <= shortest < 100 and 0 <= longest < 100):
         raise source.damaged("its header is not valid")
-    users: dict[int, list[int]] = {}
-    kept: list[str] = []
+    words_by_row: dict[int, list[int]] = {}
+    wanted_words: list[str] = []
     for row in range(entries):
         raw = buffer.until(b"\0").decode(errors="replace")
         buffer.take(9)
         if row < words and is_wanted(raw, wanted):
             ngrams = ft_ngram_hashes(raw, shortest, longest, buckets) if has_ngrams and raw != "</s>" else []
             for needed in (row, *(words + bucket for bucket in ngrams)):
-                users.setdefault(needed, []).append(len(kept))
-            kept.append(raw)
+                words_by_row.setdefault(needed, []).append(len(wanted_words))
+            wanted_words.append(raw)
     if pruned > 0 or buffer.take(1) != b"\0":
         raise InputError(f"{source.name} is a quantised fastText model. Use its .bin or .vec file.")
     rows, columns = struct.unpack("<2q", buffer.take(16))
-    if columns != width or rows <= max(users, default=0):
+    if columns != width or rows <= max(words_by_row, default=0):
         raise source.damaged("its matrix does not fit its vocabulary")
-    source.limits.require_matrix_fits(source.name, len(kept), width)
-    sums, counts, at = np.zeros((len(kept), width)), np.zeros(len(kept)), 0
+    source.limits.require_matrix_fits(source.name, len(wanted_words), width)
+    sums, counts, at = np.zeros((len(wanted_words), width)), np.zeros(len(wanted_words)), 0
     with np.errstate(all="ignore"):  # a damaged value is reported later, with its word
-        for row in sorted(users):
+        for row in sorted(words_by_row):
             buffer.skip(4 * width * (row - at))
-            np.add.at(sums, users[row], np.frombuffer(buffer.take(4 * width), "<f4"))
-            np.add.at(counts, users[row], 1)
+            np.add.at(sums, words_by_row[row], np.frombuffer(buffer.take(4 * width), "<f4"))
+            np.add.at(counts, words_by_row[row], 1)
             at = row + 1
         means = (sums / counts[:, None]).astype(np.float32)
-    yield from zip(kept, means, strict=True)
+    yield from zip(wanted_words, means, strict=True)

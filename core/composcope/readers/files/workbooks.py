@@ -1,4 +1,4 @@
-"""Excel workbooks, as they look on the screen."""
+"""Read Excel workbooks, with each cell as it is displayed."""
 
 import datetime
 import warnings
@@ -12,12 +12,12 @@ from composcope.readers.files.header import filled, find_header, table_from_rows
 from composcope.readers.files.source import Source
 from composcope.readers.files.table import Table, cell_text
 
-Rows = dict[int, list[str]]  # the filled ones, by their numbers
+Rows = dict[int, list[str]]  # the non-empty rows, by row number
 
 
 @dataclass
 class Markup:
-    """What openpyxl passes over when it streams a sheet's values."""
+    """The merged cells and formulas of a sheet, which openpyxl skips when it streams the values."""
 
     merged: list[Any] = field(default_factory=list)
     formulas: dict[str, str | None] = field(default_factory=dict)  # each cell's stored value
@@ -42,7 +42,7 @@ def read_workbook(source: Source, *, sheet: str | None, has_header: bool | None,
         rows, markup = grids[title], _markup(sheets[title])
     _unmerge(source.name, rows, markup.merged, has_header)
     table = table_from_rows(source.name, list(rows.values()), has_header, numbers=list(rows))
-    table = replace(_with_formulas_checked(table, markup.formulas), parts=tuple(sheets), part=title)
+    table = replace(_with_formulas_checked(table, markup.formulas), sheets=tuple(sheets), sheet=title)
     if others := [other for other, rows in grids.items() if rows and other != title]:
         return table.noting(f"{source.name}: read the sheet '{title}', and not {format_names(others)}.")
     return table
@@ -52,7 +52,7 @@ def _rows(source: Source, sheet: Any, max_rows: int) -> Rows:
     sheet.reset_dimensions()  # some programs declare a wrong size
     rows: Rows = {}
     for number, cells in enumerate(sheet.iter_rows(), start=1):
-        row = [_shown(cell) for cell in cells]
+        row = [_displayed_text(cell) for cell in cells]
         if any(row):
             rows[number] = row
             source.limits.require_table_fits(source.name, len(rows) - 1, len(row), max_rows, so_far=True)
@@ -60,7 +60,7 @@ def _rows(source: Source, sheet: Any, max_rows: int) -> Rows:
     return {number: row + [""] * (width - len(row)) for number, row in rows.items()}
 
 
-def _shown(cell: Any) -> str:
+def _displayed_text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
@@ -70,24 +70,24 @@ def _shown(cell: Any) -> str:
 
 
 def _markup(sheet: Any) -> Markup:
-    """openpyxl's other mode has both, but builds every cell in memory, beyond the reach of the limits."""
+    """Read the markup from the sheet's XML. openpyxl's full mode has it, but loads every cell with no size limit."""
     from openpyxl.worksheet.cell_range import CellRange
 
-    found = Markup()
+    markup = Markup()
     with sheet._get_source() as xml:
         for _, element in iterparse(xml):
             if element.tag.endswith("}mergeCell"):
-                found.merged.append(CellRange(element.get("ref")))
+                markup.merged.append(CellRange(element.get("ref")))
             elif element.tag.endswith("}row"):
                 for cell in element.iterfind("{*}c[{*}f]"):
                     is_text = cell.get("t") == "str"  # which may rightly be empty
-                    found.formulas[cell.get("r", "")] = cell.findtext("{*}v") or ("" if is_text else None)
+                    markup.formulas[cell.get("r", "")] = cell.findtext("{*}v") or ("" if is_text else None)
                 element.clear()
-    return found
+    return markup
 
 
 def _unmerge(name: str, rows: Rows, merged: list[Any], has_header: bool | None) -> None:
-    """A merged value belongs to all its rows. It belongs to all its columns too, unless it is a title."""
+    """Copy each merged value to all of its rows and, unless it is a title, to all of its columns."""
     if not merged:
         return
     last, width = max(rows), len(next(iter(rows.values())))

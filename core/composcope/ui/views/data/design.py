@@ -1,4 +1,4 @@
-"""Making a study from a template and word lists."""
+"""The form that makes a study from a template and word lists."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ from composcope.ui.views.data.encode import MODEL_HELP
 from composcope.ui.widgets import display, forms, text, work
 
 PREVIEW_TEXTS = 200
-MARKS = {"yes": ":blue[:material/check:]", "no": ":gray[:material/close:]", "unclear": ":gray[:material/help:]"}
+ICONS = {"yes": ":blue[:material/check:]", "no": ":gray[:material/close:]", "unclear": ":gray[:material/help:]"}
 TEMPLATE_HELP = (
     "Put each slot in braces. To use one list twice, name the slots: `The {subject:noun} {verb} the {object:noun}.` "
     "Further lines are paraphrases, with the same slots."
@@ -58,7 +58,7 @@ def design_experiment() -> None:
             _offer_encoding(grid)
         _preview(grid)
         lines = (
-            f"{MARKS[each.answer]} **{headline(each)}** {text.literal(each.evidence)}"
+            f"{ICONS[each.answer]} **{headline(each)}** {text.literal(each.evidence)}"
             for each in what_can_be_tested(grid)
         )
         st.markdown("  \n".join(lines))
@@ -67,10 +67,10 @@ def design_experiment() -> None:
 def _starting_points() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("Start from", width="content")
-        for key, start in PRESETS.items():
-            if policy().trusts_visitors or start.model == DEFAULT_MODEL:
-                arguments = start.grid, start.model
-                st.button(start.title, key=f"start_{key}", help=start.question, on_click=_fill_in, args=arguments)
+        for key, preset in PRESETS.items():
+            if policy().trusts_visitors or preset.model == DEFAULT_MODEL:
+                arguments = preset.grid, preset.model
+                st.button(preset.title, key=f"start_{key}", help=preset.question, on_click=_fill_in, args=arguments)
         try:
             own = design_of(studies.current())
         except InputError as problem:
@@ -93,7 +93,7 @@ def _fill_in(grid: Grid, model: str) -> None:
 
 
 def _grid_input() -> Grid | None:
-    """None until the template and every list are filled in."""
+    """Draw the inputs and return their design, or None until the template and every list are filled in."""
     typed = st.text_area(
         "Template", placeholder="{adj} {noun}", help=TEMPLATE_HELP, height="content", **forms.draft("design_template")
     )
@@ -110,7 +110,7 @@ def _grid_input() -> Grid | None:
         sample = st.number_input(
             "Sample", 1, LARGEST, None, placeholder="All the texts", help=SAMPLE_HELP, **forms.draft("design_sample")
         )
-        seed = st.number_input("Its seed", 0, LARGEST, disabled=sample is None, **forms.draft("design_seed"))
+        seed = st.number_input("Sample seed", 0, LARGEST, disabled=sample is None, **forms.draft("design_seed"))
     repeats = st.checkbox("Pair a word with itself too", **forms.draft("design_repeats"))
     if not all(words.strip() for words in lists.values()):
         return None
@@ -122,6 +122,7 @@ def _grid_input() -> Grid | None:
 
 
 def _require_allowed(grid: Grid) -> None:
+    """Refuse a design that has more texts, or longer ones, than this server allows."""
     rules = policy()
     grid.require_fits(rules.limits)
     longest = {slot: max(options, key=len) for slot, options in grid.slots.items()}
@@ -134,11 +135,11 @@ def _require_allowed(grid: Grid) -> None:
 
 
 def _preview(grid: Grid) -> None:
-    few = grid if grid.texts <= PREVIEW_TEXTS else replace(grid, sample=max(PREVIEW_TEXTS, len(grid.templates)))
-    shown = forms.session_cached("design_preview", few.to_json(), few.table)
-    some = "" if few is grid else f" Here are {len(shown):,} of them, at random."
+    sampled = grid if grid.texts <= PREVIEW_TEXTS else replace(grid, sample=max(PREVIEW_TEXTS, len(grid.templates)))
+    shown = forms.session_cached("design_preview", sampled.to_json(), sampled.table)
+    note = "" if sampled is grid else f" Here are {len(shown):,} of them, at random."
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{grid.describe_size()}.**{some}", width="stretch")
+        st.markdown(f"**{grid.describe_size()}.**{note}", width="stretch")
         st.download_button(
             "Table",
             lambda: csv_bytes(grid.table()),

@@ -14,7 +14,7 @@ from composcope.features import FEATURES
 from composcope.readers.assemble import open_attributes
 from composcope.readers.columns.annotated import AnnotatedTable, attribute_table, wanted_rows
 from composcope.readers.columns.options import ATTRIBUTE_ROLES, ReadOptions
-from composcope.readers.columns.parts import with_places
+from composcope.readers.columns.parts import with_position_columns
 from composcope.readers.columns.texts import contexts_of, possible_texts, text_column
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.lines import TEXT, lines_table
@@ -41,16 +41,18 @@ MODEL_HELP = (
 )
 
 
-def choose_from_corpus(side: AnnotatedTable, choices: ReadOptions, token: str) -> ReadOptions:
-    table, summary = side.table, st.empty()
-    columns = [each for each in side.having(*ATTRIBUTE_ROLES, "ignore") if each not in MARKED_COLUMNS]
-    use = st.multiselect("Attributes", columns, side.having(*ATTRIBUTE_ROLES), **forms.draft(f"corpus_use:{token}"))
+def choose_from_corpus(annotated: AnnotatedTable, options: ReadOptions, token: str) -> ReadOptions:
+    table, summary = annotated.table, st.empty()
+    columns = [each for each in annotated.having(*ATTRIBUTE_ROLES, "ignore") if each not in MARKED_COLUMNS]
+    use = st.multiselect(
+        "Attributes", columns, annotated.having(*ATTRIBUTE_ROLES), **forms.draft(f"corpus_use:{token}")
+    )
     if "lemma" in columns and "lemma" not in use:
         st.caption("Without `lemma`, most of a word's vector stays unexplained. Keep fewer rows, and add it.")
     labels = [
         each
         for each in columns
-        if side.roles[each] != "labels" and are_labels(len(table.columns[each].distinct[0]), len(table))
+        if annotated.roles[each] != "labels" and are_labels(len(table.columns[each].distinct[0]), len(table))
     ]
     where = None
     with st.container(horizontal=True):
@@ -59,19 +61,19 @@ def choose_from_corpus(side: AnnotatedTable, choices: ReadOptions, token: str) -
             known = sorted(filter(None, table.columns[column].distinct[0]))
             values = st.multiselect("With the values", known, **forms.draft(f"corpus_values:{token}:{column}"))
             where = {column: values} if values else None
-    choices = replace(choices, use=use, where=where)
-    rows = len(wanted_rows(table, choices)[0])
+    options = replace(options, use=use, where=where)
+    rows = len(wanted_rows(table, options)[0])
     what = (
         pluralise(rows, "text")
-        if contexts_of(side) is None
+        if contexts_of(annotated) is None
         else f"{pluralise(rows, 'word')}, each inside its sentence,"
     )
     summary.caption(text.literal(f"Read as {table.corpus}. {what} will be encoded."))
-    return choices
+    return options
 
 
-def choose_target(side: AnnotatedTable, texts: str, token: str) -> str | None:
-    columns = [each for each in possible_texts(side) if each != texts]
+def choose_target(annotated: AnnotatedTable, texts: str, token: str) -> str | None:
+    columns = [each for each in possible_texts(annotated) if each != texts]
     if not columns:
         return None
     key = f"target:{token}:{texts}"
@@ -106,9 +108,9 @@ def encode_texts() -> None:
                 remedy = "Give a file, or paste some phrases" if source is None else "Choose the column to encode"
                 raise InputError(f"There is nothing to encode yet. {remedy}.")
             return
-        contents, choices = read[0], replace(read[1], encoder=str(_encoder(*model)))
-        choices = choices if layer is None else replace(choices, layer=str(layer))
-        if kind == upload.COLUMNS and choices.parts is None:
+        contents, options = read[0], replace(read[1], encoder=str(_encoder(*model)))
+        options = options if layer is None else replace(options, layer=str(layer))
+        if kind == upload.COLUMNS and options.parts is None:
             if is_started:
                 raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
             return
@@ -116,16 +118,16 @@ def encode_texts() -> None:
         with outcome:
             text.error(problem)
         return
-    inputs, origin = (token, pasted, choices), None if source is None else Origin.of(choices, source)
+    inputs, origin = (token, pasted, options), None if source is None else Origin.of(options, source)
     if is_started:
         work.start(
             "encoding",
             inputs,
-            lambda progress: (encode_table(attribute_table(contents, choices), choices, progress), origin),
+            lambda progress: (encode_table(attribute_table(contents, options), options, progress), origin),
         )
     with outcome:
-        if (reading := work.outcome("encoding", inputs)) is not None:
-            upload.offer(*reading, key="use_encoded")
+        if (loaded := work.outcome("encoding", inputs)) is not None:
+            upload.offer(*loaded, key="use_encoded")
 
 
 def _paste() -> str:
@@ -143,51 +145,51 @@ def _read_file(
     """None while the column of texts is yet to be chosen."""
     state, token = st.session_state, f"texts:{token}"
     parts = WORDS if kind == upload.THE_WORDS else None
-    choices = replace(upload.reading_options(token), parts=parts, sheet=state.get(f"sheet:{token}"))
+    options = replace(upload.reading_options(token), parts=parts, sheet=state.get(f"sheet:{token}"))
     pickers = below_file.container(horizontal=True)
     try:
-        opening = token, choices.header, choices.encoding, choices.parts, choices.sheet
+        opening = token, options.header, options.encoding, options.parts, options.sheet
         contents = forms.session_cached(
-            "texts_opened", opening, lambda: open_attributes(source, choices, is_narrowed_later=True)
+            "texts_opened", opening, lambda: open_attributes(source, options, is_filtered_later=True)
         )
-        side = forms.session_cached("texts_guessed", opening, lambda: attribute_table(contents, choices))
-        state[f"sheets:{token}"] = side.table.parts, side.table.part
+        annotated = forms.session_cached("texts_guessed", opening, lambda: attribute_table(contents, options))
+        state[f"sheets:{token}"] = annotated.table.sheets, annotated.table.sheet
     finally:  # a choice that fails must leave the means to undo it
         with pickers:
             upload.choose_among("Sheet", *state.get(f"sheets:{token}", ((), None)), key=f"sheet:{token}")
-    token = f"{token}:{side.table.part}"
-    if side.table.corpus:
+    token = f"{token}:{annotated.table.sheet}"
+    if annotated.table.corpus:
         with below_file:
-            choices = choose_from_corpus(side, choices, token)
+            options = choose_from_corpus(annotated, options, token)
         if kind == upload.COLUMNS:
             with below_parts:
-                choices = replace(choices, parts=upload.choose_part_columns(side, token))
-        return contents, choices
+                options = replace(options, parts=upload.choose_part_columns(annotated, token))
+        return contents, options
     with pickers:
-        column = _choose_column(side, choices, token)
+        column = _choose_column(annotated, options, token)
     if column is None:
         below_file.info("No column stands out as the texts. Choose the one to encode.")
         return None
     with pickers:
-        choices = replace(choices, target=choose_target(side, column, token))
-    shown = choices.target or column
-    inside = f", inside the texts of '{column}'" if choices.target else ""
-    sample = format_names(side.table.columns[shown].sample(3))
+        options = replace(options, target=choose_target(annotated, column, token))
+    shown = options.target or column
+    inside = f", inside the texts of '{column}'" if options.target else ""
+    sample = format_names(annotated.table.columns[shown].sample(3))
     below_file.caption(text.literal(f"The column '{shown}' will be encoded{inside}. It starts with {sample}."))
-    if not (choices.may_be_lines and len(side.table.columns) == 1):  # naming a column would make lines a table
-        choices = replace(choices, text=column, id=column if column == side.first("id") else None)
+    if not (options.may_be_lines and len(annotated.table.columns) == 1):  # naming a column would make lines a table
+        options = replace(options, text=column, id=column if column == annotated.first("id") else None)
     if kind == upload.COLUMNS:
         with below_parts:
-            choices = replace(choices, parts=upload.choose_part_columns(side, token))
-    side = forms.session_cached("texts_side", (token, repr(choices)), lambda: attribute_table(contents, choices))
-    return contents, upload.edit_roles([side], choices, token)
+            options = replace(options, parts=upload.choose_part_columns(annotated, token))
+    annotated = forms.session_cached("texts_side", (token, repr(options)), lambda: attribute_table(contents, options))
+    return contents, upload.edit_roles([annotated], options, token)
 
 
-def _choose_column(side: AnnotatedTable, choices: ReadOptions, token: str) -> str | None:
-    columns, likely = possible_texts(side), text_column(side, choices)
+def _choose_column(annotated: AnnotatedTable, options: ReadOptions, token: str) -> str | None:
+    columns, likely = possible_texts(annotated), text_column(annotated, options)
     if not columns:
         raise InputError(
-            f"{side.table.name} has no column of texts, and numbers are not encoded. Add one called 'text'."
+            f"{annotated.table.name} has no column of texts, and numbers are not encoded. Add one called 'text'."
         )
     position = columns.index(likely) if likely in columns else None
     return st.selectbox(
@@ -196,7 +198,7 @@ def _choose_column(side: AnnotatedTable, choices: ReadOptions, token: str) -> st
 
 
 def _read_pasted(pasted: str) -> tuple[Contents, ReadOptions]:
-    table, parts = with_places(lines_table("Pasted texts", pasted))
+    table, parts = with_position_columns(lines_table("Pasted texts", pasted))
     return table, ReadOptions(text=TEXT, parts=parts)
 
 

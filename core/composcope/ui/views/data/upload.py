@@ -57,21 +57,21 @@ def upload_embeddings() -> None:
         if is_saved(first):
             _offer_saved(session_cached("saved", first_token, lambda: read_workspace(first)))
             return
-        reading = _read(first, second, first_token, second_token)
+        loaded = _read(first, second, first_token, second_token)
     except InputError as problem:
         with outcome:
             text.error(problem)
             _offer_templates()
         return
     with outcome:
-        if reading is None:
+        if loaded is None:
             st.info("These are vectors alone. Add a file under Attributes.")
         else:
-            offer(*reading, key="use_upload")
+            offer(*loaded, key="use_upload")
 
 
-def offer(reading: LoadResult, origin: Origin | None, *, key: str) -> None:
-    study = reading.study
+def offer(loaded: LoadResult, origin: Origin | None, *, key: str) -> None:
+    study = loaded.study
     size = (
         f"{pluralise(len(study), 'entity', 'entities')}, {pluralise(study.embeddings.shape[1], 'dimension')} and "
         f"{pluralise(len(study.attribute_names), 'attribute')}"
@@ -79,12 +79,12 @@ def offer(reading: LoadResult, origin: Origin | None, *, key: str) -> None:
     parts = (
         "" if study.parts is None else f" {pluralise(len(study.parts.vocabulary), 'part has', 'parts have')} a vector."
     )
-    st.success(text.literal(f"Read {size}. {reading.method}{parts}"))
+    st.success(text.literal(f"Read {size}. {loaded.method}{parts}"))
     if notes := [text.message(note) for note in study.notes if not isinstance(note, JoinNote)]:
         st.caption("  \n".join(notes))
-    if reading.left_out:
+    if loaded.left_out:
         with st.expander("Rows left out"):
-            rows = [(each, reason) for reason, ids in reading.left_out.items() for each in ids[:50_000]]
+            rows = [(each, reason) for reason, ids in loaded.left_out.items() for each in ids[:50_000]]
             display.table(pd.DataFrame(rows, columns=["Id", "Why"]))
     st.button("Use this study", key=key, type="primary", on_click=studies.adopt, args=(study, origin))
 
@@ -124,24 +124,24 @@ def choose_parts(source: Source, token: str) -> str:
     return st.radio("Parts", PART_KINDS, default, horizontal=True, help=PARTS_HELP, **draft(f"parts:{token}"))
 
 
-def choose_part_columns(side: AnnotatedTable, token: str) -> list[str] | None:
-    columns = side.having("category", "labels", "ignore")[:MAX_LISTED_COLUMNS]
+def choose_part_columns(annotated: AnnotatedTable, token: str) -> list[str] | None:
+    columns = annotated.having("category", "labels", "ignore")[:MAX_LISTED_COLUMNS]
     return (
         st.multiselect("Columns that hold the parts", columns, help=PART_COLUMNS_HELP, **draft(f"part_columns:{token}"))
         or None
     )
 
 
-def choose_among(label: str, options: Sequence[str], now: str | None, *, key: str) -> None:
-    """A layer or a sheet. The file is read before its options are known, so the choice is taken from state."""
-    if len(options) > 1:
-        st.selectbox(label, options, None, placeholder=now if now in options else "Automatic", **draft(key))
+def choose_among(label: str, names: Sequence[str], now: str | None, *, key: str) -> None:
+    """A layer or a sheet. The file is read before its names are known, so the choice is taken from state."""
+    if len(names) > 1:
+        st.selectbox(label, names, None, placeholder=now if now in names else "Automatic", **draft(key))
 
 
-def edit_roles(sides: list[AnnotatedTable], choices: ReadOptions, token: str) -> ReadOptions:
-    """List each column with its role. The last side holds the attributes. A chosen text column is not listed."""
-    changed = _changed_roles(sides, choices.text, token)
-    roles = sides[-1].roles | {name: role for name, role in changed.items() if name in sides[-1].roles}
+def edit_roles(tables: list[AnnotatedTable], options: ReadOptions, token: str) -> ReadOptions:
+    """List each column with its role. The last annotated holds the attributes. A chosen text column is not listed."""
+    changed = _changed_roles(tables, options.text, token)
+    roles = tables[-1].roles | {name: role for name, role in changed.items() if name in tables[-1].roles}
     candidates = [heading for heading, role in roles.items() if role in ATTRIBUTE_ROLES]
     if 1 < len(candidates) <= 60:
         unused: set[str] = st.session_state.get(f"unused:{token}", set())
@@ -149,17 +149,17 @@ def edit_roles(sides: list[AnnotatedTable], choices: ReadOptions, token: str) ->
         used = st.multiselect("Attribute columns", candidates, default, key=f"use:{token}:{candidates}")
         drafts.put(f"unused:{token}", (unused | set(candidates)) - set(used))
         changed |= {heading: "ignore" for heading in candidates if heading not in used}
-    named_id = next((heading for heading, role in changed.items() if role == "id"), choices.id)
-    return replace(choices, roles=changed, id=named_id)
+    named_id = next((heading for heading, role in changed.items() if role == "id"), options.id)
+    return replace(options, roles=changed, id=named_id)
 
 
-def _changed_roles(sides: list[AnnotatedTable], chosen_text: str | None, token: str) -> dict[str, Role]:
+def _changed_roles(tables: list[AnnotatedTable], chosen_text: str | None, token: str) -> dict[str, Role]:
     """An editor forgets its edits with its page, so they are held here, by file and column."""
     held: dict[tuple[str, str], Role] = dict(st.session_state.get(f"role_edits:{token}", {}))
     rows = [
-        (side.table.name, heading, role, " · ".join(side.table.columns[heading].sample(3))[:150])
-        for side in reversed(sides)
-        for heading, role in _listed(side).items()
+        (annotated.table.name, heading, role, " · ".join(annotated.table.columns[heading].sample(3))[:150])
+        for annotated in reversed(tables)
+        for heading, role in _listed(annotated).items()
         if heading != chosen_text
     ]
     if not rows:
@@ -168,7 +168,7 @@ def _changed_roles(sides: list[AnnotatedTable], chosen_text: str | None, token: 
         [(file, heading, held.get((file, heading), role), first) for file, heading, role, first in rows],
         columns=["File", "Column", "Role", "First values"],
     )
-    options = [role for role in ROLES if role != "text" or chosen_text is None]
+    role_names = [role for role in ROLES if role != "text" or chosen_text is None]
     st.caption("How each column is read. Double-click a role to change it.")
     edited = st.data_editor(
         listed,
@@ -176,7 +176,7 @@ def _changed_roles(sides: list[AnnotatedTable], chosen_text: str | None, token: 
         hide_index=True,
         disabled=["File", "Column", "First values"],
         column_config={
-            "Role": st.column_config.SelectboxColumn("Role", options=options, required=True, help=ROLE_HELP)
+            "Role": st.column_config.SelectboxColumn("Role", options=role_names, required=True, help=ROLE_HELP)
         },
     )
     changed = {}
@@ -188,14 +188,14 @@ def _changed_roles(sides: list[AnnotatedTable], chosen_text: str | None, token: 
     return changed
 
 
-def _listed(side: AnnotatedTable) -> dict[str, Role]:
+def _listed(annotated: AnnotatedTable) -> dict[str, Role]:
     """Hundreds of dimensions would bury the other columns, so only the first and last few are listed."""
-    dimensions = side.having("dimension")
+    dimensions = annotated.having("dimension")
     hidden = set(dimensions[3:-3]) if len(dimensions) > 12 else set()
     if hidden:
-        st.caption(text.literal(f"{side.table.name} has {len(dimensions):,} dimensions; six are listed."))
-    shown = [heading for heading in side.table.columns if heading not in hidden][:MAX_LISTED_COLUMNS]
-    return {heading: side.roles[heading] for heading in shown}
+        st.caption(text.literal(f"{annotated.table.name} has {len(dimensions):,} dimensions; six are listed."))
+    shown = [heading for heading in annotated.table.columns if heading not in hidden][:MAX_LISTED_COLUMNS]
+    return {heading: annotated.roles[heading] for heading in shown}
 
 
 def _read(
@@ -203,27 +203,27 @@ def _read(
 ) -> tuple[LoadResult, Origin] | None:
     state, token = st.session_state, f"{first_token}:{second_token}"
     layer, sheet = state.get(f"layer:{first_token}"), state.get(f"sheet:{second_token}")
-    choices = replace(reading_options("upload:" + (second_token or first_token)), layer=layer, sheet=sheet)
+    options = replace(reading_options("upload:" + (second_token or first_token)), layer=layer, sheet=sheet)
     pickers = st.container(horizontal=True)
     try:
-        opening = token, layer, sheet, choices.header, choices.encoding
-        opened = session_cached("opened", opening, lambda: open_files(first, second, choices))
+        opening = token, layer, sheet, options.header, options.encoding
+        opened = session_cached("opened", opening, lambda: open_files(first, second, options))
         if second is None and isinstance(opened[0], WordVectors):
             return None
         word_vectors = opened[0] if isinstance(opened[0], WordVectors) else None
         if word_vectors is not None and opened[1] is not None:
             labels = opened[1]
-            side = session_cached("labels", (token, repr(choices)), lambda: attribute_table(labels, choices))
-            choices = replace(choices, parts=choose_part_columns(side, token))
-        guessed = session_cached("guessed", (token, repr(choices)), lambda: infer_column_roles(*opened, choices))
-        sides = [side for side in guessed if side is not None]
-        vectors, attributes = sides[0], sides[-1].table
+            annotated = session_cached("labels", (token, repr(options)), lambda: attribute_table(labels, options))
+            options = replace(options, parts=choose_part_columns(annotated, token))
+        guessed = session_cached("guessed", (token, repr(options)), lambda: infer_column_roles(*opened, options))
+        tables = [annotated for annotated in guessed if annotated is not None]
+        vectors, attributes = tables[0], tables[-1].table
         has_layers = len(vectors.layers) > 1
         state[f"layers:{first_token}"] = (
-            (vectors.layers, vectors.layer) if has_layers else (vectors.table.parts, vectors.table.part)
+            (vectors.layers, vectors.layer) if has_layers else (vectors.table.sheets, vectors.table.sheet)
         )
         if second is not None:
-            state[f"sheets:{second_token}"] = attributes.parts, attributes.part
+            state[f"sheets:{second_token}"] = attributes.sheets, attributes.sheet
     finally:  # a choice that fails must leave the means to undo it
         with pickers:
             choose_among(
@@ -232,13 +232,13 @@ def _read(
             choose_among(
                 "Sheet of attributes", *state.get(f"sheets:{second_token}", ((), None)), key=f"sheet:{second_token}"
             )
-    edited = edit_roles(sides, choices, f"upload:{second_token or first_token}:{attributes.part}")
+    edited = edit_roles(tables, options, f"upload:{second_token or first_token}:{attributes.sheet}")
     if second is None and vectors.has_vectors and not vectors.having(*ATTRIBUTE_ROLES) and not edited.roles:
         return None
 
     def read() -> LoadResult:
-        reading = assemble(*(infer_column_roles(*opened, edited) if edited.roles else guessed), edited)
-        return add_parts(reading, edited.parts, word_vectors) if edited.parts and word_vectors else reading
+        loaded = assemble(*(infer_column_roles(*opened, edited) if edited.roles else guessed), edited)
+        return add_parts(loaded, edited.parts, word_vectors) if edited.parts and word_vectors else loaded
 
     return session_cached("reading", (token, repr(edited)), read), Origin.of(edited, first, second)
 
