@@ -61,9 +61,9 @@ def reading(embeddings, attributes=None, limits=None, **options):
         content = content.encode() if isinstance(content, str) else content
         return None if content is None else Source(name, content, limits or Limits())
 
-    choices = ReadOptions(**options)
-    opened = open_files(source("first", embeddings), source("second", attributes), choices)
-    return assemble(*infer_column_roles(*opened, choices), choices)
+    read_options = ReadOptions(**options)
+    opened = open_files(source("first", embeddings), source("second", attributes), read_options)
+    return assemble(*infer_column_roles(*opened, read_options), read_options)
 
 
 def read(embeddings, attributes=None, **options):

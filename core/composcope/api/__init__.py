@@ -2,7 +2,7 @@
 
 from composcope.api.analysing import analyze, load
 from composcope.api.graphs import train_graph
-from composcope.api.opening import read_study
+from composcope.api.loading import read_study
 from composcope.api.sweeping import sweep
 from composcope.api.syntax import train_syntax
 from composcope.api.texts import design, encode

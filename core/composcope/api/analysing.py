@@ -8,14 +8,11 @@ from typing import Any
 import pandas as pd
 
 from composcope.analysis.linearity.cca import Reduction
-from composcope.api.opening import open_workspace
+from composcope.api.loading import load_study, open_workspace
 from composcope.encoders.devices import running_on
-from composcope.encoders.studies import add_parts, encode_study, encode_table
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.run import Run
-from composcope.readers.columns.annotated import attribute_table, holds_vectors
 from composcope.readers.columns.options import PartNames, ReadOptions
-from composcope.readers.objects import contents_of, read_objects
 from composcope.result import Result
 from composcope.study import Study
 from composcope.study.filters import Filter, Names, Where, as_list, conditions, require_columns
@@ -99,7 +96,7 @@ def analyze(
         use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=extra_columns
     )
     with running_on(device):
-        study = _study(embeddings, attributes, options)
+        study = load_study(embeddings, attributes, options).study
     if blocks is not None and column is None:
         column = "blocks"
         study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
@@ -175,33 +172,6 @@ def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Resu
     if workspace.settings.residuals_of is not None:
         _ = run.residual_model  # one that does not suit the study is refused before the shuffles
     return Result(run, 0, workspace).extend(workspace.permutations, on_batch=on_batch)
-
-
-def _study(embeddings: Any, attributes: Any, options: ReadOptions) -> Study:
-    if isinstance(embeddings, Study):
-        if attributes is not None or options.use is not None:
-            raise InputError("A Study already holds its attributes. Leave out the second argument, and use.")
-        return encode_study(embeddings, options)
-    if isinstance(embeddings, str | os.PathLike) and isinstance(attributes, str | os.PathLike | None):
-        return open_workspace(embeddings, attributes, options).study
-    if options.encoder is None and options.parts is None:
-        return read_objects(embeddings, attributes, options)[0].study
-    embeddings, attributes = _texts_as_table(embeddings), _texts_as_table(attributes)
-    if attributes is None:
-        contents = contents_of(embeddings, options)
-        if options.parts is None or not holds_vectors(contents, options):
-            return encode_table(attribute_table(contents, options), options).study
-    elif options.parts is None:
-        raise InputError("An encoder makes the vectors, so give one table with the texts and the attributes.")
-    loaded, words = read_objects(embeddings, attributes, options)
-    if words is not None and options.parts is not None and options.encoder is None:
-        return add_parts(loaded, options.parts, words).study
-    return encode_study(loaded.study, options)
-
-
-def _texts_as_table(values: Any) -> Any:
-    are_texts = isinstance(values, list | tuple) and all(isinstance(each, str) for each in values)
-    return pd.DataFrame({"text": values}) if are_texts else values
 
 
 def _column_name(blocks: Any, attributes: Any) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array
-from composcope.api.opening import is_named
+from composcope.api.loading import is_named
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
 from composcope.export.display import Displayed

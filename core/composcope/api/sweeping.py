@@ -8,7 +8,7 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from composcope.api.analysing import kept_columns
-from composcope.api.opening import whole_study
+from composcope.api.loading import whole_study
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.scores import plain_numbers, score_name

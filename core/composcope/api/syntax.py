@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from composcope.api.opening import is_named
+from composcope.api.loading import is_named
 from composcope.encoders.devices import running_on
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import within_memory

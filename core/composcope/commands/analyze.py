@@ -78,7 +78,7 @@ def analyze(
 ) -> None:
     """Test how far embeddings are the sum of their attributes."""
     from composcope.api.analysing import kept_columns, require_tests, run_workspace, with_keywords
-    from composcope.api.opening import open_workspace
+    from composcope.api.loading import open_workspace
     from composcope.api.sweeping import entities_of
     from composcope.evaluation.hold_out import require_attributes
     from composcope.export import display, summary, writers

@@ -137,7 +137,7 @@ def recorded_model(study: Study) -> str:
 
 def with_parts(study: Study, parts: PartNames, model: str, progress: Progress = silent, *, cache: bool = True) -> Study:
     """Return the study with vectors for its parts, from the model and layer that made its embeddings."""
-    return add_parts(LoadResult(study, "", {}), parts, model, progress, cache=cache).study
+    return add_parts(LoadResult(study), parts, model, progress, cache=cache).study
 
 
 def add_parts(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from composcope.study import Entities, Study
 from composcope.study.checks import require_finite
 from composcope.study.filters import conditions
 from composcope.study.limits import require_at_most
+from composcope.study.workspace import Workspace
 
 Location = str | os.PathLike[str]
 
@@ -34,8 +35,9 @@ Location = str | os.PathLike[str]
 @dataclass(frozen=True)
 class LoadResult:
     study: Study
-    method: str  # how vectors and attributes were paired
-    left_out: dict[str, list[str]]  # the ids that were left out, for each reason
+    method: str = ""  # a sentence on how the vectors were made, or paired with the attributes
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # the ids that were left out, for each reason
+    workspace: Workspace | None = None  # a saved or built-in study, with its filter and settings
 
 
 def read_paths(embeddings: Location, attributes: Location | None, options: ReadOptions) -> Study:

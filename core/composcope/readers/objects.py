@@ -34,6 +34,10 @@ File = str | os.PathLike | Source
 Frame = pd.DataFrame | pa.Table
 
 
+def as_source(file: File) -> Source:
+    return file if isinstance(file, Source) else Source.at(file)
+
+
 def as_embeddings(values: Any) -> Any:
     """Convert embeddings to a DataFrame, an Arrow table or a matrix."""
     if _is_flat(values) and len(values) and (is_tensor(values[0]) or _holds_objects(values)):
@@ -197,7 +201,7 @@ def read_objects(embeddings: Any, attributes: Any, options: ReadOptions) -> tupl
     with _converting(ATTRIBUTES):
         labels = attributes if isinstance(attributes, File | None) else as_attributes(attributes, entities)
     if not words and not any(isinstance(each, Frame | File) for each in (vectors, labels)):
-        return LoadResult(Study(vectors, labels), "", {}), None
+        return LoadResult(Study(vectors, labels)), None
     second = None if labels is None else _contents(ATTRIBUTES, labels, options)
     if words and second is not None and _holds_columns(embeddings, attribute_table(second, options)):
         with _converting(EMBEDDINGS):
@@ -264,7 +268,7 @@ def _require_fits(values: Any, *, are_attributes: bool) -> None:
 
 def _contents(name: str, values: Any, options: ReadOptions) -> Contents:
     if isinstance(values, File):
-        source = values if isinstance(values, Source) else Source.at(values)
+        source = as_source(values)
         return open_attributes(source, options) if name == ATTRIBUTES else open_files(source, None, options)[0]
     if isinstance(values, Frame):
         with _converting(name):

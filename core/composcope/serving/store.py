@@ -17,7 +17,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from composcope.api.opening import open_workspace
+from composcope.api.loading import open_workspace
 from composcope.datasets.titles import TITLES
 from composcope.errors import InputError
 from composcope.files import remove_abandoned

@@ -233,7 +233,7 @@ def _with_vector_columns(table: Table, options: ReadOptions, attributes: Annotat
     elif not layers:
         widest = max(map(len, families.values()), default=0)
         layers = {f"{key}*": members for key, members in families.items() if 2 * len(members) > widest}
-    asked = None if options.layer in table.sheets else options.layer  # a sheet is requested already
+    asked = None if options.layer in table.sheets else options.layer  # the option may name a sheet
     layer, notes = choose_layer(table.name, list(layers), asked) if layers else (None, [])
     dimensions = _unnumbered_dimensions(table, roles, reserved, attributes) if layer is None else layers[layer]
     in_layers: dict[str, Role] = {heading: "ignore" for members in layers.values() for heading in members}

@@ -17,7 +17,7 @@ from composcope.study.filters import as_list
 from composcope.study.marked import MARKED_COLUMNS
 
 MAX_COLUMNS, MAX_CELLS = 200, 2_000_000
-FIRST_COLUMNS = 30  # of these, any with few values is kept, however large the table
+FIRST_COLUMNS = 30  # among this many first columns, one with few values is always kept
 MAX_NUMBERED_COLUMNS = 12  # a longer run of numbered columns is taken for the dimensions of a vector
 
 

@@ -1,4 +1,4 @@
-"""Making a study from texts and a model."""
+"""The form that makes a study by encoding texts with a model."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,8 +7,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from composcope.analysis.parts import WORDS
+from composcope.api.loading import load_study
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder, prompt_advice
-from composcope.encoders.studies import encode_table
 from composcope.errors import InputError, format_names, pluralise
 from composcope.features import FEATURES
 from composcope.readers.assemble import open_attributes
@@ -22,9 +22,14 @@ from composcope.readers.files.source import Source
 from composcope.serving.recipes import Origin
 from composcope.study.entities import are_labels
 from composcope.study.marked import MARKED_COLUMNS
-from composcope.ui.views.data import upload
+from composcope.ui.views.data import file_form
 from composcope.ui.widgets import forms, text, work
 
+NO_PARTS, THE_WORDS, COLUMNS = PART_KINDS = ("None", "The words", "Columns")
+PARTS_HELP = (
+    "Each part gets a vector of its own, so that ways of combining them can be compared. With the words, the file "
+    "may be plain sentences, one to a line."
+)
 TARGET_HELP = "Encode this column's word inside each text, as the mean of its tokens there."
 POOLING_NAMES = {"auto": "The model's own, or mean", "mean": "Mean", "cls": "First token (CLS)", "last": "Last token"}
 TEXTS_HELP = (
@@ -41,7 +46,125 @@ MODEL_HELP = (
 )
 
 
-def choose_from_corpus(annotated: AnnotatedTable, options: ReadOptions, token: str) -> ReadOptions:
+def encode_texts() -> None:
+    if text.closed_in_class("Encoding a table of texts"):
+        return
+    text.say_if_off(*FEATURES)
+    left, right = st.columns(2)
+    outcome = st.container()  # above the details, so that it shows without scrolling
+    with left:
+        source, token = forms.file_input("Texts, or a corpus", TEXTS_HELP, key="texts", as_one=True)
+        pasted = "" if token else _paste()
+    with right:
+        model = _model_input()
+        with suppress(InputError):  # a mistake in the name is reported below
+            for note in prompt_advice(_encoder(*model)):
+                st.info(text.literal(note))
+        layer = st.number_input("Layer", 0, 200, None, placeholder="The last", help=LAYER_HELP, **forms.draft("layer"))
+        kind = NO_PARTS if source is None else _choose_parts(source, token)
+        below_parts = st.container()
+        is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")
+    try:
+        if source is not None:
+            read = _read_file(source, token, kind, left, below_parts)
+        else:
+            read = _read_pasted(pasted) if pasted.strip() else None
+        if read is None:
+            if is_started:
+                remedy = "Give a file, or paste some phrases" if source is None else "Choose the column to encode"
+                raise InputError(f"There is nothing to encode yet. {remedy}.")
+            return
+        contents, options = read[0], replace(read[1], encoder=str(_encoder(*model)))
+        options = options if layer is None else replace(options, layer=str(layer))
+        if kind == COLUMNS and options.parts is None:
+            if is_started:
+                raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
+            return
+    except InputError as problem:
+        with outcome:
+            text.error(problem)
+        return
+    inputs, origin = (token, pasted, options), None if source is None else Origin.of(options, source)
+    if is_started:
+        work.start(
+            "encoding",
+            inputs,
+            lambda progress: (load_study(attribute_table(contents, options), None, options, progress), origin),
+        )
+    with outcome:
+        if (loaded := work.outcome("encoding", inputs)) is not None:
+            file_form.offer_study(*loaded, key="use_encoded")
+
+
+def _paste() -> str:
+    return st.text_area(
+        "Or paste phrases or sentences, one to a line",
+        placeholder="red car\nred tape\nblack car\nblack sheep",
+        help=PASTE_HELP,
+        **forms.draft("pasted_texts"),
+    )
+
+
+def _choose_parts(source: Source, token: str) -> str:
+    """Return one of PART_KINDS. A .txt file most likely holds plain sentences, so its default is the words."""
+    default = PART_KINDS.index(THE_WORDS) if source.name.lower().endswith(".txt") else 0
+    return st.radio("Parts", PART_KINDS, default, horizontal=True, help=PARTS_HELP, **forms.draft(f"parts:{token}"))
+
+
+def _read_file(
+    source: Source, token: str, kind: str, below_file: DeltaGenerator, below_parts: DeltaGenerator
+) -> tuple[Contents, ReadOptions] | None:
+    """Draw the controls for reading the file. Returns its contents and options, or None until a column is chosen."""
+    token, parts = f"texts:{token}", WORDS if kind == THE_WORDS else None
+    sheet, pickers = file_form.Picker("Sheet", f"sheet:{token}"), below_file.container(horizontal=True)
+    options = replace(file_form.reading_options(token), parts=parts, sheet=sheet.choice)
+    with file_form.drawn_afterwards(pickers, sheet):
+        parse_key = token, options.header, options.encoding, options.parts, options.sheet
+        contents = forms.session_cached(
+            "texts_opened", parse_key, lambda: open_attributes(source, options, is_filtered_later=True)
+        )
+        guessed = forms.session_cached("texts_guessed", parse_key, lambda: attribute_table(contents, options))
+        sheet.set_names(guessed.table.sheets, guessed.table.sheet)
+    token = f"{token}:{guessed.table.sheet}"
+    if guessed.table.corpus:
+        with below_file:
+            options = _choose_from_corpus(guessed, options, token)
+    else:
+        with pickers:
+            column = _choose_column(guessed, options, token)
+            target = None if column is None else _choose_target(guessed, column, token)
+        if column is None:
+            below_file.info("No column stands out as the texts. Choose the one to encode.")
+            return None
+        shown, inside = target or column, f", inside the texts of '{column}'" if target else ""
+        sample = format_names(guessed.table.columns[shown].sample(3))
+        below_file.caption(text.literal(f"The column '{shown}' will be encoded{inside}. It starts with {sample}."))
+        options = replace(options, target=target)
+        if not (options.may_be_lines and len(guessed.table.columns) == 1):  # naming a column would make lines a table
+            options = replace(options, text=column, id=column if column == guessed.first("id") else None)
+    if kind == COLUMNS:
+        with below_parts:
+            options = replace(options, parts=file_form.choose_part_columns(guessed, token))
+    if guessed.table.corpus:
+        return contents, options
+    annotated = forms.session_cached("texts_table", (token, repr(options)), lambda: attribute_table(contents, options))
+    return contents, file_form.edit_roles([annotated], options, token)
+
+
+def _choose_column(annotated: AnnotatedTable, options: ReadOptions, token: str) -> str | None:
+    columns, likely = possible_texts(annotated), text_column(annotated, options)
+    if not columns:
+        raise InputError(
+            f"{annotated.table.name} has no column of texts, and numbers are not encoded. Add one called 'text'."
+        )
+    position = columns.index(likely) if likely in columns else None
+    return st.selectbox(
+        "Column to encode", columns, position, **forms.draft(f"text_column:{token}:{hash(tuple(columns))}")
+    )
+
+
+def _choose_from_corpus(annotated: AnnotatedTable, options: ReadOptions, token: str) -> ReadOptions:
+    """Let the user choose a corpus's attributes and filter its rows."""
     table, summary = annotated.table, st.empty()
     columns = [each for each in annotated.having(*ATTRIBUTE_ROLES, "ignore") if each not in MARKED_COLUMNS]
     use = st.multiselect(
@@ -72,129 +195,12 @@ def choose_from_corpus(annotated: AnnotatedTable, options: ReadOptions, token: s
     return options
 
 
-def choose_target(annotated: AnnotatedTable, texts: str, token: str) -> str | None:
+def _choose_target(annotated: AnnotatedTable, texts: str, token: str) -> str | None:
     columns = [each for each in possible_texts(annotated) if each != texts]
     if not columns:
         return None
     key = f"target:{token}:{texts}"
     return st.selectbox("Target word", columns, None, placeholder="None", help=TARGET_HELP, **forms.draft(key))
-
-
-def encode_texts() -> None:
-    if text.closed_in_class("Encoding a table of texts"):
-        return
-    text.say_if_off(*FEATURES)
-    left, right = st.columns(2)
-    outcome = st.container()  # above the details, so that it shows without scrolling
-    with left:
-        source, token = forms.file_input("Texts, or a corpus", TEXTS_HELP, key="texts", as_one=True)
-        pasted = "" if token else _paste()
-    with right:
-        model = _model_input()
-        with suppress(InputError):  # a mistake in the name is reported below
-            for note in prompt_advice(_encoder(*model)):
-                st.info(text.literal(note))
-        layer = st.number_input("Layer", 0, 200, None, placeholder="The last", help=LAYER_HELP, **forms.draft("layer"))
-        kind = upload.NO_PARTS if source is None else upload.choose_parts(source, token)
-        below_parts = st.container()
-        is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")
-    try:
-        if source is not None:
-            read = _read_file(source, token, kind, left, below_parts)
-        else:
-            read = _read_pasted(pasted) if pasted.strip() else None
-        if read is None:
-            if is_started:
-                remedy = "Give a file, or paste some phrases" if source is None else "Choose the column to encode"
-                raise InputError(f"There is nothing to encode yet. {remedy}.")
-            return
-        contents, options = read[0], replace(read[1], encoder=str(_encoder(*model)))
-        options = options if layer is None else replace(options, layer=str(layer))
-        if kind == upload.COLUMNS and options.parts is None:
-            if is_started:
-                raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
-            return
-    except InputError as problem:
-        with outcome:
-            text.error(problem)
-        return
-    inputs, origin = (token, pasted, options), None if source is None else Origin.of(options, source)
-    if is_started:
-        work.start(
-            "encoding",
-            inputs,
-            lambda progress: (encode_table(attribute_table(contents, options), options, progress), origin),
-        )
-    with outcome:
-        if (loaded := work.outcome("encoding", inputs)) is not None:
-            upload.offer(*loaded, key="use_encoded")
-
-
-def _paste() -> str:
-    return st.text_area(
-        "Or paste phrases or sentences, one to a line",
-        placeholder="red car\nred tape\nblack car\nblack sheep",
-        help=PASTE_HELP,
-        **forms.draft("pasted_texts"),
-    )
-
-
-def _read_file(
-    source: Source, token: str, kind: str, below_file: DeltaGenerator, below_parts: DeltaGenerator
-) -> tuple[Contents, ReadOptions] | None:
-    """None while the column of texts is yet to be chosen."""
-    state, token = st.session_state, f"texts:{token}"
-    parts = WORDS if kind == upload.THE_WORDS else None
-    options = replace(upload.reading_options(token), parts=parts, sheet=state.get(f"sheet:{token}"))
-    pickers = below_file.container(horizontal=True)
-    try:
-        opening = token, options.header, options.encoding, options.parts, options.sheet
-        contents = forms.session_cached(
-            "texts_opened", opening, lambda: open_attributes(source, options, is_filtered_later=True)
-        )
-        annotated = forms.session_cached("texts_guessed", opening, lambda: attribute_table(contents, options))
-        state[f"sheets:{token}"] = annotated.table.sheets, annotated.table.sheet
-    finally:  # a choice that fails must leave the means to undo it
-        with pickers:
-            upload.choose_among("Sheet", *state.get(f"sheets:{token}", ((), None)), key=f"sheet:{token}")
-    token = f"{token}:{annotated.table.sheet}"
-    if annotated.table.corpus:
-        with below_file:
-            options = choose_from_corpus(annotated, options, token)
-        if kind == upload.COLUMNS:
-            with below_parts:
-                options = replace(options, parts=upload.choose_part_columns(annotated, token))
-        return contents, options
-    with pickers:
-        column = _choose_column(annotated, options, token)
-    if column is None:
-        below_file.info("No column stands out as the texts. Choose the one to encode.")
-        return None
-    with pickers:
-        options = replace(options, target=choose_target(annotated, column, token))
-    shown = options.target or column
-    inside = f", inside the texts of '{column}'" if options.target else ""
-    sample = format_names(annotated.table.columns[shown].sample(3))
-    below_file.caption(text.literal(f"The column '{shown}' will be encoded{inside}. It starts with {sample}."))
-    if not (options.may_be_lines and len(annotated.table.columns) == 1):  # naming a column would make lines a table
-        options = replace(options, text=column, id=column if column == annotated.first("id") else None)
-    if kind == upload.COLUMNS:
-        with below_parts:
-            options = replace(options, parts=upload.choose_part_columns(annotated, token))
-    annotated = forms.session_cached("texts_side", (token, repr(options)), lambda: attribute_table(contents, options))
-    return contents, upload.edit_roles([annotated], options, token)
-
-
-def _choose_column(annotated: AnnotatedTable, options: ReadOptions, token: str) -> str | None:
-    columns, likely = possible_texts(annotated), text_column(annotated, options)
-    if not columns:
-        raise InputError(
-            f"{annotated.table.name} has no column of texts, and numbers are not encoded. Add one called 'text'."
-        )
-    position = columns.index(likely) if likely in columns else None
-    return st.selectbox(
-        "Column to encode", columns, position, **forms.draft(f"text_column:{token}:{hash(tuple(columns))}")
-    )
 
 
 def _read_pasted(pasted: str) -> tuple[Contents, ReadOptions]:
@@ -203,6 +209,7 @@ def _read_pasted(pasted: str) -> tuple[Contents, ReadOptions]:
 
 
 def _model_input() -> tuple[str, str, str, bool]:
+    """Draw the model's inputs, and return them as the arguments of `_encoder`."""
     name = st.text_input("Model", DEFAULT_MODEL, help=MODEL_HELP, **forms.draft("encoder_model"))
     is_fixed = name.strip().startswith(("static:", "openai:"))
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -16,7 +16,7 @@ from composcope.training.graphs.graph import Graph, GraphAttributes
 from composcope.training.graphs.sources import Loaded, describe, guess_id, keys_of
 from composcope.training.graphs.triples import Layout, graph_of, guess_layout, open_triples
 from composcope.ui.shell import drafts
-from composcope.ui.views.data.upload import AUTOMATIC, MAX_LISTED_COLUMNS, edit_roles
+from composcope.ui.views.data.file_form import AUTOMATIC, MAX_LISTED_COLUMNS, edit_roles
 from composcope.ui.widgets import display, forms, text
 
 ENDS = ("User or head", "Rating or relation", "Item or tail")
