@@ -1,4 +1,4 @@
-"""Both steps on one embedding."""
+"""Run the linearity and additivity tests on one embedding."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -52,42 +52,63 @@ def analyze(
     without: Names = None,
     device: str | None = None,
 ) -> Result:
-    """Test how far embeddings are linear in their attributes, and how far they add up.
+    """Test how far embeddings are linear in their attributes, and how far they are the sum of them.
 
     Args:
-        embeddings: an array, tensor, list or table with one row for each entity; a dict from word to vector,
-            or gensim's KeyedVectors; a path; or a Study.
-        attributes: a 0/1 or numeric array; a table, whose columns are read as a file's are; a list of labels,
-            sets of labels or records; a dict from id to any of those; or a path.
-        permutations: how many shuffles to draw.
-        seed: decides the shuffles, folds and samples.
-        group: average the entities that share a combination of attributes before the additive step.
-        k: a prediction is a hit when the true vector is among its k nearest.
-        blocks: shuffle only within these: a column's name, or one label for each entity (a Series may go by id).
-        standardise: first give each dimension of the embeddings mean 0 and variance 1.
-        centre: subtract the mean embedding.
-        unit_length: then scale each embedding to length 1.
-        reduction: how the CCA narrows embeddings that are too wide for the entities: "pca", "random" or "none".
-        components: how many canonical components to test.
-        on_batch: called with the result so far after each batch of shuffles. Returning False stops early.
-        residuals_of: the model whose misses `residuals` holds. The default is "tuned", or "weighted" for a study with
-            parts that has no labels of its own, or in which a tenth of the rows cannot be composed from the labels.
-        use: a table's attribute columns, as a list or with commas.
-        encoder: make the vectors with this model, from the texts of the one table or Study given.
-        target: the table's column of words, to encode inside its texts.
-        parts: the columns that hold each entity's parts, or "words". With embeddings, `encoder` encodes only these.
-        against: columns to test the residuals against in the summary, the JSON and the report. They are not
+        embeddings: One vector for each entity, as an array, tensor, list or table; a dict from word to vector, or
+            gensim's KeyedVectors; or the path of a file. Or a `Study`, or one table that also holds the attributes.
+        attributes: What each entity is made of, as a 0/1 or numeric array; a table, whose columns are read as a
+            file's are; a list of labels, sets of labels or records; a dict from id to any of those; or a path.
+        permutations: How many shuffles to draw for the null distributions.
+        seed: The seed of the shuffles, folds and samples.
+        group: Average the entities that share a combination of attributes before the additivity test.
+        k: A prediction is a hit when the true vector is among its k nearest.
+        blocks: Shuffle only within these groups. Give a column's name, or one label for each entity. A Series may
+            be indexed by id.
+        standardise: First give each dimension of the embeddings mean 0 and variance 1.
+        centre: Subtract the mean embedding.
+        unit_length: Then scale each embedding to length 1.
+        reduction: How the CCA reduces embeddings that have too many dimensions: "pca", "random" or "none".
+        components: How many canonical components to test.
+        on_batch: A function that is called with the result so far after each batch of shuffles. If it returns
+            False, the run stops early.
+        residuals_of: The model whose errors `result.residuals` holds. The default is "tuned". It is "weighted" for a
+            study with parts that has no labels, or in which a tenth of the rows cannot be composed from the labels.
+        use: The table's attribute columns, as a list or with commas. By default, every column that looks like one.
+        encoder: A model that makes the vectors from the texts of the one table or `Study` given.
+        target: The table's column of words, each of which is encoded inside its text.
+        parts: The columns that hold each entity's parts, or "words" for the words of its text. If embeddings are
+            given too, `encoder` encodes only the parts.
+        against: Columns to test the residuals against in the summary, the JSON and the report. They are not
             attributes unless `use` names them.
-        adjust_for: columns that those tests hold fixed.
-        swap: two columns whose word order those outputs test.
-        where: keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
-        contains: keep the rows whose text holds this, in any letter case.
-        only: the attributes to keep.
-        without: the attributes to leave out.
-        device: where models run, such as "cpu". By default a GPU, if there is one.
+        adjust_for: Columns to hold fixed in those tests.
+        swap: Two columns. The summary, the JSON and the report then test whether the order of their words matters.
+        where: Keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
+        contains: Keep the rows whose text contains this, in any letter case.
+        only: The attributes to keep.
+        without: The attributes to leave out. Give this or `only`, not both.
+        device: Where models run, such as "cpu". By default a GPU, if there is one.
+
+    Returns:
+        A `Result`, which prints as a summary and holds the statistics, tables and figures.
 
     Raises:
-        InputError: the data or a setting cannot be used. The message says where, and what to do.
+        InputError: The data or a setting cannot be used. The message says where, and what to do.
+
+    Example:
+        Each vector is a colour's vector plus a thing's vector, with a little noise.
+
+        >>> import numpy as np
+        >>> import composcope
+        >>> rng = np.random.default_rng(0)
+        >>> colours = {name: rng.normal(size=8) for name in ["red", "green", "blue", "black"]}
+        >>> things = {name: rng.normal(size=8) for name in ["cup", "hat", "car", "door", "boat"]}
+        >>> labels = [{"colour": colour, "thing": thing} for colour in colours for thing in things]
+        >>> sums = np.array([colours[row["colour"]] + things[row["thing"]] for row in labels])
+        >>> result = composcope.analyze(sums + rng.normal(0, 0.1, sums.shape), labels, permutations=99)
+        >>> r2 = result.additivity["r2"]
+        >>> print(f"Held-out R² {r2.value:.2f}, p = {r2.p_value:.2f}")
+        Held-out R² 0.99, p = 0.01
     """
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
@@ -127,9 +148,31 @@ def load(
     device: str | None = None,
     **settings: Any,
 ) -> Result:
-    """The result of a saved study, under its own filter and settings, or of a built-in study by name.
+    """Analyse a saved study with its own filter and settings, or a built-in study.
 
-    Keywords replace the saved settings, and are those of `analyze`.
+    Args:
+        saved: The path of a file that `Result.save` or the dashboard wrote. Or the name of a built-in study:
+            "requests", "words", "phrases", "who" or "known".
+        permutations: How many shuffles to draw. By default, as many as were saved.
+        parts: The columns that hold each entity's parts, or "words" for the words of its text.
+        encoder: A model that encodes the study's texts again, or that encodes its `parts`.
+        device: Where models run, such as "cpu". By default a GPU, if there is one.
+        **settings: Other keywords of `analyze`, such as `seed`, `k` or `where`, which replace what was saved.
+            `on_batch`, `use` and `target` are not accepted, and `blocks` must be a column's name or None.
+
+    Returns:
+        A `Result`, as from `analyze`.
+
+    Raises:
+        InputError: The data or a setting cannot be used. The message says where, and what to do.
+
+    Example:
+        >>> import composcope
+        >>> result = composcope.load("known", permutations=19, k=3)
+        >>> result.save("known.composcope")
+        >>> reopened = composcope.load("known.composcope", seed=1)
+        >>> reopened.permutations, reopened.settings.k, reopened.settings.seed
+        (19, 3, 1)
     """
     if permutations is not None:
         settings["permutations"] = permutations
@@ -139,6 +182,7 @@ def load(
 
 
 def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
+    """List the columns that the study must keep so that it can be blocked and filtered by them."""
     return tuple(filter(None, [blocks, *conditions(where)]))
 
 
@@ -175,14 +219,14 @@ def run_workspace(workspace: Workspace, on_batch: OnBatch | None = None) -> Resu
 
 
 def _column_name(blocks: Any, attributes: Any) -> str | None:
-    """A column of the attributes goes by its name, so that it stays with its rows when a join reorders them."""
+    """Return the name of the column that `blocks` is, if any, so that it follows its rows when a join reorders them."""
     if isinstance(blocks, pd.Series) and isinstance(attributes, pd.DataFrame) and isinstance(blocks.name, str):
         return blocks.name if blocks.equals(attributes.get(blocks.name)) else None
     return blocks if isinstance(blocks, str) else None
 
 
 def _in_study_order(labels: Any, study: Study) -> Any:
-    """A Series indexed by the entities' ids goes by id, as the attributes do. Anything else goes by position."""
+    """Reorder a Series that is indexed by the entities' ids. Any other labels are matched by position."""
     if isinstance(labels, pd.Series) and not labels.index.equals(pd.RangeIndex(len(labels))):
         by_id = labels.set_axis(labels.index.map(str))
         if by_id.index.is_unique and set(study.ids) <= set(by_id.index):

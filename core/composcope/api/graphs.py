@@ -1,4 +1,4 @@
-"""Training graph embeddings."""
+"""Train graph embeddings, and test them against attributes as they learn."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -28,12 +28,33 @@ from composcope.training.graphs.sources import named_graph, own_graph
 
 
 class GraphResult(Displayed):
-    """What `train_graph` made."""
+    """The embeddings that `train_graph` trained.
+
+    Attributes:
+        ids: The names of the entities, in the order of the snapshots' rows.
+        snapshots: A dict from epoch to the entities' vectors. Epoch 0 is before training.
+        history: A DataFrame of the loss and the quality on held-out triples, with a row for each epoch.
+        warnings: A list of sentences on anything that was guessed, left out or resumed.
+
+    Methods:
+        study(epoch=None): Return a snapshot with its attributes as a `Study`. By default it is the last.
+        save(path): Write the snapshots to an .npz file, for `analyze` or `sweep`.
+        to_dict(): Return what the command prints as JSON.
+
+    Example:
+        >>> import composcope
+        >>> trained = composcope.train_graph("simulated", epochs=2, dimensions=8)
+        >>> trained.history["epoch"].tolist()
+        [0, 1, 2]
+        >>> trained.study(epoch=1).embeddings.shape[1]
+        8
+        >>> trained.save("snapshots.npz")
+    """
 
     def __init__(self, training: GraphTraining) -> None:
         self._training = training
         self.ids: Array = training.graph.entities
-        self.snapshots: dict[int, Array] = training.snapshots  # by epoch, in the order of `ids`
+        self.snapshots: dict[int, Array] = training.snapshots
         self.history = pd.DataFrame(training.history)
 
     @property
@@ -42,18 +63,19 @@ class GraphResult(Displayed):
         return self._training.notes + ([] if epoch is None else [f"Resumed from the snapshot of epoch {epoch}."])
 
     def study(self, epoch: int | None = None) -> Study:
-        """A snapshot with its attributes, for `analyze`. By default the last."""
+        """Return the snapshot of an epoch with its attributes, for `analyze`. By default it is the last."""
         if epoch is not None and epoch not in self.snapshots:
             raise InputError(f"There is no snapshot of epoch {epoch}. Choose from {list(self.snapshots)}.")
         return self._training.study(max(self.snapshots) if epoch is None else epoch)
 
     def save(self, path: Location) -> None:
-        """Write the snapshots as an .npz, for `analyze` or `sweep`."""
+        """Write the snapshots to an .npz file, for `analyze` or `sweep`."""
         arrays: dict[str, Any] = {f"epoch{epoch}": matrix for epoch, matrix in self.snapshots.items()}
         with atomic_write(path) as stream:
             np.savez(stream, id=self.ids.astype(str), **arrays)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what the `train-graph` command prints as JSON."""
         return summary.as_dict(self._training)
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
@@ -90,24 +112,52 @@ def train_graph(
     device: str | None = None,
     progress: Progress = silent,
 ) -> GraphResult:
-    """Train TransE or DistMult, and test each snapshot against the attributes. The same call resumes a run.
+    """Train TransE or DistMult on a graph, and test snapshots of the vectors against the attributes.
+
+    Repeating a call resumes its run. A training setting that is None gets a default that suits the graph, which
+    docs/graphs.md lists.
 
     Args:
-        graph: a table of triples or ratings; or "simulated", "ml-100k", "ml-1m" or "wn18rr".
-        attributes: a table with an id column. They never enter training.
-        columns: the head, relation and tail; for ratings, the user, rating and item.
-        ratings: whether the relations are ratings. By default it is guessed.
-        separate: whether head 7 and tail 7 are different entities, as they are with ratings. By default it is guessed.
-        use, id, roles, encoding: as for `read_study`. By default the id is the column that holds the graph's names.
-        vectors: for "wn18rr", word vectors to correlate with.
-        download: fetch public data that is not on this computer.
-        model, loss, dimensions, epochs, learning_rate, weight_decay, batch, margin: None suits the graph.
-        negatives: corrupted entities for each triple.
-        snapshots: the epochs to keep.
-        validate: score on a tenth of the training part, for tuning.
-        fresh: ignore the snapshots of an earlier run.
-        device: where models run, such as "cpu". By default a GPU, if there is one.
-        progress: called with the task, the steps done and the steps in all.
+        graph: A table of triples or ratings, as a path or a DataFrame. Or "simulated", "ml-100k", "ml-1m" or "wn18rr".
+        attributes: A table that describes the entities, with a column of their ids. It is never used in training.
+        columns: The graph's head, relation and tail columns. For ratings, the user, rating and item columns.
+            By default they are guessed.
+        ratings: Whether the relations are ratings. By default it is guessed.
+        separate: Whether head 7 and tail 7 are different entities, as with ratings. By default it is guessed.
+        use: The attribute columns, as a list or with commas. By default, every column that looks like one.
+        id: The attributes' column of ids. By default, the one that holds the names in the graph.
+        roles: How to read particular columns of the attributes, such as {"age": "bins"}.
+        encoding: The encoding of any text file that is not UTF-8.
+        vectors: For "wn18rr", the word vectors to correlate the embeddings with.
+        download: Allow public data to be downloaded if it is not on this computer.
+        model: "transe" or "distmult".
+        loss: "softmax" or "margin".
+        dimensions: The length of each vector.
+        epochs: How many passes to make over the training triples.
+        learning_rate: AdamW's learning rate at the start. It falls linearly to 0.
+        weight_decay: AdamW's weight decay.
+        batch: How many triples each step takes.
+        negatives: How many corrupted entities each true triple is set against.
+        margin: The margin of the "margin" loss.
+        snapshots: The epochs whose vectors to keep, beside 0 and the last. By default, a spread of epochs.
+        validate: Score on a tenth of the training triples and leave the test triples unused, for tuning.
+        fresh: Ignore the snapshots of an earlier run, and start again.
+        seed: The seed of the split and the training.
+        device: Where models run, such as "cpu". By default a GPU, if there is one.
+        progress: A function that is called with the task's name, the steps done and the steps in all.
+
+    Returns:
+        A `GraphResult`, with the snapshots and the history of training.
+
+    Raises:
+        InputError: The data or a setting cannot be used. The message says where, and what to do.
+
+    Example:
+        >>> import composcope
+        >>> trained = composcope.train_graph("simulated", model="distmult", epochs=3, snapshots=[1])
+        >>> list(trained.snapshots)
+        [0, 1, 3]
+        >>> result = composcope.analyze(trained.study(), permutations=19)
     """
     changes: dict[str, Any] = {"loss": loss, "dimensions": dimensions, "epochs": epochs, "batch": batch, "seed": seed}
     changes |= {"learning_rate": learning_rate, "weight_decay": weight_decay, "margin": margin, "validate": validate}

@@ -150,25 +150,48 @@ def read_study(
     """Read a study from one file that holds everything, or from two. docs/formats.md lists the formats.
 
     Args:
-        use: the attribute columns, as a list or with commas. By default, every column that looks like one.
-        id: the column of ids.
-        text: the column of texts.
-        target: the column of words to encode inside those texts.
-        where: keep the rows with these values in one column, as for `analyze`.
-        roles: how to read particular columns, such as {"age": "bins"}.
-        layer: which layer, array or sheet of the embeddings or the encoder, by name or number. By default the last.
-        sheet: which sheet or array of the attributes.
-        bins: how many bins a column with the role "bins" gets.
-        by_position: pair rows in order, even if both files have ids.
-        long_form: whether the attributes have one row for each entity and label.
-        header: whether the attributes' first row holds headings.
-        encoding: that of any text file that is not UTF-8, such as "shift_jis".
-        encoder: make the vectors from the texts of the one table given, with this model.
-        parts: the columns that hold each entity's parts, or "words" for the words of its text. Their own vectors
+        embeddings: The path of the vectors, of one table with the vectors and the attributes, or of a saved study.
+            With `encoder`, the path of a table of texts and attributes.
+        attributes: The path of the attributes, if they are in a file of their own.
+        use: The attribute columns, as a list or with commas. By default, every column that looks like one.
+        id: The column of ids. By default it is guessed.
+        text: The column of texts. By default it is guessed.
+        target: The column of words, each of which is encoded inside its text.
+        where: Keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
+        roles: How to read particular columns, such as {"age": "bins"}.
+        layer: Which layer, array or sheet of the embeddings, or which layer of the encoder, by name or number.
+            By default the last layer.
+        sheet: Which sheet or array of the attributes.
+        bins: How many bins a column with the role "bins" is cut into.
+        by_position: Pair the rows in order, even if both files have ids.
+        long_form: Whether the attributes have one row for each entity and label. By default it is guessed.
+        header: Whether the attributes' first row holds headings. By default it is guessed.
+        encoding: The encoding of any text file that is not UTF-8, such as "shift_jis".
+        encoder: A model that makes the vectors from the texts of the one table given.
+        parts: The columns that hold each entity's parts, or "words" for the words of its text. The parts' vectors
             come from `encoder`, from the file of word vectors, or from the default model.
-        against: columns to test the residuals against, which are not attributes unless `use` names them.
-        device: where models run, such as "cpu". By default a GPU, if there is one.
-        progress: called with the task, the steps done and the steps in all.
+        against: Columns to test the residuals against later. They are not attributes unless `use` names them.
+        device: Where models run, such as "cpu". By default a GPU, if there is one.
+        progress: A function that is called with the task's name, the steps done and the steps in all.
+
+    Returns:
+        A `Study`, for `analyze` or `sweep`. Its `notes` say what was guessed or left out.
+
+    Raises:
+        InputError: A file or an option cannot be used. The message says where, and what to do.
+
+    Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> import composcope
+        >>> np.save("vectors.npy", np.random.default_rng(0).normal(size=(4, 16)))
+        >>> table = pd.DataFrame({"colour": ["red", "red", "blue", "blue"], "thing": ["cup", "hat", "cup", "hat"]})
+        >>> table.to_csv("attributes.csv", index=False)
+        >>> study = composcope.read_study("vectors.npy", "attributes.csv")
+        >>> study.embeddings.shape
+        (4, 16)
+        >>> study.attribute_names
+        ('colour=blue', 'colour=red', 'thing=cup', 'thing=hat')
     """
     options = ReadOptions(
         use=use,

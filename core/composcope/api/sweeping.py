@@ -1,4 +1,4 @@
-"""One set of attributes over layers, checkpoints, models or files."""
+"""Compare many embeddings of the same entities: layers, checkpoints, models or files."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,29 @@ PRINTED = ("tuned_r2", "cosine", "hits", "l2", "ridge_r2", "rho1")
 
 
 class SweepResult(Displayed):
-    """What `sweep` found. A point is one embedding, known by its label or its number from 1."""
+    """The scores that `sweep` measured. Each embedding is a point, known by its label or by its number from 1.
+
+    Attributes:
+        warnings: A list of sentences on anything that failed or that calls for caution.
+
+    Methods:
+        scores(key="tuned_r2"): Return a DataFrame of one score, with a row for each point.
+        compare(first, second): Return a DataFrame of the differences between two points, with 95% intervals.
+        study(point): Return one point as a `Study`, for `analyze`.
+        figures(): Return a Plotly figure for each score.
+        to_dict(): Return what the command prints as JSON.
+
+    Example:
+        >>> import numpy as np
+        >>> import composcope
+        >>> study = composcope.load("known", permutations=0).study
+        >>> noise = np.random.default_rng(0).normal(size=study.embeddings.shape)
+        >>> swept = composcope.sweep(study, {"real": study.embeddings, "noise": noise}, permutations=0)
+        >>> print(swept.compare("real", "noise").loc["tuned_r2", "low"] > 0)
+        True
+        >>> np.array_equal(swept.study("noise").embeddings, noise)
+        True
+    """
 
     def __init__(self, finished: Sweep, pair: list[str]) -> None:
         self._sweep, self._warnings = finished, finished.warnings
@@ -46,27 +68,30 @@ class SweepResult(Displayed):
         return self._warnings
 
     def scores(self, key: str = "tuned_r2") -> pd.DataFrame:
-        """One row for each point: the value, its interval, and any shuffles, with p corrected over the sweep.
+        """Return a row for each point, with the score, its interval and, if it has shuffles, its corrected p-value.
 
-        Where there are texts, "tuned_r2" has `over_words`: the value minus that of random word vectors.
+        The p-value is corrected over all the points. If there are texts, "tuned_r2" also has `over_words`, which is the
+        score minus that of random word vectors. The other keys are "ridge_r2", "r2", "cosine", "hits", "l2",
+        "fit_residual" and "rho1".
         """
         if key not in KEYS:
             raise InputError(f"There is no score '{key}'. Choose from {', '.join(KEYS)}.")
         return self._sweep.scores(key)
 
     def compare(self, first: str | int, second: str | int) -> pd.DataFrame:
-        """First minus second, with paired 95% intervals."""
+        """Return the first point's scores minus the second's, with paired 95% intervals."""
         return self._sweep.difference(self._sweep.point(str(first)), self._sweep.point(str(second)))
 
     def study(self, point: str | int) -> Study:
-        """One point, for `analyze`."""
+        """Return one point as a `Study`, for `analyze`."""
         return self._sweep.study_of(self._sweep.point(str(point)))
 
     def figures(self) -> dict[str, Figure]:
-        """Each score across the points, as a Plotly figure."""
+        """Draw each score across the points. Returns a Plotly figure for each key of `scores`."""
         return {key: figures.curve(self._sweep, key).checked() for key in KEYS}
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what the `sweep` command prints as JSON."""
         content = self._sweep.to_dict()
         if self._pair:
             labels = {"first": self._pair[0].label, "second": self._pair[1].label}
@@ -85,7 +110,7 @@ class SweepResult(Displayed):
 
 
 class SweepInterrupted(KeyboardInterrupt):
-    """Ctrl-C, with the points that had finished."""
+    """Raised on Ctrl-C. Its `result` holds the points that had finished."""
 
     def __init__(self, result: SweepResult) -> None:
         super().__init__("The finished points are in this exception's `result`.")
@@ -114,20 +139,45 @@ def sweep(
     progress: Progress = silent,
     **settings: Any,
 ) -> SweepResult:
-    """Run one set of attributes over many embeddings of the same entities, with the same shuffles.
+    """Test one set of attributes on many embeddings of the same entities, with the same shuffles for all.
 
     Args:
-        attributes: a table, with texts if there are models; or a Study, a saved study or a built-in one's name.
-        embeddings: files, in which each layer is a point; or arrays by label, in the attributes' order.
-        models: as docs/encoders.md names them.
-        layers: take every layer of each model.
-        preset: a named list of models, such as "minilm-layers".
-        compare: two points to set against each other in the summary and in `to_dict`.
-        scheduler: the address of a Dask cluster to run on.
-        use, id, text, target, where, roles, encoding: as for `read_study`.
-        device: where models run, such as "cpu". By default a GPU, if there is one.
-        progress: called with the task, the steps done and the steps in all.
-        permutations, settings: as for `analyze`, such as seed, k or blocks.
+        attributes: A table, as a path or a DataFrame, which needs texts if there are `models`. Or a `Study`, the
+            path of a saved study, or the name of a built-in one.
+        embeddings: One file or several, in which each layer is compared. Or a dict from labels to arrays whose
+            rows are in the order of the attributes.
+        models: Models to encode the texts with, named as in docs/encoders.md.
+        layers: Compare every layer of each model, and not only the last.
+        preset: The name of a ready-made list of models, such as "minilm-layers".
+        compare: Two embeddings, by label or number, whose difference the summary and `to_dict` give.
+        scheduler: The address of a Dask cluster to run on.
+        use: The table's attribute columns, as a list or with commas. By default, every column that looks like one.
+        id: The table's column of ids. By default it is guessed.
+        text: The table's column of texts. By default it is guessed.
+        target: The table's column of words, each of which is encoded inside its text.
+        where: Keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
+        roles: How to read particular columns, such as {"age": "bins"}.
+        encoding: The encoding of any text file that is not UTF-8.
+        permutations: How many shuffles to draw for each embedding.
+        device: Where models run, such as "cpu". By default a GPU, if there is one.
+        progress: A function that is called with the task's name, the steps done and the steps in all.
+        **settings: Settings of `analyze`, such as `seed`, `k`, `blocks` or `centre`.
+
+    Returns:
+        A `SweepResult`, with the scores of each embedding.
+
+    Raises:
+        InputError: The data or a setting cannot be used. The message says where, and what to do.
+        KeyboardInterrupt: On Ctrl-C. If any embeddings had finished, the exception's `result` holds their scores.
+
+    Example:
+        >>> import numpy as np
+        >>> import composcope
+        >>> study = composcope.load("known", permutations=0).study
+        >>> noisy = study.embeddings + np.random.default_rng(0).normal(size=study.embeddings.shape)
+        >>> swept = composcope.sweep(study, {"clean": study.embeddings, "noisy": noisy}, permutations=19)
+        >>> swept.scores().set_index("label")["value"].idxmax()
+        'clean'
     """
     run_settings, pair = Settings().changed(settings), as_list(compare)
     if len(pair) not in (0, 2):
@@ -165,6 +215,7 @@ def sweep(
 
 
 def entities_of(attributes: Any, options: ReadOptions) -> Entities:
+    """Read the ids, texts and attributes of a study or a table, without encoding anything."""
     if isinstance(attributes, str | os.PathLike) and (workspace := whole_study(attributes)) is not None:
         return workspace.filter.apply(workspace.study)
     if isinstance(attributes, Study):

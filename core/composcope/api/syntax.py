@@ -1,4 +1,4 @@
-"""Training syntax modules."""
+"""Train syntax modules that compose the vectors of words into the vectors of phrases."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,18 +32,36 @@ from composcope.training.syntax.teachers import EncoderTeacher
 
 
 class SyntaxResult(Displayed):
-    """What `train_syntax` measured."""
+    """The scores that `train_syntax` measured.
+
+    Attributes:
+        models: A DataFrame with a row for each model. Its Score is the test error relative to the usual distance
+            between two phrases, so lower is better and predicting the mean scores about 0.5.
+        residuals: A DataFrame of the test phrases with their errors, worst first.
+        warnings: A list of sentences on anything that was left out or that calls for caution.
+
+    Methods:
+        to_dict(): Return what the command prints as JSON.
+
+    Example:
+        >>> import composcope
+        >>> trained = composcope.train_syntax("grammar", train=100, validation=20, test=20, networks="none")
+        >>> scores = trained.models.set_index("Model")["Score"]
+        >>> print(scores["Tree ridge"] < scores["Constant mean"])
+        True
+    """
 
     def __init__(self, evaluation: SyntaxEvaluation) -> None:
         self._evaluation = evaluation
         self.models = summary.model_table(evaluation)
-        self.residuals = summary.residuals(evaluation)  # the test phrases, worst first
+        self.residuals = summary.residuals(evaluation)
 
     @property
     def warnings(self) -> list[str]:
         return self._evaluation.notes
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what the `syntax` command prints as JSON."""
         return summary.as_dict(self._evaluation)
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
@@ -82,25 +100,45 @@ def train_syntax(
     device: str | None = None,
     progress: Progress = silent,
 ) -> SyntaxResult:
-    """Rebuild phrase vectors with one module for each rule or relation. The same call resumes a run.
+    """Train one module for each grammar rule or dependency relation, to rebuild a model's phrase vectors from words.
+
+    Repeating a call resumes its run.
 
     Args:
-        trees: a file of bracketed trees, CoNLL-U or plain sentences; or "grammar" or "treebank".
-        teacher: the model whose vectors are rebuilt, as docs/encoders.md names one.
-        parser: the spaCy pipeline for plain sentences.
-        download: fetch public data that is not on this computer.
-        heights: of the subtrees; a tagged word has 2.
-        rules: keep phrases that use only this many commonest rules.
-        train, validation, test: how many phrases each part gets.
-        networks: those to train with PyTorch, or "none" for the fast models alone.
-        epochs, learning_rate, batch: of the networks.
-        rates: learning rates to choose from on the validation part, in place of learning_rate.
-        patience: stop a network after this many epochs with no better validation error; 0 never does.
-        seeds: how many times each network is trained, from another start and order of batches.
-        encoding: that of the file, if it is not UTF-8.
-        fresh: ignore what an earlier run saved.
-        device: where models run, such as "cpu". By default a GPU, if there is one.
-        progress: called with the task, the steps done and the steps in all.
+        trees: The path of a file of bracketed trees, CoNLL-U or plain sentences. Or "grammar" for the built-in
+            grammar, or "treebank" for the Penn Treebank sample.
+        teacher: The model whose vectors are rebuilt, named as in docs/encoders.md. The default is MiniLM.
+        parser: The spaCy pipeline that parses plain sentences.
+        download: Allow public data to be downloaded if it is not on this computer.
+        heights: The heights of the subtrees to use as phrases. A tagged word has height 2.
+        rules: Keep only the phrases whose rules are all among this many commonest ones.
+        train: How many phrases to train on.
+        validation: How many phrases to choose settings on.
+        test: How many phrases to score on.
+        networks: The networks to train with PyTorch, or "none" to fit only the fast models.
+        epochs: How many epochs each network is trained for.
+        learning_rate: The networks' learning rate.
+        batch: How many phrases each step of a network takes.
+        rates: Learning rates to choose among on the validation phrases, in place of `learning_rate`.
+        patience: Stop a network after this many epochs with no better validation error. With 0 it never stops early.
+        seeds: How many times each network is trained, with different starting weights and orders of batches.
+        fresh: Ignore what an earlier run saved, and start again.
+        encoding: The file's encoding, if it is not UTF-8.
+        seed: The seed of the choice of phrases, their split and the training.
+        device: Where models run, such as "cpu". By default a GPU, if there is one.
+        progress: A function that is called with the task's name, the steps done and the steps in all.
+
+    Returns:
+        A `SyntaxResult`, with each model's scores and each test phrase's error.
+
+    Raises:
+        InputError: The trees, the teacher or a setting cannot be used. The message says where, and what to do.
+
+    Example:
+        >>> import composcope
+        >>> trained = composcope.train_syntax("grammar", train=100, validation=20, test=20, networks="none")
+        >>> len(trained.residuals)
+        20
     """
     selection = Selection(whole_numbers("heights", heights), rules, train, validation, test, seed)
     network_names = networks_named(networks if isinstance(networks, str) else " ".join(networks))

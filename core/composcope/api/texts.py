@@ -1,4 +1,4 @@
-"""The public functions that make texts from templates, and vectors from texts."""
+"""Make texts from templates, and vectors from texts."""
 
 import os
 from collections.abc import Sequence
@@ -31,7 +31,31 @@ KEYWORDS = ("template", "repeats", "sample", "seed")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EncodedTexts(Encoded, Displayed):
-    """What `encode` made: `vectors`, `layers` and `missing`, in the order of `texts`."""
+    """The vectors that `encode` made, in the order of the texts.
+
+    Attributes:
+        vectors: An array of texts × dimensions, from the last layer.
+        layers: A list of such arrays, from the embedding layer up. Without `all_layers`, it holds only `vectors`.
+        missing: For each text, whether it got no vector, because it has no static vector or is a word that the
+            model's input limit cuts off. Its row is then zero.
+        texts: The texts.
+        ids: The ids of the texts, or None if there are none.
+        encoder: The model's name, with its options.
+        warnings: A list of sentences on anything that was guessed, cut short or left out.
+
+    Methods:
+        save(path): Write the vectors to an .npz file for `analyze`.
+        describe_size(): Count the texts, dimensions and layers, in words.
+
+    Example:
+        >>> import composcope
+        >>> encoded = composcope.encode(["red car", "red tape"], all_layers=True)
+        >>> encoded.describe_size()
+        '2 texts, with 384 dimensions and 7 layers'
+        >>> encoded.missing.tolist()
+        [False, False]
+        >>> encoded.save("vectors.npz")
+    """
 
     texts: Array
     ids: Array | None
@@ -42,7 +66,7 @@ class EncodedTexts(Encoded, Displayed):
         return self.notes
 
     def save(self, path: Location) -> None:
-        """Write an .npz of the texts that have a vector, which `analyze` joins to the table in any row order."""
+        """Write the texts that have a vector to an .npz file, which `analyze` joins to their table in any row order."""
         arrays: dict[str, Any] = {"text": self.texts.astype(str)} if self.ids is None else {"id": self.ids.astype(str)}
         layers = {f"layer_{number}": layer for number, layer in enumerate(self.layers)}
         arrays |= layers if len(layers) > 1 else {"vectors": self.vectors}
@@ -50,6 +74,7 @@ class EncodedTexts(Encoded, Displayed):
             np.savez(stream, encoder=self.encoder, **{name: each[~self.missing] for name, each in arrays.items()})
 
     def describe_size(self) -> str:
+        """Say how many texts have a vector, and how many dimensions and layers there are."""
         size = f"{pluralise(self.vectors.shape[1], 'dimension')} and {pluralise(len(self.layers), 'layer')}"
         return f"{pluralise(int(np.count_nonzero(~self.missing)), 'text')}, with {size}"
 
@@ -72,18 +97,32 @@ def encode(
     device: str | None = None,
     progress: Progress = silent,
 ) -> EncodedTexts:
-    """One vector for each text.
+    """Make one vector for each text.
 
     Args:
-        texts: a list of texts, or a table with a column of them, as a DataFrame or a path.
-        model: as docs/encoders.md names one.
-        all_layers: keep every layer of a transformer, from the same pass.
-        id: the table's column of ids.
-        text: the table's column of texts.
-        target, sheet, encoding: as for `read_study`.
-        cache: reuse and keep vectors on disk.
-        device: where models run, such as "cpu". By default a GPU, if there is one.
-        progress: called with the task, the steps done and the steps in all.
+        texts: A list of texts. Or a table with a column of them, as a DataFrame or a path.
+        model: A sentence-transformers or Hugging Face model, "static:" and a file of word vectors, or another name
+            from docs/encoders.md. The default is MiniLM.
+        all_layers: Keep every layer of a transformer, and not only the last.
+        id: The table's column of ids. By default it is guessed.
+        text: The table's column of texts. By default it is guessed.
+        target: The table's column of words, each of which is encoded inside its text.
+        sheet: Which sheet of a workbook to read.
+        encoding: The file's encoding, if it is not UTF-8.
+        cache: Reuse vectors that are cached on disk, and cache the new ones.
+        device: Where models run, such as "cpu". By default a GPU, if there is one.
+        progress: A function that is called with the task's name, the steps done and the steps in all.
+
+    Returns:
+        An `EncodedTexts`, whose `vectors` has one row for each text.
+
+    Raises:
+        InputError: The texts or the model cannot be used. The message says where, and what to do.
+
+    Example:
+        >>> import composcope
+        >>> composcope.encode(["red car", "red tape", "black sheep"]).vectors.shape
+        (3, 384)
     """
     encoder, ids, sentences, notes = Encoder.parse(model), None, None, []
     if isinstance(texts, str | os.PathLike | pd.DataFrame):
@@ -114,16 +153,33 @@ def encode(
 def design(
     template: Sequence[str] | str, *, repeats: bool = False, sample: int | None = None, seed: int = 0, **lists: Options
 ) -> pd.DataFrame:
-    """Every way to fill a template's slots: a table with `text` and a column for each slot.
+    """Make a table of texts by filling the slots of a template in every possible way.
 
-    `analyze(table, parts=["adj", "noun"])` encodes and tests it.
+    `analyze(table, parts=["adj", "noun"])` then encodes and tests the table.
 
     Args:
-        template: such as "{adj} {noun}" or "The {subject:noun} {verb} the {object:noun}." Several are paraphrases.
-        repeats: let a word be paired with itself.
-        sample: the most texts. Combinations are then drawn at random, each with all its paraphrases.
-        seed: decides the sample.
-        lists: each list's words, as a list or with commas. "" is the empty option.
+        template: A text with slots in braces, such as "{adj} {noun}". To use one list twice, name the slots:
+            "The {subject:noun} {verb} the {object:noun}." A list of templates gives paraphrases.
+        repeats: Let a word be paired with itself.
+        sample: The largest number of texts to make. Combinations are then drawn at random, each with all its
+            paraphrases. By default, all are made.
+        seed: The seed of that sample.
+        **lists: The words of each list, under its name, as a list or with commas. "" or None leaves the slot empty.
+
+    Returns:
+        A DataFrame with the column `text`, a column for each slot, and `template` if there are several templates.
+
+    Raises:
+        InputError: The template or a list cannot be used. The message says what to do.
+
+    Example:
+        >>> import composcope
+        >>> composcope.design("a {adj} {noun}", adj=["red", "blue"], noun="cup, hat")
+                 text   adj noun
+        0   a red cup   red  cup
+        1   a red hat   red  hat
+        2  a blue cup  blue  cup
+        3  a blue hat  blue  hat
     """
     for slot, name in parse_paraphrases(template)[0].lists.items():
         if name in KEYWORDS:
