@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""InputError, which is the only error that users should see, and helpers for writing messages."""
 
 import importlib
 import re
@@ -13,9 +13,10 @@ OUT_OF_MEMORY = (
 
 
 class InputError(ValueError):
-    """Data or settings that cannot be used. The message names the place and the remedy.
+    """The data or settings cannot be used. The message says where the problem is and how to fix it.
 
-    The remedy is in words that also fit a page. The command's flag follows in brackets, which a page leaves out.
+    Word the fix so that it suits both the dashboard and the command line. Put any flag after it in brackets, as in
+    "(--download)", which the dashboard removes.
     """
 
 
@@ -25,7 +26,7 @@ def without_flags(message: object) -> str:
 
 @contextmanager
 def within_memory() -> Iterator[None]:
-    """Around a block or a function: running out of memory becomes an InputError."""
+    """Turn running out of memory into an InputError. Use it as a context manager or a decorator."""
     try:
         yield
     except MemoryError as error:
@@ -36,16 +37,16 @@ def within_memory() -> Iterator[None]:
         raise
 
 
-def format_names(names: Iterable[object], most: int = 5) -> str:
+def format_names(names: Iterable[object], limit: int = 5) -> str:
     """Quote the first few names for a message, and count the rest."""
     everything = [str(name) for name in names]
-    shown = ", ".join(f"'{name[:60]}…'" if len(name) > 60 else f"'{name}'" for name in everything[:most])
-    rest = len(everything) - most
+    shown = ", ".join(f"'{name[:60]}…'" if len(name) > 60 else f"'{name}'" for name in everything[:limit])
+    rest = len(everything) - limit
     return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
 def abridge(note: str) -> str:
-    """For a screen: a note that lists everything that was left out, cut to its first names."""
+    """Shorten a "Left out ..." note to its first ten names, for display."""
     long_list = r"\A(Left out .*?: (?:'.*?', ){9}'.*?'), '.*'\.\Z"
     return re.sub(long_list, r"\1 and more. The JSON result lists them all (--json).", note, flags=re.DOTALL)
 
@@ -55,17 +56,20 @@ def pluralise(number: int, singular: str, plural: str = "") -> str:
 
 
 def format_decimal(value: float, significant: int = 2) -> str:
-    """A rounded number for a sentence: 0.00007, not 7e-05."""
+    """Round to significant digits, and format without an exponent: 0.00007, not 7e-05."""
     return format(Decimal(f"{value:.{significant}g}"), ",f")
 
 
 def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
+    """Replace control characters with spaces, so that users' text cannot send commands to a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def certificate_fault(error: BaseException | None, variable: str = "SSL_CERT_FILE") -> str | None:
-    """The reason and the remedy, if a certificate is behind this error. Each HTTP client wraps it in its own."""
+    """Explain the error and its fix if an untrusted certificate caused it, else return None.
+
+    Each HTTP client wraps the SSL error in its own, so the whole chain of causes is searched.
+    """
     import ssl
 
     while error is not None and not isinstance(error, ssl.SSLCertVerificationError):
@@ -87,7 +91,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 def how_to_install(extra: str) -> str:
-    if extra == "gensim":  # no extra, since it comes with Composcope wherever it has a build
+    if extra == "gensim":  # not an extra: it is installed with Composcope on every Python that it supports
         return "gensim is built for Python 3.11 to 3.13. With one of those, run: pip install gensim"
     if extra == "parsing":
         return (
@@ -98,5 +102,5 @@ def how_to_install(extra: str) -> str:
 
 
 def decimal(value: float) -> str:
-    """0.00005, and not 5e-05."""
+    """Format at full precision without an exponent: 0.00005, not 5e-05."""
     return format(Decimal(repr(float(value))).normalize(), "f")

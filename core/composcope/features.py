@@ -1,4 +1,4 @@
-"""What is off because a package is missing. Some have no build for every system: docs/installing.md lists them."""
+"""Optional features, which are off if a package is missing. docs/installing.md lists the systems that lack one."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -34,4 +34,4 @@ GENSIM = Feature(
     "vectors open.",
 )
 PARSING = Feature("parsing", ("spacy",), "Plain sentences need spaCy, which parses them into trees.")
-FEATURES = (MODELS, GENSIM)  # those that a full installation has
+FEATURES = (MODELS, GENSIM)  # the features of a full installation

@@ -1,4 +1,4 @@
-"""How long work reports on itself, and how it is stopped."""
+"""The callback through which long work reports its progress and can be cancelled."""
 
 from collections.abc import Callable
 
@@ -11,4 +11,4 @@ class Cancelled(Exception):
 
 
 def silent(task: str, done: int, total: int) -> None:
-    """The Progress of a caller who does not watch."""
+    """Ignore progress reports."""

@@ -11,7 +11,7 @@ from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.entity_details import before_and_after, failing_alike
 from composcope.evaluation.rewording import score_wording
 from composcope.export.answers import failures
-from composcope.study.filters import DerivedAttribute, with_found
+from composcope.study.filters import DerivedAttribute, with_derived
 from tests.planting import SHAPES, planted
 
 
@@ -122,7 +122,7 @@ def test_a_cluster_is_named_by_its_words_and_shrinks_the_error_as_an_attribute()
     assert cluster["name"] == "hidden"
     member = int(np.argmax(truth == "shared-residual"))
     assert set(failing_alike(before, member)["id"]) <= set(cluster["ids"])
-    after = analyze(with_found(study, (DerivedAttribute("hidden", tuple(cluster["ids"])),)), permutations=0)
+    after = analyze(with_derived(study, (DerivedAttribute("hidden", tuple(cluster["ids"])),)), permutations=0)
     change = before_and_after(before, after, tuple(cluster["ids"])).iloc[0]
     assert change["After"] < change["Before"] / 4
     assert any("optimistic" in warning for warning in after.warnings)

@@ -119,10 +119,10 @@ def test_weak_interactions_flip_the_verdict_while_the_sum_still_beats_guessing()
 
 
 def test_the_playgrounds_pairs_were_never_seen_together():
-    study, strangers = built_in("requests"), playground.strangers()
+    study, strangers = built_in("requests"), playground.unseen_partners()
     has = pd.DataFrame(study.attributes == 1, columns=list(study.attribute_names))
     assert not any((has[first] & has[second]).any() for first in strangers for second in strangers[first])
-    first, second = playground.OPENING_PAIR
+    first, second = playground.DEFAULT_PAIR
     assert second in strangers[first]
     assert "Has neither" not in set(playground.unseen_pair(first, second)[0]["kind"])
     shown = playground.unseen_pair(first, second, phrases.vectors(["red car"])[0])[0]

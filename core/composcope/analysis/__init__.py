@@ -1,1 +1,1 @@
-"""The statistics: NumPy, SciPy and scikit-learn only, and no input or output."""
+"""The statistics. This package uses only NumPy, SciPy and scikit-learn, and does no I/O."""

@@ -1,4 +1,4 @@
-"""Held-out scores of the additive model, for the real pairing and for shuffled ones."""
+"""Score the additive model on held-out rows, for the real pairing of vectors with attributes and for shuffles."""
 
 from dataclasses import dataclass
 
@@ -20,8 +20,8 @@ from composcope.analysis.retrieval import EveryRow, Ranks, count_rivals, rank_pr
 from composcope.analysis.shuffles import Stream, p_value, sample_rows
 
 HIGHER_IS_BETTER = {"cosine": True, "hits": True, "l2": False, "fit_residual": False, "r2": True, "mrr": True}
-GRAM_ROWS = 3000  # up to here every row is a query, and the q x q Gram matrix is kept
-BATCHED_ROWS = 400  # up to here, many shuffles are scored at once from that matrix alone
+GRAM_ROWS = 3000  # up to this many rows, every row is a query and the q x q Gram matrix is stored
+BATCHED_ROWS = 400  # up to this many rows, shuffles are scored in batches from the Gram matrix alone
 SAMPLED_QUERIES = 250
 CURVE_LENGTH = 30
 
@@ -30,7 +30,7 @@ Scores = dict[str, Array]  # each statistic, and "curve", with one entry for eac
 
 @dataclass(frozen=True)
 class RowScores:
-    """Per-row results. Leading axes, if any, run over pairings."""
+    """Scores for each row. Any leading axes index the pairings."""
 
     cosine: Array
     squared_error: Array
@@ -43,7 +43,7 @@ def query_rows(rows: int, seed: int) -> Array:
 
 
 class AdditiveScorer:
-    """Scores any pairing of vectors with attribute rows. In a pairing, vector j stands in row places[j]."""
+    """Scores any pairing of vectors with attribute rows. A pairing `places` puts vector j in row places[j]."""
 
     def __init__(self, weights: HeldOutWeights, vectors: Array, *, k: int, seed: int) -> None:
         self.weights, self.vectors, self.k = weights, vectors, k
@@ -57,10 +57,10 @@ class AdditiveScorer:
         self._dense = weights.coefficients @ weights.basis.T + np.diag(weights.own) if is_dense else None
         self.squares = np.concatenate([np.square(double(vectors[c])).sum(axis=1) for c in row_chunks(*vectors.shape)])
         self._inverse_lengths = divide(np.ones(()), np.sqrt(self.squares))
-        # Scores need only inner products, which as many dimensions as rows can hold.
+        # Scores depend only on inner products, so q vectors can be rotated into q dimensions without loss.
         is_wide = is_small and not is_tiny and vectors.shape[1] > rows
-        self._turned = gram_root(double(vectors)) if is_wide else vectors
-        self._every_row = EveryRow(double(self._turned)) if is_small and not is_tiny else None
+        self._rotated = gram_root(double(vectors)) if is_wide else vectors
+        self._every_row = EveryRow(double(self._rotated)) if is_small and not is_tiny else None
         self.energy = float(self.squares.mean())
         # The mean of the other rows misses row i by q / (q - 1) times its distance from the overall mean.
         variance = sum_of_squares(vectors, column_means(vectors)) / rows
@@ -68,7 +68,7 @@ class AdditiveScorer:
 
         self.rows = self._streamed(np.arange(rows))
         self.real = self._summarise(self.rows)
-        # Shuffles are compared with the real pairing as their own arithmetic scores it, so that ties are ties.
+        # Score the real pairing again by the shuffles' code path, so that rounding cannot break a true tie.
         self._reference = {
             key: float(values[0]) for key, values in self.scores(np.arange(rows)[None]).items() if key != "curve"
         }
@@ -80,8 +80,8 @@ class AdditiveScorer:
     def scores(self, places: Array) -> Scores:
         if self._gram is not None:
             return self._summarise(self._from_gram(self._gram, places))
-        each = [self._summarise(self._from_coordinates(pairing)) for pairing in places]
-        return {key: np.stack([scores[key] for scores in each]) for key in each[0]}
+        per_pairing = [self._summarise(self._from_coordinates(pairing)) for pairing in places]
+        return {key: np.stack([scores[key] for scores in per_pairing]) for key in per_pairing[0]}
 
     def p_value(self, key: str, null: Array) -> float:
         scale = {"l2": self.energy, "fit_residual": np.sqrt(self.energy), "r2": self.energy / self._mean_l2}
@@ -102,7 +102,7 @@ class AdditiveScorer:
         }
 
     def _streamed(self, places: Array) -> RowScores:
-        """One pairing, a chunk of rows at a time: linear in q."""
+        """Score one pairing in chunks of rows, in time linear in q."""
         weights, vectors = self.weights, self.vectors
         coordinates = weights.coordinates(vectors, places)
         cosine, squared_error = np.empty((2, len(vectors)))
@@ -117,7 +117,7 @@ class AdditiveScorer:
         return RowScores(cosine, squared_error, in_sample, rank_predictions(predicted, self.queries, vectors))
 
     def _from_gram(self, gram: Array, places: Array) -> RowScores:
-        """Many pairings from K = UU' alone. Predictions are WU, so their products with U are WK."""
+        """Score many pairings from K = UU' alone. The predictions are WU, so their products with U are WK."""
         products, predicted_squares = self._products(gram, places)
         with_real = products.diagonal(axis1=1, axis2=2)
         cosine, squared_error, in_sample, lengths = self._from_dots(places, predicted_squares, with_real)
@@ -125,8 +125,8 @@ class AdditiveScorer:
         return RowScores(cosine, squared_error, in_sample, count_rivals(products, cosine * lengths, lengths))
 
     def _from_coordinates(self, places: Array) -> RowScores:
-        """One pairing. A prediction is f_i + d_i u_i, and only its products with vectors are needed."""
-        weights, vectors, queries = self.weights, self._turned, self.queries
+        """Score one pairing. A prediction is f_i + d_i u_i, and only its products with the vectors are needed."""
+        weights, vectors, queries = self.weights, self._rotated, self.queries
         coordinates, own = weights.coordinates(vectors, places), weights.own[places]
         coefficients = weights.coefficients[places]
         with_self, with_real = np.empty((2, len(vectors)))
@@ -142,7 +142,7 @@ class AdditiveScorer:
         return RowScores(cosine, errors, in_sample, rank_predictions(predicted, queries, vectors))
 
     def _from_dots(self, places: Array, predicted_squares: Array, with_real: Array) -> tuple[Array, ...]:
-        """Cosines, squared errors, the squared residual in sample, and the predictions' lengths."""
+        """Return the cosines, the squared errors, the in-sample squared residual and the predictions' lengths."""
         squared_error = np.maximum(predicted_squares - 2 * with_real + self.squares, 0)
         has_direction = predicted_squares > 1e-13 * (self.weights.own[places] ** 2 * self.squares + self.energy)
         lengths = np.sqrt(np.where(has_direction, predicted_squares, 0))
@@ -150,7 +150,7 @@ class AdditiveScorer:
         return divide(with_real * self._inverse_lengths, lengths), squared_error, in_sample, lengths
 
     def _products(self, gram: Array, places: Array) -> tuple[Array, Array]:
-        """WK and the diagonal of WKW', which holds the predictions' squared lengths, for each pairing."""
+        """For each pairing, return WK and the diagonal of WKW', which holds the predictions' squared lengths."""
         if self._dense is not None:
             dense = np.stack([self._dense.take(pairing, axis=0).take(pairing, axis=1) for pairing in places])
             products = (dense.reshape(-1, len(gram)) @ gram).reshape(dense.shape)

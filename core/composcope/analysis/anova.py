@@ -1,4 +1,4 @@
-"""What each column of attributes explains: an analysis of variance for vectors, on any design.
+"""Multivariate analysis of variance, for any design: how much does each column of attributes explain?
 
 With H the projection on all attributes and H_j that without column j, D = H - H_j gives the column's sum of squares
 |DU|^2. On noise its mean is sum_i D_ii s_i, where s_i = |e_i|^2 / R_ii estimates row i's variance. The ratio of the two
@@ -16,60 +16,65 @@ from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.interaction_test import Share
 from composcope.analysis.linalg import ROUNDING, Regression, random_projection
 
-LEAST_P = 0.001  # as for 999 shuffles; the F approximation is not trusted further out
+MIN_P = 0.001  # as for 999 shuffles; the F approximation is unreliable below this
 
 
 @dataclass(frozen=True)
 class Anova:
-    """Shares of the rows' variance."""
+    """Shares of the variance between rows."""
 
-    columns: dict[str, Share]  # what each adds to all the others
-    model: Share  # all together
+    columns: dict[str, Share]  # what each column explains beyond all the others
+    model: Share  # what all the columns explain together
 
 
 def analyse_variance(
     attributes: AttributeRows, vectors: Array, columns: Sequence[str], wanted: Sequence[str], pairs: float = 0.0
 ) -> Anova | None:
-    """None if the attributes fit every row, so that nothing shows the noise.
+    """Split the variance among columns. Return None if the fit is saturated, so that noise cannot be estimated.
 
     Args:
         columns: the column that each attribute came from.
-        wanted: the columns to give a share.
+        wanted: the columns to compute a share for.
         pairs: the share of the variance that is known to be interactions, and so is not noise.
     """
     fit, vectors = Regression(attributes), random_projection(vectors)
     if not fit.freedom or not (total := np.square(vectors).sum()):
         return None
     residuals = fit.residuals(vectors)
-    left = max(np.square(residuals).sum(), ROUNDING * total)
+    residual_squares = max(np.square(residuals).sum(), ROUNDING * total)
     noise = residuals * divide(np.ones(()), np.sqrt(fit.slack))[:, None]
-    variances = np.where(fit.slack > 0, row_dots(noise, noise), left / fit.freedom) + ROUNDING * total / len(vectors)
-    is_noise, dimensions = max(1 - pairs * total / left, 0), _independent_dimensions(residuals, fit.freedom)
+    variances = np.where(
+        fit.slack > 0, row_dots(noise, noise), residual_squares / fit.freedom
+    ) + ROUNDING * total / len(vectors)
+    noise_fraction, dimensions = (
+        max(1 - pairs * total / residual_squares, 0),
+        _independent_dimensions(residuals, fit.freedom),
+    )
 
-    def beyond(others_leave: Array, others_slack: Array) -> Share:
-        explained, weights = others_leave - residuals, np.maximum(others_slack - fit.slack, 0)
-        if weights.sum() < 0.5:  # the others span it
+    def added_share(others_residuals: Array, others_slack: Array) -> Share:
+        explained, weights = others_residuals - residuals, np.maximum(others_slack - fit.slack, 0)
+        if weights.sum() < 0.5:  # the other columns already span this one
             return Share(0.0, 0.0, 0.0)
         squares, chance = np.square(explained).sum(), weights @ variances
         freedoms = (dimensions * _freedom(each, variances) for each in (weights, fit.slack))
-        p = float(np.clip(fisher.sf(squares / chance, *freedoms), LEAST_P, 1)) if squares > 1e-9 * total else 1.0
-        share = (squares - is_noise * chance) / total
-        # How each row's noise moves the ratio, to first order.
+        p = float(np.clip(fisher.sf(squares / chance, *freedoms), MIN_P, 1)) if squares > 1e-9 * total else 1.0
+        share = (squares - noise_fraction * chance) / total
+        # The first-order effect of each row's noise on the ratio.
         influence = row_dots(explained - share * (vectors - residuals), noise) - share * row_dots(residuals, noise) / 2
         return Share.of(share, 2 * np.sqrt(len(influence) * influence.var()) / total, p)
 
-    model, found = beyond(vectors, np.full(len(vectors), 1 - 1 / len(vectors))), {}
+    model, shares = added_share(vectors, np.full(len(vectors), 1 - 1 / len(vectors))), {}
     for name in wanted:
         if (is_other := np.array(columns) != name).any():
             others = Regression(AttributeRows(attributes.matrix[:, is_other]))
-            found[name] = beyond(others.residuals(vectors), others.slack)
+            shares[name] = added_share(others.residuals(vectors), others.slack)
         else:
-            found[name] = model
-    return Anova(found, model)
+            shares[name] = model
+    return Anova(shares, model)
 
 
 def _freedom(weights: Array, variances: Array) -> float:
-    """Satterthwaite's, from a bound on the variance of a projection's sum of squares."""
+    """Return Satterthwaite's degrees of freedom, using a bound on the variance of a projection's sum of squares."""
     return float((weights @ variances) ** 2 / (weights @ variances**2))
 
 

@@ -1,4 +1,4 @@
-"""Row-wise arithmetic in double precision, without a double-precision copy of a large matrix."""
+"""Row-wise arithmetic in double precision, done in chunks so that a large matrix is never copied whole."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -32,7 +32,7 @@ def squared_distances(left: Array, right: Array) -> Array:
 
 
 def divide(numerator: Array, denominator: Array) -> Array:
-    """The quotient, and 0 where the denominator is 0."""
+    """Divide elementwise, giving 0 where the denominator is 0."""
     out = np.zeros(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)))
     return np.divide(numerator, denominator, out=out, where=denominator != 0)
 
@@ -43,7 +43,7 @@ def unit_rows(values: Array) -> Array:
 
 
 def row_cosines(left: Array, right: Array) -> Array:
-    """Cosine of each pair of rows; 0 where either is a zero vector."""
+    """Return the cosine of each pair of rows, or 0 where either is a zero vector."""
     lengths = np.sqrt(row_dots(left, left)) * np.sqrt(row_dots(right, right))
     return np.clip(divide(row_dots(left, right), lengths), -1, 1)
 
@@ -62,11 +62,11 @@ def sum_of_squares(values: Array, about: Array) -> float:
 
 
 def group_means(values: Array, groups: Array, count: int) -> Array:
-    """The mean row of each group. Rows of group -1 are left out."""
+    """Return the mean row of each group. Rows in group -1 are ignored."""
     members = np.flatnonzero(groups >= 0)
     sizes = np.bincount(groups[members], minlength=count)
     averaging = sparse.csr_array((1 / sizes[groups[members]], (groups[members], members)), shape=(count, len(values)))
-    # Hundreds of thousands of means are kept at the precision of their members, to save memory.
+    # To save memory, a very large result has the input's precision instead of float64.
     is_large = count * values.shape[1] > 16 * CHUNK_VALUES
     means = np.empty((count, values.shape[1]), dtype=values.dtype if is_large else np.float64)
     step = max(8, 4 * CHUNK_VALUES // len(values))
@@ -76,7 +76,7 @@ def group_means(values: Array, groups: Array, count: int) -> Array:
 
 
 def joint_codes(*codes: Array) -> Array:
-    """One number for each distinct tuple of codes, in ascending order of the tuples."""
+    """Combine several arrays of codes into one, numbering the distinct tuples in ascending order."""
     order = np.lexsort(codes[::-1])
     is_new = np.any([each[order][1:] != each[order][:-1] for each in codes], axis=0)
     joint = np.zeros(len(order), dtype=np.intp)
@@ -85,19 +85,23 @@ def joint_codes(*codes: Array) -> Array:
 
 
 def distinct_rows(values: Array) -> tuple[Array, Array]:
-    """The first row of each kind, and each row's kind, in the order of their bytes."""
+    """Return the first index of each distinct row, and a code for every row. Codes follow the rows' byte order."""
     keys = np.ascontiguousarray(values)
     as_bytes = keys.view(np.dtype((np.void, keys.shape[1] * keys.itemsize))).ravel()
-    _, first, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return first, kinds
+    _, first, codes = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return first, codes
 
 
-def group_blocks(groups: Array | None, width: int, fewest: int = 2) -> Iterator[Array]:
-    """The rows of several groups of one size, as groups x rows. `width` is how many values a row will take."""
+def group_blocks(groups: Array | None, width: int, min_size: int = 2) -> Iterator[Array]:
+    """Yield the row indices of equally sized groups in batches, each an array of groups x rows.
+
+    Groups with fewer than `min_size` rows are skipped. `width` is the number of values that the caller needs for each
+    row, which limits the size of a batch.
+    """
     if groups is None:
         return
     sizes, rows = np.bincount(groups), np.argsort(groups, kind="stable")
     starts = np.cumsum(sizes) - sizes
-    for size in np.unique(sizes[sizes >= fewest]):
+    for size in np.unique(sizes[sizes >= min_size]):
         block, step = rows[starts[sizes == size, None] + np.arange(size)], max(1, CHUNK_VALUES // (size * width))
         yield from (block[at : at + step] for at in range(0, len(block), step))

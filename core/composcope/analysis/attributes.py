@@ -1,4 +1,4 @@
-"""Rows of attributes. They are kept sparse, since lexical designs have thousands of attributes and few in a row."""
+"""The attribute matrix. It is stored sparse, since lexical designs have thousands of attributes and few in a row."""
 
 import numpy as np
 from scipy import sparse
@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from composcope.analysis.arrays import Array, distinct_rows, double, row_chunks, unit_rows
 from composcope.analysis.memo import Memo
 
-SPARSE_BELOW = 0.04  # the share of filled cells under which sparse products beat dense ones
+SPARSE_BELOW = 0.04  # below this density, sparse products are faster than dense ones
 SMALL = 200_000  # cells
 
 Rows = Array | slice
@@ -29,7 +29,7 @@ class AttributeRows:
 
     @classmethod
     def standardised(cls, matrix: sparse.csr_array) -> "AttributeRows":
-        """Continuous columns get mean 0 and variance 1, and 0/1 columns stay. A constant measurement becomes 0."""
+        """Scale continuous columns to mean 0 and variance 1, or to 0 if constant. 0/1 columns are unchanged."""
         continuous = np.unique(matrix.indices[matrix.data != 1])
         if not len(continuous):
             return cls(matrix.astype(np.uint8, copy=False))
@@ -56,7 +56,7 @@ class AttributeRows:
         return self.values[rows] @ weights if self.is_sparse else self.dense(rows) @ weights
 
     def sums(self, vectors: Array, about: Array | float = 0.0) -> Array:
-        """A'(U - about)."""
+        """Return A'(U - about), where A is this matrix and U is `vectors`."""
         total = np.zeros((self.shape[1], vectors.shape[1]))
         for chunk in row_chunks(len(self), vectors.shape[1] if self.is_sparse else sum(total.shape)):
             total += (self.values[chunk] if self.is_sparse else self.dense(chunk)).T @ (double(vectors[chunk]) - about)
@@ -74,7 +74,7 @@ class AttributeRows:
 
     @property
     def counts(self) -> Array:
-        """How many attributes each row has."""
+        """Count the attributes that each row has."""
         return np.diff(self.matrix.indptr)
 
     def with_intercept(self, *further: sparse.csr_array) -> "AttributeRows":
@@ -82,12 +82,15 @@ class AttributeRows:
         return AttributeRows(sparse.hstack([ones, self.values, *further], format="csr"))
 
     def distinct(self) -> tuple[Array, Array]:
-        """The first row of each kind, and each row's kind. Kinds of 0/1 rows come in ascending order."""
+        """Return the first index of each distinct row, and a code for every row.
+
+        For 0/1 rows, the codes follow the sorted order of the rows.
+        """
         return self.memo.get("distinct", self._distinct)
 
     def _distinct(self) -> tuple[Array, Array]:
         is_filled = np.arange(max(1, self.counts.max(initial=0))) < self.counts[:, None]
-        # Counted from the right and big-endian, a row's places sort as its 0s and 1s would.
+        # Column indices that are counted from the right and stored big-endian sort in the order of the 0/1 rows.
         places = np.zeros(is_filled.shape, ">u2" if self.shape[1] < 1 << 16 else ">u4")
         places[is_filled] = self.shape[1] - self.matrix.indices
         if self.is_binary:
@@ -98,17 +101,20 @@ class AttributeRows:
 
 
 def occurrences(attributes: sparse.csr_array) -> Array:
-    """How many entities have each attribute."""
+    """Count the entities that have each attribute."""
     return (attributes != 0).sum(axis=0)
 
 
-def commonest(attributes: sparse.csr_array, most: int) -> Array:
-    """The columns that most entities have, commonest first."""
-    return np.argsort(-occurrences(attributes), kind="stable")[:most]
+def commonest(attributes: sparse.csr_array, limit: int) -> Array:
+    """Return the indices of the `limit` most common attributes, starting with the most common."""
+    return np.argsort(-occurrences(attributes), kind="stable")[:limit]
 
 
 def co_occurrence(attributes: sparse.csr_array) -> Array:
-    """For 0/1 columns, the entities that have both. For any others, their correlation. For a few columns only."""
+    """Count the entities that have each pair of 0/1 attributes, or return correlations if any is continuous.
+
+    The result is dense, so pass only a few columns.
+    """
     matrix = sparse.csr_array(attributes, dtype=np.float64)
     if attributes.dtype == np.uint8:
         return (matrix.T @ matrix).toarray()
@@ -118,7 +124,7 @@ def co_occurrence(attributes: sparse.csr_array) -> Array:
 
 
 def similarity_in_order(vectors: Array) -> tuple[Array, Array]:
-    """An order that puts similar vectors side by side, and their cosines in that order."""
+    """Order the vectors so that similar ones are adjacent. Return that order, and the cosines in that order."""
     units = unit_rows(vectors)
     order = leaves_list(linkage(units, "average")) if len(units) > 2 else np.arange(len(units))
     return order, units[order] @ units[order].T

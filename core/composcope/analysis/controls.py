@@ -1,4 +1,4 @@
-"""The ceiling that sampling noise sets, and embeddings that know nothing but which words occur."""
+"""Two controls: the ceiling that sampling noise puts on scores, and random bag-of-words embeddings."""
 
 from collections.abc import Sequence
 
@@ -14,29 +14,29 @@ WORDS_AT_ONCE = 4096
 
 
 def sampling_noise(design: DesignMatrix, embeddings: Array) -> Array | None:
-    """The squared error of each row's vector that no model can avoid. None unless some combination repeats.
+    """Estimate, for each row, the squared error that no model can avoid. Return None if too few combinations repeat.
 
     Split a combination of n into halves of n1 and n2. The squared distance of their means, times n1 n2 / n^2,
     estimates the noise of the whole mean; averaged over every split, that is the members' variance over n.
-    Combinations of one take the pooled variance.
+    Combinations with a single member use the pooled variance.
     """
-    kinds = design.combination_of
-    tested = np.flatnonzero(kinds >= 0)
-    sizes = np.bincount(kinds[tested])
+    combination_of = design.combination_of
+    tested = np.flatnonzero(combination_of >= 0)
+    sizes = np.bincount(combination_of[tested])
     if len(tested) - len(sizes) < max(3, len(sizes) / 20):
         return None
-    means = design.vectors if design.is_grouped else group_means(embeddings, kinds, len(sizes))
+    means = design.vectors if design.is_grouped else group_means(embeddings, combination_of, len(sizes))
     spread = np.zeros(len(sizes))
     for chunk in row_chunks(len(tested), embeddings.shape[1]):
         entities = tested[chunk]
-        squares = np.square(double(embeddings[entities]) - means[kinds[entities]]).sum(axis=1)
-        spread += np.bincount(kinds[entities], squares, len(sizes))
+        squares = np.square(double(embeddings[entities]) - means[combination_of[entities]]).sum(axis=1)
+        spread += np.bincount(combination_of[entities], squares, len(sizes))
     variance = np.where(sizes > 1, spread / np.maximum(sizes - 1, 1), spread.sum() / (sizes - 1).sum())
-    return variance / sizes if design.is_grouped else variance[kinds[tested]]
+    return variance / sizes if design.is_grouped else variance[combination_of[tested]]
 
 
 def random_word_rows(texts: Sequence[str], rows: Array, dimensions: int, seed: int) -> Array:
-    """Each text as the mean of a fixed random vector for each word, averaged over the texts of each row."""
+    """Embed each text as the mean of fixed random word vectors, then average the texts of each row."""
     split = [words_of(text) for text in texts]
     vocabulary = {word: j for j, word in enumerate(sorted({word for words in split for word in words}))}
     lengths = np.array([len(words) for words in split])

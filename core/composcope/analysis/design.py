@@ -1,4 +1,4 @@
-"""The rows that the additive step predicts: combinations of attributes, or single entities."""
+"""Build the rows that the additivity test predicts (combinations or single entities), and detect duplicates."""
 
 from dataclasses import dataclass
 
@@ -20,26 +20,26 @@ from composcope.analysis.parts import Parts
 from composcope.analysis.preprocessing import standard_scale
 from composcope.analysis.shuffles import Stream, generator
 
-NEAR = 0.02  # of the usual distance between two entities
+NEAR = 0.02  # near-duplicates are within this fraction of the typical distance between two entities
 GRIDS, GRID_DIMENSIONS, CELL = 4, 10, 10
 LARGE = 20_000
 
 
 def copy_sets(embeddings: Array, text_codes: Array | None) -> Array:
-    """A label for each entity, shared with its copies."""
+    """Label the entities so that duplicates share a label: those with the same text, or nearly the same vector."""
     bits = ((embeddings[chunk].astype(np.float32) + 0).view(np.uint32) for chunk in row_chunks(*embeddings.shape))
-    twins = [_first_alike(np.concatenate([_hashes(block) for block in bits])), *_near_twins(embeddings)]
-    twins += [] if text_codes is None else [_first_alike(text_codes)]
-    return _connected(twins)
+    matches = [_first_with_same_key(np.concatenate([_hashes(block) for block in bits])), *_near_duplicates(embeddings)]
+    matches += [] if text_codes is None else [_first_with_same_key(text_codes)]
+    return _connected(matches)
 
 
 def linked(*labels: Array) -> Array:
-    """A label for each entity, shared with all that any of these labels connects it to."""
-    return _connected([_first_alike(each) for each in labels])
+    """Merge several labellings into one, in which entities that any of them connects share a label."""
+    return _connected([_first_with_same_key(each) for each in labels])
 
 
 def recurs(labels: Array) -> bool:
-    """Whether over a tenth of the entities repeat another's label. The labels are codes from 0."""
+    """Return whether more than a tenth of the entities repeat an earlier label. Labels are codes from 0."""
     return bool(labels.max() + 1 < 0.9 * len(labels))
 
 
@@ -50,8 +50,11 @@ def _connected(partners: list[Array]) -> Array:
     return connected_components(links, directed=False)[1]
 
 
-def _near_twins(embeddings: Array) -> list[Array]:
-    """Near-copies fall in one cell of a random grid. Several grids, since a cell's wall can part them."""
+def _near_duplicates(embeddings: Array) -> list[Array]:
+    """Find near-duplicates by hashing vectors into the cells of random grids.
+
+    Several grids are used, because a cell boundary can separate two close vectors.
+    """
     rng, mean = generator(0, Stream.COPIES), column_means(embeddings)
     projection = standard_scale(embeddings)[:, None] * rng.standard_normal((len(mean), GRIDS * GRID_DIMENSIONS))
     chunks = row_chunks(*embeddings.shape)
@@ -59,25 +62,25 @@ def _near_twins(embeddings: Array) -> list[Array]:
     covariance = np.cov(points[:: 1 + len(points) // 20_000].T)
     if not (variance := np.trace(covariance)):
         return []
-    # In few dimensions, unrelated entities come close by chance, so a copy must come closer.
+    # In few dimensions, unrelated entities come close by chance, so the radius must be smaller.
     dimensions = variance**2 / np.square(covariance).sum()
     radius = np.sqrt(2 * variance) * np.clip(0.1 * len(points) ** (-2 / dimensions), 1e-7, NEAR)
-    twins = []
+    matches = []
     for grid in np.hsplit(points, GRIDS):
         cells = np.floor(grid / (CELL * radius / np.sqrt(points.shape[1])) + rng.random(GRID_DIMENSIONS))
-        first = _first_alike(_hashes(cells.astype(np.int64).view(np.uint64)))
+        first = _first_with_same_key(_hashes(cells.astype(np.int64).view(np.uint64)))
         shared = np.flatnonzero(first != np.arange(len(first)))
         apart = shared[squared_distances(points[shared], points[first[shared]]) > radius**2]
         first[apart] = apart
-        twins.append(first)
-    return twins
+        matches.append(first)
+    return matches
 
 
 def _hashes(rows: Array) -> Array:
     return rows @ (np.random.default_rng(0).integers(1 << 63, size=rows.shape[1], dtype=np.uint64) * 2 + 1)
 
 
-def _first_alike(keys: Array) -> Array:
+def _first_with_same_key(keys: Array) -> Array:
     _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
     return first[kinds]
 
@@ -106,11 +109,11 @@ class DesignMatrix:
 
     @property
     def size_strata(self) -> Array:
-        """Rows of one block and the same floor(log2(size)), whose means are about equally noisy."""
+        """Group the rows by block and by floor(log2(size)), so that the means in a group are about equally noisy."""
         return joint_codes(self.blocks, np.frexp(self.sizes)[1])
 
     def rows_in(self, other: "DesignMatrix") -> Array | None:
-        """Each row's number in the other design, if the two divide the same entities in the same way."""
+        """Return each row's index in `other`, or None if the two designs group the entities differently."""
         places = np.full(self.rows + 1, -1)  # the last is for entities with no row
         places[self.row_of] = other.row_of
         is_same = self.rows == other.rows and places[-1] < 0 and (places[self.row_of] == other.row_of).all()
@@ -131,12 +134,12 @@ def make_design(attributes: AttributeRows, embeddings: Array, blocks: Array, *, 
     first, kinds = in_use.distinct()
     combination_of = np.full(len(attributes), -1)
     combination_of[used] = kinds
-    # Where no two of very many entities share a combination, their means would only be a second copy of them.
+    # If a large study has one entity for each combination, grouping would only copy the embeddings.
     is_own_mean = len(first) == len(used) > LARGE
     if group and is_binary and not is_own_mean:
         return DesignMatrix(
             in_use.take(first),
-            _levelled(group_means(embeddings, combination_of, len(first)), embeddings),
+            _equalise_rounding(group_means(embeddings, combination_of, len(first)), embeddings),
             np.bincount(kinds),
             combination_of,
             _commonest(blocks[used], kinds),
@@ -145,13 +148,15 @@ def make_design(attributes: AttributeRows, embeddings: Array, blocks: Array, *, 
         )
     row_of = np.full(len(attributes), -1)
     row_of[used] = np.arange(len(used))
-    kept = slice(None) if len(used) == len(attributes) else used
+    selected = slice(None) if len(used) == len(attributes) else used
     sizes = np.ones(len(used), dtype=np.intp)
-    return DesignMatrix(in_use, embeddings[kept], sizes, row_of, blocks[kept], combination_of, group and is_binary)
+    return DesignMatrix(
+        in_use, embeddings[selected], sizes, row_of, blocks[selected], combination_of, group and is_binary
+    )
 
 
-def _levelled(means: Array, embeddings: Array) -> Array:
-    """Make means equal if they differ only by their members' rounding, which would otherwise be scored as data."""
+def _equalise_rounding(means: Array, embeddings: Array) -> Array:
+    """Make the means equal if they differ only by rounding error, which would otherwise be scored as data."""
     rounding = 16 * np.finfo(embeddings.dtype).eps * max(embeddings.max(), -embeddings.min())
     if np.ptp(means, axis=0).max() <= rounding:
         means[:] = np.where(np.abs(means[0]) > rounding, means[0], 0)
@@ -159,7 +164,7 @@ def _levelled(means: Array, embeddings: Array) -> Array:
 
 
 def _commonest(values: Array, groups: Array) -> Array:
-    """The commonest value in each group; the lowest on a tie."""
+    """Return the most common value in each group, or the lowest of those that tie."""
     _, first, counts = np.unique(joint_codes(groups, values), return_index=True, return_counts=True)
     group, value = groups[first], values[first]
     order = np.lexsort((value, -counts, group))
@@ -169,9 +174,11 @@ def _commonest(values: Array, groups: Array) -> Array:
 def design_of_wholes(
     parts: Parts, attributes: AttributeRows, embeddings: Array, texts: Array
 ) -> tuple[DesignMatrix, Parts]:
-    """A row for each distinct set of parts, or for words each distinct text, with its first member's attributes.
+    """Build the design for functions of the parts, and return it with each row's parts.
 
-    A combination is a set of parts. An entity has no row if it has no part, or is its own only part.
+    It has a row for each distinct set of parts or, if the parts are words, for each distinct text. A row takes the
+    attributes of its first member, and a combination is a set of parts. An entity gets no row if it has no parts, or if
+    it is its own only part.
     """
     used = np.flatnonzero((parts.sizes > 0) & ~_is_own_part(parts, embeddings, texts))
     kinds = rows = parts.take(used).kinds
@@ -187,7 +194,7 @@ def design_of_wholes(
 
 
 def _is_own_part(parts: Parts, embeddings: Array, texts: Array) -> Array:
-    """Texts of one word, and wholes whose one part has their spelling or all but their vector."""
+    """Flag one-word texts, and wholes whose only part has the same spelling or nearly the same vector."""
     is_own = parts.sizes == 1
     if parts.is_words or not is_own.any():
         return is_own
@@ -195,6 +202,8 @@ def _is_own_part(parts: Parts, embeddings: Array, texts: Array) -> Array:
     places = sum(parts.counts[1:], parts.counts[0])[single].indices
     for chunk in row_chunks(len(single), embeddings.shape[1]):
         wholes, own = single[chunk], places[chunk]
-        spelt = [texts[i].casefold() == parts.vocabulary[j].casefold() for i, j in zip(wholes, own, strict=True)]
-        is_own[wholes] = np.array(spelt) | (squared_distances(embeddings[wholes], parts.vectors[own]) <= near)
+        same_spelling = [
+            texts[i].casefold() == parts.vocabulary[j].casefold() for i, j in zip(wholes, own, strict=True)
+        ]
+        is_own[wholes] = np.array(same_spelling) | (squared_distances(embeddings[wholes], parts.vectors[own]) <= near)
     return is_own

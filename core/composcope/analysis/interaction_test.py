@@ -1,7 +1,7 @@
-"""Whether attributes interact, and what share of the variance between combinations that explains.
+"""Test whether attributes interact, and estimate what share of the variance between combinations that explains.
 
-Where pairs of attributes recur, each pair of columns is a variance component of the combinations' means. Where they do
-not, the component is the combination itself, among its members: a test of lack of fit.
+If pairs of attributes recur across combinations, each pair of columns is a variance component of the combinations'
+means. If they do not, the combination itself is the component, estimated from its members. That is a lack-of-fit test.
 """
 
 from collections.abc import Collection, Sequence
@@ -19,14 +19,14 @@ from composcope.analysis.linalg import ROUNDING, Regression, random_projection, 
 from composcope.analysis.shuffles import Stream, generator, sample_rows
 from composcope.analysis.variance_components import Components, Estimate, Terms, fit_components, matrix_rows
 
-MAX_TERMS = 250_000  # over all rows; past it, the rows are a sample
+MAX_TERMS = 250_000  # summed over all rows; above this, the rows are sampled
 MAX_COLUMNS, MAX_TEMPLATES, MAX_AXES = 8, 3, 8
 OTHER_COLUMNS = "other columns"
 ONE_SIDED_95, TWO_SIDED_95 = 1.645, 1.96
 NEGLIGIBLE = 0.01  # of the variance
-LEAST_CAP = 10  # on the members that one combination may give to the test
-MAX_KNOTS, MAX_CURVES, ROWS_FOR_A_KNOT = 8, 64, 25
-STRICT = 0.001  # the level at which members are found to follow templates
+MIN_MEMBER_CAP = 10  # the cap on the members used from one combination is never lower than this
+MAX_KNOTS, MAX_CURVES, ROWS_PER_KNOT = 8, 64, 25
+STRICT = 0.001  # the significance level of follow-up checks, such as the one for hidden templates
 
 Pair = tuple[str, str]  # a column of label sets is paired with itself
 
@@ -46,27 +46,30 @@ class Share:
 
 @dataclass(frozen=True)
 class InteractionTest:
-    """NaN where the design cannot answer. Shares are of the variance between combinations."""
+    """The result of the test.
+
+    Values are NaN if the design allows no test. Shares are of the variance between combinations.
+    """
 
     p_value: float = np.nan
     share: float = np.nan
     share_high: float = np.nan  # its upper 95% bound
     method: Literal["pairs", "members"] | None = None
-    pairs: dict[Pair, Share] = field(default_factory=dict)  # those that can be estimated
-    untested: tuple[Pair, ...] = ()  # those that cannot
-    templates: tuple[str, ...] = ()  # the columns whose effects were taken out of the members
+    pairs: dict[Pair, Share] = field(default_factory=dict)  # the pairs of columns whose interaction can be estimated
+    untested: tuple[Pair, ...] = ()  # the pairs whose interaction cannot
+    templates: tuple[str, ...] = ()  # the columns whose effects were regressed out of the members
     has_hidden_templates: bool = False  # the members differ in the same few ways in every combination
     sampled_rows: int | None = None
-    lengths: float = 0.0  # the further share that went when each row's length was taken out
+    lengths: float = 0.0  # the further share that differences in the vectors' lengths explain
 
 
 @dataclass(frozen=True)
 class Members:
-    """The entities that the combinations' means are of. Each array runs over all entities."""
+    """The entities that were averaged to give the combinations' means. Each array has an entry for every entity."""
 
     embeddings: Array
     combination_of: Array  # -1 for an entity with no attribute
-    units: Array  # entities with one label are not independent
+    units: Array  # entities that share a label are not independent
     templates: dict[str, Array]  # the codes of each column that could name a template
 
 
@@ -81,31 +84,31 @@ def measure_interactions(
     is_rescaled: bool = True,
     confounded: Collection[frozenset[str]] = (),
 ) -> InteractionTest:
-    """Test the combinations, which are the rows of `attributes` and `means`.
+    """Test for interactions among the combinations, which are the rows of `attributes` and `means`.
 
     Args:
         columns: the column that each attribute came from.
         origin: where the zero vector lies after preprocessing. Lengths are measured from it.
-        is_rescaled: whether the encoder plainly normalises or averages. If not, differences in length may be true
+        is_rescaled: whether the encoder clearly normalises or averages. If not, differences in length may be true
             interactions, as with an intensifier, so the upper bound includes them.
-        confounded: pairs of columns whose interaction cannot be told from something else.
+        confounded: pairs of columns whose interaction is confounded with another effect.
     """
-    names = _pooled(columns)
+    names = _pool_columns(columns)
     test = _by_pairs(attributes, means, names, origin, seed, confounded)
     if test.method is None or test.untested:
-        if (found := _by_members(attributes, names, members, origin, seed)) is not None:
+        if (by_members := _by_members(attributes, names, members, origin, seed)) is not None:
             is_the_pair = len(test.untested) == 1 and not test.pairs
-            pairs, untested = ({test.untested[0]: found[1]}, ()) if is_the_pair else (test.pairs, test.untested)
-            test = replace(found[0], pairs=pairs, untested=untested)
+            pairs, untested = ({test.untested[0]: by_members[1]}, ()) if is_the_pair else (test.pairs, test.untested)
+            test = replace(by_members[0], pairs=pairs, untested=untested)
     elif test.share < NEGLIGIBLE and not confounded:  # three attributes may interact where no two do
-        found = _by_members(attributes, names, members, origin, seed)
-        if found is not None and found[0].p_value <= STRICT and found[0].share >= NEGLIGIBLE:
-            test = replace(found[0], pairs=test.pairs)
+        by_members = _by_members(attributes, names, members, origin, seed)
+        if by_members is not None and by_members[0].p_value <= STRICT and by_members[0].share >= NEGLIGIBLE:
+            test = replace(by_members[0], pairs=test.pairs)
     return test if is_rescaled else replace(test, share_high=min(test.share_high + test.lengths, 1))
 
 
-def _pooled(columns: Sequence[str]) -> Array:
-    """Among many columns, all but the widest few count as one."""
+def _pool_columns(columns: Sequence[str]) -> Array:
+    """Return each attribute's column name. If there are many columns, merge all but the widest few into one."""
     names, position, widths = np.unique(np.array(columns, dtype=object), return_inverse=True, return_counts=True)
     if len(names) > MAX_COLUMNS:
         names[widths <= np.sort(widths)[-MAX_COLUMNS + 2]] = OTHER_COLUMNS
@@ -118,26 +121,30 @@ def _blocks(attributes: AttributeRows, names: Array) -> dict[str, sparse.csr_arr
 
 def _pair_terms(attributes: AttributeRows, names: Array) -> dict[Pair, Terms]:
     blocks = _blocks(attributes, names)
-    found = {
+    by_pair = {
         (a, b): Terms(blocks[a], None if a == b else blocks[b]) for a, b in combinations_with_replacement(blocks, 2)
     }
-    return {pair: terms for pair, terms in found.items() if terms.count}
+    return {pair: terms for pair, terms in by_pair.items() if terms.count}
 
 
-def _with_curves(attributes: AttributeRows, *further: sparse.csr_array) -> AttributeRows:
-    """The product of two correlated measurements is much like a curve in one, so a cubic spline of each comes first."""
+def _with_splines(attributes: AttributeRows, *further: sparse.csr_array) -> AttributeRows:
+    """Add a cubic spline of each continuous attribute, and any `further` blocks, to the attributes.
+
+    The product of two correlated measurements resembles a curve in one of them. Without the splines, such a curve would
+    be reported as an interaction.
+    """
     values = attributes.values
     continuous = values[:, np.unique(values.indices[values.data != 1])]
     if not (count := continuous.shape[1]):
         return AttributeRows(sparse.hstack([values, *further], format="csr"))
     powers = [power for power in (2, 3) if values.shape[1] + (power - 1) * count <= len(attributes) / 2]
     curves = [continuous.power(power) for power in powers]
-    if knots := min(MAX_KNOTS, MAX_CURVES // count, len(attributes) // (ROWS_FOR_A_KNOT * count)):
+    if knots := min(MAX_KNOTS, MAX_CURVES // count, len(attributes) // (ROWS_PER_KNOT * count)):
         dense = continuous.toarray()
         places = np.quantile(dense, np.linspace(0, 1, knots + 2)[1:-1], axis=0)
-        sides = np.where(np.arange(knots) < knots / 2, -1, 1)  # each piece points outwards, which keeps them unlike
+        signs = np.where(np.arange(knots) < knots / 2, -1, 1)  # outward-facing pieces are less collinear
         curves += [
-            sparse.csr_array(np.maximum(side * (dense - at), 0) ** 3) for side, at in zip(sides, places, strict=True)
+            sparse.csr_array(np.maximum(sign * (dense - at), 0) ** 3) for sign, at in zip(signs, places, strict=True)
         ]
     return AttributeRows(sparse.hstack([values, *curves, *further], format="csr"))
 
@@ -150,47 +157,58 @@ def _by_pairs(
     seed: int,
     confounded: Collection[frozenset[str]],
 ) -> InteractionTest:
-    kinds = _pair_terms(attributes, names)
-    if not kinds or (attributes.is_binary and attributes.counts.max() <= 2):  # two rows that shared a pair would be one
-        return InteractionTest(untested=tuple(kinds))
-    affordable = MAX_TERMS * len(attributes) // sum(terms.count for terms in kinds.values())
-    rows = sample_rows(len(attributes), max(matrix_rows(len(kinds)), affordable), seed, Stream.BASELINES)
+    pair_terms = _pair_terms(attributes, names)
+    # With at most two attributes in a row, rows that shared a pair would be the same combination, so no pair recurs.
+    if not pair_terms or (attributes.is_binary and attributes.counts.max() <= 2):
+        return InteractionTest(untested=tuple(pair_terms))
+    affordable = MAX_TERMS * len(attributes) // sum(terms.count for terms in pair_terms.values())
+    rows = sample_rows(len(attributes), max(matrix_rows(len(pair_terms)), affordable), seed, Stream.BASELINES)
     if is_sample := len(rows) < len(attributes):
         attributes, means = attributes.take(rows), means[rows]
-        kinds = _pair_terms(attributes, names)
-    fit, vectors = Regression(_with_curves(attributes)), random_projection(means, origin)
+        pair_terms = _pair_terms(attributes, names)
+    fit, vectors = Regression(_with_splines(attributes)), random_projection(means, origin)
     if not fit.freedom:
-        return InteractionTest(untested=tuple(kinds))
+        return InteractionTest(untested=tuple(pair_terms))
     residuals, total = residuals_without_lengths(fit, vectors), len(vectors) * vectors.var(axis=0).sum()
-    components, left = fit_components(fit, list(kinds.values()), residuals, seed), np.square(residuals).sum()
+    components, residual_squares = (
+        fit_components(fit, list(pair_terms.values()), residuals, seed),
+        np.square(residuals).sum(),
+    )
 
     estimates, untested = {}, []
-    for a, pair in enumerate(kinds):
+    for a, pair in enumerate(pair_terms):
         estimate = components.estimate([a])
-        # An estimate whose interval would span all of the residuals says nothing.
-        if components.is_estimable[a] and estimate.null_deviation <= left / 2 and frozenset(pair) not in confounded:
+        # An estimate is uninformative if its interval would cover all of the residual variance.
+        if (
+            components.is_estimable[a]
+            and estimate.null_deviation <= residual_squares / 2
+            and frozenset(pair) not in confounded
+        ):
             estimates[pair] = estimate
         elif components.exists[a]:
             untested.append(pair)
     if not estimates:
         return InteractionTest(untested=tuple(untested))
-    together = components.estimate([a for a, pair in enumerate(kinds) if pair in estimates])
-    test = _outcome(together, total, left, is_bounded=not untested)
-    pairs = {pair: _share(estimate, total, left) for pair, estimate in estimates.items()}
+    together = components.estimate([a for a, pair in enumerate(pair_terms) if pair in estimates])
+    test = _outcome(together, total, residual_squares, is_bounded=not untested)
+    pairs = {pair: _share(estimate, total, residual_squares) for pair, estimate in estimates.items()}
     sampled = len(rows) if is_sample else None
-    lengths = _part(np.square(fit.residuals(vectors)).sum() - left, total)
+    lengths = _fraction(np.square(fit.residuals(vectors)).sum() - residual_squares, total)
     return replace(test, method="pairs", pairs=pairs, untested=tuple(untested), sampled_rows=sampled, lengths=lengths)
 
 
 def _by_members(
     attributes: AttributeRows, names: Array, members: Members, origin: Array, seed: int
 ) -> tuple[InteractionTest, Share] | None:
-    """None unless some combination has several independent members. Those of one unit count as their mean."""
+    """Run the lack-of-fit test, or return None if no combination has several independent members.
+
+    Members that belong to one unit are averaged first.
+    """
     tested = np.flatnonzero(members.combination_of >= 0)
     cells = joint_codes(members.combination_of[tested], members.units[tested])
     if cells.max() + 1 == len(attributes):
         return None
-    rows = _evened(members.combination_of[tested[np.unique(cells, return_index=True)[1]]], seed)
+    rows = _cap_members(members.combination_of[tested[np.unique(cells, return_index=True)[1]]], seed)
     if is_sample := len(rows) > MAX_TERMS:
         rows = rows[sample_rows(len(rows), MAX_TERMS, seed, Stream.BASELINES)]
     tested, cells = tested[np.isin(cells, rows)], np.searchsorted(rows, cells[np.isin(cells, rows)])
@@ -202,7 +220,7 @@ def _by_members(
     templates = _templates({name: codes[first] for name, codes in members.templates.items()}, vectors, means, kinds)
     terms = [Terms(_indicators(kinds), _indicators(0 * kinds))]
     terms += [Terms(each, block) for each in templates.values() for block in _blocks(some, names).values()]
-    fit, of_means = Regression(_with_curves(some, *templates.values())), Regression(attributes.take(present))
+    fit, of_means = Regression(_with_splines(some, *templates.values())), Regression(attributes.take(present))
     if not (fit.freedom and of_means.freedom):
         return None
     residuals = residuals_without_lengths(fit, vectors)
@@ -211,54 +229,59 @@ def _by_members(
         return None
 
     estimate, total = _between_means(components, of_means.freedom), len(means) * means.var(axis=0).sum()
-    left = min(np.square(of_means.residuals(means)).sum(), np.square(residuals).sum())
-    is_hidden = left > ROUNDING * total and (
+    residual_squares = min(np.square(of_means.residuals(means)).sum(), np.square(residuals).sum())
+    is_hidden = residual_squares > ROUNDING * total and (
         estimate.value < -3 * estimate.null_deviation
         or (not templates and _cancel_in_means(residuals, kinds, of_means))
     )
-    misfit, test = _of_means(residuals, kinds, of_means), _outcome(estimate, total, left, is_bounded=not is_hidden)
+    misfit, test = (
+        _lack_of_fit(residuals, kinds, of_means),
+        _outcome(estimate, total, residual_squares, is_bounded=not is_hidden),
+    )
     test = replace(
         test,
-        share_high=max(test.share_high, _part(misfit - _noise_of_means(residuals, kinds, of_means), total)),
+        share_high=max(test.share_high, _fraction(misfit - _noise_of_means(residuals, kinds, of_means), total)),
         method="members",
         templates=tuple(templates),
         has_hidden_templates=bool(is_hidden),
         sampled_rows=len(rows) if is_sample else None,
-        lengths=_part(_of_means(fit.residuals(vectors), kinds, of_means) - misfit, total),
+        lengths=_fraction(_lack_of_fit(fit.residuals(vectors), kinds, of_means) - misfit, total),
     )
-    share = _share(estimate, total, left)
+    share = _share(estimate, total, residual_squares)
     return test, replace(share, high=max(share.high, test.share_high))
 
 
-def _evened(kinds: Array, seed: int) -> Array:
-    """Positions of the members to use. A few large combinations would otherwise speak for all."""
+def _cap_members(kinds: Array, seed: int) -> Array:
+    """Choose which members to use, with a cap for each combination so that a few large ones do not dominate."""
     sizes = np.bincount(kinds)
-    cap = max(LEAST_CAP, 2 * np.median(sizes[sizes > 1]))
+    cap = max(MIN_MEMBER_CAP, 2 * np.median(sizes[sizes > 1]))
     shuffled = generator(seed, Stream.BASELINES, 1).permutation(len(kinds))
     by_kind = shuffled[np.argsort(kinds[shuffled], kind="stable")]
     return np.sort(by_kind[np.arange(len(kinds)) - (np.cumsum(sizes) - sizes)[kinds[by_kind]] < cap])
 
 
-def _of_means(residuals: Array, kinds: Array, of_means: Regression) -> float:
-    """What no sum explains of the combinations' means, where each counts once."""
+def _lack_of_fit(residuals: Array, kinds: Array, of_means: Regression) -> float:
+    """Return the additive model's residual sum of squares on the combinations' means, weighted equally."""
     return float(np.square(of_means.residuals(group_means(residuals, kinds, kinds.max() + 1))).sum())
 
 
 def _noise_of_means(residuals: Array, kinds: Array, of_means: Regression) -> float:
-    """How much of that the members' spread would give. A combination of one member shows no spread of its own."""
+    """Estimate how much of that lack of fit is sampling noise, from the pooled spread within combinations."""
     sizes = np.bincount(kinds)
     spread = np.square(residuals - group_means(residuals, kinds, len(sizes))[kinds]).sum()
     return float(spread / max(len(kinds) - len(sizes), 1) * (of_means.slack / sizes).sum())
 
 
-def _part(squares: float, total: float) -> float:
+def _fraction(squares: float, total: float) -> float:
     return float(np.clip(squares / total, 0, 1)) if total else 0.0
 
 
 def _between_means(components: Components, freedom: int) -> Estimate:
-    """What the combinations' own vectors leave in the residuals of their means, where each counts once."""
-    found, scale = components.estimate([0]), freedom / components.traces[0]
-    return Estimate(scale * found.value, found.p_value, scale * found.deviation, scale * found.null_deviation)
+    """Rescale the combination component to the residual sum of squares of the equally weighted means."""
+    estimate, scale = components.estimate([0]), freedom / components.traces[0]
+    return Estimate(
+        scale * estimate.value, estimate.p_value, scale * estimate.deviation, scale * estimate.null_deviation
+    )
 
 
 def _indicators(codes: Array) -> sparse.csr_array:
@@ -266,10 +289,10 @@ def _indicators(codes: Array) -> sparse.csr_array:
 
 
 def _templates(candidates: dict[str, Array], vectors: Array, means: Array, kinds: Array) -> dict[str, sparse.csr_array]:
-    """The columns that vary within most combinations, and by which the members clearly differ."""
+    """Find the template columns: those that vary within most combinations and clearly affect the members."""
     if not candidates:
         return {}
-    deviations, sizes, found = vectors - means[kinds], np.bincount(kinds), []
+    deviations, sizes, ranked = vectors - means[kinds], np.bincount(kinds), []
     squares = row_dots(deviations, deviations)
     for name, codes in candidates.items():
         levels = _indicators(codes)
@@ -277,14 +300,15 @@ def _templates(candidates: dict[str, Array], vectors: Array, means: Array, kinds
         if 2 * np.count_nonzero(values > 1) >= np.count_nonzero(sizes > 1) and 2 * levels.shape[1] <= len(codes):
             sums = levels.T @ deviations
             if (ratio := divide(row_dots(sums, sums).sum(), squares.sum())) > 2:  # about 1 on noise
-                found.append((-ratio, name, levels))
-    return {name: levels for _, name, levels in sorted(found, key=lambda each: each[:2])[:MAX_TEMPLATES]}
+                ranked.append((-ratio, name, levels))
+    return {name: levels for _, name, levels in sorted(ranked, key=lambda each: each[:2])[:MAX_TEMPLATES]}
 
 
 def _cancel_in_means(residuals: Array, kinds: Array, of_means: Regression) -> bool:
-    """Whether the means are far steadier than their members allow, along the ways in which the members differ most.
+    """Detect hidden templates: directions in which the means vary far less than their members' spread implies.
 
-    Half of the combinations give those axes, and the other half are tested, so that chance does not pick them.
+    The directions are those in which members differ most. They are estimated on half of the combinations and tested on
+    the other half, so that choosing them does not bias the test.
     """
     sizes = np.bincount(kinds)
     means = group_means(residuals, kinds, len(sizes))
@@ -296,20 +320,24 @@ def _cancel_in_means(residuals: Array, kinds: Array, of_means: Regression) -> bo
     axes = np.linalg.svd(others, full_matrices=False)[2][: min(MAX_AXES, sizes.max() - 1)].T
     spread = np.cumsum(np.square(deviations[is_tested[kinds]] @ axes).sum(axis=0)) / within
     misfit = np.cumsum(sizes[is_tested] @ np.square(means[is_tested] @ axes)) / between
-    least = fisher.ppf(STRICT, between, within)
-    return bool((misfit < min(least, 0.5) * spread).any())
+    min_ratio = fisher.ppf(STRICT, between, within)
+    return bool((misfit < min(min_ratio, 0.5) * spread).any())
 
 
-def _share(estimate: Estimate, total: float, left: float) -> Share:
-    if not total or left <= ROUNDING * total:
+def _share(estimate: Estimate, total: float, residual_squares: float) -> Share:
+    if not total or residual_squares <= ROUNDING * total:
         return Share(0.0, 0.0, 0.0, 1.0)
-    return Share.of(min(estimate.value, left) / total, estimate.deviation / total, estimate.p_value)
+    return Share.of(min(estimate.value, residual_squares) / total, estimate.deviation / total, estimate.p_value)
 
 
-def _outcome(estimate: Estimate, total: float, left: float, *, is_bounded: bool) -> InteractionTest:
-    """`left` is all that the sum leaves. It is the only bound where part of that could not be tested."""
-    if not total or left <= ROUNDING * total:
+def _outcome(estimate: Estimate, total: float, residual_squares: float, *, is_bounded: bool) -> InteractionTest:
+    """Turn an estimate into a test result.
+
+    `residual_squares` is everything that the additive model leaves unexplained. It is the only upper bound if part of
+    it could not be tested.
+    """
+    if not total or residual_squares <= ROUNDING * total:
         return InteractionTest(1.0, 0.0, 0.0)
-    high = estimate.value + ONE_SIDED_95 * estimate.deviation if is_bounded else left
-    share, high = np.clip([estimate.value, high], 0, left) / total
+    high = estimate.value + ONE_SIDED_95 * estimate.deviation if is_bounded else residual_squares
+    share, high = np.clip([estimate.value, high], 0, residual_squares) / total
     return InteractionTest(estimate.p_value, float(share), float(high))

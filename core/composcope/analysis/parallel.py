@@ -1,4 +1,4 @@
-"""Independent pieces of work on several cores."""
+"""Run independent jobs on several threads."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 MAX_THREADS = 4
 
-_spreading = threading.Lock()  # the limit on BLAS holds for the whole process, so one caller sets it at a time
+_blas_lock = threading.Lock()  # BLAS's thread limit is process-wide, so only one caller may set it at a time
 
 
 @cache
@@ -21,9 +21,9 @@ def _blas() -> ThreadpoolController:
 
 
 def run_parallel(jobs: Sequence[Callable[[], T]], threads: int | None = None) -> list[T]:
-    """By default on as many threads as BLAS may use, so that a limit set for BLAS holds here too."""
+    """Run the jobs and return their results in order. By default, use as many threads as BLAS is allowed."""
     threads = threads or min((each.num_threads for each in _blas().lib_controllers), default=1)
-    if min(threads, len(jobs)) < 2 or not _spreading.acquire(blocking=False):
+    if min(threads, len(jobs)) < 2 or not _blas_lock.acquire(blocking=False):
         return [job() for job in jobs]
     pool = ThreadPoolExecutor(min(threads, MAX_THREADS))
     try:
@@ -31,4 +31,4 @@ def run_parallel(jobs: Sequence[Callable[[], T]], threads: int | None = None) ->
             return list(pool.map(lambda job: job(), jobs))
     finally:
         pool.shutdown(cancel_futures=True)
-        _spreading.release()
+        _blas_lock.release()

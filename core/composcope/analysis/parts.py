@@ -1,4 +1,4 @@
-"""What each whole is made of, with each part's own vector."""
+"""The parts that make up each whole, and each part's own vector."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class Parts:
     def of(
         cls, cells: Mapping[str, Sequence[Sequence[str]]], vectors: Mapping[str, Array], *, is_words: bool = False
     ) -> "Parts":
-        """`cells` lists, for each slot, each whole's parts. A part that is not in `vectors` is left out."""
+        """Build from `cells`, which lists each whole's parts for each slot. Parts that have no vector are dropped."""
         vocabulary = sorted({part for rows in cells.values() for row in rows for part in row if part in vectors})
         position, counts = {part: j for j, part in enumerate(vocabulary)}, []
         for rows in cells.values():
@@ -43,34 +43,37 @@ class Parts:
 
     @cached_property
     def sizes(self) -> Array:
-        """How many parts each whole has."""
+        """Count the parts of each whole."""
         return np.sum([each.sum(axis=1) for each in self.counts], axis=0)
 
     @cached_property
     def kinds(self) -> Array:
-        """A number for each whole, shared by those with the same parts in the same slots."""
+        """Give each whole a code, which it shares with the wholes that have the same parts in the same slots."""
         return AttributeRows(sparse.hstack(self.counts, format="csr")).distinct()[1]
 
     @property
     def twins(self) -> Array | None:
-        """`kinds`, if some texts have the same words. No function can tell them apart, so they are held out as one."""
+        """Return `kinds` if some texts have the same bag of words, else None.
+
+        No function of the parts can distinguish such texts, so they are held out together.
+        """
         return self.kinds if self.is_words and self.kinds.max(initial=-1) + 1 < len(self) else None
 
     def of_whole(self, whole: int) -> list[tuple[int, int]]:
-        """Each part's slot and its place in the vocabulary."""
+        """List the slot index and vocabulary index of each part of one whole."""
         return [(slot, int(part)) for slot, each in enumerate(self.counts) for part in each[[whole]].indices]
 
     def slot_vectors(self) -> list[Array]:
-        """For each slot, the sum of its parts. For a text, the mean of its words."""
+        """Return the sum of the parts' vectors for each slot, or the mean word vector if the parts are words."""
         return [self._mixed(each) for each in self.counts]
 
     def frequency_bands(self) -> Array:
-        """Each word's band, from the rarest up, in even steps of the logarithm of how many wholes have it."""
+        """Assign each word to a band, rarest first, in equal steps of the log of the number of wholes that have it."""
         logs = np.log(np.maximum(np.bincount(self.counts[0].indices, minlength=len(self.vocabulary)), 1))
         return np.minimum(divide(BANDS * logs, logs.max()).astype(int), BANDS - 1)
 
     def band_vectors(self, bands: Array) -> list[Array]:
-        """Each band's share of the mean of a text's words."""
+        """Return each frequency band's contribution to a text's mean word vector."""
         return [self._mixed(self.counts[0] * (bands == band)) for band in range(BANDS)]
 
     def _mixed(self, counts: sparse.csr_array) -> Array:

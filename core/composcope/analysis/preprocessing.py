@@ -1,4 +1,4 @@
-"""What happens to embeddings before either step."""
+"""Standardise, centre or normalise the embeddings before they are tested."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Preprocessing:
         return cls(mean, standard_scale(embeddings) if standardise else None, unit_length)
 
     def origin(self, dimensions: int) -> Array:
-        """The point from which the last change of lengths was measured: the encoder's own zero, or this one's."""
+        """Return the origin that lengths were last scaled from: zero after unit length, else the encoder's own zero."""
         return np.zeros(dimensions) if self.unit_length else self.apply(np.zeros((1, dimensions)))[0]
 
     def apply(self, vectors: Array) -> Array:
@@ -38,14 +38,14 @@ class Preprocessing:
 
 
 def standard_scale(embeddings: Array) -> Array:
-    """1 over each dimension's deviation. One that varies only by rounding gets 0."""
+    """Return 1 over each dimension's standard deviation, or 0 for a dimension that varies only by rounding."""
     deviations = np.sqrt(column_variances(embeddings))
     rounding = 4 * np.finfo(embeddings.dtype).eps * np.abs(column_means(embeddings))
     return divide(np.ones(()), np.where(deviations > rounding, deviations, 0))
 
 
 def dominant_dimensions(embeddings: Array) -> tuple[Array, float]:
-    """The few dimensions that hold most of the variance, if any do, and their share of it."""
+    """Return the few dimensions that hold most of the variance, if there are any, and their share of it."""
     variances = column_variances(embeddings)
     large = np.flatnonzero(variances > DOMINANT * np.median(variances))
     share = float(divide(variances[large].sum(), variances.sum()))

@@ -1,4 +1,4 @@
-"""Where the true vector ranks among all vectors, by cosine to a prediction."""
+"""Rank the true vector among all vectors, by their cosine with a prediction."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ SCREENED_FROM = 1000  # vectors
 
 @dataclass(frozen=True)
 class Ranks:
-    """For each query, the rivals that beat the true vector, and those that tie with it (itself included).
+    """For each query, how many vectors beat the true one, and how many tie with it (itself included).
 
-    Ties are credited with what breaking them at random would give on average.
+    A tie gets the expected score of breaking it at random.
     """
 
     above: Array
@@ -38,7 +38,7 @@ class Ranks:
         return np.clip((k - self.above) / self.tied, 0, 1)
 
     def curve(self, longest: int) -> Array:
-        """Hits@1 to Hits@longest, averaged over the queries."""
+        """Return Hits@1 to Hits@longest, averaged over the queries."""
         above, tied = (each.reshape(-1, each.shape[-1]) for each in (self.above, self.tied))
         # A query's credit rises by 1 / tied at each k from above + 1 to above + tied.
         slopes, pairings = np.zeros((len(above), longest + 1)), np.arange(len(above))[:, None]
@@ -49,14 +49,14 @@ class Ranks:
 
 
 def count_rivals(products: Array, true_products: Array, lengths: Array) -> Ranks:
-    """`products` are of predictions with unit vectors. A prediction of length 0 ties with every vector."""
+    """Compute ranks from the products of predictions with unit vectors. A zero prediction ties with every vector."""
     rounding = np.where(lengths > 0, COSINE_ROUNDING * lengths, np.inf)
     above = _count(products > (true_products + rounding)[..., None])
     return Ranks(above, _count(products >= (true_products - rounding)[..., None]) - above)
 
 
 def _count(flags: Array) -> Array:
-    """Along the last axis. Several times as fast as count_nonzero."""
+    """Count the true values along the last axis, several times faster than count_nonzero."""
     return np.bitwise_count(np.packbits(flags, axis=-1)).sum(axis=-1, dtype=np.intp)
 
 
@@ -74,16 +74,19 @@ def rank_predictions(predicted: Array, true_rows: Array, vectors: Array) -> Rank
 
 def _by_single_precision(queries: Array, units: Array, true_cosines: Array) -> Ranks | None:
     rough = queries.astype(np.float32) @ units.astype(np.float32).T
-    doubt = (units.shape[1] + 8) * SINGLE_ROUNDING
-    return screened(rough, true_cosines, doubt, lambda rows, rivals: row_dots(queries[rows], units[rivals]))
+    max_error = (units.shape[1] + 8) * SINGLE_ROUNDING
+    return screened(rough, true_cosines, max_error, lambda rows, rivals: row_dots(queries[rows], units[rivals]))
 
 
 def screened(
-    rough: Array, true_cosines: Array, doubt: Array | float, exact: Callable[[Array, Array], Array]
+    rough: Array, true_cosines: Array, max_error: Array | float, exact: Callable[[Array, Array], Array]
 ) -> Ranks | None:
-    """Cosines that are right to within `doubt` decide all but the close calls. None if those are many."""
-    is_above = rough > (true_cosines + doubt).astype(np.float32)[:, None]
-    is_close = rough >= (true_cosines - doubt).astype(np.float32)[:, None]
+    """Compute ranks from approximate cosines, and call `exact` only for those within `max_error` of the true one.
+
+    Return None if there are too many such close calls.
+    """
+    is_above = rough > (true_cosines + max_error).astype(np.float32)[:, None]
+    is_close = rough >= (true_cosines - max_error).astype(np.float32)[:, None]
     is_close ^= is_above
     close = np.flatnonzero(is_close)
     if len(close) > rough.size / 200:
@@ -100,7 +103,7 @@ def cosines_to(vector: Array, vectors: Array) -> Array:
 
 
 class EveryRow:
-    """Ranks the predictions c_i Z + d_i u_i of all rows, from their factors and the rows' own cosines."""
+    """Ranks the predictions c_i Z + d_i u_i of all rows, using their factors and the cosines between rows."""
 
     def __init__(self, vectors: Array) -> None:
         self._units, self._lengths = unit_rows(vectors), np.sqrt(row_dots(vectors, vectors))
@@ -108,7 +111,7 @@ class EveryRow:
         self._rough_cosines = self._cosines.astype(np.float32)
 
     def ranks(self, coefficients: Any, coordinates: Array, own: Array, lengths: Array) -> Ranks:
-        """`coefficients` may be sparse. `lengths` are the predictions', and 0 for one that has no direction."""
+        """Rank every row. `coefficients` may be sparse. `lengths` are those of the predictions, or 0 if negligible."""
         scale = divide(np.ones(()), lengths)
         left, right, own = (
             sparse.diags_array(scale) @ coefficients,
@@ -121,20 +124,20 @@ class EveryRow:
 
         everything = np.arange(len(own))
         terms = np.diff(left.indptr) if sparse.issparse(left) else left.shape[1]
-        doubt = (terms + 8) * SINGLE_ROUNDING * (abs(left) @ np.abs(right).max(axis=1) + np.abs(own))
+        max_error = (terms + 8) * SINGLE_ROUNDING * (abs(left) @ np.abs(right).max(axis=1) + np.abs(own))
         true_cosines = exact(everything, everything)
         rough_left, rough_right, rough_own = (each.astype(np.float32) for each in (left, right, own[:, None]))
-        found = []
+        counts = []
         for block in row_chunks(len(own), 2 * len(own)):
             rough = rough_left[block] @ rough_right
             rough += rough_own[block] * self._rough_cosines[block]
             rows = everything[block]
-            ranks = screened(rough, true_cosines[block], doubt[block], partial(_among, exact, rows))
+            ranks = screened(rough, true_cosines[block], max_error[block], partial(_among, exact, rows))
             if ranks is None:
                 cosines = left[block] @ right + own[block, None] * self._cosines[block]
                 ranks = count_rivals(cosines, cosines[np.arange(len(rows)), rows], np.ones(len(rows)))
-            found.append([ranks.above, ranks.tied])
-        return Ranks(*np.hstack(found))
+            counts.append([ranks.above, ranks.tied])
+        return Ranks(*np.hstack(counts))
 
 
 def _among(exact: Callable[[Array, Array], Array], rows: Array, picked: Array, rivals: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A model's scores row by row, and their bootstrap intervals."""
+"""Score a model row by row, and bootstrap intervals for its scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,23 +26,23 @@ class PairedDifference:
 
     @property
     def outcome(self) -> str:
-        """For errors, where lower is better."""
+        """Say whether the first score is better, worse or undecided, for an error where lower is better."""
         return "better" if self.high < 0 else "worse" if self.low > 0 else "undecided"
 
 
 @dataclass(frozen=True)
 class RowMetrics:
-    """How one model did on each row of a design. A row that it was not scored or ranked on has NaN."""
+    """One model's scores on each row of a design. Rows that were not scored, or not ranked, have NaN."""
 
     cosine: Array
     error: Array
-    mean_error: Array  # of the mean of the training rows, which R2 compares with
+    mean_error: Array  # the error of predicting the training mean, which is the denominator of R2
     ranks: Ranks
     k: int = 1
 
     @classmethod
     def score(cls, guess: Guess, mean: Guess, vectors: Array, rows: Array, queries: Array) -> "RowMetrics":
-        """`queries` are those of `rows` that are also ranked, against every vector."""
+        """Score `guess` on `rows`. `queries` is the subset of `rows` that is also ranked against every vector."""
         cosine, error, mean_error, above, tied = np.full((5, len(vectors)), np.nan)
         energy, ranked = 0.0, [np.empty((0, vectors.shape[1]))]
         for some in (rows[chunk] for chunk in row_chunks(len(rows), 4 * vectors.shape[1])):
@@ -62,23 +62,23 @@ class RowMetrics:
     def is_scored(self) -> Array:
         return ~np.isnan(self.error)
 
-    def on(self, is_kept: Array) -> "RowMetrics":
-        return replace(self, error=np.where(is_kept, self.error, np.nan))
+    def on(self, mask: Array) -> "RowMetrics":
+        return replace(self, error=np.where(mask, self.error, np.nan))
 
     def scores(self) -> dict[str, float]:
-        return {key: float(value) for key, value in self._under(lambda values: values.sum(axis=0)).items()}
+        return {key: float(value) for key, value in self._aggregate(lambda values: values.sum(axis=0)).items()}
 
     def resampled(self, seed: int) -> dict[str, Array]:
-        """Predictors of one design get the same resamples, which pairs their intervals."""
-        return self._under(lambda values: resampled_sums(values, seed))
+        """Bootstrap the scores. All models of one design get the same resamples, so their intervals are paired."""
+        return self._aggregate(lambda values: resampled_sums(values, seed))
 
     def gap(self, other: "RowMetrics", seed: int, key: str = "r2") -> PairedDifference:
-        """On the rows that both were scored on."""
+        """Return this model's score minus the other's, on the rows where both were scored."""
         mine, theirs = self.on(other.is_scored), other.on(self.is_scored)
         resampled = mine.resampled(seed)[key] - theirs.resampled(seed)[key]
         return PairedDifference(mine.scores()[key] - theirs.scores()[key], *interval(resampled))
 
-    def _under(self, total: Callable[[Array], Array]) -> dict[str, Array]:
+    def _aggregate(self, total: Callable[[Array], Array]) -> dict[str, Array]:
         hit, ones = self.ranks.hits(self.k), np.ones(len(self.error))
         values = np.column_stack([ones, self.cosine, self.error, self.mean_error, ~np.isnan(hit), np.nan_to_num(hit)])
         rows, cosine, error, floor, ranked, hits = total(np.where(self.is_scored[:, None], values, 0)).T
@@ -91,14 +91,14 @@ class RowMetrics:
 
 
 def resampled_sums(values: Array, seed: int) -> Array:
-    """Each column's sum in each resample of the rows. Very many rows are dealt into bundles, which are resampled."""
+    """Sum each column in each bootstrap resample. Very many rows are first pooled at random into bundles."""
     if len(values) > MAX_ROWS:
         bundles = generator(seed, Stream.BOOTSTRAP, 1).permutation(len(values)) % BUNDLES
         values = np.column_stack([np.bincount(bundles, column, BUNDLES) for column in values.T])
     return _resample_counts(len(values), seed) @ values
 
 
-@lru_cache(maxsize=2)  # every model of a result asks for the same
+@lru_cache(maxsize=2)  # every model of a result uses the same resamples
 def _resample_counts(rows: int, seed: int) -> Array:
     picks = generator(seed, Stream.BOOTSTRAP).integers(rows, size=(RESAMPLES, rows), dtype=np.int32)
     return np.array([np.bincount(resample, minlength=rows) for resample in picks], dtype=np.float64)

@@ -1,4 +1,4 @@
-"""Seeded rearrangements and permutation p-values."""
+"""Seeded permutations, and permutation p-values."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,11 +10,11 @@ from scipy.special import gammaln
 from composcope.analysis.arrays import Array, divide, joint_codes
 
 ALPHA = 0.05
-MAX_ROWS_REMEMBERED = 2048
+MAX_CACHED_ROWS = 2048
 
 
 class Stream(IntEnum):
-    """Independent random streams of one seed. The numbers decide published results: never reuse one."""
+    """Independent random streams derived from one seed. Published results depend on these numbers: never reuse one."""
 
     ENTITIES = 1
     COMBINATIONS = 2
@@ -46,11 +46,11 @@ def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
     return np.random.default_rng([seed, int(stream), index])
 
 
-def sample_rows(rows: int, most: int, seed: int, stream: Stream) -> Array:
-    """All row numbers if there are few enough, else a fixed sorted sample."""
-    if rows <= most:
+def sample_rows(rows: int, limit: int, seed: int, stream: Stream) -> Array:
+    """Return all row indices if there are at most `limit`, else a seeded, sorted sample of that many."""
+    if rows <= limit:
         return np.arange(rows)
-    return np.sort(generator(seed, stream).choice(rows, most, replace=False))
+    return np.sort(generator(seed, stream).choice(rows, limit, replace=False))
 
 
 def _permutation(seed: int, stream: Stream, index: int, rows: int) -> Array:
@@ -58,8 +58,8 @@ def _permutation(seed: int, stream: Stream, index: int, rows: int) -> Array:
 
 
 @lru_cache(maxsize=4096)
-def _remembered_permutation(seed: int, stream: Stream, index: int, rows: int) -> Array:
-    """For a small study, seeding costs a quarter of a shuffle, and most changes of a setting keep the seed."""
+def _cached_permutation(seed: int, stream: Stream, index: int, rows: int) -> Array:
+    """Cache small permutations: seeding takes a quarter of a shuffle's time, and most settings keep the seed."""
     return _permutation(seed, stream, index, rows).astype(np.uint16)
 
 
@@ -67,8 +67,7 @@ def _remembered_permutation(seed: int, stream: Stream, index: int, rows: int) ->
 class Shuffler:
     """Draws permutations that move rows only within their stratum.
 
-    Each shuffle has its own generator, so shuffle 57 is the same in a run of 99 or of 9,999, whatever the
-    batches.
+    Each shuffle has its own generator, so shuffle 57 is the same in a run of 99 or of 9,999, however they are batched.
     """
 
     strata: Array
@@ -79,7 +78,7 @@ class Shuffler:
     def draw(self, start: int, stop: int) -> Array:
         rows = len(self.strata)
         orders = np.empty((stop - start, rows), dtype=np.intp)
-        permutation = _remembered_permutation if rows <= MAX_ROWS_REMEMBERED else _permutation
+        permutation = _cached_permutation if rows <= MAX_CACHED_ROWS else _permutation
         for order, index in zip(orders, range(start, stop), strict=True):
             order[:] = permutation(self.seed, self.stream, index, rows)
         if self.strata.min() < self.strata.max():
@@ -90,7 +89,7 @@ class Shuffler:
 
     @property
     def can_reach_alpha(self) -> bool:
-        """Whether there are enough distinct rearrangements for any result to be significant."""
+        """Return whether there are enough distinct permutations for any result to be significant."""
         distinct = _log_rearrangements(self.strata)
         if self.kinds is not None:
             distinct -= _log_rearrangements(joint_codes(self.strata, self.kinds))
@@ -98,7 +97,7 @@ class Shuffler:
 
 
 class UnitShuffler:
-    """Moves the entities of a unit together, onto another unit of the same size and block, in a random order."""
+    """Shuffles whole units among those of the same size and block, and also the entities within each unit."""
 
     def __init__(self, units: Array, blocks: Array, seed: int, kinds: Array) -> None:
         self._units = units = joint_codes(units, blocks)
@@ -123,7 +122,7 @@ def _log_rearrangements(strata: Array) -> float:
 
 
 def p_value(observed: float, null: Array, *, higher_is_better: bool, tolerance: float) -> float:
-    """(b + 1) / (B + 1), where b counts shuffles at least as good. NaN if anything is undefined."""
+    """Return (b + 1) / (B + 1), where b of the B shuffles score at least as well. Undefined input gives NaN."""
     if not len(null) or not np.isfinite(observed) or not np.isfinite(null).all():
         return float("nan")
     advantage = null - observed if higher_is_better else observed - null
@@ -131,7 +130,7 @@ def p_value(observed: float, null: Array, *, higher_is_better: bool, tolerance: 
 
 
 def step_down(values: Array, p_values: Array) -> Array:
-    """Westfall and Young's max-T. Each row of `values` is one test: its real statistic, then its shuffles.
+    """Correct p-values by Westfall and Young's max-T. Each row of `values` is a test's statistic, then its shuffles.
 
     Higher is better. Each test is compared with the best of itself and all weaker tests under the same shuffle, so
     near-identical tests, such as neighbouring layers, cost little. Holm's method would need more shuffles than tests.

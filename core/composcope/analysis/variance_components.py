@@ -1,4 +1,4 @@
-"""How much of the residuals each kind of term holds, where every term of a kind adds a random vector of one variance.
+"""Estimate variance components of the residuals. Each term adds a random vector, with one variance for each kind.
 
 Let E = RU be the residuals, K_a = P_a P_a' count the terms of kind a that two rows share, and B_a = R K_a R. Take
 M_a = B_a - R diag(v_a) R, with v_a chosen so that M_a has a zero diagonal. Then T_a = sum_ij M_a,ij (e_i . e_j) has the
@@ -27,25 +27,25 @@ MATRIX_ROWS, MATRIX_KINDS = 1200, 6
 
 @dataclass(frozen=True)
 class Terms:
-    """The products of each attribute of one block with each of another, or with each other one of its own."""
+    """Products of two attributes: one from `left` and one from `right`, or two from `left` if `right` is None."""
 
     left: sparse.csr_array
     right: sparse.csr_array | None = None
 
     @property
     def count(self) -> int:
-        """Over all rows."""
+        """Count the terms, summed over all rows."""
         counts = np.diff(self.left.indptr).astype(np.int64)
         return int(counts @ (counts - 1) // 2 if self.right is None else counts @ np.diff(self.right.indptr))
 
     def kernel(self) -> Array:
-        """K = PP'."""
+        """Return K = PP'."""
         if self.right is None:
             return (_inner(self.left) ** 2 - _inner(self.left.power(2))) / 2
         return _inner(self.left) * _inner(self.right)
 
     def matrix(self) -> sparse.csr_array:
-        """P, with a column for each product that some row has."""
+        """Return P, which has a column for each product that occurs in some row."""
         left, right = self.left, self.left if self.right is None else self.right
         widths = np.diff(right.indptr)
         counts = np.diff(left.indptr) * widths
@@ -65,7 +65,7 @@ def _inner(block: sparse.csr_array) -> Array:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A sum of squares."""
+    """An estimated sum of squares, with its p-value and standard deviations."""
 
     value: float
     p_value: float
@@ -75,17 +75,17 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Components:
-    """The last axis of each array runs over the kinds of term."""
+    """The fitted variance components. The last axis of each array indexes the kinds of term."""
 
-    exists: Array  # whether the kind has anything that no sum of attributes could give
-    is_estimable: Array  # whether its terms recur, so that it differs from noise
+    exists: Array  # whether the kind's terms reach outside the span of the attributes
+    is_estimable: Array  # whether its terms recur, so that it can be separated from noise
     traces: Array  # tr(B)
     squares: Array
     null: Array  # flips x kinds
     by_row: Array  # rows x kinds; the columns sum to `squares`
 
     def estimate(self, kinds: Sequence[int]) -> Estimate:
-        """Of these kinds together."""
+        """Estimate the combined sum of squares of these kinds."""
         value, null, by_row = (each[..., list(kinds)].sum(axis=-1) for each in (self.squares, self.null, self.by_row))
         null_variance = float(np.square(null).mean())
         if len(null) == FLIPS:
@@ -98,7 +98,7 @@ class Components:
 
 
 def matrix_rows(kinds: int) -> int:
-    """Up to this many rows, each M is formed."""
+    """Return the largest number of rows for which each matrix M is formed explicitly."""
     return int(MATRIX_ROWS * min(1, MATRIX_KINDS / kinds) ** 0.5)
 
 
@@ -135,7 +135,7 @@ class _Matrices:
         self.information = flat @ flat.T
 
     def statistics(self, residuals: Array, signs: Array) -> tuple[Array, Array]:
-        """Each row's part of every T, and every T of each flip."""
+        """Return each row's contribution to every T, and every T under each sign flip."""
         gram, by_row, null = residuals @ residuals.T, [], []
         for form in self._forms:
             products = form * gram
@@ -145,9 +145,10 @@ class _Matrices:
 
 
 class _Sums:
-    """The same without any rows x rows matrix: T = |P'E|^2 - sum_i v_i |e_i|^2.
+    """Computes the same statistics as `_Matrices` without a rows x rows matrix: T = |P'E|^2 - sum_i v_i |e_i|^2.
 
-    A flip needs a refit here, so a few give the null's deviation, and Student's t gives p.
+    Each sign flip needs a refit here, so only a few are drawn. They give the null's standard deviation, and the p-value
+    comes from Student's t.
     """
 
     flips = REFITTED_FLIPS
@@ -160,7 +161,7 @@ class _Sums:
             lone.append(terms[:, ~recurs].power(2).sum(axis=1))
         own = np.array([terms.power(2).sum(axis=1) for terms in self._terms])
         between, products = self._between(own)
-        self._diagonals = np.array([self._solved(each) for each in between])
+        self._diagonals = np.array([self._solve(each) for each in between])
         crossed = self._diagonals @ between.T
         self.sizes, self.traces = (own + lone).sum(axis=1), between.sum(axis=1) + np.array(lone) @ fit.slack
         self.squared_norms = np.diag(products)
@@ -181,7 +182,7 @@ class _Sums:
         return np.column_stack(by_row), np.array([totals(self._fit.residuals(s[:, None] * residuals)) for s in flips])
 
     def _between(self, own: Array) -> tuple[Array, Array]:
-        """The diagonal of each B, and tr(B_a B_b), which is the squared norm of P_a'P_b - P_a'H P_b."""
+        """Return the diagonal of each B, and tr(B_a B_b), which is the squared norm of P_a'P_b - P_a'H P_b."""
         values, inverse = self._fit.values, self._fit.inverse
         sums = [terms.T @ values for terms in self._terms]
         grams, products = [each.T @ each for each in sums], np.zeros((len(sums), len(sums)))
@@ -196,14 +197,16 @@ class _Sums:
         return between, products
 
     def _squared_annihilator(self, v: Array) -> Array:
-        """The diagonal of R diag(v) R."""
+        """Return the diagonal of R diag(v) R."""
         values, inverse = self._fit.values, self._fit.inverse
         if not v.any():
             return v
         middle = inverse @ (values.T @ sparse.diags_array(v) @ values @ inverse)
         return (2 * self._fit.slack - 1) * v + row_forms(values, middle, values)
 
-    def _solved(self, between: Array) -> Array:
-        steadying = divide(np.ones(()), self._fit.slack)
+    def _solve(self, between: Array) -> Array:
+        inverse_slack = divide(np.ones(()), self._fit.slack)
         system = LinearOperator((len(between),) * 2, self._squared_annihilator, dtype=float)
-        return cg(system, between, between * steadying, rtol=1e-4, maxiter=10, M=sparse.diags_array(steadying**2))[0]
+        return cg(
+            system, between, between * inverse_slack, rtol=1e-4, maxiter=10, M=sparse.diags_array(inverse_slack**2)
+        )[0]

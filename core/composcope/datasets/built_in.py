@@ -24,7 +24,7 @@ ATTRIBUTE_COLUMNS = {
     "who": ["subject", "verb", "object"],
     "words": ["root", "suffixes"],
 }
-STEPS = 255
+STEPS = 255  # hidden layers are stored quantised to 8 bits
 
 
 def data_folder(key: str) -> Path:
@@ -52,7 +52,7 @@ def table_of(key: str) -> pd.DataFrame:
 
 
 def part_cells(key: str) -> dict[str, list[list[str]]]:
-    """For each slot, each entity's parts. A request's concepts are not in its text, so its parts are its words."""
+    """List each entity's parts for each slot. A request's concepts are not in its text, so its words are used."""
     table = table_of(key)
     if key == "requests":
         return {WORDS: [words_of(text) for text in table["text"]]}
@@ -73,7 +73,7 @@ def _short_name(key: str, name: str) -> str:
 
 
 def request_layers() -> list[Array]:
-    """From the embedding layer up. The last is the study's own matrix."""
+    """Return the Requests study's vectors at every layer, from the embedding layer up to the study's own."""
     with np.load(data_folder("requests") / "layers.npz") as stored:
         hidden = stored["lowest"] + stored["codes"] * stored["step"]
     return [*hidden, built_in("requests").embeddings]

@@ -1,4 +1,4 @@
-"""A generated study, in which the truth is known."""
+"""Generate a synthetic study whose true structure is known."""
 
 from functools import cache
 from itertools import combinations, product
@@ -19,7 +19,7 @@ MEMBERS = 5
 
 @cache
 def _design() -> tuple[list[str], list[tuple[str, ...]], Array, Array]:
-    """The attributes' names, and each entity's words, attributes and pairs of attributes."""
+    """Return the attribute names, and each entity's words, attributes and pairs of attributes."""
     names = [name for levels in KINDS.values() for name in levels]
     phrases = [phrase for phrase in product(*KINDS.values()) for _ in range(MEMBERS)]
     attributes = np.array([[name in phrase for name in names] for phrase in phrases], dtype=float)
@@ -28,10 +28,10 @@ def _design() -> tuple[list[str], list[tuple[str, ...]], Array, Array]:
 
 
 def known_answer(*, noise: float = 0.5, interaction: float = 0.0, holistic: float = 0.02, seed: int = 0) -> Study:
-    """Each vector is the sum of one random vector for each attribute, and then spoiled.
+    """Generate vectors that sum one random vector for each attribute, then add noise, interactions and outliers.
 
     Args:
-        noise: the length of each entity's own random vector, where an attribute's has length about 1.
+        noise: the length of each entity's noise vector. An attribute's vector has a length of about 1.
         interaction: the length of a further random vector for each pair of attributes.
         holistic: the share of entities whose vector has nothing to do with their attributes.
     """

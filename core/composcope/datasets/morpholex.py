@@ -1,4 +1,4 @@
-"""MorphoLex: English words cut into prefixes, roots and suffixes, and the first paper's choice among them."""
+"""Read MorphoLex, which splits English words into prefixes, roots and suffixes, and select the first paper's words."""
 
 import io
 import re
@@ -13,10 +13,10 @@ from composcope.readers.files.source import Source
 
 HEADINGS = "Word", "MorphoLexSegm"
 MAX_SUFFIXES = 3
-COMMON_SUFFIX = 10  # the fewest words with a suffix that counts
+COMMON_SUFFIX = 10  # a suffix is used only if at least this many words have it
 COMMON_ROOT = 3
 
-# A segmentation reads {<un<(weigh)>t>}>y>>er>.
+# A segmentation looks like {<un<(weigh)>t>}>y>>er>.
 _ROOT, _SUFFIX, _PREFIX = (re.compile(rf"{start}([^<>(){{}}]+){end}") for start, end in ((r"\(", r"\)"), ">>", "<<"))
 _WORD_SHEET = re.compile(r"\d+-\d+-\d+")
 
@@ -29,19 +29,22 @@ class Word:
 
 
 def read_morpholex(path: Path, progress: Progress = silent) -> dict[str, str]:
-    """Each word's segmentation, from the workbook or from a table of two tab-separated columns."""
+    """Read each word's segmentation, from the workbook or from a table of two tab-separated columns."""
     source = Source.at(path)
-    found = dict(_from_workbook(source, progress) if source.head.startswith(b"PK") else _from_table(source))
-    if not found:
+    segmentations = dict(_from_workbook(source, progress) if source.head.startswith(b"PK") else _from_table(source))
+    if not segmentations:
         raise InputError(
             f"{path} has no words. Give MorphoLex's workbook, whose sheets have the columns {' and '.join(HEADINGS)}, "
             "or a table of those two columns."
         )
-    return found
+    return segmentations
 
 
 def suffixed_words(segmentations: dict[str, str]) -> list[Word]:
-    """Words with no prefix, one root and one to three suffixes, none of them rare. Sorted, so both forms agree."""
+    """Select the words with no prefix, one root and one to three common suffixes.
+
+    They are sorted, so that the workbook and the table give the same order.
+    """
     words = []
     for text, segmentation in sorted(segmentations.items()):
         roots, suffixes = _ROOT.findall(segmentation), _SUFFIX.findall(segmentation)
@@ -52,24 +55,24 @@ def suffixed_words(segmentations: dict[str, str]) -> list[Word]:
 
 
 def longest(words: Iterable[Word]) -> list[Word]:
-    """The words of the additive study: those with three distinct suffixes."""
+    """Select the words with three distinct suffixes, which the additivity study uses."""
     return [word for word in words if len(word.suffixes) == MAX_SUFFIXES]
 
 
 def common_suffixes(words: Iterable[Word]) -> set[str]:
-    return _seen((suffix for word in words for suffix in word.suffixes), COMMON_SUFFIX)
+    return _frequent((suffix for word in words for suffix in word.suffixes), COMMON_SUFFIX)
 
 
 def common_roots(words: Iterable[Word]) -> set[str]:
-    return _seen((word.root for word in words), COMMON_ROOT)
+    return _frequent((word.root for word in words), COMMON_ROOT)
 
 
 def suffixes_in(segmentation: str) -> set[str]:
     return set(_SUFFIX.findall(segmentation))
 
 
-def _seen(parts: Iterable[str], fewest: int) -> set[str]:
-    return {part for part, count in Counter(parts).items() if count >= fewest}
+def _frequent(parts: Iterable[str], min_count: int) -> set[str]:
+    return {part for part, count in Counter(parts).items() if count >= min_count}
 
 
 def _from_table(source: Source) -> Iterator[tuple[str, str]]:
@@ -97,7 +100,7 @@ def _from_workbook(source: Source, progress: Progress) -> Iterator[tuple[str, st
     for done, sheet in enumerate(sheets):
         progress("Reading MorphoLex", done, len(sheets))
         sheet.reset_dimensions()  # some writers record a wrong size
-        with source.open():  # reports a damaged sheet as a fault of the file
+        with source.open():  # turns an error from a damaged sheet into an InputError that names the file
             rows = list(sheet.iter_rows(values_only=True))
         # Not every sheet starts in the first column.
         start = next((i for i, row in enumerate(rows) if set(HEADINGS) <= set(row)), None)
@@ -107,6 +110,6 @@ def _from_workbook(source: Source, progress: Progress) -> Iterator[tuple[str, st
         for row in rows[start + 1 :]:
             word, segmentation = (row[place] if place < len(row) else None for place in places)
             if word is not None and segmentation is not None:
-                # Excel took the words true and false for values.
+                # Excel converted the words "true" and "false" to booleans.
                 yield str(word).lower() if isinstance(word, bool) else str(word).strip(), str(segmentation).strip()
     progress("Reading MorphoLex", len(sheets), len(sheets))

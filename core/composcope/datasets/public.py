@@ -1,4 +1,4 @@
-"""Public data sets: their terms, where they come from, and where they are on this computer."""
+"""The registry of public data sets, with their licences, and the code that finds or downloads them."""
 
 import os
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ CHUNK_BYTES = 1 << 16
 class RemoteFile:
     path: str  # inside a data folder
     url: str
-    checksum: str | None  # "sha256:..." or "md5:..."; None where the origin's is not known
+    checksum: str | None  # "sha256:..." or "md5:..."; None if the checksum is not known
 
 
 class DownloadError(Exception):
-    """Why a file did not arrive. The caller knows the remedy."""
+    """A download failed. The message gives only the reason, and the caller adds the remedy."""
 
 
 def fetch(file: RemoteFile, folder: Path, progress: Progress) -> None:
-    """Put the file in the folder, unless an intact copy is there. A failure leaves nothing behind."""
+    """Download the file into the folder, unless an intact copy is there. A failure leaves no partial file."""
     import pooch
     import requests
 
@@ -70,7 +70,7 @@ class PublicData:
 
     @property
     def place(self) -> str:
-        """The one file, or the folder of all the files, inside a data folder."""
+        """Return the name, inside a data folder, of the single file or of the folder that holds all the files."""
         return self.files[0].path.partition("/")[0]
 
     @property
@@ -88,7 +88,7 @@ _MOVIELENS_TERMS = "Research only, no redistribution", "Harper and Konstan 2015"
 
 
 def _listed(key: str, origin: str) -> tuple[RemoteFile, ...]:
-    """The files named in a `sha256sum` listing beside this module."""
+    """List the files that are named in the `sha256sum` output stored beside this module."""
     lines = Path(__file__).with_name(f"{key}.sha256").read_text().splitlines()
     return tuple(
         RemoteFile(f"{key}/{path}", f"{origin}/{path}", f"sha256:{digest}") for digest, path in map(str.split, lines)
@@ -192,13 +192,13 @@ def download_folder() -> Path:
 
 
 def data_folders() -> list[Path]:
-    """Where public data is looked for, in order."""
+    """List the folders that are searched for public data, in order."""
     named = os.environ.get("COMPOSCOPE_DATA")
     return [*([expanded(named)] if named else []), download_folder()]
 
 
 def locate(key: str) -> Path | None:
-    """A copy on this computer. It is not checksummed: a user's own copy may have been repacked."""
+    """Find a local copy, or return None. Its checksum is not verified, since a user's copy may have been repacked."""
     data = _data(key)
     for folder in data_folders():
         if all((folder / file.path).is_file() for file in data.files):
@@ -214,12 +214,12 @@ def is_at_hand(key: str) -> bool:
 
 
 def obtain(key: str, *, download: bool, progress: Progress = silent) -> Path:
-    """The data set's `place` (a file, or a folder of files) or one of its `alternatives`.
+    """Return the path of the data set's file or folder, or of one of its `alternatives`.
 
     Nothing is fetched unless `download` is true. Files that arrived before an interruption are kept.
     """
-    if (found := locate(key)) is not None:
-        return found
+    if (path := locate(key)) is not None:
+        return path
     data, folder = _data(key), download_folder()
     if not download:
         raise InputError(
@@ -242,7 +242,7 @@ def obtain(key: str, *, download: bool, progress: Progress = silent) -> Path:
 
 
 def where_to_put(key: str) -> str:
-    """How to supply the data without a connection."""
+    """Explain how to supply the data by hand, without a connection."""
     data, folder = _data(key), data_folders()[0]
     first, last = data.files[0], data.files[-1]
     steps = f"Save {first.url} as {folder / first.path}"

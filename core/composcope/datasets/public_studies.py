@@ -1,4 +1,4 @@
-"""The first paper's studies, LADEC's compounds and two corpora, built from public data with any encoder."""
+"""Build studies from public data with any encoder: the first paper's, LADEC's compounds, and two corpora."""
 
 import io
 import os
@@ -36,7 +36,10 @@ STATIC = "static:"
 
 
 def read_ladec(path: Path) -> pd.DataFrame:
-    """The rated compounds, each once and rightly split: `stim`, the slots, the ratings and `plural`, all as text."""
+    """Read the distinct compounds that are rated and correctly split.
+
+    The columns are `stim`, the slots, the ratings and `plural`, all as text.
+    """
     source = Source.at(path)
     with source.open() as stream:
         table = pd.read_csv(io.StringIO(source.decode(stream.read()).text), dtype=str, keep_default_na=False)
@@ -56,7 +59,7 @@ class PublicStudy:
     title: str
     data: str  # a key of PUBLIC
     description: str
-    model: str | None = None  # the usual one, for a study that word vectors do not suit
+    model: str | None = None  # the default model, for a study that word vectors do not suit
 
 
 PUBLIC_STUDIES = {
@@ -91,11 +94,11 @@ def public_study(key: str, encoder: Encoder | str, *, download: bool = False, pr
     if key == "sgd":
         table = sgd_sentences(download=download, progress=progress)
         encoded = encode(encoder, table["text"].tolist(), progress=progress)
-        found = _with_vectors(encoded.missing, encoder)
-        return sgd_study(table[found], encoded.vectors[found], encoder, encoded.notes)
+        has_vector = _with_vectors(encoded.missing, encoder)
+        return sgd_study(table[has_vector], encoded.vectors[has_vector], encoder, encoded.notes)
     if key in CORPORA:
-        choices, path = replace(CORPORA[key], encoder=encoder), obtain(key, download=download, progress=progress)
-        study = encode_table(annotated_table_of(path, choices), choices, progress).study
+        options, path = replace(CORPORA[key], encoder=encoder), obtain(key, download=download, progress=progress)
+        study = encode_table(annotated_table_of(path, options), options, progress).study
         provenance = {"public": key, "labels": PUBLIC[key].terms, "encoder": encoder}
         return study.replace(name=PUBLIC_STUDIES[key].title, provenance=provenance)
     if key == "ladec":
@@ -109,33 +112,33 @@ def public_study(key: str, encoder: Encoder | str, *, download: bool = False, pr
 
 
 def sgd_study(table: pd.DataFrame, vectors: Array, encoder: str, notes: Sequence[str] = ()) -> Study:
-    """The study of `sgd_sentences`, with one vector for each row."""
+    """Build a study from the table that `sgd_sentences` returns, and one vector for each row."""
     concepts = [cell.split("|") for cell in table["concepts"]]
-    facts = {"ids": table["id"], "texts": table["text"], "columns": {"domain": table["domain"]}, "notes": notes}
-    return _study("sgd", vectors, concepts, encoder, **facts)
+    fields = {"ids": table["id"], "texts": table["text"], "columns": {"domain": table["domain"]}, "notes": notes}
+    return _study("sgd", vectors, concepts, encoder, **fields)
 
 
 def compound_study(table: pd.DataFrame, encoder: str, progress: Progress = silent) -> Study:
-    """The study of `read_ladec`. A compound stays only if it and both of its parts have a vector."""
+    """Build a study from `read_ladec`'s table. A compound is used only if it and both its parts have vectors."""
     words = table[["stim", *SLOTS]]
     texts = sorted(set(words.to_numpy().ravel()))
     encoded = encode(encoder, texts, progress=progress)
     vectors = {texts[i]: encoded.vectors[i] for i in np.flatnonzero(~encoded.missing)}
-    found = _with_vectors(~words.isin(set(vectors)).all(axis=1), encoder)
-    kept, absent = table[found], table["stim"][~found].tolist()
+    has_vector = _with_vectors(~words.isin(set(vectors)).all(axis=1), encoder)
+    usable, absent = table[has_vector], table["stim"][~has_vector].tolist()
     left_out = (
         f"{len(absent):,} of the {len(table):,} compounds lack a vector for the whole or for a part, and are left "
         f"out: {format_names(absent)}."
     )
     return _study(
         "ladec",
-        np.array([vectors[compound] for compound in kept["stim"]]),
-        [(f"c1={first}", f"c2={second}") for first, second in kept[SLOTS].to_numpy()],
+        np.array([vectors[compound] for compound in usable["stim"]]),
+        [(f"c1={first}", f"c2={second}") for first, second in usable[SLOTS].to_numpy()],
         encoder,
-        ids=kept["stim"],
-        texts=kept["stim"],
-        columns=dict(kept.drop(columns="stim").items()),
-        parts=Parts.of({slot: [[part] for part in kept[slot]] for slot in SLOTS}, vectors),
+        ids=usable["stim"],
+        texts=usable["stim"],
+        columns=dict(usable.drop(columns="stim").items()),
+        parts=Parts.of({slot: [[part] for part in usable[slot]] for slot in SLOTS}, vectors),
         notes=[left_out] if absent else encoded.notes,
     )
 
@@ -152,22 +155,22 @@ def encode_words(words: list[Word], encoder: str, progress: Progress = silent) -
     if not words:
         raise InputError("This copy of MorphoLex has too few words with suffixes. Use the whole workbook.")
     encoded = encode(encoder, [word.text for word in words], progress=progress)
-    found = _with_vectors(encoded.missing, encoder)
-    kept = [word for word, is_found in zip(words, found, strict=True) if is_found]
-    absent = [word.text for word, is_found in zip(words, found, strict=True) if not is_found]
+    has_vector = _with_vectors(encoded.missing, encoder)
+    usable = [word for word, is_usable in zip(words, has_vector, strict=True) if is_usable]
+    absent = [word.text for word, is_usable in zip(words, has_vector, strict=True) if not is_usable]
     left_out = f"{len(absent):,} of the {len(words):,} words have no vector, and are left out: {format_names(absent)}."
-    return EncodedWords(kept, encoded.vectors[found], encoder, (left_out,) if absent else tuple(encoded.notes))
+    return EncodedWords(usable, encoded.vectors[has_vector], encoder, (left_out,) if absent else tuple(encoded.notes))
 
 
 def suffix_study(encoded: EncodedWords) -> Study:
     labels = [[f"-{suffix}" for suffix in word.suffixes] for word in encoded.words]
     texts = [word.text for word in encoded.words]
-    facts = {"ids": texts, "texts": texts, "notes": encoded.notes}
-    return _study("morpholex-suffixes", encoded.vectors, labels, encoded.encoder, **facts)
+    fields = {"ids": texts, "texts": texts, "notes": encoded.notes}
+    return _study("morpholex-suffixes", encoded.vectors, labels, encoded.encoder, **fields)
 
 
 def root_study(encoded: EncodedWords) -> Study:
-    """The words with three suffixes. Only the roots and suffixes that are common among them become attributes."""
+    """Build the study of words with three suffixes. Only their common roots and suffixes become attributes."""
     words = morpholex.longest(encoded.words)
     suffixes, roots = morpholex.common_suffixes(words), morpholex.common_roots(words)
     if not suffixes | roots:
@@ -185,26 +188,26 @@ def root_study(encoded: EncodedWords) -> Study:
     )
     texts = [word.text for word in words]
     vectors = encoded.vectors[np.isin([word.text for word in encoded.words], texts)]
-    facts = {"ids": texts, "texts": texts, "notes": (*encoded.notes, note)}
-    return _study("morpholex-roots", vectors, labels, encoded.encoder, **facts)
+    fields = {"ids": texts, "texts": texts, "notes": (*encoded.notes, note)}
+    return _study("morpholex-roots", vectors, labels, encoded.encoder, **fields)
 
 
 def _with_vectors(missing: Any, encoder: str) -> Array:
-    found = ~np.asarray(missing, dtype=bool)
-    if not found.any():
+    has_vector = ~np.asarray(missing, dtype=bool)
+    if not has_vector.any():
         raise InputError(f"{encoder} has a vector for none of the texts. Use English vectors.")
-    return found
+    return has_vector
 
 
-def _study(key: str, vectors: Array, labels: Sequence[Collection[str]], encoder: str, **facts: Any) -> Study:
+def _study(key: str, vectors: Array, labels: Sequence[Collection[str]], encoder: str, **fields: Any) -> Study:
     names = sorted({name for row in labels for name in row})
     position = {name: j for j, name in enumerate(names)}
     attributes = indicators([[position[name] for name in row] for row in labels], len(names))
-    facts |= {"attribute_names": names, "attribute_columns": [_column_of(key, name) for name in names]}
+    fields |= {"attribute_names": names, "attribute_columns": [_column_of(key, name) for name in names]}
     about = PUBLIC_STUDIES[key]
     data = PUBLIC[about.data]
     provenance = {"public": key, "labels": f"{data.title}, {data.credit}, {data.licence}", "encoder": encoder}
-    return Study(vectors, attributes, name=about.title, provenance=provenance, **facts)
+    return Study(vectors, attributes, name=about.title, provenance=provenance, **fields)
 
 
 def _column_of(key: str, name: str) -> str:

@@ -1,4 +1,4 @@
-"""The first paper's sentences: user turns of Schema-Guided Dialogue, with the slots that each fills."""
+"""Read the first paper's sentences: the user turns of Schema-Guided Dialogue, with the slots that each fills."""
 
 import json
 import zipfile
@@ -16,11 +16,11 @@ from composcope.progress import Progress, silent
 
 MIN_SLOTS = 3
 
-_latest: dict[tuple[Path, int], pd.DataFrame] = {}  # a sweep asks for the same table again and again
+_latest: dict[tuple[Path, int], pd.DataFrame] = {}  # caches the last table, which a sweep asks for repeatedly
 
 
 def sgd_sentences(*, download: bool = False, progress: Progress = silent) -> pd.DataFrame:
-    """One row for each sentence: `id`, `text`, `concepts` (slot names joined by |) and `domain`."""
+    """Return one row for each sentence: `id`, `text`, `concepts` (slot names joined by |) and `domain`."""
     place = obtain("sgd", download=download, progress=progress)
     version = place, max(each.stat().st_mtime_ns for each in (place, *place.glob("train/*")))
     if (table := _latest.get(version)) is None:

@@ -1,4 +1,4 @@
-"""The built-in studies by name. The command's help reads this without loading NumPy."""
+"""Titles and descriptions of the built-in studies. They are separate so that `--help` need not import NumPy."""
 
 TITLES = {
     "requests": "Requests",

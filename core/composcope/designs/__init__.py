@@ -1,1 +1,1 @@
-"""Experiments that are designed: templates and word lists make the texts."""
+"""Designed experiments, whose texts are generated from templates and word lists."""

@@ -1,7 +1,8 @@
-"""Templates and word lists, checked, and the table of texts that they make.
+"""Validate templates and word lists, and generate the table of texts.
 
-Words that fit the same slots form a pool. A filling hands each pool in turn some of the slots that are still free, and
-a pool of n words fills k slots in n! / (n - k)! ways. The empty option is a pool that fills any slots in one way.
+The ways to fill the slots are counted and numbered without listing them, so that a huge design can be sampled. Words
+that fit the same slots form a pool. An assignment gives each pool in turn some of the slots that are still free, and a
+pool of n words fills k slots in n! / (n - k)! ways. The empty option is a pool that fills any slots in one way.
 """
 
 import json
@@ -26,7 +27,7 @@ FORMAT = 1
 
 class SlotAssignments:
     def __init__(self, options: Sequence[Sequence[str]], *, repeats: bool) -> None:
-        """`options` has each slot's words. With `repeats`, a word may fill several slots."""
+        """Count the assignments. `options` lists each slot's words. With `repeats`, a word may fill several slots."""
         places: dict[object, dict[int, int]] = {}  # for each word, its position in each slot's list
         for slot, listed in enumerate(options):
             for position, word in enumerate(listed):
@@ -36,7 +37,7 @@ class SlotAssignments:
         for place in places.values():
             pools.setdefault(frozenset(place), []).append(place)
         self._pools, self._slots = list(pools.items()), frozenset(range(len(options)))
-        # For each pool and the slots that are free before it, the ways to fill those. The last is for the empty option.
+        # _ways[i][free] counts the ways for pools i onwards to fill the slots `free`. The empty option comes last.
         self._ways = [dict.fromkeys(_subsets(frozenset(self._empty), len(options)), 1)]
         for fitting, words in reversed(self._pools):
             ways: dict[frozenset[int], int] = {}
@@ -48,7 +49,7 @@ class SlotAssignments:
         self._branches = cache(self._branches_of)
 
     def numbered(self, number: int) -> tuple[int, ...]:
-        """One of the `count` fillings, as a position in each slot's list."""
+        """Return assignment `number`, from 0 to `count` - 1, as an index into each slot's list."""
         free, chosen = self._slots, dict(self._empty)
         for pool, (_, words) in enumerate(self._pools):
             for taken, size in self._branches(pool, free):  # noqa: B007
@@ -62,7 +63,7 @@ class SlotAssignments:
         return tuple(chosen[slot] for slot in range(len(self._slots)))
 
     def _branches_of(self, pool: int, free: frozenset[int]) -> list[tuple[frozenset[int], int]]:
-        """The slots that a pool may take, each with the number of fillings that follow."""
+        """List the sets of slots that a pool may take, each with the number of assignments that result."""
         (fitting, words), later = self._pools[pool], self._ways[pool + 1]
         return [
             (taken, perm(len(words), len(taken)) * later[free - taken])
@@ -71,8 +72,10 @@ class SlotAssignments:
         ]
 
 
-def _subsets(slots: frozenset[int], most: int) -> list[frozenset[int]]:
-    return [frozenset(some) for size in range(min(len(slots), most) + 1) for some in combinations(sorted(slots), size)]
+def _subsets(slots: frozenset[int], max_size: int) -> list[frozenset[int]]:
+    return [
+        frozenset(some) for size in range(min(len(slots), max_size) + 1) for some in combinations(sorted(slots), size)
+    ]
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Grid:
     templates: tuple[Template, ...]
     lists: Mapping[str, tuple[str, ...]]
     repeats: bool = False  # whether a word may be paired with itself
-    sample: int | None = None  # the most texts
+    sample: int | None = None  # the maximum number of texts
     seed: int = 0
 
     @classmethod
@@ -129,17 +132,17 @@ class Grid:
 
     @property
     def slots(self) -> dict[str, tuple[str, ...]]:
-        """Each slot's options."""
+        """Map each slot to its options."""
         return {slot: self.lists[name] for slot, name in self.templates[0].lists.items()}
 
     @property
     def possible(self) -> int:
-        """The combinations of the whole grid."""
-        return self._fillings.count
+        """Count the combinations of the whole grid, before sampling."""
+        return self._assignments.count
 
     @property
     def combinations(self) -> int:
-        """A sample keeps all the paraphrases of each combination that it draws."""
+        """Count the combinations that are used. A sample includes every paraphrase of each one that it draws."""
         return self.possible if self.sample is None else min(self.possible, self.sample // len(self.templates))
 
     @property
@@ -155,7 +158,7 @@ class Grid:
         return f"{size}: {combinations}" if self.combinations < self.possible else size
 
     def require_fits(self, limits: Limits) -> None:
-        """From counts alone, before any text is made."""
+        """Check the design's size from counts alone, before any text is generated."""
         if (words := sum(len(set(options) - {""}) for options in self.slots.values())) > limits.attributes:
             raise InputError(
                 f"The slots have {words:,} words in all, and the limit is {limits.attributes:,}. Shorten the lists."
@@ -173,10 +176,10 @@ class Grid:
             )
 
     def table(self) -> pd.DataFrame:
-        """The texts in the order of the lists, with each slot's word, and the template if there are several."""
+        """Generate the texts in list order, with a column for each slot. Several templates add a `template` column."""
         self.require_fits(Limits())
         slots, rows = self.slots, []
-        for positions in sorted(map(self._fillings.numbered, self._numbers())):
+        for positions in sorted(map(self._assignments.numbered, self._numbers())):
             words = {slot: options[at] for (slot, options), at in zip(slots.items(), positions, strict=True)}
             rows += [[template.fill(words), *words.values()] for template in self.templates]
         table = pd.DataFrame(rows, columns=[TEXT, *slots])
@@ -185,13 +188,13 @@ class Grid:
         return table
 
     @cached_property
-    def _fillings(self) -> SlotAssignments:
+    def _assignments(self) -> SlotAssignments:
         return SlotAssignments(list(self.slots.values()), repeats=self.repeats)
 
     def _numbers(self) -> Iterable[int]:
         if self.combinations == self.possible:
             return range(self.possible)
-        # Python's own generator, since the count may not fit in 64 bits.
+        # Use Python's own generator, since the count may not fit in 64 bits.
         generator, drawn = random.Random(self.seed), set[int]()
         while len(drawn) < self.combinations:
             drawn.add(generator.randrange(self.possible))

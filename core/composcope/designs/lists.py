@@ -1,4 +1,4 @@
-"""A design's lists of options, as people type or paste them."""
+"""Parse a design's lists of options, in the forms that people type or paste."""
 
 import re
 from collections import Counter
@@ -15,7 +15,9 @@ Options = Iterable[object] | str
 COMMAS, SEMICOLONS = ",，、،\t", ";；؛"
 QUOTED = r""""[^"\n]*"|'[^\n]*?'|[“„][^\n]*?[”“]|‘[^\n]*?’|«[^\n]*?»|「[^\n]*?」"""
 BRACKETED = re.compile(r"(?:\w+ ?(?:=|<-) ?)?(?:\[([^\[\]]*)\]|c?\(([^()]*)\)|\{([^{}]*)\})", re.S)
-PRINTED = re.compile(r"\A[\w.]+\((\[.*\])(?:,\s*\w+=[^\[\]]*)?\)\Z|^\[\d+\] (?=\")", re.S | re.M)  # by Python or R
+PRINTED = re.compile(
+    r"\A[\w.]+\((\[.*\])(?:,\s*\w+=[^\[\]]*)?\)\Z|^\[\d+\] (?=\")", re.S | re.M
+)  # Python's or R's output
 BULLET = re.compile(r"[•◦▪‣·●○■] ?|[-*+–—] ")
 NUMBER = re.compile(
     r"\(?(?:\d{1,4}|[A-Za-z]|[ivx]+)\) ?|(?:\d{1,4}|[A-Za-z]|[ivx]+)\. |\d{1,4}\.(?=[^\W\d])|\d{1,4} [-–] "
@@ -24,7 +26,7 @@ THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 
 
 def options_of(name: str, given: Options) -> tuple[str, ...]:
-    """The options of a list, or of text that spells one. None stands for the empty option."""
+    """Return the options in a list, or in a string that spells one out. An item of None is the empty option."""
     if getattr(given, "ndim", 1) == 2:
         given = _one_column(name, given)
     given = _split(given) if isinstance(given, str) else given
@@ -42,7 +44,7 @@ def options_of(name: str, given: Options) -> tuple[str, ...]:
 
 
 def as_text(options: Sequence[str]) -> str:
-    """Text that `options_of` reads as these options."""
+    """Format options as text that `options_of` parses back to the same options."""
     plain = ", ".join(options).rstrip()
     return plain if _split(plain) == list(options) else ", ".join(f"“{option}”" for option in options)
 
@@ -55,7 +57,7 @@ def _one_column(name: str, table: Options) -> list[object]:
 
 
 def _split(text: str) -> list[str]:
-    """A comma inside a number, as in 1,000, is kept where the other commas have a space after them."""
+    """Split text into options. The comma in a number such as 1,000 is kept if other separators have a space after."""
     if not THOUSANDS.search(text) or not re.search(r"[,;]\s|\n", text.strip()):
         return _items(text)
     return [each.replace("\0", ",") for each in _items(THOUSANDS.sub("\0", text))]
@@ -73,29 +75,31 @@ def _items(text: str) -> list[str]:
     bare = re.sub(rf"(?<!\w)(?:{QUOTED})(?!\w)", "x", text)
     # "Well, yes; no" has two options. Beside commas, a;b is one option with two parts.
     has_semicolons = re.search(r";(\s|$)|[；؛]", bare) or (";" in bare and not re.search(f"[{COMMAS}\n]", bare))
-    marks = (SEMICOLONS if has_semicolons else COMMAS) + "\n"
-    marks = marks if re.search(f"[{marks}]", bare) and not re.fullmatch(r"x(\s+x)+", bare) else " \n"
-    item = re.compile(rf" *((?:{BULLET.pattern}|{NUMBER.pattern})?(?:{QUOTED})(?= *(?:[{marks}]|\Z))|[^{marks}]*)")
-    separator, items, at = re.compile(rf" *[{marks}] *\n?"), [], 0
-    while found := item.match(text, at):
-        items.append(found[1].strip())
-        if not (following := separator.match(text, found.end())):
+    separators = (SEMICOLONS if has_semicolons else COMMAS) + "\n"
+    separators = separators if re.search(f"[{separators}]", bare) and not re.fullmatch(r"x(\s+x)+", bare) else " \n"
+    item = re.compile(
+        rf" *((?:{BULLET.pattern}|{NUMBER.pattern})?(?:{QUOTED})(?= *(?:[{separators}]|\Z))|[^{separators}]*)"
+    )
+    separator, items, at = re.compile(rf" *[{separators}] *\n?"), [], 0
+    while match := item.match(text, at):
+        items.append(match[1].strip())
+        if not (following := separator.match(text, match.end())):
             break
         at = following.end()
     if len(items) == 1 and re.fullmatch(QUOTED, text) and re.search(f"[{COMMAS}{SEMICOLONS}]", text):
-        return _items(text[1:-1])  # the marks enclose the whole list
+        return _items(text[1:-1])  # the quotes enclose the whole list
     if has_semicolons and not items[-1]:
         items.pop()
     if len(items) > 2 and not any(re.match("(and|or) ", each) for each in items[:-1]):
         items[-1] = re.sub("^(and|or) ", "", items[-1])
-    return [each[1:-1] if re.fullmatch(QUOTED, each) else each for each in _unmarked(items)]
+    return [each[1:-1] if re.fullmatch(QUOTED, each) else each for each in _strip_bullets(items)]
 
 
-def _unmarked(items: list[str]) -> list[str]:
-    """Without bullets or numbers, if every option has one. In a list with spaces, they are items of their own."""
-    for mark in (BULLET, NUMBER):
-        if len(items) > 3 and not len(items) % 2 and all(mark.fullmatch(f"{each} ") for each in items[::2]):
+def _strip_bullets(items: list[str]) -> list[str]:
+    """Strip bullets or numbering, if every option has them. In a space-separated list they are separate items."""
+    for bullet in (BULLET, NUMBER):
+        if len(items) > 3 and not len(items) % 2 and all(bullet.fullmatch(f"{each} ") for each in items[::2]):
             return items[1::2]
-        if all(mark.match(each) for each in items if each):
-            return [mark.sub("", each, count=1) for each in items]
+        if all(bullet.match(each) for each in items if each):
+            return [bullet.sub("", each, count=1) for each in items]
     return items

@@ -1,4 +1,4 @@
-"""Designs to start from. Their words are model-written."""
+"""Example designs for users to start from. Their word lists were written by a language model."""
 
 from dataclasses import dataclass
 

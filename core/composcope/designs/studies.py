@@ -1,4 +1,4 @@
-"""A design and a model make a study, which keeps the design."""
+"""Encode a design as a study, and recover the design from such a study."""
 
 import pandas as pd
 
@@ -10,13 +10,13 @@ from composcope.progress import Progress, silent
 from composcope.study import Entities, Study
 from composcope.study.attributes import indicators
 
-DESIGN = "design"  # the topic of the provenance that holds it, as JSON
+DESIGN = "design"  # the provenance key that stores the design, as JSON
 
 
 def encode_design(grid: Grid, model: str, progress: Progress = silent, *, cache: bool = True) -> Study:
-    """The slots are its attributes and its parts."""
-    reading = encode_entities(_entities(grid, grid.table()), model, progress, cache=cache)
-    return add_parts(reading, list(grid.slots), model, progress, cache=cache).study
+    """Encode the design's texts as a study. The words in the slots are both its attributes and its parts."""
+    loaded = encode_entities(_entities(grid, grid.table()), model, progress, cache=cache)
+    return add_parts(loaded, list(grid.slots), model, progress, cache=cache).study
 
 
 def design_of(study: Entities) -> Grid | None:
@@ -24,7 +24,7 @@ def design_of(study: Entities) -> Grid | None:
 
 
 def _entities(grid: Grid, table: pd.DataFrame) -> Entities:
-    """An empty option is the lack of an attribute."""
+    """Build the entities, with an attribute for each word in each slot. An empty option adds no attribute."""
     slots = list(grid.slots)
     attributes = [(slot, word) for slot in slots for word in sorted(set(table[slot]) - {""}, key=str.casefold)]
     position = {attribute: j for j, attribute in enumerate(attributes)}

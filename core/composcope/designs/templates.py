@@ -1,4 +1,4 @@
-"""A template such as `The {subject:noun} {verb} the {object:noun}.`"""
+"""Parse and fill templates such as `The {subject:noun} {verb} the {object:noun}.`"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from composcope.errors import InputError, format_names
 TEXT, TEMPLATE = "text", "template"  # the table's own columns
 RESERVED = (TEXT, TEMPLATE, "id", WORDS)
 MAX_SLOTS = 12
-AROUND = 30  # characters on each side of a fault
+ERROR_CONTEXT = 30  # characters to quote on each side of a syntax error
 
 PIECE = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]|[^{}]+")
 CLOSING = tuple(".,;:!?)")
@@ -29,7 +29,9 @@ class Template:
         for piece in PIECE.finditer(source):
             if fault := _fault(piece[0], lists):
                 start, stop = piece.span()
-                marked = f"{source[:start][-AROUND:]}»{piece[0][: 2 * AROUND]}«{source[stop:][:AROUND]}"
+                marked = (
+                    f"{source[:start][-ERROR_CONTEXT:]}»{piece[0][: 2 * ERROR_CONTEXT]}«{source[stop:][:ERROR_CONTEXT]}"
+                )
                 raise InputError(f"{called}, at character {start + 1}, '{marked}': {fault}")
             if _is_slot(piece[0]):
                 slot, name = _names(piece[0])
@@ -44,7 +46,7 @@ class Template:
         return cls(source, lists, tuple(fixed))
 
     def fill(self, words: Mapping[str, str]) -> str:
-        """An empty slot leaves no gap behind."""
+        """Put the words in their slots. An empty slot leaves no extra space."""
         text = self.fixed[0]
         for slot, after in zip(self.lists, self.fixed[1:], strict=True):
             text = (text.rstrip() if not words[slot] and after.startswith(CLOSING) else text) + words[slot] + after
@@ -52,7 +54,7 @@ class Template:
 
 
 def parse_paraphrases(sources: Sequence[str] | str) -> tuple[Template, ...]:
-    """Templates with the same slots. Text holds one to a line."""
+    """Parse templates that must all have the same slots. A single string holds one template on each line."""
     given = sources.splitlines() if isinstance(sources, str) else sources
     if not isinstance(given, Sequence) or not all(isinstance(each, str) for each in given):
         raise InputError(f"The template is {sources!r:.60}. Give text, or a list of texts.")

@@ -1,1 +1,1 @@
-"""Texts in, vectors out."""
+"""Turn texts into vectors, with transformers, static word vectors or a hosted service."""

@@ -1,4 +1,4 @@
-"""What every kind of encoder provides, so that one loop can cache, resume and report on them all."""
+"""The interface that every kind of encoder implements, so that one loop handles caching, resuming and progress."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from composcope.analysis.arrays import Array
 
 @dataclass(frozen=True)
 class EncodedBatch:
-    """The vectors of some texts."""
+    """The vectors of a batch of texts, and any problems in encoding them."""
 
     layers: Array  # layers x texts x dimensions, float32
     truncated: Array  # bool, for each text
@@ -28,18 +28,18 @@ class EncodedBatch:
 
 
 class TooManyTextsError(Exception):
-    """A backend cannot take these texts at once, but may take half of them."""
+    """The backend rejected a batch as too large. The caller should retry each half."""
 
 
 class Backend(Protocol):
-    # Everything but the texts that decides the vectors.
+    # Everything that affects the vectors, apart from the texts. It is part of the cache key.
     identity: tuple[object, ...]
 
     def advice(self) -> list[str]:
-        """Notes on how the model is used, whatever the texts."""
+        """Return notes on how the model is being used, which do not depend on the texts."""
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        """The runs of texts that are computed, and cached, together."""
+        """Split the texts into the batches that are computed and cached together."""
 
     def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
-        """`report` takes the number of these texts that are finished."""
+        """Encode one batch, calling `report` with the number of its texts that are done."""

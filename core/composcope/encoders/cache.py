@@ -1,4 +1,4 @@
-"""Encoded texts on disk: keyed on content, written by rename, and bounded in size."""
+"""The disk cache of encoded texts. Entries are keyed on content and written atomically, and the size is bounded."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ from composcope.errors import InputError
 from composcope.files import atomic_write
 from composcope.paths import cache_folder
 
-FORMAT = 1  # raise it when the same key would give other vectors
+FORMAT = 1  # increase this when the same key would give different vectors
 MAX_BYTES = 4 << 30
 
 
@@ -27,33 +27,35 @@ def key_of(identity: tuple[object, ...], all_layers: bool, texts: Sequence[str])
 
 
 def read(key: str) -> EncodedBatch | None:
-    """None if the entry is absent or damaged. The archive's checksums catch a changed byte."""
+    """Return the cached batch, or None if it is absent or damaged. The archive's checksums detect corruption."""
     path = folder() / f"{key}.npz"
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as entry:
-            part = EncodedBatch(entry["layers"], entry["truncated"], entry["missing"], tuple(entry["unknown"].tolist()))
-            if entry["key"] != key or entry["shape"].tolist() != list(part.layers.shape):
+            batch = EncodedBatch(
+                entry["layers"], entry["truncated"], entry["missing"], tuple(entry["unknown"].tolist())
+            )
+            if entry["key"] != key or entry["shape"].tolist() != list(batch.layers.shape):
                 return None
-    except Exception:  # damage shows as nearly any error of zipfile or NumPy
+    except Exception:  # a damaged file can raise nearly any error in zipfile or NumPy
         return None
     with suppress(OSError):
-        os.utime(path)  # the least recently used go first
-    return part
+        os.utime(path)  # mark it as recently used, since pruning removes the oldest first
+    return batch
 
 
-def write(key: str, part: EncodedBatch) -> bool:
-    """Whether it could be stored. A full disk must not lose vectors that are already computed."""
+def write(key: str, batch: EncodedBatch) -> bool:
+    """Store a batch, and return whether that worked. Never raise: a full disk must not lose computed vectors."""
     try:
         folder().mkdir(parents=True, exist_ok=True)
         with atomic_write(folder() / f"{key}.npz") as stream:
             np.savez(
                 stream,
                 key=key,
-                shape=part.layers.shape,
-                layers=part.layers,
-                truncated=part.truncated,
-                missing=part.missing,
-                unknown=np.array(part.unknown, dtype=str),
+                shape=batch.layers.shape,
+                layers=batch.layers,
+                truncated=batch.truncated,
+                missing=batch.missing,
+                unknown=np.array(batch.unknown, dtype=str),
             )
         _prune()
     except (OSError, InputError):

@@ -1,4 +1,4 @@
-"""Where models run. The choice belongs to the machine, so no study, link or cache key holds it."""
+"""Choose the device that models run on. It depends on the machine, so no study, link or cache key records it."""
 
 import os
 import re
@@ -11,21 +11,21 @@ from composcope.errors import InputError, format_names, import_extra
 VARIABLE = "COMPOSCOPE_DEVICE"
 NAME = re.compile(r"auto|cpu|mps|cuda(:\d+)?")
 
-_asked: ContextVar[str | None] = ContextVar("device", default=None)
+_requested: ContextVar[str | None] = ContextVar("device", default=None)
 
 
 @contextmanager
 def running_on(device: str | None) -> Iterator[None]:
-    """Every model that this thread runs in the block uses the device. None leaves the choice as it is."""
-    token = _asked.set(asked() if device is None else checked(device))
+    """Run this thread's models on `device` inside the block. None keeps the current choice."""
+    token = _requested.set(asked() if device is None else checked(device))
     try:
         yield
     finally:
-        _asked.reset(token)
+        _requested.reset(token)
 
 
 def asked() -> str | None:
-    return _asked.get()
+    return _requested.get()
 
 
 def checked(device: object, place: str = "") -> str:
@@ -36,7 +36,7 @@ def checked(device: object, place: str = "") -> str:
 
 
 def chosen() -> str:
-    """PyTorch's name for the device in force."""
+    """Return PyTorch's name for the device to use."""
     torch = import_extra("torch", "models")
     name = asked() or checked(os.environ.get(VARIABLE) or "auto", f", which {VARIABLE} names")
     present = ["cuda", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))] if torch.cuda.is_available() else []

@@ -1,4 +1,4 @@
-"""Texts to vectors, by any kind of encoder."""
+"""Encode texts with any kind of encoder, using the disk cache."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,13 +40,13 @@ def encode(
     cache: bool = True,
     batch_size: int = BATCH_SIZE,
 ) -> Encoded:
-    """One vector for each text. Several threads may call this at once.
+    """Return one vector for each text. This function is thread-safe.
 
     Args:
         all_layers: keep every layer of a transformer, from the same pass.
         contexts: for each text, its sentence with the text marked. A transformer then encodes it there.
         cache: whether to read and write the disk cache, from which an interrupted run resumes.
-        batch_size: the most texts that a transformer takes at once. It changes memory use, not the vectors.
+        batch_size: the maximum number of texts in a forward pass. It changes memory use, not the vectors.
     """
     encoder, texts = as_encoder(encoder), _checked(texts, "text")
     encoder = resolve_start_token(encoder)
@@ -56,26 +56,26 @@ def encode(
         backend: Backend = InContext(encoder, progress, batch_size)
     else:
         backend = _backend(encoder, progress, batch_size)
-    # Like lengths waste little padding, and a fixed order makes the parts the same however the texts came.
+    # Sorting by length reduces padding. A fixed order also gives the same cache keys for any order of the input.
     distinct = sorted(set(texts), key=lambda text: (-len(text), text))
-    supply = _Supply(encoder, backend, all_layers, cache, lambda done: progress("Encoding", done, len(distinct)))
-    runs = backend.split(distinct)
-    parts = [supply.part(some) for some in runs]
-    position = {text: row for row, text in enumerate(chain.from_iterable(runs))}
-    encoded = _gather(encoder, parts, np.array([position[text] for text in texts]))
+    loader = _BatchLoader(encoder, backend, all_layers, cache, lambda done: progress("Encoding", done, len(distinct)))
+    groups = backend.split(distinct)
+    batches = [loader.batch(some) for some in groups]
+    position = {text: row for row, text in enumerate(chain.from_iterable(groups))}
+    encoded = _gather(encoder, batches, np.array([position[text] for text in texts]))
     if isinstance(backend, InContext) and encoded.missing.any():
         cut = pluralise(int(encoded.missing.sum()), "word is", "words are")
         encoded.notes[-1] = f"{cut} cut off by the input limit of {encoder.label}, or unseen by its tokenizer."
     elif contexts is not None and not isinstance(backend, InContext):
         encoded.notes.append(f"{encoder.label} has no token states, so each word is encoded without its sentence.")
     encoded.notes.extend(backend.advice())
-    if not supply.is_stored:
+    if not loader.is_stored:
         encoded.notes.append(f"The cache in {disk.folder()} cannot be written. Set COMPOSCOPE_CACHE to another folder.")
     return encoded
 
 
 def input_embeddings(encoder: Encoder | str, words: Sequence[str]) -> Array:
-    """A transformer's input embeddings, averaged over each word's pieces: words x dimensions, float32."""
+    """Return a transformer's input embeddings, averaged over each word's tokens, as words x dimensions."""
     encoder, words = as_encoder(encoder), _checked(words, "word")
     if encoder.kind != "transformer":
         raise InputError(f"{encoder} has no input embeddings. Name a transformer, or encode each word alone.")
@@ -98,8 +98,8 @@ def _backend(encoder: Encoder, progress: Progress, batch_size: int) -> Backend:
 
 
 @dataclass
-class _Supply:
-    """Gives the parts of one call, in order, from the cache or from the backend."""
+class _BatchLoader:
+    """Fetches the batches of one `encode` call in order, from the cache or else from the backend."""
 
     encoder: Encoder
     backend: Backend
@@ -109,55 +109,58 @@ class _Supply:
     done: int = 0
     is_stored: bool = True
 
-    def part(self, texts: Sequence[str]) -> EncodedBatch:
+    def batch(self, texts: Sequence[str]) -> EncodedBatch:
         before = self.done
-        part = self._recalled(texts) or self._computed(texts) or self._from_halves(texts)
+        batch = self._from_cache(texts) or self._from_backend(texts) or self._from_halves(texts)
         self.done = before + len(texts)
         self.report(self.done)
-        return part
+        return batch
 
-    def _recalled(self, texts: Sequence[str]) -> EncodedBatch | None:
+    def _from_cache(self, texts: Sequence[str]) -> EncodedBatch | None:
         if not self.uses_cache:
             return None
-        part = disk.read(self._key(texts))
-        if part is None and not self.all_layers and (whole := disk.read(self._key(texts, all_layers=True))):
+        batch = disk.read(self._key(texts))
+        if batch is None and not self.all_layers and (whole := disk.read(self._key(texts, all_layers=True))):
             return replace(whole, layers=whole.layers[-1:].copy())
-        return part
+        return batch
 
-    def _computed(self, texts: Sequence[str]) -> EncodedBatch | None:
+    def _from_backend(self, texts: Sequence[str]) -> EncodedBatch | None:
         try:
-            part = self.backend.compute(texts, self.all_layers, lambda finished: self.report(self.done + finished))
+            batch = self.backend.compute(texts, self.all_layers, lambda finished: self.report(self.done + finished))
         except TooManyTextsError:
             return None
-        if bad := np.flatnonzero(~np.isfinite(part.layers).all(axis=(0, 2))).tolist():
+        if bad := np.flatnonzero(~np.isfinite(batch.layers).all(axis=(0, 2))).tolist():
             raise InputError(
                 f"{self.encoder} gives values that are not finite for {format_names((texts[i] for i in bad), 3)}. "
                 "Its weights may be damaged: fetch it again, or choose another model."
             )
-        return self._stored(texts, part)
+        return self._store(texts, batch)
 
     def _from_halves(self, texts: Sequence[str]) -> EncodedBatch:
-        """Each half is stored until the whole is, so a failure loses nothing paid for, and a later hit asks nothing."""
+        """Encode the two halves of a batch that was too large.
+
+        Each half stays cached until the whole batch is, so a failure loses no paid work and a rerun sends no request.
+        """
         halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
-        first, second = map(self.part, halves)
+        first, second = map(self.batch, halves)
         _require_one_size(self.encoder, [first, second])
-        part = self._stored(texts, first.followed_by(second))
+        batch = self._store(texts, first.followed_by(second))
         if self.uses_cache and self.is_stored:
             for half in halves:
                 disk.forget(self._key(half))
-        return part
+        return batch
 
-    def _stored(self, texts: Sequence[str], part: EncodedBatch) -> EncodedBatch:
+    def _store(self, texts: Sequence[str], batch: EncodedBatch) -> EncodedBatch:
         if self.uses_cache:
-            self.is_stored &= disk.write(self._key(texts), part)
-        return part
+            self.is_stored &= disk.write(self._key(texts), batch)
+        return batch
 
     def _key(self, texts: Sequence[str], *, all_layers: bool = False) -> str:
         return disk.key_of(self.backend.identity, all_layers or self.all_layers, texts)
 
 
-def _require_one_size(encoder: Encoder, parts: list[EncodedBatch]) -> None:
-    if len({part.layers.shape[::2] for part in parts}) > 1:
+def _require_one_size(encoder: Encoder, batches: list[EncodedBatch]) -> None:
+    if len({batch.layers.shape[::2] for batch in batches}) > 1:
         raise InputError(
             f"{encoder} gave vectors of different sizes. If the model behind that name has changed, "
             f"delete {disk.folder()} and run again."
@@ -165,26 +168,29 @@ def _require_one_size(encoder: Encoder, parts: list[EncodedBatch]) -> None:
 
 
 def _about_unknown_texts(encoder: Encoder, unknown: list[str], total: int) -> str:
-    """A note. Where most texts are unknown, the vectors hold little but their lengths, so this raises instead."""
-    said = f"{encoder.label} does not know the words in {len(unknown):,} of the {pluralise(total, 'text')}"
+    """Return a note about texts that the tokenizer cannot read.
+
+    If that is most of them, raise instead, because the vectors would encode little but the texts' lengths.
+    """
+    problem = f"{encoder.label} does not know the words in {len(unknown):,} of the {pluralise(total, 'text')}"
     if 2 * len(unknown) > total:
         raise InputError(
-            f"{said}, such as {format_names(unknown[:2])}. Choose a model that knows their script, such as "
+            f"{problem}, such as {format_names(unknown[:2])}. Choose a model that knows their script, such as "
             f"{MULTILINGUAL_MODEL}."
         )
-    return f"{said}, so their vectors say little: {format_names(unknown, len(unknown))}."
+    return f"{problem}, so their vectors say little: {format_names(unknown, len(unknown))}."
 
 
-def _gather(encoder: Encoder, parts: list[EncodedBatch], rows: Array) -> Encoded:
-    _require_one_size(encoder, parts)
-    layers = [np.concatenate([part.layers[i] for part in parts])[rows] for i in range(len(parts[0].layers))]
-    truncated = int(np.concatenate([part.truncated for part in parts])[rows].sum())
-    missing = np.concatenate([part.missing for part in parts])[rows]
+def _gather(encoder: Encoder, batches: list[EncodedBatch], rows: Array) -> Encoded:
+    _require_one_size(encoder, batches)
+    layers = [np.concatenate([batch.layers[i] for batch in batches])[rows] for i in range(len(batches[0].layers))]
+    truncated = int(np.concatenate([batch.truncated for batch in batches])[rows].sum())
+    missing = np.concatenate([batch.missing for batch in batches])[rows]
     notes = []
     if truncated:
         were = pluralise(truncated, "text was", "texts were")
         notes.append(f"{were} truncated, of {len(rows):,}, to fit the input limit of {encoder.label}.")
-    unknown = [word for part in parts for word in part.unknown]
+    unknown = [word for batch in batches for word in batch.unknown]
     if unknown and encoder.kind == "transformer":
         notes.append(_about_unknown_texts(encoder, unknown, rows.max() + 1))
     elif unknown:

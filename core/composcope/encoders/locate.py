@@ -1,7 +1,7 @@
-"""Pins a model to exact files without importing torch, so that a cache hit costs no model load.
+"""Pin a model to exact files without importing torch, so that a cache hit does not have to load the model.
 
-A name that is asked for, with no `bos`, means a start token. A name that is recorded, with no `bos`, means none: such
-records date from before there was a choice.
+This module also decides whether a model gets a start token. If a user names a decoder without `bos`, it gets one. If a
+stored name has no `bos`, the stored vectors were made without one.
 """
 
 import json
@@ -18,7 +18,7 @@ PIPELINE, PIPELINE_SETTINGS, CONFIG = "modules.json", "config_sentence_transform
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 FileState = tuple[str, int, int, int]
-# These see the whole text unless they are set up as decoders, though most can be given a head that generates.
+# These model types are bidirectional unless `is_decoder` is set, even though most also have a causal LM class.
 ENCODERS = re.compile(
     r".*bert(?!-decoder).*|big_bird|data2vec-text|electra|ernie|mpnet|r[eo]former|xlm|xlnet|xmod|\w*t5"
 )
@@ -33,13 +33,13 @@ class Location:
     files: tuple[FileState, ...] = ()
 
     def pipeline_settings(self) -> dict[str, Any]:
-        """Read them after the model has loaded: by then they are downloaded, and known to be sound."""
+        """Read the sentence-transformers settings. Call this after loading, which downloads and validates the file."""
         path = self.folder / PIPELINE_SETTINGS
         return json.loads(path.read_bytes()) if self.has_pipeline and path.is_file() else {}
 
 
 def file_state(path: Path) -> FileState:
-    """The change time is there because a copy can keep both the size and the modification time."""
+    """Identify a file's version. The change time is included, as a copy can keep the size and modification time."""
     state = path.stat()
     return str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
@@ -68,21 +68,21 @@ def _in_folder(encoder: Encoder, folder: Path) -> Location:
             f"{encoder.model} is a sentence-transformers model without its {PIPELINE}, so its pooling is unknown. "
             "Download it again, or choose a pooling."
         )
-    found = folder.rglob("*") if has_pipeline else folder.iterdir()  # a pipeline's modules have subfolders
-    visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    paths = folder.rglob("*") if has_pipeline else folder.iterdir()  # a pipeline's modules have subfolders
+    visible = (path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
     return Location(
         str(folder), folder, has_pipeline, files=tuple(file_state(p) for p in sorted(visible) if p.is_file())
     )
 
 
 def _on_hub(encoder: Encoder) -> Location:
-    # sentence-transformers lets its own models go without their owner.
+    # sentence-transformers allows its own models to be named without the owner.
     names = [encoder.model] if "/" in encoder.model else [encoder.model, f"sentence-transformers/{encoder.model}"]
     reasons = []
     for name in names:
         try:
-            if found := _hub_file(name, CONFIG, encoder.revision) or _hub_file(name, PIPELINE, encoder.revision):
-                return Location(name, found.parent, _has_pipeline(name, found.parent), found.parent.name)
+            if path := _hub_file(name, CONFIG, encoder.revision) or _hub_file(name, PIPELINE, encoder.revision):
+                return Location(name, path.parent, _has_pipeline(name, path.parent), path.parent.name)
             reasons.append(f"the Hub has no {CONFIG} for it")
         except InputError:
             raise
@@ -100,17 +100,20 @@ def _has_pipeline(name: str, snapshot: Path) -> bool:
     try:
         return _hub_file(name, PIPELINE, snapshot.name) is not None
     except OSError:
-        if any(snapshot.glob("*.safetensors")) or any(snapshot.glob("*.bin")):  # offline, and downloaded without one
+        if any(snapshot.glob("*.safetensors")) or any(snapshot.glob("*.bin")):  # offline, and the model has no pipeline
             return False
         raise
 
 
 def _hub_file(name: str, file: str, revision: str | None) -> Path | None:
-    """A file already downloaded is used without asking the Hub, so a branch stays at the commit first seen."""
+    """Return the local path of a file from the Hub, or None if the model has no such file.
+
+    A cached file is used without contacting the Hub, so a branch stays at the commit that was first downloaded.
+    """
     hub = import_extra("huggingface_hub", "models")
-    known = hub.try_to_load_from_cache(name, file, revision=revision)
-    if known is not None:
-        return Path(known) if isinstance(known, str) else None  # the other answer means "known to be absent"
+    cached = hub.try_to_load_from_cache(name, file, revision=revision)
+    if cached is not None:
+        return Path(cached) if isinstance(cached, str) else None  # any other value means that the file is absent
     try:
         return Path(hub.hf_hub_download(name, file, revision=revision))
     except hub.errors.RemoteEntryNotFoundError:
@@ -123,14 +126,16 @@ def _hub_file(name: str, file: str, revision: str | None) -> Path | None:
 
 
 def is_decoder(location: Location) -> bool:
-    """Whether it has no pipeline, and each token sees only those before it. Usual models are told without torch."""
+    """Return whether the model is a causal decoder without a pipeline. Common models are recognised without torch."""
     if location.has_pipeline:
         return False
     try:
         config = json.loads((location.folder / CONFIG).read_bytes())
         kind, inner = config["model_type"], config.get("text_config") or {}
-        is_two_way = config.get("use_bidirectional_attention") in (True, "all") or config.get("is_causal") is False
-        if config.get("is_encoder_decoder") or is_two_way:
+        is_bidirectional = (
+            config.get("use_bidirectional_attention") in (True, "all") or config.get("is_causal") is False
+        )
+        if config.get("is_encoder_decoder") or is_bidirectional:
             return False
         if ENCODERS.fullmatch(kind):
             return bool(config.get("is_decoder"))
@@ -147,11 +152,11 @@ def is_decoder(location: Location) -> bool:
 
 
 def resolve_start_token(encoder: Encoder) -> Encoder:
-    """As it is to be recorded: with `bos` for a decoder, and without for any other model."""
+    """Return the encoder in the form that is stored: with `bos` set for a decoder, and unset for other models."""
     bare = replace(encoder, bos=None)
     return encoder.with_bos(True) if encoder.kind == "transformer" and is_decoder(locate(bare)) else bare
 
 
 def as_recorded(name: str) -> Encoder:
-    """The encoder that gives again the vectors that were stored under this name."""
+    """Return the encoder that reproduces the vectors that were stored under this name."""
     return Encoder.parse(name).with_bos(False)

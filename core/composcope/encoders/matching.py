@@ -1,4 +1,4 @@
-"""Encoding more texts in the way that a study's own were encoded."""
+"""Encode new texts in the same way as a study's own texts, so that their vectors can be compared."""
 
 import re
 from collections.abc import Sequence
@@ -18,33 +18,36 @@ from composcope.study import Study
 from composcope.study.marked import contexts
 
 CHECKED_TEXTS = 5
-TOLERANCE = 0.05  # of a vector's length; rounding to half precision stays well within it
+TOLERANCE = 0.05  # relative to a vector's length; rounding to half precision stays well within this
 ROUNDING = 1e-5
 
 
 def like_study(study: Study, named: Encoder, progress: Progress = silent, *, cache: bool = True) -> Encoder:
-    """The named model. If it is a decoder, it has a start token only if the study's vectors had one."""
+    """Return the named encoder. A decoder gets a start token only if the study's vectors were made with one."""
     encoder = resolve_start_token(named)
     if encoder.bos is None:
         return encoder
-    recorded, had_one = study.provenance.get("encoder"), None
-    with suppress(InputError):  # a file may record anything
-        had_one = Encoder.parse(recorded or "").bos
-    if had_one is None:
-        had_one = _tried(study, encoder, progress, cache)
-    if had_one is None:
-        had_one = encoder.bos and recorded is None
-    own = replace(encoder, bos=had_one)
-    if named.bos not in (None, had_one):
+    recorded, had_bos = study.provenance.get("encoder"), None
+    with suppress(InputError):  # the recorded name comes from a file, and may not parse
+        had_bos = Encoder.parse(recorded or "").bos
+    if had_bos is None:
+        had_bos = _infer_bos(study, encoder, progress, cache)
+    if had_bos is None:
+        had_bos = encoder.bos and recorded is None
+    own = replace(encoder, bos=had_bos)
+    if named.bos not in (None, had_bos):
         raise InputError(
-            f"The embeddings of {study.name} were made {'with' if had_one else 'without'} a start token, and vectors "
+            f"The embeddings of {study.name} were made {'with' if had_bos else 'without'} a start token, and vectors "
             f"from {named} cannot be compared with them. Name the model as {own}, or encode the study again."
         )
     return own
 
 
 def is_recorded(study: Study, encoder: Encoder) -> bool:
-    """Whether the study names this model. A name with no `bos` stands for either way, and a record for none."""
+    """Return whether the study records this encoder.
+
+    An encoder without `bos` matches a record with either value. A record without `bos` means no start token.
+    """
     recorded = study.provenance.get("encoder")
     if encoder.bos is None:
         return recorded in [str(each) for each in (encoder, encoder.with_bos(True), encoder.with_bos(False))]
@@ -66,7 +69,7 @@ def at_own_layer(
     cache: bool,
     sentences: Sequence[str] | None = None,
 ) -> tuple[Array, Array]:
-    """The texts' vectors at the study's layer, and which are missing."""
+    """Encode texts at the study's layer. Return the vectors, and a mask of the texts that have none."""
     layer = re.fullmatch(r"(?:layer_)?(\d{1,6})", study.provenance.get("layer", ""))
     encoded = encode(encoder, texts, all_layers=bool(layer), contexts=sentences, progress=progress, cache=cache)
     if layer and int(layer[1]) >= len(encoded.layers):
@@ -80,15 +83,18 @@ def at_own_layer(
     return vectors, encoded.missing | np.array([text in encoded.unknown for text in texts])
 
 
-def _tried(study: Study, encoder: Encoder, progress: Progress, cache: bool) -> bool | None:
-    """The way that gives the study's vectors, up to their lengths. Under a large offset both are close."""
+def _infer_bos(study: Study, encoder: Encoder, progress: Progress, cache: bool) -> bool | None:
+    """Infer whether the study used a start token, by encoding a few of its texts both ways. Return None if unclear.
+
+    Lengths are ignored. If all vectors share a large offset then both ways come close, so one must be clearly closer.
+    """
     if not (rows := rows_to_check(study)):
         return None
-    cells, own, misses = contexts(study), unit_rows(study.embeddings[rows]), {}
+    cells, own, errors = contexts(study), unit_rows(study.embeddings[rows]), {}
     texts, sentences = list(study.labels[rows]), None if cells is None else list(cells[rows])
     for bos in (True, False):
         vectors, _ = at_own_layer(study, replace(encoder, bos=bos), texts, progress, cache, sentences)
-        misses[bos] = np.linalg.norm(unit_rows(vectors) - own, axis=1).max()
-    nearest = min(misses, key=misses.__getitem__)
+        errors[bos] = np.linalg.norm(unit_rows(vectors) - own, axis=1).max()
+    nearest = min(errors, key=errors.__getitem__)
     # They can tie on a few texts, as at the embedding layer for words that do not start their sentences.
-    return nearest if misses[nearest] <= min(TOLERANCE, misses[not nearest] / 2 - ROUNDING) else None
+    return nearest if errors[nearest] <= min(TOLERANCE, errors[not nearest] / 2 - ROUNDING) else None

@@ -1,4 +1,4 @@
-"""Loaded transformers: a batch of texts in, pooled layers out. Importing this imports torch."""
+"""Run loaded transformers on batches of texts, and pool their layers. Importing this module imports torch."""
 
 import math
 import os
@@ -20,20 +20,23 @@ UNSTATED_LENGTH = 8192  # tokens, for a model that states no limit
 NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 Span = tuple[int, int]
-Places = tuple[Sequence[Span], int, bool]  # each token's characters, where the text starts, and whether it is cut off
+Places = tuple[Sequence[Span], int, bool]  # token offsets, where the text starts, and whether it was truncated
 
 
 class Network:
-    """One thread at a time may use these."""
+    """A loaded model with its tokenizer. It is not thread-safe."""
 
     model: Any
     tokenizer: Any
-    most_tokens: int
+    max_tokens: int
     device: str
     _options: Mapping[str, Any] = {}
 
     def run(self, texts: Sequence[str], all_layers: bool, pooling: str, prompt: str | None) -> tuple[Array, list[bool]]:
-        """Layers x texts x dimensions, and whether each text was truncated. With no prompt, the model's default."""
+        """Return the vectors as layers x texts x dimensions, and whether each text was truncated.
+
+        If `prompt` is None, the model's default prompt is used.
+        """
         with torch.inference_mode():
             layers, truncated = self._run(list(texts), all_layers, pooling, prompt)
             return torch.stack(layers).float().cpu().numpy(), truncated
@@ -41,8 +44,8 @@ class Network:
     def run_words(
         self, texts: Sequence[str], spans: Sequence[Sequence[Span]], all_layers: bool, prompt: str | None
     ) -> tuple[Array, list[bool]]:
-        """Layers x words x dimensions, for each text's spans of characters; and which words have no vector."""
-        rows, places = zip(*self._located(texts, prompt), strict=True)
+        """Encode each text's character spans. Return layers x words x dimensions, and which words have no vector."""
+        rows, places = zip(*self._tokens_with_offsets(texts, prompt), strict=True)
         require_tokens(texts, list(rows))
         with torch.inference_mode():
             states = torch.stack(self._states(list(rows), all_layers)[0])
@@ -55,7 +58,11 @@ class Network:
             return torch.cat(words, dim=1).float().cpu().numpy(), missing
 
     def unknown(self, texts: Sequence[str]) -> list[str]:
-        """The texts that are half unknown tokens, not counting punctuation, or differ from another only in those."""
+        """List the texts that the tokenizer cannot read.
+
+        In such a text, at least half of the tokens other than punctuation are unknown, or the unknown tokens make it
+        identical to another text.
+        """
         if (token := self.tokenizer.unk_token_id) is None:
             return []
         rows = self.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
@@ -68,45 +75,45 @@ class Network:
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         with torch.inference_mode():
-            whole = [self._whole(word, "") for word in words]
+            whole = [self._input_text(word, "") for word in words]
             pieces = self.tokenizer(whole, add_special_tokens=False, verbose=False)["input_ids"]
             require_tokens(words, pieces)
             table = self.model.get_input_embeddings().weight
             return torch.stack([table[ids].mean(dim=0) for ids in pieces]).float().cpu().numpy()
 
-    def started(self) -> "Network":
-        """The same weights, with a start token before each text."""
-        return Started(self)
+    def with_start_token(self) -> "Network":
+        """Return a network with the same weights that puts a start token before each text."""
+        return WithStartToken(self)
 
     def _run(
         self, texts: list[str], all_layers: bool, pooling: str, prompt: str | None
     ) -> tuple[list[Any], list[bool]]:
-        whole = [self._whole(text, prompt) for text in texts]
+        whole = [self._input_text(text, prompt) for text in texts]
         rows = self._tokens(whole)["input_ids"]
         require_tokens(texts, rows)
         states, mask = self._states(rows, all_layers)
         return [pool(state, mask, pooling) for state in states], self._truncated(whole, list(map(len, rows)))
 
-    def _located(self, texts: Sequence[str], prompt: str | None) -> Iterator[tuple[list[int], Places]]:
-        """Each text's tokens as the model reads them, and where they lie."""
-        whole = [self._whole(text, prompt) for text in texts]
-        found = self._tokens(whole, return_offsets_mapping=True)
-        rows = found["input_ids"]
+    def _tokens_with_offsets(self, texts: Sequence[str], prompt: str | None) -> Iterator[tuple[list[int], Places]]:
+        """Yield each text's token ids as the model receives them, and the tokens' positions in the text."""
+        whole = [self._input_text(text, prompt) for text in texts]
+        tokenized = self._tokens(whole, return_offsets_mapping=True)
+        rows = tokenized["input_ids"]
         for i, is_cut in enumerate(self._truncated(whole, list(map(len, rows)))):
-            yield rows[i], (found["offset_mapping"][i], len(whole[i]) - len(texts[i]), is_cut)
+            yield rows[i], (tokenized["offset_mapping"][i], len(whole[i]) - len(texts[i]), is_cut)
 
-    def _whole(self, text: str, prompt: str | None) -> str:
-        """What the tokenizer is given."""
+    def _input_text(self, text: str, prompt: str | None) -> str:
+        """Return the string to tokenize: the prompt, then the text."""
         return self._prompt(prompt) + text
 
     def _tokens(self, whole: list[str], **options: Any) -> Any:
-        return self.tokenizer(whole, truncation=True, max_length=self.most_tokens, **options)
+        return self.tokenizer(whole, truncation=True, max_length=self.max_tokens, **options)
 
     def _prompt(self, given: str | None) -> str:
         return given or ""
 
     def _states(self, rows: list[list[int]], all_layers: bool) -> tuple[list[Any], Any]:
-        """Each layer's state of each token, and the mask of those that are not padding."""
+        """Return the token states of each layer, and the attention mask."""
         lengths = [len(row) for row in rows]
         # Padding on the right keeps every token's position, and works for a tokenizer with no padding token.
         padding = self.tokenizer.pad_token_id or 0
@@ -118,7 +125,7 @@ class Network:
 
     def _truncated(self, texts: list[str], lengths: list[int]) -> list[bool]:
         return [
-            length >= self.most_tokens and self._length(text) > self.most_tokens
+            length >= self.max_tokens and self._length(text) > self.max_tokens
             for text, length in zip(texts, lengths, strict=True)
         ]
 
@@ -147,30 +154,33 @@ class Plain(Network):
         if getattr(model.config, "is_encoder_decoder", False) and not has_own_encoder:
             model = model.get_encoder()
         self.model = model.to(self.device).eval()
-        self.most_tokens = _most_tokens(self.model, self.tokenizer)
+        self.max_tokens = _max_tokens(self.model, self.tokenizer)
         self._options = {"use_cache": False} if getattr(config, "use_cache", False) and not has_own_encoder else {}
 
 
-class Started(Network):
-    """A decoder's first position holds a huge activation, whatever its word. A start token takes it, and is not pooled.
+class WithStartToken(Network):
+    """A decoder that gets a start token before each text.
 
-    Rows of tokens, their offsets and their states are all without it.
+    A decoder's first position has a huge activation, whatever its token. The start token absorbs that, and is left out
+    of the pooling. The token ids, offsets and states that this class returns all exclude it.
     """
 
     def __init__(self, plain: Network) -> None:
         self.model, self.tokenizer, self.device = plain.model, plain.tokenizer, plain.device
         self._options = plain._options
         probe = self.tokenizer("the", return_special_tokens_mask=True)
-        self._own = [*probe["special_tokens_mask"], 0].index(0)  # how many tokens the tokenizer itself puts first
-        self._start = probe["input_ids"][: self._own] or [_start_token(self.model, self.tokenizer)]
+        self._leading_specials = [*probe["special_tokens_mask"], 0].index(
+            0
+        )  # how many tokens the tokenizer itself puts first
+        self._start = probe["input_ids"][: self._leading_specials] or [_start_token(self.model, self.tokenizer)]
         self._written_start = self.tokenizer.decode(self._start)
-        self.most_tokens = plain.most_tokens - len(self._start)
+        self.max_tokens = plain.max_tokens - len(self._start)
         # SentencePiece marks a text's first word as it does any other, and WordPiece marks none.
         first, second, both = self.tokenizer(["a", "the", "a the"], add_special_tokens=False)["input_ids"]
         self._needs_space = first + second != both
 
-    def _whole(self, text: str, prompt: str | None) -> str:
-        """A prompt stays exactly as it is, except that a start token written into it is not doubled."""
+    def _input_text(self, text: str, prompt: str | None) -> str:
+        """Return the string to tokenize. A prompt is used verbatim, except that its own start token is not doubled."""
         if prompt := (prompt or "").removeprefix(self._written_start):
             return prompt + text
         text = text.removeprefix(self._written_start)
@@ -178,11 +188,13 @@ class Started(Network):
         return f" {text}" if self._needs_space and is_spaced else text
 
     def _tokens(self, whole: list[str], **options: Any) -> Any:
-        found = self.tokenizer(whole, truncation=True, max_length=self.most_tokens + self._own, **options)
-        return {key: [row[self._own :] for row in rows] for key, rows in found.items()}
+        tokenized = self.tokenizer(
+            whole, truncation=True, max_length=self.max_tokens + self._leading_specials, **options
+        )
+        return {key: [row[self._leading_specials :] for row in rows] for key, rows in tokenized.items()}
 
     def _length(self, whole: str) -> int:
-        return super()._length(whole) - self._own
+        return super()._length(whole) - self._leading_specials
 
     def _states(self, rows: list[list[int]], all_layers: bool) -> tuple[list[Any], Any]:
         states, mask = super()._states([self._start + row for row in rows], all_layers)
@@ -195,9 +207,9 @@ def is_mostly_unknown(pieces: Sequence[str], unknown: str | None) -> bool:
 
 
 def _start_token(model: Any, tokenizer: Any) -> int:
-    """Any fixed token will take the first position's activation, so the search goes on past the end token."""
+    """Choose a start token. Any fixed token absorbs the activation, so fall back on the end, pad or unknown token."""
     size = model.get_input_embeddings().num_embeddings
-    special = tokenizer.added_tokens_decoder  # a configuration's default may be an ordinary word of this vocabulary
+    special = tokenizer.added_tokens_decoder  # a default id in the config may be an ordinary word in this vocabulary
     for kind in ("bos", "eos", "pad", "unk"):
         for source in (tokenizer, model.config):
             token = getattr(source, f"{kind}_token_id", None)
@@ -210,7 +222,7 @@ def _start_token(model: Any, tokenizer: Any) -> int:
 
 
 def _word_weights(offsets: Sequence[Span], spans: Sequence[Span], shift: int, end: float) -> Any:
-    """Words x tokens. A word's row is all zero if it passes the `end` of what the model has read."""
+    """Return words x tokens weights that average each word's tokens. A word that runs past `end` gets all zeros."""
     tokens, words = torch.tensor(offsets), torch.tensor(spans) + shift
     overlap = torch.minimum(tokens[:, 1], words[:, 1:]) - torch.maximum(tokens[:, 0], words[:, :1])
     weights = ((overlap > 0) & (words[:, 1:] <= end)).float()
@@ -218,7 +230,7 @@ def _word_weights(offsets: Sequence[Span], spans: Sequence[Span], shift: int, en
 
 
 def pool(state: Any, mask: Any, pooling: str) -> Any:
-    """One vector for each text, from tokens that are padded on the right."""
+    """Pool right-padded token states into one vector for each text."""
     if pooling == "cls":
         return state[:, 0]
     lengths = mask.sum(dim=1)
@@ -227,7 +239,7 @@ def pool(state: Any, mask: Any, pooling: str) -> Any:
     return state.masked_fill(mask[..., None] == 0, 0).sum(dim=1) / lengths[:, None]
 
 
-def _most_tokens(model: Any, tokenizer: Any) -> int:
+def _max_tokens(model: Any, tokenizer: Any) -> int:
     positions = getattr(model.config, "max_position_embeddings", None) or -1
     # RoBERTa and MPNet count positions from after the padding token's id.
     offset = getattr(getattr(getattr(model, "embeddings", None), "position_embeddings", None), "padding_idx", None)
@@ -236,7 +248,10 @@ def _most_tokens(model: Any, tokenizer: Any) -> int:
 
 
 def require_tokenizer(name: str, tokenizer: Any) -> None:
-    """Without its files the library makes up a tokenizer with no words, and all texts of one length are the same."""
+    """Raise if the tokenizer is empty.
+
+    If its files are missing, transformers builds one with no vocabulary, and all texts of one length get one vector.
+    """
     if len(tokenizer.get_vocab().keys() - tokenizer.get_added_vocab().keys() - set(tokenizer.all_special_tokens)) <= 1:
         raise InputError(
             f"{name} holds no tokenizer, so it would read every word as unknown. "
@@ -259,7 +274,7 @@ def require_tokens(texts: Sequence[str], rows: list[list[int]]) -> None:
 
 @contextmanager
 def seeded() -> Iterator[None]:
-    """Weights are drawn on the CPU, so they are the same with a GPU. The caller's random state is kept."""
+    """Seed PyTorch inside the block, then restore its state. Weights are drawn on the CPU, so a GPU changes nothing."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(UNTRAINED_SEED)
         yield
@@ -267,7 +282,7 @@ def seeded() -> Iterator[None]:
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Left alone, the library reports every head that it drops, and has a web service convert .bin weights."""
+    """Silence transformers' loading reports, and stop it from asking a web service to convert .bin weights."""
     logging = transformers.logging
     verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     before = os.environ.get(NO_CONVERSION)

@@ -1,4 +1,4 @@
-"""sentence-transformers models, which are lists of steps. Importing this imports torch."""
+"""Run sentence-transformers models, which are pipelines of steps. Importing this module imports torch."""
 
 import operator
 from collections.abc import Iterator, Sequence
@@ -32,22 +32,22 @@ def load_pipeline(location: Location, untrained: bool, device: str) -> Network:
     steps = _steps(name, pipeline)
     network: Pipeline
     if _kind(steps[0]) == "StaticEmbedding":
-        network = Bag(location, pipeline, steps, device)
+        network = StaticPipeline(location, pipeline, steps, device)
     elif hasattr(steps[0], "auto_model"):
-        network = Contextual(location, pipeline, steps, device)
+        network = TransformerPipeline(location, pipeline, steps, device)
     else:
         raise InputError(f"{name} starts with {_kind(steps[0])}, which Composcope does not run. {ELSEWHERE}")
     if untrained:
         with seeded():
             network.randomise()
-    elif isinstance(network, Contextual):
+    elif isinstance(network, TransformerPipeline):
         require_weights(name, _never_loaded(network.model))
     pipeline.float().to(device).eval()
     return network
 
 
 def _steps(name: str, pipeline: Any) -> list[Any]:
-    """A Router at the start gives way to the route that the library takes for a text with no task."""
+    """List the pipeline's steps. A leading Router is replaced by the route that it takes for a text with no task."""
     first, *rest = pipeline
     if _kind(first) != "Router":
         return [first, *rest]
@@ -82,17 +82,17 @@ class Pipeline(Network):
         return features["sentence_embedding"][:, : self._pipeline.truncate_dim]
 
 
-class Contextual(Pipeline):
-    """It starts with a transformer. Each layer goes through the pooling, dense and normalising steps."""
+class TransformerPipeline(Pipeline):
+    """A pipeline that starts with a transformer. Each layer is passed through the remaining steps."""
 
     def __init__(self, location: Location, pipeline: Any, steps: list[Any], device: str) -> None:
         super().__init__(location, pipeline, steps, device)
         self.model, self.tokenizer = self._first.auto_model, self._first.tokenizer
         require_tokenizer(self._name, self.tokenizer)
-        self.most_tokens = self._first.max_seq_length
+        self.max_tokens = self._first.max_seq_length
         self.tokenizer.padding_side = "right"  # on the left, it would move the tokens' positions
         self._mixes_layers = any(_kind(each) == "WeightedLayerPooling" for step in steps for each in step.modules())
-        self._hands_on_layers = self.model.config.output_hidden_states
+        self._outputs_layers = self.model.config.output_hidden_states
         self._saved_as = location.pipeline_settings().get("model_type", "SentenceTransformer")
 
     def randomise(self) -> None:
@@ -108,16 +108,16 @@ class Contextual(Pipeline):
         self.model.config.output_hidden_states = all_layers or self._mixes_layers
         features = self._start(texts, prompt)
         mask = features["attention_mask"]
-        # An earlier layer goes on alone, or a step that mixes layers would make them all the same.
+        # Pass each earlier layer without the others, or a step that mixes layers would give every layer one result.
         earlier = features["all_layer_embeddings"][:-1] if all_layers else ()
         each = [*(features | {"token_embeddings": state, "all_layer_embeddings": None} for state in earlier), features]
         layers = [self._finish(x) if pooling == "auto" else pool(x["token_embeddings"], mask, pooling) for x in each]
         return layers, self._truncated([prompt + text for text in texts], mask.sum(dim=1).tolist())
 
-    def _located(self, texts: Sequence[str], prompt: str | None) -> Iterator[tuple[list[int], Places]]:
-        """With a chat template, the tokens are the pipeline's own. The template's text says where they lie."""
+    def _tokens_with_offsets(self, texts: Sequence[str], prompt: str | None) -> Iterator[tuple[list[int], Places]]:
+        """Find token offsets. With a chat template, align the pipeline's own tokens with the rendered template."""
         if "message" not in self._first.modalities:
-            yield from super()._located(texts, prompt)
+            yield from super()._tokens_with_offsets(texts, prompt)
             return
         prompt, formatter = self._prompt(prompt), self._first.input_formatter
         options = self._first.processing_kwargs.get("chat_template", {})
@@ -126,15 +126,15 @@ class Contextual(Pipeline):
             messages = formatter.batch_to_message("text", {"text": [text]})[1]["message"]
             messages = formatter.prepend_prompt_to_messages(messages, prompt) if prompt else messages
             whole = self.tokenizer.apply_chat_template(messages[0], **options | {"tokenize": False})
-            found = self.tokenizer(whole, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-            same = sum(1 for _ in takewhile(bool, map(operator.eq, row, found["input_ids"])))
+            tokenized = self.tokenizer(whole, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+            same = sum(1 for _ in takewhile(bool, map(operator.eq, row, tokenized["input_ids"])))
             if not same or text not in whole:
                 raise InputError(f"The chat template of {self._name} hides where a word lies in its text. {ELSEWHERE}")
-            yield row, (found["offset_mapping"][:same], whole.rindex(text), same < len(found["input_ids"]))
+            yield row, (tokenized["offset_mapping"][:same], whole.rindex(text), same < len(tokenized["input_ids"]))
 
     def _require_every_step(self) -> None:
-        """In both cases the library would leave steps out, and still give vectors."""
-        if self._mixes_layers and not self._hands_on_layers:
+        """Raise in the two cases where sentence-transformers would silently skip steps."""
+        if self._mixes_layers and not self._outputs_layers:
             raise InputError(
                 f"{self._name} has a WeightedLayerPooling step that its own settings give no layers to. Set "
                 "output_hidden_states to true in its config.json, or choose a pooling to leave the step out."
@@ -146,8 +146,8 @@ class Contextual(Pipeline):
             )
 
 
-class Bag(Pipeline):
-    """It starts with a StaticEmbedding: the mean of a fixed vector for each token, and so one layer."""
+class StaticPipeline(Pipeline):
+    """A pipeline that starts with a StaticEmbedding, which averages fixed token vectors and so has one layer."""
 
     def randomise(self) -> None:
         self._first.embedding.reset_parameters()
@@ -158,10 +158,8 @@ class Bag(Pipeline):
 
     def unknown(self, texts: Sequence[str]) -> list[str]:
         tokenizer = self._first.tokenizer
-        token, rows = (
-            getattr(tokenizer.model, "unk_token", None),
-            tokenizer.encode_batch(list(texts), add_special_tokens=False),
-        )
+        token = getattr(tokenizer.model, "unk_token", None)
+        rows = tokenizer.encode_batch(list(texts), add_special_tokens=False)
         return [text for text, row in zip(texts, rows, strict=True) if is_mostly_unknown(row.tokens, token)]
 
     def run_words(self, *_: Any) -> tuple[Array, list[bool]]:

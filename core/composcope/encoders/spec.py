@@ -1,4 +1,4 @@
-"""Which model makes the vectors, and how."""
+"""Parse and format the name of an encoder, with its options and prompt."""
 
 import json
 import os
@@ -16,8 +16,8 @@ KINDS = ("transformer", "static", "openai")
 FORMS = "NAME[@REVISION][,pooling=cls][,untrained][,bos=no][,prompt=TEXT], static:NAME_OR_FILE or openai:MODEL"
 # A prompt may hold commas, so it runs to the end, or to the known options that end the text.
 PROMPT = re.compile(r",\s*prompt=(.*?)((?:,\s*(?:untrained|(?:pooling|bos)=\s*\w+)\s*)*)$", re.DOTALL)
-# These say so only in their model cards. Each prompt is the card's own for texts that are compared with each other.
-BY_NAME = {
+# These models need a prompt that only their model cards mention. Each is the card's prompt for comparing texts.
+PROMPTS_BY_NAME = {
     r"\be5-(small|base|large)(?!-instruct)": "query: ",
     r"\be5-.*instruct": "Instruct: Retrieve semantically similar text.\nQuery: ",
     r"\bnomic-embed-text": "clustering: ",
@@ -72,8 +72,8 @@ class Encoder:
         if prefix := re.match(r"(static|openai):\s*", rest):
             rest, kind = rest[prefix.end() :], prefix[1]
         pooling, untrained, revision, prompt, bos = "auto", False, None, None, None
-        if (found := PROMPT.search(rest)) and not _exists(rest):
-            rest, prompt = rest[: found.start()].strip() + found[2], _read_prompt(found[1].strip())
+        if (match := PROMPT.search(rest)) and not _exists(rest):
+            rest, prompt = rest[: match.start()].strip() + match[2], _read_prompt(match[1].strip())
         # Options are read from the right, because a path may hold commas and at signs.
         while "," in rest and not _exists(rest):
             before, _, option = (part.strip() for part in rest.rpartition(","))
@@ -94,18 +94,18 @@ class Encoder:
         return cls(rest, revision, pooling, untrained, kind, prompt, bos)
 
     def with_bos(self, bos: bool) -> "Encoder":
-        """Unless it says otherwise already, or is no transformer."""
+        """Return a copy with `bos` set, unless it is already set or the encoder is not a transformer."""
         return replace(self, bos=bos) if self.kind == "transformer" and self.bos is None else self
 
     def __str__(self) -> str:
         name = self._at_revision(self.model) if self.kind == "transformer" else f"{self.kind}:{self.model}"
-        prompt = [] if self.prompt is None else [f"prompt={_written_prompt(self.prompt)}"]
+        prompt = [] if self.prompt is None else [f"prompt={_format_prompt(self.prompt)}"]
         bos = [] if self.bos is None else [f"bos={'yes' if self.bos else 'no'}"]
         return ",".join([name, *self._options("pooling="), *bos, *prompt])
 
     @property
     def label(self) -> str:
-        """A short name, for a legend or a table."""
+        """Return a short name, for a legend or a table."""
         name = self._at_revision(re.split(r"[/\\]", self.model.rstrip("/\\"))[-1] or self.model)
         details = self._options("") + (["no start token"] if self.bos is False else [])
         if self.prompt is not None:
@@ -125,13 +125,16 @@ def as_encoder(encoder: Encoder | str) -> Encoder:
 
 
 def without_owner(recorded: str) -> str:
-    """A shorter form of what a study records, which need not be a name that parses. A prompt may hold slashes."""
+    """Shorten a recorded model name by dropping its owner or folder. The name need not parse.
+
+    A prompt is left intact, since it may contain slashes.
+    """
     name, option, prompt = recorded.partition(",prompt=")
     return name.rpartition("/")[2] + option + prompt
 
 
 def _read_prompt(written: str) -> str:
-    """Shells and forms lose a final space, so a bare prompt gets one. In double quotes it is exact, as in JSON."""
+    """Parse a prompt. A quoted one is read as JSON. A bare one gets a final space, which shells and forms strip."""
     if not written.startswith('"'):
         return written and f"{written} "
     try:
@@ -143,7 +146,7 @@ def _read_prompt(written: str) -> str:
         ) from error
 
 
-def _written_prompt(prompt: str) -> str:
+def _format_prompt(prompt: str) -> str:
     bare = prompt.strip()
     is_plain = bare.isprintable() and not {",", '"'} & set(bare) and _read_prompt(bare) == prompt
     return bare if is_plain else json.dumps(prompt, ensure_ascii=False)
@@ -154,11 +157,13 @@ def _exists(name: str) -> bool:
 
 
 def prompt_advice(encoder: Encoder, settings: dict[str, Any] | None = None) -> list[str]:
-    """A note, if the model's name or the settings of its pipeline call for another prompt than the one in force."""
+    """Return a note if the model's name or pipeline settings call for a different prompt from the one in use."""
     settings = settings or {}
     listed = {name: prompt for name, prompt in (settings.get("prompts") or {}).items() if prompt}
     model = Encoder(encoder.model).label
-    known = [prompt for pattern, prompt in BY_NAME.items() if re.search(pattern, model.lower().replace("_", "-"))]
+    known = [
+        prompt for pattern, prompt in PROMPTS_BY_NAME.items() if re.search(pattern, model.lower().replace("_", "-"))
+    ]
     if encoder.prompt is not None:
         name = encoder.prompt.strip()
         if name not in listed or listed[name].strip() == name:

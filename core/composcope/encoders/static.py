@@ -1,4 +1,4 @@
-"""Static word vectors, from a file or by one of gensim's names."""
+"""Encode texts with static word vectors, read from a file or downloaded by their gensim name."""
 
 import logging
 import os
@@ -23,7 +23,7 @@ from composcope.readers.files.word_vectors import WordVectors
 from composcope.words import folded, split_words
 
 GENSIM_NAME = re.compile(r"(word2vec|glove|fasttext|conceptnet)(-[a-z0-9]+)*-\d+")
-WORD_RULES = 3  # raise it when texts are split into other words, to retire cached vectors
+WORD_RULES = 3  # increase this when word splitting changes, to invalidate cached vectors
 
 _downloading = threading.Lock()
 
@@ -52,20 +52,22 @@ class Static:
 
 
 def look_up(contents: WordVectors, texts: Sequence[str]) -> EncodedBatch:
-    """A text's own vector if it has one, else the mean over its words that have one."""
+    """Use each text's own vector if it has one, else the mean of the vectors of its known words."""
     tidy = [cell_text(text) for text in texts]
     wanted = {form for text in tidy for form in _whole_forms(text)}
     wanted |= {form for text in tidy for word in _words(text) for form in _word_forms(word)}
     words, matrix = contents.read(wanted)
-    row_of = {cell_text(word): row for row, word in reversed(list(enumerate(words)))}  # the first of a repeat
+    row_of = {cell_text(word): row for row, word in reversed(list(enumerate(words)))}  # the first duplicate wins
     vectors, missing = np.zeros((len(texts), matrix.shape[1]), np.float32), np.zeros(len(texts), dtype=bool)
     unknown: set[str] = set()
     for i, text in enumerate(tidy):
         rows = [row_of[form] for form in _whole_forms(text) if form in row_of][:1]
         if not rows:
-            found = [(word, next((row_of[f] for f in _word_forms(word) if f in row_of), None)) for word in _words(text)]
-            rows = [row for _, row in found if row is not None]
-            unknown.update([word for word, row in found if row is None] if found else [text])
+            word_rows = [
+                (word, next((row_of[f] for f in _word_forms(word) if f in row_of), None)) for word in _words(text)
+            ]
+            rows = [row for _, row in word_rows if row is not None]
+            unknown.update([word for word, row in word_rows if row is None] if word_rows else [text])
         if rows:
             vectors[i] = matrix[rows].mean(axis=0, dtype=np.float64)
         missing[i] = not rows
@@ -86,12 +88,12 @@ def _word_forms(word: str) -> tuple[str, ...]:
 
 
 def _words(text: str) -> list[str]:
-    """A text of one word is not split or lowered: in a study of words, a near match would be another word."""
+    """Split a text of several words. A single word must match exactly, since a near match would be another word."""
     return split_words(text) if len(text.split()) > 1 else []
 
 
 def _download(name: str, progress: Progress) -> Path:
-    """Only the path is taken from gensim: its loader would run a downloaded script, and keep every word."""
+    """Download the vectors and return their path. gensim's loader would run a downloaded script and load every word."""
     downloader = import_extra("gensim.downloader", "gensim")
     path = Path(downloader.BASE_DIR) / name / f"{name}.gz"
     if path.is_file():

@@ -1,4 +1,4 @@
-"""Hugging Face and sentence-transformers models. torch is imported only when one has to run."""
+"""Encode texts with Hugging Face and sentence-transformers models. torch is imported only when a model has to run."""
 
 import threading
 from collections import defaultdict
@@ -23,15 +23,19 @@ if TYPE_CHECKING:
 
 TEXTS_IN_PART = 256
 CHARACTERS_IN_BATCH = 32_000  # long texts go in smaller batches, since every layer of a batch is held at once
-CHECKS = 3  # raise it on refusing a model that was run before, to retire its vectors but not those that were paid for
+# Increase this when a new check refuses models that were accepted. It invalidates only transformers' cached vectors.
+CHECKS = 3
 
-# One for all models: two threads on Apple's GPU can abort the process, the libraries change global state while they
-# load, and a tokenizer keeps its truncation settings between calls.
-_one_at_a_time = threading.Lock()
+# All models share one lock: two threads on Apple's GPU can abort the process, the libraries change global state while
+# they load, and a tokenizer keeps its truncation settings between calls.
+_model_lock = threading.Lock()
 
 
 class Transformer:
-    """Its encoder is settled, so only a decoder has `bos`."""
+    """The backend for local models.
+
+    Pass the encoder through `resolve_start_token` first, so only decoders have `bos`.
+    """
 
     def __init__(self, encoder: Encoder, progress: Progress, batch_size: int) -> None:
         self._encoder, self._progress, self._batch_size = encoder, progress, batch_size
@@ -47,9 +51,9 @@ class Transformer:
     def network(self) -> "Network":
         self._progress("Loading the model", 0, 1)
         try:
-            with _one_at_a_time:
+            with _model_lock:
                 network = _load(self._location, self._encoder.untrained, devices.chosen())
-                network = network.started() if self._encoder.bos else network
+                network = network.with_start_token() if self._encoder.bos else network
         except InputError:
             raise
         except Exception as error:
@@ -69,7 +73,7 @@ class Transformer:
 
     def input_embeddings(self, words: Sequence[str]) -> Array:
         network = self.network
-        with _one_at_a_time:
+        with _model_lock:
             return network.input_embeddings(words)
 
     def advice(self) -> list[str]:
@@ -91,7 +95,7 @@ class Transformer:
         return EncodedBatch(np.concatenate(batches, axis=1), np.array(truncated), missing, self._unknown(texts))
 
     def _unknown(self, texts: Sequence[str]) -> tuple[str, ...]:
-        """Every real tokenizer can spell out ASCII, so only other texts are tried."""
+        """List the texts that the tokenizer cannot read. Every real tokenizer covers ASCII, so those are skipped."""
         network, others = self.network, [text for text in texts if not text.isascii()]
         with self._running():
             return tuple(network.unknown(others)) if others else ()
@@ -99,7 +103,7 @@ class Transformer:
     @contextmanager
     def _running(self) -> Iterator[None]:
         try:
-            with _one_at_a_time:
+            with _model_lock:
                 yield
         except InputError:
             raise
@@ -110,7 +114,7 @@ class Transformer:
             ) from error
 
     def _batches(self, texts: Sequence[str]) -> Iterator[Sequence[str]]:
-        """The texts come longest first."""
+        """Split texts, which must be sorted longest first, into batches for the forward pass."""
         start = 0
         while start < len(texts):
             size = max(1, min(self._batch_size, CHARACTERS_IN_BATCH // len(texts[start])))
@@ -118,7 +122,7 @@ class Transformer:
             start += size
 
 
-@lru_cache(maxsize=2)  # a sweep's model and a page's
+@lru_cache(maxsize=2)  # one for a running sweep, and one for a page
 def _load(location: Location, untrained: bool, device: str) -> "Network":
     import_extra("transformers", "models")
     from composcope.encoders import networks, pipelines
@@ -132,7 +136,7 @@ def _reason(error: Exception) -> str:
 
 
 class InContext(Transformer):
-    """Its texts are sentences with one word marked. A word that truncation cuts off is missing."""
+    """The backend for words in context. Each text is a sentence with one word marked. Truncated words are missing."""
 
     def __init__(self, encoder: Encoder, progress: Progress, batch_size: int) -> None:
         super().__init__(encoder, progress, batch_size)
@@ -145,8 +149,8 @@ class InContext(Transformer):
 
     def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
         for text in texts:
-            sentence, marks = unmarked(text)
-            self._places[text] = sentence, marks[0][:2] if marks else (0, 0)
+            sentence, spans = unmarked(text)
+            self._places[text] = sentence, spans[0][:2] if spans else (0, 0)
         by_sentence = self._by_sentence(texts)
         runs = super().split(sorted(by_sentence, key=lambda sentence: (-len(sentence), sentence)))
         return [[text for sentence in run for text in by_sentence[sentence]] for run in runs]

@@ -1,4 +1,4 @@
-"""Every model's scores on the same rows, between a floor and a ceiling. Each is fitted when first asked for."""
+"""Score every model on the same rows, along with the controls. Each model is fitted when it is first needed."""
 
 from dataclasses import replace
 from typing import Any
@@ -52,7 +52,7 @@ class Baselines:
         )
 
     def sampled_rows(self, name: str) -> int | None:
-        """How many rows a model is scored on, if not on all."""
+        """Return the number of rows that a model is scored on, or None if it is scored on all."""
         count = len(self._rows(name))
         return count if count < self._design.rows else None
 
@@ -62,7 +62,7 @@ class Baselines:
 
     @property
     def ceiling(self) -> dict[str, float] | None:
-        """What a model that knew every combination's true mean would score, unless a predictor disproves it."""
+        """Return the scores of a model that knew every combination's true mean, or None if they cannot be estimated."""
         if (noise := self._noise) is None or self.is_ceiling_broken:
             return None
         squares = self._run.scorer.squares
@@ -72,32 +72,32 @@ class Baselines:
 
     @property
     def is_ceiling_broken(self) -> bool:
-        """The ceiling takes members for independent draws. Templates that all combinations share are not."""
+        """Return whether a model beats the ceiling, as when shared templates make the members dependent."""
         return self._noise is not None and self._run.memo.get("broken ceiling", self._beats_noise)
 
     @property
     def warnings(self) -> list[str]:
-        found = [
+        messages = [
             f"'{title(name)}' is {'fitted and ' if model.scope is Scope.FITTED_ON_SAMPLE else ''}scored on a fixed "
             f"sample of {count:,} of the {self._design.rows:,} rows."
             for name, model in MODELS.items()
             if (count := self.sampled_rows(name))
         ]
         if self.is_ceiling_broken:
-            found.append(
-                "There is no ceiling: predictions beat what sampling noise would allow, so the members of a "
-                "combination are not independent draws. Templates that all combinations share have this effect."
+            messages.append(
+                "There is no ceiling on the scores: a model predicts better than sampling noise would allow, so the "
+                "members of a combination are not independent. This happens when all combinations share templates."
             )
         if self._is_centred:
-            found.append("After centring, the cosine of the mean baseline is meaningless, and is left out.")
-        return found
+            messages.append("After centring, the cosine of the mean baseline is meaningless, and is left out.")
+        return messages
 
     def table(self) -> pd.DataFrame:
-        """One row for each predictor, from the lowest R2 up."""
+        """Return the scores with one row for each model, sorted by increasing R2."""
         return self._shared_table("table", np.ones(self._design.rows, dtype=bool))
 
     def composable(self) -> pd.DataFrame | None:
-        """The same over the rows that the others determine, where many are not."""
+        """Return the same table for the rows that can be composed from the others, if many rows cannot."""
         leverage = self._run.scorer.weights.leverage
         return self._shared_table("composable", leverage < 1) if lacks_many(leverage) else None
 
@@ -105,13 +105,13 @@ class Baselines:
         entries = {name: self._entry(name, row) for name, row in self.table().loc[self.names].iterrows()}
         ceiling = dict.fromkeys(("cosine", "l2", "r2")) if self.is_ceiling_broken else self.ceiling
         extras = {"ceiling": ceiling, "random_words": entries.pop(WORDS, None)}
-        del entries["additive"]  # its scores are the result's own
+        del entries["additive"]  # the result reports these scores under "additivity"
         entries["tuned"]["penalty"] = self.penalty
-        found = {"baselines": entries, "controls": {name: each for name, each in extras.items() if each is not None}}
+        summary = {"baselines": entries, "controls": {name: each for name, each in extras.items() if each is not None}}
         if (table := self.composable()) is None:
-            return found
+            return summary
         scores = {name: self._entry(name, row) for name, row in table.loc[list(MODELS)].iterrows()}
-        return found | {"composable": {"rows": table["rows"].max(), "baselines": scores}}
+        return summary | {"composable": {"rows": table["rows"].max(), "baselines": scores}}
 
     @property
     def _is_centred(self) -> bool:
@@ -122,9 +122,9 @@ class Baselines:
         return self._run.memo.get("noise", lambda: controls.sampling_noise(self._design, self._run.embeddings))
 
     def _beats_noise(self) -> bool:
-        least = self._noise - ROUNDING * self._run.scorer.squares
+        min_error = self._noise - ROUNDING * self._run.scorer.squares
         names = [name for name in ("additive", "tuned", "pairwise") if self.sampled_rows(name) is None]
-        leads = np.column_stack([least - self.predictor(name).error for name in names])
+        leads = np.column_stack([min_error - self.predictor(name).error for name in names])
         return bool((band(resampled_sums(leads, self._seed))[0] > 0).any())
 
     def _shown(self, name: str, predictor: RowMetrics) -> dict[str, float]:
@@ -133,10 +133,10 @@ class Baselines:
     def _shared_table(self, name: str, is_kept: Array) -> pd.DataFrame:
         return self._run.memo.get((name, self._run.settings.k), lambda: self._table(is_kept)).copy()
 
-    def _table(self, is_kept: Array) -> pd.DataFrame:
+    def _table(self, mask: Array) -> pd.DataFrame:
         rows = []
         for name in self.names:
-            predictor = self.predictor(name).on(is_kept)
+            predictor = self.predictor(name).on(mask)
             resampled = predictor.resampled(self._seed)
             edges = band(np.column_stack([resampled[key] for key in SCORES])).T.ravel()
             rows.append([*self._shown(name, predictor).values(), *edges, np.count_nonzero(predictor.is_scored)])
@@ -148,13 +148,13 @@ class Baselines:
         return entry if self.sampled_rows(name) is None else entry | {"sampled_rows": int(row["rows"])}
 
     def _rows(self, name: str) -> Array:
-        """A sample holds the rows that the whole result is ranked on."""
+        """Choose the rows to score a model on. A sample always includes the query rows that are used for ranks."""
         rows, queries = self._design.rows, self._run.scorer.queries
-        most = rows if name == WORDS else affordable_rows(MODELS[name].scope, rows)
-        if most == rows:
+        max_rows = rows if name == WORDS else affordable_rows(MODELS[name].scope, rows)
+        if max_rows == rows:
             return np.arange(rows)
         others = np.setdiff1d(np.arange(rows), queries)
-        picked = sample_rows(len(others), max(most - len(queries), 0), self._seed, Stream.BASELINES)
+        picked = sample_rows(len(others), max(max_rows - len(queries), 0), self._seed, Stream.BASELINES)
         return np.union1d(queries, others[picked])
 
     def _score(self, name: str) -> RowMetrics:
@@ -173,17 +173,17 @@ class Baselines:
     def _word_vectors(self) -> Array:
         design = self._design
         vectors = random_words(design, self._run.study.labels, self._seed)
-        # The same spread as the real rows, so that L2 is in the same units.
+        # Match the spread of the real rows, so that L2 is in the same units.
         return vectors * np.sqrt(divide(column_variances(design.vectors).sum(), column_variances(vectors).sum()))
 
 
 def has_word_control(entities: Entities) -> bool:
-    """The control needs texts whose words can be found."""
+    """Return whether the random-words control applies, which needs texts that can be split into words."""
     return entities.texts is not None and not are_unsegmented(entities.texts)
 
 
 def random_words(design: DesignMatrix, texts: Array, seed: int) -> Array:
-    """The control's vector for each row of the design."""
+    """Return the random-words control's vector for each row of the design."""
     entities = np.flatnonzero(design.row_of >= 0)
     dimensions = int(np.clip(CONTROL_VALUES // design.rows, 16, CONTROL_DIMENSIONS))
     return controls.random_word_rows(list(texts[entities]), design.row_of[entities], dimensions, seed)

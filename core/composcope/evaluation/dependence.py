@@ -1,7 +1,7 @@
-"""Which entities are not independent, as far as the study's own columns show.
+"""Use the study's own columns to find entities that are not independent.
 
-A label that belongs to a word is repeated for each entity with that word, and those entities are alike whatever the
-label. So the evidence for it is the number of words, not of entities.
+If a label is a property of a word, every entity with that word repeats it, and those entities would be similar whatever
+the label was. The sample size for testing such a label is therefore the number of words, not of entities.
 """
 
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ from composcope.analysis.design import linked, recurs
 from composcope.study import Study
 from composcope.study.marked import MARKED_COLUMNS, contexts
 
-MIN_WORDS = 6  # a column with fewer values is more likely another coding of the same thing
+MIN_WORDS = 6  # a column with fewer values is more likely a recoding of the attributes
 MAX_COLUMNS = 200
 LEMMA, TEXT = "lemma", "text"
 
 
 @dataclass(frozen=True)
 class Words:
-    """A column that is no attribute, and the columns of attributes that are constant within each of its values."""
+    """A non-attribute column, such as the lemma, and the attribute columns that its value determines."""
 
     name: str
     codes: Array
@@ -35,14 +35,17 @@ class Words:
 
 @dataclass(frozen=True)
 class Dependence:
-    units: Array  # entities with one label share a fold, are shuffled together, and count as one member
-    unit_name: str | None  # the column that names the units, unless they are only copies
+    units: Array  # entities with the same label share a fold, are shuffled together, and count as one observation
+    unit_name: str | None  # the column that defines the units; None if they only group duplicates
     words: tuple[Words, ...]
     is_covered: bool  # whether the units account for all of `words`
 
     @property
     def confounded(self) -> set[frozenset[str]]:
-        """Two labels of one word pick out that word, whose own vector would pass for their interaction."""
+        """Return the pairs of attribute columns that depend on the same word.
+
+        Two such labels can identify the word, so the word's own vector would look like their interaction.
+        """
         uncovered = () if self.is_covered else self.words
         return {frozenset((a, b)) for words in uncovered for a in words.columns for b in words.columns}
 
@@ -62,31 +65,31 @@ def dependence_of(study: Study, attributes: AttributeRows, copies: Array) -> Dep
 
 
 def word_columns(study: Study) -> dict[str, Array]:
-    """Codes for each slot and column whose values recur. An entity with no value has a code of its own."""
+    """Return codes for each slot and column whose values recur. Each blank cell gets a code of its own."""
     cells = {name: each for name, each in list(study.columns.items())[:MAX_COLUMNS] if name not in MARKED_COLUMNS}
     if contexts(study) is not None and study.texts is not None:
         cells.setdefault(TEXT, study.texts)
-    found = {name: _codes(each) for name, each in cells.items()}
+    codes_of = {name: _codes(each) for name, each in cells.items()}
     if study.parts is not None and not study.parts.is_words:
         for slot, counts in zip(study.parts.slots, study.parts.counts, strict=True):
-            found.setdefault(slot, AttributeRows(counts).distinct()[1])
-    return {name: codes for name, codes in found.items() if codes.any() and recurs(codes)}
+            codes_of.setdefault(slot, AttributeRows(counts).distinct()[1])
+    return {name: codes for name, codes in codes_of.items() if codes.any() and recurs(codes)}
 
 
 def column_levels(attributes: AttributeRows, names: Array) -> dict[str, Array]:
-    """Codes for the values of each column of attributes. `names` has each attribute's column."""
+    """Return codes for the values of each attribute column. `names` gives each attribute's column."""
     columns = list(dict.fromkeys(names.tolist()))[:MAX_COLUMNS]
     return {name: AttributeRows(attributes.matrix[:, names == name]).distinct()[1] for name in columns}
 
 
 def template_columns(study: Study) -> dict[str, Array]:
-    """Codes for each column that is no attribute and has few values."""
+    """Return codes for each non-attribute column that has few values."""
     names = [name for name in study.label_columns[:MAX_COLUMNS] if name not in study.attribute_columns]
     return {name: pd.factorize(study.columns[name])[0] for name in names}
 
 
 def is_constant_within(values: Array, groups: Array) -> bool:
-    """Both are codes from 0."""
+    """Return whether `values` is constant within each group. Both arguments are codes from 0."""
     one = np.empty(groups.max() + 1, dtype=values.dtype)
     one[groups] = values
     return bool((one[groups] == values).all())
@@ -101,24 +104,28 @@ def _codes(cells: Array) -> Array:
 def _words_with_labels(
     attributes: AttributeRows, names: Array, columns: list[str], candidates: dict[str, Array]
 ) -> tuple[Words, ...]:
-    """Each column of attributes goes to the coarsest words that decide it, unless one kind of word decides them all."""
+    """Find the word columns that determine attribute columns.
+
+    If one word column determines them all, return it alone. Otherwise assign each attribute column to the word column
+    with the fewest values that determines it.
+    """
     levels = column_levels(attributes, names)
     is_measure = {name: bool((attributes.matrix[:, names == name].data != 1).any()) for name in levels}
-    found = []
+    matches = []
     for name, codes in sorted(candidates.items(), key=lambda item: item[1].max()):
         count = codes.max() + 1
-        decided = [c for c, each in levels.items() if is_constant_within(each, codes)]
-        # Words with about one value each are that column under another name.
-        own = [c for c in decided if is_measure[c] or count >= 2 * (levels[c].max() + 1)]
-        if count < MIN_WORDS or not own or len(own) < len(decided):
+        determined = [c for c, each in levels.items() if is_constant_within(each, codes)]
+        # If there are about as many words as values, the word column is just that attribute column renamed.
+        own = [c for c in determined if is_measure[c] or count >= 2 * (levels[c].max() + 1)]
+        if count < MIN_WORDS or not own or len(own) < len(determined):
             continue
         if any(is_measure[c] for c in own) or count > joint_codes(*(levels[c] for c in own)).max() + 1:
-            found.append(Words(name, codes, tuple(own)))
-    if whole := [words for words in found if len(words.columns) == len(levels)]:
+            matches.append(Words(name, codes, tuple(own)))
+    if whole := [words for words in matches if len(words.columns) == len(levels)]:
         return (Words(whole[0].name, whole[0].codes, tuple(columns)),)
     taken: set[str] = set()
     parts = []
-    for words in found:
+    for words in matches:
         if own := [column for column in words.columns if column not in taken and levels[column].any()]:
             parts.append(Words(words.name, words.codes, tuple(own)))
             taken.update(own)

@@ -1,4 +1,4 @@
-"""One study under one set of settings: the exact statistics, and the shuffles drawn so far."""
+"""The analysis of one study under one set of settings: its exact statistics, and the shuffles drawn so far."""
 
 import copy
 import threading
@@ -50,7 +50,7 @@ Nulls = dict[str, Array]  # "correlations", "stepwise", "plain.<score>" and "mat
 
 
 class Run:
-    """Everything that does not depend on the number of shuffles is computed once. Safe to share by threads."""
+    """Computes once everything that does not depend on the number of shuffles. Threads may share a Run."""
 
     def __init__(self, study: Study, settings: Settings) -> None:
         self.study, self.settings = study, settings
@@ -61,7 +61,8 @@ class Run:
             study.embeddings, standardise=settings.standardise, centre=settings.centre, unit_length=settings.unit_length
         )
         self.embeddings = self.preprocessing.apply(study.embeddings)
-        texts = study.texts if (sentences := contexts(study)) is None else sentences  # a word recurs, and is no copy
+        # Words in context are duplicates only if their sentences match too.
+        texts = study.texts if (sentences := contexts(study)) is None else sentences
         self.copies = copy_sets(study.embeddings, None if texts is None else _text_codes(texts))
         self.dependence = dependence_of(study, self.attributes, self.copies)
         self._blocks = _block_codes(study, settings.blocks)
@@ -85,16 +86,16 @@ class Run:
         vars(self).update(state, _lock=threading.Lock())
 
     def with_settings(self, settings: Settings) -> "Run":
-        """The run for other settings with the same `fit_key`, which shares the CCA and whatever else is the same."""
-        twin = copy.copy(self)
-        twin.settings = settings
+        """Return a run for other settings with the same `fit_key`. It shares the CCA and all other unaffected work."""
+        run = copy.copy(self)
+        run.settings = settings
         if settings.seed != self.settings.seed:
-            twin._start_seed()
-            twin._start_scoring()
+            run._start_seed()
+            run._start_scoring()
         elif settings.k != self.settings.k:
-            twin._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
-            twin._start_scoring()
-        return twin
+            run._inherited = max(self.nulls, self._inherited, key=lambda nulls: len(nulls.get("stepwise", ())))
+            run._start_scoring()
+        return run
 
     def _start_seed(self) -> None:
         kinds, seed = self.design.combination_of, self.settings.seed
@@ -110,12 +111,12 @@ class Run:
 
     def _start_scoring(self) -> None:
         self.warnings = list(self._notes)
-        self.untestable = ""  # why there is no additive step, if there is none
+        self.untestable = ""  # why additivity cannot be tested; empty if it can
         self._scorer = self._make_scorer()
         self.warnings += self._about_rearrangements()
 
         self.nulls: Nulls = {}
-        self._pace: float | None = None  # seconds for a shuffle
+        self._seconds_per_shuffle: float | None = None  # measured on the latest batch
         self._lock = threading.Lock()
 
     @property
@@ -138,26 +139,30 @@ class Run:
         return len(self.nulls.get("stepwise", ()))
 
     def seconds_left(self, total: int) -> float | None:
-        return None if self._pace is None else self._pace * max(total - self.shuffles, 0)
+        return None if self._seconds_per_shuffle is None else self._seconds_per_shuffle * max(total - self.shuffles, 0)
 
     def shuffle(self, total: int, threads: int | None = None) -> Iterator[int]:
         """Draw shuffles until there are `total`, and yield their number after each batch."""
         while self.shuffles < total:
             with self._lock:
                 start = self.shuffles
-                # Small batches first, so that something can be drawn at once. Large studies keep them small.
+                # Start with small batches, so that a first result shows quickly. Large studies never use big ones.
                 size = min(max(19, start + 1), LARGEST_BATCH, max(1, (1 << 30) // self.embeddings.size))
-                size = min(size, max(4, int(BATCH_SECONDS / self._pace))) if self._pace else size
+                size = (
+                    min(size, max(4, int(BATCH_SECONDS / self._seconds_per_shuffle)))
+                    if self._seconds_per_shuffle
+                    else size
+                )
                 if start < total:
                     began, stop = time.perf_counter(), min(start + size, total)
                     batch = self._batch(start, stop, threads)
-                    self._pace = (time.perf_counter() - began) / (stop - start)
+                    self._seconds_per_shuffle = (time.perf_counter() - began) / (stop - start)
                     old = self.nulls
                     self.nulls = {key: np.concatenate([old[key], new]) if old else new for key, new in batch.items()}
             yield min(self.shuffles, total)
 
     def take_drawn(self, nulls: Nulls, held_out: HeldOutCca) -> None:
-        """What another process drew for the same study and settings."""
+        """Adopt the results that another process computed for the same study and settings."""
         self.nulls = nulls
         self.memo.get("held-out correlations", lambda: held_out)
 
@@ -169,7 +174,7 @@ class Run:
         return self.memo.get("held-out correlations", make)
 
     def shared(self, name: Hashable, make: Callable[[], T]) -> T:
-        """A value that depends on neither the seed nor k, made once."""
+        """Compute a value once, and share it with the runs for other seeds and other values of k."""
         return self._fits.get(name, make)
 
     @property
@@ -186,17 +191,17 @@ class Run:
 
     @property
     def effects(self) -> Array:
-        """Each attribute's vector in the tuned sum, whose offset holds what all entities share.
+        """Return each attribute's vector in the tuned ridge model, whose intercept holds what all entities share.
 
-        The penalty makes the vectors of a column that every row has one value of sum to zero.
+        If every row has exactly one value of a column, the penalty makes that column's vectors sum to zero.
         """
         vectors = vars(self.held_out_by("tuned"))["attribute_vectors"]
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return np.where(lengths > 1e-9 * lengths.max(), vectors, 0)  # a constant attribute has only rounding
+        return np.where(lengths > 1e-9 * lengths.max(), vectors, 0)  # a constant attribute's is rounding error
 
     @property
     def wholes(self) -> tuple[DesignMatrix, Parts]:
-        """The rows that functions of the parts predict, and their parts."""
+        """Return the design that functions of the parts predict, and the parts of its rows."""
         if (parts := self.study.parts) is None:
             raise InputError(f"{self.study.name} has no parts. Name the columns that hold them, or use its words.")
 
@@ -207,7 +212,7 @@ class Run:
         return self._fits.get("wholes", make)
 
     def held_out_by(self, name: str) -> HeldOut:
-        """A model's predictions of the design's rows, or a function's of the wholes, fitted on every row."""
+        """Return the leave-one-out predictions of a model (for the design's rows) or a function (for the wholes)."""
 
         def make() -> HeldOut:
             if name in FUNCTIONS:
@@ -218,7 +223,7 @@ class Run:
 
     @property
     def residual_models(self) -> list[str]:
-        """The models that can predict every row of this study, the default first."""
+        """List the models that can predict every row of this study, starting with the default."""
         names = [
             name for name, model in MODELS.items() if affordable_rows(model.scope, self.design.rows) == self.design.rows
         ]
@@ -232,17 +237,17 @@ class Run:
 
     @property
     def _has_labels_to_add(self) -> bool:
-        """Whether the study has labels of its own, from which nearly every row can be composed."""
+        """Return whether the study has attributes besides its words, from which nearly every row can be composed."""
         if not self.is_testable or set(self.study.attribute_columns) - {FOUND_COLUMN} == {WORDS}:
             return False
         return bool(np.mean(self.scorer.weights.leverage == 1) < warnings.MANY_LACKING)
 
     @property
     def residual_model(self) -> str | None:
-        """Whose residuals the failures are. None if the design allows no prediction."""
+        """Name the model whose residuals are analysed as failures. Return None if no model can predict the rows."""
         names, asked = self._fits.get("residual models", lambda: self.residual_models), self.settings.residuals_of
         if asked in FUNCTIONS and self.study.parts is not None and "weighted" not in names:
-            asked = None  # a warning says that nothing can be composed, and a saved study must still open
+            asked = None  # a saved study must still open; a warning explains that nothing can be composed
         if asked is not None and asked not in names:
             remedy = f"Choose from {format_names(names, 20)}." if names else self.untestable
             raise InputError(f"'{asked}' cannot predict every row of {self.study.name}. {remedy}")
@@ -295,9 +300,8 @@ class Run:
             return dict(zip(("correlations", "stepwise"), self.cca_shuffles.statistics(orders), strict=True))
 
         batch: Nulls = {}
-        tests: dict[
-            str, tuple[Callable[[Array], Nulls], Shuffler | UnitShuffler, int]
-        ] = {}  # by the prefix of their keys
+        # For each prefix of the keys in Nulls: the scoring function, the shuffler, and the cost of one shuffle.
+        tests: dict[str, tuple[Callable[[Array], Nulls], Shuffler | UnitShuffler, int]] = {}
         if stop <= len(self._inherited.get("stepwise", ())):
             batch = {key: self._inherited[key][start:stop] for key in ("correlations", "stepwise")}
         else:
@@ -310,7 +314,8 @@ class Run:
         for prefix, (score, shuffler, cost) in tests.items():
             step = max(1, VALUES_AT_ONCE // cost)
             jobs += [
-                partial(_piece, prefix, score, shuffler, at, min(at + step, stop)) for at in range(start, stop, step)
+                partial(_score_shuffles, prefix, score, shuffler, at, min(at + step, stop))
+                for at in range(start, stop, step)
             ]
         pieces = run_parallel(jobs, threads)
         for key in dict.fromkeys(key for piece in pieces for key in piece):
@@ -319,7 +324,7 @@ class Run:
         return plain | batch
 
 
-def _piece(
+def _score_shuffles(
     prefix: str, score: Callable[[Array], Nulls], shuffler: Shuffler | UnitShuffler, start: int, stop: int
 ) -> Nulls:
     return {prefix + key: values for key, values in score(shuffler.draw(start, stop)).items()}
@@ -348,7 +353,7 @@ def _require_variation(study: Study) -> None:
 
 
 def _text_codes(texts: Array) -> Array:
-    """One number for each distinct text. Entities with no text are not each other's duplicates."""
+    """Give each distinct text a code. Each empty text gets its own, so that they do not count as duplicates."""
     codes: dict[object, int] = {}
     return np.array([codes.setdefault(text or i, len(codes)) for i, text in enumerate(texts)])
 

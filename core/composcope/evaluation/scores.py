@@ -1,4 +1,4 @@
-"""Statistics that carry their own null distribution."""
+"""The test results (scores with their null distributions), and the tables and names that describe them."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -18,7 +18,7 @@ BOUNDED_BY_ONE = ("cosine", "hits", "r2", "mrr", "rho1")
 
 
 def plain_numbers(value: Any) -> Any:
-    """The same structure as strict JSON takes it: Python numbers, and None for what is undefined."""
+    """Convert a nested value for strict JSON: NumPy values become Python ones, and NaN and infinity become None."""
     if isinstance(value, dict):
         return {key: plain_numbers(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
@@ -33,7 +33,7 @@ def mean_over_shuffles(null: Array) -> Array:
 
 
 def band(null: Array) -> Array:
-    """The range that holds the middle 95% of shuffles: its lower edge, then its upper."""
+    """Return the lower and upper ends of the middle 95% of the shuffled values."""
     return np.quantile(null, [0.025, 0.975], axis=0) if len(null) else np.full((2, *null.shape[1:]), np.nan)
 
 
@@ -56,7 +56,7 @@ class Linearity:
 
     @property
     def significant(self) -> int:
-        """How many components pass the stepwise test."""
+        """Count the components that pass the stepwise test."""
         return int(np.count_nonzero(self.p_values <= ALPHA))
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,18 +88,18 @@ class Score:
 
     @property
     def relative(self) -> float:
-        """The difference over the shuffled value. Undefined unless that value is positive."""
+        """Divide the difference by the shuffled mean. The result is NaN unless that mean is positive."""
         return self.difference / self.null_mean if self.null_mean > self._rounding else np.nan
 
     @property
     def normalised(self) -> float:
-        """The share of the way from the shuffled value to a perfect one, which is 1, or 0 for an error."""
+        """Return how far the score is from the shuffled mean (0) to a perfect score (1). A perfect error is zero."""
         room = (1 if self.key in BOUNDED_BY_ONE else 0) - self.null_mean
         return self.difference / room if abs(room) > self._rounding else np.nan
 
     @property
     def _rounding(self) -> float:
-        """Errors are in the embeddings' own unit, so no fixed size of one is negligible."""
+        """Return the size below which a value counts as zero. Errors have the embeddings' own scale, so theirs is 0."""
         return 1e-12 if self.key in BOUNDED_BY_ONE else 0
 
     def to_dict(self) -> dict[str, Any]:
@@ -118,19 +118,19 @@ def component(run: Run, number: int) -> Component:
     if not (isinstance(number, Integral) and 1 <= number <= run.components):
         raise InputError(f"There is no component {number!r}. Choose from 1 to {run.components}.")
     a, u, column = run.attribute_variates, run.embedding_variates, number - 1
-    sides = [
-        pd.DataFrame({label: names, "weight": side.weights[:, column], "loading": side.loadings[:, column]})
-        for label, names, side in (
+    tables = [
+        pd.DataFrame({label: names, "weight": variates.weights[:, column], "loading": variates.loadings[:, column]})
+        for label, names, variates in (
             ("attribute", run.study.attribute_names, a),
             ("dimension", np.arange(len(u.weights)), u),
         )
     ]
     scores = entity_names(run.study).assign(attribute_score=a.scores[:, column], embedding_score=u.scores[:, column])
-    return Component(sides[0], sides[1], scores)
+    return Component(tables[0], tables[1], scores)
 
 
 def combination_names(run: Run) -> pd.Series:
-    """Each entity's attributes in words."""
+    """Describe each entity's attributes as text."""
     _, first, kinds = np.unique(run.design.combination_of, return_index=True, return_inverse=True)
     chunks = np.array_split(first, 1 + len(first) // 5000)  # Arrow holds text in a third of Python's memory
     names = pd.concat(pd.Series([run.study.describe_attributes(i) for i in chunk], dtype="str") for chunk in chunks)

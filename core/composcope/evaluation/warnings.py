@@ -1,4 +1,4 @@
-"""What a reader should know before trusting a result, as sentences."""
+"""Write the warnings that a reader should see before trusting a result."""
 
 from collections.abc import Iterator
 
@@ -14,11 +14,11 @@ from composcope.evaluation.dependence import Dependence
 from composcope.study import Study
 from composcope.study.settings import Settings
 
-MANY_LACKING = 0.1  # of the rows, when they cannot be composed from the others
+MANY_LACKING = 0.1  # warn if at least this fraction of the rows cannot be composed from the others
 
 
 class DominantDimensions(str):
-    """A warning to which a page can attach its remedy."""
+    """The warning about dominant dimensions. It has its own type so that a page can offer the fix beside it."""
 
 
 def about_data(study: Study, embeddings: Array, dependence: Dependence) -> Iterator[str]:
@@ -31,11 +31,11 @@ def about_data(study: Study, embeddings: Array, dependence: Dependence) -> Itera
         )
     varying = np.flatnonzero(~constant)
     first, kinds = distinct_rows(columns[:, varying].T @ np.random.default_rng(0).random((len(study), 2)))
-    twins = [" = ".join(names[varying[kinds == kind]]) for kind in np.flatnonzero(np.bincount(kinds) > 1)]
+    duplicates = [" = ".join(names[varying[kinds == kind]]) for kind in np.flatnonzero(np.bincount(kinds) > 1)]
     if len(first) < len(varying):
         yield (
-            f"Duplicate attributes: {format_names(twins)}. They always occur together, "
-            "so they share one vector equally and cannot be told apart."
+            f"Duplicate attributes: {format_names(duplicates)}. They always occur together, "
+            "so their effects cannot be separated, and each gets an equal share."
         )
     is_zero = np.concatenate([~embeddings[chunk].any(axis=1) for chunk in row_chunks(*embeddings.shape)])
     if is_zero.any():
@@ -49,8 +49,8 @@ def about_data(study: Study, embeddings: Array, dependence: Dependence) -> Itera
         listed = ", ".join(map(str, large[:8])) + (" and more" if len(large) > 8 else "")
         yield DominantDimensions(
             f"{pluralise(len(large), 'dimension')} of {embeddings.shape[1]:,} ({listed}, counted from 0) "
-            f"{'holds' if len(large) == 1 else 'hold'} {share:.0%} of the variance, so every additive score is mostly "
-            "theirs. Standardise the dimensions to give each the same weight."
+            f"{'holds' if len(large) == 1 else 'hold'} {share:.0%} of the variance, which dominates every additive "
+            "score. Standardise the dimensions to give each the same weight."
         )
 
 
@@ -65,24 +65,23 @@ def _about_dependence(dependence: Dependence) -> Iterator[str]:
     for words in () if dependence.is_covered else dependence.words:
         yield (
             f"Entities with the same '{words.name}' have the same {format_names(words.columns)}, so the verdict and "
-            "the "
-            f"variance table test that among its {words.count:,} values. The shuffles move single entities, so their "
-            "p-values are about these values alone."
+            f"the variance table count its {words.count:,} values as the sample. The shuffles move single entities, "
+            f"so their p-values do not generalise to other values of '{words.name}'."
         )
 
 
 def about_linearity(cca: Cca, rows: int, settings: Settings) -> Iterator[str]:
     method = "random projection" if settings.reduction == "random" else "PCA"
-    for what, side, how in (("embeddings", cca.embeddings, method), ("attributes", cca.attributes, "PCA")):
-        if side.dimensions < side.rank:
+    for what, matrix, how in (("embeddings", cca.embeddings, method), ("attributes", cca.attributes, "PCA")):
+        if matrix.dimensions < matrix.rank:
             yield (
-                f"For the CCA, the {what} were reduced from rank {side.rank:,} to {side.dimensions:,} by {how}: "
+                f"For the CCA, the {what} were reduced from rank {matrix.rank:,} to {matrix.dimensions:,} by {how}: "
                 f"with {rows:,} entities, more dimensions would correlate with anything."
             )
     if cca.embeddings.dimensions + cca.attributes.dimensions > rows - 1:
         yield (
-            "The two ranks sum to more than the entities allow, so the first correlations are 1 whatever the "
-            "data. Read the held-out values, or turn reduction on."
+            "The attributes and embeddings together have too many dimensions for so few entities, so the first "
+            "correlations are 1 whatever the data. Read the held-out values, or turn reduction on."
         )
 
 
@@ -106,8 +105,8 @@ def about_additivity(design: DesignMatrix, weights: HeldOutWeights, queries: int
     elif lacks_many(weights.leverage):
         yield (
             f"{np.count_nonzero(weights.leverage == 1):,} of the {design.rows:,} rows cannot be composed from the "
-            "others, mostly for an attribute that no other row has. They lower every score, so scores over the rest "
-            "are given too."
+            "others, usually because they have an attribute that no other row has. They lower every score, so scores "
+            "for the remaining rows are given too."
         )
     if 4 * k > design.rows:
         yield (
@@ -117,5 +116,5 @@ def about_additivity(design: DesignMatrix, weights: HeldOutWeights, queries: int
     if queries < design.rows:
         yield (
             f"Hits@k, MRR and ranks use one fixed sample of {queries:,} of the {design.rows:,} rows as queries, "
-            "real and shuffled alike."
+            "for both the real and the shuffled data."
         )

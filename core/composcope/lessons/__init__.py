@@ -1,1 +1,1 @@
-"""The arithmetic of the Classroom page: one module for each lesson."""
+"""The computations and charts behind the Classroom page, with one module for each lesson."""

@@ -23,10 +23,10 @@ def _objects() -> tuple[list[str], Array, Array]:
 
 
 def nearest(parts: Sequence[str], own: tuple[str, Array] | None = None) -> pd.Series:
-    """Every phrase's cosine with the sum of `parts`, nearest first.
+    """Return every phrase's cosine with the sum of `parts`, nearest first.
 
-    A part's vector is the mean of the phrases that have it, less the mean of all. The phrase that the parts spell is
-    left out of both, so that finding it is a prediction.
+    A part's vector is the mean of the phrases that have it, minus the mean of all phrases. The phrase that the parts
+    spell is left out of both means, so finding it is a real prediction.
     """
     names, has, known = _objects()
     chosen = np.isin(PARTS, parts)
@@ -57,5 +57,5 @@ def outcome(parts: Sequence[str], cosines: pd.Series, own: str | None = None) ->
         sentence += f" Yours is in place {place(cosines, own)}."
     if tuple(ordered) != GOAL:
         return Outcome(sentence, None)
-    found = place(nearest(GOAL), " ".join(GOAL))
-    return Outcome(sentence, "first" if found == 1 else "near" if found <= NEAR else "lost")
+    rank = place(nearest(GOAL), " ".join(GOAL))
+    return Outcome(sentence, "first" if rank == 1 else "near" if rank <= NEAR else "lost")

@@ -31,7 +31,7 @@ def _palette(*kinds: str) -> dict[str, str]:
 
 
 def with_own(table: pd.DataFrame, cosine: float | None, text: str, label: str = OWN) -> pd.DataFrame:
-    """The table with a row for the student's own text, if there is any."""
+    """Add a row for the student's own text to the table, if there is one."""
     if cosine is None:
         return table
     row = pd.DataFrame([{"label": label, "text": text, "kind": OWN, "cosine": cosine}])
@@ -39,7 +39,7 @@ def with_own(table: pd.DataFrame, cosine: float | None, text: str, label: str = 
 
 
 def ranking(table: pd.DataFrame, title: str, *kinds: str) -> Chart:
-    """A bar for each row's text and cosine, from the top down, coloured by its kind."""
+    """Draw a horizontal bar for each row's cosine, from the top down, coloured by its kind."""
     figure, table = _new_figure(title), table.reset_index(drop=True)
     for kind, rows in table.groupby("kind", sort=False):
         figure.add(
@@ -62,7 +62,7 @@ def ranking(table: pd.DataFrame, title: str, *kinds: str) -> Chart:
 
 
 def columns(table: pd.DataFrame, title: str, *kinds: str) -> Chart:
-    """An upright bar for each row's label and cosine, from the lowest up, coloured by its kind."""
+    """Draw a vertical bar for each row's cosine, in increasing order, coloured by its kind."""
     figure, table = _new_figure("", title), table.sort_values("cosine", ignore_index=True)
     for kind, colour in _palette(*kinds).items():
         if len(rows := table[table["kind"] == kind]):
@@ -76,7 +76,7 @@ def columns(table: pd.DataFrame, title: str, *kinds: str) -> Chart:
 
 
 def dots(table: pd.DataFrame, title: str, *kinds: str, lowest: float = 0) -> Chart:
-    """A line of dots for each label, at each row's cosine, coloured by its kind."""
+    """Draw a line of dots for each label, with a dot at each row's cosine, coloured by its kind."""
     figure, (lines, labels) = _new_figure(title), pd.factorize(table["label"])
     for position, (kind, colour) in enumerate(_palette(*kinds).items()):
         if (chosen := (table["kind"] == kind).to_numpy()).any():
@@ -99,7 +99,7 @@ def dots(table: pd.DataFrame, title: str, *kinds: str, lowest: float = 0) -> Cha
 
 
 def growing_histogram(null: Array, real: float) -> Chart:
-    """Scores from 0 to 1, in bins that stay put as shuffles are added."""
+    """Draw a histogram of scores from 0 to 1, with bins that stay fixed as shuffles are added."""
     title = "Score: how well colour + thing fits"
     figure = null_histogram(BIN * np.round(null / BIN), real, title, height=HEIGHT, step=BIN)
     top = max(5, 1.08 * max(figure.traces[0]["y"]))
@@ -110,7 +110,7 @@ def growing_histogram(null: Array, real: float) -> Chart:
 def growing_curves(
     table: pd.DataFrame, names: Mapping[str, str], titles: tuple[str, str], *, last: float, lowest: float = 0
 ) -> Chart:
-    """Two columns against the index, on axes that stay put while a slider draws the curves out to `last`."""
+    """Plot two columns against the index, on axes that stay fixed while a slider extends the curves to `last`."""
     figure = _new_figure(*titles)
     for (column, name), colour, dash in zip(names.items(), (style.REAL, style.HELD_OUT), ("solid", "dot"), strict=True):
         style.add_curve(figure, table.index, table[column], name, colour, dash=dash)

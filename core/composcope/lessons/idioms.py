@@ -18,16 +18,16 @@ from composcope.lessons.script import Outcome
 from composcope.words import words_of
 
 TARGETS = {"phrase": "The phrase itself", "paraphrase": "What the phrase means"}
-MEASURES = {"phrase": "Cosine with the sum", "paraphrase": "Cosine gained by its own words"}
+MEASURES = {"phrase": "Cosine with the sum", "paraphrase": "Cosine above other phrases' words"}
 CLEAR_GAP = 0.1
 
 
 def against_words(phrases: Sequence[str], targets: Sequence[str], lookup: Callable[[list[str]], Array]) -> Array:
-    """The cosine between the sum of each phrase's words, each encoded alone, and its target."""
+    """Encode each phrase's words separately, and return the cosine between their sum and the phrase's target."""
     words = [phrase.split() for phrase in phrases]
-    found = unit_rows(lookup([*targets, *(word for each in words for word in each)]))
+    encoded = unit_rows(lookup([*targets, *(word for each in words for word in each)]))
     starts = np.cumsum([0, *map(len, words[:-1])])
-    return row_cosines(np.add.reduceat(found[len(targets) :], starts), found[: len(targets)])
+    return row_cosines(np.add.reduceat(encoded[len(targets) :], starts), encoded[: len(targets)])
 
 
 @cache
@@ -44,7 +44,7 @@ def by_kind(target: str) -> tuple[Array, Array]:
 
 
 def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[list[str]], Array]) -> tuple[float, str]:
-    """A student's phrase: its score, and what that does and does not show."""
+    """Score a student's own phrase, and explain what the score does and does not show."""
     words, meant = phrase.split(), phrase if target == "phrase" else meaning
     score = float(against_words([phrase], [meant], lookup)[0])
     if target == "phrase":
@@ -54,12 +54,12 @@ def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[list[str]]
     idioms, literals = (each.mean() for each in by_kind(target))
     boundary = (by_kind(target)[0].max() + by_kind(target)[1].min()) / 2
     like = "an idiom" if gain < boundary else "a literal phrase"
-    reading = f"So to this model yours is more like {like}."
+    conclusion = f"So to this model yours is more like {like}."
     if shared := sorted((_words_in(phrase) & _words_in(meaning)) - {"a", "an", "the"}):
-        reading = f"But both have {format_names(shared)}, which raises the score whatever the phrase means."
+        conclusion = f"But both have {format_names(shared)}, which raises the score whatever the phrase means."
     return gain, (
         f"Your words gain {gain:z.2f} with “{meaning}”, where idioms average {idioms:.2f} and literal phrases "
-        f"{literals:.2f}. {reading} That is about the model and your wording, not about English."
+        f"{literals:.2f}. {conclusion} That is about the model and your wording, not about English."
     )
 
 
@@ -70,7 +70,7 @@ def _sums() -> Array:
 
 @cache
 def _gains() -> Array:
-    """How much nearer each example's meaning is to its own words than to the other examples'."""
+    """Compute how much nearer each example's meaning is to its own words than to the other examples' words."""
     cosines = _sums() @ vectors(compounds()["paraphrase"]).T
     own = cosines.diagonal()
     return own - (cosines.sum(axis=0) - own) / (len(own) - 1)
@@ -82,11 +82,12 @@ def _words_in(text: str) -> set[str]:
 
 def outcome(target: str, own: float | None = None) -> Outcome:
     idioms, literals = by_kind(target)
-    of = scores(target).set_index("phrase")["cosine"]
+    cosine_of = scores(target).set_index("phrase")["cosine"]
     verb, over = ("scores", "") if target == "phrase" else ("gains", " over the other phrases' words")
     sentence = (
-        f"Against {TARGETS[target].lower()}, hot + dog {verb} {of['hot dog']:.2f} and hot + soup "
-        f"{of['hot soup']:.2f}{over}. Idioms average {idioms.mean():.2f}, and literal phrases {literals.mean():.2f}."
+        f"Against {TARGETS[target].lower()}, hot + dog {verb} {cosine_of['hot dog']:.2f} and hot + soup "
+        f"{cosine_of['hot soup']:.2f}{over}. Idioms average {idioms.mean():.2f}, and literal phrases "
+        f"{literals.mean():.2f}."
     )
     if own is not None:
         sentence += f" Yours {verb} {own:z.2f}."

@@ -1,4 +1,4 @@
-"""Lesson 7: the verdict on generated vectors, as their pairs of attributes interact more."""
+"""Lesson 7: how the verdict on synthetic vectors changes as pairs of attributes interact more strongly."""
 
 import threading
 from functools import cache
@@ -13,18 +13,18 @@ from composcope.lessons.script import Outcome
 STRENGTHS = (0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.5)
 NOISE = 1.5  # enough that the verdict does not flip at the first step
 
-_fitting = threading.Lock()  # a class that moves together waits for one fit
+_fitting = threading.Lock()  # students who move the slider at the same time share one fit
 
 
 @cache
 def _fit(strength: float) -> tuple[float, float, float, str]:
     result = analyze(known_answer(noise=NOISE, interaction=strength, holistic=0), permutations=0)
-    found = result.interactions
-    return max(found.share, 0), found.p_value, result.comparison.scores("tuned")["r2"], result.verdict[-1].answer
+    test = result.interactions
+    return max(test.share, 0), test.p_value, result.comparison.scores("tuned")["r2"], result.verdict[-1].answer
 
 
 def fits(strength: float) -> pd.DataFrame:
-    """For each strength up to this one: the pairs' share of the variance, its p, the sum's R2, and the verdict."""
+    """For each strength up to this one, return the pairs' variance share and p, the sum's R2, and the verdict."""
     with _fitting:
         rows = {each: _fit(each) for each in STRENGTHS if each <= strength}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["share", "p", "sum", "verdict"])
@@ -34,7 +34,7 @@ def outcome(strength: float) -> Outcome:
     table = fits(strength)
     share, p, plain, verdict = table.iloc[-1]
     sentence = (
-        f"At strength {strength:g}, pairs hold {share:.1%} of the differences (p = {format_decimal(p)}), "
+        f"At strength {strength:g}, pairs explain {share:.1%} of the differences (p = {format_decimal(p)}), "
         f"and the plain sum explains {plain:.0%}. "
         f"Do interactions help? The verdict is “{verdict}”."
     )

@@ -29,7 +29,7 @@ def _correlations() -> pd.DataFrame:
 
 
 def correlations(dimensions: int) -> pd.DataFrame:
-    """For each width up to this one, the best recipe's correlation on the people it was fitted to, and on others."""
+    """For each number of dimensions up to this one, return the correlation on the fitted people and on new ones."""
     return _correlations().loc[:dimensions]
 
 

@@ -1,4 +1,4 @@
-"""Lesson 4: what all vectors share raises every cosine."""
+"""Lesson 4: an offset that all vectors share raises every cosine."""
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,13 @@ SAME, UNRELATED = "Same meaning", "Unrelated"
 
 
 def shifted_cosines(left: Array, right: Array, offset: float) -> Array:
-    """Cosines once the same vector, of length `offset`, is added to both sides."""
+    """Return the cosines after one vector of length `offset` is added to every row of `left` and `right`."""
     shared = offset * unit_rows(np.random.default_rng(0).standard_normal(int(left.shape[-1])))
     return row_cosines(unit_rows(left) + shared, unit_rows(right) + shared)
 
 
 def pairs(offset: float, *, untrained: bool = False) -> pd.DataFrame:
-    """Each sentence against its own rewording, and against another sentence's."""
+    """Compare each sentence with its own rewording, and with the rewording of another sentence."""
     first, same = list(sentences()["sentence"]), list(sentences()["reworded"])
     second = same + same[len(same) // 2 :] + same[: len(same) // 2]
     left, right = vectors(first * 2, untrained=untrained), vectors(second, untrained=untrained)

@@ -14,7 +14,7 @@ CLEAR_GAP = 0.05
 
 @cache
 def cosines() -> pd.DataFrame:
-    """Each sentence's cosine with each of its changed forms."""
+    """Return each sentence's cosine with each of its changed forms."""
     table = sentences()
     original = vectors(table["sentence"])
     return pd.DataFrame({name: row_cosines(original, vectors(table[name])) for name in CHANGES}, table["sentence"])

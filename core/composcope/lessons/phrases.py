@@ -1,4 +1,4 @@
-"""The lessons' phrases, model-written and model-labelled, and their stored vectors, which open without torch."""
+"""Load the lessons' phrases and their stored vectors, without torch. A language model wrote and labelled them."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -21,13 +21,13 @@ OBJECTS = tuple(product(SIZES, COLOURS, THINGS))
 
 @cache
 def compounds() -> pd.DataFrame:
-    """Idioms and literal phrases. No paraphrase repeats a word of its phrase, which would favour it."""
+    """Load the idioms and literal phrases. No paraphrase shares a word with its phrase, which would raise its score."""
     return pd.read_csv(data_folder("lessons") / "compounds.csv")
 
 
 @cache
 def sentences() -> pd.DataFrame:
-    """Each sentence reworded, with its two roles swapped, and negated."""
+    """Load the sentences, each with a reworded, a role-swapped and a negated form."""
     return pd.read_csv(data_folder("lessons") / "sentences.csv")
 
 
@@ -38,7 +38,7 @@ def vectors(texts: Iterable[str], *, untrained: bool = False) -> Array:
 
 @cache
 def vocabulary() -> list[str]:
-    """Everyday words and some places, for the playground's sums."""
+    """Load the everyday words and place names that the playground's sums are compared with."""
     return (data_folder("lessons") / "vocabulary.txt").read_text().split()
 
 
@@ -49,7 +49,7 @@ def vocabulary_vectors() -> Array:
 
 
 def needed_texts() -> dict[str, list[str]]:
-    """Every text that the lessons look up, for each of the two models."""
+    """List every text that the lessons look up, for the trained model and for the untrained one."""
     words = [word for phrase in compounds()["phrase"] for word in phrase.split()]
     trained = [
         *map(" ".join, [*OBJECTS, *product(COLOURS, THINGS)]),

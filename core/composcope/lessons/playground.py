@@ -1,4 +1,4 @@
-"""Free play: a whole against its parts, and attributes that were never seen together."""
+"""The playground's three activities: word arithmetic, a whole against its parts, and unseen pairs of attributes."""
 
 import re
 from collections.abc import Callable
@@ -21,12 +21,15 @@ SPACED_SIGN = re.compile(r"([+,−–]|(?<!\w)-|-(?!\w))")
 
 Terms = list[tuple[int, str]]  # each sign, with its word or phrase
 SHOWN = 8
-OPENING_PAIR = ("cuisine", "pet")
+DEFAULT_PAIR = ("cuisine", "pet")
 SUM = "Sum of the parts"
 
 
 def parse_sum(typed: str) -> Terms:
-    """In "ice-cream + cake" the hyphen is part of a word. In "king-man+woman", with no spaces, it subtracts."""
+    """Parse a sum of words.
+
+    The hyphen in "ice-cream + cake" is part of a word, but in "king-man+woman" it subtracts.
+    """
     typed = typed.strip().rstrip("=?, ")
     first, *rest = (piece.strip() for piece in (SPACED_SIGN if " " in typed else SIGN).split(typed))
     terms = [(1, first)] if first else []
@@ -43,15 +46,18 @@ def format_sum(terms: Terms) -> str:
 
 
 def sum_vector(terms: Terms, vectors: Array) -> Array:
-    """The direction of the sum. `vectors` has a row for each term."""
-    found = np.array([sign for sign, _ in terms]) @ unit_rows(vectors)
-    if np.linalg.norm(found) < 1e-3:
+    """Return the unit vector of the sum. `vectors` has a row for each term."""
+    total = np.array([sign for sign, _ in terms]) @ unit_rows(vectors)
+    if np.linalg.norm(total) < 1e-3:
         raise InputError(f"{format_sum(terms)} leaves nothing, so it points nowhere. Change a word.")
-    return unit_rows(found)
+    return unit_rows(total)
 
 
 def nearest_words(terms: Terms, encode: Callable[[list[str]], Array]) -> tuple[pd.Series, str]:
-    """The vocabulary's nearest words, without those of the sum, and a sentence. Only other words are encoded."""
+    """Return the vocabulary words nearest to the sum, apart from its own terms, and a sentence about them.
+
+    `encode` is called only for terms that have no stored vector.
+    """
     rows, stored = _rows(), vocabulary_vectors()
     words = [word.lower() for _, word in terms]
     unknown = [word for word in words if word not in rows]
@@ -72,12 +78,12 @@ def nearest_words(terms: Terms, encode: Callable[[list[str]], Array]) -> tuple[p
 
 @cache
 def _rows() -> dict[str, int]:
-    """The model ignores capitals."""
+    """Map each vocabulary word to its row. Words are lower-cased, because the model ignores case."""
     return {word.lower(): row for row, word in enumerate(vocabulary())}
 
 
 def examples() -> dict[str, list[str]]:
-    """Wholes and their parts, all with stored vectors."""
+    """Map each example whole to its parts. All of them have stored vectors."""
     table = compounds()
     return {
         whole: phrase.split()
@@ -87,7 +93,10 @@ def examples() -> dict[str, list[str]]:
 
 
 def against_whole(whole: str, parts: Terms, embeddings: Array) -> tuple[pd.Series, str]:
-    """The cosine of the whole, which is the first row, with the sum of the others and with each; and a sentence."""
+    """Return the whole's cosine with the sum of its parts and with each part, and a sentence about them.
+
+    The first row of `embeddings` is the whole, and the rest are the parts.
+    """
     compared = np.vstack([sum_vector(parts, embeddings[1:]), unit_rows(embeddings[1:])])
     cosines = pd.Series(row_cosines(compared, unit_rows(embeddings[0])), [SUM, *(word for _, word in parts)])
     alone = cosines.iloc[1:]
@@ -98,8 +107,8 @@ def against_whole(whole: str, parts: Terms, embeddings: Array) -> tuple[pd.Serie
 
 
 @cache
-def strangers() -> dict[str, list[str]]:
-    """For each attribute of the Requests study, those that no request has along with it."""
+def unseen_partners() -> dict[str, list[str]]:
+    """Map each attribute of the Requests study to the attributes that never occur together with it."""
     study = built_in("requests")
     names, together = np.array(study.attribute_names), co_occurrence(study.matrix)
     return {str(name): names[row == 0].tolist() for name, row in zip(names, together, strict=True) if not row.all()}
@@ -107,7 +116,7 @@ def strangers() -> dict[str, list[str]]:
 
 @cache
 def _requests() -> tuple[Array, Array, Array]:
-    """The mean request, the attributes' vectors, and the requests' directions from that mean."""
+    """Return the mean request, the attribute vectors, and each request's direction from the mean."""
     study = built_in("requests")
     centre = double(study.embeddings).mean(axis=0)
     centred = study.embeddings - centre
@@ -115,10 +124,10 @@ def _requests() -> tuple[Array, Array, Array]:
 
 
 def unseen_pair(first: str, second: str, own: Array | None = None) -> tuple[pd.DataFrame, str]:
-    """The requests nearest to the sum of two attributes, and a sentence about them."""
+    """Return the requests nearest to the sum of two attributes, and a sentence about them."""
     study, (centre, attribute_vectors, directions) = built_in("requests"), _requests()
     columns = [study.attribute_names.index(name) for name in (first, second)]
-    direction = unit_rows(unit_rows(attribute_vectors[columns]).sum(axis=0))  # at equal lengths, so neither drowns
+    direction = unit_rows(unit_rows(attribute_vectors[columns]).sum(axis=0))  # equal lengths, so neither dominates
     cosines = directions @ direction
     rows = np.argsort(-cosines, kind="stable")[:SHOWN]
     has_first, has_second = study.matrix[rows][:, columns].toarray().T == 1

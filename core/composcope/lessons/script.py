@@ -1,4 +1,4 @@
-"""What each lesson says, and what its numbers answer."""
+"""Load the text of each lesson, and define the outcome that its computation returns."""
 
 import tomllib
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Script:
     question: str
     options: dict[str, str]
     task: str
-    reading: str
+    caption: str
     moral: str
 
 

@@ -37,7 +37,10 @@ def phrases_of(things: Sequence[str]) -> list[str]:
 
 
 def shuffles(names: list[str], embeddings: Array) -> Shuffles:
-    """The share of the vectors' spread that colour + thing fits. It is in sample, so that shuffles score well too."""
+    """Score the real and shuffled labels by the share of variance that colour + thing explains.
+
+    The score is in-sample on purpose, so that students see shuffled labels score well above 0.
+    """
     rows, things = np.arange(len(names)), len(names) // len(COLOURS)
     labels = np.hstack([np.eye(len(COLOURS))[rows // things], np.eye(things)[rows % things]])
     basis = held_out_weights(AttributeRows.of(labels)).basis

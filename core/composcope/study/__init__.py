@@ -1,4 +1,4 @@
-"""What is tested, and the choices made about it."""
+"""The data under test, with its filter and settings."""
 
 from composcope.study.entities import Entities
 from composcope.study.study import Study

@@ -1,4 +1,4 @@
-"""The attributes as a sparse matrix, and the columns that they came from."""
+"""Convert attributes to a sparse matrix, and infer which column each one came from."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -19,14 +19,17 @@ def stand_in_names(count: int) -> list[str]:
 
 
 def as_sparse(values: Any, limits: Limits | None = None, name: str = "The matrix of attributes") -> sparse.csr_array:
-    """A read-only copy with sorted indices, no duplicates and no stored zeros: uint8 if all is 0/1, else float64."""
+    """Return a read-only CSR copy, with sorted indices and no duplicates or stored zeros.
+
+    It is uint8 if all values are 0 or 1, and otherwise float64.
+    """
     limits = limits or Limits()
     values = as_matrix(values, "attributes", lambda *shape: limits.require_attributes_fit(name, *shape))
     stored = values.nnz if sparse.issparse(values) else int(np.count_nonzero(values))
     require_at_most(name, stored, limits.values, "attribute values other than 0")
     if sparse.issparse(values):
         matrix = sparse.csr_array(values, copy=True)
-    else:  # in pieces, because SciPy lists each value's row and column on the way
+    else:  # convert in chunks, because SciPy builds a temporary row and column index for every value
         pieces = [sparse.csr_array(_narrowest(values[chunk])) for chunk in row_chunks(*values.shape)]
         matrix = sparse.vstack(pieces, format="csr")
     matrix.sum_duplicates()
@@ -49,7 +52,7 @@ def require_finite_attributes(matrix: sparse.csr_array, ids: Array, names: Seque
 
 
 def indicators(positions: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
-    """A row of 0 and 1 for each list of the attributes that are present."""
+    """Build a 0/1 matrix from a list, for each row, of the attributes that it has."""
     rows = [sorted(set(row)) for row in positions]
     indices = np.fromiter(chain.from_iterable(rows), np.int32)
     starts = np.cumsum([0, *map(len, rows)])
@@ -57,7 +60,7 @@ def indicators(positions: Sequence[Sequence[int]], width: int) -> sparse.csr_arr
 
 
 def column_in(name: str) -> str | None:
-    """The column that a name such as 'colour=red' states."""
+    """Return the column of an attribute name such as 'colour=red', or None if it names none."""
     column, is_split, _ = name.partition("=")
     return column.strip() if is_split and column.strip() else None
 
@@ -70,13 +73,13 @@ def infer_columns(matrix: sparse.csr_array, names: Sequence[str]) -> list[str]:
 
 
 def one_hot_runs(matrix: sparse.sparray, is_free: Sequence[bool]) -> Iterator[tuple[int, int]]:
-    """The start and stop of each run of free 0/1 attributes in which every entity has exactly one."""
+    """Yield the start and stop of each run of one-hot attributes, among those that `is_free` flags."""
     if not any(is_free):
         return
     by_column, (rows, width), start = sparse.csc_array(matrix), matrix.shape, 0
     offsets = by_column.indptr.astype(np.int64)
     while start < width:
-        # Such a run holds as many values as there are entities, which tells where it would stop.
+        # A one-hot run has exactly one value for each entity, which fixes where it must stop.
         stop = int(np.searchsorted(offsets, offsets[start] + rows))
         held = slice(offsets[start], offsets[start] + rows)
         if (

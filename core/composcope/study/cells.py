@@ -1,4 +1,4 @@
-"""A number, or the lack of one, as people and programs write it in a cell."""
+"""Parse numbers and missing values in table cells, with either decimal mark."""
 
 import re
 from functools import lru_cache
@@ -10,7 +10,7 @@ from composcope.analysis.arrays import Array
 MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "-", "–", "?"}
 PLAIN = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.ASCII)
-EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 is a thousand, or a little over one
+AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 could mean 1234 or 1.234
 MAY_BE_LABELS = {"none", "-", "–", "?"}
 
 
@@ -24,7 +24,7 @@ def is_missing(text: str) -> bool:
 
 
 def is_blank(text: str) -> bool:
-    """Missing even among categories."""
+    """Return whether a cell is missing even in a column of categories, where "none" or "-" may be a label."""
     return is_missing(text) and text.casefold() not in MAY_BE_LABELS
 
 
@@ -34,7 +34,8 @@ def bare(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def evident_mark(text: str) -> str:
-    if EITHER_WAY.fullmatch(text):
+    """Return the decimal mark that a number clearly uses, or "" if it has none or is ambiguous."""
+    if AMBIGUOUS.fullmatch(text):
         return ""
     if PLAIN.fullmatch(text):
         return "," if "," in text else "." if "." in text else ""
@@ -43,22 +44,26 @@ def evident_mark(text: str) -> str:
 
 
 def parse_number(text: str, mark: str) -> float:
-    """`mark` is "." or ",", or "?" where only a comma is in doubt, or "" where both are."""
+    """Parse one cell, using `mark` to resolve ambiguous numbers such as 1,234.
+
+    `mark` is the decimal mark, "." or ",". It is "?" if a point is decimal but a comma is ambiguous, and "" if both are
+    ambiguous.
+    """
     if is_missing(text):
         return np.nan
     if not is_number(text):
         raise ValueError("is not a number. Correct it, or give the column another role.")
-    if not EITHER_WAY.fullmatch(text):
+    if not AMBIGUOUS.fullmatch(text):
         mark = evident_mark(text) or "."
     elif mark == "?" and "." in text:
         mark = "."
     elif mark not in (".", ","):
         raise ValueError("may hold a decimal mark or a thousands mark. Save the numbers without thousands marks.")
-    return float(re.sub(r"[.,'’\s]", lambda found: "." if found[0] == mark else "", text))
+    return float(re.sub(r"[.,'’\s]", lambda match: "." if match[0] == mark else "", text))
 
 
 def as_numbers(cells: list[str]) -> Array:
-    """Cells that are all numbers or missing. Where none shows the decimal mark, 1,234 is a little over one."""
+    """Parse cells that are all numbers or missing. If no cell shows the decimal mark, 1,234 is read as 1.234."""
     cells = [bare(cell) for cell in cells]
     mark = next(filter(None, map(evident_mark, cells)), "," if any("," in cell for cell in cells) else ".")
     return np.array([parse_number(cell, mark) for cell in cells])

@@ -1,4 +1,4 @@
-"""Users' values as checked, read-only arrays."""
+"""Validate users' values, and convert them to read-only arrays."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +16,7 @@ LARGEST_VALUE = 1e30
 
 
 def as_matrix(values: Any, what: str, require_fits: Callable[[int, int], None]) -> Any:
-    """An array, or a sparse one if that was given. Its size is checked before any copy is made."""
+    """Convert to a 2-D array, leaving a sparse input sparse. The size is checked before any copy is made."""
     if len(shape := getattr(values, "shape", ())) == 2:
         require_fits(*shape)
     try:
@@ -42,7 +42,7 @@ def dense(values: Any) -> Array:
 
 
 def frozen(values: Array, dtype: type) -> Array:
-    """Read-only values that nobody else can write to. Another study's arrays are shared, not copied."""
+    """Return a read-only array that no caller can modify. One that is already frozen is shared instead of copied."""
     if values.flags.owndata and not values.flags.writeable and values.flags.c_contiguous and values.dtype == dtype:
         return values
     copy: Array = np.array(values, dtype=dtype, order="C")

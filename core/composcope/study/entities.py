@@ -1,4 +1,4 @@
-"""Entities with their attributes, before any vectors: checked once, then frozen."""
+"""Entities and their attributes, without vectors. They are validated once, and are then immutable."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ MAX_LABELS = 200
 
 
 def are_labels(values: int, rows: int) -> bool:
-    """Whether a column with so many different values is one to filter or block by."""
+    """Return whether a column with this many distinct values is suitable for filtering or blocking."""
     return 1 < values <= min(MAX_LABELS, rows // 2)
 
 
@@ -33,9 +33,9 @@ def stand_in_ids(count: int) -> list[str]:
 class Entities:
     """A Study without its embeddings, and with the same arguments."""
 
-    matrix: sparse.csr_array  # the attributes, as `as_sparse` leaves them
+    matrix: sparse.csr_array  # the attributes, as returned by `as_sparse`
     ids: Array
-    has_ids: bool  # otherwise `ids` only count the rows
+    has_ids: bool  # false if `ids` were generated from the row numbers
     texts: Array | None
     attribute_names: tuple[str, ...]
     attribute_columns: tuple[str, ...]  # the column that each attribute came from
@@ -92,28 +92,28 @@ class Entities:
     @cached_property
     @within_memory()
     def attributes(self) -> Array:
-        """The matrix with its zeros written out. It may be huge, so the analysis uses `matrix`."""
+        """Return the attributes as a dense array. It may be huge, so the analysis uses `matrix` instead."""
         values = self.matrix.toarray()
         values.flags.writeable = False
         return values
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the whole content, to key caches on."""
-        words, arrays = self._content()
-        digest = hashlib.sha256(json.dumps([words, [(each.shape, str(each.dtype)) for each in arrays]]).encode())
+        """Hash the whole content, for use as a cache key."""
+        metadata, arrays = self._content()
+        digest = hashlib.sha256(json.dumps([metadata, [(each.shape, str(each.dtype)) for each in arrays]]).encode())
         for each in arrays:
             digest.update(each.data)
         return digest.hexdigest()
 
     @cached_property
     def label_columns(self) -> list[str]:
-        """The columns with few values."""
+        """List the columns that have few distinct values."""
         return [name for name, cells in self.columns.items() if are_labels(len(set(cells)), len(cells))]
 
     @property
     def labels(self) -> Array:
-        """What to call each entity: its text if there are texts, else its id."""
+        """Return each entity's display name: its text if there are texts, else its id."""
         return self.ids if self.texts is None else self.texts
 
     def describe_attributes(self, entity: int) -> str:
@@ -125,15 +125,15 @@ class Entities:
         return " + ".join(parts if shown.stop == stop else [*parts, "…"]) or "no attribute"
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some of the constructor's arguments changed."""
+        """Return a copy with some of the constructor's arguments changed."""
         fields = self.fields()
         fields["has_ids"] |= "ids" in changes
-        if {"attributes", "attribute_names"} <= changes.keys():  # other attributes, which the old columns do not fit
+        if {"attributes", "attribute_names"} <= changes.keys():  # the old columns do not describe new attributes
             fields["attribute_columns"] = None
         return type(self)(**fields | changes)
 
     def select(self, *, rows: Any = None, attributes: Sequence[str] | None = None) -> Self:
-        """Some rows (a mask or positions) and some attributes (by name)."""
+        """Return a copy with only some rows (a mask or indices) and some attributes (by name)."""
         changes: dict[str, Any] = {}
         if rows is not None:
             changes = self._of_rows(rows)
@@ -152,7 +152,7 @@ class Entities:
         return self.replace(**changes) if changes else self
 
     def fields(self) -> dict[str, Any]:
-        """The constructor's arguments."""
+        """Return the constructor's arguments."""
         fields = {key: getattr(self, key) for key in self.__dataclass_fields__}
         fields["attributes"] = fields.pop("matrix")
         return fields | {"columns": dict(self.columns), "provenance": dict(self.provenance)}
@@ -167,7 +167,7 @@ class Entities:
         }
 
     def _content(self) -> tuple[list[Any], list[Array]]:
-        """Everything that the digest covers: what JSON can hold, and arrays of numbers."""
-        words = [self.name, self.attribute_names, self.attribute_columns, dict(self.provenance), self.notes]
-        words += [list(self.columns), *(cells.tolist() for cells in (self.ids, self.labels, *self.columns.values()))]
-        return words, [self.matrix.data, self.matrix.indices, self.matrix.indptr]
+        """Return everything that the digest covers: the JSON-serialisable values, and the numeric arrays."""
+        metadata = [self.name, self.attribute_names, self.attribute_columns, dict(self.provenance), self.notes]
+        metadata += [list(self.columns), *(cells.tolist() for cells in (self.ids, self.labels, *self.columns.values()))]
+        return metadata, [self.matrix.data, self.matrix.indices, self.matrix.indptr]

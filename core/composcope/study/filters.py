@@ -1,4 +1,4 @@
-"""A study as a user has narrowed it, with any attributes found in its data."""
+"""Filter a study's rows and attributes, and add attributes that were derived from its residuals."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,32 +15,32 @@ from composcope.study.entities import Entities
 FOUND_COLUMN = "found"
 FOUND_MARK = "found: "
 
-Narrowed = TypeVar("Narrowed", bound=Entities)
+EntitiesT = TypeVar("EntitiesT", bound=Entities)
 Names = str | Iterable[object] | None
 Where = str | Sequence[str] | Mapping[str, Names] | None
 
 
 def as_list(names: Names, is_known: Callable[[str], object] = lambda _: False) -> list[str]:
-    """Names given in a list, or with commas between them. A known name keeps its own commas."""
+    """Split a list or a comma-separated string into names. A known name that contains commas is not split."""
     items = map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names])
     pieces = ([item] if is_known(item) else filter(None, map(str.strip, item.split(","))) for item in items)
     return [] if names is None else [name for each in pieces for name in each]
 
 
 def conditions(where: Where) -> dict[str, Any]:
-    """The values to keep by column, from a mapping or from text such as "upos=VERB,AUX"."""
-    found: dict[str, Any] = dict(where) if isinstance(where, Mapping) else {}
-    for text in [where] if isinstance(where, str) else () if found else where or ():
+    """Parse a row filter, given as a mapping or as text such as "upos=VERB,AUX", into values by column."""
+    by_column: dict[str, Any] = dict(where) if isinstance(where, Mapping) else {}
+    for text in [where] if isinstance(where, str) else () if by_column else where or ():
         column, is_split, values = text.partition("=")
         if not is_split:
             raise InputError(f"where is '{text}', which names no values. Write COLUMN=VALUE,VALUE.")
-        found.setdefault(column.strip(), []).append(values)
-    if len(found) > 1:
-        raise InputError(f"where names the columns {format_names(found)}, and rows are kept by one. Choose one.")
-    return found
+        by_column.setdefault(column.strip(), []).append(values)
+    if len(by_column) > 1:
+        raise InputError(f"where names the columns {format_names(by_column)}, and rows are kept by one. Choose one.")
+    return by_column
 
 
-def _among(names: Names, known: Collection[str], fault: str) -> tuple[str, ...]:
+def _require_known(names: Names, known: Collection[str], fault: str) -> tuple[str, ...]:
     chosen = as_list(names, known.__contains__)
     if unknown := [name for name in chosen if name not in known]:
         raise InputError(f"{fault} {format_names(unknown)}. Choose from {format_names(known, 20) or 'none'}.")
@@ -48,12 +48,12 @@ def _among(names: Names, known: Collection[str], fault: str) -> tuple[str, ...]:
 
 
 def values_among(values: Names, column: str, cells: Iterable[str]) -> tuple[str, ...]:
-    return _among(values, dict.fromkeys(cells), f"The column '{column}' has no value")
+    return _require_known(values, dict.fromkeys(cells), f"The column '{column}' has no value")
 
 
 def require_columns(study: Entities, names: Names, *, or_attributes: bool = False) -> tuple[str, ...]:
     known = [*study.columns, *(study.attribute_columns if or_attributes else ())]
-    return _among(names, dict.fromkeys(known), "There is no column")
+    return _require_known(names, dict.fromkeys(known), "There is no column")
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ class DerivedAttribute:
     ids: tuple[str, ...]
 
 
-def with_found(study: Study, found: tuple[DerivedAttribute, ...]) -> Study:
-    columns = {FOUND_MARK + each.name: pd.Index(study.ids).isin(each.ids) for each in found}
+def with_derived(study: Study, derived: tuple[DerivedAttribute, ...]) -> Study:
+    columns = {FOUND_MARK + each.name: pd.Index(study.ids).isin(each.ids) for each in derived}
     columns = {name: has for name, has in columns.items() if has.any()}
     if not columns:
         return study
@@ -91,10 +91,10 @@ class Filter:
     found: tuple[DerivedAttribute, ...] = ()
 
     def apply(self, study: Study) -> Study:
-        return with_found(self.narrow(study), self.found)
+        return with_derived(self.narrow(study), self.found)
 
     def keywords(self) -> dict[str, Any]:
-        """As `analyze` takes them."""
+        """Return the filter as keyword arguments for `analyze`."""
         names = list(self.attributes) or None
         return {
             "where": {self.column: list(self.values)} if self.values else None,
@@ -111,20 +111,20 @@ class Filter:
         only: Names = None,
         without: Names = None,
     ) -> "Filter":
-        """The filter with each keyword that is given in place of its own."""
+        """Return a copy of the filter in which each keyword that is given replaces the current value."""
         changes: dict[str, Any] = {} if contains is None else {"containing": contains}
         if only is not None and without is not None:
             raise InputError("Both only and without are given. Name the attributes to keep, or those to leave out.")
         if (names := without if only is None else only) is not None:
-            chosen = _among(names, study.attribute_names, "No attribute is called")
+            chosen = _require_known(names, study.attribute_names, "No attribute is called")
             changes |= {"attributes": chosen, "keep_attributes": only is not None}
         for column, values in conditions(where).items():
             require_columns(study, [column])
-            kept = values_among(values, column, study.columns[column])
-            changes |= {"column": column, "values": kept}
+            selected = values_among(values, column, study.columns[column])
+            changes |= {"column": column, "values": selected}
         return replace(self, **changes)
 
-    def narrow(self, study: Narrowed) -> Narrowed:
+    def narrow(self, study: EntitiesT) -> EntitiesT:
         rows = np.ones(len(study), dtype=bool)
         if self.column is not None and self.values:
             rows &= pd.Series(study.columns[self.column]).isin(self.values).to_numpy()
@@ -138,8 +138,8 @@ class Filter:
         occurs = np.bincount(study.matrix[rows].indices, minlength=len(study.attribute_names))
         names = [
             name
-            for name, is_there in zip(study.attribute_names, occurs, strict=True)
-            if is_there and (not self.attributes or (name in self.attributes) == self.keep_attributes)
+            for name, is_present in zip(study.attribute_names, occurs, strict=True)
+            if is_present and (not self.attributes or (name in self.attributes) == self.keep_attributes)
         ]
         if not names:
             raise InputError("No attribute is left. Leave out fewer.")

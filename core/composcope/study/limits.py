@@ -1,4 +1,4 @@
-"""How large a study may be, from a file or from Python. docs/limits.md states the same figures."""
+"""Limits on the size of a study, whether it comes from a file or from Python. docs/limits.md lists the same figures."""
 
 from dataclasses import dataclass
 
@@ -7,15 +7,15 @@ from composcope.errors import InputError
 LINE_BYTES = 4 << 20
 
 
-def require_at_most(name: str, count: int, most: int, what: str, *, so_far: bool = False) -> None:
-    if count > most:
+def require_at_most(name: str, count: int, limit: int, what: str, *, so_far: bool = False) -> None:
+    if count > limit:
         amount = f"too many {what}" if so_far else f"{count:,} {what}"
-        raise InputError(f"{name} has {amount}, and the limit is {most:,}. Use a smaller part of it.")
+        raise InputError(f"{name} has {amount}, and the limit is {limit:,}. Use a smaller part of it.")
 
 
 @dataclass(frozen=True)
 class Limits:
-    """A Source carries these, and hands them on to what is read from it."""
+    """The size limits. Each Source has a set, which applies to everything that is read from it."""
 
     entities: int = 1_000_000
     dimensions: int = 16_384
@@ -34,7 +34,7 @@ class Limits:
         require_at_most(name, rows * width, self.values, "values", so_far=so_far)
 
     def require_attributes_fit(self, name: str, rows: int, width: int) -> None:
-        """Only the values other than 0 count against `values`, so a shape does not tell."""
+        """Check the shape of an attribute matrix. The limit on values is checked later, as it counts only non-zeros."""
         require_at_most(name, rows, self.entities, "entities")
         require_at_most(name, width, self.attributes, "attribute columns")
 

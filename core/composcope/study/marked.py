@@ -1,4 +1,4 @@
-"""Texts with some words marked, as a study's columns hold them: "she ⟦wrote⟧ it", or "fly ⟦today|date⟧"."""
+"""Read and write the markup for spans of text in a study's columns: "she ⟦wrote⟧ it", or "fly ⟦today|date⟧"."""
 
 import re
 from collections.abc import Iterable
@@ -18,31 +18,32 @@ class Span(NamedTuple):
     label: str = ""
 
 
-def marked(text: str, marks: Iterable[Span]) -> str:
-    """The marks must be in order, and must not overlap."""
+def marked(text: str, spans: Iterable[Span]) -> str:
+    """Add markup for `spans` to a text. The spans must be in order, and must not overlap."""
     pieces, at = [], 0
-    for start, stop, label in marks:
+    for start, stop, label in spans:
         pieces += [_escaped(text[at:start]), "⟦", _escaped(text[start:stop]), label and f"|{_escaped(label)}", "⟧"]
         at = stop
     return "".join(pieces) + _escaped(text[at:])
 
 
 def unmarked(cell: str) -> tuple[str, list[Span]]:
-    text, marks = "", []
+    """Split a cell with markup into its plain text and its spans."""
+    text, spans = "", []
     for inside, label, outside in PIECE.findall(cell):
         start, text = len(text), text + _unescaped(outside or inside)
-        marks += [] if outside else [Span(start, len(text), _unescaped(label))]
-    return text, marks
+        spans += [] if outside else [Span(start, len(text), _unescaped(label))]
+    return text, spans
 
 
 def contexts(entities: Entities) -> Array | None:
-    """Each entity's sentence with its word marked, if the entities are words in context."""
+    """Return each entity's sentence with its word marked, or None if the entities are not words in context."""
     cells = entities.columns.get(IN_CONTEXT)
     return cells if cells is not None and all("⟦" in cell for cell in cells) else None
 
 
 def shown(entities: Entities, entity: int) -> tuple[str, list[Span]]:
-    """What to quote for an entity."""
+    """Return the text to display for an entity, and the spans to highlight in it."""
     cells = (entities.columns[name][entity] for name in MARKED_COLUMNS if name in entities.columns)
     return next((unmarked(cell) for cell in cells if "⟦" in cell), (entities.labels[entity], []))
 

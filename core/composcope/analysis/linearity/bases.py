@@ -1,4 +1,4 @@
-"""Orthonormal bases of centred matrices: the rank cut and the reduction of wide ones."""
+"""Compute orthonormal bases of centred matrices, cut to their numerical rank and reduced if they are too wide."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,7 @@ def dimension_cap(rows: int) -> int:
 
 @dataclass(frozen=True)
 class Centred:
-    """One side of a CCA. `matrix - mean` is the centred original times `rotation`, if there is one."""
+    """One of the two matrices of a CCA. `matrix - mean` is the centred original, times `rotation` if there is one."""
 
     matrix: Any
     mean: Array
@@ -52,7 +52,7 @@ class Centred:
         return SparseCentred(attributes.values, mean, attributes.gram - len(attributes) * np.outer(mean, mean), 0)
 
     def times(self, weights: Array, rows: Array | None = None) -> Array:
-        """The centred matrix, or some of its rows, times `weights`."""
+        """Multiply the centred matrix, or some of its rows, by `weights`."""
         return np.concatenate([(self.matrix[some] - self.mean) @ weights for some in self._chunks(rows)])
 
     def total(self, rows: Array) -> Array:
@@ -79,10 +79,10 @@ class Centred:
         return Centred(matrix, np.zeros(dimensions), matrix.T @ matrix, self.rounding, rotation)
 
     def refined(self, whitening: Array) -> Array:
-        """Make `self.times(whitening)` orthonormal to rounding.
+        """Adjust `whitening` so that `self.times(whitening)` is orthonormal up to rounding error.
 
         A scatter matrix squares the condition number, so the weakest directions come out slightly off. One
-        Cholesky pass over the data mends them.
+        Cholesky pass over the data corrects them.
         """
         gram = np.zeros((whitening.shape[1],) * 2)
         for chunk in row_chunks(*self.matrix.shape):
@@ -92,7 +92,7 @@ class Centred:
 
 
 class SparseCentred(Centred):
-    """Subtracting the mean would fill the matrix, so it is taken from each product instead."""
+    """A sparse matrix that is centred implicitly: the mean is subtracted from each product, to keep the zeros."""
 
     def times(self, weights: Array, rows: Array | None = None) -> Array:
         return (self.matrix if rows is None else self.matrix[rows]) @ weights - self.mean @ weights
@@ -117,7 +117,7 @@ class SparseCentred(Centred):
 
 
 def scatter(left: Array, left_mean: Array, right: Array, right_mean: Array, rows: Array | None = None) -> Array:
-    """(left - left_mean)' (right - right_mean), over `rows` or over all rows."""
+    """Return (left - left_mean)' (right - right_mean), over `rows` or over all rows."""
     total = np.zeros((left.shape[1], right.shape[1]))
     for chunk in row_chunks(len(left) if rows is None else len(rows), max(total.shape) // 4):
         picked = chunk if rows is None else rows[chunk]
@@ -127,7 +127,7 @@ def scatter(left: Array, left_mean: Array, right: Array, right_mean: Array, rows
 
 
 def principal_axes(scatter_matrix: Array, rounding: float) -> tuple[Array, Array]:
-    """Eigenvalues above rounding level, largest first, and their eigenvectors."""
+    """Return the eigenvalues that exceed rounding error, largest first, and their eigenvectors."""
     if np.count_nonzero(scatter_matrix) == np.count_nonzero(values := np.diag(scatter_matrix)):  # rotated already
         values, vectors = np.sort(values), np.eye(len(values))[:, np.argsort(values, kind="stable")]
     else:
@@ -137,7 +137,7 @@ def principal_axes(scatter_matrix: Array, rounding: float) -> tuple[Array, Array
 
 
 def whitening(scatter_matrix: Array, rounding: float, cap: int | None) -> tuple[Array, int]:
-    """Weights that turn centred rows into an orthonormal basis of at most `cap` columns, and the rank."""
+    """Return the weights that turn centred rows into an orthonormal basis of at most `cap` columns, and the rank."""
     values, vectors = principal_axes(scatter_matrix, rounding)
     rank = len(values)
     if cap is None or rank <= cap:
@@ -151,7 +151,7 @@ def whitening(scatter_matrix: Array, rounding: float, cap: int | None) -> tuple[
 
 
 def fold_whitening(scatter_matrix: Array, rounding: float, cap: int | None) -> Array:
-    """`whitening` without the rank, which spares a large matrix its full eigendecomposition."""
+    """Return the weights of `whitening` but not the rank, which saves a full eigendecomposition of a large matrix."""
     size = len(scatter_matrix)
     if size >= LARGE and (cap is None or size <= cap):
         return inverse_root(scatter_matrix, rounding**2)

@@ -36,7 +36,7 @@ class CanonicalSide:
     side: Centred
     basis_weights: Array  # side.times(basis_weights) is the full orthonormal basis, in canonical order
     rank: int
-    is_capped: bool  # whether fits on fewer rows must reduce it again
+    is_capped: bool  # whether the dimension cap also applies to fits on a subset of the rows
 
     @property
     def dimensions(self) -> int:
@@ -53,7 +53,7 @@ class Cca:
 
 @dataclass(frozen=True)
 class Variates:
-    """The first canonical variates of one side, each of unit variance."""
+    """The first canonical variates of the attributes or of the embeddings, each with unit variance."""
 
     weights: Array  # columns x components
     loadings: Array  # each column's correlation with each variate
@@ -62,45 +62,45 @@ class Variates:
 
 def fit_cca(attributes: AttributeRows, embeddings: Array, *, reduction: Reduction, seed: int) -> Cca:
     cap = None if reduction == "none" else dimension_cap(len(attributes))
-    side_a, side_u = Centred.of_attributes(attributes), Centred.of(embeddings)
-    if np.diag(side_u.scatter).max(initial=0) <= side_u.rounding**2:
+    centred_a, centred_u = Centred.of_attributes(attributes), Centred.of(embeddings)
+    if np.diag(centred_u.scatter).max(initial=0) <= centred_u.rounding**2:
         raise InputError(
             "The embeddings differ only by rounding error, so there is nothing to explain. "
             "Check the export, or turn off unit length if all vectors point the same way."
         )
-    (white_a, rank_a), (white_u, rank_u) = side_a.whitening(cap), side_u.whitening(cap)
+    (white_a, rank_a), (white_u, rank_u) = centred_a.whitening(cap), centred_u.whitening(cap)
     if reduction == "random" and cap is not None and rank_u > cap:
-        side_u = side_u.projected(cap, generator(seed, Stream.PROJECTION))
-        white_u = side_u.whitening(None)[0]
+        centred_u = centred_u.projected(cap, generator(seed, Stream.PROJECTION))
+        white_u = centred_u.whitening(None)[0]
 
-    cross = side_a.against(side_u)
+    cross = centred_a.against(centred_u)
     left, correlations, right = np.linalg.svd(white_a.T @ (cross @ white_u))
     weights_a, weights_u = white_a @ left, white_u @ right.T
 
     # Signs are arbitrary: point each pair of variates toward the attribute that it follows most closely.
     pairs = len(correlations)
-    covariances = side_a.in_original_columns(side_a.scatter @ weights_a[:, :pairs])
+    covariances = centred_a.in_original_columns(centred_a.scatter @ weights_a[:, :pairs])
     strongest = np.abs(covariances).round(9).argmax(axis=0)
     signs = np.where(covariances[strongest, np.arange(pairs)] < 0, -1, 1)
     weights_a[:, :pairs] *= signs
     weights_u[:, :pairs] *= signs
     return Cca(
-        CanonicalSide(side_a, weights_a, rank_a, is_capped=cap is not None),
-        CanonicalSide(side_u, weights_u, rank_u, is_capped=reduction == "pca"),
+        CanonicalSide(centred_a, weights_a, rank_a, is_capped=cap is not None),
+        CanonicalSide(centred_u, weights_u, rank_u, is_capped=reduction == "pca"),
         cross,
         np.minimum(correlations, 1),
     )
 
 
 def bartlett_p(cca: Cca, rows: int) -> float:
-    """For all correlations together, on independent normal rows."""
+    """Return the p-value of Bartlett's test of all the correlations, which assumes independent normal rows."""
     a, u = cca.attributes.dimensions, cca.embeddings.dimensions
     statistic = -(rows - 1 - (a + u + 1) / 2) * np.log(np.maximum(1 - cca.correlations**2, 1e-12)).sum()
     return float(chdtrc(a * u, statistic))
 
 
 def variates(canonical: CanonicalSide, original: Array | None, components: int) -> Variates:
-    """`original` is needed only where the side was projected."""
+    """Compute the first canonical variates. `original` is needed only if the matrix was randomly projected."""
     side = canonical.side if original is None else Centred(original, column_means(original), np.empty(0), 0)
     weights = canonical.basis_weights[:, :components] * np.sqrt(side.matrix.shape[0] - 1)
     scores = canonical.side.times(weights)
@@ -114,27 +114,27 @@ def variates(canonical: CanonicalSide, original: Array | None, components: int) 
 
 
 def assign_folds(duplicates: Array, seed: int) -> Array:
-    """Each entity's fold. Entities with the same `duplicates` label share one."""
+    """Assign each entity to a fold. Entities with the same label in `duplicates` go to the same fold."""
     return generator(seed, Stream.FOLDS).permutation(duplicates.max() + 1)[duplicates] % FOLDS
 
 
 @dataclass(frozen=True)
 class HeldOutCca:
     correlations: Array
-    deviations: float  # how far the first lies above 0, in standard errors that count each unit once
+    deviations: float  # the first correlation's z-score, with standard errors clustered by unit
 
 
 def held_out_correlations(cca: Cca, units: Array, seed: int, components: int) -> HeldOutCca:
-    """Correlations of variates on rows that took no part in fitting them, pooled over the folds.
+    """Cross-validate the canonical correlations, pooling over the folds.
 
-    Entities of one unit share a fold. Each fold's means, reduction and weights come from its own training rows.
-    Pooling sums of products, not correlations, stays defined when a fold is tiny or lacks a rare attribute. NaN where
-    no fold has the component.
+    The entities of one unit share a fold. Each fold's means, reduction and weights come from its own training rows.
+    Sums of products are pooled, instead of correlations, so the result is defined even if a fold is tiny or lacks a
+    rare attribute. A component that no fold has is NaN.
     """
     folds, x_and_y = assign_folds(units, seed), np.zeros((2, len(units), components))
     tests = [folds == fold for fold in np.unique(folds)]
-    found = run_parallel([partial(_fold_variates, cca, is_test, components) for is_test in tests])
-    for is_test, each in zip(tests, found, strict=True):
+    by_fold = run_parallel([partial(_fold_variates, cca, is_test, components) for is_test in tests])
+    for is_test, each in zip(tests, by_fold, strict=True):
         x_and_y[:, is_test, : each.shape[2]] = each
     x, y = x_and_y
     scale = np.sqrt(row_dots(x.T, x.T) * row_dots(y.T, y.T))
@@ -146,7 +146,7 @@ def held_out_correlations(cca: Cca, units: Array, seed: int, components: int) ->
 
 
 def _fold_variates(cca: Cca, is_test: Array, components: int) -> Array:
-    """Both sides' variates of one fold's rows."""
+    """Fit the CCA without one fold, and return that fold's attribute variates and embedding variates."""
     a, u = cca.attributes.side, cca.embeddings.side
     test, training = np.flatnonzero(is_test), np.flatnonzero(~is_test)
     if len(training) < 3:
@@ -160,10 +160,10 @@ def _fold_variates(cca: Cca, is_test: Array, components: int) -> Array:
 
 
 def _training_basis(canonical: CanonicalSide, test: Array, training: Array) -> tuple[Array, Array]:
-    """How far the training mean is from the overall mean, and the training rows' whitening."""
+    """Return the training mean's offset from the overall mean, and the whitening of the training rows."""
     side = canonical.side
     shift = -side.total(test) / len(training)
-    # The subtraction below leaves residue in proportion to the whole scatter, which must not pass for variance.
+    # The subtraction below leaves rounding error in proportion to the whole scatter. It must not count as variance.
     rounding = max(side.rounding, 1e-6 * float(np.sqrt(np.diag(side.scatter).max())))
     cap = dimension_cap(len(training)) if canonical.is_capped else None
     if side.rotation is not None and cap is not None and 3 * LARGE <= len(training) < len(shift):
@@ -181,11 +181,11 @@ class CcaShuffles:
         self._embeddings = cca.embeddings
         first, self._kinds = attributes.distinct()
         a = cca.attributes
-        # A sparse A stands in for its basis until the end. Its mean drops out, since U is centred.
+        # A sparse A is used as it is, and changed to its basis at the end. Its mean drops out, since U is centred.
         is_sparse = isinstance(a.side, SparseCentred)
         self._to_basis = a.basis_weights if is_sparse else None
         self._kind_basis = a.side.matrix[first] if is_sparse else a.side.times(a.basis_weights, first)
-        # Summing by kind is one sparse pass, which pays when there are far fewer kinds than entities.
+        # Entities of one kind have the same attributes. Summing them first is faster if there are few kinds.
         self._sum_by_kind = not is_sparse and 8 * len(first) <= len(attributes) and len(first) <= 4096
         u = cca.embeddings
         fits = len(attributes) * u.dimensions <= STORED_BASIS_VALUES
@@ -195,11 +195,14 @@ class CcaShuffles:
     @property
     def values_per_shuffle(self) -> int:
         rows = len(self._kind_basis) if self._sum_by_kind else self._kind_basis.shape[1]
-        # Entities count for less: shuffles that share a pass over a large matrix save more than their orders cost.
+        # Entities are discounted: sharing one pass over a large matrix saves more than storing the permutations costs.
         return max(len(self._kinds) // 8, rows * len(self._embeddings.side.mean))
 
     def statistics(self, orders: Array) -> tuple[Array, Array]:
-        """Correlations and stepwise statistics, shuffles x components. Entity i takes attributes order[i]."""
+        """Return correlations and stepwise statistics, as shuffles x components.
+
+        Entity i gets attribute row order[i].
+        """
         cross = self._cross_products(self._kinds[orders])
         if cross.shape[1] > cross.shape[2]:
             cross = cross.swapaxes(1, 2)
@@ -209,7 +212,7 @@ class CcaShuffles:
         return np.sqrt(np.clip(squares, 0, 1)), _stepwise_statistics(head, tail_gram)
 
     def p_values(self, null: Array) -> Array:
-        """The running maximum makes a component no more significant than those before it."""
+        """Return a p-value for each component. A running maximum keeps each at least as large as those before it."""
         each = [
             p_value(observed, column, higher_is_better=True, tolerance=1e-6 * abs(observed) + 1e-13)
             for observed, column in zip(self.observed, null.T, strict=True)
@@ -220,7 +223,7 @@ class CcaShuffles:
         if self._basis is not None:
             return self._finish(self._accumulate(kinds, self._basis))
         side = self._embeddings.side
-        # Short chunks stay in the cache, but each must still be far longer than the sums that it adds to.
+        # Short chunks fit in the CPU cache, but a chunk must have far more rows than the sums that it is added to.
         step = max(512, 8 * len(self._kind_basis)) if self._sum_by_kind else 4096
         step = min(step, max(256, STORED_BASIS_VALUES // 4 // len(side.mean)))
         chunks = (slice(start, start + step) for start in range(0, len(side.matrix), step))
@@ -244,7 +247,7 @@ class CcaShuffles:
 
 
 def _stepwise_statistics(head: Array, tail_gram: Array) -> Array:
-    """Every T_k from one Cholesky factor.
+    """Compute every T_k from one Cholesky factorisation.
 
     det(I - M_k M_k') is the determinant of [[I, M_k], [M_k', I]]. Eliminating the untested columns of M leaves
     [[I - tail tail', head], [head', I]]. Ordered as the untested rows, then the tested pairs from last to

@@ -1,1 +1,1 @@
-"""Ways of predicting a whole. catalogue.py lists them."""
+"""Models that predict a vector from its attributes or its parts. catalogue.py lists them all."""

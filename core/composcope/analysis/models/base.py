@@ -1,4 +1,4 @@
-"""What a composition model provides, so that baselines, the verdict, Failures and reports can use any of them."""
+"""The interface of a composition model, through which the baselines, verdict, Failures page and reports use it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ Predict = Callable[[AttributeRows], Array]
 
 
 class Scope(Enum):
-    """What a model can afford in a large study."""
+    """How many rows of a large study a model can afford to use."""
 
     EVERY_ROW = auto()
-    SCORED_ON_SAMPLE = auto()  # it learns from every row, but each prediction looks at them all
+    SCORED_ON_SAMPLE = auto()  # fitted on all rows but scored on a sample, since each prediction scans them all
     FITTED_ON_SAMPLE = auto()
 
 
@@ -31,7 +31,7 @@ def affordable_rows(scope: Scope, rows: int) -> int:
 
 
 class HeldOut(Protocol):
-    """Each row as predicted by a fit that never saw it."""
+    """Predicts each row from a fit that excluded that row."""
 
     def predict(self, rows: Array) -> Array: ...
 
@@ -41,12 +41,12 @@ class WithLeverage(Protocol):
     """A HeldOut whose predictions are sum_j w_ij u_j, for weights that depend on the attributes alone."""
 
     def prediction_variance(self, variances: Array) -> Array:
-        """sum_j w_ij^2 v_j for every row."""
+        """Return sum_j w_ij^2 v_j for every row i."""
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The HeldOut of a model that predicts every row at once."""
+    """A HeldOut whose predictions are all computed in advance."""
 
     vectors: Array
 
@@ -55,7 +55,7 @@ class Predictions:
 
 
 class CompositionModel(Protocol[Inputs]):
-    """Its inputs are the rows' attributes, or their parts."""
+    """A model that predicts vectors from `Inputs`, which are either the rows' attributes or their parts."""
 
     title: str
     brief_title: str  # for small charts

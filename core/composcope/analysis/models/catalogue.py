@@ -1,4 +1,4 @@
-"""Every model, by the name that results give it."""
+"""The registry of models, keyed by the names that appear in results."""
 
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.base import CompositionModel, PartsFunction
@@ -17,7 +17,7 @@ MODELS: dict[str, CompositionModel[AttributeRows]] = {
     "pairwise": Pairwise(),
 }
 
-# From the simplest up.
+# Functions of the parts, ordered from the simplest to the most complex.
 FUNCTIONS: dict[str, PartsFunction] = {
     "sum": Mixture("The sum of the parts", "Sum", summed, is_fixed=True),
     "product": Mixture("Their product", "Product", multiplied, lambda parts: len(parts.slots) > 1, is_fixed=True),

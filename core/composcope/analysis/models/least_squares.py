@@ -37,11 +37,11 @@ class HeldOutWeights:
 
     @property
     def can_compose(self) -> Array:
-        """Rows that share something with another row. The prediction for any other is the zero vector."""
+        """Flag the rows that share an attribute with another row. Any other row is predicted as the zero vector."""
         return abs(self.coefficients).sum(axis=1) > 0
 
     def coordinates(self, vectors: Array, places: Array | None = None) -> Array:
-        """F B'U, with vector j standing in row places[j]."""
+        """Return F B'U, with vector j placed in row places[j]."""
         total = np.zeros((self.basis.shape[1], vectors.shape[1]))
         for chunk in row_chunks(*vectors.shape):
             total += self.basis[chunk if places is None else places[chunk]].T @ double(vectors[chunk])
@@ -50,27 +50,27 @@ class HeldOutWeights:
     def predict(self, coordinates: Array, rows: Rows, own_vectors: Array) -> Array:
         own_part = self.own[rows, None] * own_vectors
         predicted = self.coefficients[rows] @ coordinates + own_part
-        # What is left when the two terms cancel is rounding, and has no direction.
+        # If the two terms cancel, the remainder is rounding error and its direction is meaningless.
         predicted[row_dots(predicted, predicted) <= 1e-22 * row_dots(own_part, own_part)] = 0
         return predicted
 
     def fitted(self, vectors: Array) -> Array:
-        """HU."""
+        """Return the in-sample fit HU."""
         return self.basis @ self.coordinates(vectors)[: self.basis.shape[1]]
 
     def explained(self, terms: sparse.csr_array) -> Array:
-        """t H t' for each row t."""
+        """Return t H t' for each row t of `terms`."""
         return np.square(terms @ self.basis).sum(axis=1)
 
     def attribute_vectors(self, coordinates: Array) -> Array:
         return self.to_attributes @ coordinates
 
     def influence(self, row: int) -> Array:
-        """The column of A+ by which a row's vector enters the attribute vectors."""
+        """Return the column of A+ through which this row's vector enters the attribute vectors."""
         return self.to_attributes @ self.basis[row]
 
     def prediction_variance(self, variances: Array) -> Array:
-        """sum_j w_ij^2 v_j for every row, with W kept in its factors."""
+        """Return sum_j w_ij^2 v_j for every row i, without forming W."""
         return np.maximum(self._spread(variances) - self.own**2 * variances, 0)
 
     def _spread(self, variances: Array) -> Array:
@@ -80,7 +80,7 @@ class HeldOutWeights:
 
 
 class SparseWeights(HeldOutWeights):
-    """`to_attributes` holds F: (A'A)+, and below it a row for each row of leverage 1."""
+    """The weights of a sparse design. `to_attributes` holds F: (A'A)+, then one row for each row of leverage 1."""
 
     def coordinates(self, vectors: Array, places: Array | None = None) -> Array:
         return self.to_attributes @ super().coordinates(vectors, places)
@@ -133,7 +133,7 @@ def _by_svd(attributes: AttributeRows) -> HeldOutWeights:
 
 
 def _by_gram(attributes: AttributeRows) -> SparseWeights | None:
-    """None where the design needs the SVD's precision."""
+    """Compute the weights from A'A. Return None if it is so ill-conditioned that the SVD is needed."""
     values, gram = attributes.values, attributes.gram
     root = inverse_root(gram)
     inverse = root @ root.T
@@ -165,11 +165,14 @@ class LeastSquaresHeldOut:
 
     @property
     def attribute_vectors(self) -> Array:
-        """A+ U: the least-squares vector of each attribute, fitted on all rows."""
+        """Return A+ U, the least-squares vector of each attribute, fitted on all rows."""
         return self.weights.attribute_vectors(self._coordinates)
 
     def attribute_vectors_without(self, row: int) -> Array:
-        """Leaving a row out is the same as replacing its vector by its held-out prediction."""
+        """Return the attribute vectors fitted without one row.
+
+        Leaving a row out is the same as replacing its vector by its held-out prediction.
+        """
         miss = self._vectors[row] - self.predict(np.array([row]))[0]
         return self.attribute_vectors - np.outer(self.weights.influence(row), miss)
 

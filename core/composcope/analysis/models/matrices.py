@@ -1,8 +1,8 @@
 """Functions that add fitted matrices to the weighted sum: one for each slot, or one for each first part.
 
-Ridge fits what the weighted sum leaves. Its leave-one-out prediction S is linear in its target, so with row i's own
-weights w and intercept c, that of the remainder is S(U) - sum_k w_k S(f_k) - S(1) c: no refit is needed.
-The same holds where a row is left out with its twins.
+Ridge is fitted to the residuals of the weighted sum. Its leave-one-out prediction S is linear in its target. With row
+i's own weights w and intercept c, the prediction of the residuals is therefore S(U) - sum_k w_k S(f_k) - S(1) c, and no
+refit is needed. The same holds if a row is left out together with its twins, the texts that have the same words.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from composcope.analysis.models.mixtures import MixtureFit, by_slot
 from composcope.analysis.models.ridge import PENALTIES, RidgeFit, best_step
 from composcope.analysis.parts import Parts
 
-MIN_RECURRING = 0.5  # of the wholes
+MIN_RECURRING = 0.5  # the fraction of wholes whose first part must occur in another whole
 
 
 class _WeightedSum:
@@ -30,7 +30,10 @@ class _WeightedSum:
         return self._fit.fitted(by_slot(unseen, self._parts))
 
     def corrected(self, smooth: Callable[[Array], Array], of_ones: Array) -> Predictions:
-        """`smooth` gives the leave-one-out predictions of any target."""
+        """Add the ridge correction to the held-out sums.
+
+        `smooth` returns the leave-one-out predictions of any target.
+        """
         intercepts = self._fit.predict(np.arange(len(self._vectors)))
         predicted = intercepts + smooth(self._vectors)
         for weights, term in zip(self._fit.held_out_weights.T[:, :, None], self._terms, strict=True):
@@ -40,7 +43,7 @@ class _WeightedSum:
 
 
 def _typical_length(vectors: Array) -> float:
-    """Dividing by it lets one range of penalties suit vectors of any length."""
+    """Return the root mean square length. Dividing by it lets one range of penalties suit any embedding."""
     return float(np.sqrt(np.square(double(vectors)).sum(axis=1).mean())) or 1.0
 
 
@@ -74,7 +77,7 @@ class Matrices:
 
 
 class _ByFirstPart:
-    """Kernel ridge, in which wholes inform each other only if they share their first part."""
+    """Kernel ridge regression with a separate fit for each group of wholes that share their first part."""
 
     def __init__(self, parts: Parts) -> None:
         self.rest = rest = _rest(parts)

@@ -2,7 +2,7 @@
 
 The prediction is c + sum_k w_k f_k for some vectors f_k made from the parts. Leaving out row i takes q / (q - 1) times
 its own centred products from the normal equations, so every row gets its own w without a refit. Leaving out
-s twins takes their products, and 1 / (q - s) times those of their sum.
+s twins (texts with the same words) takes their products, and 1 / (q - s) times the products of their sum.
 """
 
 from collections.abc import Callable
@@ -14,11 +14,11 @@ from composcope.analysis.arrays import Array, column_means, double, group_blocks
 from composcope.analysis.models.base import Scope
 from composcope.analysis.parts import Parts
 
-Terms = Callable[[Parts, Parts], list[Array]]  # of some wholes, given those that are fitted
+Terms = Callable[[Parts, Parts], list[Array]]  # takes the parts to predict from, then those of the training rows
 
 
 class MixtureFit:
-    """Keeps its held-out predictions, which take less room than its terms."""
+    """A fitted mixture. It stores the held-out predictions, which take less memory than the terms."""
 
     def __init__(self, terms: list[Array], vectors: Array, twins: Array | None = None) -> None:
         rows = len(vectors)
@@ -30,8 +30,8 @@ class MixtureFit:
 
         products = np.concatenate([block @ block.swapaxes(1, 2) for block in map(centred, chunks)])
         total = products.sum(axis=0)
-        self.weights = _solved(total, total)
-        self.held_out_weights = _solved(total - rows / (rows - 1) * products, total)
+        self.weights = _solve(total, total)
+        self.held_out_weights = _solve(total - rows / (rows - 1) * products, total)
         self._predicted = np.empty(vectors.shape)
         for chunk, block in zip(chunks, map(centred, chunks), strict=True):
             miss = block[:, -1] - np.einsum("ik,ikm->im", self.held_out_weights[chunk], block[:, :-1])
@@ -39,8 +39,8 @@ class MixtureFit:
         for some in group_blocks(twins, self._means.size):
             block, others = centred(some), rows - some.shape[1]
             sums = block.sum(axis=1)
-            weights = _solved(total - products[some].sum(axis=1) - sums @ sums.swapaxes(1, 2) / others, total)
-            block += sums[:, None] / others  # now about the others' mean
+            weights = _solve(total - products[some].sum(axis=1) - sums @ sums.swapaxes(1, 2) / others, total)
+            block += sums[:, None] / others  # centre on the mean of the other rows
             miss = block[:, :, -1] - np.einsum("gk,gikm->gim", weights, block[:, :, :-1])
             self.held_out_weights[some], self._predicted[some] = weights[:, None], vectors[some] - miss
 
@@ -51,8 +51,8 @@ class MixtureFit:
         return self._means[-1] + np.tensordot(self.weights, np.array(terms) - self._means[:-1, None], axes=1)
 
 
-def _solved(products: Array, total: Array) -> Array:
-    """Least squares from products whose last row and column are the target's. A term that never varies gets 0."""
+def _solve(products: Array, total: Array) -> Array:
+    """Solve least squares from inner products whose last row and column are the target's. A constant term gets 0."""
     scale = np.sqrt(np.where(np.diag(total)[:-1] > 0, np.diag(total)[:-1], np.inf))
     values, axes = np.linalg.eigh(products[..., :-1, :-1] / np.outer(scale, scale))
     along = np.einsum("...jk,...j->...k", axes, products[..., :-1, -1] / scale)
@@ -64,7 +64,7 @@ def summed(parts: Parts, known: Parts) -> list[Array]:
 
 
 def multiplied(parts: Parts, known: Parts) -> list[Array]:
-    """An empty slot leaves the product as it is."""
+    """Multiply the slots' vectors elementwise, skipping empty slots."""
     slots = zip(parts.slot_vectors(), parts.counts, strict=True)
     return [np.prod([np.where(counts.sum(axis=1)[:, None] > 0, each, 1) for each, counts in slots], axis=0)]
 
@@ -74,7 +74,7 @@ def by_slot(parts: Parts, known: Parts) -> list[Array]:
 
 
 def dilated(parts: Parts, known: Parts) -> list[Array]:
-    """The second part, stretched along the first."""
+    """Return the two terms of the dilation model, which stretches the second part along the first."""
     first, second = parts.slot_vectors()
     return [row_dots(first, first)[:, None] * second, row_dots(first, second)[:, None] * first]
 
@@ -85,7 +85,7 @@ class Mixture:
     brief_title: str
     terms: Terms
     suits: Callable[[Parts], bool] = lambda _: True
-    is_fixed: bool = False  # its one term is the function itself, whose cosine needs no fit
+    is_fixed: bool = False  # true if the single term is itself the prediction, so its cosine needs no fit
     is_sum: bool = False
     scope: Scope = Scope.EVERY_ROW
 

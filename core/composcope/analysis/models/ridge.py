@@ -1,10 +1,12 @@
-"""Ridge with a free intercept, left out exactly, at every penalty from one eigendecomposition.
+"""Ridge regression with a free intercept. One eigendecomposition gives exact leave-one-out results at every penalty.
 
 Let the centred A have the scatter V diag(d) V', and B = AV. At penalty p the attribute vectors are
 V diag(1 / (d + p)) B'U, the leverage is h_i = 1/q + sum_k B_ik^2 / (d_k + p), and the held-out residual is the fitted
-one over 1 - h_i. Twins T, which are left out together, have the residuals (I - H_TT)^-1 r_T.
+one over 1 - h_i. A set T of twins (texts with the same words) is left out together, and has the residuals
+(I - H_TT)^-1 r_T.
 
-With M = (K + I)^-1 and P = M - M11'M / 1'M1, leaving out row i gives the residual (PU)_i / P_ii.
+The pairwise model is kernel ridge. With M = (K + I)^-1 and P = M - M11'M / 1'M1, leaving out row i gives the residual
+(PU)_i / P_ii.
 """
 
 from collections.abc import Iterator
@@ -25,7 +27,7 @@ from composcope.analysis.attributes import AttributeRows, Rows
 from composcope.analysis.linalg import positive_inverse, random_projection
 from composcope.analysis.models.base import Predict, Predictions, Scope
 
-STEPS = 2  # in a decade
+STEPS = 2  # penalties for each power of ten
 PENALTIES = 10 ** (np.arange(-3 * STEPS, 4 * STEPS + 1) / STEPS)
 
 
@@ -43,12 +45,12 @@ class Spectrum:
         gains, offset = 1 / (self.variances[:, None] + PENALTIES), self.mean @ self.axes
         chunks = row_chunks(rows, 8 * width)
         leverages = [np.square(attributes.times(self.axes, chunk) - offset) @ gains for chunk in chunks]
-        self.slack = 1 - 1 / rows - np.concatenate(leverages)  # rows x penalties
+        self.slack = 1 - 1 / rows - np.concatenate(leverages)  # 1 - leverage, as rows x penalties
 
 
 class RidgeFit:
     def __init__(self, attributes: AttributeRows, vectors: Array, step: int, coordinates: Array | None = None) -> None:
-        """`step` is a position in PENALTIES. `coordinates` are B'U, if they are at hand."""
+        """Fit with the penalty PENALTIES[step]. Pass B'U as `coordinates` if it is already computed."""
         spectrum, self.penalty = spectrum_of(attributes), float(PENALTIES[step])
         self._attributes, self._vectors, self._slack = attributes, vectors, spectrum.slack[:, step]
         mean = column_means(vectors)
@@ -64,7 +66,7 @@ class RidgeFit:
         return real + (self.fitted(self._attributes, rows) - real) / self._slack[rows, None]
 
     def prediction_variance(self, variances: Array) -> Array:
-        """sum_j w_ij^2 v_j for every row, where w_ij = H_ij / (1 - h_i) and H = ZZ'."""
+        """Return sum_j w_ij^2 v_j for every row i, where w_ij = H_ij / (1 - h_i) and H = ZZ'."""
         chunks = list(row_chunks(len(variances), 8 * self._attributes.shape[1]))
         if np.ptp(variances):
             middle = sum((each := self._factor(chunk)).T @ (variances[chunk, None] * each) for chunk in chunks)
@@ -76,32 +78,32 @@ class RidgeFit:
         return np.maximum(np.concatenate(spread) - (1 - self._slack) ** 2 * variances, 0) / self._slack**2
 
     def without_twins(self, twins: Array | None) -> Predictions:
-        """Each row as predicted by a fit that saw neither it nor its twins."""
+        """Predict each row from a fit that excludes both the row and its twins."""
         predicted = self.predict(np.arange(len(self._vectors)))
-        for rows, misses in self._twin_misses(twins):
-            predicted[rows] = self._vectors[rows] - misses
+        for rows, residuals in self._twin_residuals(twins):
+            predicted[rows] = self._vectors[rows] - residuals
         return Predictions(predicted)
 
     def held_out_error(self, twins: Array | None = None) -> float:
         chunks = row_chunks(len(self._vectors), self._vectors.shape[1])
         fitted = [squared_distances(self.fitted(self._attributes, chunk), self._vectors[chunk]) for chunk in chunks]
         errors = np.concatenate(fitted) / self._slack**2
-        for rows, misses in self._twin_misses(twins):
-            errors[rows] = np.square(misses).sum(axis=-1)
+        for rows, residuals in self._twin_residuals(twins):
+            errors[rows] = np.square(residuals).sum(axis=-1)
         return float(errors.sum())
 
-    def _twin_misses(self, twins: Array | None) -> Iterator[tuple[Array, Array]]:
+    def _twin_residuals(self, twins: Array | None) -> Iterator[tuple[Array, Array]]:
         for rows in group_blocks(twins, self._attributes.shape[1] + self._vectors.shape[1]):
-            misses = self._vectors[rows] - self.fitted(self._attributes, rows.ravel()).reshape(*rows.shape, -1)
+            residuals = self._vectors[rows] - self.fitted(self._attributes, rows.ravel()).reshape(*rows.shape, -1)
             own = self._factor(rows.ravel()).reshape(*rows.shape, -1)
-            turned, (size, width) = own.swapaxes(1, 2), own.shape[1:]  # H_TT is own @ turned
+            transposed, (size, width) = own.swapaxes(1, 2), own.shape[1:]  # H_TT is own @ transposed
             if size <= width:
-                yield rows, np.linalg.inv(np.eye(size) - own @ turned) @ misses
+                yield rows, np.linalg.inv(np.eye(size) - own @ transposed) @ residuals
             else:
-                yield rows, misses + own @ np.linalg.solve(np.eye(width) - turned @ own, turned @ misses)
+                yield rows, residuals + own @ np.linalg.solve(np.eye(width) - transposed @ own, transposed @ residuals)
 
     def _factor(self, rows: Rows) -> Array:
-        """These rows of Z, where the hat matrix H is ZZ'."""
+        """Return these rows of Z, where the hat matrix H is ZZ'."""
         spectrum = spectrum_of(self._attributes)
         centred = self._attributes.times(spectrum.axes, rows) - spectrum.mean @ spectrum.axes
         intercept = np.full(len(centred), len(self._attributes) ** -0.5)
@@ -113,7 +115,7 @@ def spectrum_of(attributes: AttributeRows) -> Spectrum:
 
 
 def best_step(attributes: AttributeRows, vectors: Array, twins: Array | None = None) -> int:
-    """The penalty with the least leave-one-out error: the best decade, then the best step around it."""
+    """Return the index of the penalty with the lowest leave-one-out error. Search powers of ten, then refine."""
     vectors = random_projection(vectors)
     coordinates = spectrum_of(attributes).axes.T @ attributes.sums(vectors)
 
@@ -121,10 +123,10 @@ def best_step(attributes: AttributeRows, vectors: Array, twins: Array | None = N
         usable = (step for step in steps if 0 <= step < len(PENALTIES))
         return {step: RidgeFit(attributes, vectors, step, coordinates).held_out_error(twins) for step in usable}
 
-    found = errors(range(0, len(PENALTIES), STEPS))
-    decade = min(found, key=found.__getitem__)
-    found |= errors(range(decade - STEPS + 1, decade)) | errors(range(decade + 1, decade + STEPS))
-    return min(found, key=found.__getitem__)
+    error_at = errors(range(0, len(PENALTIES), STEPS))
+    decade = min(error_at, key=error_at.__getitem__)
+    error_at |= errors(range(decade - STEPS + 1, decade)) | errors(range(decade + 1, decade + STEPS))
+    return min(error_at, key=error_at.__getitem__)
 
 
 @dataclass
@@ -144,7 +146,7 @@ class Ridge:
 
 
 def kernels(left: AttributeRows, right: AttributeRows) -> tuple[Array, Array]:
-    """Inner products of the rows, and of their products of two different attributes."""
+    """Return two kernels: inner products of the rows, and of the rows' products of two different attributes."""
     linear = left.times(right.dense().T)
     squares = linear if left.is_binary else AttributeRows(left.values.power(2)).times(right.dense().T ** 2)
     return linear, (linear**2 - squares) / 2

@@ -1,4 +1,4 @@
-"""Guesses that compose nothing, which a sum has to beat."""
+"""Non-compositional baselines that an additive model has to beat: the mean, and the nearest neighbour."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ PAIRS_AT_ONCE = 1 << 21
 
 class MeanOfOthers:
     def __init__(self, vectors: Array, twins: Array | None = None) -> None:
-        """With `twins`, the others are those outside a row's group."""
+        """Predict each row as the mean of the other rows or, given `twins`, of the rows outside its group."""
         self._vectors, self._total, self._twins = vectors, vectors.sum(axis=0, dtype=np.float64), twins
         if twins is not None:
             self._sizes = np.bincount(twins)
@@ -35,7 +35,7 @@ class Mean:
 
 
 class Neighbours:
-    """The mean of the known rows with the highest Jaccard overlap, or the least Euclidean distance."""
+    """Predicts the mean of the nearest known rows, by Jaccard overlap for 0/1 attributes or else by distance."""
 
     def __init__(self, attributes: AttributeRows, vectors: Array) -> None:
         self._known, self._vectors, self._squares = attributes, vectors, attributes.values.power(2).sum(axis=1)
@@ -45,9 +45,11 @@ class Neighbours:
 
     def of(self, queries: AttributeRows, own_rows: Array | None = None) -> Array:
         pieces = np.array_split(np.arange(len(queries)), 1 + len(queries) * len(self._known) // PAIRS_AT_ONCE)
-        return np.concatenate([self._some(queries.dense(piece), piece, own_rows) for piece in pieces if len(piece)])
+        return np.concatenate(
+            [self._predict_chunk(queries.dense(piece), piece, own_rows) for piece in pieces if len(piece)]
+        )
 
-    def _some(self, queries: Array, piece: Array, own_rows: Array | None) -> Array:
+    def _predict_chunk(self, queries: Array, piece: Array, own_rows: Array | None) -> Array:
         known, weights = self._known, np.ascontiguousarray(queries.T)
         shared = np.concatenate([known.times(weights, chunk) for chunk in row_chunks(*known.shape)])
         sizes = self._squares[:, None] + np.square(queries).sum(axis=1)

@@ -1,4 +1,4 @@
-"""The shape of every lesson: predict, move one thing, see the result."""
+"""Draw the lesson menu and the layout that all lessons share: predict, move one control, see the result."""
 
 import streamlit as st
 
@@ -12,8 +12,8 @@ from composcope.ui.widgets.forms import persistent
 
 PLAYGROUND = len(LESSONS) + 1
 GENERATED = (3, 7)
-PROGRESS = ("prediction", "answer", "control")  # what is remembered of each lesson
-FURTHER = {  # a lesson's question, asked of a whole study
+PROGRESS = ("prediction", "answer", "control")  # the state that is saved for each lesson
+FURTHER = {  # for some lessons, a link to the page that asks the same question of a whole study
     1: ("phrases", "Composition", "Go further: is adding the best way to combine two words?"),
     5: ("phrases", "Failures", "Go further: are idioms the phrases that their words predict worst?"),
     6: ("who", "Composition", "Go further: can the model tell who did what?"),
@@ -36,7 +36,7 @@ def choose_lesson() -> int:
     return int(st.session_state["lesson"])
 
 
-@st.fragment  # moving a control then redraws neither the sidebar nor the menu of lessons
+@st.fragment  # so that moving a control does not redraw the sidebar or the lesson menu
 def draw(number: int) -> None:
     if number == PLAYGROUND:
         playground.draw()
@@ -54,30 +54,30 @@ def _lesson(number: int, script: Script) -> None:
     key = f"lesson{number}"
     st.markdown(f"**{script.title}.** {script.introduction}")
     left, right = st.columns([2, 3], gap="medium")
-    asking, moving = left.container(), left.container()
-    showing, typing = right.container(), right.container()
+    question_area, control_area = left.container(), left.container()
+    result_area, own_text_area = right.container(), right.container()
 
     prediction = st.session_state.get(f"{key}_prediction")
-    with moving:
+    with control_area:
         st.markdown(f"**Then move.** {script.task}" if prediction else "**Then move**, once you have predicted.")
-        outcome, figure = LESSONS[number - 1](LessonControls(key, prediction is None, typing))
+        outcome, figure = LESSONS[number - 1](LessonControls(key, prediction is None, own_text_area))
     if prediction and outcome.answer:
-        st.session_state[f"{key}_answer"] = outcome.answer  # it stays while the student plays on
+        st.session_state[f"{key}_answer"] = outcome.answer  # stays when the student moves the control again
     answer = st.session_state.get(f"{key}_answer")
     for name in PROGRESS:
         drafts.save(f"{key}_{name}")
 
-    with asking:
+    with question_area:
         st.markdown(f"**Predict.** {script.question}")
         if prediction and answer:
-            _mark(script, prediction, answer)
+            _show_feedback(script, prediction, answer)
         else:
             _ask(script, key)
-    with showing:
+    with result_area:
         text.answer(outcome.sentence)
-        display.chart(figure, script.reading, key=f"{key}_chart")
+        display.chart(figure, script.caption, key=f"{key}_chart")
     if answer:
-        moving.button("Start again", key=f"{key}_again", type="tertiary", on_click=_forget, args=(key,))
+        control_area.button("Start again", key=f"{key}_again", type="tertiary", on_click=_reset, args=(key,))
 
 
 def _ask(script: Script, key: str) -> None:
@@ -97,7 +97,7 @@ def _ask(script: Script, key: str) -> None:
     )
 
 
-def _mark(script: Script, prediction: str, answer: str) -> None:
+def _show_feedback(script: Script, prediction: str, answer: str) -> None:
     if prediction == answer:
         st.success(f"**You were right:** {script.options[answer]}.\n\n{script.moral}")
     else:
@@ -105,6 +105,6 @@ def _mark(script: Script, prediction: str, answer: str) -> None:
         st.info(f"**Not this time.** {said}\n\n{script.moral}")
 
 
-def _forget(key: str) -> None:
+def _reset(key: str) -> None:
     for name in PROGRESS:
         st.session_state.pop(f"{key}_{name}", None)

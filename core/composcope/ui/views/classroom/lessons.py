@@ -1,4 +1,4 @@
-"""Each lesson's one control, and the chart and sentence that follow from it."""
+"""Draw each lesson's control, and compute the outcome and chart for its current value."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,34 +19,35 @@ from composcope.ui.widgets import text
 from composcope.ui.widgets.forms import draft
 
 T = TypeVar("T")
-Shown = tuple[Outcome, Chart]
+OutcomeAndChart = tuple[Outcome, Chart]
 
 MAX_BARS = 8
 
 
 @dataclass(frozen=True)
 class LessonControls:
-    """Where a lesson puts its widgets. They stay locked until there is a prediction."""
+    """Creates a lesson's widgets. They are disabled until the student has made a prediction."""
 
     key: str
     is_locked: bool
-    own_place: DeltaGenerator
+    own_text_area: DeltaGenerator
 
     def control(self, start: object) -> dict[str, Any]:
-        """Arguments for the one thing to move."""
+        """Return the keyword arguments for the lesson's main widget, whose first value is `start`."""
         st.session_state.setdefault(f"{self.key}_control", start)
         return draft(f"{self.key}_control") | {"disabled": self.is_locked}
 
     def own(self, examples: dict[str, str], use: Callable[..., T]) -> T | None:
+        """Ask for the student's own text, once the lesson is unlocked. See `own_text.ask`."""
         if self.is_locked:
             return None
-        with self.own_place:
+        with self.own_text_area:
             return own_text.ask(self.key, examples, use)
 
 
-def vectors_that_add(desk: LessonControls) -> Shown:
-    parts = st.pills("Parts to add", adding.PARTS, selection_mode="multi", **desk.control(list(adding.START)))
-    own = desk.own(
+def vectors_that_add(controls: LessonControls) -> OutcomeAndChart:
+    parts = st.pills("Parts to add", adding.PARTS, selection_mode="multi", **controls.control(list(adding.START)))
+    own = controls.own(
         {"Your own phrase": "a little crimson automobile"}, lambda typed: (typed, own_text.vectors([typed])[0])
     )
     cosines, name = adding.nearest(parts, own), own[0] if own else None
@@ -56,8 +57,8 @@ def vectors_that_add(desk: LessonControls) -> Shown:
     return adding.outcome(parts, cosines, name), charts.ranking(shown, "Cosine with your sum", "Built in")
 
 
-def what_a_shuffle_shows(desk: LessonControls) -> Shown:
-    key = f"{desk.key}_control"
+def what_a_shuffle_shows(controls: LessonControls) -> OutcomeAndChart:
+    key = f"{controls.key}_control"
     count = st.session_state.setdefault(key, 0)
 
     def add(more: int) -> None:
@@ -67,18 +68,18 @@ def what_a_shuffle_shows(desk: LessonControls) -> Shown:
         names = shuffling.phrases_of(own_text.listed(typed))
         return shuffling.shuffles(names, own_text.vectors(names))
 
-    is_off = desk.is_locked or count >= shuffling.MAX_SHUFFLES
+    is_off = controls.is_locked or count >= shuffling.MAX_SHUFFLES
     with st.container(horizontal=True):
         for label, more in (("Shuffle once", 1), ("10 times", 10)):
-            st.button(label, key=f"{desk.key}_add_{more}", on_click=add, args=(more,), disabled=is_off)
+            st.button(label, key=f"{controls.key}_add_{more}", on_click=add, args=(more,), disabled=is_off)
     label = f"Your own things: {shuffling.MIN_THINGS} to {shuffling.MAX_THINGS}, with commas"
-    drawn = desk.own({label: "apple, wine, panda, sea"}, of_things)
+    drawn = controls.own({label: "apple, wine, panda, sea"}, of_things)
     drawn = drawn or shuffling.built_in_shuffles()
     return shuffling.outcome(drawn, count), charts.growing_histogram(drawn.null[:count], drawn.real)
 
 
-def correlation_from_nothing(desk: LessonControls) -> Shown:
-    dimensions = st.slider("Dimensions", 1, noise.MAX_DIMENSIONS, **desk.control(1))
+def correlation_from_nothing(controls: LessonControls) -> OutcomeAndChart:
+    dimensions = st.slider("Dimensions", 1, noise.MAX_DIMENSIONS, **controls.control(1))
     names = {"fitted": f"These {noise.PEOPLE} people", "new": "New people"}
     titles = ("Dimensions: random numbers for each person", "Correlation with height")
     figure = charts.growing_curves(
@@ -87,14 +88,14 @@ def correlation_from_nothing(desk: LessonControls) -> Shown:
     return noise.outcome(dimensions), figure
 
 
-def a_high_cosine(desk: LessonControls) -> Shown:
-    length = st.slider("Length of the offset", 0.0, offset.MAX_OFFSET, step=0.25, format="%g", **desk.control(0.0))
+def a_high_cosine(controls: LessonControls) -> OutcomeAndChart:
+    length = st.slider("Length of the offset", 0.0, offset.MAX_OFFSET, step=0.25, format="%g", **controls.control(0.0))
 
     def of_pair(first: str, second: str) -> float:
         left, right = own_text.vectors([first, second])
         return float(offset.shifted_cosines(left, right, length))
 
-    own = desk.own({"Your own sentence": "I love pizza.", "An unrelated one": "The train is late."}, of_pair)
+    own = controls.own({"Your own sentence": "I love pizza.", "An unrelated one": "The train is late."}, of_pair)
     table = offset.pairs(length).assign(label=lambda rows: rows["kind"])
     if length >= offset.GOAL:
         untrained = offset.pairs(0, untrained=True).assign(label=lambda rows: "Untrained: " + rows["kind"].str.lower())
@@ -103,15 +104,15 @@ def a_high_cosine(desk: LessonControls) -> Shown:
     return offset.outcome(length, own), figure.update_layout(showlegend=False)
 
 
-def hot_dog(desk: LessonControls) -> Shown:
+def hot_dog(controls: LessonControls) -> OutcomeAndChart:
     label = "Compare the sum of the words with"
-    target = st.radio(label, idioms.TARGETS, format_func=idioms.TARGETS.__getitem__, **desk.control("phrase"))
+    target = st.radio(label, idioms.TARGETS, format_func=idioms.TARGETS.__getitem__, **controls.control("phrase"))
 
     fields = {"Your own phrase": "piece of cake", "What it means, in other words": "easy task"}
-    tried = desk.own(fields, lambda phrase, meaning: idioms.try_own(phrase, meaning, target, own_text.vectors))
+    tried = controls.own(fields, lambda phrase, meaning: idioms.try_own(phrase, meaning, target, own_text.vectors))
     own = None if tried is None else tried[0]
     if tried is not None:
-        desk.own_place.markdown(f"**Yours.** {text.literal(tried[1])}")
+        controls.own_text_area.markdown(f"**Yours.** {text.literal(tried[1])}")
     scores = idioms.scores(target)
     table = scores.assign(
         label=scores["phrase"], text=scores["phrase"] + ": " + scores["paraphrase"], kind=scores["kind"].str.title()
@@ -120,10 +121,10 @@ def hot_dog(desk: LessonControls) -> Shown:
     return idioms.outcome(target, own), figure
 
 
-def dog_bites_man(desk: LessonControls) -> Shown:
+def dog_bites_man(controls: LessonControls) -> OutcomeAndChart:
     label = "Change each sentence"
-    change = st.radio(label, order.CHANGES, format_func=order.CHANGES.__getitem__, **desk.control("reworded"))
-    own = desk.own(
+    change = st.radio(label, order.CHANGES, format_func=order.CHANGES.__getitem__, **controls.control("reworded"))
+    own = controls.own(
         {"Your own sentence": "Cats fear cucumbers.", "The same, changed": "Cucumbers fear cats."},
         lambda first, second: float(row_cosines(*own_text.vectors([first, second]))),
     )
@@ -139,10 +140,12 @@ def dog_bites_man(desk: LessonControls) -> Shown:
     return order.outcome(change, own), figure
 
 
-def when_sums_fail(desk: LessonControls) -> Shown:
+def when_sums_fail(controls: LessonControls) -> OutcomeAndChart:
     steps = interactions.STRENGTHS
-    strength = st.select_slider("Strength of the interactions", steps, format_func="{:g}".format, **desk.control(0.0))
-    names = {"sum": "Explained by the plain sum", "share": "Held by pairs"}
+    strength = st.select_slider(
+        "Strength of the interactions", steps, format_func="{:g}".format, **controls.control(0.0)
+    )
+    names = {"sum": "Explained by the plain sum", "share": "Explained by pairs"}
     titles = ("Strength of the interactions", "Share of the differences")
     figure = charts.growing_curves(interactions.fits(strength), names, titles, last=steps[-1])
     return interactions.outcome(strength), figure

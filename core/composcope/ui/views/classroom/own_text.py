@@ -1,4 +1,4 @@
-"""A student's own text, encoded by the default model. It is kept in memory only, never in the disk cache."""
+"""Ask for a student's own text, and encode it with the default model. It is never written to the disk cache."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -32,20 +32,20 @@ def listed(typed: str) -> list[str]:
 
 
 def ask(key: str, examples: dict[str, str], use: Callable[..., T]) -> T | None:
-    """A field for each label in `examples`. Once all are filled in, returns what `use` makes of their texts."""
+    """Show a text field for each label in `examples`. Once all are filled in, return `use` applied to their texts."""
     if not policy().can_encode():
         remedy = 'here. To add it, run: pip install ".[models]"' if policy().trusts_visitors else "on this server"
         st.caption(text.literal(f"Your own text needs the language model, which is not installed {remedy}"))
         return None
-    most = policy().max_characters
+    max_chars = policy().max_characters
     typed = [
-        column.text_input(label, placeholder=example, max_chars=most, **draft(f"{key}_own_{position}"))
+        column.text_input(label, placeholder=example, max_chars=max_chars, **draft(f"{key}_own_{position}"))
         for position, (column, (label, example)) in enumerate(
             zip(st.columns(len(examples)), examples.items(), strict=True)
         )
     ]
     # The browser enforces max_chars, but a visitor need not use a browser.
-    texts = [" ".join(each[:most].split()) for each in typed]
+    texts = [" ".join(each[:max_chars].split()) for each in typed]
     if not all(texts):
         if any(texts):
             st.caption("Fill in the other box too, and press Enter.")

@@ -1,4 +1,4 @@
-"""The Classroom page's free playground."""
+"""Draw the Classroom page's playground."""
 
 import pandas as pd
 import streamlit as st
@@ -14,18 +14,18 @@ from composcope.ui.widgets.forms import draft
 
 
 def word_sums() -> None:
-    state, most = st.session_state, policy().max_characters
+    state, max_chars = st.session_state, policy().max_characters
     state.setdefault("sum_typed", playground.EXAMPLES[0])
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown("Add and subtract words, and see which word lies nearest to the result.")
-        typed = st.text_input("Your sum, with + and -", max_chars=most, **draft("sum_typed"))
+        typed = st.text_input("Your sum, with + and -", max_chars=max_chars, **draft("sum_typed"))
         with st.container(horizontal=True, gap="xsmall"):
             for example in playground.EXAMPLES:
                 st.button(example, on_click=state.update, args=({"sum_typed": example},))
         try:
             state["sum_shown"] = playground.nearest_words(
-                playground.parse_sum(" ".join(typed[:most].split())), _new_words
+                playground.parse_sum(" ".join(typed[:max_chars].split())), _new_words
             )
         except InputError as problem:
             text.error(problem)
@@ -35,11 +35,11 @@ def word_sums() -> None:
     table = pd.DataFrame({"text": cosines.index, "cosine": cosines.to_numpy(), "kind": "Word"})
     with right:
         text.answer(sentence)
-        reading = (
+        caption = (
             f"The nearest of {len(phrases.vocabulary()):,} everyday words; no other can be the answer. Your own words "
             "and their plurals in -s are left out, because a sum usually stays nearest to them."
         )
-        display.chart(charts.ranking(table, "Cosine with your sum", "Word"), reading, key="sum_chart")
+        display.chart(charts.ranking(table, "Cosine with your sum", "Word"), caption, key="sum_chart")
 
 
 def _new_words(words: list[str]) -> Array:
@@ -86,15 +86,18 @@ def whole_and_parts() -> None:
 
 
 def never_together() -> None:
-    strangers = playground.strangers()
-    first, second = playground.OPENING_PAIR
+    unseen_partners = playground.unseen_partners()
+    first, second = playground.DEFAULT_PAIR
     st.session_state.setdefault("pair_first", first)
     st.session_state.setdefault(f"pair_second:{first}", second)
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        st.markdown("Each request to an assistant has **attributes**: the topics it mentions. Add two that never meet.")
-        first = st.selectbox("One attribute", list(strangers), **draft("pair_first"))
-        second = st.selectbox("Another, never seen with it", strangers[first], **draft(f"pair_second:{first}"))
+        st.markdown(
+            "Each request to an assistant has **attributes**: the topics it mentions. Add two that never occur "
+            "together."
+        )
+        first = st.selectbox("One attribute", list(unseen_partners), **draft("pair_first"))
+        second = st.selectbox("Another, never seen with it", unseen_partners[first], **draft(f"pair_second:{first}"))
         own = own_text.ask(
             "pair",
             {"Your own request, with both": "Type one, and press Enter"},
@@ -104,8 +107,8 @@ def never_together() -> None:
     with right:
         text.answer(sentence)
         figure = charts.ranking(table, "Cosine with the sum", f"Has {first}", "Has neither", f"Has {second}")
-        reading = "The requests nearest to the sum; point at a bar to read one."
-        display.chart(figure.update_layout(showlegend=True), reading, key="pair_chart")
+        caption = "The requests nearest to the sum; point at a bar to read one."
+        display.chart(figure.update_layout(showlegend=True), caption, key="pair_chart")
 
 
 def draw() -> None:
