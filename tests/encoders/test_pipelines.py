@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from tokenizers import Tokenizer
+from transformers import BertModel, PreTrainedModel
 
 from composcope.encoders import cache
 from composcope.encoders.backend import EncodedBatch
@@ -58,6 +59,29 @@ def test_a_pipeline_with_weights_missing_is_refused(tiny, tmp_path, kind, lost):
     save_file({key: weight.clone() for key, weight in weights.items() if lost not in key}, file)
     with pytest.raises(InputError, match=f"has no weights for '[^']*{lost}"):
         encode(folder, TEXTS)
+
+
+def test_missing_weights_are_found_behind_a_router(tiny, tmp_path):
+    routes = {"query": [bag(tiny["bert"])], "document": mean_of(tiny["bert"])}
+    folder = save_steps([modules.Router(routes, "document")], tmp_path / "model")
+    (file,) = Path(folder).glob("*Transformer/model.safetensors")
+    save_file({f"renamed.{key}": weight.clone() for key, weight in load_file(file).items()}, file)
+    with pytest.raises(InputError, match="has no weights for"):
+        encode(folder, TEXTS)
+
+
+def test_a_model_loaded_by_another_call_loses_only_the_check_of_its_weights(tiny, tmp_path, monkeypatch):
+    folder = save_steps(mean_of(tiny["bert"]), tmp_path / "model")
+    monkeypatch.setattr(BertModel, "from_pretrained", BertModel.from_pretrained)  # bypasses the base class's
+    assert_as_the_library(folder)
+
+
+def test_a_failed_load_leaves_transformers_as_it_was(tiny, tmp_path):
+    before = vars(PreTrainedModel)["from_pretrained"]
+    (shutil.copytree(tiny["pipeline"], tmp_path / "model") / "model.safetensors").unlink()
+    with pytest.raises(InputError, match="cannot be loaded"):
+        encode(str(tmp_path / "model"), TEXTS)
+    assert vars(PreTrainedModel)["from_pretrained"] is before
 
 
 def test_an_unused_pooler_may_be_missing(tiny, tmp_path):

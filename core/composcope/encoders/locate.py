@@ -144,11 +144,16 @@ def is_decoder(location: Location) -> bool:
         kinds = {kind, inner.get("model_type")}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return False  # loading it will say what is wrong
-    import_extra("transformers", "models")
-    from transformers.models.auto import modeling_auto as names
+    transformers = import_extra("transformers", "models")
+    configs = transformers.CONFIG_MAPPING
 
-    others = {*names.MODEL_FOR_MASKED_LM_MAPPING_NAMES, *names.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES}
-    return kind not in others and not kinds.isdisjoint(names.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES)
+    def is_in(mapping: Any, model_type: str | None) -> bool:
+        return model_type in configs and configs[model_type] in mapping
+
+    not_causal = transformers.MODEL_FOR_MASKED_LM_MAPPING, transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    if any(is_in(mapping, kind) for mapping in not_causal):
+        return False
+    return any(is_in(transformers.MODEL_FOR_CAUSAL_LM_MAPPING, each) for each in kinds)
 
 
 def resolve_start_token(encoder: Encoder) -> Encoder:

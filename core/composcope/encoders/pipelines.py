@@ -1,11 +1,14 @@
 """Run sentence-transformers models, which are pipelines of steps. Importing this module imports torch."""
 
+import inspect
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any
 
 import torch
+import transformers
 
 from composcope.analysis.arrays import Array
 from composcope.encoders.locate import Location
@@ -26,9 +29,11 @@ ELSEWHERE = "Encode with it elsewhere, and give the vectors as a file."
 
 def load_pipeline(location: Location, untrained: bool, device: str) -> Network:
     name = location.name
-    pipeline = import_extra("sentence_transformers", "models").SentenceTransformer(
-        name, revision=location.commit, device="cpu", trust_remote_code=False, model_kwargs={"dtype": torch.float32}
-    )
+    library = import_extra("sentence_transformers", "models")
+    with _recording_missing_weights() as missing:
+        pipeline = library.SentenceTransformer(
+            name, revision=location.commit, device="cpu", trust_remote_code=False, model_kwargs={"dtype": torch.float32}
+        )
     steps = _steps(name, pipeline)
     network: Pipeline
     if _kind(steps[0]) == "StaticEmbedding":
@@ -41,9 +46,33 @@ def load_pipeline(location: Location, untrained: bool, device: str) -> Network:
         with seeded():
             network.randomise()
     elif isinstance(network, TransformerPipeline):
-        require_weights(name, _never_loaded(network.model))
+        learnt = {key for key, weight in network.model.named_parameters() if weight.requires_grad}
+        require_weights(name, learnt.intersection(missing.get(network.model, ())))
     pipeline.float().to(device).eval()
     return network
+
+
+@contextmanager
+def _recording_missing_weights() -> Iterator[dict[Any, Iterable[str]]]:
+    """Yield a dictionary that maps each model loaded in the block to the weights that its files lack.
+
+    transformers reports these through `from_pretrained(output_loading_info=True)`. sentence-transformers cannot pass
+    that report on, so the call is wrapped while it loads. Loading the model again instead would double the memory.
+    """
+    base = transformers.PreTrainedModel
+    original = inspect.getattr_static(base, "from_pretrained")
+    missing: dict[Any, Iterable[str]] = {}
+
+    def from_pretrained(cls: type, *args: Any, output_loading_info: bool = False, **options: Any) -> Any:
+        model, report = original.__get__(None, cls)(*args, output_loading_info=True, **options)
+        missing[model] = report["missing_keys"]
+        return (model, report) if output_loading_info else model
+
+    base.from_pretrained = classmethod(from_pretrained)
+    try:
+        yield missing
+    finally:
+        base.from_pretrained = original
 
 
 def _steps(name: str, pipeline: Any) -> list[Any]:
@@ -183,9 +212,3 @@ class StaticPipeline(Pipeline):
 
 def _kind(step: Any) -> str:
     return type(step).__name__
-
-
-def _never_loaded(model: Any) -> list[str]:
-    """sentence-transformers drops the loading report, but transformers marks each weight that it read from a file."""
-    learnt = ((key, weight) for key, weight in model.named_parameters() if weight.requires_grad)
-    return [key for key, weight in learnt if not getattr(weight, "_is_hf_initialized", False)]
