@@ -46,10 +46,7 @@ class Share:
 
 @dataclass(frozen=True)
 class InteractionTest:
-    """The result of the test.
-
-    Values are NaN if the design allows no test. Shares are of the variance between combinations.
-    """
+    """The test's result, with NaN if the design allows no test. Shares are of the variance between combinations."""
 
     p_value: float = np.nan
     share: float = np.nan
@@ -170,20 +167,15 @@ def _by_pairs(
     if not fit.freedom:
         return InteractionTest(untested=tuple(pair_terms))
     residuals, total = residuals_without_lengths(fit, vectors), len(vectors) * vectors.var(axis=0).sum()
-    components, residual_squares = (
-        fit_components(fit, list(pair_terms.values()), residuals, seed),
-        np.square(residuals).sum(),
-    )
+    components = fit_components(fit, list(pair_terms.values()), residuals, seed)
+    residual_squares = np.square(residuals).sum()
 
     estimates, untested = {}, []
     for a, pair in enumerate(pair_terms):
         estimate = components.estimate([a])
         # An estimate is uninformative if its interval would cover all of the residual variance.
-        if (
-            components.is_estimable[a]
-            and estimate.null_deviation <= residual_squares / 2
-            and frozenset(pair) not in confounded
-        ):
+        is_informative = estimate.null_deviation <= residual_squares / 2
+        if components.is_estimable[a] and is_informative and frozenset(pair) not in confounded:
             estimates[pair] = estimate
         elif components.exists[a]:
             untested.append(pair)
@@ -234,10 +226,8 @@ def _by_members(
         estimate.value < -3 * estimate.null_deviation
         or (not templates and _cancel_in_means(residuals, kinds, of_means))
     )
-    misfit, test = (
-        _lack_of_fit(residuals, kinds, of_means),
-        _outcome(estimate, total, residual_squares, is_bounded=not is_hidden),
-    )
+    misfit = _lack_of_fit(residuals, kinds, of_means)
+    test = _outcome(estimate, total, residual_squares, is_bounded=not is_hidden)
     test = replace(
         test,
         share_high=max(test.share_high, _fraction(misfit - _noise_of_means(residuals, kinds, of_means), total)),

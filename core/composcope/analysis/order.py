@@ -136,9 +136,8 @@ def _swap_p_value(twins: Twins, floor: float, seed: int) -> float:
         return 1.0
 
     antisymmetric = twins.antisymmetric[starts[chosen]]
-    basis = antisymmetric @ inverse_root(
-        (antisymmetric.T @ sparse.diags_array(sizes[chosen].astype(float)) @ antisymmetric).toarray()
-    )
+    gram = (antisymmetric.T @ sparse.diags_array(sizes[chosen].astype(float)) @ antisymmetric).toarray()
+    basis = antisymmetric @ inverse_root(gram)
     slack = 1 - sizes[chosen] * row_dots(basis, basis)
     form = divide(basis, np.where(slack > ROUNDING, slack, 0)[:, None]) @ basis.T * (differences @ differences.T)
     np.fill_diagonal(form, 0)

@@ -107,9 +107,8 @@ def _related(run: Run, linearity: Linearity) -> tuple[Answer, str]:
     if answer != "yes" and not is_weak_test:
         return answer, evidence
     if _is_confirmed(run):
-        return "yes", evidence + (
-            "" if answer == "yes" else " The relation is clear when repeated entities count only once."
-        )
+        reason = "" if answer == "yes" else " The relation is clear when repeated entities count only once."
+        return "yes", evidence + reason
     if answer != "yes":
         return answer, evidence
     if names:

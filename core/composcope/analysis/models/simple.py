@@ -35,7 +35,7 @@ class Mean:
 
 
 class Neighbours:
-    """Predicts the mean of the nearest known rows, by Jaccard overlap for 0/1 attributes or else by distance."""
+    """Predicts the mean of the nearest rows: by Jaccard overlap for 0/1 attributes, else by Euclidean distance."""
 
     def __init__(self, attributes: AttributeRows, vectors: Array) -> None:
         self._known, self._vectors, self._squares = attributes, vectors, attributes.values.power(2).sum(axis=1)
