@@ -43,13 +43,10 @@ def analyse_variance(
     residuals = fit.residuals(vectors)
     residual_squares = max(np.square(residuals).sum(), ROUNDING * total)
     noise = residuals * divide(np.ones(()), np.sqrt(fit.slack))[:, None]
-    variances = np.where(
-        fit.slack > 0, row_dots(noise, noise), residual_squares / fit.freedom
-    ) + ROUNDING * total / len(vectors)
-    noise_fraction, dimensions = (
-        max(1 - pairs * total / residual_squares, 0),
-        _independent_dimensions(residuals, fit.freedom),
-    )
+    variances = np.where(fit.slack > 0, row_dots(noise, noise), residual_squares / fit.freedom)
+    variances += ROUNDING * total / len(vectors)
+    noise_fraction = max(1 - pairs * total / residual_squares, 0)
+    dimensions = _independent_dimensions(residuals, fit.freedom)
 
     def added_share(others_residuals: Array, others_slack: Array) -> Share:
         explained, weights = others_residuals - residuals, np.maximum(others_slack - fit.slack, 0)
