@@ -36,6 +36,11 @@ def within_memory() -> Iterator[None]:
         raise
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """Return whether this is a MemoryError, or the InputError that `within_memory` makes of one."""
+    return isinstance(error, MemoryError) or str(error) == OUT_OF_MEMORY
+
+
 def format_names(names: Iterable[object], most: int = 5) -> str:
     """Quote the first few names for a message, and count the rest."""
     everything = [str(name) for name in names]

@@ -16,12 +16,11 @@ import psutil
 import pytest
 
 from composcope import InputError, Study, analyze
-from composcope.analysis.memo import Memo
+from composcope.cache import MAX_GARBAGE, Cache
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.run import Run
 from composcope.result import Result
 from composcope.serving import analyses, processes
-from composcope.serving.cache import MAX_GARBAGE, LRUCache
 from composcope.serving.policy import CLASSROOM, policy
 from composcope.study.settings import Settings
 
@@ -92,13 +91,6 @@ def test_a_viewer_who_missed_their_turn_does_not_queue_again_behind_later_ones(m
     assert [waiting.get()[1], waiting.get()[1]] == [early, late]
 
 
-def test_a_value_that_is_made_can_be_read_while_another_is_being_made():
-    memo = Memo()
-    memo.get("quick", lambda: 1)
-    with ThreadPoolExecutor(1) as other:
-        assert memo.get("slow", lambda: other.submit(memo.get, "quick", int).result(30)) == 1
-
-
 @pytest.mark.parametrize(("kinds", "group", "shuffles"), [(500, True, 199), (501, True, 19), (500, False, 19)])
 def test_a_class_gets_few_shuffles_of_many_rows_counted_after_grouping(kinds, group, shuffles):
     bits = (np.arange(600)[:, None] % kinds >> np.arange(9)) & 1
@@ -120,7 +112,7 @@ def test_large_runs_are_freed_when_they_leave_the_cache():
         assert result.verdict
         return result.run
 
-    cache = LRUCache(1)
+    cache = Cache(1)
     gc.disable()
     try:
         first = weakref.ref(cache.get("first", analysed, 2 * MAX_GARBAGE))

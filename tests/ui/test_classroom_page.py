@@ -6,9 +6,9 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from composcope.cache import Cache
 from composcope.encoders.encode import encode
 from composcope.serving import policy
-from composcope.serving.cache import LRUCache
 from composcope.ui.views.classroom import own_text
 from tests.browsing import keyed, settle, traces, visit
 from tests.conftest import ROOT
@@ -140,7 +140,7 @@ def test_in_a_classroom_own_text_is_short_shared_and_kept_off_the_disk(minilm, m
     monkeypatch.setenv(policy.CLASSROOM_VARIABLE, "1")
     monkeypatch.setattr(policy.Policy, "can_encode", lambda _: True)
     monkeypatch.setattr(own_text, "encode", recorded)
-    monkeypatch.setattr(own_text, "_encoded", LRUCache(4))
+    monkeypatch.setattr(own_text, "_encoded", Cache(4))
     for _ in range(2):
         predicted(1, lesson1_own_0="x" * 5000)
     assert calls == [(minilm, [200], {"cache": False})]

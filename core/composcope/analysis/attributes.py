@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from composcope.analysis.arrays import Array, distinct_rows, double, row_chunks, unit_rows
-from composcope.analysis.memo import Memo
+from composcope.cache import Cache
 
 SPARSE_BELOW = 0.04  # the share of filled cells under which sparse products beat dense ones
 SMALL = 200_000  # cells
@@ -21,7 +21,7 @@ class AttributeRows:
         self.is_binary = bool(matrix.dtype == np.uint8)
         rows, width = matrix.shape
         self.is_sparse = rows * width > max(SMALL, matrix.nnz / SPARSE_BELOW) and width <= 1.5 * rows
-        self.memo = Memo()  # for factorisations, which several models share
+        self.memo = Cache()  # for factorisations, which several models share
 
     @classmethod
     def of(cls, values: Array) -> "AttributeRows":

@@ -23,7 +23,6 @@ from composcope.analysis.linearity.cca import (
     held_out_correlations,
     variates,
 )
-from composcope.analysis.memo import Memo
 from composcope.analysis.models.base import HeldOut, Scope, affordable_rows
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut, held_out_weights
@@ -31,6 +30,7 @@ from composcope.analysis.parallel import run_parallel
 from composcope.analysis.parts import WORDS, Parts
 from composcope.analysis.preprocessing import Preprocessing
 from composcope.analysis.shuffles import Shuffler, Stream, UnitShuffler
+from composcope.cache import Cache
 from composcope.errors import InputError, format_names, pluralise
 from composcope.evaluation import warnings
 from composcope.evaluation.dependence import dependence_of
@@ -74,7 +74,7 @@ class Run:
 
         self.design = make_design(self.attributes, self.embeddings, self._blocks, group=settings.group)
         self._notes = tuple(self.warnings)
-        self._fits = Memo()  # shared with the runs for other seeds
+        self._fits = Cache()  # shared with the runs for other seeds
         self._start_seed()
         self._start_scoring()
 
@@ -106,7 +106,7 @@ class Run:
         self.matched = Shuffler(self.design.size_strata, seed, Stream.MATCHED, row_kinds)
         self._sizes_differ = len(np.unique(self.matched.strata)) > len(np.unique(self.plain.strata))
         self._inherited: Nulls = {}  # the shuffles of a run with another k
-        self.memo = Memo()  # shared with the runs for other values of k
+        self.memo = Cache()  # shared with the runs for other values of k
 
     def _start_scoring(self) -> None:
         self.warnings = list(self._notes)

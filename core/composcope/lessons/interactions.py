@@ -1,11 +1,11 @@
 """Lesson 7: the verdict on generated vectors, as their pairs of attributes interact more."""
 
-import threading
-from functools import cache
+from functools import partial
 
 import pandas as pd
 
 from composcope.api import analyze
+from composcope.cache import Cache
 from composcope.datasets.known_answer import known_answer
 from composcope.errors import format_decimal
 from composcope.lessons.script import Outcome
@@ -13,10 +13,9 @@ from composcope.lessons.script import Outcome
 STRENGTHS = (0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.5)
 NOISE = 1.5  # enough that the verdict does not flip at the first step
 
-_fitting = threading.Lock()  # a class that moves together waits for one fit
+_fits = Cache()  # students who ask at the same moment wait for one fit
 
 
-@cache
 def _fit(strength: float) -> tuple[float, float, float, str]:
     result = analyze(known_answer(noise=NOISE, interaction=strength, holistic=0), permutations=0)
     found = result.interactions
@@ -25,8 +24,7 @@ def _fit(strength: float) -> tuple[float, float, float, str]:
 
 def fits(strength: float) -> pd.DataFrame:
     """For each strength up to this one: the pairs' share of the variance, its p, the sum's R2, and the verdict."""
-    with _fitting:
-        rows = {each: _fit(each) for each in STRENGTHS if each <= strength}
+    rows = {each: _fits.get(each, partial(_fit, each)) for each in STRENGTHS if each <= strength}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["share", "p", "sum", "verdict"])
 
 

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 from threadpoolctl import threadpool_limits
 
+from composcope.cache import Cache
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
 from composcope.errors import InputError
@@ -21,7 +22,6 @@ from composcope.evaluation.run import Run
 from composcope.figures import style
 from composcope.progress import Progress
 from composcope.serving import processes
-from composcope.serving.cache import LRUCache
 from composcope.serving.policy import CLASSROOM, policy
 from composcope.serving.tasks import as_input_error
 from composcope.study import Study
@@ -50,7 +50,7 @@ class Analysis:
         self._is_working = False
         # On a busy server a viewer can ask again too late for their turn. They then come first, not last once more.
         self._ticket = next(_tickets)
-        self._results: LRUCache[Evaluation] = LRUCache(3)
+        self._results = Cache(3)
 
     def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Evaluation | None:
         """The result so far, after waiting briefly for `at_least` shuffles. None while the study is prepared."""
@@ -123,7 +123,7 @@ class Analysis:
 
 
 _waiting: PriorityQueue[tuple[int, Analysis]] = PriorityQueue()
-_analyses: LRUCache[Analysis] = LRUCache(MAX_ANALYSES)
+_analyses = Cache(MAX_ANALYSES)
 # In a rush, an analysis can leave the recent ones while it is still in the queue.
 _in_use: WeakValueDictionary[Hashable, Analysis] = WeakValueDictionary()
 

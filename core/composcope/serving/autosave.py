@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from composcope.datasets.titles import TITLES
-from composcope.errors import InputError
+from composcope.errors import InputError, is_out_of_memory
 from composcope.files import atomic_write
 from composcope.paths import home_folder
 from composcope.serving.policy import policy
@@ -98,9 +98,9 @@ class SavedItem:
         path = self.folder / name
         try:
             return read(path)
-        except MemoryError:
-            raise
         except Exception as error:  # a damaged file can fail in any way
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"The autosaved file {path} is damaged or from a later version, so it is left as it is. "
                 "Restore it from a backup or remove it. The Data page can delete the whole item."

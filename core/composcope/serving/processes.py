@@ -14,11 +14,11 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from composcope.analysis.linearity.cca import HeldOutCca
+from composcope.cache import Cache
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Nulls, Run
 from composcope.figures.style import MAX_POINTS
-from composcope.serving.cache import LRUCache
 from composcope.serving.policy import CLASSROOM
 from composcope.study import Study
 from composcope.study.settings import Settings
@@ -28,7 +28,7 @@ T = TypeVar("T")
 COUNT = CLASSROOM.threads
 
 _pool: ProcessPoolExecutor | None = None
-_last_fit: LRUCache[Run] = LRUCache(1)  # of a fitting process
+_last_fit = Cache(1)  # of a fitting process
 
 
 def start() -> None:

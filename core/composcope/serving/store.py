@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from composcope.api.opening import open_workspace
+from composcope.cache import Cache
 from composcope.datasets.titles import TITLES
 from composcope.errors import InputError
 from composcope.files import remove_abandoned
@@ -25,7 +26,6 @@ from composcope.readers.files.saved import read_workspace, write_workspace
 from composcope.readers.files.source import Source
 from composcope.serving import autosave
 from composcope.serving.autosave import FACTS, MARKS, Record
-from composcope.serving.cache import LRUCache
 from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.workspace import Workspace
@@ -68,7 +68,7 @@ class StudyStore:
         self._changes: dict[tuple[str, str], Record] = {}  # that are not on the shelf, by study and file
         self._change_sizes: dict[tuple[str, str], int] = {}
         self._problems: dict[tuple[str, str], str] = {}
-        self._loaded: LRUCache[Study] = LRUCache(MAX_LOADED)
+        self._loaded = Cache(MAX_LOADED)
         self._lock = threading.RLock()
         # A key goes into the link. A visitor's must not tell a classmate which file it was.
         self._salt = "" if policy().trusts_visitors else secrets.token_hex()

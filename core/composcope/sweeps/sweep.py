@@ -11,12 +11,12 @@ import pandas as pd
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.design import make_design
-from composcope.analysis.memo import Memo
 from composcope.analysis.models.catalogue import MODELS
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.scoring import PairedDifference, RowMetrics, interval
 from composcope.analysis.shuffles import step_down
+from composcope.cache import Cache
 from composcope.errors import InputError, format_names, pluralise
 from composcope.evaluation.baselines import ROUNDING, has_word_control, random_words
 from composcope.evaluation.scores import entity_names, plain_numbers
@@ -63,7 +63,7 @@ class Sweep:
     arrived: list[Point | FailedPoint] = field(default_factory=list)
     recall: Callable[[Point], Study | None] | None = None  # a point's study, if it is stored
     is_interrupted: bool = False
-    memo: Memo = field(default_factory=Memo, repr=False)  # shared with its copies
+    memo: Cache = field(default_factory=Cache, repr=False)  # shared with its copies
 
     def run(self, progress: Progress = silent, *, scheduler: str | None = None, keep: Keeper | None = None) -> "Sweep":
         for outcome in outcomes(

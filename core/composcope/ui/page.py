@@ -8,11 +8,12 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from composcope.cache import Cache
 from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.paths import app_root
 from composcope.serving.analyses import Analysis, analysis_of
-from composcope.serving.cache import LRUCache, cached_on_fit
+from composcope.serving.cache import cached_on_fit
 from composcope.serving.policy import policy
 from composcope.study import Study
 from composcope.study.filters import Filter
@@ -38,7 +39,7 @@ PAGES = [page for group in MENU.values() for page in group]
 WITHOUT_STUDY = (*MENU["Train"], *MENU["Learn"])
 FIRST_WAIT = 4.0
 
-_filtered: LRUCache[Study] = LRUCache(12)
+_filtered = Cache(12)
 
 
 @dataclass(frozen=True)

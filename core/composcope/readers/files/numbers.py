@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +25,6 @@ POOLING = (
 )
 
 Place = Callable[[int], str]  # says in words where a row is
-_decimal_marks: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
 
 
 def share_of_numbers(cells: list[str]) -> float:
@@ -36,15 +34,17 @@ def share_of_numbers(cells: list[str]) -> float:
 
 def decimal_mark(table: Table) -> str:
     """The mark that the table's unambiguous numbers use, or "" if it has none."""
-    if table not in _decimal_marks:
+
+    def vote() -> str:
         votes = {".": 0, ",": 0}
         for column in islice((column for column in table.columns.values() if column.holds_text), 60):
             cells = [bare(cell) for cell in column.sample()]
             if share_of_numbers(cells) == 1:
                 for mark in filter(None, map(evident_mark, cells)):
                     votes[mark] += 1
-        _decimal_marks[table] = max(votes, key=votes.__getitem__) if any(votes.values()) else ""
-    return _decimal_marks[table]
+        return max(votes, key=votes.__getitem__) if any(votes.values()) else ""
+
+    return table.memo.get("decimal mark", vote)
 
 
 def numbers_of(table: Table, heading: str, place: Place) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from composcope.analysis.arrays import Array
+from composcope.cache import Cache
 from composcope.errors import InputError, format_names
 from composcope.study.limits import Limits
 
@@ -135,6 +136,7 @@ class Table:
     corpus: str = ""  # the kind of corpus that it is, if any
     row_numbers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # as a spreadsheet shows them
     limits: Limits = field(default_factory=Limits)
+    memo: Cache = field(default_factory=Cache, init=False, repr=False)
 
     @classmethod
     def of(cls, name: str, headings: Sequence[str], cells: Iterable[Any], **details: Any) -> "Table":

@@ -4,13 +4,13 @@ from typing import Any
 
 import streamlit as st
 
-from composcope.serving.cache import LRUCache
+from composcope.cache import Cache
 from composcope.serving.policy import policy
 from composcope.ui.shell import browser
 
 MAX_BROWSERS, MAX_ENTRIES = 500, 1000
 
-_drafts: LRUCache[dict[str, Any]] = LRUCache(MAX_BROWSERS)
+_drafts = Cache(MAX_BROWSERS)
 
 
 def of_browser() -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from composcope.errors import OUT_OF_MEMORY, InputError
+from composcope.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from composcope.ui.widgets import text
 
 
@@ -14,6 +14,6 @@ def guard() -> None:
 
 def _show(error: Exception) -> bool:
     """Returns whether the error is dealt with."""
-    if isinstance(error, MemoryError):
+    if is_out_of_memory(error):
         text.error(InputError(OUT_OF_MEMORY))
-    return isinstance(error, MemoryError)
+    return is_out_of_memory(error)

@@ -6,17 +6,17 @@ from typing import TypeVar
 import streamlit as st
 
 from composcope.analysis.arrays import Array, unit_rows
+from composcope.cache import Cache
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
-from composcope.serving.cache import LRUCache
 from composcope.serving.policy import policy
 from composcope.ui.widgets import text
 from composcope.ui.widgets.forms import draft
 
 T = TypeVar("T")
 
-_encoded: LRUCache[Array] = LRUCache(256, 32 << 20)
+_encoded = Cache(256, 32 << 20)
 
 
 def vectors(texts: Sequence[str]) -> Array:

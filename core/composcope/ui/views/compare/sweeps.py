@@ -5,9 +5,9 @@ from functools import cache
 
 import streamlit as st
 
+from composcope.cache import Cache
 from composcope.errors import InputError
 from composcope.serving import sweep_runs
-from composcope.serving.cache import LRUCache
 from composcope.serving.policy import policy
 from composcope.serving.sweep_runs import Autosaved, SweepRun
 from composcope.serving.tasks import Task
@@ -28,10 +28,10 @@ FIRST_WAIT = 6.0
 
 built_in_plan = cache(requests_by_layer)
 
-_shared: LRUCache[SweepRun] = LRUCache(8)
+_shared = Cache(8)
 USUAL = "minilm-layers"
 
-_identities: LRUCache[str] = LRUCache(64)
+_identities = Cache(64)
 
 
 def show(plan: Plan | None) -> None:
