@@ -2,7 +2,6 @@ import streamlit as st
 
 from composcope.errors import pluralise
 from composcope.evaluation.scores import score_name
-from composcope.serving.sweep_runs import Autosaved
 from composcope.sweeps import figures, summary
 from composcope.sweeps.sweep import KEYS, SUMS
 from composcope.ui import page
@@ -14,12 +13,12 @@ view = page.start("Compare", "Which layer, checkpoint or model is the most addit
 with st.container(key="corner", horizontal_alignment="right"):
     new_sweep.form(view)
 with st.container(gap="xsmall"):
-    sweep_key, running = sweeps.current(view)
-    sweeps.sweep_header(view, sweep_key, running)
+    sweep_key, run, job = sweeps.current(view)
+    sweeps.sweep_header(view, sweep_key, run, is_running=job is not None)
 
 
 def results() -> None:
-    sweep = running.sweep.so_far()
+    sweep = run.sweep.so_far()
     for failure in sweep.failures:
         st.warning(text.message(f"{failure.label} failed, and the rest go on. {failure.message}"))
     if not sweep.points:
@@ -57,14 +56,13 @@ def results() -> None:
     st.caption(f"Every point has the same {pluralise(sweep.permutations, 'shuffle')}. {summary.about_table(tabled)}.")
 
 
-if running.task is None:
+if isinstance(run, sweeps.SharedSweep):
+    display.watch(run.job, key="sweep", while_running=results, when_ended=results, can_cancel=False)
+elif job is None:
     results()
 else:
-    is_own = isinstance(running, Autosaved)
-    display.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=is_own)
-    if isinstance(running, Autosaved) and running.unsaved is None and not running.is_running:
-        st.rerun()  # it has just ended, so it is on the shelf or has left errors
-sweep = running.sweep.so_far()
+    display.watch(job, key="sweep", while_running=results, when_ended=st.rerun)
+sweep = run.sweep.so_far()
 text.notes(sweep.warnings)
 if sweep.points:
     pairs.opener(sweep, sweep_key)

@@ -3,11 +3,10 @@ import streamlit as st
 from composcope.training.graphs import summary
 from composcope.ui import page
 from composcope.ui.views.graphs import results, training
-from composcope.ui.views.runs import Runs
 from composcope.ui.widgets import text
 
 page.start("Graphs", "Do attributes emerge in a graph that never saw them?")
-runs = Runs.of(training.GRAPHS)
+runs = training.graph_runs()
 opening = st.container()
 with st.container(border=True):
     training.chooser(runs)
@@ -27,7 +26,7 @@ def when_cancelled() -> None:
 
 
 if not runs.watch(while_running, when_cancelled):
-    _, shown = runs.pick()
+    shown = runs.pick()[1]
     with opening:
         text.answer(summary.answer(shown))
     results.outcome(shown)

@@ -10,7 +10,7 @@ headline = st.container()  # filled last, since a run may finish while the page 
 
 results.forget_on_arrival()
 state, titles, views = st.session_state, [each.title for each in EXPERIMENTS.values()], {}
-state[results.TABS] = opened = state.get("paper_tab", titles[0])
+state[results.TABS] = opened = state.setdefault("paper_tab", experiments.first_tab())
 tabs = st.tabs(titles, key=results.TABS, on_change=lambda: state.update(paper_tab=state[results.TABS]))
 for experiment, tab in zip(EXPERIMENTS.values(), tabs, strict=True):
     with tab:

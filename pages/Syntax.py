@@ -4,14 +4,13 @@ from composcope.errors import InputError
 from composcope.serving.policy import policy
 from composcope.training.syntax import summary
 from composcope.ui import page
-from composcope.ui.views.runs import Runs
 from composcope.ui.views.syntax import results, training
 from composcope.ui.widgets import text
 
 page.start("Syntax", "Can a phrase's vector be rebuilt along its syntax tree?")
-runs = Runs.of(training.SYNTAX)
 try:
-    key, result = runs.pick()
+    runs = training.syntax_runs()
+    key, result, _ = runs.pick()
 except InputError as problem:
     text.error(problem)
     st.stop()

@@ -14,7 +14,7 @@ from composcope.datasets.public_studies import public_study
 from composcope.datasets.sgd import read_sgd
 from composcope.errors import InputError
 from tests.datasets.helpers import write_vectors
-from tests.ui.helpers import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page, wait_for_form
 
 ENDINGS = [("al",), ("al", "ly"), ("ic", "al", "ly"), ("ic", "al", "ness"), ("ic", "ly", "ness")]
 USABLE = {f"root{i}{''.join(e)}": f"{{(root{i})}}>{'>>'.join(e)}>" for i in range(12) for e in ENDINGS}
@@ -142,7 +142,7 @@ def test_the_data_page_shows_the_terms_then_builds_a_study(folder):
     assert app.button(key="build_public").label == "Build the study"
     app.text_input(key="public_vectors").set_value(str(folder / "vectors.txt")).run()
     app.button(key="build_public").click().run()
-    app.session_state["building"].wait(60)
+    wait_for_form(app, "building")
     assert not checked(app.radio(key="public_study").set_value("ladec").run()).success
     app.radio(key="public_study").set_value("morpholex-roots")
     checked(app.run().button(key="use_public").click().run())

@@ -9,7 +9,7 @@ from composcope.encoders.encode import encode
 from composcope.errors import InputError
 from composcope.readers.templates import templates
 from tests.encoders.helpers import run
-from tests.ui.helpers import checked, open_page
+from tests.ui.helpers import checked, open_page, wait_for_form
 
 WORDS = "word,kind\nred,colour\nblue,colour\ngreen,colour\ncat,animal\ndog,animal\nNew York,place\n"
 
@@ -53,9 +53,9 @@ def test_mistakes_are_named(glove, tmp_path, name, options, said):
 def encoded_on_page(app, content):
     app.file_uploader(key="texts_file").set_value(("texts.csv", content, "text/csv")).run()
     next(button for button in app.button if button.label == "Encode").click().run()
-    app.session_state["encoding"].wait(60)
+    result = wait_for_form(app, "encoding")
     checked(app.run())
-    return app.session_state["encoding"].value[0].study
+    return result[0].study
 
 
 def test_the_page_records_its_options(tiny):
@@ -93,7 +93,7 @@ def test_a_result_or_an_error_is_shown_only_with_its_own_inputs(glove, tmp_path)
 
     (tmp_path / "glove.txt").write_text("")
     app.button(key="encode").click().run()
-    app.session_state["encoding"].wait(60)
+    wait_for_form(app, "encoding")
     assert checked(app.run()).error
     assert app.button(key="use_encoded")
 

@@ -21,7 +21,9 @@ from composcope.encoders.spec import Encoder
 from composcope.encoders.studies import NO_START, with_parts
 from composcope.encoders.transformer import CHECKS
 from composcope.errors import InputError
+from composcope.progress import silent
 from composcope.serving import sweep_runs
+from composcope.serving.autosave import SavedItem
 from composcope.study.settings import Settings
 from composcope.sweeps.plan import Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
@@ -257,11 +259,11 @@ def test_a_saved_study_is_reworded_as_it_was_made(file):
 
 def test_a_stored_sweep_encodes_a_point_again_as_it_did(home):
     shutil.copytree(OLD / "sweep", home / "sweeps" / "0")
-    old = sweep_runs.load("0").sweep
-    run = sweep_runs.start(Sweep(Plan("New", old.plan.entities, tuple(model_jobs(["decoder"]))), Settings(), 3))
-    run.task.wait(60)
+    old = sweep_runs.load(SavedItem("sweeps", "0")).sweep
+    run = sweep_runs.SweepWork(Sweep(Plan("New", old.plan.entities, tuple(model_jobs(["decoder"]))), Settings(), 3))
+    run(silent)
     (run.item.folder / sweep_runs.VECTORS.format(0, 0)).unlink()
-    for sweep, name in ((old, "decoder,bos=no"), (sweep_runs.load(run.item.key).sweep, "decoder,bos=yes")):
+    for sweep, name in ((old, "decoder,bos=no"), (sweep_runs.load(run.item).sweep, "decoder,bos=yes")):
         study = sweep.study_of(point := sweep.points[0])
         assert (point.label, study.provenance["encoder"]) == ("decoder", name)
         cosine = composcope.analyze(study, permutations=0).additivity["cosine"].value

@@ -18,7 +18,7 @@ from composcope.readers.files.source import Source
 from composcope.serving import recipes
 from composcope.study.workspace import Workspace
 from tests.encoders.helpers import run
-from tests.ui.helpers import checked, open_page
+from tests.ui.helpers import checked, open_page, wait_for_form
 
 FIRSTS, SECONDS = ["Red", "red", "blue", "old"], ["cat", "dog", "car", "door"]
 PAIRS = [(a, b) for a in FIRSTS for b in SECONDS]
@@ -215,9 +215,9 @@ def test_mistakes_are_named_before_the_model_is_opened(table, options, said):
 
 def encoded(app):
     app.button(key="encode").click().run()
-    app.session_state["encoding"].wait(60)
+    result = wait_for_form(app, "encoding")
     checked(app.run())
-    return app.session_state["encoding"].value[0].study
+    return result[0].study
 
 
 def test_the_page_takes_pasted_texts_and_columns_of_parts(vectors, table, phrases):

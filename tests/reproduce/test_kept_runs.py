@@ -12,7 +12,7 @@ from composcope.serving.autosave import items
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from tests.conftest import ROOT
 from tests.reproduce.helpers import outcome, shown
-from tests.ui.helpers import checked, open_page
+from tests.ui.helpers import checked, open_page, wait_for_runs
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +28,7 @@ def quick_runs(monkeypatch):
 def run_for(app, epochs):
     app.text_input(key="graph_epochs").set_value(epochs)
     app.button(key="run_graph").click().run()
-    if attempt := app.session_state["experiments"].get("graph"):
-        attempt.task.wait(60)
+    wait_for_runs("graph-paper")
     return checked(app.run())
 
 
@@ -40,21 +39,21 @@ def test_each_run_is_kept_and_a_failed_one_loses_nothing():
         assert "0.3000" in shown(page) and "epochs \\= 3" in shown(page)
     first, second = items("paper")
     first.rename("Short run")
-    assert "0.2000" in shown(page.run().selectbox(key="paper_run_graph_picker").set_value(first.key).run())
+    assert "0.2000" in shown(page.run().selectbox(key="graph-paper_shown_picker").set_value(first.key).run())
     assert "Short run" in shown(page)
     (first.folder / "run.json").write_text("{")
     assert "damaged" in checked(page.run()).error[0].value
     first.delete()
     assert "0.3000" in shown(checked(page.run()))
     assert items("paper") == [second]
-    page.selectbox(key="paper_run_graph_picker").set_value("recorded").run()
+    page.selectbox(key="graph-paper_shown_picker").set_value("recorded").run()
     assert outcome(page, "Graphs")[0] == "Recorded"
 
 
 def test_a_run_that_cannot_be_saved_is_still_shown(home):
     (home / "paper").write_text("in the way")
     app = run_for(open_page("Paper"), "2")
-    assert "could not be autosaved" in app.error[0].value
+    assert "could not be autosaved" in app.warning[0].value
     assert "0.2000" in shown(app)
 
 

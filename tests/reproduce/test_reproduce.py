@@ -13,11 +13,12 @@ from composcope.errors import InputError
 from composcope.reproduce import EXPERIMENTS
 from composcope.reproduce.published import FIRST, PAPERS
 from composcope.reproduce.rows import agrees
-from composcope.reproduce.stored import recorded
+from composcope.reproduce.stored import Measured, recorded
 from composcope.reproduce.words import APPENDIX_G
+from composcope.serving.autosave import items
 from tests.datasets.helpers import write_vectors
 from tests.reproduce.helpers import outcome
-from tests.ui.helpers import answer, checked, open_page
+from tests.ui.helpers import answer, checked, form_job, open_page, wait_for_runs
 
 
 def command(data, *arguments):
@@ -74,19 +75,18 @@ def test_the_paper_page_sets_measured_values_beside_published_ones(shared, tmp_p
     )
     app.text_input(key="words_vectors").set_value(str(tmp_path / "vectors.txt")).run()
     app.button(key="run_words").click().run()
-    task = app.session_state["experiments"]["words"].task
-    task.wait(60)
+    wait_for_runs("words-paper")
     assert "your runs" in answer(checked(app.run()))
     whose, _, _, differing, _, why = outcome(app, "Words")
     assert (whose, differing) == ("Yours", "0") and "not the full vectors: vectors.txt" in why
     assert "Root plus suffixes: Hits@10, exact pass" in [what for each in app.dataframe for what in each.value["What"]]
     assert "○ 278" in "".join(each.proto.body for each in app.get("html"))
-    rows = {row.name: row.measured for row in task.value.rows}
+    rows = {row.name: row.measured for row in items("paper")[0].read("run.json", Measured.read).rows}
     assert (rows["additive.suffixes"], rows["additive.attributes"]) == (17, 17 + 26)
 
     app = open_page("Paper")  # as after a reload
     app.button(key="explore_morpholex-roots_Additivity").click().run()
-    while "exploring" in app.session_state:
+    while form_job(app, "exploring"):
         assert not checked(app.run()).error
     assert app.title[0].value == open_page("Additivity").title[0].value
     assert app.session_state["study"].startswith("pub:")

@@ -15,7 +15,7 @@ from composcope.training.graphs.datasets import simulated_ratings
 from tests.encoders.helpers import serving
 from tests.encoders.tiny import save_tiny
 from tests.reproduce.helpers import outcome, shown
-from tests.ui.helpers import checked, open_page
+from tests.ui.helpers import checked, open_page, wait_for_runs
 
 pytestmark = pytest.mark.slow
 
@@ -106,8 +106,7 @@ def run_on_page(key, **options):
     for name, value in options.items():
         app.text_input(key=f"{key}_{name}").set_value(value)
     app.button(key=f"run_{key}").click().run()
-    if attempt := app.session_state["experiments"].get(key):
-        attempt.task.wait(60)
+    wait_for_runs(f"{key}-paper")
     assert not checked(app.run()).error
     return app, [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
 

@@ -4,22 +4,22 @@ from types import SimpleNamespace
 
 import pytest
 
-from composcope.serving import tasks
+from composcope.serving import jobs
 from composcope.ui.widgets.display import with_time_left
 
 
 def seconds_left_after(monkeypatch, reports):
     clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(tasks, "time", clock)
+    monkeypatch.setattr(jobs, "time", clock)
 
     def work(progress):
         for now, done, total in reports:
             clock.monotonic = lambda now=now: now
             progress("Working", done, total)
 
-    task = tasks.Task(work)
-    task.wait(60)
-    return task.seconds_left
+    job = jobs.Job(work)
+    job.wait(60)
+    return job.seconds_left
 
 
 @pytest.mark.parametrize(

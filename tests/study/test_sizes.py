@@ -9,7 +9,7 @@ from scipy import sparse
 
 from composcope import InputError, Study, analyze, cli, load
 from composcope.errors import OUT_OF_MEMORY
-from composcope.serving.tasks import Task
+from composcope.serving.jobs import Job
 from composcope.study.attributes import as_sparse
 from composcope.study.limits import Limits
 from tests.ui.helpers import open_page
@@ -69,8 +69,8 @@ def test_python_and_the_command_name_a_remedy(monkeypatch, capsys):
 
 
 def test_background_work_names_a_remedy():
-    (task := Task(exhaust)).wait(60)
-    assert str(task.error) == OUT_OF_MEMORY
+    (job := Job(exhaust)).wait(60)
+    assert str(job.error) == OUT_OF_MEMORY
 
 
 def test_a_page_names_a_remedy(monkeypatch):

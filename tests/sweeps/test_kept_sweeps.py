@@ -1,4 +1,4 @@
-"""Sweeps on the shelf, and what the Compare page says that they are of."""
+"""Autosaved sweeps, and what the Compare page says that they are of."""
 
 import shutil
 
@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from composcope.datasets.known_answer import known_answer
-from composcope.progress import Cancelled
+from composcope.progress import Cancelled, silent
 from composcope.serving import sweep_runs
-from composcope.serving.autosave import items
+from composcope.serving.autosave import SavedItem, items
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.study.settings import Settings
 from composcope.sweeps import plan as jobs
@@ -24,10 +24,9 @@ from tests.ui.helpers import answer, checked, open_page
 pytestmark = pytest.mark.slow
 
 
-def saved(plan):
-    run = sweep_runs.start(Sweep(plan, Settings(), 19))
-    run.task.wait(120)
-    return run
+def saved(plan, progress=silent):
+    (work := sweep_runs.SweepWork(Sweep(plan, Settings(), 19)))(progress)
+    return work
 
 
 def ended(app):
@@ -42,10 +41,10 @@ def words(app):
 
 def test_a_sweep_comes_back_whole_without_its_model(minilm, monkeypatch):
     study = known_answer().select(rows=np.arange(0, len(known_answer()), 5))
-    run = saved(Plan("Layers", study, tuple(model_jobs([minilm], all_layers=True))))
-    before, opened = run.sweep, run.sweep.study_of(run.sweep.points[2])
+    work = saved(Plan("Layers", study, tuple(model_jobs([minilm], all_layers=True))))
+    before, opened = work.run.sweep, work.run.sweep.study_of(work.run.sweep.points[2])
     monkeypatch.delattr(jobs, "vectors_of")
-    back = sweep_runs.load(run.item.key)
+    back = sweep_runs.load(work.item)
     after = back.sweep
     assert (after.plan.entities.digest, back.is_finished) == (jobs.without_vectors(study).digest, True)
     assert after.to_dict() == before.to_dict()
@@ -54,17 +53,13 @@ def test_a_sweep_comes_back_whole_without_its_model(minilm, monkeypatch):
     assert after.study_of(after.points[2]).digest == opened.digest
 
 
-def test_a_cancelled_sweep_keeps_its_points(monkeypatch):
-    def cancelling(self, progress):
-        def report(task, done, total):
-            if (task, done) == ("Jobs", 2):
-                raise Cancelled
+def test_a_cancelled_sweep_keeps_its_points():
+    def cancelling(task, done, total):
+        if (task, done) == ("Jobs", 2):
+            raise Cancelled
 
-        return work(self, report)
-
-    work = sweep_runs.Autosaved.work
-    monkeypatch.setattr(sweep_runs.Autosaved, "work", cancelling)
-    saved(noisier())
+    with pytest.raises(Cancelled):
+        saved(noisier(), cancelling)
     app = open_page("Compare", study="known")
     assert len(app.dataframe[0].value) == 2
     assert "stopped before its end" in words(app)
@@ -75,10 +70,10 @@ def test_format_1_opens_and_damage_loses_nothing_else(home):
     app = open_page("Compare")
     assert "On Tiny, exact is the most additive (tuned R² 1.000)" in answer(app)
     assert "Not the sidebar's study.** This sweep is of Tiny (12 entities" in words(app)
-    sweep = sweep_runs.load("0").sweep
+    sweep = sweep_runs.load(SavedItem("sweeps", "0")).sweep
     assert sweep.study_of(sweep.point("noisy")).embeddings.shape == (12, 3)
     (folder / "point-0-0.npz").write_bytes(b"PK")
-    assert [point.label for point in sweep_runs.load("0").sweep.points] == ["noisy"]
+    assert [point.label for point in sweep_runs.load(SavedItem("sweeps", "0")).sweep.points] == ["noisy"]
     assert "damaged" in open_page("Compare").warning[0].value
     (folder / "sweep.json").write_text('{"format": 3}')
     app = ended(open_page("Compare"))
@@ -105,7 +100,7 @@ def test_a_failed_sweep_keeps_the_last_and_a_deleted_one_goes(tmp_path):
 def test_a_sweep_that_cannot_be_saved_is_still_shown(home):
     (home / "sweeps").write_text("in the way")
     app = ended(open_page("Compare", plan=noisier((1, 3))))
-    assert "could not be autosaved" in checked(app.run()).error[0].value
+    assert "could not be autosaved" in checked(app.run()).warning[0].value
     assert "noise 1 is the most additive" in answer(app)
 
 

@@ -15,6 +15,7 @@ from composcope.datasets.known_answer import known_answer
 from composcope.errors import InputError
 from composcope.evaluation import evaluation
 from composcope.serving import sweep_runs
+from composcope.serving.autosave import SavedItem
 from composcope.sweeps import summary
 from composcope.sweeps import sweep as rows
 from composcope.sweeps.sweep import Sweep
@@ -161,7 +162,7 @@ def shelved(home, name):
 def test_a_stored_sweep_equals_a_new_one_and_is_left_as_it_is(home, name):
     folder = shelved(home, name)
     files = {path: path.read_bytes() for path in folder.iterdir()}
-    old = sweep_runs.load("0").sweep
+    old = sweep_runs.load(SavedItem("sweeps", "0")).sweep
     new = Sweep(old.plan_again(), old.settings, old.permutations).run()
     for key in ("tuned_r2", "ridge_r2", "r2"):
         pd.testing.assert_frame_equal(old.scores(key), new.scores(key))
@@ -174,13 +175,15 @@ def test_a_stored_sweep_equals_a_new_one_and_is_left_as_it_is(home, name):
 def test_format_2_needs_no_vectors(home):
     for path in shelved(home, "sweep-2").glob("point-*.composcope"):
         path.unlink()
-    assert "exact is the most additive (tuned R² 1.000)" in summary.opening(sweep_runs.load("0").sweep)
+    assert "exact is the most additive (tuned R² 1.000)" in summary.opening(
+        sweep_runs.load(SavedItem("sweeps", "0")).sweep
+    )
 
 
 def test_format_1_without_vectors_says_which_score_it_uses(home):
     folder = shelved(home, "sweep-1-lexical")
     (folder / "point-2-0.composcope").write_bytes(b"PK")
-    sweep = sweep_runs.load("0").sweep
+    sweep = sweep_runs.load(SavedItem("sweeps", "0")).sweep
     exact, _, gone = sweep.points
     assert "exact is the most additive (tuned R²" in summary.opening(sweep)
     assert "vectors of 'noisier' are gone, and the tuned sum needs them, so this ranks only" in summary.opening(sweep)

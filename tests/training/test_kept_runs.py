@@ -18,7 +18,7 @@ from composcope.training.syntax.stored import built_in_result, read_result, writ
 from tests.browsing import go_to, keyed, pick, serving, settle, traces, upload, visit
 from tests.conftest import ROOT
 from tests.training.forms import enter, survey
-from tests.ui.helpers import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page, wait_for_runs
 
 GRAPH, SYNTAX = (ROOT / "tests" / "saved" / f"{kind}-run-1.npz" for kind in ("graph", "syntax"))
 
@@ -54,26 +54,26 @@ def test_format_1_opens_and_a_later_one_is_refused(tmp_path):
 def test_a_damaged_or_deleted_run_costs_no_other_and_a_class_sees_none(name, path, monkeypatch):
     kind, built_in = name.lower(), answer(open_page(name))
     for number in range(10):
-        autosave.SavedItem(kind, str(number)).keep("Mine", "run.npz", lambda stream: stream.write(path.read_bytes()))
+        autosave.SavedItem(kind, str(number)).save("Mine", "run.npz", lambda stream: stream.write(path.read_bytes()))
     (autosave.SavedItem(kind, "3").folder / "run.npz").write_bytes(path.read_bytes()[:500])
     app = open_page(name)
     assert not app.error
     own = answer(app)
     assert own != built_in
     stored = {"graphs": 1, "syntax": 2}[kind]
-    assert len(set(app.selectbox(key=f"{kind}_shown").options)) == 10 + stored
-    assert "damaged" in checked(app.selectbox(key=f"{kind}_shown").set_value("3").run()).error[0].value
+    assert len(set(app.selectbox(key=f"{kind}_shown_picker").options)) == 10 + stored
+    assert "damaged" in checked(app.selectbox(key=f"{kind}_shown_picker").set_value("3").run()).error[0].value
     autosave.SavedItem(kind, "3").delete()
     assert answer(checked(app.run())) == own
-    assert len(app.selectbox(key=f"{kind}_shown").options) == 9 + stored
+    assert len(app.selectbox(key=f"{kind}_shown_picker").options) == 9 + stored
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     assert answer(open_page(name)) == built_in
 
 
 def test_a_full_disk_or_a_failed_rerun_loses_no_result(home, monkeypatch):
     def train():
-        if attempt := app.button(key="train_graph").click().run().session_state["graphs_runs"].attempt:
-            attempt.task.wait(120)
+        app.button(key="train_graph").click().run()
+        wait_for_runs("graphs")
         return checked(app.run())
 
     (home / "graphs").write_text("no folder can be made here")

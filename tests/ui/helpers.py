@@ -8,8 +8,11 @@ import plotly.graph_objects as go
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
+from composcope.paths import home_folder
 from composcope.readers.files.saved import write_workspace
 from composcope.readers.templates import templates
+from composcope.serving.jobs import Slot
+from composcope.serving.policy import policy
 from composcope.serving.store import StudyStore
 from tests.browsing import go_to, settle, upload
 from tests.conftest import ROOT
@@ -33,6 +36,24 @@ def checked(app):
         sent = json.loads(chart.proto.spec)
         assert go.Figure(sent).to_dict() == sent
     return app
+
+
+def form_job(app, slot):
+    """The latest job of one of this page's forms, or None."""
+    return Slot(app.session_state["visitor"], slot, policy().form_result_seconds).latest()
+
+
+def wait_for_form(app, slot):
+    """Wait for a form's job, unless the page has already taken its result. Returns that result."""
+    if job := form_job(app, slot):
+        job.wait(120)
+    return job and job.value
+
+
+def wait_for_runs(name):
+    """Wait for the owner's jobs of one kind, such as "graphs"."""
+    for job in Slot(home_folder(), name).jobs():
+        job.wait(120)
 
 
 def answer(app):

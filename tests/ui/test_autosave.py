@@ -179,7 +179,7 @@ def test_a_full_disk_gets_a_message_and_another_try(monkeypatch):
 def test_every_kind_of_work_is_listed_and_can_be_renamed_and_deleted(home):
     runs = [autosave.SavedItem(kind, "abc") for kind in autosave.KINDS if kind not in ("studies", "marks")]
     for item in runs:
-        item.keep(f"*{item.kind}*", "result", lambda stream: stream.write(b"."))
+        item.save(f"*{item.kind}*", "result", lambda stream: stream.write(b"."))
     marks(open_page("Data", study="words")).flags["x"] = ""
     app = open_page("Data")
     assert str(home) in said(app.caption)

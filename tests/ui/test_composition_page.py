@@ -7,7 +7,7 @@ from composcope.datasets.built_in import built_in
 from composcope.encoders import cache
 from composcope.export import composition
 from tests.analysis.helpers import of_words, world
-from tests.ui.helpers import answer, charts, checked, open_page
+from tests.ui.helpers import answer, charts, checked, form_job, open_page, wait_for_form
 
 pytestmark = pytest.mark.slow
 
@@ -51,8 +51,7 @@ def use_columns(study):
     app.radio(key=f"kind_of_{key}").set_value("Columns").run()
     app.multiselect(key=f"columns_of_{key}").set_value(["adjective", "noun"]).run()
     app.button(key="use_parts").click().run()
-    if key in app.session_state:
-        app.session_state[key].wait(120)
+    wait_for_form(app, key)
     return checked(app.run())
 
 
@@ -74,7 +73,7 @@ def test_a_model_that_a_file_names_waits_for_a_click_and_is_refused_in_a_class(m
     study = built_in("phrases").replace(parts=None, provenance={"encoder": "someone/else"})
     app = open_page("Composition", own=study)
     assert "someone" in app.button(key="use_parts").label
-    assert f"parts:{study.digest[:12]}" not in app.session_state
+    assert form_job(app, f"parts:{study.digest[:12]}") is None
     monkeypatch.setenv("COMPOSCOPE_CLASSROOM", "1")
     assert "use_parts" not in [each.key for each in open_page("Composition", own=study).button]
 

@@ -8,7 +8,7 @@ from composcope.designs.presets import PRESETS
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from tests.browsing import go_to, visit
 from tests.conftest import ROOT
-from tests.ui.helpers import open_tab, write
+from tests.ui.helpers import open_tab, wait_for_form, write
 
 ADJECTIVES = "hot cold red white black green blue big small old sweet wet"
 NOUNS = "dog tape lie sheep house cup car market shirt wall soup box"
@@ -76,8 +76,7 @@ def test_a_class_has_the_default_model_and_its_caps(minilm, monkeypatch, tmp_pat
     assert "3,480 texts, and the limit is 3,000" in errors_with(f"w{i}" for i in range(30))
     app.number_input(key="design_sample").set_value(40).run()
     app.button(key="design_run").click().run()
-    if "designing" in app.session_state:
-        app.session_state["designing"].wait(120)
+    if wait_for_form(app, "designing") is not None:
         app.run()
     assert not app.exception
     assert app.session_state["study"].startswith("own:")

@@ -8,12 +8,10 @@ from playwright.sync_api import expect
 
 from composcope.datasets.known_answer import known_answer
 from composcope.errors import OUT_OF_MEMORY
-from composcope.paths import home_folder
 from composcope.readers.templates import templates
-from composcope.serving import processes, sweep_runs
+from composcope.serving import processes
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.serving.store import StudyStore, numbered
-from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from composcope.sweeps.plan import Plan, model_jobs
 from composcope.sweeps.sweep import Sweep
@@ -123,17 +121,17 @@ def test_a_visitor_is_warned_where_the_cookie_does_not_come_back(browser):
 
 def test_train_after_cancel_and_a_reload_goes_on_from_its_last_epoch():
     app = click(checked(open_page("Graphs").number_input(key="graph_form_epochs").set_value(1000).run()), "Train")
-    work = (attempt := runs._attempts[home_folder(), "graphs"]).work
+    work = (job := runs.slot_of("graphs").latest()).work
     while not (work.training and len(work.training.history) > 2):
-        attempt.task.wait(0.05)
+        job.wait(0.05)
     click(app, "Cancel")
-    attempt.task.wait(60)
+    job.wait(60)
     epochs = len(work.training.history)
     app = checked(open_page("Graphs").number_input(key="graph_form_epochs").set_value(1000).run())
     assert re.search(rf"Stopped after epoch {epochs - 1}\b", answer(app))
     click(app, "Train")
-    (resumed := runs._attempts[home_folder(), "graphs"]).task.cancel()
-    resumed.task.wait(60)
+    (resumed := runs.slot_of("graphs").latest()).cancel()
+    resumed.wait(60)
     assert isinstance(resumed.work.training, GraphTraining)
     assert resumed.work.training is work.training
 
@@ -142,9 +140,11 @@ def test_a_second_press_starts_no_second_sweep(monkeypatch):
     may_end = threading.Event()
     monkeypatch.setattr(Sweep, "run", lambda *_, **__: may_end.wait(60))
     plan = Plan("Twice", known_answer(), tuple(model_jobs(["some/model"])))
-    first, second = (sweep_runs.start(Sweep(plan, Settings(), 19)) for _ in range(2))
+    for _ in range(2):
+        open_page("Compare", plan=plan)
+    jobs = runs.slot_of("sweeps").jobs()
     may_end.set()
-    assert first is second
+    assert [job.is_cancelled for job in jobs] == [False]
 
 
 def test_the_form_of_a_sweep_closes_once_it_starts(browser, address, minilm):
@@ -154,7 +154,7 @@ def test_the_form_of_a_sweep_closes_once_it_starts(browser, address, minilm):
     expect(page.get_by_role("button", name="Start")).to_be_hidden()
     expect(page.locator(".answer")).to_contain_text("On Phrases", timeout=120_000)
     settle(page)
-    keyed(page, "sweep_shown").get_by_role("combobox").click()
+    keyed(page, "sweeps_shown").get_by_role("combobox").click()
     expect(page.get_by_role("option")).to_have_count(2)
 
 

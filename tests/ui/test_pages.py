@@ -14,7 +14,7 @@ from composcope.readers.templates import templates
 from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.ui.page import PAGES, WITHOUT_STUDY
 from tests.conftest import ROOT
-from tests.ui.helpers import answer, charts, checked, open_page
+from tests.ui.helpers import answer, charts, checked, open_page, wait_for_form
 from tests.worlds import LOUD, grid, unrepeated
 
 
@@ -93,7 +93,7 @@ def test_texts_are_encoded_into_a_study(minilm):
     app = open_page("Data")
     app.file_uploader(key="texts_file").set_value(("texts.csv", templates()["attributes.csv"], "text/csv")).run()
     next(button for button in app.button if button.label == "Encode").click().run()
-    app.session_state["encoding"].wait(120)
+    wait_for_form(app, "encoding")
     checked(app.run().button(key="use_encoded").click().run())
     assert "24 entities, each with a vector of 384 dimensions" in answer(app)
 

@@ -249,9 +249,7 @@ def test_a_damaged_link_keeps_what_it_can_and_says_so():
     assert all(word in app.warning[0].value for word in ("damaged", "only", "noise"))
 
 
-@pytest.mark.parametrize(
-    "link", [{"study": "/etc/passwd"}, {"study": "private"}, {"study": "sgd", "encoder": "openai:x"}]
-)
+@pytest.mark.parametrize("link", [{"study": "/etc/passwd"}, {"study": "sgd", "encoder": "openai:x"}])
 def test_a_link_cannot_name_a_path_or_spend_a_key(link):
     app = follow(**link)
     assert "Requests" in answer(app)

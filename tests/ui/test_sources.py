@@ -19,7 +19,7 @@ from composcope.ui.page import PAGES, WITHOUT_STUDY
 from composcope.ui.shell import sharing
 from tests.browsing import go_to, keyed, serving, settle, visit
 from tests.conftest import ROOT
-from tests.ui.helpers import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page, wait_for_form
 
 VERBS = ("walk", "talk", "jump", "call", "help", "play")
 FORMS = {"s": "Tense=Pres", "ed": "Tense=Past", "ing": "VerbForm=Ger"}
@@ -50,8 +50,7 @@ def click(app, label):
 
 
 def finished(app, slot):
-    if slot in app.session_state:
-        app.session_state[slot].wait(120)
+    wait_for_form(app, slot)
     return checked(app.run())
 
 

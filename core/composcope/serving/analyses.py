@@ -22,8 +22,8 @@ from composcope.evaluation.run import Run
 from composcope.figures import style
 from composcope.progress import Progress
 from composcope.serving import processes
+from composcope.serving.jobs import as_input_error
 from composcope.serving.policy import CLASSROOM, policy
-from composcope.serving.tasks import as_input_error
 from composcope.study import Study
 from composcope.study.settings import Settings
 

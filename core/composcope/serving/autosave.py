@@ -2,17 +2,20 @@
 
 import json
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, Generic, TypeVar
+from uuid import uuid4
 
 from composcope.datasets.titles import TITLES
 from composcope.errors import InputError, is_out_of_memory
 from composcope.files import atomic_write
 from composcope.paths import home_folder
+from composcope.progress import Progress
 from composcope.serving.policy import policy
 
 T = TypeVar("T")
@@ -27,6 +30,7 @@ KINDS = {
     "syntax": "Syntax run",
     "paper": "Paper run",
 }
+RUN = "run.npz"  # the file of a graph run or a syntax run
 MARKS, VIEW, FACTS = "marks.json", "view.json", "facts.json"
 KINDS_OF_ENTRY = {"flags": str, "found": list, "study": str}
 
@@ -70,7 +74,7 @@ class SavedItem:
             return policy().trusts_visitors and (self.folder / name).exists()
         return False
 
-    def keep(self, title: str, name: str, write: Callable[[IO[bytes]], object]) -> None:
+    def save(self, title: str, name: str, write: Callable[[IO[bytes]], object]) -> None:
         """Write one file of the item, and list it. A title that it already has stays."""
         self.write(name, write)
         if not self.has(ABOUT):
@@ -129,6 +133,28 @@ class SavedItem:
             )
 
 
+@dataclass(eq=False, kw_only=True)
+class AutosavedWork(ABC, Generic[T]):
+    """The work of a job that autosaves its result. Calling it again after a cancellation resumes it."""
+
+    title: str
+    key: str = field(default_factory=lambda: uuid4().hex)  # of the saved item
+    result: T | None = None  # set once there is something to show
+    save_error: InputError | None = None
+
+    @abstractmethod
+    def __call__(self, progress: Progress) -> T: ...
+
+    def finish(self, result: T, kind: str, title: str, file: str, write: Callable[[IO[bytes]], object]) -> T:
+        """Save the result as one file. If that fails, the result can still be shown."""
+        try:
+            SavedItem(kind, self.key).save(title, file, write)
+        except InputError as problem:
+            self.save_error = problem
+        self.title, self.result = title, result
+        return result
+
+
 def items(kind: str) -> list[SavedItem]:
     """Oldest first."""
     listed = sorted(home_folder().glob(f"{kind}/*/{ABOUT}")) if policy().trusts_visitors else []
@@ -157,7 +183,7 @@ def read_record(item: SavedItem, name: str) -> Record:
 
 def write_record(item: SavedItem, name: str, record: Record) -> None:
     content = json.dumps({"format": FORMAT, **record}).encode()
-    item.keep(TITLES.get(item.key, item.key), name, lambda stream: stream.write(content))
+    item.save(TITLES.get(item.key, item.key), name, lambda stream: stream.write(content))
 
 
 def _parse(path: Path) -> Record:

@@ -27,6 +27,7 @@ class Policy:
     first_shuffles: int = MIN_SHUFFLES  # before anything is drawn
     most_rows_shuffled: float = math.inf  # the cost of a shuffle grows with the square of the rows
     poll_seconds: float = 0.6
+    form_result_seconds: float = 24 * 3600  # for which the server holds the result of a form's job
     max_studies: float = math.inf  # that one visitor has open
     max_stored_bytes: float = math.inf  # of those studies together
     max_annotation_bytes: float = math.inf  # of the flags and found attributes of one study
@@ -62,6 +63,7 @@ CLASSROOM = Policy(
     first_shuffles=199,  # drawing twice costs more than waiting
     most_rows_shuffled=500,
     poll_seconds=2.0,
+    form_result_seconds=600,
     max_studies=6,
     max_stored_bytes=32e6,
     max_annotation_bytes=500e3,

@@ -199,7 +199,7 @@ class StudyStore:
 
     def _write_study(self, key: str) -> None:
         study = self._held[key]
-        item_of(key).keep(self._titles[key], STUDY, partial(write_workspace, Workspace(study)))
+        item_of(key).save(self._titles[key], STUDY, partial(write_workspace, Workspace(study)))
         self._stored(key, study)
         self._release(key)
 

@@ -27,11 +27,11 @@ from composcope.training.syntax.selection import rules_of
 from composcope.training.syntax.settings import ALWAYS, DEFAULT_PARSER, Schedule, Selection
 from composcope.training.syntax.sources import form_of, read_trees, trees_in
 from composcope.training.syntax.teachers import Lexicon
-from composcope.ui.views.syntax.training import OWN
+from composcope.ui.views.syntax.training import OWN, syntax_runs
 from tests.conftest import ROOT, unavailable
 from tests.training.syntax.planting import LinearTeacher, RandomTeacher, WeightedTeacher
 from tests.training.syntax.reference import recursive
-from tests.ui.helpers import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page, wait_for_form, wait_for_runs
 
 
 def conllu(*words):
@@ -210,11 +210,10 @@ def test_plain_sentences_are_parsed(parser):
 
 def test_a_typed_sentence_is_scored_without_training(parser, minilm):
     app = open_page("Syntax", syntax_tab="Your sentence", own_tree="The dog chased the cat.")
-    app.button(key="score_tree").click().run().session_state["scored_tree"][1].wait(120)
+    tree, scores = wait_for_form(app.button(key="score_tree").click().run(), "scored_tree")
     app.session_state["syntax_tab"] = "Your sentence"
     assert checked(app.run()).get("plotly_chart")
     assert not (app.error or app.warning)
-    tree, scores = app.session_state["scored_tree"][1].value
     assert tree.text == "The dog chased the cat ."
     whole, *words = encode(minilm, [tree.text, *tree.words]).vectors
     by_averaging = np.square(np.mean(words, axis=0) - whole).mean() / stored.built_in_dependencies().scale
@@ -224,11 +223,10 @@ def test_a_typed_sentence_is_scored_without_training(parser, minilm):
 def test_pasted_sentences_are_trained_on_with_a_caution(parser, monkeypatch):
     monkeypatch.setattr("composcope.ui.views.syntax.training.EncoderTeacher", lambda _: WeightedTeacher())
     app = open_page("Syntax", syntax_tab="Train", syntax_trees=OWN, pasted_trees="\n".join(built_in_sentences()[:70]))
-    if attempt := app.button(key="train_syntax").click().run().session_state["syntax_runs"].attempt:
-        attempt.task.wait(60)
+    app.button(key="train_syntax").click().run()
+    wait_for_runs("syntax")
     assert "Caution: the test phrases come from only" in answer(checked(app.run()))
-    runs = app.session_state["syntax_runs"]
-    result = runs.result(runs.chosen)
+    result = syntax_runs().load(app.session_state["syntax_shown"])
     assert (result.parser, tuple(result.fits)) == (DEFAULT_PARSER, ALWAYS)
 
 

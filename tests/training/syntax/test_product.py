@@ -22,7 +22,7 @@ from composcope.ui.views.syntax.training import AS_PUBLISHED, OWN
 from tests.browsing import click_row, go_to, keyed, pick, settle, upload, visit
 from tests.training.forms import enter
 from tests.training.syntax.planting import WeightedTeacher, sentences
-from tests.ui.helpers import answer, checked, open_page
+from tests.ui.helpers import answer, checked, open_page, wait_for_form, wait_for_runs
 
 pytestmark = pytest.mark.slow
 
@@ -62,7 +62,7 @@ def test_the_command_prints_json_and_writes_inert_residuals(tmp_path, monkeypatc
 
 
 def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
-    for module in ("own_text", "training"):
+    for module in ("results", "training"):
         monkeypatch.setattr(f"composcope.ui.views.syntax.{module}.EncoderTeacher", lambda _: WeightedTeacher())
 
     def on(tab):
@@ -72,27 +72,28 @@ def test_pasted_trees_are_trained_on_and_every_tab_shows_each_run(monkeypatch):
     app = open_page("Syntax", syntax_tab="Train", syntax_trees=OWN, pasted_trees=TREES)
     before = answer(app)
     app.button(key="train_syntax").click()
-    if attempt := on("Train").session_state["syntax_runs"].attempt:  # a quick run is already taken in
-        attempt.task.wait(60)
+    on("Train")
+    wait_for_runs("syntax")
     trained = answer(on("Models"))
     assert trained != before
     for tab in ("Worst phrases", "Rules", "Learning curves", "Teachers", "Transfer"):
         assert not on(tab).error
     on("Your sentence").text_area(key="own_tree").set_value("(NP (NN dog) (DT the))")
     app.button(key="score_tree").click()
-    on("Your sentence").session_state["scored_tree"][1].wait(60)
+    wait_for_form(on("Your sentence"), "scored_tree")
     assert "NP → NN DT" in on("Your sentence").warning[0].value
     assert app.get("plotly_chart")
     app.text_area(key="own_tree").set_value("(NP (NN dog)")
     assert "line 1" in on("Your sentence").error[0].value
-    app.selectbox(key="syntax_shown").set_value("built-in")
+    app.selectbox(key="syntax_shown_picker").set_value("built-in")
     assert answer(on("Learning curves")) == before
     reloaded = open_page("Syntax", syntax_tab="Worst phrases")
     assert answer(reloaded) == trained
 
     app = open_page("Syntax", syntax_tab="Train", syntax_trees=OWN, pasted_trees="(NP")
     app.button(key="train_syntax").click()
-    on("Train").session_state["syntax_runs"].attempt.task.wait(60)
+    on("Train")
+    wait_for_runs("syntax")
     assert "never closes" in on("Train").error[0].value
     assert answer(app) == trained
     app.text_area(key="pasted_trees").set_value(TREES)

@@ -71,7 +71,7 @@ def test_the_command_and_the_page_ask_for_a_search(tmp_path, monkeypatch):
         rates_listed("fast")
 
     started = []
-    monkeypatch.setattr("composcope.ui.views.runs.Runs.start", lambda _, title, inputs, work: started.append(inputs))
+    monkeypatch.setattr("composcope.ui.views.runs.Runs.start", lambda _, inputs, work: started.append(inputs))
     open_page("Syntax", syntax_tab="Train", syntax_effort=SEARCH).button(key="train_syntax").click().run()
     assert TUNED in started[0]
 

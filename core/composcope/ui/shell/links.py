@@ -16,12 +16,11 @@ from composcope.datasets.word_vectors import vectors_at_hand
 from composcope.errors import format_names
 from composcope.paths import app_root
 from composcope.serving.policy import policy
-from composcope.serving.tasks import Task
 from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import LARGEST, Settings
 from composcope.ui.shell import browser, controls, saved_view, studies
-from composcope.ui.widgets import display, forms, text
+from composcope.ui.widgets import display, forms, text, work
 
 VIEW = "view"  # the parameter that names an own study's filter and settings
 LOCAL_VECTORS = "word2vec"  # stands for whichever copy of the paper's word vectors a computer has
@@ -141,14 +140,15 @@ def _public(key: str, encoder: str | None) -> Study | None:
         if "link_task" not in st.session_state and (
             is_routine or forms.consent_button([about.data], "Build it", key="link_build")
         ):
-            st.session_state["link_task"] = Task(
-                lambda progress: public_study(key, model, download=True, progress=progress)
+            st.session_state["link_task"] = work.start(
+                f"link:{key}:{model}", None, lambda progress: public_study(key, model, download=True, progress=progress)
             )
         task = st.session_state.get("link_task")
         study = None if task is None else display.watch(task, key="link")
         st.button("Show a built-in study instead", on_click=lambda: st.session_state.update(skip_link=True))
     if study is None:
         st.stop()
+    work.forget(f"link:{key}:{model}")
     holder.empty()
     return study
 

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from composcope.figures.chart import Chart
-from composcope.serving.tasks import Task
+from composcope.serving.jobs import Job
 from composcope.ui.widgets import text
 
 T = TypeVar("T")
@@ -92,36 +92,36 @@ def with_time_left(label: str, seconds: float | None) -> str:
 
 
 def watch(
-    task: Task[T],
+    job: Job[T],
     *,
     key: str,
     while_running: Callable[[], None] | None = None,
     when_ended: Callable[[], None] | None = None,
     can_cancel: bool = True,
 ) -> T | None:
-    """Show a task's progress, with a button to cancel it. Returns its value once it has one.
+    """Show a job's progress, with a button to cancel it. Returns its value once it has one.
 
-    Exactly one of the two callbacks draws. A caller that asked the task again could draw both.
+    Exactly one of the two callbacks draws. A caller that asked the job again could draw both.
     """
-    task.wait(0.25)
-    if not task.is_running:
-        if task.error is not None:
-            text.error(task.error)
-        elif task.is_cancelled and task.value is None:
+    job.wait(0.25)
+    if not job.is_running:
+        if job.error is not None:
+            text.error(job.error)
+        elif job.is_cancelled and job.value is None:
             st.info("Cancelled.")
         if when_ended is not None:
             when_ended()
-        return task.value
+        return job.value
 
     @st.fragment(run_every=0.8)
     def poll() -> None:
-        if not task.is_running:
+        if not job.is_running:
             st.rerun()
-        what, done, total = task.progress
+        what, done, total = job.progress
         with st.container(horizontal=True, vertical_alignment="center"):
-            label = "Stopping" if task.is_cancelled else f"{what}: {done:,} of {total:,}" if total > 1 else what
-            st.progress(min(done / max(total, 1), 1.0), text.literal(with_time_left(label, task.seconds_left)))
-            st.button("Cancel", key=f"cancel_{key}", on_click=task.cancel, disabled=task.is_cancelled or not can_cancel)
+            label = "Stopping" if job.is_cancelled else f"{what}: {done:,} of {total:,}" if total > 1 else what
+            st.progress(min(done / max(total, 1), 1.0), text.literal(with_time_left(label, job.seconds_left)))
+            st.button("Cancel", key=f"cancel_{key}", on_click=job.cancel, disabled=job.is_cancelled or not can_cancel)
         if while_running is not None:
             while_running()
 

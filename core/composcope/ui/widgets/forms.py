@@ -9,14 +9,17 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from composcope.cache import Cache
 from composcope.datasets.public import PUBLIC, is_at_hand, where_to_put
 from composcope.errors import InputError
 from composcope.readers.files.source import Source, zipped
 from composcope.serving.policy import policy
-from composcope.ui.shell import drafts
+from composcope.ui.shell import browser, drafts
 from composcope.ui.widgets import text
 
 T = TypeVar("T")
+
+_owners_files = Cache(32)  # by browser and uploader
 
 
 def draft(key: str) -> dict[str, Any]:
@@ -49,46 +52,66 @@ def session_cached(slot: str, key: Hashable, make: Callable[[], T]) -> T:
 
 
 def uploads(label: str, hint: str, *, key: str, many: bool = False, as_one: bool = False) -> list[tuple[Source, str]]:
-    """Each file, with a token that changes when it does. With `as_one`, files that arrive together are one archive.
+    """Draw an uploader. Return its files, each with a token that changes when the file does.
 
-    An uploader forgets its files with its page, and reports that as it does a removal. So each file moves out of the
-    box as it arrives, and is listed below it until the user removes or replaces it.
+    With `as_one`, files that arrive together become one archive. Streamlit's uploader forgets its files when its page
+    is left, and reports that just as it reports a removal. So each file is moved out of the widget as it arrives, and
+    is listed below it until the user removes or replaces it.
     """
-    state, widget, turn = st.session_state, f"{key}_file", f"{key}_turn"
-    held: dict[str, Source] = state.setdefault(f"{key}_held", {})
+    state, widget, toggle = st.session_state, f"{key}_file", f"{key}_toggle"
+    if f"{key}_sources" not in state:
+        state[f"{key}_sources"] = _files_before_reload(key)
+    sources: dict[str, Source] = state[f"{key}_sources"]
 
-    def hold() -> None:
-        arrived = (state[widget] or []) if many or as_one else [state[widget]]
-        given = [each for each in arrived if isinstance(each, UploadedFile)]
-        files = {each.file_id: (each.name, each.getvalue()) for each in given}
+    def receive() -> None:
+        values = (state[widget] or []) if many or as_one else [state[widget]]
+        arrived = [each for each in values if isinstance(each, UploadedFile)]
+        files = {each.file_id: (each.name, each.getvalue()) for each in arrived}
         if as_one and len(files) > 1:
-            files = {given[0].file_id: (", ".join(each.name for each in given), zipped(dict(files.values())))}
-        if given and not many:
-            held.clear()
-        held.update({token: Source(*file, policy().limits) for token, file in files.items()})
-        for each in given:
+            files = {arrived[0].file_id: (", ".join(each.name for each in arrived), zipped(dict(files.values())))}
+        if arrived and not many:
+            sources.clear()
+        sources.update({token: Source(*file, policy().limits) for token, file in files.items()})
+        _remember_files(key, sources)
+        for each in arrived:
             _release(each)
-        if given:
-            state[turn] = not state.get(turn)
+        if arrived:
+            state[toggle] = not state.get(toggle)
 
     def remove(token: str) -> None:
-        held.pop(token, None)
+        sources.pop(token, None)
+        _remember_files(key, sources)
 
     st.file_uploader(
         label,
-        type=() if state.get(turn) else None,  # both allow any file, and a change of type empties the box
+        type=() if state.get(toggle) else None,  # both allow any file, and a change of type empties the box
         key=widget,
         help=hint,
         accept_multiple_files=many or as_one,
         max_upload_size=policy().limits.upload_bytes >> 20,
-        on_change=hold,
+        on_change=receive,
     )
-    for token, source in held.items():
+    for token, source in sources.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/draft: **{text.literal(source.name)}**", width="content")
             button = f"{key}_remove_{token}" if many else f"{key}_remove"
             st.button("Remove", key=button, type="tertiary", icon=":material/close:", on_click=remove, args=(token,))
-    return [(source, token) for token, source in held.items()]
+    return [(source, token) for token, source in sources.items()]
+
+
+def _remember_files(key: str, sources: dict[str, Source]) -> None:
+    """Hold the owner's files on the server, so that after a reload a form has the inputs of its running job.
+
+    A visitor's files are not held, since they would count against no limit on memory.
+    """
+    if policy().trusts_visitors:
+        size = sum(len(each.content) for each in sources.values() if isinstance(each.content, bytes))
+        _owners_files.discard((browser.cookie_token(), key))
+        _owners_files.get((browser.cookie_token(), key), sources.copy, size)
+
+
+def _files_before_reload(key: str) -> dict[str, Source]:
+    return _owners_files.get((browser.cookie_token(), key), dict).copy() if policy().trusts_visitors else {}
 
 
 def _release(file: UploadedFile) -> None:

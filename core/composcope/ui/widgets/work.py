@@ -1,50 +1,61 @@
-"""A form's background work. Its result or error is shown only beside the inputs that gave it."""
+"""Run a form's work in the background, and show its result or error only beside the inputs that produced it.
+
+The jobs belong to the browser, as the form's values do, so both are back after a reload.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from composcope.progress import Progress
-from composcope.serving.tasks import Task
+from composcope.serving.jobs import Job, Slot
+from composcope.serving.policy import policy
+from composcope.ui.shell import browser
 from composcope.ui.widgets import display
 
+T = TypeVar("T")
 
-def start(slot: str, inputs: object, work: Callable[[Progress], object]) -> None:
-    """`inputs` is everything that decides the result."""
-    state = st.session_state
-    if (earlier := state.get(slot)) is not None:
-        if earlier.is_running and not earlier.is_cancelled and state[f"{slot}_inputs"] == inputs:
-            return  # a double click
-        earlier.cancel()
-        if earlier.value is not None:
-            state[f"{slot}_last_good"] = state[f"{slot}_inputs"], earlier.value
-    state[slot], state[f"{slot}_inputs"] = Task(work), inputs
+
+def start(slot: str, inputs: object, work: Callable[[Progress], T]) -> Job[T]:
+    """Start `work` in place of the slot's current job. `inputs` is everything that decides the result."""
+    # The last result stays, so that a rerun which fails or is cancelled loses nothing.
+    jobs, last_success = _slot(slot).jobs(), _last_success(slot)
+    return _slot(slot).start(inputs, work, replacing=[job for job in jobs if job is not last_success])
 
 
 def outcome(slot: str, inputs: object) -> Any:
-    """Show the progress or the error. Returns the newest result for these inputs, or None."""
-    state = st.session_state
-    task: Task[Any] | None = state.get(slot)
-    if task is None:
+    """Show the job's progress or error. Return the newest result for these inputs, or None."""
+    if (job := latest(slot)) is None:
         return None
-    is_current = state[f"{slot}_inputs"] == inputs
-    if is_current and (value := display.watch(task, key=slot)) is not None:
+    is_current = job.inputs == inputs
+    if is_current and (value := display.watch(job, key=slot)) is not None:
         return value
-    if not is_current and task.is_running:
-        with (place := st.empty()).container():
+    if not is_current and job.is_running:
+        with (placeholder := st.empty()).container():
             st.caption("Still working on the earlier inputs.")
-            display.watch(task, key=slot)
-        if not task.is_running:
-            place.empty()
-    earlier_inputs, value = state.get(f"{slot}_last_good", (None, None))
-    if value is not None and earlier_inputs == inputs:
+            display.watch(job, key=slot)
+        if not job.is_running:
+            placeholder.empty()
+    earlier = _slot(slot).jobs()[:-1]
+    if earlier and earlier[0].inputs == inputs:
         if is_current:
             st.caption("The last finished run with these inputs:")
-        return value
+        return earlier[0].value
     return None
 
 
+def latest(slot: str) -> Job[Any] | None:
+    return _slot(slot).latest()
+
+
 def forget(slot: str) -> None:
-    for key in (slot, f"{slot}_inputs", f"{slot}_last_good"):
-        st.session_state.pop(key, None)
+    _slot(slot).remove(*_slot(slot).jobs())
+
+
+def _slot(name: str) -> Slot:
+    return Slot(browser.cookie_token(), name, policy().form_result_seconds)
+
+
+def _last_success(slot: str) -> Job[Any] | None:
+    return next((job for job in reversed(_slot(slot).jobs()) if job.value is not None), None)

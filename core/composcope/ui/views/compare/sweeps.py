@@ -1,16 +1,18 @@
-"""Which sweep the page shows: the built-in one, one that is running, or one from the shelf."""
+"""Choose the sweep that the Compare page shows, start new ones, and say which study the shown one is of."""
 
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Any
 
 import streamlit as st
 
 from composcope.cache import Cache
 from composcope.errors import InputError
 from composcope.serving import sweep_runs
+from composcope.serving.jobs import Job
 from composcope.serving.policy import policy
-from composcope.serving.sweep_runs import Autosaved, SweepRun
-from composcope.serving.tasks import Task
+from composcope.serving.sweep_runs import KIND, SweepRun, SweepWork
 from composcope.study import Entities
 from composcope.study.settings import Settings
 from composcope.sweeps import summary
@@ -19,169 +21,126 @@ from composcope.sweeps.presets import PRESETS
 from composcope.sweeps.sweep import Sweep
 from composcope.ui import page
 from composcope.ui.page import View
-from composcope.ui.widgets import display, forms, text
+from composcope.ui.views.runs import BUILT_IN, Runs, choose
+from composcope.ui.widgets import text
 
-BUILT_IN, FROM_GRAPHS = "built-in", "snapshots"
+FROM_GRAPHS = "snapshots"  # the key of a visitor's sweep of the built-in graph run
 BUILT_IN_TITLE = "Built in: MiniLM's layers on Requests"
+DEFAULT_PRESET = "minilm-layers"
 MAX_SHUFFLES = 199  # for the built-in curve, which must appear at once
-FIRST_WAIT = 6.0
+FIRST_WAIT = 6.0  # seconds
 
 built_in_plan = cache(requests_by_layer)
 
-_shared = Cache(8)
-USUAL = "minilm-layers"
-
+_shared_sweeps = Cache(8)
 _identities = Cache(64)
 
 
-def show(plan: Plan | None) -> None:
-    """Make a plan the Compare page's sweep. None goes back to the built-in one."""
+@dataclass(eq=False)
+class SharedSweep(SweepRun):
+    """A sweep that all viewers share, so that none of them may cancel it."""
+
+    job: Job[Sweep] = field(kw_only=True)
+
+
+def show(plan: Plan) -> None:
+    """Have the Compare page sweep this plan when it is next drawn."""
     st.session_state["plan"] = plan
-    if plan is None or not policy().trusts_visitors:
-        choose(BUILT_IN if plan is None else FROM_GRAPHS)
-
-
-def choose(key: str) -> None:
-    st.session_state.update(sweep_shown=key, sweep_errors=[])
+    if not policy().trusts_visitors:
+        choose(KIND, FROM_GRAPHS)
 
 
 def settings_for(view: View, entities: Entities) -> Settings:
-    """The sidebar's, less what a sweep ignores and what its entities lack."""
+    """Return the sidebar's settings, without those that a sweep ignores or that need a column these entities lack."""
     blocks = view.settings.blocks if view.settings.blocks in entities.columns else None
     return replace(view.settings, blocks=blocks, residuals_of=None)
 
 
-def current(view: View) -> tuple[str, SweepRun]:
-    """Draw the picker, and return the chosen sweep with its key."""
-    if not policy().trusts_visitors:  # one sweep of a plan for everyone, whatever their settings
-        plan = st.session_state.get("plan")
-        key = _pick({BUILT_IN: BUILT_IN_TITLE} | ({FROM_GRAPHS: f"Snapshots of {plan.title}"} if plan else {}))
-        plan = plan if plan and key == FROM_GRAPHS else built_in_plan()
-        return key, _for_all(plan, plan.entities, Settings(), MAX_SHUFFLES)
-
-    held = _held(view)
-    shelved = sweep_runs.titles()
-    titles = {BUILT_IN: BUILT_IN_TITLE} | shelved | {key: shelved.get(key, run.title) for key, run in held.items()}
-    key = _pick(titles)
-    for message in st.session_state.get("sweep_errors", ()):
-        text.error(InputError(message))
-    if key in held:
-        if (problem := held[key].unsaved) is not None:
-            text.error(problem)
-        return key, held[key]
-    if key in shelved:
-        try:
-            return key, forms.session_cached(
-                "sweep_loaded", (key, sweep_runs.changed(key)), lambda: sweep_runs.load(key)
-            )
-        except InputError as damage:
-            text.error(InputError(f"{damage} The built-in sweep is shown instead."))
-    plan = built_in_plan()
-    entities = view.study if plan.entities.digest == view.whole.digest else plan.entities
-    return BUILT_IN, _for_all(plan, entities, settings_for(view, entities), min(view.permutations, MAX_SHUFFLES))
+def current(view: View) -> tuple[str, SweepRun, Job[Any] | None]:
+    """Start any plan that waits, and draw the picker. Return the chosen key, its sweep and its running job."""
+    state, is_owner = st.session_state, policy().trusts_visitors
+    built_in: dict[str, tuple[str, Callable[[], SweepRun]]] = {
+        BUILT_IN: (BUILT_IN_TITLE, partial(_shared_sweep, built_in_plan(), view))
+    }
+    if not is_owner and (plan := state.get("plan")) is not None:  # a visitor starts no sweep of their own
+        built_in[FROM_GRAPHS] = f"Snapshots of {plan.title}", partial(_shared_sweep, plan, view)
+    runs = Runs(KIND, sweep_runs.load, built_in, label="Sweep", allows_several=True)
+    if is_owner and (plan := state.pop("plan", None)) is not None:
+        work = SweepWork(Sweep(plan, settings_for(view, plan.entities), view.permutations))
+        runs.start(work.digest, work)
+    key, run, job = runs.pick()
+    runs.show_errors()
+    return key, run, job
 
 
-def _for_all(plan: Plan, entities: Entities, settings: Settings, permutations: int) -> SweepRun:
-    def start() -> SweepRun:
+def _shared_sweep(plan: Plan, view: View) -> SharedSweep:
+    """Return the sweep of a plan that needs no encoding, computed once for all who ask with the same settings."""
+    entities, settings, permutations = plan.entities, Settings(), MAX_SHUFFLES
+    if policy().trusts_visitors:  # a class gets one sweep of each plan, whatever their settings
+        entities = view.study if plan.entities.digest == view.whole.digest else plan.entities
+        settings, permutations = settings_for(view, entities), min(view.permutations, MAX_SHUFFLES)
+
+    def start() -> SharedSweep:
         sweep = Sweep(plan.for_entities(entities), settings, permutations)
-        return SweepRun(sweep, Task(sweep.run), is_finished=True)  # nobody can cancel it
+        return SharedSweep(sweep, is_finished=True, job=Job(sweep.run))  # nobody can stop it before its end
 
-    run = _shared.get(key := (plan.digest, entities.digest, settings, permutations), start)
-    if run.task is not None:
-        run.task.wait(FIRST_WAIT)
-        if not run.is_running and (run.task.error or run.sweep.failures):  # shown once, and then tried again
-            _shared.discard(key)
+    run = _shared_sweeps.get(key := (plan.digest, entities.digest, settings, permutations), start)
+    run.job.wait(FIRST_WAIT)
+    if not run.job.is_running and (run.job.error or run.sweep.failures):  # show the failure once, then try again
+        _shared_sweeps.discard(key)
     return run
 
 
-def _held(view: View) -> dict[str, Autosaved]:
-    """Start the plan that waits, and return the sweeps that the shelf does not hold whole."""
-    state = st.session_state
-    held: dict[str, Autosaved] = state.setdefault("sweeps_held", {})
-    held |= {run.item.key: run for run in sweep_runs.under_way()}
-    if (plan := state.pop("plan", None)) is not None:
-        run = sweep_runs.start(Sweep(plan, settings_for(view, plan.entities), view.permutations))
-        held[run.item.key], state["sweep_before"] = run, state.get("sweep_shown")
-        choose(run.item.key)
-    for key, run in list(held.items()):
-        if run.is_running or (run.unsaved is not None and run.sweep.points):
-            continue
-        del held[key]
-        errors = [str(run.task.error)] if run.task is not None and run.task.error else []
-        if not run.sweep.points:
-            errors += [f"{failure.label} failed. {failure.message}" for failure in run.sweep.failures]
-            if state.get("sweep_shown") == key:
-                state["sweep_shown"] = state.get("sweep_before")
-            errors = (
-                [" ".join(["The new sweep gave no result, so the earlier one is shown.", *errors])] if errors else []
-            )
-        state["sweep_errors"] = errors
-    return held
-
-
-def _pick(titles: dict[str, str]) -> str:
-    """The newest, until the viewer chooses."""
-    state, newest = st.session_state, list(titles)[-1]
-    state["sweep_shown"] = key = display.pick(
-        "Sweep",
-        titles,
-        newest,
-        key="sweep_shown",
-        on_pick=lambda: state.pop("sweep_errors", None),
-        width=560,
-    )
-    return key
-
-
-def sweep_header(view: page.View, key: str, run: SweepRun) -> None:
-    sweep, study, is_own = run.sweep, view.study, key != BUILT_IN
-    said, is_current = summary.inputs(sweep), _identity(sweep.plan.entities) == _identity(study)
-    if not (run.is_finished or run.is_running):
-        said += " It was stopped before its end."
-    with st.container(horizontal=True, vertical_alignment="center", border=not is_current, key="belonging"):
+def sweep_header(view: View, key: str, run: SweepRun, *, is_running: bool) -> None:
+    """Show which study a sweep used, and offer to rerun it on the current study."""
+    sweep, study, is_built_in = run.sweep, view.study, key == BUILT_IN
+    description, is_current = summary.inputs(sweep), _identity(sweep.plan.entities) == _identity(study)
+    if not (run.is_finished or is_running):
+        description += " It was stopped before its end."
+    with st.container(horizontal=True, vertical_alignment="center", border=not is_current, key="sweep_header"):
         if is_current:
-            st.caption(text.literal(said))
+            st.caption(text.literal(description))
         else:
-            other = f"The sidebar has {summary.sized(study)}."
-            st.markdown(
-                f":material/info: **Not the sidebar's study.** {text.literal(f'{said} {other}')}", width="stretch"
-            )
+            description += f" The sidebar has {summary.sized(study)}."
+            st.markdown(f":material/info: **Not the sidebar's study.** {text.literal(description)}", width="stretch")
         if not policy().trusts_visitors:
-            if is_own:
-                st.button("Back to the built-in sweep", on_click=choose, args=(BUILT_IN,))
+            if not is_built_in:
+                st.button("Back to the built-in sweep", on_click=choose, args=(KIND, BUILT_IN))
                 page.link("Graphs", "Back to Graphs", "arrow_back")
-        elif not run.is_running or not is_own:
+        elif not is_running:
             if not is_current:
                 _offer_current(view, sweep.plan)
-            if is_own:
+            if not is_built_in:
                 _offer_again(view, run)
 
 
 def _identity(entities: Entities) -> str:
-    """A sweep brings its own vectors, so the study's do not count."""
+    """Return a digest of the entities without their vectors, since a sweep has vectors of its own."""
     return _identities.get(entities.digest, lambda: without_vectors(entities).digest)
 
 
-def _offer_current(view: page.View, shown: Plan) -> None:
+def _offer_current(view: View, shown: Plan) -> None:
+    """Offer to sweep the sidebar's study, with the shown sweep's models if it has any."""
     name = text.literal(view.whole.name)
     if shown.is_of_models:
         plan, label = replace(shown, entities=view.study), f"Sweep {name} with these models"
     else:
-        plan, label = Plan(PRESETS[USUAL][0], view.study, tuple(preset_jobs(USUAL))), f"Sweep MiniLM's layers on {name}"
+        plan, label = (
+            Plan(PRESETS[DEFAULT_PRESET][0], view.study, tuple(preset_jobs(DEFAULT_PRESET))),
+            f"Sweep MiniLM's layers on {name}",
+        )
     if not shown.is_of_models and view.whole.digest == built_in_plan().entities.digest:
-        st.button(label, key="sweep_current", on_click=choose, args=(BUILT_IN,))
+        st.button(label, key="sweep_current", on_click=choose, args=(KIND, BUILT_IN))
     elif view.study.texts is not None and policy().can_encode():
         st.button(label, key="sweep_current", on_click=show, args=(plan,))
     else:
         st.caption(f"To sweep {name}, give **New sweep** its files of embeddings.", width="content")
 
 
-def _offer_again(view: page.View, run: SweepRun) -> None:
+def _offer_again(view: View, run: SweepRun) -> None:
+    """Offer to rerun a sweep that is incomplete, or whose settings differ from the sidebar's."""
     sweep = run.sweep
-    is_same = (sweep.settings, sweep.permutations) == (
-        settings_for(view, sweep.plan.entities),
-        view.permutations,
-    )
+    is_same = (sweep.settings, sweep.permutations) == (settings_for(view, sweep.plan.entities), view.permutations)
     if is_same and run.is_finished and not sweep.untuned:
         return
     if st.button("Run again" if is_same else "Run again with the sidebar's settings", key="sweep_again"):

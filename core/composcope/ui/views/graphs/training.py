@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import streamlit as st
@@ -10,6 +10,7 @@ import streamlit as st
 from composcope.errors import InputError
 from composcope.features import MODELS
 from composcope.progress import Progress
+from composcope.serving.autosave import RUN, AutosavedWork
 from composcope.study.settings import whole_numbers
 from composcope.training.graphs import stored, summary
 from composcope.training.graphs.names import MODEL_NAMES, NAMED, Model
@@ -17,32 +18,40 @@ from composcope.training.graphs.run import GraphTraining, built_in_training, sim
 from composcope.training.graphs.settings import suited_to
 from composcope.training.graphs.sources import Loaded, named_graph
 from composcope.ui.views.graphs.own_files import own_files
-from composcope.ui.views.runs import Kind, Runs
+from composcope.ui.views.runs import BUILT_IN, Runs
 from composcope.ui.widgets import forms, text
 
 OWN = "My own triples or ratings"
-GRAPHS = Kind("graphs", cache(lambda: built_in_training().run()), summary.full_title, stored.write_run, stored.read_run)
+KIND = "graphs"
 
 
-@dataclass
-class GraphWork:
-    """`training` appears once the graph is read, and outlives a cancellation, so that the work can go on."""
+@cache
+def _built_in() -> GraphTraining:
+    return built_in_training().run()
 
+
+def graph_runs() -> Runs[GraphTraining]:
+    built_in = {BUILT_IN: (f"Built in: {summary.full_title(_built_in())}", _built_in)}
+    return Runs(KIND, lambda item: item.read(RUN, stored.read_run), built_in)
+
+
+@dataclass(eq=False)
+class GraphWork(AutosavedWork[GraphTraining]):
     prepare: Callable[[Progress], GraphTraining]
     from_snapshots: bool
-    training: GraphTraining | None = None
+    training: GraphTraining | None = None  # set once the graph is read, and reused after a cancellation
 
-    def __call__(self, progress: Progress, is_resumed: bool) -> GraphTraining:
+    def __call__(self, progress: Progress) -> GraphTraining:
         if self.training is None:
             progress("Reading the graph", 0, 1)
             self.training = self.prepare(progress)
-        return self.training.run(progress, resume=self.from_snapshots)
+        result = self.training.run(progress, resume=self.from_snapshots)
+        return self.finish(result, KIND, summary.full_title(result), RUN, partial(stored.write_run, result))
 
 
 def unfinished(runs: Runs[GraphTraining]) -> GraphTraining | None:
-    """The run in hand, once it has something to show."""
-    work = runs.attempt and runs.attempt.work
-    training = work.training if isinstance(work, GraphWork) else None
+    """Return the running or cancelled training, if it has a snapshot to show."""
+    training = work.training if isinstance(work := runs.latest_work, GraphWork) else None
     return training if training is not None and training.snapshots else None
 
 
@@ -73,11 +82,11 @@ def chooser(runs: Runs[GraphTraining]) -> None:
             vectors = st.text_input("Word vectors", help=hint, **forms.draft("graph_vectors")).strip()
         changes["snapshots"] = whole_numbers("snapshots", epochs)
     except InputError as problem:
-        runs.note_inputs(None)
+        runs.clear_errors()
         text.error(problem)
         return
     inputs = key, own, vectors, model, changes, from_snapshots
-    runs.note_inputs(inputs)
+    runs.clear_errors(unless_inputs=inputs)
     if key != "simulated":
         is_started = forms.consent_button([key] if key else [], "Train", key="train_graph", disabled=not (key or own))
     if not is_started or not (key or own):
@@ -89,7 +98,7 @@ def chooser(runs: Runs[GraphTraining]) -> None:
         return GraphTraining(graph, described, settings)
 
     title = f"{MODEL_NAMES[model]} on {own[0].name if own else NAMED[str(key)]}"
-    runs.start(title, inputs, GraphWork(prepare, from_snapshots))
+    runs.start(inputs, GraphWork(prepare, from_snapshots, title=title))
 
 
 def _settings(*, is_quick: bool) -> tuple[dict[str, Any], str, bool]:

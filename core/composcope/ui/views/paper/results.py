@@ -1,6 +1,7 @@
 """A paper's table, with the measured values beside the published ones, and its figures."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
@@ -14,15 +15,14 @@ from composcope.reproduce import figures
 from composcope.reproduce.comparison import BLANK, Cell, Verdict, cells, notes_of, numbered_notes, shown
 from composcope.reproduce.layouts import PublishedResult
 from composcope.reproduce.rows import Row
+from composcope.reproduce.stored import Measured
 from composcope.serving.policy import policy
-from composcope.serving.tasks import Task
-from composcope.study import Study
 from composcope.ui import page
 from composcope.ui.shell import studies
-from composcope.ui.views.paper.runs import InView
-from composcope.ui.widgets import display, text
+from composcope.ui.widgets import display, text, work
 
-TABS = "experiment"
+TABS = "experiment"  # the key of the page's tabs
+EXPLORING = "exploring"  # the slot of the job that builds a study to open
 STAND_INS = {"sgd": "requests", "morpholex": "words"}  # the built-in study that is most like each data set
 ELSEWHERE = {  # short, since a phone cuts a link's label
     "Graphs": "Try it on Graphs (not this run)",
@@ -43,8 +43,18 @@ LEGEND = (
 )
 
 
-def way_on(exhibit: PublishedResult, options: dict[str, str]) -> None:
-    """`options` are those of the run that is shown, so that the study has its vectors."""
+@dataclass(frozen=True)
+class ShownRun:
+    run: Measured
+    is_recorded: bool = False  # by the project, and not on this computer
+
+    @property
+    def heading(self) -> str:
+        return "Recorded" if self.is_recorded else "Measured"
+
+
+def _link_to_page(exhibit: PublishedResult, options: dict[str, str]) -> None:
+    """Link to the page that explores this result. The study is built with the vectors in the shown run's `options`."""
     if exhibit.page is None:
         return
     if exhibit.study is None:
@@ -57,31 +67,31 @@ def way_on(exhibit: PublishedResult, options: dict[str, str]) -> None:
         label = f"Not the paper's data: try it on {TITLES[stand_in]}"
         page.link(exhibit.page, label, study=stand_in)
         return
-    _open(exhibit.study, PAPERS_MODEL if about.data == "sgd" else f"{STATIC}{vectors}", exhibit.page)
+    _open_study(exhibit.study, PAPERS_MODEL if about.data == "sgd" else f"{STATIC}{vectors}", exhibit.page)
 
 
 def forget_on_arrival() -> None:
-    """Someone who left while a study was built is not sent on when they come back."""
+    """Forget a study that finished building while the user was away, so that they are not sent to another page."""
     # A widget's value is dropped when its page is left, so the tabs' key tells an arrival from a rerun.
-    if TABS not in st.session_state:
-        st.session_state.pop("exploring", None)
+    if TABS not in st.session_state and (job := work.latest(EXPLORING)) is not None and not job.is_running:
+        work.forget(EXPLORING)
 
 
-def _open(key: str, encoder: str, destination: str) -> None:
-    about, state, place = PUBLIC_STUDIES[key], st.session_state, f"explore_{key}_{destination}"
+def _open_study(key: str, encoder: str, destination: str) -> None:
+    """Draw a button that builds a public study and then opens it on another page."""
+    about, button = PUBLIC_STUDIES[key], f"explore_{key}_{destination}"
     label = f"{'Open' if is_at_hand(about.data) else 'Download and open'} {about.title} on the {destination} page"
-    if st.button(label, key=place, icon=":material/arrow_forward:", type="tertiary"):
-        state["exploring"] = place, Task(lambda progress: public_study(key, encoder, download=True, progress=progress))
-    if state.get("exploring", ("",))[0] != place:
+    if st.button(label, key=button, icon=":material/arrow_forward:", type="tertiary"):
+        work.start(EXPLORING, button, lambda progress: public_study(key, encoder, download=True, progress=progress))
+    if (job := work.latest(EXPLORING)) is None or job.inputs != button:
         return
-    task: Task[Study] = state["exploring"][1]
-    if (study := display.watch(task, key=place)) is not None:
-        del state["exploring"]
+    if (study := display.watch(job, key=button)) is not None:
+        work.forget(EXPLORING)
         studies.adopt(study, is_public=True)
         st.switch_page(f"pages/{destination}.py")
 
 
-def exhibit(shown_exhibit: PublishedResult, view: InView | None, *, with_figures: bool) -> None:
+def exhibit(shown_exhibit: PublishedResult, view: ShownRun | None, *, with_figures: bool) -> None:
     measured = view.run.by_name if view else {}
     found = cells(shown_exhibit, measured)
     notes = numbered_notes(cell.row for cell in found)
@@ -94,7 +104,7 @@ def exhibit(shown_exhibit: PublishedResult, view: InView | None, *, with_figures
             st.caption("  \n".join(map(text.literal, lines)))
         if view is not None and with_figures:
             _figures(shown_exhibit, measured, "the recorded run" if view.is_recorded else "your run")
-        way_on(shown_exhibit, view.run.options if view else {})
+        _link_to_page(shown_exhibit, view.run.options if view else {})
 
 
 def _figures(shown_exhibit: PublishedResult, measured: Mapping[str, Row], source: str) -> None:

@@ -10,7 +10,6 @@ from composcope.export.writers import csv_bytes
 from composcope.features import PARSING
 from composcope.progress import Progress
 from composcope.reproduce.published import SYNTAX
-from composcope.serving.tasks import Task
 from composcope.training.syntax import figures, pasted, summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.settings import title
@@ -18,7 +17,7 @@ from composcope.training.syntax.sources import can_parse, form_of
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import Tree
 from composcope.ui.views.runs import Runs
-from composcope.ui.widgets import display, forms, text
+from composcope.ui.widgets import display, forms, text, work
 
 MAX_RULES, MIN_PHRASES = 15, 3
 TREE_READING = (
@@ -52,7 +51,7 @@ def teachers(result: SyntaxEvaluation, runs: Runs[SyntaxEvaluation]) -> None:
     def readable() -> Iterator[SyntaxEvaluation]:
         for key in keys:
             try:
-                yield runs.result(key)
+                yield runs.load(key)
             except InputError as problem:
                 problems.append(problem)
 
@@ -177,10 +176,9 @@ def scorer(shown: SyntaxEvaluation, key: str) -> None:
         return tree, pasted.node_scores(result, tree, EncoderTeacher(result.teacher), progress)
 
     if is_asked:
-        st.session_state["scored_tree"] = (key, written), Task(score)
-    asked, scoring = st.session_state.get("scored_tree", (None, None))
+        work.start("scored_tree", (key, written), score)
     with right:
-        if asked != (key, written) or (scored := display.watch(scoring, key="scored_tree")) is None:
+        if (scored := work.outcome("scored_tree", (key, written))) is None:
             return
         draw_tree(*scored, key="own_tree_chart")
     if unseen := pasted.unseen_rules(result, scored[0]):

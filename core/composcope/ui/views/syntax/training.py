@@ -10,6 +10,7 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError, decimal
 from composcope.features import MODELS, PARSING
 from composcope.progress import Progress
+from composcope.serving.autosave import RUN, AutosavedWork
 from composcope.training.syntax import figures, summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun
@@ -28,35 +29,41 @@ from composcope.training.syntax.stored import built_in_dependencies, built_in_re
 from composcope.training.syntax.teachers import EncoderTeacher
 from composcope.training.syntax.trees import EXAMPLE, Treebank
 from composcope.ui.views.data.encode import MODEL_HELP
-from composcope.ui.views.runs import Kind, Runs
+from composcope.ui.views.runs import BUILT_IN, Runs
 from composcope.ui.widgets import display, forms, text
 
 OWN = "My own sentences or trees"
 FAST, AS_PUBLISHED, SEARCH = "Fast models only", "Also networks, as published", "Also networks, tuned"
-SYNTAX = Kind(
-    "syntax", built_in_result, summary.run_title, write_result, read_result, {"dependencies": built_in_dependencies}
-)
+KIND = "syntax"
 
 Loader = Callable[[Progress], Treebank]
 
 
-@dataclass
-class SyntaxWork:
-    """`run` appears once the trees are read."""
+def syntax_runs() -> Runs[SyntaxEvaluation]:
+    loaders = {"dependencies": built_in_dependencies, BUILT_IN: built_in_result}
+    built_in = {key: (f"Built in: {summary.run_title(load())}", load) for key, load in loaders.items()}
+    return Runs(KIND, lambda item: item.read(RUN, read_result), built_in)
 
+
+@dataclass(eq=False)
+class SyntaxWork(AutosavedWork[SyntaxEvaluation]):
     prepare: Callable[[Progress], SyntaxRun]
     from_saved: bool
-    run: SyntaxRun | None = None
+    run: SyntaxRun | None = None  # set once the trees are read
 
-    def __call__(self, progress: Progress, is_resumed: bool) -> SyntaxEvaluation:
+    def __call__(self, progress: Progress) -> SyntaxEvaluation:
+        resume = self.from_saved or self.run is not None  # a cancelled run continues from its own checkpoints
         progress("Reading the trees", 0, 1)
         self.run = self.prepare(progress)
-        return self.run.run(progress, resume=self.from_saved or is_resumed, with_nodes=True)
+        result = self.run.run(progress, resume=resume, with_nodes=True)
+        return self.finish(result, KIND, summary.run_title(result), RUN, partial(write_result, result))
 
 
 def watch(runs: Runs[SyntaxEvaluation]) -> None:
+    """Show the progress of a running training, with its learning curves so far."""
+
     def curves() -> None:
-        work = runs.attempt and runs.attempt.work
+        work = runs.latest_work
         if isinstance(work, SyntaxWork) and (run := work.run) and any(fit.curve for fit in run.fits.values()):
             figure = figures.learning_curves(run.fits, run.scale)
             display.chart(figure, "The run so far. The dotted line is the bag-of-words ridge.", key="live_curves")
@@ -76,15 +83,19 @@ def chooser(runs: Runs[SyntaxEvaluation]) -> None:
         selection, schedule, resume = _settings()
         teacher = EncoderTeacher(name)
     except InputError as problem:
-        runs.note_inputs(None)
+        runs.clear_errors()
         text.error(problem)
         return
     inputs = source, token, name, selection, schedule, resume
-    runs.note_inputs(inputs)
+    runs.clear_errors(unless_inputs=inputs)
     needs = [key] if key == "treebank" else []
-    if forms.consent_button(needs, "Train", key="train_syntax", disabled=load is None) and load is not None:
-        work = SyntaxWork(lambda progress: SyntaxRun.on(load(progress), source, teacher, selection, schedule), resume)
-        runs.start(f"{teacher.label} on {source}", inputs, work)
+    if not forms.consent_button(needs, "Train", key="train_syntax", disabled=load is None) or load is None:
+        return
+
+    def prepare(progress: Progress) -> SyntaxRun:
+        return SyntaxRun.on(load(progress), source, teacher, selection, schedule)
+
+    runs.start(inputs, SyntaxWork(prepare, resume, title=f"{teacher.label} on {source}"))
 
 
 def _named_trees(key: str) -> Loader:
