@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from composcope.cache import Cache
-from composcope.errors import InputError
+from composcope.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from composcope.evaluation.evaluation import Evaluation
 from composcope.paths import app_root
 from composcope.serving.analyses import Analysis, analysis_of
@@ -19,7 +19,8 @@ from composcope.study import Study
 from composcope.study.filters import Filter
 from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
-from composcope.ui.shell import access, autosave, controls, drafts, links, memory, sharing, studies
+from composcope.ui import internals
+from composcope.ui.shell import access, autosave, controls, drafts, links, sharing, studies
 from composcope.ui.shell.annotations import annotations_of
 from composcope.ui.widgets import display, text
 
@@ -140,7 +141,7 @@ def start(name: str, question: str) -> View:
     st.html(assets / "style.css")
     st.logo(str(assets / "logo.svg"), size="large", icon_image=str(assets / "icon.svg"))
     access.check()
-    memory.guard()
+    internals.handle_errors(_show_out_of_memory)
     drafts.restore()
     links.follow()
     autosave.sync()
@@ -170,6 +171,13 @@ def start(name: str, question: str) -> View:
     if st.session_state.get("sharing_on") == name:
         sharing.dialog(_workspace(view), _so_far(study, chosen, view.settings))
     return view
+
+
+def _show_out_of_memory(error: Exception) -> bool:
+    """Show the remedy in place of a traceback if memory ran out. Return whether the error was handled."""
+    if is_out_of_memory(error):
+        text.error(InputError(OUT_OF_MEMORY))
+    return is_out_of_memory(error)
 
 
 def _workspace(view: View) -> Workspace:

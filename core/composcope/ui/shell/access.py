@@ -3,9 +3,9 @@
 from urllib.parse import urlsplit
 
 import streamlit as st
-from streamlit import config
 
-from composcope.serving.policy import CLASSROOM_OPTIONS, allowed_hosts, is_loopback, policy, restrict
+from composcope.serving.policy import allowed_hosts, is_loopback, policy, restrict
+from composcope.ui import internals
 from composcope.ui.widgets import text
 
 NAMING_HEADERS = ("Host", "Origin", "X-Forwarded-Host")
@@ -17,10 +17,7 @@ def check() -> None:
     address, headers = st.get_option("server.address"), st.context.headers
     is_reachable = bool(headers) if address is None else not is_loopback(address)  # a test has no headers
     if is_reachable or not policy().trusts_visitors:
-        restrict()
-        for option, value in CLASSROOM_OPTIONS.items():
-            if st.get_option(option) != value:
-                config.set_option(option, value)  # st.set_option refuses the limit on uploads
+        _apply_classroom_rules()
         return
     names = [
         _host_of(each) for header in NAMING_HEADERS for line in headers.get_all(header) for each in line.split(",")
@@ -30,6 +27,16 @@ def check() -> None:
         _refuse(f"by the name {text.literal(refused[0][:100])}")
     if not (foreign or allowed_hosts()) and any(header in headers for header in PROXY_HEADERS):
         _refuse("through a proxy")
+
+
+def _apply_classroom_rules() -> None:
+    restrict()
+    if st.get_option("client.showErrorDetails") != "none":
+        st.set_option("client.showErrorDetails", "none")
+    upload_bytes = policy().limits.upload_bytes
+    if st.get_option("server.maxUploadSize") != upload_bytes >> 20:
+        internals.set_upload_limit(upload_bytes >> 20)
+    internals.buffer_uploads_in_memory(2 * upload_bytes)  # nothing of a visitor's may reach the disk
 
 
 def _host_of(header: str) -> str:

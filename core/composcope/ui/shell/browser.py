@@ -4,7 +4,6 @@ import re
 import secrets
 
 import streamlit as st
-from starlette.formparsers import MultiPartParser
 
 from composcope.paths import app_root, home_folder
 from composcope.serving.policy import policy
@@ -44,6 +43,4 @@ def study_store() -> StudyStore:
 
 def keep_visitor() -> bool:
     """Returns whether this visitor's work will outlive a reload."""
-    # Otherwise the server passes an upload of more than a megabyte through a temporary file.
-    MultiPartParser.spool_max_size = 2 * policy().limits.upload_bytes
     return _visitors.keep(cookie_token(), study_store())

@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from composcope.cache import Cache
 from composcope.datasets.public import PUBLIC, is_at_hand, where_to_put
 from composcope.errors import InputError
 from composcope.readers.files.source import Source, zipped
 from composcope.serving.policy import policy
+from composcope.ui import internals
 from composcope.ui.shell import browser, drafts
 from composcope.ui.widgets import text
 
@@ -66,15 +65,16 @@ def uploads(label: str, hint: str, *, key: str, many: bool = False, as_one: bool
     def receive() -> None:
         values = (state[widget] or []) if many or as_one else [state[widget]]
         arrived = [each for each in values if isinstance(each, UploadedFile)]
-        files = {each.file_id: (each.name, each.getvalue()) for each in arrived}
+        files = {each.file_id: (each.name, each.getvalue()) for each in arrived if _is_within_limit(each)}
         if as_one and len(files) > 1:
-            files = {arrived[0].file_id: (", ".join(each.name for each in arrived), zipped(dict(files.values())))}
-        if arrived and not many:
+            contents = dict(files.values())
+            files = {next(iter(files)): (", ".join(contents), zipped(contents))}
+        if files and not many:
             sources.clear()
         sources.update({token: Source(*file, policy().limits) for token, file in files.items()})
         _remember_files(key, sources)
         for each in arrived:
-            _release(each)
+            internals.release_upload(each.file_id)
         if arrived:
             state[toggle] = not state.get(toggle)
 
@@ -114,11 +114,12 @@ def _files_before_reload(key: str) -> dict[str, Source]:
     return _owners_files.get((browser.cookie_token(), key), dict).copy() if policy().trusts_visitors else {}
 
 
-def _release(file: UploadedFile) -> None:
-    """The server would otherwise keep every upload until the viewer leaves."""
-    context = get_script_run_ctx()
-    if context is not None and isinstance(files := context.uploaded_file_mgr, MemoryUploadedFileManager):
-        files.remove_file(context.session_id, file.file_id)
+def _is_within_limit(file: UploadedFile) -> bool:
+    """Check the size here too, so that the limit does not depend on how the server was configured."""
+    if file.size <= (limit := policy().limits.upload_bytes):
+        return True
+    st.toast(text.literal(f"{file.name} is larger than the limit of {limit >> 20} MB."), icon=":material/error:")
+    return False
 
 
 def file_input(label: str, hint: str, *, key: str, as_one: bool = False) -> tuple[Source | None, str]:

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from composcope.analysis.arrays import row_cosines
 from composcope.figures.chart import Chart
@@ -14,6 +13,7 @@ from composcope.lessons import adding, idioms, interactions, noise, offset, orde
 from composcope.lessons import figures as charts
 from composcope.lessons.phrases import sentences
 from composcope.lessons.script import Outcome
+from composcope.ui.internals import DeltaGenerator
 from composcope.ui.views.classroom import own_text
 from composcope.ui.widgets import text
 from composcope.ui.widgets.forms import draft

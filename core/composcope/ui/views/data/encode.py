@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from composcope.analysis.parts import WORDS
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder, prompt_advice
@@ -22,6 +21,7 @@ from composcope.readers.files.source import Source
 from composcope.serving.recipes import Origin
 from composcope.study.entities import are_labels
 from composcope.study.marked import MARKED_COLUMNS
+from composcope.ui.internals import DeltaGenerator
 from composcope.ui.views.data import upload
 from composcope.ui.widgets import forms, text, work
 

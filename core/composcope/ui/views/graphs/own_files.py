@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from composcope.errors import InputError, pluralise
 from composcope.readers.assemble import open_attributes
@@ -15,6 +14,7 @@ from composcope.readers.files.table import Table
 from composcope.training.graphs.graph import Graph, GraphAttributes
 from composcope.training.graphs.sources import Loaded, describe, guess_id, keys_of
 from composcope.training.graphs.triples import Layout, graph_of, guess_layout, open_triples
+from composcope.ui.internals import DeltaGenerator
 from composcope.ui.shell import drafts
 from composcope.ui.views.data.upload import AUTOMATIC, MAX_LISTED_COLUMNS, edit_roles
 from composcope.ui.widgets import display, forms, text
