@@ -25,35 +25,37 @@ def results() -> None:
         return
     text.answer(summary.opening(sweep))
     keys = KEYS[KEYS.index(sweep.ranked_by) :]
-    chooser = "sweep_score" if keys == KEYS else "untuned_score"  # so that each opens on the score that ranks
-    st.session_state.setdefault(chooser, keys[0])
+    widget_key = "sweep_score" if keys == KEYS else "untuned_score"  # each starts on the score that ranks the points
+    st.session_state.setdefault(widget_key, keys[0])
     key = st.segmented_control(
         "Score",
         keys,
         required=True,
         format_func=lambda key: score_name(key, sweep.settings.k),
         label_visibility="collapsed",
-        **draft(chooser),
+        **draft(widget_key),
     )
     left, right = st.columns(2)
     with left:
-        reading = f"{text.literal(sweep.plan.title)}. Whiskers are 95% intervals."
+        caption = f"{text.literal(sweep.plan.title)}. Whiskers are 95% intervals."
         if key != sweep.ranked_by:
-            reading += f" Points are ranked by {score_name(sweep.ranked_by, sweep.settings.k)}, not by this score."
+            caption += f" Points are ranked by {score_name(sweep.ranked_by, sweep.settings.k)}, not by this score."
         elif sweep.rows.control is not None:
-            reading += " The dotted line gives each word a random vector and each text their mean."
-        display.chart(figures.curve(sweep, key), reading, key="curve")
+            caption += " The dotted line gives each word a random vector and each text their mean."
+        display.chart(figures.curve(sweep, key), caption, key="curve")
     with right:
-        reading = "What the sum leaves: a lower bar is more additive. Any shared offset lowers the cosine's bar."
-        display.chart(figures.unexplained(sweep), reading, key="unexplained")
+        caption = "What the sum fails to explain: lower is more additive. A shared offset lowers the cosine's bar."
+        display.chart(figures.unexplained(sweep), caption, key="unexplained")
     if key in SUMS:
         st.markdown(f"**{score_name(key, sweep.settings.k)}**")
         display.table(summary.score_table(sweep, key))
-    tabled = "cosine" if key in SUMS else key
-    why = "" if tabled == key else f" ({score_name(key, sweep.settings.k)} is not shuffled)"
-    st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**{why}")
-    display.table(summary.score_table(sweep, tabled))
-    st.caption(f"Every point has the same {pluralise(sweep.permutations, 'shuffle')}. {summary.about_table(tabled)}.")
+    table_key = "cosine" if key in SUMS else key
+    remark = "" if table_key == key else f" ({score_name(key, sweep.settings.k)} is not shuffled)"
+    st.markdown(f"**{score_name(table_key, sweep.settings.k)}, real against shuffled**{remark}")
+    display.table(summary.score_table(sweep, table_key))
+    st.caption(
+        f"Every point has the same {pluralise(sweep.permutations, 'shuffle')}. {summary.about_table(table_key)}."
+    )
 
 
 if isinstance(run, sweeps.SharedSweep):

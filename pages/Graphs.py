@@ -35,5 +35,6 @@ with st.expander("How this is computed"):
         "Each rating is a triple of user, rating and item. TransE scores a triple by $-\\lVert h + r - t \\rVert$ and "
         "DistMult by $\\sum_i h_i r_i t_i$; training raises true triples above corrupted ones. Attributes stay out. "
         "Each snapshot then goes through the CCA of the Linearity page, with 99 shuffles. Until the last "
-        "epoch, held-out quality is measured on a sample. Snapshots are saved, so the same choices resume a run."
+        "epoch, held-out quality is measured on a sample. Snapshots are saved, so training with the same settings "
+        "resumes a run."
     )

@@ -13,8 +13,8 @@ def small(seed=0, rows=24, width=6):
     return Study(rng.normal(size=(rows, width)), rng.integers(2, size=(rows, 3)), name=f"small {seed}")
 
 
-def added(desk, study):
-    desk.add(key := desk.key_for(study), study)
+def added(store, study):
+    store.add(key := store.key_for(study), study)
     return key
 
 

@@ -54,8 +54,8 @@ def test_another_seed_needs_a_new_fit_only_if_it_picks_the_projection(made, redu
 
 
 def test_endless_analyses_do_not_keep_a_short_one_waiting(monkeypatch):
-    monkeypatch.setattr(analyses, "TURN", 0.01)
-    monkeypatch.setattr(analyses, "PATIENCE", 600)
+    monkeypatch.setattr(analyses, "TURN_SECONDS", 0.01)
+    monkeypatch.setattr(analyses, "IDLE_SECONDS", 600)
     endless = [analyses.Analysis(known_answer(), Settings(seed=100 + seed)) for seed in range(policy().threads + 1)]
     try:
         for analysis in endless:

@@ -21,8 +21,8 @@ from tests.conftest import ROOT
 def open_page(name, own=None, **state):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
     if own is not None:
-        (desk := StudyStore()).add("own:0000", own)
-        state |= {"own_studies": desk, "study": "own:0000"}
+        (store := StudyStore()).add("own:0000", own)
+        state |= {"own_studies": store, "study": "own:0000"}
     for key, value in ({"permutations": 19} | state).items():
         app.session_state[key] = value
     if name != "Overview":

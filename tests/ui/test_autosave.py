@@ -67,14 +67,14 @@ def test_an_upload_and_a_flag_survive_a_reload_and_a_killed_server(browser, home
     with serving(COMPOSCOPE_HOME=str(home)) as (address, _):
         check(page := visit(browser, address + link))
         page.get_by_role("tab", name="Your work").click()
-        expect(keyed(page, "kept")).to_contain_text("1 flag")
+        expect(keyed(page, "saved_items")).to_contain_text("1 flag")
         page.get_by_role("button", name="Rename").click()
         page.get_by_role("textbox", name="Name", exact=True).fill("Trial")
         page.get_by_role("button", name="Save the name").click()
         expect(page.locator(".answer")).to_contain_text("Trial: 6 entities")
         page.get_by_test_id("stPopoverButton").filter(has_text="Delete").click()
         page.get_by_role("button", name="Delete for good").click()
-        expect(page.get_by_text("Nothing is kept yet")).to_be_visible()
+        expect(page.get_by_text("Nothing is saved yet")).to_be_visible()
     assert contents(home) == {}
 
 
@@ -210,13 +210,16 @@ def test_a_classroom_refuses_one_study_too_many_and_writes_nothing(home, tmp_pat
             box = next(box for box in app.selectbox if box.label == picker)
             box.set_value(box.options[position] if name == "Compare" else int(box.options[position].split()[-1]))
             click(app, "Open as the current study")
-    desk = app.session_state["own_studies"]
-    assert (upload in desk, len(desk.titles())) == (True, CLASSROOM.max_studies)
+    study_store = app.session_state["own_studies"]
+    assert (upload in study_store, len(study_store.titles())) == (True, CLASSROOM.max_studies)
     assert "was not opened" in said(app.error)
-    waiting, snapshot = app.session_state["waiting_study"][0], next(key for key in desk.titles() if key != upload)
+    waiting, snapshot = (
+        app.session_state["waiting_study"][0],
+        next(key for key in study_store.titles() if key != upload),
+    )
     checked(app.switch_page("pages/Data.py").run().button(key=f"make_room:{snapshot}").click().run())
     assert waiting in unescape(answer(app))
-    assert (upload in desk, snapshot in desk) == (True, False)
+    assert (upload in study_store, snapshot in study_store) == (True, False)
     checked(app.switch_page("pages/Syntax.py").run())
     assert (list(home.iterdir()), list(cache_folder().iterdir())) == ([], [])
 

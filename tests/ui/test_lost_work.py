@@ -176,16 +176,16 @@ def test_running_out_of_memory_once_is_not_a_studys_result(monkeypatch):
 
 
 def test_versions_of_a_study_are_numbered_in_order_and_have_that_name_everywhere():
-    desk = StudyStore()
-    keys = [added(desk, known_answer(seed=seed).replace(name="size × animal")) for seed in range(11)]
+    store = StudyStore()
+    keys = [added(store, known_answer(seed=seed).replace(name="size × animal")) for seed in range(11)]
     names = ["size × animal", *(f"size × animal ({number})" for number in range(2, 12))]
     assert list(StudyStore().titles().items()) == list(zip(keys, names, strict=True))
     assert "size × animal (3)" in answer(
         at_link("Linearity", study=keys[2], permutations="19").switch_page("app.py").run()
     )
-    desk.delete(keys[1])
+    store.delete(keys[1])
     assert "was deleted, or is someone else's" in said(at_link(study=keys[1]).warning)
-    assert desk[added(desk, known_answer(seed=11).replace(name="size × animal"))].name == "size × animal (12)"
+    assert store[added(store, known_answer(seed=11).replace(name="size × animal"))].name == "size × animal (12)"
 
 
 def test_a_saved_study_brings_its_own_filter_and_all_its_tests(one_browser):
@@ -201,9 +201,9 @@ def test_a_saved_study_brings_its_own_filter_and_all_its_tests(one_browser):
 
 
 def test_a_renamed_study_is_known_again_and_a_year_is_no_version():
-    key = added(desk := StudyStore(), known_answer())
-    desk.rename(key, "Survey (2024)")
-    assert desk.key_for(desk[key]) == key
+    key = added(store := StudyStore(), known_answer())
+    store.rename(key, "Survey (2024)")
+    assert store.key_for(store[key]) == key
     assert numbered("Survey (2024)", {"Survey (2024)"}) == "Survey (2024) (2)"
 
 

@@ -1,1 +1,1 @@
-"""What all viewers share: the queue, processes, caches and policy. No Streamlit."""
+"""The server's state, without Streamlit: jobs, analyses, autosave, users' studies and the policy for visitors."""

@@ -1,4 +1,4 @@
-"""Analyses that run in the background, one for all viewers who ask for the same result."""
+"""Run analyses in background threads. Viewers who ask for the same result share one computation."""
 
 import gc
 import os
@@ -27,41 +27,41 @@ from composcope.serving.policy import CLASSROOM, policy
 from composcope.study import Study
 from composcope.study.settings import Settings
 
-PATIENCE = 3.0  # seconds for which work goes on after the last viewer asked
-TURN = 1.0  # seconds: a small study ends within one turn, and a large one cannot keep others waiting
+IDLE_SECONDS = 3.0  # for which the work continues after a viewer last asked for it
+TURN_SECONDS = 1.0  # a small study finishes within one turn, and a large one cannot keep others waiting
 MAX_ANALYSES = 40
+MAX_WARM_UP_WAIT = 120  # seconds
+POPULAR_STUDIES = ("requests", "known")  # these are also fitted centred and at unit length, and stay in memory
 
-# Some run of each fit, and of each fit and seed.
+# The runs that are still in use, by fit and by fit and seed, so that a new run can share their work.
 _fitted: WeakValueDictionary[Hashable, Run] = WeakValueDictionary()
 _tickets = count()
-LONGEST_WAIT = 120
-MAX_USED = ("requests", "known")  # also centred and at unit length; each fit stays in memory for good
 
 
 class Analysis:
-    """A Run that draws shuffles for as long as some viewer asks for more."""
+    """A `Run` that is fitted in the background, and draws shuffles for as long as a viewer asks for more."""
 
     def __init__(self, study: Study, settings: Settings) -> None:
         self.study, self.settings = study, settings
         self.run: Run | None = None
         self.error: InputError | None = None
-        self._asked: dict[int, float] = {}  # when each number of shuffles was last asked for
+        self._requested_at: dict[int, float] = {}  # when each number of shuffles was last asked for
         self._changed = threading.Condition()
         self._is_working = False
-        # On a busy server a viewer can ask again too late for their turn. They then come first, not last once more.
+        # The place in the queue. A viewer who asks again too late for their turn keeps it, and so comes first.
         self._ticket = next(_tickets)
         self._results = Cache(3)
 
     def result(self, permutations: int, *, at_least: int = 0, wait: float = 0) -> Evaluation | None:
-        """The result so far, after waiting briefly for `at_least` shuffles. None while the study is prepared."""
+        """Return the result so far, after up to `wait` seconds for `at_least` shuffles. Return None until the fit."""
         with self._changed:
-            self._asked[permutations] = time.monotonic() + wait
+            self._requested_at[permutations] = time.monotonic() + wait
             if not self._is_working and not self._has(permutations):
                 self._is_working = True
                 _start_threads()
                 _waiting.put((self._ticket, self))
             self._changed.wait_for(lambda: self._has(min(at_least, permutations)), wait)
-            self._asked[permutations] = time.monotonic()
+            self._requested_at[permutations] = time.monotonic()
             if (run := self.run) is None:
                 return None
             drawn = min(permutations, run.shuffles)
@@ -74,14 +74,15 @@ class Analysis:
             return error
 
     def withdraw(self, permutations: int) -> None:
-        """Stop at the end of this batch, unless another viewer asks again."""
+        """Withdraw a request. The work stops after the current batch, unless another viewer asks again."""
         with self._changed:
-            self._asked.pop(permutations, None)
+            self._requested_at.pop(permutations, None)
 
     def _has(self, permutations: int) -> bool:
         return self.error is not None or (self.run is not None and self.run.shuffles >= permutations)
 
     def _prepare(self, shuffles: int) -> Run:
+        """Make the run, reusing the fit of any run of the same study that is still in memory."""
         fit_key = self.study.digest, self.settings.fit_key
         seed_key = *fit_key, self.settings.seed
         if other := _fitted.get(seed_key):
@@ -95,36 +96,36 @@ class Analysis:
         return run
 
     def take_turn(self) -> None:
-        """Work for a while, and until there is something to show. Then queue again if more is wanted."""
-        end = time.monotonic() + TURN
+        """Work for one turn, or longer if there is nothing to show yet. Then queue again if more is wanted."""
+        end = time.monotonic() + TURN_SECONDS
         try:
-            while (wanted := self._still_wanted()) is not None:
+            while (target := self._target()) is not None:
                 if time.monotonic() > end and self._has(policy().first_shuffles):
                     self._ticket = next(_tickets)
                     _waiting.put((self._ticket, self))
                     return
                 if self.run is None:
-                    self.run = self._prepare(min(wanted, policy().first_shuffles))
+                    self.run = self._prepare(min(target, policy().first_shuffles))
                 else:
-                    next(self.run.shuffle(wanted, policy().threads if policy().trusts_visitors else 1), None)
+                    next(self.run.shuffle(target, policy().threads if policy().trusts_visitors else 1), None)
         except Exception as error:
             with self._changed:
                 self.error, self._is_working = as_input_error(error), False
                 self._changed.notify_all()
 
-    def _still_wanted(self) -> int | None:
-        """Wake the viewers. Returns the most shuffles that any asks for, or None if there is nothing left to do."""
+    def _target(self) -> int | None:
+        """Wake the waiting viewers. Return the most shuffles that any asks for, or None if the work is done."""
         with self._changed:
             self._changed.notify_all()
-            recent = time.monotonic() - PATIENCE
-            wanted = max((shuffles for shuffles, when in self._asked.items() if when > recent), default=None)
-            self._is_working = wanted is not None and not self._has(wanted)
-            return wanted if self._is_working else None
+            recent = time.monotonic() - IDLE_SECONDS
+            target = max((shuffles for shuffles, when in self._requested_at.items() if when > recent), default=None)
+            self._is_working = target is not None and not self._has(target)
+            return target if self._is_working else None
 
 
 _waiting: PriorityQueue[tuple[int, Analysis]] = PriorityQueue()
 _analyses = Cache(MAX_ANALYSES)
-# In a rush, an analysis can leave the recent ones while it is still in the queue.
+# On a busy server, an analysis can be evicted from the cache while the queue or a viewer still holds it.
 _in_use: WeakValueDictionary[Hashable, Analysis] = WeakValueDictionary()
 
 
@@ -135,7 +136,7 @@ def _serve() -> None:
 
 @cache
 def _start_threads() -> None:
-    """However many viewers ask, only so many analyses compute at once. An executor's would hold up Ctrl-C."""
+    """Start a fixed number of workers. They are daemon threads, since those of an executor would delay Ctrl-C."""
     # BLAS threads spin while they wait. On a small machine they would starve the pages, and each other.
     threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
     for _ in range(policy().threads):
@@ -143,23 +144,24 @@ def _start_threads() -> None:
 
 
 def analysis_of(study: Study, settings: Settings) -> Analysis:
-    """Keyed on content, so viewers who ask for the same result share one computation."""
+    """Return the shared analysis for a study's content and these settings."""
     key = study.digest, settings
     return _analyses.get(key, lambda: _in_use.setdefault(key, Analysis(study, settings)), 4 * study.embeddings.nbytes)
 
 
 def warm_up(progress: Progress) -> None:
+    """Analyse the built-in studies before a class arrives."""
     processes.start()
     # The largest come first, so that the others can reuse the memory that they worked in.
-    wanted = list(product(MAX_USED, (False, True), (False, True)))
-    wanted += [(key, False, False) for key in TITLES if key not in MAX_USED]
-    for done, (key, centre, unit_length) in enumerate(wanted):
-        progress("Preparing the built-in studies", done, len(wanted))
+    variants = list(product(POPULAR_STUDIES, (False, True), (False, True)))
+    variants += [(key, False, False) for key in TITLES if key not in POPULAR_STUDIES]
+    for done, (key, centre, unit_length) in enumerate(variants):
+        progress("Preparing the built-in studies", done, len(variants))
         analysis = analysis_of(built_in(key), Settings(centre=centre, unit_length=unit_length))
         if result := analysis.result(
-            CLASSROOM.default_shuffles, at_least=CLASSROOM.default_shuffles, wait=LONGEST_WAIT
+            CLASSROOM.default_shuffles, at_least=CLASSROOM.default_shuffles, wait=MAX_WARM_UP_WAIT
         ):
             result.to_dict()
             result.component(1)
             entity_details.map_points(result, False, style.MAX_POINTS)
-    gc.freeze()  # all this stays, so the collector need not walk it between page runs
+    gc.freeze()  # these objects are never freed, so the collector need not scan them between page runs

@@ -1,4 +1,7 @@
-"""Autosaved work: a folder for each item, in the user's data folder. A classroom has none, and sees none."""
+"""Autosave work in the user's data folder, with one folder for each item.
+
+In a classroom nothing is written, and nothing that is there can be read.
+"""
 
 import json
 import shutil
@@ -24,7 +27,7 @@ FORMAT = 1
 ABOUT = "about.json"
 KINDS = {
     "studies": "Study",
-    "marks": "Marks on a built-in study",
+    "marks": "Notes on a built-in study",
     "sweeps": "Sweep",
     "graphs": "Graph run",
     "syntax": "Syntax run",
@@ -32,14 +35,14 @@ KINDS = {
 }
 RUN = "run.npz"  # the file of a graph run or a syntax run
 MARKS, VIEW, FACTS = "marks.json", "view.json", "facts.json"
-KINDS_OF_ENTRY = {"flags": str, "found": list, "study": str}
+ENTRY_TYPES = {"flags": str, "found": list, "study": str}
 
-Record = dict[str, dict[str, Any]]
+Record = dict[str, dict[str, Any]]  # the content of a JSON file: entries by section and name
 
 
 @dataclass(frozen=True)
 class SavedItem:
-    """`key` names the folder, so it is a digest or a random id, never users' text."""
+    """One saved study or run. `key` names its folder, so it must be a digest or a random id, never users' text."""
 
     kind: str
     key: str
@@ -75,7 +78,7 @@ class SavedItem:
         return False
 
     def save(self, title: str, name: str, write: Callable[[IO[bytes]], object]) -> None:
-        """Write one file of the item, and list it. A title that it already has stays."""
+        """Write one file of the item, and give the item this title unless it has one."""
         self.write(name, write)
         if not self.has(ABOUT):
             self.rename(title)
@@ -121,7 +124,7 @@ class SavedItem:
             raise InputError(f"{self.folder} cannot be deleted ({error.strerror}). Check its permissions.") from error
 
     def _require_known_format(self) -> None:
-        """A damaged title is no reason to lose the rest."""
+        """Refuse an item from a later version. A damaged about.json is ignored, so that the other files still open."""
         try:
             is_later = json.loads((self.folder / ABOUT).read_bytes())["format"] > FORMAT
         except (OSError, ValueError, LookupError, TypeError):
@@ -156,21 +159,21 @@ class AutosavedWork(ABC, Generic[T]):
 
 
 def items(kind: str) -> list[SavedItem]:
-    """Oldest first."""
+    """Return the saved items of one kind, oldest first."""
     listed = sorted(home_folder().glob(f"{kind}/*/{ABOUT}")) if policy().trusts_visitors else []
     return sorted((SavedItem(kind, about.parent.name) for about in listed), key=lambda item: item.changed)
 
 
 def merged(record: Record, changes: Record) -> Record:
-    """An entry that changes moves to the end of its section, so the latest is last."""
+    """Merge changes into a record. A changed entry moves to the end of its section, so that the latest is last."""
     return record | {
         section: {name: value for name, value in record.get(section, {}).items() if name not in entries} | entries
         for section, entries in changes.items()
     }
 
 
-def changed(record: Record, changes: Record) -> Record:
-    """A change to None removes the entry."""
+def apply_changes(record: Record, changes: Record) -> Record:
+    """Return the record with the changes made. A change to None removes the entry."""
     return {
         section: {name: value for name, value in entries.items() if value is not None}
         for section, entries in merged(record, changes).items()
@@ -191,6 +194,6 @@ def _parse(path: Path) -> Record:
     if record.pop("format") != FORMAT:
         raise ValueError("another format")
     for section, entries in record.items():
-        if not all(isinstance(value, KINDS_OF_ENTRY.get(section, object)) for value in entries.values()):
+        if not all(isinstance(value, ENTRY_TYPES.get(section, object)) for value in entries.values()):
             raise ValueError(f"the {section} are not valid")
     return record

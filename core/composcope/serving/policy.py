@@ -1,4 +1,4 @@
-"""What visitors may do, and how much. The computer's owner gets one set of rules, and everyone else another."""
+"""Define what users may do, and how much. The computer's owner has one set of rules, and visitors have another."""
 
 import math
 import os
@@ -15,7 +15,7 @@ from composcope.study.settings import DEFAULT_PERMUTATIONS
 
 CLASSROOM_VARIABLE, HOSTS_VARIABLE = "COMPOSCOPE_CLASSROOM", "COMPOSCOPE_ALLOWED_HOSTS"
 SECRETS = ("OPENAI_API_KEY", "HF_TOKEN")
-MIN_SHUFFLES = 19  # that can be significant
+MIN_SHUFFLES = 19  # the fewest with which p can reach 0.05
 
 
 @dataclass(frozen=True)
@@ -24,27 +24,28 @@ class Policy:
     limits: Limits = field(default_factory=Limits)
     default_shuffles: int = DEFAULT_PERMUTATIONS
     max_shuffles: float = math.inf
-    first_shuffles: int = MIN_SHUFFLES  # before anything is drawn
-    most_rows_shuffled: float = math.inf  # the cost of a shuffle grows with the square of the rows
+    first_shuffles: int = MIN_SHUFFLES  # to draw before a page shows a result
+    max_rows_shuffled: float = math.inf  # the cost of a shuffle grows with the square of the rows
     poll_seconds: float = 0.6
     form_result_seconds: float = 24 * 3600  # for which the server holds the result of a form's job
     max_studies: float = math.inf  # that one visitor has open
     max_stored_bytes: float = math.inf  # of those studies together
-    max_annotation_bytes: float = math.inf  # of the flags and found attributes of one study
+    max_annotation_bytes: float = math.inf  # of one study's flags and derived attributes
     max_draft_characters: float = math.inf  # of all that one browser has typed
     max_characters: int = 1000
     most_parts: float = math.inf  # to encode for one study
     threads: int = max(2, (os.cpu_count() or 1) // 2)
 
     def shuffles_for(self, study: Study, group: bool, wanted: int) -> int:
-        if len(study) <= self.most_rows_shuffled or wanted <= MIN_SHUFFLES:
+        """Return the number of shuffles allowed for a study: those wanted, or the minimum if it has too many rows."""
+        if len(study) <= self.max_rows_shuffled or wanted <= MIN_SHUFFLES:
             return wanted
         is_grouped = group and study.matrix.dtype.kind == "u"
         rows = len(AttributeRows(study.matrix).distinct()[0]) if is_grouped else len(study)
-        return wanted if rows <= self.most_rows_shuffled else MIN_SHUFFLES
+        return wanted if rows <= self.max_rows_shuffled else MIN_SHUFFLES
 
     def can_encode(self, model: str | None = DEFAULT_MODEL) -> bool:
-        """Strangers get only the default model, and only if it is already on this computer."""
+        """Return whether the user may run a model. Visitors may run only the default, and only if it is downloaded."""
         if MODELS.is_off:
             return False
         from huggingface_hub import try_to_load_from_cache
@@ -60,8 +61,8 @@ CLASSROOM = Policy(
     limits=Limits(3_000, 1_024, 1_500_000, 200, upload_bytes=10 << 20, unpacked_bytes=40 << 20),
     default_shuffles=199,
     max_shuffles=DEFAULT_PERMUTATIONS,
-    first_shuffles=199,  # drawing twice costs more than waiting
-    most_rows_shuffled=500,
+    first_shuffles=199,  # drawing each page twice would cost more than the wait
+    max_rows_shuffled=500,
     poll_seconds=2.0,
     form_result_seconds=600,
     max_studies=6,
@@ -80,7 +81,7 @@ def policy() -> Policy:
 
 
 def restrict() -> None:
-    """Give the whole process a classroom's rules. The pages offer no key or download, and this leaves none to have."""
+    """Put the whole process under a classroom's rules, and remove its API keys and its access to the model hub."""
     os.environ |= {CLASSROOM_VARIABLE: "1", "HF_HUB_OFFLINE": "1"}
     for secret in SECRETS:
         os.environ.pop(secret, None)
@@ -96,5 +97,5 @@ def is_loopback(host: str) -> bool:
 
 
 def allowed_hosts() -> list[str]:
-    """The further names by which the owner reaches their own server."""
+    """Return the host names, besides loopback, at which the owner may reach their own server."""
     return os.environ.get(HOSTS_VARIABLE, "").lower().replace(",", " ").split()

@@ -1,4 +1,4 @@
-"""Processes that make a class's new fits. As threads, they and the pages would queue for one interpreter lock."""
+"""Fit a classroom's analyses in worker processes. Threads would compete with the pages for the interpreter lock."""
 
 import gc
 import logging
@@ -28,11 +28,11 @@ T = TypeVar("T")
 COUNT = CLASSROOM.threads
 
 _pool: ProcessPoolExecutor | None = None
-_last_fit = Cache(1)  # of a fitting process
+_last_fit = Cache(1)  # used only inside a worker process
 
 
 def start() -> None:
-    """Call this before Streamlit starts: a process spawned later would run a page as its main script."""
+    """Start the workers. Call this before Streamlit starts, or each would run a page as its main script."""
     global _pool
     context = multiprocessing.get_context("spawn")
     _pool = ProcessPoolExecutor(COUNT, context, _set_up, (context.Barrier(COUNT),))
@@ -41,17 +41,17 @@ def start() -> None:
 
 
 def fit(study: Study, settings: Settings, shuffles: int) -> Run:
-    """With processes, the run comes with these shuffles and what the pages will ask of it. Without, it is bare."""
-    if (run := _in_a_process(_fit_ahead, study, settings, shuffles)) is None:
+    """Fit a run. A worker process also draws the shuffles and precomputes what the pages need; a thread does not."""
+    if (run := _in_a_process(_fit_and_precompute, study, settings, shuffles)) is None:
         return Run(study, settings)
     run.study = study
     return run
 
 
 def with_another_seed(other: Run, settings: Settings, shuffles: int) -> Run:
-    """Like `fit`, but the run shares the fit of `other`, so that thirty seeds do not take thirty times the memory."""
+    """Like `fit`, but share the fit of `other`, so that thirty seeds do not take thirty times the memory."""
     run = other.with_settings(settings)
-    if shuffles and (drawn := _in_a_process(_draw, other.study, settings, shuffles)):
+    if shuffles and (drawn := _in_a_process(_draw_shuffles, other.study, settings, shuffles)):
         run.take_drawn(*drawn)
     return run
 
@@ -59,6 +59,7 @@ def with_another_seed(other: Run, settings: Settings, shuffles: int) -> Run:
 def _in_a_process(
     work: Callable[[Study, Settings, int], T], study: Study, settings: Settings, shuffles: int
 ) -> T | None:
+    """Return the result of `work` from a worker process, or None if there are no workers."""
     global _pool
     if (pool := _pool) is not None:
         try:
@@ -69,20 +70,20 @@ def _in_a_process(
     return None
 
 
-def _draw(study: Study, settings: Settings, shuffles: int) -> tuple[Nulls, HeldOutCca]:
+def _draw_shuffles(study: Study, settings: Settings, shuffles: int) -> tuple[Nulls, HeldOutCca]:
     run = _last_fit.get((study.digest, settings.fit_key), lambda: Run(study, settings)).with_settings(settings)
     Evaluation(run, 0).extend(shuffles)
     return run.nulls, run.held_out
 
 
-def _fit_ahead(study: Study, settings: Settings, shuffles: int) -> Run:
-    gc.collect(1)  # the last run, which only the collector can free; walking older objects would add a tenth
+def _fit_and_precompute(study: Study, settings: Settings, shuffles: int) -> Run:
+    gc.collect(1)  # frees the previous run; a full collection would add a tenth to the time
     run = Run(study, settings)
     if shuffles:
         _ = Evaluation(run, 0).extend(shuffles).verdict
-    elif run.is_testable:  # the Failures page needs no shuffles, but these
+    elif run.is_testable:  # the Failures page asks for no shuffles, but it needs the map's points
         entity_details.map_points(Evaluation(run, 0), False, MAX_POINTS)
-    del run.study  # the server has it, and would check a copy all over again
+    del run.study  # the server has the study, and would have to validate a copy again
     return run
 
 

@@ -1,7 +1,7 @@
-"""One person's own studies, and what they have noted about any study.
+"""Hold one user's own studies, with their notes and settings for any study.
 
-The owner's desk writes each change to the shelf, and reads from there, so that all tabs see the same. What cannot be
-written stays in memory, on top of what is read. In a classroom nothing is written, so that is everything.
+The owner's changes are autosaved at once and read back from disk, so that all tabs see the same. A change that cannot
+be written stays in memory, on top of what is read. In a classroom nothing is written, so everything stays in memory.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from composcope.api.opening import open_workspace
 from composcope.cache import Cache
@@ -34,7 +34,7 @@ OWN_KEY = re.compile(r"(own|pub):[0-9a-f]{1,12}")
 STUDY = "study.composcope"
 MAX_LOADED = 6
 NUMBERED = re.compile(r"(.*?)(?: \((\d{1,3})\))?", re.DOTALL)
-HOURS = 4
+HOURS = 4  # for which a visitor's store outlives their last click
 MAX_VISITORS = 500
 MAX_BYTES = 1 << 30
 STUDY_VARIABLE = "COMPOSCOPE_STUDY"
@@ -43,7 +43,7 @@ opening_file = cache(open_workspace)
 
 
 def numbered(title: str, taken: Collection[str]) -> str:
-    """The title, or if it is taken, the title with a number that is higher than any of its versions has."""
+    """Return the title. If it is taken, add a number that is higher than that of any of its versions."""
     if title not in taken:
         return title
     name = _name_and_number(title)[0]
@@ -56,30 +56,30 @@ def _name_and_number(title: str) -> tuple[str, int]:
 
 
 def item_of(key: str) -> autosave.SavedItem:
-    """Windows allows no colon in a folder's name."""
+    """Return the saved item of a study. Its name has no colon, which Windows does not allow."""
     return autosave.SavedItem("marks", key) if key in TITLES else autosave.SavedItem("studies", key.replace(":", "-"))
 
 
 class StudyStore:
     def __init__(self) -> None:
-        self._held: dict[str, Study] = {}  # the studies that are not on the shelf
-        self._titles: dict[str, str] = {}  # of those
-        self._sizes: dict[str, int] = {}  # of those that count against a visitor's share
-        self._changes: dict[tuple[str, str], Record] = {}  # that are not on the shelf, by study and file
+        self._unsaved: dict[str, Study] = {}  # the studies that are not on disk
+        self._titles: dict[str, str] = {}  # of the unsaved studies
+        self._sizes: dict[str, int] = {}  # of the unsaved studies that count against a visitor's limit
+        self._changes: dict[tuple[str, str], Record] = {}  # those that are not on disk, by study and file
         self._change_sizes: dict[tuple[str, str], int] = {}
         self._problems: dict[tuple[str, str], str] = {}
         self._loaded = Cache(MAX_LOADED)
         self._lock = threading.RLock()
-        # A key goes into the link. A visitor's must not tell a classmate which file it was.
+        # Keys appear in links. The salt stops a classmate from telling which file a visitor's key stands for.
         self._salt = "" if policy().trusts_visitors else secrets.token_hex()
 
     def __contains__(self, key: object) -> bool:
         if not isinstance(key, str) or not OWN_KEY.fullmatch(key):
             return False
-        return key in self._held or item_of(key).has(autosave.ABOUT)
+        return key in self._unsaved or item_of(key).has(autosave.ABOUT)
 
     def __getitem__(self, key: str) -> Study:
-        study = self._held.get(key) or self._stored(key)
+        study = self._unsaved.get(key) or self._load(key)
         name = self.record(key, FACTS).get("study", {}).get("name")
         if name in (None, study.name):
             return study
@@ -87,11 +87,12 @@ class StudyStore:
 
     @property
     def size(self) -> int:
-        """Roughly, the bytes that are held in memory alone."""
+        """The approximate number of bytes that are in memory and not on disk."""
         with self._lock:
             return sum(self._sizes.values()) + sum(self._change_sizes.values())
 
     def key_for(self, study: Study, *, is_public: bool = False) -> str:
+        """Return the key that this study has in the store, or would get."""
         for key, title in self.titles().items():
             with suppress(InputError):  # a digest covers the name, so a renamed study is found by its title
                 if title == study.name and self[key].digest == study.digest:
@@ -100,10 +101,10 @@ class StudyStore:
         return f"{'pub' if is_public else 'own'}:{digest[:12]}"
 
     def titles(self) -> dict[str, str]:
-        found = {item.key.replace("-", ":"): item.title for item in autosave.items("studies")} | self._titles
+        titles = {item.key.replace("-", ":"): item.title for item in autosave.items("studies")} | self._titles
         return {
-            key: found[key]
-            for key in sorted(found, key=lambda key: _name_and_number(found[key].casefold()))
+            key: titles[key]
+            for key in sorted(titles, key=lambda key: _name_and_number(titles[key].casefold()))
             if key in self
         }
 
@@ -114,39 +115,40 @@ class StudyStore:
         return len(self._sizes) < rules.max_studies and self.size + _size_of(study) <= rules.max_stored_bytes
 
     def add(self, key: str, study: Study, *, is_shared: bool = False) -> None:
-        """`is_shared` marks the study that the server opens on, which takes no memory of a visitor's own."""
+        """Add a study. `is_shared` is for the one that the server opens on, which counts against no visitor's limit."""
         with self._lock:
-            with suppress(InputError):  # a damaged copy is mended
-                if key in self._held or (key in self and self._stored(key).digest == study.digest):
+            with suppress(InputError):  # a damaged copy is overwritten
+                if key in self._unsaved or (key in self and self._load(key).digest == study.digest):
                     return
-            is_new, title = key not in self, self._unused(key, study.name)
+            is_new, title = key not in self, self._unique_title(key, study.name)
             self._titles[key] = title
-            self._held[key] = study
+            self._unsaved[key] = study
             if not is_shared:
                 self._sizes[key] = _size_of(study)
-            self._shelve(key, STUDY, partial(self._write_study, key))
+            self._try_writing(key, STUDY, partial(self._write_study, key))
             if is_new and title != study.name:  # so that pages, reports and files all use the numbered name
                 self.change(key, FACTS, {"study": {"name": title}})
 
     def rename(self, key: str, title: str) -> None:
         with self._lock:
-            title = self._unused(key, title)
-            if key in self._held:
+            title = self._unique_title(key, title)
+            if key in self._unsaved:
                 self._titles[key] = title
             elif key in self:
                 item_of(key).rename(title)
             self.change(key, FACTS, {"study": {"name": title}})
 
     def delete(self, key: str) -> None:
-        """An own study with all that belongs to it, or the marks on a built-in one."""
+        """Delete one of the user's studies with all that belongs to it, or their notes on a built-in study."""
         with self._lock:
             item_of(key).delete()
-            self._release(key)
+            self._drop_unsaved(key)
             for entries in (self._changes, self._change_sizes, self._problems):
                 for place in [place for place in entries if place[0] == key]:
                     del entries[place]
 
     def record(self, key: str, name: str) -> Record:
+        """Return one of a study's JSON records, including the changes that are not on disk."""
         with self._lock:
             try:
                 stored = autosave.read_record(item_of(key), name)
@@ -155,39 +157,40 @@ class StudyStore:
             else:
                 if (key, name) not in self._changes:
                     self._problems.pop((key, name), None)
-            return autosave.changed(stored, self._changes.get((key, name), {}))
+            return autosave.apply_changes(stored, self._changes.get((key, name), {}))
 
     def change(self, key: str, name: str, changes: Record) -> str | None:
-        """Set some entries of a record, and leave the rest as other tabs set them. Returns what went wrong."""
+        """Set some entries of a record, and leave the rest as other tabs set them. Return any error message."""
         with self._lock:
             if key not in TITLES and key not in self:
                 return "This study has been deleted, so the change is not kept."
-            waiting = autosave.merged(self._changes.get((key, name), {}), changes)
-            size = len(json.dumps(waiting))
+            pending = autosave.merged(self._changes.get((key, name), {}), changes)
+            size = len(json.dumps(pending))
             if size > policy().max_annotation_bytes:
                 return "This classroom has no room for more notes on this study. Shorten or remove some."
-            self._changes[key, name], self._change_sizes[key, name] = waiting, size
-            if key not in self._held:
-                self._shelve(key, name, partial(self._write_record, key, name))
+            self._changes[key, name], self._change_sizes[key, name] = pending, size
+            if key not in self._unsaved:
+                self._try_writing(key, name, partial(self._write_record, key, name))
             return self._problems.get((key, name)) or self._problems.get((key, STUDY))
 
-    def marked_built_ins(self) -> list[str]:
+    def annotated_built_ins(self) -> list[str]:
         return [key for key in TITLES if any(self.record(key, MARKS).values()) or (key, MARKS) in self._problems]
 
     def problems(self, current: str) -> list[str]:
-        """Why any work is not on the shelf, and which files of the current study cannot be read."""
+        """Say why any work is not on disk, and which files of the current study cannot be read."""
         with self._lock:
-            wanted = {current, *self._held, *(key for key, _ in self._changes)}
-            return list(dict.fromkeys(problem for (key, _), problem in self._problems.items() if key in wanted))
+            keys = {current, *self._unsaved, *(key for key, _ in self._changes)}
+            return list(dict.fromkeys(problem for (key, _), problem in self._problems.items() if key in keys))
 
     def retry(self) -> None:
+        """Try again to write everything that is not on disk."""
         with self._lock:
-            for key in list(self._held):
-                self._shelve(key, STUDY, partial(self._write_study, key))
+            for key in list(self._unsaved):
+                self._try_writing(key, STUDY, partial(self._write_study, key))
             for key, name in list(self._changes):
                 self.change(key, name, {})
 
-    def _shelve(self, key: str, name: str, write: Callable[[], None]) -> None:
+    def _try_writing(self, key: str, name: str, write: Callable[[], None]) -> None:
         if not policy().trusts_visitors:
             return
         try:
@@ -198,18 +201,22 @@ class StudyStore:
             self._problems.pop((key, name), None)
 
     def _write_study(self, key: str) -> None:
-        study = self._held[key]
+        study = self._unsaved[key]
         item_of(key).save(self._titles[key], STUDY, partial(write_workspace, Workspace(study)))
-        self._stored(key, study)
-        self._release(key)
+        self._load(key, study)
+        self._drop_unsaved(key)
 
     def _write_record(self, key: str, name: str) -> None:
-        """A file that cannot be read is not written over."""
+        """Write the pending changes. A file that cannot be read raises an error, and so is not overwritten."""
         item = item_of(key)
-        autosave.write_record(item, name, autosave.changed(autosave.read_record(item, name), self._changes[key, name]))
+        autosave.write_record(
+            item, name, autosave.apply_changes(autosave.read_record(item, name), self._changes[key, name])
+        )
         del self._changes[key, name], self._change_sizes[key, name]
 
-    def _stored(self, key: str, just_written: Study | None = None) -> Study:
+    def _load(self, key: str, just_written: Study | None = None) -> Study:
+        """Read a study from disk, unless the cache has it and the file has not changed."""
+
         def cached(path: Path) -> Study:
             def load() -> Study:
                 return read_workspace(Source.at(path)).study if just_written is None else just_written
@@ -219,12 +226,12 @@ class StudyStore:
 
         return item_of(key).read(STUDY, cached)
 
-    def _release(self, key: str) -> None:
+    def _drop_unsaved(self, key: str) -> None:
         entries: dict[str, Any]
-        for entries in (self._held, self._titles, self._sizes):
+        for entries in (self._unsaved, self._titles, self._sizes):
             entries.pop(key, None)
 
-    def _unused(self, key: str, title: str) -> str:
+    def _unique_title(self, key: str, title: str) -> str:
         return numbered(title, {each for other, each in (TITLES | self.titles()).items() if other != key})
 
 
@@ -236,45 +243,52 @@ def _size_of(study: Study) -> int:
 
 @cache
 def owners_store(home: Path) -> StudyStore:
-    """One for all tabs, so that its lock puts their changes in order."""
+    """Return the owner's store. All tabs share it, so that its lock orders their changes."""
     for folder in home.glob("*/*"):
         remove_abandoned(folder)
     return StudyStore()
 
 
+class _Visitor(NamedTuple):
+    store: StudyStore
+    last_seen: float
+    size: int  # of the store at that time
+
+
 class Visitors:
-    """When it is full, newcomers are turned away: nobody's work makes room for another's."""
+    """The stores of a classroom's visitors. When it is full, newcomers are refused, and nobody's work is evicted."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._desks: dict[str, tuple[StudyStore, float, int]] = {}  # with when it was last used, and its size then
+        self._visitors: dict[str, _Visitor] = {}  # by cookie
         self._lock = threading.Lock()
 
-    def desk_of(self, token: str) -> StudyStore:
+    def store_of(self, token: str) -> StudyStore:
         with self._lock:
             self._expire()
-            return self._desks[token][0] if token in self._desks else StudyStore()
+            return self._visitors[token].store if token in self._visitors else StudyStore()
 
-    def keep(self, token: str, desk: StudyStore) -> bool:
-        """Returns whether the desk will be there after a reload."""
-        size = desk.size
+    def register(self, token: str, store: StudyStore) -> bool:
+        """Note that a visitor is using this store. Return whether it will be there after a reload."""
+        size = store.size
         with self._lock:
             self._expire()
-            if self._desks.get(token, (desk,))[0] is not desk:  # a tab left open past the hours must not oust a new one
+            # A tab that was left open until its store expired must not replace the store of a newer tab.
+            if token in self._visitors and self._visitors[token].store is not store:
                 return False
-            self._desks.pop(token, None)
-            if len(self._desks) >= MAX_VISITORS:
-                self._desks = {each: kept for each, kept in self._desks.items() if kept[0].size}
-            has_room = len(self._desks) < MAX_VISITORS
-            if has_room and size + sum(kept[2] for kept in self._desks.values()) <= MAX_BYTES:
-                self._desks[token] = desk, self._clock(), size
-            return token in self._desks
+            self._visitors.pop(token, None)
+            if len(self._visitors) >= MAX_VISITORS:
+                self._visitors = {other: each for other, each in self._visitors.items() if each.store.size}
+            has_room = len(self._visitors) < MAX_VISITORS
+            if has_room and size + sum(each.size for each in self._visitors.values()) <= MAX_BYTES:
+                self._visitors[token] = _Visitor(store, self._clock(), size)
+            return token in self._visitors
 
     def _expire(self) -> None:
         earliest = self._clock() - 3600 * HOURS
-        self._desks = {token: kept for token, kept in self._desks.items() if kept[1] > earliest}
+        self._visitors = {token: each for token, each in self._visitors.items() if each.last_seen > earliest}
 
 
 def opening_study() -> str | None:
-    """The name of a built-in study, or the path of a file."""
+    """Return the study that the server was started on: the name of a built-in one, or the path of a file."""
     return os.environ.get(STUDY_VARIABLE)

@@ -1,1 +1,1 @@
-"""State, caching and shared widgets of the dashboard. Only this package imports Streamlit."""
+"""The dashboard's pages, state and widgets. Only this package imports Streamlit."""

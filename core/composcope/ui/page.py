@@ -1,4 +1,7 @@
-"""The set-up that every page starts with. A direct link skips app.py, so nothing may depend on that."""
+"""Set up a page: its menu, its sidebar and the study that it shows.
+
+Every page calls `start` first. A direct link skips app.py, so no page may depend on that script.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -38,14 +41,14 @@ MENU = {
 }
 PAGES = [page for group in MENU.values() for page in group]
 WITHOUT_STUDY = (*MENU["Train"], *MENU["Learn"])
-FIRST_WAIT = 4.0
+FIRST_WAIT = 4.0  # seconds for which a page waits for a result before it shows a placeholder
 
 _filtered = Cache(12)
 
 
 @dataclass(frozen=True)
 class View:
-    """What one viewer is looking at."""
+    """The study, filter and settings that one viewer has chosen, and the analysis of them."""
 
     whole: Study
     filter: Filter
@@ -54,43 +57,44 @@ class View:
 
     @cached_property
     def study(self) -> Study:
-        """The filtered study. If nothing is left of it, the page ends here with the reason."""
+        """The filtered study. If the filter leaves nothing, this shows the reason and stops the page."""
         try:
-            return _narrowed(self.whole, self.filter)
+            return _filtered_study(self.whole, self.filter)
         except InputError as problem:
             text.error(problem)
             st.stop()
 
     @cached_property
     def analysis(self) -> Analysis:
-        st.session_state["analysis"] = found = analysis_of(self.study, self.settings)  # kept, whatever others ask for
-        return found
+        # The session holds the analysis, so that it survives being evicted from the shared cache.
+        st.session_state["analysis"] = analysis = analysis_of(self.study, self.settings)
+        return analysis
 
     @cached_property
     def key(self) -> str:
-        """For widgets that must forget their selection when the result changes."""
+        """A part for the key of any widget that must forget its selection when the result changes."""
         return f"{self.study.digest[:12]}:{hash(self.settings)}"
 
     def result(self, *, with_shuffles: bool = True) -> Evaluation:
-        """The result so far. The page ends here if there is an error, or nothing to show yet."""
+        """Return the result so far. If there is an error or no result yet, show that and stop the page."""
         wanted = self.wanted if with_shuffles else 0
         result = self.analysis.result(wanted, at_least=policy().first_shuffles, wait=FIRST_WAIT)
         if (error := self.analysis.take_error()) is not None:
             text.error(error)
             st.stop()
         if result is None:
-            st.fragment(self._await_run, run_every=policy().poll_seconds)(wanted)
+            st.fragment(self._wait_for_fit, run_every=policy().poll_seconds)(wanted)
             st.stop()
         return result
 
     def live(self, draw: Callable[[Evaluation], None]) -> None:
-        """Draw now, and again as shuffles arrive."""
-        is_filling = self.result().permutations < self.wanted
+        """Call `draw` with the result now, and again as more shuffles arrive."""
+        is_shuffling = self.result().permutations < self.wanted
 
-        @st.fragment(run_every=policy().poll_seconds if is_filling else None)
+        @st.fragment(run_every=policy().poll_seconds if is_shuffling else None)
         def redraw() -> None:
             result = self.analysis.result(self.wanted)
-            if result is None or self.analysis.error or (is_filling and result.permutations >= self.wanted):
+            if result is None or self.analysis.error or (is_shuffling and result.permutations >= self.wanted):
                 st.rerun()  # only a full run ends the polling
             draw(result)
             self._shuffle_status(result)
@@ -128,7 +132,7 @@ class View:
                 self.analysis.withdraw(total)
                 st.rerun()
 
-    def _await_run(self, wanted: int) -> None:
+    def _wait_for_fit(self, wanted: int) -> None:
         if self.analysis.result(wanted) is not None or self.analysis.error is not None:
             st.rerun()
         st.info(f"Fitting {len(self.study):,} entities. The charts appear in a moment.", icon=":material/hourglass:")
@@ -150,17 +154,17 @@ def start(name: str, question: str) -> View:
             st.caption(group)
             for page, icon in pages.items():
                 link(page, page, icon)
-    # Hidden, not left out: the page's link still carries the values that these controls hold.
+    # Pages without a study hide these controls but still draw them, because the URL carries their values.
     with st.sidebar, st.container(key="idle_controls" if name in WITHOUT_STUDY else "study_controls"):
         studies.picker()
         study = studies.current()
         chosen = controls.filter_controls(study, studies.current_key())
         settings, permutations = controls.setting_controls(study, studies.current_key())
-        if changes := _changes(chosen, settings):
+        if changes := _active_options(chosen, settings):
             st.caption(f"In force: {', '.join(changes)}.")
         if st.button("Share and export", icon=":material/share:", width="stretch"):
-            st.session_state["sharing_on"] = name  # kept, since the last batch of shuffles reruns the page
-    view = View(study, chosen, _usable(study, chosen, settings), permutations)
+            st.session_state["sharing_on"] = name  # in the state, since the last shuffles rerun the page
+    view = View(study, chosen, _usable_settings(study, chosen, settings), permutations)
     if (allowed := policy().shuffles_for(study, settings.group, permutations)) < permutations:
         view = replace(view, permutations=allowed)
         st.sidebar.caption(f"In this classroom, a study of so many rows gets {allowed} shuffles.")
@@ -169,7 +173,7 @@ def start(name: str, question: str) -> View:
     links.show_notes()
     autosave.show_notes()
     if st.session_state.get("sharing_on") == name:
-        sharing.dialog(_workspace(view), _so_far(study, chosen, view.settings))
+        sharing.dialog(_workspace(view), _result_so_far(study, chosen, view.settings))
     return view
 
 
@@ -181,13 +185,14 @@ def _show_out_of_memory(error: Exception) -> bool:
 
 
 def _workspace(view: View) -> Workspace:
-    """What is exported: the view as the pages show it, so with no more shuffles than were drawn before Stop."""
+    """Return the view for export as the pages show it, with only the shuffles that were drawn before any Stop."""
     key, entity = studies.current_key(), st.session_state.get("entity")
     flags, tests = dict(annotations_of(key).flags), controls.tests_in_force(key, view.whole)
     return Workspace(view.whole, view.filter, view.settings, view.wanted, flags, entity, **tests)
 
 
 def link(page: str, label: str, icon: str = "arrow_forward", *, study: str | None = None) -> None:
+    """Draw a link to another page, which can also switch to a built-in study."""
     query = {studies.OPEN: study} if study else {}
     script = "app.py" if page == "Overview" else f"pages/{page}.py"
     try:
@@ -196,32 +201,32 @@ def link(page: str, label: str, icon: str = "arrow_forward", *, study: str | Non
         st.markdown(f"[{label}](/{'' if page == 'Overview' else page}?{urlencode(query)})")
 
 
-def _narrowed(whole: Study, chosen: Filter) -> Study:
+def _filtered_study(whole: Study, chosen: Filter) -> Study:
     return _filtered.get((whole.digest, chosen), lambda: chosen.apply(whole), whole.embeddings.nbytes)
 
 
-def _so_far(whole: Study, chosen: Filter, settings: Settings) -> Evaluation | None:
+def _result_so_far(whole: Study, chosen: Filter, settings: Settings) -> Evaluation | None:
     try:
-        return analysis_of(_narrowed(whole, chosen), settings).result(0, wait=FIRST_WAIT)
-    except InputError:  # the filter leaves nothing, which the page goes on to say
+        return analysis_of(_filtered_study(whole, chosen), settings).result(0, wait=FIRST_WAIT)
+    except InputError:  # the filter leaves no rows, which the page reports later
         return None
 
 
-def _usable(whole: Study, chosen: Filter, settings: Settings) -> Settings:
-    """The default residuals, unless the study as filtered is known to allow those that were asked for."""
+def _usable_settings(whole: Study, chosen: Filter, settings: Settings) -> Settings:
+    """Return the settings, with the default residuals unless the filtered study is known to allow the chosen model."""
     if settings.residuals_of is None:
         return settings
-    usual = replace(settings, residuals_of=None)
-    result = _so_far(whole, chosen, usual)
-    return settings if result is not None and settings.residuals_of in residual_models(result) else usual
+    defaults = replace(settings, residuals_of=None)
+    result = _result_so_far(whole, chosen, defaults)
+    return settings if result is not None and settings.residuals_of in residual_models(result) else defaults
 
 
 def residual_models(result: Evaluation) -> list[str]:
     return cached_on_fit(result, "residual models", attrgetter("run.residual_models"))
 
 
-def _changes(chosen: Filter, settings: Settings) -> list[str]:
-    """What a closed panel would hide."""
+def _active_options(chosen: Filter, settings: Settings) -> list[str]:
+    """Name the filters and settings that differ from the defaults, which a closed panel would hide."""
     flags = {
         "an attribute filter": chosen.attributes,
         "a row filter": chosen.values or chosen.containing,

@@ -1,1 +1,1 @@
-"""What surrounds every page: the sidebar, links and sharing."""
+"""The parts that every page has: the sidebar, links, sharing, autosave and access control."""

@@ -1,4 +1,4 @@
-"""Decide from how the server listens, and from the name it was asked for, whether a visitor is its owner."""
+"""Decide whether a user is the owner, from the address that the server listens on and the host name requested."""
 
 from urllib.parse import urlsplit
 
@@ -8,20 +8,21 @@ from composcope.serving.policy import allowed_hosts, is_loopback, policy, restri
 from composcope.ui import internals
 from composcope.ui.widgets import text
 
-NAMING_HEADERS = ("Host", "Origin", "X-Forwarded-Host")
+HOST_HEADERS = ("Host", "Origin", "X-Forwarded-Host")
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-Ip")
 
 
 def check() -> None:
-    """Call this before anything reads the policy. The page ends here if the owner's server has another name."""
+    """Restrict a server that others can reach. Stop the page if the owner's server is reached by an unknown name.
+
+    Call this before anything reads the policy.
+    """
     address, headers = st.get_option("server.address"), st.context.headers
     is_reachable = bool(headers) if address is None else not is_loopback(address)  # a test has no headers
     if is_reachable or not policy().trusts_visitors:
         _apply_classroom_rules()
         return
-    names = [
-        _host_of(each) for header in NAMING_HEADERS for line in headers.get_all(header) for each in line.split(",")
-    ]
+    names = [_host_of(each) for header in HOST_HEADERS for line in headers.get_all(header) for each in line.split(",")]
     foreign = [name for name in names if not is_loopback(name)]
     if refused := [name for name in foreign if name not in allowed_hosts()]:
         _refuse(f"by the name {text.literal(refused[0][:100])}")

@@ -1,4 +1,4 @@
-"""What every page does so that work survives, and what it says when some may not."""
+"""Autosave the current study's view on every page, and warn the user when work may be lost."""
 
 import streamlit as st
 
@@ -9,22 +9,23 @@ from composcope.ui.widgets import text
 
 
 def sync() -> None:
-    """Before the sidebar is drawn: restore an own study's view if it has just been chosen, and save any change."""
+    """Restore the view of a user's study that was just chosen, and save any change. Call this before the sidebar."""
     if (key := studies.current_key()) not in TITLES:
         studies.resume(key)
         saved_view.save(key)
-    st.session_state[saved_view.OWNER] = key
+    st.session_state[saved_view.LAST_STUDY] = key
 
 
 def show_notes() -> None:
-    desk, state = browser.study_store(), st.session_state
+    """Show any problems with autosaving, and the notes about studies."""
+    store, state = browser.study_store(), st.session_state
     browser.send_cookie(warn_if_lost=not policy().trusts_visitors)
-    is_kept = policy().trusts_visitors or browser.keep_visitor()
-    problems = desk.problems(studies.current_key())
-    if is_kept and not (problems or state.get("study_notes") or "waiting_study" in state):
+    survives_reload = policy().trusts_visitors or browser.register_visitor()
+    problems = store.problems(studies.current_key())
+    if survives_reload and not (problems or state.get("study_notes") or "waiting_study" in state):
         return
     with st.container(key="autosave_notes"):
-        if not is_kept:
+        if not survives_reload:
             st.warning(
                 "This classroom cannot keep your work, so a reload would lose it. "
                 "To keep a study with its flags, save it under Share and export.",
@@ -33,7 +34,7 @@ def show_notes() -> None:
         if problems:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.error("\n\n".join(map(text.literal, problems)), icon=":material/error:")
-                st.button("Try again", key="retry_autosave", on_click=desk.retry)
+                st.button("Try again", key="retry_autosave", on_click=store.retry)
         if notes := state.get("study_notes"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.warning("\n\n".join(map(text.literal, notes)), icon=":material/warning:")
@@ -43,6 +44,8 @@ def show_notes() -> None:
 
 
 def _offer_to_make_room(name: str) -> None:
+    """Tell a visitor that a study did not fit, and offer to delete another in its favour."""
+
     def make_room(key: str) -> None:
         if waiting := st.session_state.pop("waiting_study", None):  # a second click must delete nothing more
             studies.delete(key)

@@ -1,4 +1,4 @@
-"""What the server holds for one browser, which it knows by a random cookie."""
+"""Recognise a browser by a random cookie, and find its user's store of studies."""
 
 import re
 import secrets
@@ -14,6 +14,7 @@ _visitors = Visitors()
 
 
 def cookie_token() -> str:
+    """Return the token from the browser's cookie, or a new one if it sent none."""
     given = str(st.context.cookies.get(COOKIE))
     return st.session_state.setdefault(
         "visitor", given if re.fullmatch("[0-9a-f]{64}", given) else secrets.token_hex(32)
@@ -21,7 +22,7 @@ def cookie_token() -> str:
 
 
 def send_cookie(*, warn_if_lost: bool) -> None:
-    """A page can read cookies, but only a script sets one. The script also sees whether the browser took it."""
+    """Set the cookie from JavaScript, since Streamlit can only read cookies. The script also checks that it was set."""
     if cookie_token() != st.context.cookies.get(COOKIE):
         values = {
             "NAME": COOKIE,
@@ -30,17 +31,17 @@ def send_cookie(*, warn_if_lost: bool) -> None:
             "ARRIVED": len(st.context.cookies),
         }
         template = (app_root() / "assets" / "cookie.html").read_text(encoding="utf-8")
-        st.html(re.sub(r"\$(\w+)", lambda found: str(values[found[1]]), template), unsafe_allow_javascript=True)
+        st.html(re.sub(r"\$(\w+)", lambda match: str(values[match[1]]), template), unsafe_allow_javascript=True)
 
 
 def study_store() -> StudyStore:
     if "own_studies" not in st.session_state:
         st.session_state["own_studies"] = (
-            owners_store(home_folder()) if policy().trusts_visitors else _visitors.desk_of(cookie_token())
+            owners_store(home_folder()) if policy().trusts_visitors else _visitors.store_of(cookie_token())
         )
     return st.session_state["own_studies"]
 
 
-def keep_visitor() -> bool:
-    """Returns whether this visitor's work will outlive a reload."""
-    return _visitors.keep(cookie_token(), study_store())
+def register_visitor() -> bool:
+    """Keep this visitor's store on the server. Return whether it will be there after a reload."""
+    return _visitors.register(cookie_token(), study_store())

@@ -1,4 +1,4 @@
-"""What a browser has typed into forms. It is held in the server's memory, so that a reload brings it back."""
+"""Hold what a browser has typed into forms in the server's memory, so that it is back after a reload."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def of_browser() -> dict[str, Any]:
 
 
 def restore() -> None:
-    """On a visit's first run, put the drafts into the session's state."""
+    """Copy the browser's drafts into the session state, on the session's first run only."""
     state = st.session_state
     if "drafted" not in state:
         state["drafted"] = dict(of_browser())

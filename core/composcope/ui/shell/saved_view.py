@@ -1,4 +1,4 @@
-"""Save each own study's filter and settings beside it. A built-in study's travel in the link."""
+"""Save the filter and settings of each of the user's own studies. Those of a built-in study are in the URL."""
 
 import hashlib
 import json
@@ -14,23 +14,23 @@ from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import browser, controls, drafts
 
-OWNER = "settings_belong_to"  # the study that the sidebar's settings were last used with
+LAST_STUDY = "settings_belong_to"  # the study that the sidebar's settings were last used with
 
 
-def start_afresh(key: str) -> None:
-    """What is in force now replaces what was saved."""
-    st.session_state.update({f"kept_view:{key}": browser.study_store().record(key, VIEW), OWNER: key})
+def overwrite(key: str) -> None:
+    """Make the current filter and settings replace the saved ones at the next save."""
+    st.session_state.update({f"saved_view:{key}": browser.study_store().record(key, VIEW), LAST_STUDY: key})
 
 
 def resume(key: str, study: Study, linked: str | None = None) -> bool:
-    """Restore the view that a link names, or this tab's last one, or the saved one. Returns whether a link's was found.
+    """Restore the view that a link names, or else this tab's last one, or else the saved one.
 
-    Call this only from a callback, or before the sidebar is drawn.
+    Return False if a link names a view that is no longer known. Call this only from a callback, or before the sidebar.
     """
     state, saved = st.session_state, browser.study_store().record(key, VIEW)
-    of_link = drafts.of_browser().get(f"view:{linked}")
-    view = state[f"kept_view:{key}"] = of_link or state.get(f"kept_view:{key}") or saved
-    state[OWNER] = key
+    linked_view = drafts.of_browser().get(f"view:{linked}")
+    view = state[f"saved_view:{key}"] = linked_view or state.get(f"saved_view:{key}") or saved
+    state[LAST_STUDY] = key
     if view:
         try:
             values: dict[str, Any] = dict(view["settings"])
@@ -41,32 +41,32 @@ def resume(key: str, study: Study, linked: str | None = None) -> bool:
             raise InputError(
                 f"The autosaved filter and settings of {study.name} are damaged. Choose them again."
             ) from error
-    return linked is None or linked == _name(key, _in_force(key))
+    return linked is None or linked == _view_name(key, _current_view(key))
 
 
 def save(key: str) -> None:
-    """Save only what this tab has changed, so that it leaves another tab's choices alone."""
-    now, before = _in_force(key), st.session_state[f"kept_view:{key}"]
+    """Save only what this tab has changed, so that another tab's changes stay."""
+    now, before = _current_view(key), st.session_state[f"saved_view:{key}"]
     changes = {
         section: {name: value for name, value in entries.items() if value != before.get(section, {}).get(name)}
         for section, entries in now.items()
     }
-    if changes["filter"]:  # its parts depend on each other
+    if changes["filter"]:  # a filter's fields depend on each other, so save them together
         changes["filter"] = now["filter"]
     if any(changes.values()):
         browser.study_store().change(key, VIEW, changes)
-    st.session_state[f"kept_view:{key}"] = now
+    st.session_state[f"saved_view:{key}"] = now
 
 
 def name_for_link(key: str) -> str:
-    """A link must not hold an own study's filter. It holds this name, by which a reload finds its own tab's view."""
-    name = _name(key, view := _in_force(key))
+    """Return a code for the current view. A link holds this code, since a filter could reveal private data."""
+    name = _view_name(key, view := _current_view(key))
     st.session_state[f"view:{name}"] = view
     drafts.save(f"view:{name}")
     return name
 
 
-def _in_force(key: str) -> Record:
+def _current_view(key: str) -> Record:
     settings, permutations = controls.settings_in_force(key)
     return {
         "filter": controls.filter_in_force(key).keywords(),
@@ -74,8 +74,7 @@ def _in_force(key: str) -> Record:
     }
 
 
-def _name(key: str, view: Record) -> str:
-    """The study's digest is the salt, so that nobody without the study can guess a filter from a link."""
-    return hashlib.sha256(json.dumps([browser.study_store()[key].digest, view], sort_keys=True).encode()).hexdigest()[
-        :8
-    ]
+def _view_name(key: str, view: Record) -> str:
+    """Hash a view, salted with the study's digest so that nobody without the study can guess the filter."""
+    content = json.dumps([browser.study_store()[key].digest, view], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:8]

@@ -1,4 +1,4 @@
-"""The studies that one viewer can choose from, and which of them is current."""
+"""List the studies that a user can choose from, and track which of them is current."""
 
 import hashlib
 from collections.abc import Callable
@@ -28,25 +28,25 @@ KNOBS = {
     "interaction": ("Interaction", 3.0, 0.0, "The length of an extra vector for each pair of attributes."),
     "holistic": ("Holistic items", 1.0, 0.02, "The share of entities that ignore their attributes, as idioms do."),
 }
-FIRST = "requests"
+DEFAULT_STUDY = "requests"
 OPEN = "open"  # the parameter by which a link between pages changes the study
 
 _generated = lru_cache(maxsize=64)(known_answer)
 
 
 def titles() -> dict[str, str]:
-    found = dict(TITLES)
+    names = dict(TITLES)
     for key, title in browser.study_store().titles().items():
-        found[key] = numbered(title, found.values())
-    return found
+        names[key] = numbered(title, names.values())
+    return names
 
 
 def current_key() -> str:
     if not _can_open(st.session_state.get("study")):
-        opening = opening_study() or FIRST
-        choose(opening if opening in TITLES else FIRST)
+        opening = opening_study() or DEFAULT_STUDY
+        choose(opening if opening in TITLES else DEFAULT_STUDY)
         if opening not in TITLES:
-            _open_given(opening_file(opening))
+            _open_startup_file(opening_file(opening))
     return st.session_state["study"]
 
 
@@ -63,16 +63,16 @@ def _can_open(key: str | None) -> bool:
     return True
 
 
-def _open_given(workspace: Workspace) -> None:
-    """The file that the server was started on. Unless it has changed, what was done with it since comes first."""
-    desk, key = browser.study_store(), browser.study_store().key_for(workspace.study)
+def _open_startup_file(workspace: Workspace) -> None:
+    """Open the file that the server was started on. If it is unchanged, keep the user's later changes to it."""
+    store, key = browser.study_store(), browser.study_store().key_for(workspace.study)
     stamp = hashlib.sha256(repr(workspace).encode()).hexdigest()
-    desk.add(key, workspace.study, is_shared=True)
-    if desk.record(key, FACTS).get("study", {}).get("opened_from") == stamp:
+    store.add(key, workspace.study, is_shared=True)
+    if store.record(key, FACTS).get("study", {}).get("opened_from") == stamp:
         pick(key)
     else:
         reopen(workspace)
-        desk.change(key, FACTS, {"study": {"opened_from": stamp}})
+        store.change(key, FACTS, {"study": {"opened_from": stamp}})
 
 
 def current() -> Study:
@@ -91,12 +91,12 @@ def is_public(key: str) -> bool:
 
 
 def is_own(key: str) -> bool:
-    """Whether a key is of the kind that own studies have, on this computer or another."""
+    """Return whether a key has the form of a user's own study, whether or not that study is here."""
     return bool(OWN_KEY.fullmatch(key))
 
 
 def note(message: str) -> None:
-    """For the top of every page, until it is dismissed."""
+    """Show a message at the top of every page, until it is dismissed."""
     st.session_state["study_notes"] = list(dict.fromkeys([*st.session_state.get("study_notes", ()), message]))
 
 
@@ -105,7 +105,7 @@ def choose(key: str) -> None:
 
 
 def pick(key: str, linked_view: str | None = None) -> None:
-    """Choose a study as it was left. Only from a callback, or before the sidebar is drawn."""
+    """Choose a study and restore its view. Call this only from a callback, or before the sidebar is drawn."""
     if _can_open(key):
         choose(key)
         if key not in TITLES:
@@ -113,49 +113,50 @@ def pick(key: str, linked_view: str | None = None) -> None:
 
 
 def resume(key: str, linked_view: str | None = None) -> None:
-    """Restore an own study's origin, and its filter and settings unless they are in force already."""
-    desk, state = browser.study_store(), st.session_state
-    if state.get(f"origin:{key}") is None and (origin := desk.record(key, FACTS).get("origin")):
-        with suppress(KeyError, TypeError):  # without it, the recipe starts from a saved study
+    """Restore where a user's study came from, and its filter and settings unless the sidebar has them already."""
+    store, state = browser.study_store(), st.session_state
+    if state.get(f"origin:{key}") is None and (origin := store.record(key, FACTS).get("origin")):
+        with suppress(KeyError, TypeError):  # without an origin, the exported recipe starts from a saved study
             state[f"origin:{key}"] = replace(Origin(**origin), sources=tuple(origin["sources"]))
-    if state.get(saved_view.OWNER) == key:
+    if state.get(saved_view.LAST_STUDY) == key:
         return
     try:
-        if not saved_view.resume(key, desk[key], linked_view):
+        if not saved_view.resume(key, store[key], linked_view):
             note("This link's filter is no longer known, so the one that was last saved with the study is in force.")
     except InputError as problem:
         note(str(problem))
 
 
 def adopt(study: Study, origin: Origin | None = None, *, is_public: bool = False) -> None:
-    """Make a study current, and keep it on this viewer's desk. If there is no room, the page says so."""
+    """Add a study to the user's store and make it current. If there is no room, the page says so."""
     key = browser.study_store().key_for(study, is_public=is_public)
-    if _admit(key, study, partial(adopt, study, origin, is_public=is_public)) and origin is not None:
+    if _add_if_room(key, study, partial(adopt, study, origin, is_public=is_public)) and origin is not None:
         st.session_state[f"origin:{key}"] = origin
         browser.study_store().change(key, FACTS, {"origin": asdict(origin)})
     if is_public and st.session_state.get("link"):  # a link that is being followed has its own filter
-        saved_view.start_afresh(key)
+        saved_view.overwrite(key)
 
 
 def reopen(workspace: Workspace) -> None:
-    """Make a saved study current, with its settings, flags and found attributes."""
+    """Make a saved study current, with its settings, flags and derived attributes."""
     key = browser.study_store().key_for(workspace.study)
-    if not _admit(key, workspace.study, partial(reopen, workspace)):
+    if not _add_if_room(key, workspace.study, partial(reopen, workspace)):
         return
-    saved_view.start_afresh(key)
+    saved_view.overwrite(key)
     if workspace.settings.seed > LARGEST:
         note("The study's seed is too large for the dashboard, so these results use seed 0.")
         workspace = replace(workspace, settings=replace(workspace.settings, seed=0))
     controls.restore(key, workspace)
-    marks = annotations_of(key)
-    marks.take_in(workspace.flags, workspace.filter.found)
-    if marks.flags != dict(workspace.flags) or tuple(marks.found) != workspace.filter.found:
+    annotations = annotations_of(key)
+    annotations.merge(workspace.flags, workspace.filter.found)
+    if annotations.flags != dict(workspace.flags) or tuple(annotations.found) != workspace.filter.found:
         note("This study was already here. Its flags and found attributes were kept, beside those of the file.")
 
 
-def _admit(key: str, study: Study, again: Callable[[], None]) -> bool:
+def _add_if_room(key: str, study: Study, retry: Callable[[], None]) -> bool:
+    """Add a study and choose it. If a visitor has no room, store `retry` for when they have, and return False."""
     if not browser.study_store().has_room_for(key, study):
-        st.session_state["waiting_study"] = study.name, again
+        st.session_state["waiting_study"] = study.name, retry
         return False
     st.session_state.pop("waiting_study", None)
     browser.study_store().add(key, study)
@@ -164,18 +165,18 @@ def _admit(key: str, study: Study, again: Callable[[], None]) -> bool:
 
 
 def delete(key: str) -> None:
-    """An own study with all that belongs to it, or the marks on a built-in one. Only from a callback."""
+    """Delete a user's study, or their notes on a built-in one. Call this only from a callback."""
     browser.study_store().delete(key)
     if key in TITLES:
         return
     for name in [name for name in st.session_state if f":{key}" in str(name)]:
         del st.session_state[name]
     if st.session_state.get("study") == key:
-        choose(FIRST)
+        choose(DEFAULT_STUDY)
 
 
 def picker() -> None:
-    if (asked := st.query_params.get(OPEN)) in TITLES:  # it is gone once the page has written its own link
+    if (asked := st.query_params.get(OPEN)) in TITLES:  # the parameter goes when the page rewrites the URL
         choose(asked)
     # The widget has its own key, so that any page may change the study after the sidebar is drawn.
     st.session_state["study_picker"] = current_key()
@@ -194,7 +195,7 @@ def picker() -> None:
 
 
 def buttons(place: str) -> None:
-    """The built-in studies as cards."""
+    """Draw a card with a button for each built-in study."""
     for column, (key, title) in zip(st.columns(len(TITLES)), TITLES.items(), strict=True):
         with column.container(border=True, height="stretch"):
             is_current = key == current_key()

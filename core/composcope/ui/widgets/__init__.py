@@ -1,1 +1,1 @@
-"""Pieces that many pages draw."""
+"""Widgets that many pages use."""

@@ -1,4 +1,4 @@
-"""Charts, tables and progress, shown the same way on every page."""
+"""Draw charts, tables, progress bars and pickers in the same way on every page."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,8 +19,8 @@ SURPRISE_COLUMN = st.column_config.NumberColumn(
 CHART_TOOLS = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"]}
 
 
-def chart(figure: Chart, reading: str = "", *, key: str, on_select: Callable[[list[str]], None] | None = None) -> None:
-    """A chart with its line on how to read it. `on_select` gets the customdata of the chosen points."""
+def chart(figure: Chart, caption: str = "", *, key: str, on_select: Callable[[list[str]], None] | None = None) -> None:
+    """Draw a chart, with a caption on how to read it. `on_select` gets the customdata of the selected points."""
 
     def selected() -> None:
         points = st.session_state[key].selection.points
@@ -28,17 +28,17 @@ def chart(figure: Chart, reading: str = "", *, key: str, on_select: Callable[[li
             on_select([point["customdata"][0] for point in points if point.get("customdata")])
 
     kind = st.session_state.get("chart_format", "png")
-    saving = {"format": kind, "filename": key, "scale": 3 if kind == "png" else 1}
+    export_options = {"format": kind, "filename": key, "scale": 3 if kind == "png" else 1}
     if on_select is None:  # a swipe scrolls the page, and the toolbar still offers a zoom
         figure = Chart(figure.layout | {"dragmode": False}, figure.traces)
     st.plotly_chart(
         figure.unchecked(),
         key=key,
-        config=CHART_TOOLS | {"toImageButtonOptions": saving},
+        config=CHART_TOOLS | {"toImageButtonOptions": export_options},
         on_select="ignore" if on_select is None else selected,
     )
-    if reading:
-        st.caption(reading)
+    if caption:
+        st.caption(caption)
 
 
 def table(rows: pd.DataFrame, *, wide: tuple[str, ...] = (), **options: Any) -> None:
@@ -60,9 +60,9 @@ def selectable_table(
     opened: str | None = None,
     **options: Any,
 ) -> None:
-    """A click anywhere in a row calls `choose` with that row's id. `key` must change when the rows do.
+    """Draw a table in which a click calls `choose` with the row's id. `key` must change when the rows do.
 
-    Where something else can choose too, pass the id that is `opened`. Only its row is then highlighted.
+    If another widget can choose too, pass the chosen id as `opened`, so that only its row is highlighted.
     """
 
     def highlighted() -> list[int]:
@@ -78,7 +78,7 @@ def selectable_table(
 
 
 def with_time_left(label: str, seconds: float | None) -> str:
-    """Coarsely, and only for a wait that is worth knowing about."""
+    """Add the rough time left to a label, unless it is only a few seconds."""
     if seconds is None or seconds < 5:
         return label
     if seconds < 90:
@@ -99,9 +99,9 @@ def watch(
     when_ended: Callable[[], None] | None = None,
     can_cancel: bool = True,
 ) -> T | None:
-    """Show a job's progress, with a button to cancel it. Returns its value once it has one.
+    """Show a job's progress and a button to cancel it, or how it ended. Return its value once it has one.
 
-    Exactly one of the two callbacks draws. A caller that asked the job again could draw both.
+    Exactly one of the two callbacks is called. If the caller checked the job itself, it could end in between.
     """
     job.wait(0.25)
     if not job.is_running:
@@ -117,9 +117,9 @@ def watch(
     def poll() -> None:
         if not job.is_running:
             st.rerun()
-        what, done, total = job.progress
+        stage, done, total = job.progress
         with st.container(horizontal=True, vertical_alignment="center"):
-            label = "Stopping" if job.is_cancelled else f"{what}: {done:,} of {total:,}" if total > 1 else what
+            label = "Stopping" if job.is_cancelled else f"{stage}: {done:,} of {total:,}" if total > 1 else stage
             st.progress(min(done / max(total, 1), 1.0), text.literal(with_time_left(label, job.seconds_left)))
             st.button("Cancel", key=f"cancel_{key}", on_click=job.cancel, disabled=job.is_cancelled or not can_cancel)
         if while_running is not None:
@@ -138,7 +138,7 @@ def pick(
     on_pick: Callable[[], object] | None = None,
     **options: Any,
 ) -> str:
-    """The choice in `st.session_state[key]` while it is among `titles`, else the default. One option draws nothing."""
+    """Draw a select box if there are several titles. Return the choice, or `default` if it is not among them."""
     state, widget = st.session_state, f"{key}_picker"
     chosen = str(state[key]) if state.get(key) in titles else default
 

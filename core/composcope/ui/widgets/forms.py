@@ -1,4 +1,4 @@
-"""Inputs that keep their values and files when their tab or page is closed, and their values after a reload."""
+"""Form inputs that keep their values and files through a change of tab or page, and through a reload."""
 
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
@@ -22,13 +22,13 @@ _owners_files = Cache(32)  # by browser and uploader
 
 
 def draft(key: str) -> dict[str, Any]:
-    """Arguments for a form's widget, whose value outlives its page and a reload."""
+    """Return the arguments for a widget whose value survives a change of page and a reload."""
     drafts.save(key)
     return persistent(key)
 
 
 def persistent(key: str) -> dict[str, Any]:
-    """Arguments for a widget whose value outlives its page. After a reload, the link decides it."""
+    """Return the arguments for a widget whose value survives a change of page. After a reload, the URL sets it."""
     if key in st.session_state:
         # A restored value is sent only once, and a widget that mounts later would report its default instead.
         st.session_state[key] = st.session_state[key]
@@ -36,13 +36,13 @@ def persistent(key: str) -> dict[str, Any]:
 
 
 def draft_with_default(key: str, default: object) -> dict[str, Any]:
-    """Like `draft`, with a first value. Streamlit objects to a default beside a value in the state."""
+    """Like `draft`, with an initial value. Streamlit warns if a widget has both a default and a value in the state."""
     st.session_state.setdefault(key, default)
     return draft(key)
 
 
 def session_cached(slot: str, key: Hashable, make: Callable[[], T]) -> T:
-    """The last value made for this slot, if its key is the same. It stays in this viewer's own state."""
+    """Return the value last made for this slot if its key is the same, or else make it. Only this session sees it."""
     if st.session_state.get(slot, (None,))[0] != key:
         st.session_state.pop(slot, None)
         with st.spinner("Reading…"):
@@ -123,9 +123,9 @@ def _is_within_limit(file: UploadedFile) -> bool:
 
 
 def file_input(label: str, hint: str, *, key: str, as_one: bool = False) -> tuple[Source | None, str]:
-    """An upload or a path, and its token.
+    """Draw an uploader and, for the owner, a field for a path. Return the file and a token that changes with it.
 
-    A bad path gets its error here, so the rest of the form is still drawn. It gives a token with no source.
+    A bad path shows its error here, so that the rest of the form is still drawn. It returns a token but no file.
     """
     given = uploads(label, hint, key=key, as_one=as_one)
     field: dict[str, Any] = {"placeholder": "or a path on this computer", "label_visibility": "collapsed"}
@@ -145,21 +145,21 @@ def file_input(label: str, hint: str, *, key: str, as_one: bool = False) -> tupl
 
 
 def terms(keys: Iterable[str]) -> bool:
-    """Show each data set's terms. Returns whether any must be downloaded."""
-    is_needed = False
+    """Show each data set's size, licence and credit. Return whether any must be downloaded."""
+    needs_download = False
     for key in keys:
         data, is_here = PUBLIC[key], is_at_hand(key)
         facts = f"Size: {data.size} · Licence: {data.licence} · Credit: {data.credit}"
         state = ":green-badge[On this computer]" if is_here else ":orange-badge[Needs a download]"
         st.markdown(f"**{text.literal(data.title)}** {state}  \n:small[{text.literal(facts)}]")
         if not is_here:
-            is_needed = True
+            needs_download = True
             with st.expander("Without a connection", icon=":material/cloud_off:"):
                 st.caption(text.literal(where_to_put(key)))
-    return is_needed
+    return needs_download
 
 
 def consent_button(keys: Iterable[str], action: str, *, key: str, disabled: bool = False) -> bool:
-    """The terms, then a button that says if it will download. A click is consent: pass `download=True`."""
+    """Show the terms, and a button that says if it will download. A click is consent, so pass `download=True`."""
     label, icon = (f"Download and {action.lower()}", "download") if terms(keys) else (action, "play_arrow")
     return st.button(label, key=key, icon=f":material/{icon}:", disabled=disabled)

@@ -1,4 +1,4 @@
-"""Users' text stays text. Labels, alerts and captions render Markdown, so everything passes through here."""
+"""Show sentences, quotations and messages. Labels and alerts render Markdown, so users' text is escaped here."""
 
 import re
 from collections.abc import Sequence
@@ -15,22 +15,24 @@ from composcope.study.marked import Span
 
 
 def literal(text: object) -> str:
-    """Markdown that shows `text` as it is."""
+    """Escape `text`, so that Markdown shows it as it is."""
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
     # Links, emoji and arrows are made after escapes are read. An invisible joiner breaks those patterns.
     return re.sub(r"(\\:(?=\S)|\\@|\bwww(?=\\\.)|\\[<>-](?=\\[=>-]))", "\\1\u2060", escaped)
 
 
-def message(said: object) -> str:
-    """An error, a note or a warning as Markdown, without its hints for the command line."""
-    return literal(without_flags(abridge(str(said))))
+def message(content: object) -> str:
+    """Escape an error, a note or a warning, and remove its hints about command-line flags."""
+    return literal(without_flags(abridge(str(content))))
 
 
 def answer(sentence: str) -> None:
+    """Show the sentence that answers a page's question."""
     st.html(f'<p class="answer">{escape(sentence)}</p>')
 
 
 def quote(text: str, detail: str = "", *, is_failure: bool = True, marks: Sequence[Span] = ()) -> None:
+    """Show an entity's text, with the spans in `marks` highlighted."""
     kind, body, at = "entity" if is_failure else "entity ordinary", "", 0
     for start, stop, label in marks:
         name = label and f" <small>{escape(label)}</small>"
@@ -48,7 +50,7 @@ def verdict(findings: list[Finding]) -> None:
 
 
 def shaded_words(words: list[tuple[str, float]]) -> None:
-    """Red for positive amounts and blue for negative ones, stronger for larger."""
+    """Show words shaded red for positive amounts and blue for negative ones, more strongly for larger amounts."""
     largest = max(abs(amount) for _, amount in words) or 1
     spans = (
         f'<span title="{amount:+.1%}" style="background:'
@@ -60,14 +62,14 @@ def shaded_words(words: list[tuple[str, float]]) -> None:
 
 
 def closed_in_class(what: str) -> bool:
-    """In a classroom, say that something is off, and return True."""
+    """In a classroom, say that a feature is turned off. Return whether it is."""
     if not policy().trusts_visitors:
         st.caption(f":material/school: {what} is turned off in this classroom. It works on your own computer.")
     return not policy().trusts_visitors
 
 
 def say_if_off(*features: Feature) -> None:
-    """Only to the computer's owner, who can install things."""
+    """Tell the owner, who can install packages, which of these features lack one."""
     for feature in features:
         if feature.is_off and policy().trusts_visitors:
             st.caption(f":material/extension_off: {literal(feature.explanation)}")

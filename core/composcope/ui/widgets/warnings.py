@@ -1,4 +1,4 @@
-"""A result's warnings, with a remedy beside the one that has one."""
+"""Show a result's warnings."""
 
 from operator import attrgetter
 
@@ -11,7 +11,7 @@ from composcope.ui.widgets import text
 
 
 def offer_standardising(result: Evaluation) -> None:
-    """Shown above the answer, since a few loud dimensions can turn it."""
+    """Warn if a few dimensions dominate, and offer to standardise. This can change the answer, so it goes above it."""
     for warning in result.run.warnings:
         if isinstance(warning, DominantDimensions):
             st.warning(text.message(warning), icon=":material/warning:")
@@ -19,5 +19,6 @@ def offer_standardising(result: Evaluation) -> None:
 
 
 def others(result: Evaluation) -> None:
-    found = cached_on_result(result, "warnings", attrgetter("warnings"))
-    text.notes([warning for warning in found if not isinstance(warning, DominantDimensions)])
+    """List the remaining warnings in an expander."""
+    warnings = cached_on_result(result, "warnings", attrgetter("warnings"))
+    text.notes([warning for warning in warnings if not isinstance(warning, DominantDimensions)])

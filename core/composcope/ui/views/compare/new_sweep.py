@@ -1,4 +1,4 @@
-"""The New sweep form."""
+"""The form that starts a new sweep."""
 
 import streamlit as st
 
@@ -20,9 +20,9 @@ def form(view: View) -> None:
     if text.closed_in_class("Sweeping other models"):
         return
     titles = {title: key for key, (title, _) in PRESETS.items()}
-    started = st.session_state.get("sweeps_started", 0)  # in the key, so that the form closes and uncovers Cancel
-    form = st.popover("New sweep", icon=":material/add:", type="primary", key=f"new_sweep:{started}")
-    with form, st.container(width=460):
+    started = st.session_state.get("sweeps_started", 0)  # a new key closes the popover, which covers Cancel
+    popover = st.popover("New sweep", icon=":material/add:", type="primary", key=f"new_sweep:{started}")
+    with popover, st.container(width=460):
         choices = [*titles, OWN_MODELS, OWN_FILES] if _may_encode(view.whole) else [OWN_FILES]
         choice = st.selectbox(f"On {text.literal(view.whole.name)}, compare", choices, **draft("sweep_choice"))
         if choice == OWN_MODELS:
@@ -58,7 +58,7 @@ def form(view: View) -> None:
 
 
 def _may_encode(study: Study) -> bool:
-    """Ids are often names or codes, which a model would encode without complaint. Only their owner knows."""
+    """Return whether the study has anything to encode. Ids count only if the user confirms that they are words."""
     if study.texts is not None:
         return True
     st.caption("This study has no texts for a model to encode.")

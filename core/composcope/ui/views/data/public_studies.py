@@ -1,4 +1,4 @@
-"""Building a study from public data."""
+"""The form that builds a study from public data."""
 
 import streamlit as st
 
@@ -39,8 +39,8 @@ def _encoder_input(model: str | None) -> str:
     if model is not None:
         key = "public_model" if model == PAPERS_MODEL else f"public_model:{model}"
         return st.text_input("Model", model, help="Any sentence-transformers model.", **forms.draft(key)).strip()
-    found = vectors_at_hand()
-    default = PAPERS_MODEL if found is None else f"{STATIC}{found}"
+    vectors = vectors_at_hand()
+    default = PAPERS_MODEL if vectors is None else f"{STATIC}{vectors}"
     encoder = st.text_input("Word vectors, or a model", default, **forms.draft("public_vectors"))
     st.caption(f"A word2vec, GloVe or fastText file, or a model. `{STATIC}{GOOGLE_NEWS}` fetches the paper's (1.7 GB).")
     return encoder.strip()

@@ -1,4 +1,4 @@
-"""The list of autosaved work, to open, rename or delete."""
+"""List the autosaved work, with buttons to open, rename or delete each item."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from composcope.serving.store import item_of
 from composcope.ui.shell import browser, studies
 from composcope.ui.widgets import text
 
-LONGEST_TITLE = 120
+MAX_TITLE_LENGTH = 120
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class Row:
     title: str
     delete: Callable[[], None]
     rename: Callable[[str], None] | None
-    study: str | None = None  # its key
+    study: str | None = None  # the study's key, if the item is a study
 
 
 def where() -> str:
-    """In Markdown."""
+    """Return Markdown that says where the user's work is stored, and for how long."""
     if policy().trusts_visitors:
         return (
             f"Studies, flags and finished runs are autosaved in {text.literal(home_folder())}, and stay until you "
@@ -46,19 +46,22 @@ def list_work() -> None:
     st.caption(where())
     rows = _rows()
     if not rows:
-        st.markdown("Nothing is kept yet. A study that you open appears here, and so do your flags.")
-    with st.container(gap="small", height=330 if len(rows) > 5 else "content", border=False, key="kept"):
+        st.markdown("Nothing is saved yet. A study that you open appears here, and so do your flags.")
+    with st.container(gap="small", height=330 if len(rows) > 5 else "content", border=False, key="saved_items"):
         for row in rows:
             _draw(row)
 
 
 def _rows() -> list[Row]:
-    desk = browser.study_store()
+    study_store = browser.study_store()
     rows = [
-        Row(item_of(key), title, partial(studies.delete, key), partial(desk.rename, key), key)
-        for key, title in desk.titles().items()
+        Row(item_of(key), title, partial(studies.delete, key), partial(study_store.rename, key), key)
+        for key, title in study_store.titles().items()
     ]
-    rows += [Row(item_of(key), TITLES[key], partial(studies.delete, key), None, key) for key in desk.marked_built_ins()]
+    rows += [
+        Row(item_of(key), TITLES[key], partial(studies.delete, key), None, key)
+        for key in study_store.annotated_built_ins()
+    ]
     runs = (
         item for kind in autosave.KINDS if kind not in ("studies", "marks") for item in reversed(autosave.items(kind))
     )
@@ -68,9 +71,9 @@ def _rows() -> list[Row]:
 def _details(row: Row) -> str:
     details = [autosave.KINDS[row.item.kind]]
     if row.study is not None:
-        marks = browser.study_store().record(row.study, MARKS)
+        record = browser.study_store().record(row.study, MARKS)
         names = {"flags": "flag", "found": "found attribute"}
-        details += [pluralise(len(marks[section]), name) for section, name in names.items() if marks.get(section)]
+        details += [pluralise(len(record[section]), name) for section, name in names.items() if record.get(section)]
     if row.item.has(autosave.ABOUT):
         details += [f"{max(row.item.size / 1e6, 0.1):,.1f} MB", f"{row.item.changed:%d %b %Y, %H:%M}"]
     elif policy().trusts_visitors:
@@ -90,16 +93,19 @@ def _draw(row: Row) -> None:
         if row.rename is not None:
             with renaming, st.form(f"form:{key}", border=False):
                 field = f"title:{key}:{row.title}"
-                st.text_input("Name", row.title[:LONGEST_TITLE], max_chars=LONGEST_TITLE, key=field)
+                st.text_input("Name", row.title[:MAX_TITLE_LENGTH], max_chars=MAX_TITLE_LENGTH, key=field)
                 st.form_submit_button("Save the name", key=f"rename:{key}", on_click=_rename, args=(row.rename, field))
         with st.popover("Delete", key=f"deleting:{key}"):
-            lost = {"studies": f"**{title}**, with its flags and notes", "marks": f"your marks on **{title}**"}
+            lost = {
+                "studies": f"**{title}**, with its flags and notes",
+                "marks": f"your flags and notes on **{title}**",
+            }
             st.markdown(f"Delete {lost.get(row.item.kind, f'**{title}**')}? This cannot be undone.")
             st.button("Delete for good", key=f"delete:{key}", type="primary", on_click=_attempt, args=(row.delete,))
 
 
 def _rename(rename: Callable[[str], None], field: str) -> None:
-    if title := " ".join(st.session_state[field][:LONGEST_TITLE].split()):
+    if title := " ".join(st.session_state[field][:MAX_TITLE_LENGTH].split()):
         _attempt(partial(rename, title))
     else:
         studies.note("The new name was empty, so the old one stays.")

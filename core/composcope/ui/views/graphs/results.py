@@ -1,4 +1,4 @@
-"""The Graphs page's view of one run, finished or not."""
+"""Show one graph run, whether or not it has finished."""
 
 import streamlit as st
 
@@ -23,8 +23,8 @@ def charts(training: GraphTraining) -> None:
         display.chart(figure, "Lower means true triples outscore corrupted ones.", key="loss")
     with second:
         figure = summary.by_epoch(history, quality, f"Held-out {summary.QUALITY_NAMES[quality]}", style.HELD_OUT, last)
-        reading = "Error of the expected rating" if quality == "rmse" else "True tails in the top ten"
-        display.chart(figure, f"{reading}, on unseen triples.", key="quality")
+        caption = "Error of the expected rating" if quality == "rmse" else "True tails in the top ten"
+        display.chart(figure, f"{caption}, on unseen triples.", key="quality")
     if training.described is None:
         return
     by_epoch = {epoch: training.linearity(epoch) for epoch in training.snapshots}
@@ -36,7 +36,9 @@ def charts(training: GraphTraining) -> None:
     with left:
         figure = summary.early_and_late(by_epoch, training.early_epoch, max(by_epoch))
         display.chart(
-            figure, "Early against late: each component above the band is one thing learned.", key="early_late"
+            figure,
+            "An early and a late snapshot. Each component above the band is a relation that the model has learned.",
+            key="early_late",
         )
     with right:
         display.table(summary.snapshot_table(training))
@@ -45,12 +47,12 @@ def charts(training: GraphTraining) -> None:
 def outcome(training: GraphTraining) -> None:
     st.caption(text.literal(summary.inputs(training)))
     charts(training)
-    _onward(training)
+    _links_to_other_pages(training)
     text.notes(training.notes)
 
 
-def _onward(training: GraphTraining) -> None:
-    """The ways from a run to the other pages."""
+def _links_to_other_pages(training: GraphTraining) -> None:
+    """Offer to open a snapshot as the current study, or to compare all snapshots."""
     if training.described is None:
         return
     try:

@@ -1,4 +1,4 @@
-"""Choosing a graph and a model, and starting or resuming its training."""
+"""Choose a graph and a model, and start or resume the training."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -56,6 +56,7 @@ def unfinished(runs: Runs[GraphTraining]) -> GraphTraining | None:
 
 
 def chooser(runs: Runs[GraphTraining]) -> None:
+    """Draw the form, and start a training when its button is clicked."""
     if text.closed_in_class("Training"):
         return
     text.say_if_off(MODELS)
@@ -102,7 +103,7 @@ def chooser(runs: Runs[GraphTraining]) -> None:
 
 
 def _settings(*, is_quick: bool) -> tuple[dict[str, Any], str, bool]:
-    """The changes to the defaults, the snapshots' epochs as typed, and whether to use saved snapshots."""
+    """Draw the settings. Return the changes to the defaults, the snapshot epochs as typed, and whether to resume."""
 
     def optional(key: str) -> dict[str, Any]:
         return {"value": None, "placeholder": "Default", **forms.draft(f"graph_form_{key}")}

@@ -1,4 +1,4 @@
-"""Running the papers' experiments from the Paper page."""
+"""Run the papers' experiments, and sum up how far their results agree with the published ones."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -60,7 +60,7 @@ def first_tab() -> str:
 def section(experiment: Experiment, *, is_open: bool) -> ShownRun | None:
     """Draw an experiment's tab, and return the run that it shows. Charts are slow, so only the open tab has them."""
     key = experiment.key
-    papers = [title for title, held in PAPERS.items() if any(each.experiment == key for each in held)]
+    papers = [title for title, contents in PAPERS.items() if any(each.experiment == key for each in contents)]
     st.caption(text.literal(f"Published in: {'; '.join(papers)}."))
     runs = runs_of(experiment)
     _controls(experiment, runs)
@@ -68,12 +68,12 @@ def section(experiment: Experiment, *, is_open: bool) -> ShownRun | None:
     view = _pick_run(runs)
     if view is not None:
         st.caption(results.LEGEND)
-    for exhibit in published_results(key):
-        results.exhibit(exhibit, view, with_figures=is_open)
-    placed = {value.name for exhibit in published_results(key) for value in exhibit.values}
-    if view is not None and (further := [row for row in view.run.rows if row.name not in placed]):
-        with st.expander(f"{pluralise(len(further), f'{view.heading.lower()} value')} that the paper does not print"):
-            lines = [(in_words(key, row), shown(row.measured), row.note) for row in further]
+    for published in published_results(key):
+        results.published_result(published, view, with_figures=is_open)
+    printed = {value.name for published in published_results(key) for value in published.values}
+    if view is not None and (unprinted := [row for row in view.run.rows if row.name not in printed]):
+        with st.expander(f"{pluralise(len(unprinted), f'{view.heading.lower()} value')} that the paper does not print"):
+            lines = [(in_words(key, row), shown(row.measured), row.note) for row in unprinted]
             display.table(pd.DataFrame(lines, columns=["What", view.heading, "Note"]), wide=("Note",))
     return view
 
@@ -112,12 +112,12 @@ def _controls(experiment: Experiment, runs: Runs[Measured]) -> None:
             for option in experiment.options
         }
     options = {name: value for name, value in entered.items() if value}
-    if VECTORS in experiment.options and VECTORS.name not in options and (found := vectors_at_hand()) is not None:
-        options[VECTORS.name] = str(found)  # so that the result names them
+    if VECTORS in experiment.options and VECTORS.name not in options and (path := vectors_at_hand()) is not None:
+        options[VECTORS.name] = str(path)  # so that the result names them
     lacks_vectors = VECTORS in experiment.options and VECTORS.name not in options
     with left:
-        is_off = runs.is_running or lacks_vectors
-        if forms.consent_button(experiment.needs, "Run", key=f"run_{key}", disabled=is_off):
+        is_disabled = runs.is_running or lacks_vectors
+        if forms.consent_button(experiment.needs, "Run", key=f"run_{key}", disabled=is_disabled):
             runs.start(options, ExperimentWork(experiment, options, title=experiment.title))
             st.rerun()
         if lacks_vectors:
@@ -139,12 +139,13 @@ def agreement_sentence(views: Mapping[str, ShownRun]) -> str:
 
 
 def agreement_table(views: Mapping[str, ShownRun]) -> str:
+    """Return an HTML table that counts, for each experiment, the values that agree and those that differ."""
     lines = []
     for key, view in views.items():
-        measured, exhibits = view.run.by_name, published_results(key)
-        counts = tally(exhibits, measured)
-        unlike = " ".join(filter(None, dict.fromkeys(measured[name].unlike for name in verdicts(exhibits, measured))))
-        reasons = [f"≠ {reason}" for reason in why_differing(exhibits, measured)] + [f"○ {unlike}"] * bool(unlike)
+        measured, published = view.run.by_name, published_results(key)
+        counts = tally(published, measured)
+        unlike = " ".join(filter(None, dict.fromkeys(measured[name].unlike for name in verdicts(published, measured))))
+        reasons = [f"≠ {reason}" for reason in why_differing(published, measured)] + [f"○ {unlike}"] * bool(unlike)
         numbers = "".join(
             f'<td data-heading="{heading}">{counts[verdict]}</td>'
             for heading, verdict in zip(HEADINGS[2:], COUNTED, strict=True)

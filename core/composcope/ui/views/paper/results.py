@@ -1,4 +1,4 @@
-"""A paper's table, with the measured values beside the published ones, and its figures."""
+"""Show a paper's tables with the measured values beside the published ones, and redraw its figures."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,13 +24,13 @@ from composcope.ui.widgets import display, text, work
 TABS = "experiment"  # the key of the page's tabs
 EXPLORING = "exploring"  # the slot of the job that builds a study to open
 STAND_INS = {"sgd": "requests", "morpholex": "words"}  # the built-in study that is most like each data set
-ELSEWHERE = {  # short, since a phone cuts a link's label
+LINK_LABELS = {  # short, since a phone cuts a link's label
     "Graphs": "Try it on Graphs (not this run)",
     "Syntax": "Try it on Syntax (not this run)",
     "Compare": "Try it on Compare (not these results)",
     "Overview": "See Overview (your current study)",
 }
-MARKS: dict[Verdict | None, tuple[str, str]] = {
+VERDICT_STYLES: dict[Verdict | None, tuple[str, str]] = {
     "agrees": ("same", "✓"),
     "agrees roughly": ("rough", "≈"),
     "differs": ("other", "≠"),
@@ -53,21 +53,21 @@ class ShownRun:
         return "Recorded" if self.is_recorded else "Measured"
 
 
-def _link_to_page(exhibit: PublishedResult, options: dict[str, str]) -> None:
+def _link_to_page(published: PublishedResult, options: dict[str, str]) -> None:
     """Link to the page that explores this result. The study is built with the vectors in the shown run's `options`."""
-    if exhibit.page is None:
+    if published.page is None:
         return
-    if exhibit.study is None:
-        page.link(exhibit.page, ELSEWHERE[exhibit.page])
+    if published.study is None:
+        page.link(published.page, LINK_LABELS[published.page])
         return
-    about = PUBLIC_STUDIES[exhibit.study]
+    about = PUBLIC_STUDIES[published.study]
     vectors = options.get("vectors", "").removeprefix(STATIC) or vectors_at_hand()
     if not policy().trusts_visitors or not (policy().can_encode() if about.data == "sgd" else vectors):
         stand_in = STAND_INS[about.data]
         label = f"Not the paper's data: try it on {TITLES[stand_in]}"
-        page.link(exhibit.page, label, study=stand_in)
+        page.link(published.page, label, study=stand_in)
         return
-    _open_study(exhibit.study, PAPERS_MODEL if about.data == "sgd" else f"{STATIC}{vectors}", exhibit.page)
+    _open_study(published.study, PAPERS_MODEL if about.data == "sgd" else f"{STATIC}{vectors}", published.page)
 
 
 def forget_on_arrival() -> None:
@@ -91,25 +91,26 @@ def _open_study(key: str, encoder: str, destination: str) -> None:
         st.switch_page(f"pages/{destination}.py")
 
 
-def exhibit(shown_exhibit: PublishedResult, view: ShownRun | None, *, with_figures: bool) -> None:
+def published_result(published: PublishedResult, view: ShownRun | None, *, with_figures: bool) -> None:
+    """Draw one table or figure of a paper, with the values of the shown run."""
     measured = view.run.by_name if view else {}
-    found = cells(shown_exhibit, measured)
-    notes = numbered_notes(cell.row for cell in found)
+    table_cells = cells(published, measured)
+    notes = numbered_notes(cell.row for cell in table_cells)
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**{text.literal(shown_exhibit.label)}** · {text.literal(shown_exhibit.title)}")
-        if found:
-            is_measured = any(cell.row.measured is not None or cell.row.note for cell in found)
-            st.html(_table(shown_exhibit.heading, found, notes, view.heading if view and is_measured else None))
-        if lines := [line for line in (shown_exhibit.note, *(f"({n}) {note}" for note, n in notes.items())) if line]:
+        st.markdown(f"**{text.literal(published.label)}** · {text.literal(published.title)}")
+        if table_cells:
+            is_measured = any(cell.row.measured is not None or cell.row.note for cell in table_cells)
+            st.html(_table(published.heading, table_cells, notes, view.heading if view and is_measured else None))
+        if lines := [line for line in (published.note, *(f"({n}) {note}" for note, n in notes.items())) if line]:
             st.caption("  \n".join(map(text.literal, lines)))
         if view is not None and with_figures:
-            _figures(shown_exhibit, measured, "the recorded run" if view.is_recorded else "your run")
-        _link_to_page(shown_exhibit, view.run.options if view else {})
+            _figures(published, measured, "the recorded run" if view.is_recorded else "your run")
+        _link_to_page(published, view.run.options if view else {})
 
 
-def _figures(shown_exhibit: PublishedResult, measured: Mapping[str, Row], source: str) -> None:
-    """Panels of one title share a line."""
-    for title, plots in groupby(shown_exhibit.plots, lambda plot: plot.title):
+def _figures(published: PublishedResult, measured: Mapping[str, Row], source: str) -> None:
+    """Draw the figures from the measured values. Panels with the same title share a row."""
+    for title, plots in groupby(published.plots, lambda plot: plot.title):
         if not (drawn := {plot: chart for plot in plots if (chart := figures.draw(plot, measured))}):
             continue
         first = next(iter(drawn))
@@ -117,28 +118,32 @@ def _figures(shown_exhibit: PublishedResult, measured: Mapping[str, Row], source
         st.markdown(text.literal(f"{title}, from {source}{f', with {model}' if model else ''}"))
         for column, (plot, chart) in zip(st.columns(len(drawn)), drawn.items(), strict=True):
             with column:
-                display.chart(chart, key=f"paper_{shown_exhibit.experiment}_{plot.rows[0]}")
+                display.chart(chart, key=f"paper_{published.experiment}_{plot.rows[0]}")
         st.caption(figures.READINGS[first.kind])
 
 
-def _table(heading: str, found: list[Cell], notes: dict[str, int], beside: str | None) -> str:
-    """HTML, since Streamlit's tables have no second row of headings."""
-    sides = ["Published", beside] if beside else ["Published"]
-    columns = list(dict.fromkeys(cell.value.column for cell in found))
+def _table(heading: str, table_cells: list[Cell], notes: dict[str, int], measured_heading: str | None) -> str:
+    """Return the table as HTML, since Streamlit's tables cannot have two rows of headings."""
+    subheadings = ["Published", measured_heading] if measured_heading else ["Published"]
+    columns = list(dict.fromkeys(cell.value.column for cell in table_cells))
     rows: dict[str, str] = {}
-    for cell in found:
-        published = f'<td class="first">{escape(cell.value.printed or BLANK)}</td>'
-        rows[cell.value.row] = rows.get(cell.value.row, "") + published + (_measured(cell, notes) if beside else "")
-    names = "".join(f'<th class="first" colspan="{len(sides)}">{escape(column)}</th>' for column in columns)
-    kinds = "".join(f'<th class="{"first" if side == sides[0] else ""}">{side}</th>' for side in sides) * len(columns)
+    for cell in table_cells:
+        printed = f'<td class="first">{escape(cell.value.printed or BLANK)}</td>'
+        rows[cell.value.row] = (
+            rows.get(cell.value.row, "") + printed + (_measured(cell, notes) if measured_heading else "")
+        )
+    names = "".join(f'<th class="first" colspan="{len(subheadings)}">{escape(column)}</th>' for column in columns)
+    subheads = "".join(
+        f'<th class="{"first" if each == subheadings[0] else ""}">{each}</th>' for each in subheadings
+    ) * len(columns)
     head = f"<tr><th></th>{names}</tr>" if any(columns) else ""
-    head += f'<tr class="sides"><th>{escape(heading)}</th>{kinds}</tr>'
+    head += f'<tr class="sides"><th>{escape(heading)}</th>{subheads}</tr>'
     body = "".join(f"<tr><th>{escape(label)}</th>{values}</tr>" for label, values in rows.items())
     return f'<div class="exhibit"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
 
 
 def _measured(cell: Cell, notes: dict[str, int]) -> str:
-    kind, mark = MARKS[cell.verdict]
+    css_class, symbol = VERDICT_STYLES[cell.verdict]
     numbers = ",".join(map(str, sorted(notes[note] for note in notes_of(cell.row))))
     note = f"<small>({numbers})</small>" if numbers else ""
-    return f'<td class="{kind}">{mark} {shown(cell.row.measured, cell.value.printed)}{note}</td>'
+    return f'<td class="{css_class}">{symbol} {shown(cell.row.measured, cell.value.printed)}{note}</td>'

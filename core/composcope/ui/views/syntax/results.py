@@ -1,4 +1,4 @@
-"""The Syntax page's views of one result."""
+"""Draw the tabs of the Syntax page for one result."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ from composcope.ui.views.runs import Runs
 from composcope.ui.widgets import display, forms, text, work
 
 MAX_RULES, MIN_PHRASES = 15, 3
-TREE_READING = (
+TREE_CAPTION = (
     "Blue nodes match the teacher's vector for their span, and red ones are no better than guessing. "
     "Single words (squares) are given."
 )
@@ -31,14 +31,14 @@ SAMPLE_TREE = "(S (NP (DT the) (NN singer)) (VP (VBD kicked) (NP (DT the) (NN bu
 def models(result: SyntaxEvaluation) -> None:
     left, right = st.columns([3, 2])
     with left:
-        reading = "Further left is better. Blue uses the true trees, orange wrong ones, grey none."
-        display.chart(figures.ladder(result), reading, key="syntax_ladder")
+        caption = "Further left is better. Blue uses the true trees, orange wrong ones, grey none."
+        display.chart(figures.ladder(result), caption, key="syntax_ladder")
     with right:
         st.markdown(f"**Is it the syntax?** {title(result.best_tree)} minus each rival:")
         display.table(summary.gaps(result))
         st.caption(
             "Below 0, the tree model is better on the same phrases. The last three are Tree ridge with its trees "
-            "taken away or swapped, so only the gaps to those are owed to tags and trees."
+            "removed or swapped, so only the gaps to those three show what tags and trees add."
         )
     if not (seeds := summary.seed_table(result)).empty:
         st.caption("Each network at the rate and epochs that validation chose, with its test errors over the seeds.")
@@ -46,6 +46,7 @@ def models(result: SyntaxEvaluation) -> None:
 
 
 def teachers(result: SyntaxEvaluation, runs: Runs[SyntaxEvaluation]) -> None:
+    """Compare the teachers of all runs with the paper's, and list this run's models."""
     keys, problems = tuple(runs.titles()), []
 
     def readable() -> Iterator[SyntaxEvaluation]:
@@ -85,35 +86,36 @@ def curves(result: SyntaxEvaluation) -> None:
         **forms.draft_with_default("syntax_part", "Validation"),
     )
     figure = figures.learning_curves(result.fits, result.scale, is_training=part == "Training")
-    reading = {
+    caption = {
         "Validation": "The lowest point picks each network's epoch. The dotted line is the bag-of-words ridge.",
         "Training": "A training error far below the validation error means that the phrases were memorised.",
     }
-    display.chart(figure.update_layout(height=320), reading[str(part)], key="syntax_curves")
+    display.chart(figure.update_layout(height=320), caption[str(part)], key="syntax_curves")
 
 
 def rules(result: SyntaxEvaluation) -> None:
     table, kind = summary.rule_table(result), "relation" if result.has_dependencies else "rule"
     common = table[table["phrases"] >= MIN_PHRASES].head(MAX_RULES)
-    reading = (
+    caption = (
         f"The mean error of the test phrases that use a {kind}: the worst {len(common)} of {len(table)} {kind}s, "
         f"among those in {MIN_PHRASES} phrases or more."
     )
-    display.chart(figures.by_rule(common, result.explained), reading, key="syntax_rules")
+    display.chart(figures.by_rule(common, result.explained), caption, key="syntax_rules")
 
 
 def generalising(result: SyntaxEvaluation) -> None:
+    """Show how well the modules carry over to deeper trees and to other words."""
     left, right = st.columns(2)
     with left:
         st.markdown("**Do modules carry over to deeper trees?**")
-        reading = "Trees right of the dashed line are deeper than any in training."
+        caption = "Trees right of the dashed line are deeper than any in training."
         has_deeper = bool(result.deeper_heights)
-        display.chart(figures.by_height(result), reading if has_deeper else "No deeper tree was found.", key="heights")
+        display.chart(figures.by_height(result), caption if has_deeper else "No deeper tree was found.", key="heights")
     with right:
         st.markdown("**Does the determiner-noun module suit other first words?**")
         if result.transfer:
-            reading = "One Linear module, fitted to pairs such as “the dog” and tested on other nouns. Lower is better."
-            display.chart(figures.transfer(summary.transfer_table(result)), reading, key="transfer")
+            caption = "One Linear module, fitted to pairs such as “the dog” and tested on other nouns. Lower is better."
+            display.chart(figures.transfer(summary.transfer_table(result)), caption, key="transfer")
         else:
             st.info("This needs more pairs of a determiner and a noun than these trees hold.")
 
@@ -149,36 +151,37 @@ def worst_phrases(result: SyntaxEvaluation, key: str) -> None:
 
 def draw_tree(tree: Tree, scores: Array, *, key: str) -> None:
     heads = "" if tree.head is None else " Each node joins a head (thick line) to one dependent."
-    reading = f"Error {scores[0]:.3f} at the top. {TREE_READING}{heads}"
-    display.chart(figures.coloured_tree(tree, scores), reading, key=key)
+    caption = f"Error {scores[0]:.3f} at the top. {TREE_CAPTION}{heads}"
+    display.chart(figures.coloured_tree(tree, scores), caption, key=key)
 
 
 def scorer(shown: SyntaxEvaluation, key: str) -> None:
+    """Score a sentence or a tree that the user types, with the trained modules."""
     left, right = st.columns([2, 3])
     with left:
         sample = SAMPLE_SENTENCE if can_parse() else SAMPLE_TREE
         label = "A sentence, or a tree in brackets or CoNLL-U"
-        written = st.text_area(label, height=120, **forms.draft_with_default("own_tree", sample))
+        typed = st.text_area(label, height=120, **forms.draft_with_default("own_tree", sample))
         is_asked = st.button("Score", icon=":material/play_arrow:", key="score_tree")
         try:
-            result = pasted.result_for(written, shown)
-            if form_of(written) != "sentences" or PARSING.is_off:  # parsing takes seconds, so it waits for the click
-                pasted.one_tree(written)
+            result = pasted.result_for(typed, shown)
+            if form_of(typed) != "sentences" or PARSING.is_off:  # parsing takes seconds, so it waits for the click
+                pasted.one_tree(typed)
         except InputError as problem:
             text.error(problem)
             return
         kind = "relations" if result.has_dependencies else "rules"
-        whose = "this run" if result is shown else f"the stored run for {kind}, {summary.run_title(result)}"
-        st.caption(text.literal(f"The modules are those of {whose}. Scoring loads the teacher, to encode each span."))
+        source = "this run" if result is shown else f"the stored run for {kind}, {summary.run_title(result)}"
+        st.caption(text.literal(f"The modules are those of {source}. Scoring loads the teacher, to encode each span."))
 
     def score(progress: Progress) -> tuple[Tree, Array]:
-        tree = pasted.one_tree(written, result.parser, progress)
+        tree = pasted.one_tree(typed, result.parser, progress)
         return tree, pasted.node_scores(result, tree, EncoderTeacher(result.teacher), progress)
 
     if is_asked:
-        work.start("scored_tree", (key, written), score)
+        work.start("scored_tree", (key, typed), score)
     with right:
-        if (scored := work.outcome("scored_tree", (key, written))) is None:
+        if (scored := work.outcome("scored_tree", (key, typed))) is None:
             return
         draw_tree(*scored, key="own_tree_chart")
     if unseen := pasted.unseen_rules(result, scored[0]):

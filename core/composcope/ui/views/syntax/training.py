@@ -1,4 +1,4 @@
-"""Choosing trees and a teacher, and starting or resuming a syntax run."""
+"""Choose trees and a teacher, and start or resume a syntax run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,7 +40,10 @@ Loader = Callable[[Progress], Treebank]
 
 
 def syntax_runs() -> Runs[SyntaxEvaluation]:
-    loaders = {"dependencies": built_in_dependencies, BUILT_IN: built_in_result}
+    loaders: dict[str, Callable[[], SyntaxEvaluation]] = {
+        "dependencies": built_in_dependencies,
+        BUILT_IN: built_in_result,
+    }
     built_in = {key: (f"Built in: {summary.run_title(load())}", load) for key, load in loaders.items()}
     return Runs(KIND, lambda item: item.read(RUN, read_result), built_in)
 
@@ -72,6 +75,7 @@ def watch(runs: Runs[SyntaxEvaluation]) -> None:
 
 
 def chooser(runs: Runs[SyntaxEvaluation]) -> None:
+    """Draw the form, and start a training when its button is clicked."""
     text.say_if_off(MODELS)
     titles = {name: key for key, name in NAMED.items()}
     left, right = st.columns(2)
@@ -103,7 +107,7 @@ def _named_trees(key: str) -> Loader:
 
 
 def _own_trees() -> tuple[str, str, Loader | None]:
-    """Their name, a token that changes when they do, and the means to read them."""
+    """Draw the inputs for the user's trees. Return their name, a token that changes with them, and their loader."""
     hint = f"Plain sentences, each on one line; CoNLL-U; or Penn-style brackets, as in {EXAMPLE}."
     left, right = st.columns(2)
     with left:
@@ -111,8 +115,8 @@ def _own_trees() -> tuple[str, str, Loader | None]:
     pasted = right.text_area("Or paste them", help=hint, height=120, **forms.draft("pasted_trees"))
     with right:
         text.say_if_off(PARSING)
-        shown = forms.draft_with_default("syntax_form_parser", DEFAULT_PARSER)
-        parser = st.text_input("spaCy pipeline, for plain sentences", disabled=PARSING.is_off, **shown).strip()
+        options = forms.draft_with_default("syntax_form_parser", DEFAULT_PARSER)
+        parser = st.text_input("spaCy pipeline, for plain sentences", disabled=PARSING.is_off, **options).strip()
     if source is not None:
         if pasted.strip():
             right.caption("The file is used, and this text is not.")
@@ -125,8 +129,8 @@ def _own_trees() -> tuple[str, str, Loader | None]:
     )
 
 
-def _count(label: str, least: int, most: int, name: str, default: int) -> int:
-    return st.number_input(label, least, most, **forms.draft_with_default(f"syntax_form_{name}", default))
+def _count(label: str, minimum: int, maximum: int, name: str, default: int) -> int:
+    return st.number_input(label, minimum, maximum, **forms.draft_with_default(f"syntax_form_{name}", default))
 
 
 def _settings() -> tuple[Selection, Schedule, bool]:
@@ -135,9 +139,9 @@ def _settings() -> tuple[Selection, Schedule, bool]:
         "The paper's rate and one seed. A few minutes.",
         "Validation picks rate and length; three seeds. Much longer.",
     ]
-    choices = [FAST, AS_PUBLISHED, SEARCH]
+    efforts = [FAST, AS_PUBLISHED, SEARCH]
     effort = st.radio(
-        "Models", choices, captions=captions, horizontal=True, **forms.draft_with_default("syntax_effort", FAST)
+        "Models", efforts, captions=captions, horizontal=True, **forms.draft_with_default("syntax_effort", FAST)
     )
     with st.expander("More settings"):
         with st.container(horizontal=True):
@@ -159,17 +163,19 @@ def _settings() -> tuple[Selection, Schedule, bool]:
 
 
 def _schedule(*, is_tuned: bool) -> tuple[Schedule, bool]:
-    """Each of the two choices keeps values of its own."""
-    usual, own = (TUNED, "tuned_") if is_tuned else (Schedule(), "")
+    """Draw the networks' settings, which are separate for tuned runs. Also return whether to resume."""
+    defaults, prefix = (TUNED, "tuned_") if is_tuned else (Schedule(), "")
     networks = st.multiselect(
-        "Networks", OPTIONAL, format_func=title, **forms.draft_with_default("networks", list(usual.networks))
+        "Networks", OPTIONAL, format_func=title, **forms.draft_with_default("networks", list(defaults.networks))
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        listed = forms.draft_with_default(f"syntax_form_{own}rates", ", ".join(map(decimal, usual.tried_rates)))
+        listed = forms.draft_with_default(f"syntax_form_{prefix}rates", ", ".join(map(decimal, defaults.tried_rates)))
         rates = st.text_input("Learning rates", help="The validation part chooses among several.", width=240, **listed)
-        epochs = _count("Epochs", 1, 1000, f"{own}epochs", usual.epochs)
-        patience = _count("Patience (0 is off)", 0, 1000, f"{own}patience", usual.patience)
-        seeds = _count("Seeds", 1, 10, f"{own}seeds", usual.seeds)
-        batch = _count("Batch", 1, 10_000, "batch", usual.batch)
+        epochs = _count("Epochs", 1, 1000, f"{prefix}epochs", defaults.epochs)
+        patience = _count("Patience (0 is off)", 0, 1000, f"{prefix}patience", defaults.patience)
+        seeds = _count("Seeds", 1, 10, f"{prefix}seeds", defaults.seeds)
+        batch = _count("Batch", 1, 10_000, "batch", defaults.batch)
         resume = st.toggle("Resume a saved run", **forms.draft_with_default("syntax_resume", True))
-    return Schedule(tuple(networks), epochs, usual.learning_rate, batch, rates_listed(rates), patience, seeds), resume
+    return Schedule(
+        tuple(networks), epochs, defaults.learning_rate, batch, rates_listed(rates), patience, seeds
+    ), resume

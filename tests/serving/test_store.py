@@ -1,4 +1,4 @@
-"""Autosaved work, without the pages. A new Desk stands for a restarted server."""
+"""Autosaved work, without the pages. A new StudyStore stands for a restarted server."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +7,7 @@ import pytest
 
 from composcope import InputError, read_study
 from composcope.serving import autosave
-from composcope.serving import store as desk_module
+from composcope.serving import store as store_module
 from composcope.serving.analyses import analysis_of
 from composcope.serving.autosave import MARKS
 from composcope.serving.policy import CLASSROOM, CLASSROOM_VARIABLE
@@ -17,14 +17,14 @@ from tests.conftest import ROOT
 from tests.serving.helpers import added, contents, fill_the_disk, small
 
 
-def flag(desk, key, **notes):
-    return desk.change(key, MARKS, {"flags": notes})
+def flag(store, key, **notes):
+    return store.change(key, MARKS, {"flags": notes})
 
 
 def test_every_study_is_back_after_a_restart_and_is_read_only_when_opened(monkeypatch):
-    desk, reads, read = StudyStore(), [], desk_module.read_workspace
-    studies = {added(desk, study): study for study in map(small, range(9))}
-    monkeypatch.setattr(desk_module, "read_workspace", lambda source: reads.append(source) or read(source))
+    store, reads, read = StudyStore(), [], store_module.read_workspace
+    studies = {added(store, study): study for study in map(small, range(9))}
+    monkeypatch.setattr(store_module, "read_workspace", lambda source: reads.append(source) or read(source))
     later = StudyStore()
     assert later.titles() == {key: study.name for key, study in studies.items()}
     assert reads == []
@@ -36,36 +36,36 @@ def test_every_study_is_back_after_a_restart_and_is_read_only_when_opened(monkey
 
 
 def test_a_flag_leaves_the_embeddings_file_alone():
-    key = added(desk := StudyStore(), small())
+    key = added(store := StudyStore(), small())
     before = (item_of(key).folder / STUDY).stat()
-    flag(desk, key, x="odd")
-    added(desk, small())
+    flag(store, key, x="odd")
+    added(store, small())
     after = (item_of(key).folder / STUDY).stat()
     assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
     assert StudyStore().record(key, MARKS) == {"flags": {"x": "odd"}}
 
 
 def test_changes_at_the_same_moment_all_stay():
-    desk = StudyStore()
+    store = StudyStore()
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda number: flag(desk, "words", **{str(number): ""}), range(20)))
+        list(pool.map(lambda number: flag(store, "words", **{str(number): ""}), range(20)))
     flag(StudyStore(), "words", **{"3": None})
-    assert set(desk.record("words", MARKS)["flags"]) == set(map(str, range(20))) - {"3"}
+    assert set(store.record("words", MARKS)["flags"]) == set(map(str, range(20))) - {"3"}
 
 
 def test_a_full_disk_is_reported_and_the_work_is_written_once_there_is_room(home, monkeypatch):
-    old = added(desk := StudyStore(), small(0))
-    flag(desk, old, x="before")
+    old = added(store := StudyStore(), small(0))
+    flag(store, old, x="before")
     before = contents(home)
     with monkeypatch.context() as patch:
         fill_the_disk(patch)
-        assert "No space left" in flag(desk, old, y="after")
-        assert "No space left" in flag(desk, new := added(desk, small(1)), z="new")
+        assert "No space left" in flag(store, old, y="after")
+        assert "No space left" in flag(store, new := added(store, small(1)), z="new")
     assert contents(home) == before
-    assert "No space left" in desk.problems("requests")[0]
-    assert (desk[new].name, list(desk.record(old, MARKS)["flags"])) == ("small 1", ["x", "y"])
-    desk.retry()
-    assert (desk.problems(new), desk.size) == ([], 0)
+    assert "No space left" in store.problems("requests")[0]
+    assert (store[new].name, list(store.record(old, MARKS)["flags"])) == ("small 1", ["x", "y"])
+    store.retry()
+    assert (store.problems(new), store.size) == ([], 0)
     assert StudyStore()[new].digest == small(1).digest
     assert [list(StudyStore().record(key, MARKS)["flags"]) for key in (old, new)] == [["x", "y"], ["z"]]
 
@@ -74,58 +74,62 @@ def test_a_full_disk_is_reported_and_the_work_is_written_once_there_is_room(home
     "content", [b"", b"[]", b'{"format": 1, "flags": {"x": 3}}', b'{"format": 1, "flags": 3}', b'{"format": 2}']
 )
 def test_unreadable_marks_are_left_as_they_are_and_new_ones_wait(content):
-    key = added(desk := StudyStore(), small())
-    flag(desk, key, x="old")
+    key = added(store := StudyStore(), small())
+    flag(store, key, x="old")
     path = item_of(key).folder / MARKS
     backup = path.read_bytes()
     path.write_bytes(content)
-    assert str(path) in flag(desk, key, y="new")
-    assert (path.read_bytes(), desk[key].name, desk.record(key, MARKS)) == (content, "small 0", {"flags": {"y": "new"}})
+    assert str(path) in flag(store, key, y="new")
+    assert (path.read_bytes(), store[key].name, store.record(key, MARKS)) == (
+        content,
+        "small 0",
+        {"flags": {"y": "new"}},
+    )
     path.write_bytes(backup)
-    desk.retry()
+    store.retry()
     assert StudyStore().record(key, MARKS) == {"flags": {"x": "old", "y": "new"}}
 
 
 def test_a_damaged_study_is_mended_by_giving_it_again_and_keeps_its_flags():
-    key = added(desk := StudyStore(), small())
-    flag(desk, key, x="old")
+    key = added(store := StudyStore(), small())
+    flag(store, key, x="old")
     (item_of(key).folder / STUDY).write_bytes(b"PK")
     with pytest.raises(InputError, match="damaged"):
-        desk[key]
-    added(desk, small())
-    assert (StudyStore()[key].digest, desk.record(key, MARKS)) == (small().digest, {"flags": {"x": "old"}})
+        store[key]
+    added(store, small())
+    assert (StudyStore()[key].digest, store.record(key, MARKS)) == (small().digest, {"flags": {"x": "old"}})
 
 
 def test_an_item_of_a_later_version_is_neither_read_nor_changed(home):
-    key = added(desk := StudyStore(), small())
+    key = added(store := StudyStore(), small())
     (item_of(key).folder / autosave.ABOUT).write_text('{"format": 2, "title": "Later"}')
     before = contents(home)
-    for use in (lambda: desk[key], lambda: desk.rename(key, "Other")):
+    for use in (lambda: store[key], lambda: store.rename(key, "Other")):
         with pytest.raises(InputError, match="Upgrade"):
             use()
-    assert "Upgrade" in flag(desk, key, x="")
+    assert "Upgrade" in flag(store, key, x="")
     assert contents(home) == before
 
 
 def test_a_deleted_study_stays_deleted(home):
-    key = added(desk := StudyStore(), small())
-    desk.delete(key)
-    assert "deleted" in flag(desk, key, x="from another tab")
-    assert (desk.titles(), contents(home)) == ({}, {})
+    key = added(store := StudyStore(), small())
+    store.delete(key)
+    assert "deleted" in flag(store, key, x="from another tab")
+    assert (store.titles(), contents(home)) == ({}, {})
 
 
 def test_the_first_stored_layout_opens(home):
     shutil.copytree(ROOT / "tests" / "saved" / "home-1", home, dirs_exist_ok=True)
-    desk = StudyStore()
-    ((key, title),) = desk.titles().items()
-    assert (title, desk[key].name, len(desk[key])) == ("Renamed – é", "Renamed – é", 24)
-    assert desk.record(key, MARKS)["flags"] == {desk[key].ids[0]: "=check"}
-    assert desk.marked_built_ins() == ["known"]
+    store = StudyStore()
+    ((key, title),) = store.titles().items()
+    assert (title, store[key].name, len(store[key])) == ("Renamed – é", "Renamed – é", 24)
+    assert store.record(key, MARKS)["flags"] == {store[key].ids[0]: "=check"}
+    assert store.annotated_built_ins() == ["known"]
 
 
-def test_a_classroom_desk_neither_reads_nor_writes_the_owners(home, monkeypatch):
-    owners = added(desk := StudyStore(), small())
-    flag(desk, "words", x="the owner's")
+def test_a_classroom_store_neither_reads_nor_writes_the_owners(home, monkeypatch):
+    owners = added(store := StudyStore(), small())
+    flag(store, "words", x="the owner's")
     before = contents(home)
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     first, second = StudyStore(), StudyStore()
@@ -146,26 +150,26 @@ def test_a_classroom_desk_neither_reads_nor_writes_the_owners(home, monkeypatch)
 
 def test_a_visitors_studies_are_bounded_in_size(monkeypatch):
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
-    desk, largest = StudyStore(), [small(seed, 1500, 1000) for seed in range(3)]
+    store, largest = StudyStore(), [small(seed, 1500, 1000) for seed in range(3)]
     for study in largest[:2]:
-        assert desk.has_room_for(desk.key_for(study), study)
-        added(desk, study)
-    assert [desk.has_room_for(desk.key_for(study), study) for study in largest] == [True, True, False]
+        assert store.has_room_for(store.key_for(study), study)
+        added(store, study)
+    assert [store.has_room_for(store.key_for(study), study) for study in largest] == [True, True, False]
 
 
-def test_a_full_classroom_turns_newcomers_away_until_a_desk_expires(monkeypatch):
+def test_a_full_classroom_turns_newcomers_away_until_a_store_expires(monkeypatch):
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
-    now, desks = [0], [StudyStore(), StudyStore()]
-    for desk in desks:
-        added(desk, small())
-    for bound, value in (("MAX_BYTES", desks[0].size + 1), ("MAX_VISITORS", 1)):
+    now, stores = [0], [StudyStore(), StudyStore()]
+    for store in stores:
+        added(store, small())
+    for bound, value in (("MAX_BYTES", stores[0].size + 1), ("MAX_VISITORS", 1)):
         with monkeypatch.context() as patch:
-            patch.setattr(desk_module, bound, value)
-            room = desk_module.Visitors(lambda: now[0])
-            assert [room.keep("a", desks[0]), room.keep("b", desks[1])] == [True, False]
-            assert (room.desk_of("a"), room.desk_of("b").titles()) == (desks[0], {})
-            now[0] += 3600 * desk_module.HOURS
-            assert (room.keep("b", desks[1]), room.desk_of("a").titles()) == (True, {})
+            patch.setattr(store_module, bound, value)
+            room = store_module.Visitors(lambda: now[0])
+            assert [room.register("a", stores[0]), room.register("b", stores[1])] == [True, False]
+            assert (room.store_of("a"), room.store_of("b").titles()) == (stores[0], {})
+            now[0] += 3600 * store_module.HOURS
+            assert (room.register("b", stores[1]), room.store_of("a").titles()) == (True, {})
 
 
 def test_viewers_share_a_result_only_if_they_hold_the_same_columns_too():
