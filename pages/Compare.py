@@ -2,7 +2,6 @@ import streamlit as st
 
 from composcope.errors import pluralise
 from composcope.evaluation.scores import score_name
-from composcope.serving.sweep_runs import Autosaved
 from composcope.sweeps import figures, summary
 from composcope.sweeps.sweep import KEYS, SUMS
 from composcope.ui import page
@@ -14,57 +13,58 @@ view = page.start("Compare", "Which layer, checkpoint or model is the most addit
 with st.container(key="corner", horizontal_alignment="right"):
     new_sweep.form(view)
 with st.container(gap="xsmall"):
-    sweep_key, running = sweeps.current(view)
-    sweeps.sweep_header(view, sweep_key, running)
+    sweep_key, run, job = sweeps.current(view)
+    sweeps.sweep_header(view, sweep_key, run, is_running=job is not None)
 
 
 def results() -> None:
-    sweep = running.sweep.so_far()
+    sweep = run.sweep.so_far()
     for failure in sweep.failures:
         st.warning(text.message(f"{failure.label} failed, and the rest go on. {failure.message}"))
     if not sweep.points:
         return
     text.answer(summary.opening(sweep))
     keys = KEYS[KEYS.index(sweep.ranked_by) :]
-    chooser = "sweep_score" if keys == KEYS else "untuned_score"  # so that each opens on the score that ranks
-    st.session_state.setdefault(chooser, keys[0])
+    widget_key = "sweep_score" if keys == KEYS else "untuned_score"  # each starts on the score that ranks the points
+    st.session_state.setdefault(widget_key, keys[0])
     key = st.segmented_control(
         "Score",
         keys,
         required=True,
         format_func=lambda key: score_name(key, sweep.settings.k),
         label_visibility="collapsed",
-        **draft(chooser),
+        **draft(widget_key),
     )
     left, right = st.columns(2)
     with left:
-        reading = f"{text.literal(sweep.plan.title)}. Whiskers are 95% intervals."
+        caption = f"{text.literal(sweep.plan.title)}. Whiskers are 95% intervals."
         if key != sweep.ranked_by:
-            reading += f" Points are ranked by {score_name(sweep.ranked_by, sweep.settings.k)}, not by this score."
+            caption += f" Points are ranked by {score_name(sweep.ranked_by, sweep.settings.k)}, not by this score."
         elif sweep.rows.control is not None:
-            reading += " The dotted line gives each word a random vector and each text their mean."
-        display.chart(figures.curve(sweep, key), reading, key="curve")
+            caption += " The dotted line gives each word a random vector and each text their mean."
+        display.chart(figures.curve(sweep, key), caption, key="curve")
     with right:
-        reading = "What the sum leaves: a lower bar is more additive. Any shared offset lowers the cosine's bar."
-        display.chart(figures.unexplained(sweep), reading, key="unexplained")
+        caption = "What the sum fails to explain: lower is more additive. A shared offset lowers the cosine's bar."
+        display.chart(figures.unexplained(sweep), caption, key="unexplained")
     if key in SUMS:
         st.markdown(f"**{score_name(key, sweep.settings.k)}**")
         display.table(summary.score_table(sweep, key))
-    tabled = "cosine" if key in SUMS else key
-    why = "" if tabled == key else f" ({score_name(key, sweep.settings.k)} is not shuffled)"
-    st.markdown(f"**{score_name(tabled, sweep.settings.k)}, real against shuffled**{why}")
-    display.table(summary.score_table(sweep, tabled))
-    st.caption(f"Every point has the same {pluralise(sweep.permutations, 'shuffle')}. {summary.about_table(tabled)}.")
+    table_key = "cosine" if key in SUMS else key
+    remark = "" if table_key == key else f" ({score_name(key, sweep.settings.k)} is not shuffled)"
+    st.markdown(f"**{score_name(table_key, sweep.settings.k)}, real against shuffled**{remark}")
+    display.table(summary.score_table(sweep, table_key))
+    st.caption(
+        f"Every point has the same {pluralise(sweep.permutations, 'shuffle')}. {summary.about_table(table_key)}."
+    )
 
 
-if running.task is None:
+if isinstance(run, sweeps.SharedSweep):
+    display.watch(run.job, key="sweep", while_running=results, when_ended=results, can_cancel=False)
+elif job is None:
     results()
 else:
-    is_own = isinstance(running, Autosaved)
-    display.watch(running.task, key="sweep", while_running=results, when_ended=results, can_cancel=is_own)
-    if isinstance(running, Autosaved) and running.unsaved is None and not running.is_running:
-        st.rerun()  # it has just ended, so it is on the shelf or has left errors
-sweep = running.sweep.so_far()
+    display.watch(job, key="sweep", while_running=results, when_ended=st.rerun)
+sweep = run.sweep.so_far()
 text.notes(sweep.warnings)
 if sweep.points:
     pairs.opener(sweep, sweep_key)

@@ -3,8 +3,8 @@ import streamlit as st
 from composcope.datasets.built_in import built_in
 from composcope.evaluation.order import swappable
 from composcope.sections.failures import ABOUT_THE_MODEL
+from composcope.settings import Settings
 from composcope.study.filters import Filter
-from composcope.study.settings import Settings
 from composcope.ui import page
 from composcope.ui.views import composition
 from composcope.ui.widgets import text

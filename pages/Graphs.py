@@ -3,11 +3,10 @@ import streamlit as st
 from composcope.training.graphs import summary
 from composcope.ui import page
 from composcope.ui.views.graphs import results, training
-from composcope.ui.views.runs import Runs
 from composcope.ui.widgets import text
 
 page.start("Graphs", "Do attributes emerge in a graph that never saw them?")
-runs = Runs.of(training.GRAPHS)
+runs = training.graph_runs()
 opening = st.container()
 with st.container(border=True):
     training.chooser(runs)
@@ -27,7 +26,7 @@ def when_cancelled() -> None:
 
 
 if not runs.watch(while_running, when_cancelled):
-    _, shown = runs.pick()
+    shown = runs.pick()[1]
     with opening:
         text.answer(summary.answer(shown))
     results.outcome(shown)
@@ -36,5 +35,6 @@ with st.expander("How this is computed"):
         "Each rating is a triple of user, rating and item. TransE scores a triple by $-\\lVert h + r - t \\rVert$ and "
         "DistMult by $\\sum_i h_i r_i t_i$; training raises true triples above corrupted ones. Attributes stay out. "
         "Each snapshot then goes through the CCA of the Linearity page, with 99 shuffles. Until the last "
-        "epoch, held-out quality is measured on a sample. Snapshots are saved, so the same choices resume a run."
+        "epoch, held-out quality is measured on a sample. Snapshots are saved, so training with the same settings "
+        "resumes a run."
     )

@@ -71,3 +71,11 @@ def test_puds_verbs_are_related_to_their_features_and_not_to_random_labels_of_le
     result = analyze(study, permutations=19)
     assert (result.verdict[0].answer, result.run.dependence.unit_name) == ("yes", "lemma")
     assert (verdicts(study, ["lemma"], 10) == "yes").sum(axis=0).max() <= 1
+
+
+def test_blank_cells_do_not_make_a_column_of_two_values_one_of_words():
+    rows = [(f"v{i}", form) for i in range(30) for form in ("base", "past", "ing")]
+    table = pd.DataFrame(rows, columns=["lemma", "form"])
+    table["past"] = [("regular", "irregular")[i % 2] if form == "past" else "" for i, (_, form) in enumerate(rows)]
+    result = analyze(np.random.default_rng(0).normal(size=(90, 8)), table, against="past", permutations=0)
+    assert result.run.dependence.words == ()

@@ -14,7 +14,7 @@ from composcope.analysis import additivity
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.result import Result
-from composcope.study.settings import Settings
+from composcope.settings import Settings
 from tests.reference import SCORES, planted
 
 U, A = planted()

@@ -9,8 +9,8 @@ import pytest
 from composcope import InputError, load
 from composcope.readers.files.saved import read_workspace
 from composcope.readers.files.source import Source
+from composcope.settings import Settings
 from composcope.study.filters import DerivedAttribute, Filter
-from composcope.study.settings import Settings
 from tests.conftest import ROOT
 from tests.readers.samples import npy
 

@@ -10,7 +10,7 @@ from distributed import LocalCluster
 
 from composcope.encoders import devices
 from composcope.errors import InputError
-from composcope.study.settings import Settings
+from composcope.settings import Settings
 from composcope.sweeps import running
 from composcope.sweeps.sweep import Sweep
 from tests.browsing import free_port

@@ -14,7 +14,7 @@ from composcope.analysis.shuffles import step_down
 from composcope.datasets.built_in import built_in, request_layers
 from composcope.datasets.known_answer import known_answer
 from composcope.encoders.encode import encode
-from composcope.study.settings import Settings
+from composcope.settings import Settings
 from composcope.sweeps.plan import Job, Plan, model_jobs
 from composcope.sweeps.summary import opening
 from composcope.sweeps.sweep import Sweep

@@ -16,7 +16,7 @@ from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.diagnosis import model_title
 from composcope.sections import failures
 from composcope.sections.failures import MARKERS
-from composcope.study.settings import Settings
+from composcope.settings import Settings
 from composcope.sweeps.plan import requests_by_layer
 from composcope.sweeps.sweep import Sweep
 from tests.analysis.helpers import world

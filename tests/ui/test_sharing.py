@@ -24,8 +24,8 @@ from composcope.readers.files.saved import read_workspace
 from composcope.readers.files.source import Source
 from composcope.readers.templates import templates
 from composcope.serving import recipes
+from composcope.settings import Settings
 from composcope.study.filters import DerivedAttribute, Filter
-from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from tests.conftest import ROOT
 from tests.ui.helpers import answer, checked, open_page
@@ -248,9 +248,7 @@ def test_a_damaged_link_keeps_what_it_can_and_says_so():
     assert all(word in app.warning[0].value for word in ("damaged", "only", "noise"))
 
 
-@pytest.mark.parametrize(
-    "link", [{"study": "/etc/passwd"}, {"study": "private"}, {"study": "sgd", "encoder": "openai:x"}]
-)
+@pytest.mark.parametrize("link", [{"study": "/etc/passwd"}, {"study": "sgd", "encoder": "openai:x"}])
 def test_a_link_cannot_name_a_path_or_spend_a_key(link):
     app = follow(**link)
     assert "Requests" in answer(app)

@@ -15,9 +15,9 @@ from composcope.evaluation.hold_out import require_pair
 from composcope.evaluation.run import Run
 from composcope.readers.columns.options import PartNames, ReadOptions
 from composcope.result import Result
+from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study import Study
 from composcope.study.filters import Filter, Names, Where, as_list, conditions, require_columns
-from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study.workspace import TESTS, Workspace
 
 OnBatch = Callable[[Result], bool | None]

@@ -17,9 +17,9 @@ from composcope.readers.assemble import Location
 from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import frame_table
+from composcope.settings import whole_numbers
 from composcope.study import Study
 from composcope.study.filters import Names, as_list
-from composcope.study.settings import whole_numbers
 from composcope.training.graphs import summary
 from composcope.training.graphs.names import NAMED, Loss, Model
 from composcope.training.graphs.run import GraphTraining, simulated_settings

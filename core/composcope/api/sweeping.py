@@ -19,9 +19,9 @@ from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.columns.texts import with_texts
 from composcope.readers.files.source import Source
 from composcope.readers.objects import annotated_table_of
+from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study import Entities, Study
 from composcope.study.filters import Filter, Names, Where, as_list
-from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.sweeps import figures, summary
 from composcope.sweeps.plan import Job, Plan, file_jobs, model_jobs, preset_jobs
 from composcope.sweeps.sweep import KEYS, SUMS, Sweep

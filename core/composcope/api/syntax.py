@@ -14,7 +14,7 @@ from composcope.errors import within_memory
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location
 from composcope.readers.files.source import Source
-from composcope.study.settings import whole_numbers
+from composcope.settings import whole_numbers
 from composcope.training.syntax import summary
 from composcope.training.syntax.result import SyntaxEvaluation
 from composcope.training.syntax.run import SyntaxRun

@@ -10,7 +10,7 @@ from composcope.commands import options, terminal
 from composcope.commands.options import FILTER, OUTPUT, READING, TESTING
 from composcope.encoders.devices import running_on
 from composcope.files import atomic_write, require_writable
-from composcope.study.settings import SETTINGS, Settings
+from composcope.settings import SETTINGS, Settings
 
 OUTPUTS = ("as_json", "residuals", "report", "save", "attribute_vectors")
 

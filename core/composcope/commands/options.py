@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Context, Option
 
 from composcope.errors import InputError
-from composcope.study.settings import Setting
+from composcope.settings import Setting
 
 READING, FILTER, TESTING, OUTPUT = "Reading", "Filter", "Testing", "Output"
 

@@ -8,7 +8,7 @@ from typer import Argument, Context, Option
 import composcope
 from composcope.commands import options, terminal
 from composcope.datasets.titles import TITLES
-from composcope.study.settings import SETTINGS
+from composcope.settings import SETTINGS
 from composcope.sweeps.presets import PRESETS
 
 

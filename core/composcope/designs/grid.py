@@ -19,8 +19,8 @@ from composcope.designs.lists import Options, options_of
 from composcope.designs.templates import TEMPLATE, TEXT, Template, parse_paraphrases
 from composcope.errors import InputError, format_names, pluralise
 from composcope.readers.files.labels import label_key
+from composcope.settings import whole_number
 from composcope.study.limits import Limits
-from composcope.study.settings import whole_number
 
 FORMAT = 1
 

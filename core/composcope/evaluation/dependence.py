@@ -54,7 +54,13 @@ def dependence_of(study: Study, attributes: AttributeRows, copies: Array) -> Dep
     is_in_context, names = contexts(study) is not None, np.array(study.attribute_columns)
     candidates = {name: codes for name, codes in word_columns(study).items() if name not in study.attribute_columns}
     columns = list(dict.fromkeys(study.attribute_columns))
-    words = _words_with_labels(attributes, names, columns, candidates) if candidates else ()
+    # Each blank cell has a code of its own, which must not make a column of few values look like one of words.
+    varied = {
+        name: codes
+        for name, codes in candidates.items()
+        if len(set(study.columns.get(name, codes)) - {""}) >= MIN_WORDS
+    }
+    words = _words_with_labels(attributes, names, columns, varied) if varied else ()
     if len(words) == 1 and len(words[0].columns) == len(columns):
         return Dependence(linked(copies, words[0].codes), words[0].name, words, is_covered=True)
     if is_in_context and not words:

@@ -26,8 +26,8 @@ from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score
 from composcope.evaluation.variance import about_shares, shares
 from composcope.evaluation.verdict import INTERACTIONS_UNTESTED, Finding, decide
+from composcope.settings import Settings, whole_number
 from composcope.study import Study
-from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import Workspace
 
 

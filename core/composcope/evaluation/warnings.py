@@ -11,8 +11,8 @@ from composcope.analysis.models.least_squares import HeldOutWeights
 from composcope.analysis.preprocessing import dominant_dimensions
 from composcope.errors import format_names, pluralise
 from composcope.evaluation.dependence import Dependence
+from composcope.settings import Settings
 from composcope.study import Study
-from composcope.study.settings import Settings
 
 MANY_LACKING = 0.1  # warn if at least this fraction of the rows cannot be composed from the others
 

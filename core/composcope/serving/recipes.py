@@ -7,7 +7,7 @@ from typing import Any
 from composcope.export.names import saved_name
 from composcope.readers.columns.options import ReadOptions
 from composcope.readers.files.source import SLOT_FILES, Source
-from composcope.study.settings import Settings
+from composcope.settings import Settings
 from composcope.study.workspace import TESTS, Workspace
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
+from composcope.settings import DEFAULT_PERMUTATIONS, Settings
 from composcope.study import Study
 from composcope.study.filters import Filter
-from composcope.study.settings import DEFAULT_PERMUTATIONS, Settings
 
 LIBRARIES = ("composcope", "numpy", "scipy", "scikit-learn", "pandas")
 TESTS = ("against", "adjust_for", "swap", "hold_out")  # the fields that ask for further tests

@@ -14,8 +14,8 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Score
 from composcope.progress import Cancelled, Progress, silent
+from composcope.settings import Settings
 from composcope.study import Entities, Study
-from composcope.study.settings import Settings
 from composcope.sweeps.plan import Job
 
 

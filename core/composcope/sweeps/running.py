@@ -8,8 +8,8 @@ from typing import Any
 from composcope.encoders import devices
 from composcope.errors import InputError, import_extra
 from composcope.progress import Progress, silent
+from composcope.settings import Settings
 from composcope.study import Entities
-from composcope.study.settings import Settings
 from composcope.sweeps.plan import Job, Plan, without_vectors
 from composcope.sweeps.points import FailedPoint, Point, PointCallback, describe_error, run_job
 

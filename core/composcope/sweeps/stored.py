@@ -12,8 +12,8 @@ from composcope.container import encode_header, open_json, open_npz, write_npz
 from composcope.evaluation.scores import Score
 from composcope.readers.files.saved import read_workspace, write_workspace
 from composcope.readers.files.source import Source
+from composcope.settings import Settings
 from composcope.study import Entities, Study
-from composcope.study.settings import Settings
 from composcope.study.workspace import Workspace
 from composcope.sweeps.plan import Job, Plan, without_vectors
 from composcope.sweeps.points import FailedPoint, Point

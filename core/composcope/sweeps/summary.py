@@ -8,8 +8,8 @@ from composcope.display import number, with_interval
 from composcope.errors import format_names, pluralise
 from composcope.evaluation.scores import score_name
 from composcope.evaluation.warnings import lacks_many
+from composcope.settings import Settings
 from composcope.study import Entities
-from composcope.study.settings import Settings
 from composcope.sweeps.points import Point
 from composcope.sweeps.sweep import MIN_LEAD, OVER_WORDS, SUMS, Sweep, is_lead
 

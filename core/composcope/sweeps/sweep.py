@@ -11,18 +11,18 @@ import pandas as pd
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.design import make_design
-from composcope.analysis.memo import Memo
 from composcope.analysis.models.catalogue import MODELS
 from composcope.analysis.models.least_squares import held_out_weights
 from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.scoring import PairedDifference, RowMetrics, interval
 from composcope.analysis.shuffles import step_down
+from composcope.cache import Cache
 from composcope.errors import InputError, format_names, pluralise
 from composcope.evaluation.baselines import ROUNDING, has_word_control, random_words
 from composcope.evaluation.scores import entity_names, plain_numbers
 from composcope.progress import Progress, silent
+from composcope.settings import Settings
 from composcope.study import Entities, Study
-from composcope.study.settings import Settings
 from composcope.sweeps.plan import Plan
 from composcope.sweeps.points import FailedPoint, Point, PointCallback
 from composcope.sweeps.running import run_plan
@@ -66,7 +66,7 @@ class Sweep:
     arrived: list[Point | FailedPoint] = field(default_factory=list)
     recall: Callable[[Point], Study | None] | None = None  # loads a point's study, if it was saved
     is_interrupted: bool = False
-    memo: Memo = field(default_factory=Memo, repr=False)  # shared with its copies
+    memo: Cache = field(default_factory=Cache, repr=False)  # shared with its copies
 
     def run(
         self, progress: Progress = silent, *, scheduler: str | None = None, keep: PointCallback | None = None

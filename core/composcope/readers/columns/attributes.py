@@ -131,8 +131,7 @@ def _numbers(annotated: AnnotatedTable, heading: str) -> Array:
     if not np.isfinite(values).all():
         raise InputError(
             f"{annotated.table.name}, {annotated.place(int(np.argmin(np.isfinite(values))))}, column '{heading}': the "
-            "number "
-            "is missing (NaN) or infinite. Fill it in, remove the row, or leave the column out (--use)."
+            "number is missing (NaN) or infinite. Fill it in, remove the row, or leave the column out (--use)."
         )
     return values
 

@@ -8,9 +8,9 @@ from composcope.analysis.parts import WORDS
 from composcope.errors import InputError
 from composcope.readers.files.source import known_encoding
 from composcope.readers.files.table import Table
+from composcope.settings import whole_number
 from composcope.study.filters import Where, as_list
 from composcope.study.limits import Limits
-from composcope.study.settings import whole_number
 
 Role = Literal[
     "id", "text", "dimension", "vector", "flag", "category", "labels", "number", "bins", "features", "index", "ignore"

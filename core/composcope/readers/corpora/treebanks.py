@@ -64,8 +64,8 @@ def require_treebank_fits(source: Source, max_words: int, where: Mapping[str, An
             if count > max_words:
                 raise InputError(
                     f"{source.name} has more than {max_words:,} words{' of that kind' if where else ''}, and the limit "
-                    "is "
-                    f"{source.limits.entities:,} entities. Keep only some of them (--where), or use a part of the file."
+                    f"is {source.limits.entities:,} entities. Keep only some of them (--where), or use a part of the "
+                    "file."
                 )
 
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -25,8 +24,7 @@ POOLING = (
     "(states * mask[..., None]).sum(1) / mask.sum(1)[:, None]."
 )
 
-Place = Callable[[int], str]  # describes a row for an error message
-_decimal_marks: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
+Place = Callable[[int], str]  # says in words where a row is
 
 
 def share_of_numbers(cells: list[str]) -> float:
@@ -35,16 +33,18 @@ def share_of_numbers(cells: list[str]) -> float:
 
 
 def decimal_mark(table: Table) -> str:
-    """Return the decimal mark of the table's unambiguous numbers, or "" if there are none."""
-    if table not in _decimal_marks:
+    """Return the decimal mark of the unambiguous numbers in the table, or "" if there are none."""
+
+    def vote() -> str:
         votes = {".": 0, ",": 0}
         for column in islice((column for column in table.columns.values() if column.holds_text), 60):
             cells = [bare(cell) for cell in column.sample()]
             if share_of_numbers(cells) == 1:
                 for mark in filter(None, map(evident_mark, cells)):
                     votes[mark] += 1
-        _decimal_marks[table] = max(votes, key=votes.__getitem__) if any(votes.values()) else ""
-    return _decimal_marks[table]
+        return max(votes, key=votes.__getitem__) if any(votes.values()) else ""
+
+    return table.memo.get("decimal mark", vote)
 
 
 def numbers_of(table: Table, heading: str, place: Place) -> Array:

@@ -13,11 +13,11 @@ from composcope.container import csr_arrays, decode_header, encode_header, read_
 from composcope.errors import InputError
 from composcope.readers.files.arrays import npy_values
 from composcope.readers.files.source import Source
+from composcope.settings import Settings, whole_number
 from composcope.study import Study
 from composcope.study.entities import stand_in_ids
 from composcope.study.filters import DerivedAttribute, Filter
 from composcope.study.limits import require_at_most
-from composcope.study.settings import Settings, whole_number
 from composcope.study.workspace import TESTS, Workspace, versions
 
 FORMAT = 3

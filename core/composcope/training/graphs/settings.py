@@ -9,8 +9,8 @@ import numpy as np
 from composcope.analysis.arrays import Array
 from composcope.analysis.shuffles import Stream, generator
 from composcope.errors import InputError, pluralise
+from composcope.settings import whole_number
 from composcope.study.limits import Limits
-from composcope.study.settings import whole_number
 from composcope.training.graphs.graph import Graph
 from composcope.training.graphs.names import Loss, Model
 

@@ -154,8 +154,7 @@ def _refuse_wide(table: Table, candidates: list[str]) -> None:
     if len(items) >= (2 if has_one_row_each and len(candidates) == 3 else 3) + (len(items) == len(candidates)):
         raise InputError(
             f"{table.name} seems to have a column of ratings for each item: {format_names(items, 3)}. Reshape it to "
-            "one "
-            "row for each user, item and rating, as melt does in pandas and pivot_longer in R."
+            "one row for each user, item and rating, as melt does in pandas and pivot_longer in R."
         )
 
 

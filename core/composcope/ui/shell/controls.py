@@ -7,9 +7,9 @@ from typing import Any
 import streamlit as st
 
 from composcope.serving.policy import policy
+from composcope.settings import SETTINGS, Settings
 from composcope.study import Study
 from composcope.study.filters import Filter
-from composcope.study.settings import SETTINGS, Settings
 from composcope.study.workspace import TESTS, Workspace
 from composcope.ui.shell import drafts
 from composcope.ui.shell.annotations import annotations_of

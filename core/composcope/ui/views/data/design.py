@@ -16,7 +16,7 @@ from composcope.evaluation.run import MIN_COMBINATIONS, MIN_ENTITIES
 from composcope.export.writers import csv_bytes
 from composcope.features import FEATURES
 from composcope.serving.policy import policy
-from composcope.study.settings import LARGEST
+from composcope.settings import LARGEST
 from composcope.ui import page
 from composcope.ui.shell import studies
 from composcope.ui.views.data.encode import MODEL_HELP

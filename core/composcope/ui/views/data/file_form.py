@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from composcope.errors import pluralise
 from composcope.readers.assemble import LoadResult
@@ -14,6 +13,7 @@ from composcope.readers.columns.annotated import AnnotatedTable
 from composcope.readers.columns.join import JoinNote
 from composcope.readers.columns.options import ATTRIBUTE_ROLES, ROLES, ReadOptions, Role
 from composcope.serving.recipes import Origin
+from composcope.ui.internals import DeltaGenerator
 from composcope.ui.shell import drafts, studies
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import draft
