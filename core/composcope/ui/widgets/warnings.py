@@ -20,5 +20,5 @@ def offer_standardising(result: Evaluation) -> None:
 
 def others(result: Evaluation) -> None:
     """List the remaining warnings in an expander."""
-    warnings = cached_on_result(result, "warnings", attrgetter("warnings"))
+    warnings = cached_on_result(result, "warnings", attrgetter("analysis_warnings"))
     text.notes([warning for warning in warnings if not isinstance(warning, DominantDimensions)])
