@@ -2,7 +2,6 @@ import streamlit as st
 
 from composcope.evaluation.evaluation import Evaluation
 from composcope.sections import additivity
-from composcope.sections.additivity import additivity_table
 from composcope.serving.cache import cached_on_fit, cached_on_result
 from composcope.serving.policy import policy
 from composcope.ui import page
@@ -30,29 +29,30 @@ def scores(result: Evaluation) -> None:
             display.chart(
                 cached_on_result(result, "histogram", additivity.histogram, key, is_matched), reading, key=key
             )
+    with st.expander("Details of the plain sum"):
+        details(result)
+
+
+def details(result: Evaluation) -> None:
     st.toggle(
-        "Show the paper's shuffle, which also swaps combinations of very different sizes",
+        "Show the free shuffle of Guo et al., which also swaps combinations of very different sizes",
         key="free_shuffle",
         persist_state="session",
         help="A mean of 300 entities is steadier than a mean of 1. Mixing them can make noise look significant.",
     )
-
-
-def details(result: Evaluation) -> None:
-    scores(result)
     left, right = st.columns([1, 2])
     with left:
         reading = "The share of true vectors found among the k nearest to their prediction."
         display.chart(cached_on_result(result, "hits curve", additivity.hits_curve), reading, key="hits_curve")
     with right:
-        display.table(cached_on_result(result, "additivity table", additivity_table, True))
+        display.table(cached_on_result(result, "additivity table", additivity.additivity_table))
         st.caption(
-            "Normalised is the share of the way from the paper's shuffle to a perfect score. For p, only combinations "
+            "Normalised is the share of the way from the free shuffle to a perfect score. For p, only combinations "
             "of like size are swapped."
         )
 
 
-view.live(details)
+view.live(scores)
 result = view.result()
 warnings.others(result)
 against_baselines(result)

@@ -70,6 +70,8 @@ def one_component(result: Evaluation) -> None:
 
 
 view.live(correlations)
+if reduction := linearity.about_reduction(view.result()):
+    st.caption(reduction)
 text.notes(view.result().analysis_warnings)
 one_component(view.result())
 with st.expander("How this is computed"):

@@ -1,18 +1,22 @@
 """The result of an analysis, which can be printed, drawn, reported and saved."""
 
 import os
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
 from composcope.display import Displayed
-from composcope.errors import within_memory
+from composcope.errors import InputError, format_names, within_memory
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import outputs
 from composcope.export.report import report_html
 from composcope.files import atomic_write
+from composcope.naming import Explanation, can_point
 from composcope.readers.files.saved import write_workspace
+from composcope.sections.explanations import named_clusters, namer_of, namer_with, with_names
 from composcope.sections.verdict import headline
 
 
@@ -57,6 +61,35 @@ class Result(Evaluation, Displayed):
     def warnings(self) -> list[str]:
         return outputs.warnings(self)
 
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """A row for each entity, the most surprising first. Where misses can be named, `adds` has the names."""
+        return with_names(self.diagnosis_table(), namer_of(self))
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        """A row for each group of entities that miss in the same direction."""
+        return named_clusters(self, namer_of(self))
+
+    @within_memory()
+    def explain(self, id: str, encoder: str | None = None) -> Explanation:
+        """Say what the model adds to the parts of one entity.
+
+        Args:
+            id: The entity's id, or its text.
+            encoder: The model that made the vectors. It is needed in the same cases as `explain_with` of `analyze`.
+                On first use it encodes up to 20,000 words, which are cached.
+        """
+        matches = [np.flatnonzero(cells == str(id)) for cells in (self.study.ids, self.study.labels)]
+        if not len(entities := np.concatenate(matches)):
+            raise InputError(f"No entity has the id or text {format_names([id])}. Take one from `residuals`.")
+        namer = namer_with(self, encoder or self.workspace.explain_with)
+        return namer.explain(int(entities[0]), with_pairs=can_point(namer))
+
+    def details(self) -> Displayed:
+        """Return a view of this result that prints every table, where the result itself prints the main ones."""
+        return _Details(self)
+
     @within_memory()
     def to_dict(self) -> dict[str, Any]:
         """Return all that `composcope analyze --json` prints. An undefined value is None."""
@@ -79,3 +112,15 @@ class Result(Evaluation, Displayed):
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
         return headline(self), outputs.summary(self)
+
+
+class _Details(Displayed):
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._result.warnings
+
+    def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        return headline(self._result), outputs.summary(self._result, full=True)

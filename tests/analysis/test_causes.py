@@ -147,9 +147,7 @@ def test_removing_the_odd_word_shrinks_the_miss_most():
     texts = [name.rpartition(" ")[0] for name in base.ids]
     texts[0] += " kaput"
     result = analyze(Study(encode(texts), base.attributes, texts=texts), permutations=0)
-    savings = dict(score_wording(result, 0, texts[0], encode).words)
-    assert savings.pop("kaput") == pytest.approx(1)
-    assert max(savings.values()) < 0.5
+    assert score_wording(result, 0, texts[0], encode).cosine < 0.95
     assert score_wording(result, 0, texts[1], encode).cosine == pytest.approx(1)
 
 

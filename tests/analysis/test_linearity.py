@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from composcope import analyze
 from composcope.analysis.linearity.cca import assign_folds
 from composcope.analysis.shuffles import Shuffler, Stream
+from composcope.sections.linearity import about_reduction
 from tests import reference
 from tests.reference import planted, unrelated
 
@@ -127,7 +128,8 @@ def test_pca_keeps_a_quarter_of_the_rows_and_says_so(width):
     u, a = planted(rows=61, dimensions=width, noise=3)
     result = analyze(u, a, permutations=0)
     assert_allclose(result.linearity.correlations, reference.correlations(a, u, most=15), atol=1e-8)
-    assert any(f"embeddings were reduced from rank {min(width, 60)} to 15 by PCA" in w for w in result.warnings)
+    assert f"embeddings were reduced from rank {min(width, 60)} to 15 by PCA" in about_reduction(result)
+    assert not any("reduced" in warning for warning in result.warnings)
 
 
 def test_the_same_cap_applies_to_attributes():
@@ -135,7 +137,7 @@ def test_the_same_cap_applies_to_attributes():
     u, a = rng.normal(size=(21, 3)), rng.normal(size=(21, 50))
     result = analyze(u, a, permutations=0)
     assert_allclose(result.linearity.correlations, reference.correlations(reference.standardised(a), u, most=5))
-    assert any("attributes were reduced from rank 20 to 5" in warning for warning in result.warnings)
+    assert "attributes were reduced from rank 20 to 5" in about_reduction(result)
 
 
 @pytest.mark.parametrize("width", [40, 400])

@@ -152,7 +152,7 @@ def test_a_large_study_is_fitted_on_every_row_and_ranked_on_one_sample(monkeypat
         width, expected = (each.loc[name, "r2_high"] - each.loc[name, "r2_low"] for each in (table, whole))
         assert width == pytest.approx(expected, rel=0.25)
     assert {name for name in found if "sampled_rows" in found[name]} == {"nearest", "pairwise"}
-    assert any("'Ridge with interactions' is fitted and scored on a fixed sample of 80" in w for w in result.warnings)
+    assert any("'Sum with pairs' is fitted and scored on a fixed sample of 80" in w for w in result.warnings)
 
 
 @pytest.mark.parametrize(("dimensions", "reduce"), [(12, True), (70, True), (300, True), (40, False)])

@@ -201,7 +201,7 @@ def test_where_only_the_item_counts_the_verdict_and_the_headline_say_so():
 def test_the_column_headed_p_is_the_size_matched_one():
     result = analyze(grid(np.random.default_rng(1), (6, 8), noise=1, signal=0, members="uneven"), permutations=99)
     row, score = additivity_table(result).set_index("Score").loc["R²"], result.additivity["r2"]
-    assert (float(row["p"]), float(row["The paper's p"])) == (score.p_matched, score.p_value)
+    assert (float(row["p"]), float(row["p, free shuffle"])) == (score.p_matched, score.p_value)
     assert score.p_matched != score.p_value
 
 

@@ -16,8 +16,10 @@ FOR_THE_TERMINAL = ("commands", "cli.py", "recipes.py")
 
 
 def strings_in(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
+        if isinstance(node, ast.Constant) and node not in docstrings and isinstance(node.value, str):
             yield node.value
 
 

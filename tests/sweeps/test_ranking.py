@@ -128,8 +128,8 @@ def test_p_is_size_matched_and_corrected_and_the_free_shuffle_is_the_papers():
     assert (scores["p_corrected"] >= scores["p_matched"]).all()
     assert list(table["p"].astype(float)) == pytest.approx(list(scores["p_corrected"]))
     assert all((scores["p_corrected"] != scores[other]).any() for other in ("p_value", "p_matched"))
-    assert list(table["Paper's shuffle"].astype(float)) == pytest.approx(list(scores["null_mean"]), abs=1e-3)
-    assert [trace.name for trace in result.figures()["l2"].data] == ["Real", "The paper's shuffle"]
+    assert list(table["Free shuffle"].astype(float)) == pytest.approx(list(scores["null_mean"]), abs=1e-3)
+    assert [trace.name for trace in result.figures()["l2"].data] == ["Real", "Free shuffle"]
 
 
 def test_entity_errors_are_the_tuned_sums_whatever_the_settings_ask():
@@ -190,7 +190,7 @@ def test_format_1_without_vectors_says_which_score_it_uses(home):
     assert "difference in ridge R²" in summary.paired_answer(sweep, exact, gone)
     papers = analyze(sweep.study_of(exact), permutations=0, residuals_of="additive").run.residuals.squared_error
     np.testing.assert_allclose(sweep.entity_errors(exact, gone)["first"], papers, atol=1e-9)
-    assert "under the paper's fit" in str([each.value for each in open_page("Compare").caption])
+    assert "under the plain sum" in str([each.value for each in open_page("Compare").caption])
     del exact.entity_errors["additive"]  # as after a second run that was stopped
     with pytest.raises(InputError, match="errors of different fits"):
         sweep.entity_errors(exact, gone)

@@ -14,7 +14,7 @@ from composcope.readers.templates import templates
 from composcope.serving.jobs import Slot
 from composcope.serving.policy import policy
 from composcope.serving.store import StudyStore
-from tests.browsing import go_to, settle, upload
+from tests.browsing import go_to, keyed, settle, upload
 from tests.conftest import ROOT
 
 
@@ -123,3 +123,15 @@ def save_flag(page, note):
     page.get_by_role("button", name="Save flag").click()
     expect(page.get_by_test_id("stPopoverButton").filter(has_text="Flagged")).to_be_visible()
     page.keyboard.press("Escape")
+
+
+def click_point(page, trace, point):
+    """With the mouse. Returns the id of the point that Plotly finds there."""
+    keyed(page, "map").scroll_into_view_if_needed()
+    box = keyed(page, "map").locator(".scatterlayer .trace").nth(trace).locator(".point").nth(point).bounding_box()
+    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(*centre, steps=3)
+    hovered = "document.querySelector('.st-key-map .js-plotly-plot')._hoverdata?.[0].customdata[0]"
+    found = page.wait_for_function(hovered).json_value()
+    page.mouse.click(*centre, delay=40)
+    return found

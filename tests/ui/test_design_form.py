@@ -6,9 +6,9 @@ from streamlit.testing.v1 import AppTest
 from composcope import encode
 from composcope.designs.presets import PRESETS
 from composcope.serving.policy import CLASSROOM_VARIABLE
-from tests.browsing import go_to, visit
+from tests.browsing import go_to, keyed, settle, visit
 from tests.conftest import ROOT
-from tests.ui.helpers import open_tab, wait_for_form, write
+from tests.ui.helpers import click_point, open_tab, wait_for_form, write
 
 ADJECTIVES = "hot cold red white black green blue big small old sweet wet"
 NOUNS = "dog tape lie sheep house cup car market shirt wall soup box"
@@ -29,11 +29,20 @@ def test_from_an_empty_template_to_the_worst_phrase(browser, address, minilm):
     form.get_by_role("button", name="Run the experiment").click()
     form.get_by_role("link", name="The worst misses").click(timeout=120_000)
     expect(page.locator(".entity p")).to_have_text("white house")
-    expect(page.locator(".answer")).to_contain_text("Additive, with tuned ridge")
+    expect(page.locator(".answer").first).to_contain_text("Tuned sum")
+    settle(page)
+    for point, phrase, name in (
+        (1, "red tape", "the model adds"),
+        (0, "white house", "“presiden"),
+    ):  # the worst is first
+        assert click_point(page, 0, point) == phrase
+        expect(page.locator(".entity p")).to_have_text(phrase)
+        expect(keyed(page, "miss_name")).to_contain_text(name)
+        settle(page)
 
     page.reload()
     expect(page.locator(".entity p")).to_have_text("white house")
-    expect(page.locator(".answer")).to_contain_text("Additive, with tuned ridge")
+    expect(page.locator(".answer").first).to_contain_text("Tuned sum")
     go_to(page, "Data")
     form = open_tab(page, "Design an experiment")
     form.get_by_role("button", name="This study's design").click()

@@ -21,7 +21,7 @@ from composcope.sweeps.plan import requests_by_layer
 from composcope.sweeps.sweep import Sweep
 from tests.analysis.helpers import world
 from tests.browsing import click_row, go_to, keyed, settle, visit
-from tests.ui.helpers import answer, charts, checked, open_page
+from tests.ui.helpers import answer, charts, checked, click_point, open_page
 
 pytestmark = pytest.mark.slow
 
@@ -60,18 +60,6 @@ def test_a_lasso_becomes_an_attribute_that_changes_the_result_and_can_be_undone(
     expect(keyed(page, "found")).to_have_count(0)
     go_to(page, "Overview")
     expect(page.locator(".answer")).to_contain_text("30 attributes")
-
-
-def click_point(page, trace, point):
-    """With the mouse. Returns the id of the point that Plotly finds there."""
-    keyed(page, "map").scroll_into_view_if_needed()
-    box = keyed(page, "map").locator(".scatterlayer .trace").nth(trace).locator(".point").nth(point).bounding_box()
-    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.mouse.move(*centre, steps=3)
-    hovered = "document.querySelector('.st-key-map .js-plotly-plot')._hoverdata?.[0].customdata[0]"
-    found = page.wait_for_function(hovered).json_value()
-    page.mouse.click(*centre, delay=40)
-    return found
 
 
 def test_the_open_entity_keeps_in_step_with_the_map_the_table_and_the_search(browser, address):
@@ -279,11 +267,12 @@ def test_an_edited_sentence_is_scored_again(minilm):
 
 def test_a_longer_wording_is_composed_from_its_own_words(browser, address, minilm):
     page = visit(browser, f"{address}/Failures?study=phrases&entity=red+tape")
-    page.get_by_text("Which words cause the miss?").click()
+    page.get_by_text("Look inside the text").click()
     field = page.get_by_role("textbox", name="Edit the text")
     field.fill("too much paperwork")
     field.press("Enter")
     expect(page.get_by_text("the plain sum too + much + paperwork")).to_contain_text("Cosine 0.58")
+    expect(keyed(page, "pointer").locator("mark")).to_contain_text("much")
     field.fill("bureaucracy")
     field.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("There is no score for 'bureaucracy'")

@@ -95,3 +95,11 @@ def test_on_a_small_laptop_the_table_of_failures_has_the_whole_width(browser, ad
     page = visit(browser, f"{address}/Failures")
     page.set_viewport_size({"width": 1024, "height": 720})
     page.wait_for_function("document.querySelector('[class*=st-key-table]').clientWidth > 600")
+
+
+def test_a_first_visit_sees_white_house_as_a_way_in(browser, address):
+    page = visit(browser, f"{address}/?permutations=19")
+    expect(keyed(page, "white_house")).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="white house = white + house + presidential").click()
+    expect(keyed(page, "miss_name")).to_contain_text("“presidential”")
+    assert "study=phrases" in page.url

@@ -10,6 +10,7 @@ import pandas as pd
 from composcope.analysis.linearity.cca import Reduction
 from composcope.api.loading import load_study, open_workspace
 from composcope.encoders.devices import running_on
+from composcope.encoders.spec import Encoder
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.hold_out import require_pair
 from composcope.evaluation.run import Run
@@ -48,6 +49,8 @@ def analyze(
     adjust_for: Names = None,
     swap: Names = None,
     hold_out: Names = None,
+    explain: bool = False,
+    explain_with: str | None = None,
     where: Where = None,
     contains: str | None = None,
     only: Names = None,
@@ -86,6 +89,9 @@ def analyze(
         adjust_for: Columns to hold fixed in those tests.
         swap: Two columns. The summary, the JSON and the report then test whether the order of their words matters.
         hold_out: Two attributes. Those outputs then also score the rows that have both, with none of them in training.
+        explain: Those outputs then also say what the model adds to the parts of the worst misses.
+        explain_with: The model that made the vectors, which implies `explain`. It is needed unless that is `encoder`
+            or the default model, and always for a hosted model, since naming then costs money.
         where: Keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
         contains: Keep the rows whose text contains this, in any letter case.
         only: The attributes to keep.
@@ -138,7 +144,9 @@ def analyze(
     )
     chosen = Filter().changed(study, where, contains, only, without)
     tests = {"against": against, "adjust_for": adjust_for, "swap": swap, "hold_out": hold_out}
-    return run_workspace(with_keywords(Workspace(study, chosen, settings, permutations), tests), on_batch)
+    tests |= {"explain_with": explain_with}
+    workspace = Workspace(study, chosen, settings, permutations, explain=bool(explain))
+    return run_workspace(with_keywords(workspace, tests, encoder), on_batch)
 
 
 @within_memory()
@@ -181,7 +189,7 @@ def load(
         settings["permutations"] = permutations
     with running_on(device):
         workspace = open_workspace(saved, None, ReadOptions(parts=parts, encoder=encoder))
-    return run_workspace(with_keywords(workspace, settings))
+    return run_workspace(with_keywords(workspace, settings, encoder))
 
 
 def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
@@ -200,8 +208,12 @@ def require_tests(against: Names, adjust_for: Names, swap: Names) -> tuple[str, 
     return swapped
 
 
-def with_keywords(workspace: Workspace, keywords: dict[str, Any]) -> Workspace:
+def with_keywords(workspace: Workspace, keywords: dict[str, Any], encoder: str | None = None) -> Workspace:
+    """Apply keywords of `analyze` to a workspace. An `encoder` that the user has named may also name the misses."""
     rest = dict(keywords)
+    named, is_free = rest.pop("explain_with", None), encoder is not None and Encoder.parse(encoder).kind != "openai"
+    explain = bool(rest.pop("explain", workspace.explain) or named)
+    workspace = replace(workspace, explain=explain, explain_with=named or (encoder if is_free else None))
     permutations = rest.pop("permutations", workspace.permutations)
     chosen = workspace.filter.changed(workspace.study, **{key: rest.pop(key, None) for key in Filter().keywords()})
     asked = {name: names for name in TESTS if (names := rest.pop(name, None)) is not None}

@@ -12,7 +12,7 @@ from composcope.encoders.devices import running_on
 from composcope.files import atomic_write, require_writable
 from composcope.settings import SETTINGS, Settings
 
-OUTPUTS = ("as_json", "residuals", "report", "save", "attribute_vectors")
+OUTPUTS = ("as_json", "details", "residuals", "report", "save", "attribute_vectors")
 
 
 def _filter(kind: str, meaning: str) -> Any:
@@ -59,6 +59,11 @@ def analyze(
     against: Annotated[list[str] | None, _testing("COL,COL", "Test the residuals against these columns.")] = None,
     adjust_for: Annotated[list[str] | None, _testing("COL,COL", "Adjust those tests for these columns too.")] = None,
     swap: Annotated[str | None, _testing("COL,COL", "Test whether the order of two columns' words counts.")] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Say what the worst misses add to their parts.", rich_help_panel=TESTING)
+    ] = False,
+    explain_with: Annotated[str | None, _testing("MODEL", "Do so with this model, which made the vectors.")] = None,
+    details: Annotated[bool, Option("--details", help="Print every table.", rich_help_panel=OUTPUT)] = False,
     device: options.Device = None,
     as_json: options.Json = False,
     residuals: Annotated[Path | None, _output(".csv", "Write each entity's error. Or .tsv .xlsx .parquet .tex")] = None,
@@ -72,6 +77,7 @@ def analyze(
     from composcope.api.sweeping import entities_of
     from composcope.evaluation.hold_out import require_pair
     from composcope.export import writers
+    from composcope.naming import namer_for
     from composcope.readers.columns.options import ReadOptions
     from composcope.study.filters import as_list
 
@@ -86,11 +92,13 @@ def analyze(
     reading = {each.name: given.pop(each.name) for each in fields(ReadOptions) if each.name in given}
     given |= {"where": where} if where else {}  # it is the filter too
     given |= {"against": against}
-    choices = ReadOptions(**reading, keep=(*kept_columns(given.get("blocks"), where), *as_list(adjust_for), *swapped))
+    read_options = ReadOptions(
+        **reading, keep=(*kept_columns(given.get("blocks"), where), *as_list(adjust_for), *swapped)
+    )
     if hold_out and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
-        require_pair(entities_of(embeddings, choices), hold_out)
+        require_pair(entities_of(embeddings, read_options), hold_out)
     with running_on(device), terminal.progress_bars() as progress:
-        workspace = with_keywords(open_workspace(embeddings, attributes, choices, progress), given)
+        workspace = with_keywords(open_workspace(embeddings, attributes, read_options, progress), given, encoder)
         # Whatever can be refused comes before the shuffles.
         result = run_workspace(replace(workspace, permutations=0))
         if hold_out:
@@ -99,6 +107,8 @@ def analyze(
             result.against(column, workspace.adjust_for)
         if swapped:
             result.swap(*swapped)
+        if explain or explain_with:
+            namer_for(result.study, workspace.explain_with, progress)
         errors = None if residuals is None else result.residuals
         fitted = None if attribute_vectors is None else result.attribute_vectors
         total = workspace.permutations
@@ -114,4 +124,4 @@ def analyze(
             with atomic_write(attribute_vectors) as stream:
                 stream.write(writers.vector_bytes(fitted))
     finally:  # a disk that has filled up must not cost the results too
-        terminal.show(result, as_json=as_json)
+        terminal.show(result.details() if details and not as_json else result, as_json=as_json)

@@ -23,7 +23,7 @@ NAMING_WORDS = NAMED_PAIRS = 3
 LIFT, LIFT_OF_COMMON_WORD = 2, 10  # times its usual frequency: "not" can name a group, but "of" seldom does
 MEASURES = ("surprise", "cosine", "l2", "rank", "leverage")
 PLACES = {"unseen-attribute": 1, "untested": 2}  # in a table, after the entities that are ranked
-OWN_COLUMNS, PREFIX = ("id", "text", "attributes", "size", *MEASURES, "cause", "evidence"), "column_"
+OWN_COLUMNS, PREFIX = ("id", "text", "attributes", "size", *MEASURES, "cause", "evidence", "adds"), "column_"
 
 
 def model_title(name: str) -> str:

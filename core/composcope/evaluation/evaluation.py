@@ -124,20 +124,14 @@ class Evaluation:
         real = self.run.scorer.real["curve"] if self.is_testable else np.empty(0)
         return _read_only(real), self._null("plain.curve", len(real))
 
-    @cached_property
-    def residuals(self) -> pd.DataFrame:
-        """One row for each entity, most surprising first. The index is the entity's position in the study."""
+    def diagnosis_table(self) -> pd.DataFrame:
+        """Return a row for each entity, the most surprising first. The index is the entity's position in the study."""
         return self.diagnosis.entities.copy() if self.run.residual_model else untested_table(self.run)
 
     @property
     def combinations(self) -> pd.DataFrame:
         """One row for each combination, most surprising first."""
         return self.diagnosis.combinations.copy()
-
-    @property
-    def clusters(self) -> pd.DataFrame:
-        """Groups of entities that miss in the same direction, named by their distinctive words."""
-        return self.diagnosis.clusters.copy()
 
     @property
     def baselines(self) -> pd.DataFrame:

@@ -1,6 +1,5 @@
-"""With the encoder at hand: which words cause an entity's miss, and how another wording would score."""
+"""Score another wording of an entity, with the encoder that made the study."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -29,13 +28,12 @@ class Wording:
     text: str
     cosine: float
     squared_error: float
-    words: list[tuple[str, float]]  # each word, and the share of the squared error that removing it saves
     prediction: str  # what the text was scored against, as a phrase
     original: tuple[float, float]  # the cosine and squared error of the entity's own text, by the same method
 
 
 def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) -> Wording:
-    """Score `text`, whole and without each of its words.
+    """Score `text` as a new wording of an entity.
 
     Where the study's wholes are composed from their parts, the prediction is composed from the parts of `text`.
     Otherwise it stays the held-out prediction from the entity's attributes.
@@ -46,8 +44,7 @@ def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) ->
     run, words, original = result.run, text.split(), result.study.labels[entity]
     if not 0 < len(words) <= MAX_WORDS:
         raise InputError(f"The text has {len(words)} words. Give 1 to {MAX_WORDS}.")
-    shorter = [" ".join(words[:i] + words[i + 1 :]) for i in range(len(words))] if len(words) > 1 else []
-    texts = [original, text, *shorter]
+    texts = [original, text]
     encoded, stored = double(encode(texts)), double(run.study.embeddings[entity])
     if encoded.shape[1] != len(stored) or row_cosines(encoded[0], stored) < SAME_VECTOR:
         raise InputError("This model does not give the study's own vector for this text. Name the model that did.")
@@ -64,9 +61,8 @@ def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) ->
         )
     predicted = np.broadcast_to(predicted, vectors.shape)
     errors, cosines = np.square(vectors - predicted).sum(axis=1), row_cosines(vectors, predicted)
-    savings = np.nan_to_num(divide(errors[1] - errors[2:], errors[1])).tolist() or [0.0]
     scores = [(float(cosines[i]), float(errors[i])) for i in (0, 1)]
-    return Wording(text, *scores[1], list(zip(words, savings, strict=True)), prediction, scores[0])
+    return Wording(text, *scores[1], prediction, scores[0])
 
 
 def _function(run: Run, entity: int) -> str | None:
@@ -85,13 +81,13 @@ def _function(run: Run, entity: int) -> str | None:
 def _composed(
     run: Run, function: str, entity: int, texts: list[str], vectors: Array, encode: Encode
 ) -> tuple[Array, str]:
-    """The prediction for the original text, the edited one and its shorter forms; NaN for one that has no part."""
+    """Return the predictions for the original text and the edited one, and a phrase that says what they are."""
     design, parts = run.wholes
-    row, (original, edited, *shorter) = design.row_of[entity], texts
+    row, (original, edited) = design.row_of[entity], texts
     if parts.is_words:
         wholes = [[(0, word) for word in words_of(text)] for text in texts]
     elif (found := _slotted(run, _parts_of(parts, row), original, edited)) is not None:
-        wholes = [_parts_of(parts, row), found, *(_without_lost_words(found, edited, text) for text in shorter)]
+        wholes = [_parts_of(parts, row), found]
     else:
         return _plain_sums(run, texts, vectors, encode)
     if new := sorted({part for whole in wholes for _, part in whole} - set(parts.vocabulary)):
@@ -109,7 +105,6 @@ def _composed(
     predicted = FUNCTIONS[function].fit(parts.take(others), design.vectors[others])(asked)
     predicted += held_out(np.array([anchor_row])) - predicted[anchor]
     predicted[0] = held_out(np.array([row]))[0]
-    predicted[asked.sizes == 0] = np.nan
     return predicted, f"{' + '.join(used)}, combined as “{FUNCTIONS[function].title}” does"
 
 
@@ -130,7 +125,7 @@ def _plain_sums(run: Run, texts: list[str], vectors: Array, encode: Encode) -> t
     _require_composable(used[1], texts[1])
     sums = np.array([sum((known[word] for word in each), np.zeros(vectors.shape[1])) for each in used])
     predicted = unit_rows(sums) * np.linalg.norm(vectors, axis=1, keepdims=True)
-    predicted[[len(each) < 1 + (i != 1) for i, each in enumerate(used)]] = np.nan  # one word is its own sum
+    predicted[0] = predicted[0] if len(used[0]) > 1 else np.nan  # one word is its own sum
     return predicted, f"the plain sum {' + '.join(used[1])}, since these words do not fit the study's slots"
 
 
@@ -200,19 +195,6 @@ def _segmented(parts: Parts, own: Whole, word: str) -> Whole | None:
         if SHORTEST_STEM <= len(stem) < len(word):
             return [(0, stem), *order]
     return None
-
-
-def _without_lost_words(whole: Whole, before: str, after: str) -> Whole:
-    """The parts that are left once a word has been removed."""
-    lost = Counter(words_of(before)) - Counter(words_of(after))
-    left = []
-    for slot, part in whole:
-        spelt = words_of(part)
-        kept = [word for word in spelt if lost[word] < 1]
-        lost.subtract(set(spelt) & set(+lost))
-        if kept:
-            left.append((slot, part if kept == spelt else " ".join(kept)))
-    return left
 
 
 def _widened(parts: Parts, names: list[str], vectors: Array) -> Parts:

@@ -71,7 +71,7 @@ class Run:
         self.cca = fit_cca(self.attributes, self.embeddings, reduction=settings.reduction, seed=settings.seed)
         self.components = min(settings.components, len(self.cca.correlations))
         self.cca_shuffles = CcaShuffles(self.cca, self.attributes, self.components)
-        self.warnings += warnings.about_linearity(self.cca, len(study), settings)
+        self.warnings += warnings.about_linearity(self.cca, len(study))
 
         self.design = make_design(self.attributes, self.embeddings, self._blocks, group=settings.group)
         self._notes = tuple(self.warnings)

@@ -135,7 +135,7 @@ def _is_confirmed(run: Run) -> bool:
 def _above_chance(run: Run, r2: Score, baselines: Baselines) -> tuple[Answer, str]:
     answer, test = _by_p(r2.p_matched, len(r2.null), run.matched.can_reach_alpha)
     shuffled = r2.matched_null.mean() if len(r2.null) else np.nan
-    evidence = f"The paper's plain sum has R² {r2.value:z.2f}{_shuffled(run, shuffled)} ({test})."
+    evidence = f"The plain sum of Guo et al. has R² {r2.value:z.2f}{_shuffled(run, shuffled)} ({test})."
     if answer == "no" and not run.settings.blocks and baselines.gap("tuned", "mean").low > ROUNDING:
         return "yes", f"{evidence} That sum has no offset. The tuned sum beats the mean, which chance would not do."
     if run.design.is_binary and run.design.combinations < run.design.rows:

@@ -11,7 +11,6 @@ from composcope.analysis.models.least_squares import HeldOutWeights
 from composcope.analysis.preprocessing import dominant_dimensions
 from composcope.errors import format_names, pluralise
 from composcope.evaluation.dependence import Dependence
-from composcope.settings import Settings
 from composcope.study import Study
 
 MANY_LACKING = 0.1  # warn if at least this fraction of the rows cannot be composed from the others
@@ -70,14 +69,7 @@ def _about_dependence(dependence: Dependence) -> Iterator[str]:
         )
 
 
-def about_linearity(cca: Cca, rows: int, settings: Settings) -> Iterator[str]:
-    method = "random projection" if settings.reduction == "random" else "PCA"
-    for what, matrix, how in (("embeddings", cca.embeddings, method), ("attributes", cca.attributes, "PCA")):
-        if matrix.dimensions < matrix.rank:
-            yield (
-                f"For the CCA, the {what} were reduced from rank {matrix.rank:,} to {matrix.dimensions:,} by {how}: "
-                f"with {rows:,} entities, more dimensions would correlate with anything."
-            )
+def about_linearity(cca: Cca, rows: int) -> Iterator[str]:
     if cca.embeddings.dimensions + cca.attributes.dimensions > rows - 1:
         yield (
             "The attributes and embeddings together have too many dimensions for so few entities, so the first "

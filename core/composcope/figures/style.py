@@ -21,6 +21,7 @@ OTHERS = (REAL, HELD_OUT, "#CC79A7", SELECTED, "#56B4E9", "#9A7FD1", NEUTRAL)
 SIGNED = [[0, SELECTED], [0.5, "rgba(138,143,152,0.08)"], [1, REAL]]
 AMOUNT = [[0, "rgba(138,143,152,0.08)"], [1, REAL]]
 
+Point = tuple[float, float]
 NO_TEMPLATE = {"data": {"scatter": [{"type": "scatter"}]}}  # what Plotly calls "none"
 MAX_POINTS = 2500  # what SVG draws smoothly; WebGL would need a GPU
 
@@ -120,6 +121,20 @@ def add_estimate(figure: Chart, position: int, name: str, estimate: tuple[float,
         cliponaxis=False,
         error_x=whiskers([value], low, high, colour),
         hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
+    )
+
+
+def add_arrow(figure: Chart, start: Point, end: Point, colour: str, hover: str = "", dash: str = "solid") -> None:
+    figure.add(
+        "scatter",
+        x=[start[0], end[0]],
+        y=[start[1], end[1]],
+        mode="lines+markers",
+        line={"color": colour, "width": 3, "dash": dash},
+        marker={"symbol": "arrow", "angleref": "previous", "size": [0, 13], "opacity": 1, "line": {"width": 0}},
+        cliponaxis=False,
+        hovertext=hover_text(hover),
+        hoverinfo="text",
     )
 
 

@@ -15,6 +15,7 @@ from composcope.analysis.arrays import Array, row_cosines, unit_rows
 from composcope.errors import format_names
 from composcope.lessons.phrases import compounds, vectors
 from composcope.lessons.script import Outcome
+from composcope.naming import explain_phrase
 from composcope.words import words_of
 
 TARGETS = {"phrase": "The phrase itself", "paraphrase": "What the phrase means"}
@@ -43,8 +44,14 @@ def by_kind(target: str) -> tuple[Array, Array]:
     return table["cosine"][table["kind"] == "idiom"].to_numpy(), table["cosine"][table["kind"] == "literal"].to_numpy()
 
 
-def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[list[str]], Array]) -> tuple[float, str]:
-    """Score a student's own phrase, and explain what the score does and does not show."""
+def try_own(phrase: str, meaning: str, target: str, lookup: Callable[[Sequence[str]], Array]) -> tuple[float, str]:
+    """Score a student's phrase, and say what the model adds to its words and what the score shows."""
+    score, sentence = _score_own(phrase, meaning, target, lookup)
+    words = words_of(phrase)
+    return score, f"{explain_phrase(phrase, words, lookup).sentence} {sentence}" if len(words) > 1 else sentence
+
+
+def _score_own(phrase: str, meaning: str, target: str, lookup: Callable[[Sequence[str]], Array]) -> tuple[float, str]:
     words, meant = phrase.split(), phrase if target == "phrase" else meaning
     score = float(against_words([phrase], [meant], lookup)[0])
     if target == "phrase":

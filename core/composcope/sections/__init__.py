@@ -1,7 +1,17 @@
 """One module for each question. The summary, the JSON, the tables, the charts and the report all loop over SECTIONS."""
 
 from composcope.evaluation.evaluation import Evaluation
-from composcope.sections import additivity, against, composition, failures, linearity, order, variance, verdict
+from composcope.sections import (
+    additivity,
+    against,
+    composition,
+    explanations,
+    failures,
+    linearity,
+    order,
+    variance,
+    verdict,
+)
 from composcope.sections.base import Section
 
 SECTIONS: list[type[Section]] = [
@@ -11,6 +21,7 @@ SECTIONS: list[type[Section]] = [
     variance.Variance,
     composition.Composition,
     failures.Failures,
+    explanations.Explanations,
     against.Against,
     order.WordOrder,
 ]

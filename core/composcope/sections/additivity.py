@@ -9,7 +9,7 @@ import pandas as pd
 
 from composcope.analysis.attributes import commonest, similarity_in_order
 from composcope.analysis.models.catalogue import MODELS
-from composcope.display import number, two_places
+from composcope.display import number, two_places, with_interval
 from composcope.errors import InputError, format_decimal
 from composcope.evaluation.baselines import SCORES, blank_baselines, title
 from composcope.evaluation.evaluation import Evaluation
@@ -20,6 +20,7 @@ from composcope.figures.style import null_histogram
 from composcope.sections.base import Figure, Section, Tables, attempt
 
 MAX_ATTRIBUTES = 48
+MAIN_PREDICTORS = ("tuned", "nearest", "mean", "words")
 HISTOGRAMS = {
     "cosine": ("Cosine", "The further the line is from the bars, the less chance explains."),
     "hits": ("Retrieval", "How often the true vector is among those nearest to its prediction."),
@@ -42,9 +43,12 @@ class Additivity(Section):
     def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
         result, tables = self.result, {}
         if result.is_testable:
-            tables["Additivity: each row predicted from the others"] = additivity_table(result, full)
-            tables["Baselines, on the same rows"] = baseline_table(result)
+            tables["Held out: the tuned sum and its baselines"] = main_table(result)
+            if full:
+                tables["The plain sum: each row predicted from the others"] = additivity_table(result)
+                tables["Baselines, on the same rows"] = baseline_table(result)
             if (scores := result.composable) is not None:
+                scores = scores if full else scores[scores.index.isin(MAIN_PREDICTORS)]
                 tables["Baselines, on the rows that can be composed"] = composable_table(result, scores)
         if self._pair_scores is not None:
             title = f"With every row that has {','.join(result.workspace.hold_out)} held out"
@@ -134,13 +138,14 @@ def attribute_similarity(result: Evaluation) -> Chart:
 def ladder(result: Evaluation, key: str = "r2", is_brief: bool = False) -> Chart:
     """Draw the predictors in order, from the shuffled score up to the best that noisy data would allow."""
     table, score = result.baselines.dropna(subset=key), result.additivity[key]
+    table = table[table.index.isin(MAIN_PREDICTORS)] if is_brief else table
     table = table.sort_values(key, ascending=score.higher_is_better, kind="stable")
     steps = []
     for name, row in table.iterrows():
         colour = style.REAL if name in MODELS and MODELS[name].is_sum else style.NEUTRAL
         label = title(name, is_brief=is_brief) + (" (sample)" if result.comparison.sampled_rows(name) else "")
         steps.append((label, row[key], row[f"{key}_low"], row[f"{key}_high"], colour))
-    if len(score.null):
+    if len(score.null) and not is_brief:
         low, high = band(score.null)
         steps.insert(0, ("Shuffled", score.null_mean, low, high, style.SHUFFLED))
     if key in (ceiling := result.comparison.ceiling or {}):
@@ -165,7 +170,8 @@ def answer(result: Evaluation) -> str:
         opening += f", but {against_mean(result)} guessing the mean"
     return (
         f"{opening}: the tuned sum has a held-out R² of {two_places(result.comparison.scores('tuned')['r2'])}. "
-        f"The paper's sum reaches a cosine of {two_places(cosine.value)} against {two_places(cosine.null_mean)} "
+        f"The plain sum of Guo et al. reaches a cosine of {two_places(cosine.value)} against "
+        f"{two_places(cosine.null_mean)} "
         f"when shuffled, and {hits.value:.0%} of the {run.design.rows:,} "
         f"{'combinations' if run.design.is_grouped else 'entities'} are among the {result.settings.k} nearest to "
         "their prediction."
@@ -178,10 +184,18 @@ def against_mean(result: Evaluation) -> str:
     return "under 1% better than" if result.comparison.gap("tuned", "mean").low > 0 else "no better than"
 
 
-def additivity_table(result: Evaluation, full: bool = False) -> pd.DataFrame:
-    columns = {"Real": "value", "The paper's shuffle": "null_mean"}
-    columns |= {"Difference": "difference", "Relative": "relative"} if full else {}
-    columns |= {"Normalised": "normalised", "p": "p_matched", "The paper's p": "p_value"}
+def main_table(result: Evaluation) -> pd.DataFrame:
+    """Return the held-out R² of the tuned sum and of the baselines that the verdict rests on."""
+    scores = result.baselines.reindex(MAIN_PREDICTORS).dropna(subset="r2")
+    return pd.DataFrame(
+        {"Predictor": title(name), "R² (95% interval)": with_interval(row["r2"], row["r2_low"], row["r2_high"], 2)}
+        for name, row in scores.iterrows()
+    )
+
+
+def additivity_table(result: Evaluation) -> pd.DataFrame:
+    columns = {"Real": "value", "Free shuffle (Guo et al.)": "null_mean", "Difference": "difference"}
+    columns |= {"Relative": "relative", "Normalised": "normalised", "p": "p_matched", "p, free shuffle": "p_value"}
     return pd.DataFrame(
         {"Score": score_name(key, result.settings.k)}
         | {heading: number(getattr(score, field)) for heading, field in columns.items()}

@@ -43,6 +43,8 @@ class Composition(Section):
         functions, heading = self.result.functions, "Words, by the texts that have them" if parts.is_words else "Slot"
         if functions.untestable:
             return {FUNCTIONS_TITLE: pd.DataFrame([{"Answer": functions.untestable}])}
+        if not full:
+            return {FUNCTIONS_TITLE: pd.DataFrame([{"Answer": answer(self.result)}])}
         caption = about_the_rows(self.result)
         tables = {
             f"{FUNCTIONS_TITLE}. {caption}" if caption else FUNCTIONS_TITLE: functions_table(self.result),

@@ -16,8 +16,20 @@ from composcope.evaluation.scores import entity_names
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables
+from composcope.sections.explanations import named_clusters, namer_of, with_names
 from composcope.study import Study
 
+CAUSE_TITLES = {
+    "unseen-attribute": "Cannot be composed",
+    "interaction": "A pair interacts",
+    "shared-residual": "Misses with a group",
+    "few-examples": "Few examples",
+    "whole-combination": "Its combination misses",
+    "idiosyncratic": "Misses on its own",
+    "dragged": "Dragged by others",
+    "fine": "Ordinary",
+    "untested": "Not tested",
+}
 # Shape as well as colour, since six colours are too many to tell apart.
 MARKERS = {
     "fine": (style.NEUTRAL, "circle"),
@@ -31,6 +43,8 @@ MARKERS = {
 }
 MAX_ATTRIBUTES = 32
 MAX_LABELS = 5
+MAX_GRID_SIDE = 30
+GRID_SCALE = [[0, style.faded(style.NEUTRAL, 0.08)], [0.3, style.faded(style.SELECTED, 0.16)], [1, style.SELECTED]]
 SHOWN_FAILURES, REPORTED_FAILURES = 5, 25
 PAIRS_READING = "The error that a pair's own vector would remove, in multiples of chance. Blank pairs cannot be tested."
 SCALE = [[0, "#56B4E9"], [0.5, "#9A7FD1"], [1, style.SELECTED]]
@@ -38,25 +52,32 @@ FAINT = {"color": style.NEUTRAL, "opacity": 0.35}
 
 Group = tuple[str | None, pd.DataFrame, dict[str, Any]]  # a name for the legend, its rows, and their marker
 CAUSE_PHRASES = {
-    "interaction": "through an interaction",
-    "shared-residual": "in a shared direction",
+    "interaction": "through a pair of attributes",
+    "shared-residual": "with a group",
     "few-examples": "for lack of examples",
     "whole-combination": "with their whole combination",
-    "idiosyncratic": "for no clear reason",
-    "dragged": "through a distorted fit",
+    "idiosyncratic": "on their own",
+    "dragged": "through a fit that others distort",
 }
 FAILURE_TERMS = {
     "Surprise": "The squared error over what is expected, so 1 is usual. For a sum of attributes, that is what "
     "leverage and group size would give. For a function of the parts, it is the median for wholes of that length.",
+    "Adds": "The word nearest to what a vector holds beyond its parts, if it is nearer than chance.",
     "Leverage": "How little the other rows' labels say about this one, from 0 to 1.",
-    "unseen-attribute": "The other rows cannot determine it (leverage 1), so it is listed apart.",
-    "interaction": "A named pair of its attributes departs from its sum.",
-    "shared-residual": "It misses in the same direction as others, which points to something that the model lacks.",
-    "few-examples": "The miss is what so small a group would give.",
-    "whole-combination": "The members of its combination miss together, in a way that no others do.",
-    "idiosyncratic": "It is off on its own, like an idiom.",
-    "dragged": "The fit is at fault: with an intercept, and with other failures set aside, its error is ordinary.",
-    "fine": "It fits better than expected, or misses much as the others do. The first cause that applies is given.",
+    CAUSE_TITLES["unseen-attribute"]: "The other rows cannot determine it (leverage 1), so it is listed apart.",
+    CAUSE_TITLES["interaction"]: "A named pair of its attributes departs from its sum.",
+    CAUSE_TITLES[
+        "shared-residual"
+    ]: "It misses in the same direction as others, which points to something that the model lacks.",
+    CAUSE_TITLES["few-examples"]: "The miss is what so small a group would give.",
+    CAUSE_TITLES["whole-combination"]: "The members of its combination miss together, in a way that no others do.",
+    CAUSE_TITLES["idiosyncratic"]: "It is off on its own, like an idiom.",
+    CAUSE_TITLES[
+        "dragged"
+    ]: "The fit is at fault: with an intercept, and with other failures set aside, its error is ordinary.",
+    CAUSE_TITLES[
+        "fine"
+    ]: "It fits better than expected, or misses much as the others do. The first cause that applies is given.",
 }
 HIDDEN = "hidden by the filter"
 ABOUT_THE_MODEL = (
@@ -74,14 +95,19 @@ class Failures(Section):
                 f"Most surprising, with “{model_title(model)}”": ranked.head(limit),
                 f"Cannot be composed from the others, so not ranked ({len(apart):,} in all)": apart.head(limit),
             }
-        tables = {title: _entity_table(rows, full=full) for title, rows in tables.items() if len(rows)}
+        namer = namer_of(result)
+        tables = {
+            title: _entity_table(with_names(rows, namer), full=full) for title, rows in tables.items() if len(rows)
+        }
+        if full and model is not None and len(groups := named_clusters(result, namer)):
+            tables["Groups that miss alike"] = groups.drop(columns="ids").rename(columns=str.capitalize)
         if full and (flags := result.workspace.flags):
-            rows = flagged_rows(result.residuals, result.workspace.study, flags)
+            rows = flagged_rows(result.diagnosis_table(), result.workspace.study, flags)
             tables["Flagged entities"] = _entity_table(rows, full=True).assign(Note=rows["id"].map(flags))
         return tables
 
     def tables(self) -> Tables:
-        tables: Tables = {"entities": lambda: self.result.residuals}
+        tables: Tables = {"entities": lambda: with_names(self.result.diagnosis_table(), namer_of(self.result))}
         return tables | ({"combinations": lambda: self.result.combinations} if self.result.residual_model else {})
 
     def figures(self) -> Iterator[Figure]:
@@ -107,11 +133,71 @@ class Failures(Section):
 
 
 def _entity_table(rows: pd.DataFrame, *, full: bool) -> pd.DataFrame:
-    if full:
-        table = rows.filter(["id", "text", "attributes", "surprise", "cosine", "cause", "evidence"])
-    else:
-        table = rows.assign(entity=rows.get("text", rows["id"]))[["entity", "surprise", "cause"]]
-    return table.rename(columns=str.capitalize)
+    rows = rows.assign(cause=in_words(rows["cause"]), entity=rows.get("text", rows["id"]))
+    brief, every = (
+        ["entity", "adds", "surprise", "cause"],
+        ["id", "text", "attributes", "adds", "surprise", "cosine", "cause", "evidence"],
+    )
+    return rows.filter(every if full else brief).rename(columns=str.capitalize)
+
+
+def in_words(causes: pd.Series) -> pd.Series:
+    return causes.replace(CAUSE_TITLES)
+
+
+def grid_columns(study: Study) -> list[pd.Series] | None:
+    """Return each entity's value in the two columns of a grid. None unless the attributes are two such columns."""
+    names, columns = np.array(study.attribute_names), np.array(study.attribute_columns)
+    if len(distinct := list(dict.fromkeys(study.attribute_columns))) != 2:
+        return None
+    values = []
+    for column in distinct:
+        matrix = study.matrix[:, np.flatnonzero(columns == column)]
+        if not 1 < matrix.shape[1] <= MAX_GRID_SIDE or (matrix.data != 1).any() or np.diff(matrix.indptr).max() > 1:
+            return None
+        levels = np.array(["(none)", *(name.removeprefix(f"{column}=") for name in names[columns == column])])
+        values.append(pd.Series(levels[(matrix @ np.arange(1, len(levels))).astype(int)], name=column))
+    return values
+
+
+def grid(table: pd.DataFrame, columns: list[pd.Series], selected: str | None) -> Chart:
+    """Colour each combination of two columns by the surprise of its worst entity. `table` has the worst first."""
+    (y, rows), (x, cells) = (pd.factorize(column, sort=True) for column in columns)
+    placed = table.assign(x=x[table.index], y=y[table.index])
+    worst = placed.drop_duplicates(["x", "y"])
+    surprise = np.full((len(rows), len(cells)), np.nan)
+    surprise[worst["y"], worst["x"]] = worst["surprise"]
+    figure = style.new_figure(height=390)
+    scale = {"colorscale": GRID_SCALE, "zmin": 0, "zmax": max(3, np.nanmax(surprise, initial=0)) ** 0.5}
+    ticks = [tick for tick in (0, 1, 2, 5, 10, 20, 50, 100) if tick**0.5 <= scale["zmax"]]
+    bar = {"thickness": 10, "outlinewidth": 0, "tickvals": np.sqrt(ticks), "ticktext": ticks}
+    figure.add("heatmap", z=np.sqrt(surprise), xgap=1, ygap=1, hoverinfo="skip", colorbar=bar, **scale)
+    # Streamlit reports no click on a heat map, so an invisible point lies on each cell.
+    labels = zip(worst.get("text", worst["id"]), worst["surprise"], strict=True)
+    figure.add(
+        "scatter",
+        x=worst["x"],
+        y=worst["y"],
+        mode="markers",
+        marker={"symbol": "square", "size": 14, "opacity": 0},
+        unselected={"marker": {"opacity": 0}},
+        selected={"marker": {"opacity": 0}},
+        customdata=worst["id"].to_numpy()[:, None],
+        hovertext=[f"{style.hover_text(text)}<br>Surprise {value:.1f}" for text, value in labels],
+        hoverinfo="text",
+    )
+    frames = [
+        {"type": "rect", "x0": a - 0.5, "x1": a + 0.5, "y0": b - 0.5, "y1": b + 0.5, "line": {"color": style.REAL}}
+        for a, b in placed.loc[placed["id"] == selected, ["x", "y"]].to_numpy()
+    ]
+    axis = {"showgrid": False, "tickfont": {"size": 11}, "fixedrange": True}
+    return figure.update_layout(
+        xaxis=style.named_axis(cells, 14) | axis | {"range": [-0.5, len(cells) - 0.5], "tickangle": -55},
+        yaxis=style.named_axis(rows, 14) | axis | {"range": [len(rows) - 0.5, -0.5]},
+        shapes=frames,
+        showlegend=False,
+        margin={"t": 24},
+    )
 
 
 def with_model_name(chart: Chart, result: Evaluation) -> Chart:
@@ -161,7 +247,7 @@ def _by_cause(table: pd.DataFrame) -> Iterator[Group]:
     for cause, (colour, symbol) in MARKERS.items():
         if (is_of_cause := causes == cause).any():
             marker = {"color": colour, "symbol": symbol}
-            yield cause, table[is_of_cause], marker | FAINT if cause == "fine" else marker
+            yield CAUSE_TITLES[cause], table[is_of_cause], marker | FAINT if cause == "fine" else marker
 
 
 def _by_column(table: pd.DataFrame, column: pd.Series) -> Iterator[Group]:
@@ -210,9 +296,7 @@ def head_to_tail(anatomy: Anatomy, names: Sequence[str]) -> Chart:
     figure, labels = style.new_figure(height=300), []
     for start, end, attribute in zip(corners[:-1], corners[1:], anatomy.present, strict=True):
         name = style.shortened(names[attribute], 20)
-        arrow = {"symbol": "arrow", "angleref": "previous", "size": [0, 13], "opacity": 1, "line": {"width": 0}}
-        line = {"color": style.REAL, "width": 3}
-        figure.add("scatter", x=[start[0], end[0]], y=[start[1], end[1]], line=line, marker=arrow, hoverinfo="skip")
+        style.add_arrow(figure, start, end, style.REAL, names[attribute])
         if len(anatomy.present) <= 8:
             x, y = (start + end) / 2
             shift = 14 if attribute in anatomy.present[::2] else -14

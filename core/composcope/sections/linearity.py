@@ -16,7 +16,6 @@ from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables
 
 MAX_BARS = 14
-SHOWN_COMPONENTS = 5
 
 
 class Linearity(Section):
@@ -24,10 +23,12 @@ class Linearity(Section):
         return {"linearity": self.result.linearity.to_dict()}
 
     def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
+        if not full:
+            return {}
         linearity = self.result.linearity
         tested = pluralise(len(linearity.correlations), "component")
         title = f"Linearity: {linearity.significant} of the {tested} tested beat the shuffles"
-        return {title: linearity_table(self.result, None if full else SHOWN_COMPONENTS)}
+        return {f"{title}. {about_reduction(self.result)}".strip(): linearity_table(self.result)}
 
     def tables(self) -> Tables:
         def table() -> pd.DataFrame:
@@ -124,7 +125,7 @@ def answer(result: Evaluation) -> str:
     return f"Yes, in {found.significant} of the {pluralise(len(found.correlations), 'direction')} tested. {evidence}"
 
 
-def linearity_table(result: Evaluation, most: int | None = None) -> pd.DataFrame:
+def linearity_table(result: Evaluation) -> pd.DataFrame:
     linearity = result.linearity
     columns = {
         "Correlation": linearity.correlations,
@@ -134,4 +135,15 @@ def linearity_table(result: Evaluation, most: int | None = None) -> pd.DataFrame
     }
     table = pd.DataFrame(columns).map(number)
     table.insert(0, "Component", [str(i + 1) for i in range(len(table))])
-    return table[:most]
+    return table
+
+
+def about_reduction(result: Evaluation) -> str:
+    """Say how the two matrices were narrowed before the CCA, if they were."""
+    cca, method = result.run.cca, "random projection" if result.settings.reduction == "random" else "PCA"
+    return " ".join(
+        f"For the CCA, the {what} were reduced from rank {matrix.rank:,} to {matrix.dimensions:,} by {how}: "
+        f"with {len(result.study):,} entities, more dimensions would correlate with anything."
+        for what, matrix, how in (("embeddings", cca.embeddings, method), ("attributes", cca.attributes, "PCA"))
+        if matrix.dimensions < matrix.rank
+    )

@@ -15,7 +15,7 @@ from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables, attempt
 
-SHOWN_PAIRS, REPORTED_PAIRS = 5, 25
+REPORTED_PAIRS = 25
 MAX_UNASKED = 3
 READING = (
     "Each point is a pair of words that the fit never saw. Agreement is the cosine between the real and the predicted "
@@ -31,12 +31,12 @@ class WordOrder(Section):
         tables = {}
         for swap in self.swaps:
             name, row = " and ".join(swap.columns), {"Answer": answer(swap)}
-            if swap.untestable:
+            if swap.untestable or not full:
                 tables[f"Word order of {name}"] = pd.DataFrame([row])
                 continue
             scores = {"Accuracy": swap.accuracy, "p": swap.p_value, "R² with roles": swap.r2_with}
             tables[f"Word order of {name}"] = pd.DataFrame([row | scores | {"R² without": swap.r2_without}])
-            tables[f"Pairs of {name} most confused"] = confused(swap, REPORTED_PAIRS if full else SHOWN_PAIRS)
+            tables[f"Pairs of {name} most confused"] = confused(swap, REPORTED_PAIRS)
         return tables
 
     def tables(self) -> Tables:

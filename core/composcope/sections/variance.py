@@ -58,10 +58,8 @@ class Variance(Section):
             shown = variance_table(result, limit)
             part = f" (the largest {len(shown)} of {rows:,} rows)" if len(shown) < rows else ""
             tables[f"Shares of the variance between combinations{part}"] = shown
-        if self._has_several_columns:
-            shown, columns = shares_table(result)[:limit], len(result.shares)
-            part = f" (the {len(shown)} of {columns:,} that are missed most)" if len(shown) < columns else ""
-            tables[f"{HELD_OUT_TITLE}{part}"] = shown
+        if full and self._has_several_columns:
+            tables[HELD_OUT_TITLE] = shares_table(result)
         return tables
 
     def tables(self) -> Tables:

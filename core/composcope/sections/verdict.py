@@ -1,7 +1,7 @@
 """Is the whole the sum of its parts? The verdict, what was analysed, and two example entities."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from textwrap import shorten
 from typing import Any
 
@@ -10,9 +10,10 @@ import pandas as pd
 
 from composcope.encoders.spec import without_owner
 from composcope.errors import format_names, pluralise
-from composcope.evaluation.diagnosis import by_surprise, model_title
+from composcope.evaluation.diagnosis import by_surprise
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.verdict import one_column_rival
+from composcope.naming import stored_namer
 from composcope.sections.additivity import against_mean
 from composcope.sections.base import Section, Tables
 from composcope.study.filters import FOUND_MARK
@@ -24,9 +25,10 @@ TERMS = {
     "Entity": "A sentence, word or other thing, with its vector (the embedding) and its attributes.",
     "Combination": "A set of attributes that some entities have. Their vectors are averaged, unless grouping is off.",
     "Shuffled": "The same score once vectors are dealt out at random: what chance gives. "
-    "The paper's shuffle swaps any two combinations.",
+    "The free shuffle, that of Guo et al., swaps any two combinations.",
     "p": "The share of all pairings tried, the real one included, that score at least as well as the real one. It "
-    "swaps only combinations with about as many entities. The paper's p swaps any, and is too small if sizes differ.",
+    "swaps only combinations with about as many entities. The free shuffle's p swaps any, and is too small if sizes "
+    "differ.",
     "Held out": "Scored on entities or combinations that took no part in the fit.",
     "Canonical correlation": "How closely the best mix of attributes follows the best mix of dimensions. "
     "Each later component is the best that is left.",
@@ -35,9 +37,10 @@ TERMS = {
     "Cosine": "How nearly two vectors point the same way. Anything that all vectors share raises it.",
     "Hits@k, MRR": "How often the true vector is among the k nearest to its prediction; the mean of 1 over its rank.",
     "L2, fit residual": "The mean squared held-out error; the length of all the errors when nothing is held out.",
-    "The paper's sum": "One vector for each attribute, fitted by least squares and added up, as in Guo et al.",
-    "Ridge": "The same sum with a shared offset and a penalty on long vectors, which steadies rare attributes.",
-    "Tuned": "Ridge with the penalty that gives the least held-out error. The verdict and its R² rest on this sum.",
+    "Plain sum": "One vector for each attribute, fitted by least squares and added up, as in Guo et al.",
+    "Ridge sum": "The same sum with a shared offset and a penalty on long vectors, which steadies rare attributes.",
+    "Tuned sum": "The ridge sum with the penalty that gives the least held-out error. "
+    "The verdict and its R² rest on this sum.",
     "Share of the variance": "How much of the differences between combinations a column, or a pair of columns, "
     "explains, less what noise would seem to. It is fitted on all combinations, so it runs higher than R².",
     "Interactions": "What a pair of attributes adds beyond its sum, as a share of the variance. They can be told from "
@@ -59,6 +62,7 @@ class Verdict(Section):
             "combinations": run.design.combinations,
             "attribute_rank": run.cca.attributes.rank,
             "embedding_rank": run.cca.embeddings.rank,
+            "cca_dimensions": run.cca.embeddings.dimensions,
             "rows": run.design.rows,
             "leverage_one": np.count_nonzero(run.least_squares.leverage == 1) if result.is_testable else None,
         }
@@ -120,10 +124,17 @@ def typical_example(result: Evaluation) -> Example:
 
 
 def worst_example(result: Evaluation) -> Example | None:
-    if not len(ranked := by_surprise(result.run)):
+    """Return the entity that the tuned sum misses most, since that is the model that the verdict describes."""
+    if not result.is_testable:
         return None
-    surprise, model = result.misses.surprise[ranked[0]], model_title(result.residual_model or "tuned")
-    return _example(result, ranked[0], f"The worst failure, at {surprise:.1f} times the usual error of “{model}”.")
+    run = result.run.with_settings(replace(result.settings, residuals_of="tuned"))
+    if not len(ranked := by_surprise(run)):
+        return None
+    detail = f"The worst failure, at {run.residuals.surprise[ranked[0]]:.1f} times the usual error."
+    if (namer := stored_namer(result.study)) is not None:
+        (name,) = namer.names([ranked[0]])
+        detail += f" The model adds something like “{name}”." if name else " No word describes it."
+    return _example(result, ranked[0], detail)
 
 
 def _example(result: Evaluation, entity: int, detail: str) -> Example:

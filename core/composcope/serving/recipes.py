@@ -54,7 +54,8 @@ def python(origin: Origin | None, workspace: Workspace) -> str:
 
 def _keywords(origin: Origin | None, workspace: Workspace) -> dict[str, Any]:
     settings = workspace.settings
-    tests = {name: list(names) for name in TESTS if (names := getattr(workspace, name))}
+    tests: dict[str, Any] = {name: list(names) for name in TESTS if (names := getattr(workspace, name))}
+    tests |= {"explain_with": workspace.explain_with} if workspace.explain else {}
     if origin is None:  # a file saved earlier may hold other settings, so each is stated
         return {"permutations": workspace.permutations} | vars(settings) | tests
     narrowing = {key: value for key, value in workspace.filter.keywords().items() if value}

@@ -28,3 +28,5 @@ class Workspace:
     adjust_for: tuple[str, ...] = ()  # the columns that those tests hold fixed
     swap: tuple[str, ...] = ()  # the two columns whose word order every output tests, or none
     hold_out: tuple[str, ...] = ()  # two attributes whose rows every output also holds out together, or none
+    explain: bool = False  # whether every output explains the worst misses
+    explain_with: str | None = None  # a model that the user has named for that. It is not saved

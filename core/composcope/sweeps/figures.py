@@ -25,7 +25,7 @@ def curve(sweep: Sweep, key: str) -> Chart:
         )
         for column, name, colour in (
             ("held_out", "Held out", style.HELD_OUT),
-            ("null_mean", "The paper's shuffle", style.SHUFFLED),
+            ("null_mean", "Free shuffle", style.SHUFFLED),
         ):
             if column in rows:
                 figure.add(

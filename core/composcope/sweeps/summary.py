@@ -19,7 +19,7 @@ HEADINGS = {
     "high": "to",
     "held_out": "Held out",
     "p_corrected": "p",
-    "null_mean": "Paper's shuffle",
+    "null_mean": "Free shuffle",
     "difference": "Difference",
     "relative": "Relative",
     "normalised": "Normalised",
@@ -39,7 +39,7 @@ def score_table(sweep: Sweep, key: str) -> pd.DataFrame:
 def about_table(key: str) -> str:
     """Explain the columns of a score that has shuffles."""
     test = "from the stepwise test" if key == "rho1" else "size-matched"
-    return f"p is {test} and corrected for the sweep; the columns after it use the paper's shuffle"
+    return f"p is {test} and corrected for the sweep; the columns after it use the free shuffle of Guo et al."
 
 
 def difference_table(sweep: Sweep, first: Point, second: Point) -> pd.DataFrame:

@@ -7,6 +7,7 @@ A cluster grows from a seed: take the mean residual of its members, and admit wh
 member is always judged against the mean of the others, because in many dimensions any vector lies far along itself.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,14 @@ from composcope.analysis.arrays import Array, divide, group_means, row_chunks, r
 from composcope.analysis.design import DesignMatrix
 from composcope.analysis.failures.interactions import Interactions, products_of
 from composcope.analysis.failures.repair import ENTITY_DEVIATIONS, RepairedFit, repair, rows_off
-from composcope.analysis.failures.residuals import MAD_TO_DEVIATION, Residuals, effective_dimensions, standing_out_above
+from composcope.analysis.failures.residuals import (
+    MAD_TO_DEVIATION,
+    WORST_SHARE,
+    Residuals,
+    effective_dimensions,
+    standing_out_above,
+    unusual_above,
+)
 from composcope.analysis.shuffles import Stream, sample_rows
 
 CANDIDATES = 500
@@ -188,8 +196,19 @@ def diagnose(residuals: Residuals, seed: int, *, is_sum: bool) -> Causes:
         "dragged": stands_out,
     }
     cause = np.select(list(conditions.values()), [CAUSES.index(name) for name in conditions], CAUSES.index("fine"))
+    cause[_merely_uneven(residuals.surprise, cause, is_ranked)] = CAUSES.index("fine")
     by_size = np.argsort(-np.bincount(cluster_of + 1, minlength=len(clusters) + 1)[1:], kind="stable")
     return Causes(cause, interaction_of, np.append(np.argsort(by_size), -1)[cluster_of], interactions)
+
+
+def _merely_uneven(surprise: Array, cause: Array, is_ranked: Array) -> Array:
+    """Pick the entities that have a cause, but are neither in the worst tenth nor far from the usual error.
+
+    Words of like meaning miss alike, so on real vectors most entities that miss at all belong to some group or pair.
+    """
+    blamed = np.flatnonzero(is_ranked & (surprise >= 1) & (cause != CAUSES.index("fine")))
+    beyond = blamed[np.argsort(-surprise[blamed], kind="stable")][math.ceil(WORST_SHARE * is_ranked.sum()) :]
+    return beyond[surprise[beyond] <= unusual_above(surprise[is_ranked], ENTITY_DEVIATIONS)] if len(beyond) else beyond
 
 
 def _own_scaled(residuals: Residuals, entities: Array) -> Array:

@@ -12,8 +12,8 @@ MODELS: dict[str, CompositionModel[AttributeRows]] = {
     "mean": Mean(),
     "nearest": Nearest(),
     "additive": LeastSquares(),
-    "ridge": Ridge("Additive, with ridge", "Ridge sum", is_tuned=False),
-    "tuned": Ridge("Additive, with tuned ridge", "Tuned sum", is_tuned=True),
+    "ridge": Ridge("Ridge sum", "Ridge sum", is_tuned=False),
+    "tuned": Ridge("Tuned sum", "Tuned sum", is_tuned=True),
     "pairwise": Pairwise(),
 }
 

@@ -178,7 +178,7 @@ class LeastSquaresHeldOut:
 
 
 class LeastSquares:
-    title, brief_title, is_sum, scope = "Additive, as in the paper", "Paper's sum", True, Scope.EVERY_ROW
+    title, brief_title, is_sum, scope = "Plain sum (Guo et al.)", "Plain sum", True, Scope.EVERY_ROW
 
     def held_out(self, attributes: AttributeRows, vectors: Array) -> LeastSquaresHeldOut:
         return LeastSquaresHeldOut(held_out_weights(attributes), vectors)

@@ -153,7 +153,7 @@ def kernels(left: AttributeRows, right: AttributeRows) -> tuple[Array, Array]:
 
 
 class Pairwise:
-    title, brief_title, is_sum, scope = "Ridge with interactions", "With pairs", False, Scope.FITTED_ON_SAMPLE
+    title, brief_title, is_sum, scope = "Sum with pairs", "Sum with pairs", False, Scope.FITTED_ON_SAMPLE
 
     def held_out(self, attributes: AttributeRows, vectors: Array) -> Predictions:
         inverse = positive_inverse(np.add(*kernels(attributes, attributes)) + np.eye(len(vectors)))

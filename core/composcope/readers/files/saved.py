@@ -45,7 +45,7 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
         "permutations": workspace.permutations,
         "flags": dict(workspace.flags),
         "entity": workspace.entity,
-        "tests": {name: getattr(workspace, name) for name in TESTS},
+        "tests": {name: getattr(workspace, name) for name in TESTS} | {"explain": workspace.explain},
     }
     if (parts := workspace.study.parts) is not None:
         manifest["parts"] = {"slots": parts.slots, "vocabulary": parts.vocabulary, "is_words": parts.is_words}
@@ -73,6 +73,7 @@ def read_workspace(source: Source) -> Workspace:
         entity, tests = manifest["entity"], manifest["tests"] if manifest["format"] > 2 else dict.fromkeys(TESTS, ())
         if len(tests["swap"]) not in (0, 2):
             raise InputError("its test of word order does not name two columns")
+        asked: dict[str, Any] = {name: tuple(map(str, tests.get(name, ()))) for name in TESTS}
         return Workspace(
             study,
             _filter(manifest["filter"], study),
@@ -80,7 +81,8 @@ def read_workspace(source: Source) -> Workspace:
             whole_number("permutations", manifest["permutations"], 0),
             {str(key): str(note) for key, note in manifest["flags"].items()},
             None if entity is None else str(entity),
-            **{name: tuple(map(str, tests.get(name, ()))) for name in TESTS},
+            explain=tests.get("explain") is True,
+            **asked,
         )
     except (KeyError, TypeError, AttributeError, InputError) as error:
         raise source.damaged(f"its settings are not valid ({error})") from error

@@ -49,6 +49,11 @@ def restore(scope: str, workspace: Workspace) -> None:
             drafts.put(f"{name}:{scope}", value)
 
 
+def name_misses_with(scope: str, model: str) -> None:
+    """Have the exports explain the worst misses too, since this model has named them on the page."""
+    drafts.put(f"explain_with:{scope}", model)
+
+
 def tests_in_force(scope: str, study: Study) -> dict[str, Any]:
     """The tests that came with a saved study, and the one chosen under Against my column, as fields of a workspace."""
     state = st.session_state
@@ -57,7 +62,8 @@ def tests_in_force(scope: str, study: Study) -> dict[str, Any]:
         tests["against"] = tuple(dict.fromkeys([*tests.get("against", ()), column]))
         others = state.get(f"adjust_for:{scope}", ())
         tests["adjust_for"] = tuple(each for each in others if each in study.columns.keys() - {column})
-    return tests
+    model = state.get(f"explain_with:{scope}")
+    return tests | ({"explain": True, "explain_with": model} if model else {})
 
 
 def filter_in_force(scope: str) -> Filter:

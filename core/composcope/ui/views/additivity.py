@@ -1,5 +1,7 @@
 """The harder comparisons of the Additivity page."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -31,19 +33,17 @@ def _composable(result: Evaluation) -> pd.DataFrame | None:
 @st.fragment
 def against_baselines(result: Evaluation) -> None:
     st.subheader("Is it better than something simpler?", anchor=False)
-    k = result.settings.k
     left, right = st.columns(2)
-    with right:
-        key = st.segmented_control(
-            "Score", SCORES, default="r2", required=True, format_func=lambda key: score_name(key, k), **draft("score")
-        )
-        display.table(cached_on_result(result, "best first", _best_first))
     with left:
         reading = (
-            "Higher up is better. Lines are 95% intervals from the same resampled rows. "
-            "The control is ridge on random word vectors: what word overlap alone achieves."
+            "Further right is better. Lines are 95% intervals from the same resampled rows. "
+            "Random word vectors show what the overlap of words alone achieves."
         )
-        display.chart(cached_on_result(result, "ladder", additivity.ladder, key), reading, key="baselines")
+        display.chart(cached_on_result(result, "ladder", additivity.ladder, "r2", True), reading, key="main_baselines")
+    with right:
+        display.table(cached_on_result(result, "main table", additivity.main_table))
+    with st.expander("Every predictor and score"):
+        _every_score(result)
     if (composable := cached_on_result(result, "composable", _composable)) is not None:
         left, right = st.columns(2)
         left.markdown(
@@ -52,6 +52,18 @@ def against_baselines(result: Evaluation) -> None:
         )
         with right:
             display.table(composable)
+
+
+def _every_score(result: Evaluation) -> None:
+    name = partial(score_name, k=result.settings.k)
+    left, right = st.columns(2)
+    with right:
+        key = st.segmented_control("Score", SCORES, default="r2", required=True, format_func=name, **draft("score"))
+        display.table(cached_on_result(result, "best first", _best_first))
+    with left:
+        display.chart(
+            cached_on_result(result, "ladder", additivity.ladder, key), "Higher up is better.", key="baselines"
+        )
 
 
 def which_columns_count(result: Evaluation) -> None:

@@ -9,7 +9,6 @@ import streamlit as st
 from composcope.errors import abridge, without_flags
 from composcope.evaluation.verdict import Finding
 from composcope.features import Feature
-from composcope.figures import style
 from composcope.serving.policy import policy
 from composcope.study.marked import Span
 
@@ -47,18 +46,6 @@ def verdict(findings: list[Finding]) -> None:
         for each in findings
     )
     st.html(f'<table class="verdict">{rows}</table>')
-
-
-def shaded_words(words: list[tuple[str, float]]) -> None:
-    """Show words shaded red for positive amounts and blue for negative ones, more strongly for larger amounts."""
-    largest = max(abs(amount) for _, amount in words) or 1
-    spans = (
-        f'<span title="{amount:+.1%}" style="background:'
-        f'{style.faded(style.SELECTED if amount > 0 else style.REAL, round(0.6 * abs(amount) / largest, 2))}">'
-        f"{escape(word)}</span>"
-        for word, amount in words
-    )
-    st.html(f'<p class="words">{" ".join(spans)}</p>')
 
 
 def closed_in_class(what: str) -> bool:

@@ -1,5 +1,7 @@
 """Draw the Classroom page's playground."""
 
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
@@ -7,6 +9,7 @@ from composcope.analysis.arrays import Array
 from composcope.errors import InputError, format_names
 from composcope.lessons import figures as charts
 from composcope.lessons import phrases, playground
+from composcope.naming import explain_phrase
 from composcope.serving.policy import policy
 from composcope.ui.views.classroom import own_text
 from composcope.ui.widgets import display, text
@@ -56,7 +59,10 @@ def whole_and_parts() -> None:
 
     def of_typed(whole: str, typed: str) -> tuple[pd.Series, str]:
         parts = playground.parse_sum(typed)
-        return playground.against_whole(whole, parts, own_text.vectors([whole, *(word for _, word in parts)]))
+        words = [word for _, word in parts]
+        cosines, sentence = playground.against_whole(whole, parts, own_text.vectors([whole, *words]))
+        added = replace(explain_phrase(whole, words, own_text.vectors), parts=(playground.format_sum(parts),))
+        return cosines, f"{sentence} {added.sentence}"
 
     left, right = st.columns([2, 3], gap="medium")
     with left:

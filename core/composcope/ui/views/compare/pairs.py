@@ -55,7 +55,7 @@ def compare_two(sweep: Sweep, sweep_key: str) -> None:
     except InputError as problem:
         text.error(problem)
         return
-    fit = "the tuned sum" if sweep.shared_errors(first, second) == "tuned" else "the paper's fit"
+    fit = "the tuned sum" if sweep.shared_errors(first, second) == "tuned" else "the plain sum of Guo et al."
     left, right = st.columns(2)
     with left:
         caption = f"Each entity's squared error under {fit}, over that embedding's variance. Click one to read it."

@@ -59,7 +59,6 @@ def unnamed_content(result: Evaluation, entity: int) -> None:
 
 
 def of_labels(result: Evaluation, entity: int, select: Select, key: str) -> None:
-    _anatomy(result, entity)
     st.markdown("**What the prediction retrieves**")
     found = cached_on_fit(result, "retrieved", entity_details.retrieved, entity)
     shown = found.assign(attributes=found["attributes"] + found["is_own"].map({True: "  ✓ its own", False: ""}))
@@ -67,7 +66,7 @@ def of_labels(result: Evaluation, entity: int, select: Select, key: str) -> None
     display.selectable_table(shown, found["id"], select, key=f"retrieved:{key}")
 
 
-def _anatomy(result: Evaluation, entity: int) -> None:
+def label_picture(result: Evaluation, entity: int) -> None:
     anatomy, names = (
         cached_on_fit(result, "anatomy", entity_details.label_anatomy, entity),
         result.study.attribute_names,

@@ -9,11 +9,12 @@ from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.display import number
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
+from composcope.sections.failures import CAUSE_TITLES
 from composcope.serving.cache import cached_on_fit
 from composcope.study import Study, marked
 from composcope.ui.shell import links, studies
 from composcope.ui.shell.annotations import Annotations
-from composcope.ui.views.failures import breakdown, wording
+from composcope.ui.views.failures import breakdown, names, wording
 from composcope.ui.widgets import display, text
 
 MAX_MEMBERS = 500
@@ -44,16 +45,37 @@ def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
 
 
 def show(result: Evaluation, row: pd.Series, marks: Annotations, key: str) -> None:
-    run, entity = result.run, int(row.name)
+    entity = int(row.name)
     st.session_state["entity_shown"] = row["id"], result.study.labels[entity]
     links.write_entity(row["id"] if row["id"] == st.session_state.get("entity") else None)
     quoted, words = marked.shown(result.study, entity)
-    name = f"id {row['id']}" if result.study.has_ids else row["id"]
-    text.quote(quoted, f"{row['attributes']} · {name}", marks=words)
-    st.markdown(f"**{row['cause'].capitalize()}.** {text.literal(row['evidence'])}")
-    design, is_of_parts = run.residuals.design, run.residual_model in FUNCTIONS
-    rank = run.residuals.rank_of(int(design.row_of[entity]))
-    unit = "combination" if design.is_grouped and not is_of_parts else "vector"
+    name = "" if row["id"] == quoted else f" · {'id ' if result.study.has_ids else ''}{row['id']}"
+    text.quote(quoted, f"{row['attributes']}{name}", marks=words)
+    has_picture, is_of_parts = (
+        names.show(result, entity, names.current_namer(result)),
+        result.residual_model in FUNCTIONS,
+    )
+    left, right = st.columns([6, 1], vertical_alignment="center")
+    left.markdown(f"**{CAUSE_TITLES[row['cause']]}.** {text.literal(row['evidence'])}")
+    with right:
+        _flag(marks, row["id"], result.study.labels[entity])
+    if not (has_picture or is_of_parts):
+        breakdown.label_picture(result, entity)
+    if result.study.texts is not None and marked.contexts(result.study) is None:  # rewording encodes a text alone
+        wording.explore(result, entity, key)
+    _surroundings(result, entity, f"{key}:{entity}", "parts" if is_of_parts else "attributes")
+    with st.expander("Details of the prediction", key="entity_details"):
+        _scores(result, row)
+        if has_picture and not is_of_parts:
+            breakdown.label_picture(result, entity)
+        (breakdown.of_parts if is_of_parts else breakdown.of_labels)(result, entity, select, f"{key}:{entity}")
+        breakdown.unnamed_content(result, entity)
+
+
+def _scores(result: Evaluation, row: pd.Series) -> None:
+    design = result.misses.design
+    rank = result.misses.rank_of(int(design.row_of[row.name]))
+    unit = "combination" if design.is_grouped and result.residual_model not in FUNCTIONS else "vector"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.metric("Surprise", number(row["surprise"], 2), help="The squared error over what is expected. 1 is usual.")
         st.metric("Cosine", number(row["cosine"]), help="Between this embedding and its held-out prediction.")
@@ -61,13 +83,6 @@ def show(result: Evaluation, row: pd.Series, marks: Annotations, key: str) -> No
         st.metric(f"Rank of its {unit}", f"{rank:g} of {design.rows:,}", help="Among all, by cosine to the prediction.")
         if pd.notna(row["leverage"]):
             st.metric("Leverage", number(row["leverage"], 2), help="At 1, the other rows cannot determine this one.")
-        _flag(marks, row["id"], result.study.labels[entity])
-    take_apart = breakdown.of_parts if is_of_parts else breakdown.of_labels
-    take_apart(result, entity, select, f"{key}:{entity}")
-    breakdown.unnamed_content(result, entity)
-    if result.study.texts is not None and marked.contexts(result.study) is None:  # rewording encodes a text alone
-        wording.explore(result, entity, key)
-    _surroundings(result, entity, f"{key}:{entity}", "parts" if is_of_parts else "attributes")
 
 
 def _flag(marks: Annotations, entity_id: str, label: str) -> None:

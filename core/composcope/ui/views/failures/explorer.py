@@ -16,18 +16,21 @@ from composcope.export.writers import csv_bytes
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections import failures
+from composcope.sections.explanations import with_names
 from composcope.serving.cache import cached_on_fit
 from composcope.serving.policy import policy
 from composcope.ui import page
 from composcope.ui.shell import controls, studies
 from composcope.ui.shell.annotations import Annotations
-from composcope.ui.views.failures import derived, entity
+from composcope.ui.views.failures import derived, entity, names
 from composcope.ui.widgets import display
 from composcope.ui.widgets.forms import draft, draft_with_default
 
 MAX_ROWS = 20_000
 PLOTS = ("Map", "Close-up", "Errors")
+GRID = "Grid"
 READINGS = {
+    GRID: "A stronger colour is a more surprising miss. Click one to open it.",
     "Map": "Residuals by PCA, with a spoke for each shared miss.",
     "Close-up": "Clumps miss alike (t-SNE); distances between them mean little.",
     "Errors": "The worst are at the top left.",
@@ -56,10 +59,25 @@ def _choose_points(key: str, ids: list[str]) -> None:
         entity.select(ids[0])
 
 
+def named_table(result: Evaluation) -> pd.DataFrame:
+    """Return the residual table, with the misses' names if there are any."""
+    if (namer := names.current_namer(result)) is None:
+        return result.diagnosis.entities
+    with st.spinner("Naming the misses…"):
+        return cached_on_fit(result, "named table", lambda each: with_names(each.diagnosis.entities, namer))
+
+
+def _grid_columns(result: Evaluation) -> list[pd.Series] | None:
+    return failures.grid_columns(result.study)
+
+
 @st.fragment
 def entities(result: Evaluation, marks: Annotations, key: str) -> None:
-    table, selection = result.diagnosis.entities.dropna(subset="l2"), _selection(key)
-    left, right = st.container(key="explorer").columns([3, 2])
+    table, selection = named_table(result).dropna(subset="l2"), _selection(key)
+    if cached_on_fit(result, "grid columns", _grid_columns) is None:
+        left, right = st.container(key="explorer").columns([3, 2])
+    else:
+        right, left = st.container(key="explorer").columns(2)  # the grid comes first
     with left:
         search = _search_controls(table)
         matching = _matching(table, search)
@@ -87,9 +105,9 @@ def entities(result: Evaluation, marks: Annotations, key: str) -> None:
 
 def _list(listed: pd.DataFrame, opened: str | None, key: str, height: int) -> None:
     rows = listed.head(MAX_ROWS)
-    shown = rows.assign(entity=rows.get("text", rows["id"]))
-    shown = shown[["entity", "surprise", "cause", "cosine", "l2", "rank", "leverage", "size", "attributes"]]
-    shown = shown.drop(columns="leverage") if shown["leverage"].isna().all() else shown
+    shown = rows.assign(entity=rows.get("text", rows["id"]), cause=failures.in_words(rows["cause"]))
+    shown = shown.filter(["entity", "adds", "surprise", "cause", "attributes"])
+    widths = {"Adds": 105} | ({"Entity": 300} if shown["entity"].str.len().max() > 30 else {})
     display.selectable_table(
         shown.rename(columns=str.capitalize),
         rows["id"],
@@ -97,9 +115,7 @@ def _list(listed: pd.DataFrame, opened: str | None, key: str, height: int) -> No
         key=key,
         opened=opened,
         height=height,
-        column_config={"Entity": st.column_config.TextColumn(width=356)}
-        if shown["entity"].str.len().max() > 30
-        else {},
+        column_config={name: st.column_config.TextColumn(width=width) for name, width in widths.items()},
     )
 
 
@@ -114,7 +130,14 @@ def _search_controls(table: pd.DataFrame) -> Search:
         hint = "Search texts, ids and attributes"
         query = st.text_input("Search", placeholder=hint, **draft(f"search:{scope}"), **common)
         cause = st.selectbox(
-            "Cause", causes, None, placeholder="Any cause", width=190, **draft(f"cause:{scope}"), **common
+            "Cause",
+            causes,
+            None,
+            format_func=failures.CAUSE_TITLES.__getitem__,
+            placeholder="Any cause",
+            width=190,
+            **draft(f"cause:{scope}"),
+            **common,
         )
     return query.strip(), cause
 
@@ -128,13 +151,18 @@ def _matching(table: pd.DataFrame, search: Search) -> pd.DataFrame:
 
 
 def _plot(result: Evaluation, search: Search, chosen: str | None, selection: list[str], key: str, matches: int) -> None:
-    plots = PLOTS if policy().trusts_visitors else PLOTS[::2]
+    has_grid = cached_on_fit(result, "grid columns", _grid_columns) is not None
+    plots = (GRID,) * has_grid + (PLOTS if policy().trusts_visitors else PLOTS[::2])
     with st.container(horizontal=True, gap="small"):
         plot = st.segmented_control(
-            "Plot", plots, required=True, label_visibility="collapsed", **draft_with_default("failures_plot", PLOTS[0])
+            "Plot",
+            plots,
+            required=True,
+            label_visibility="collapsed",
+            **draft_with_default(f"failures_plot{'_grid' * has_grid}", plots[0]),
         )
         column = None
-        if result.study.columns:
+        if result.study.columns and plot != GRID:
             column = st.selectbox(
                 "Colour by",
                 list(result.study.columns),
@@ -143,11 +171,12 @@ def _plot(result: Evaluation, search: Search, chosen: str | None, selection: lis
                 label_visibility="collapsed",
                 **draft(f"colour_by:{studies.current_key()}"),
             )
-    holder, (switch, reading) = st.container(), st.columns([1, 3], gap="xsmall")
-    is_lasso = switch.toggle("Lasso", key="lasso")
+    holder = st.container()
+    switch, reading = [st.container()] * 2 if plot == GRID else st.columns([1, 3], gap="xsmall")
+    is_lasso = plot != GRID and switch.toggle("Lasso", key="lasso")
     action = "Draw around points to list them." if is_lasso else "Click a point to open it."
     note = style.sample_note(matches if plot == "Errors" else len(result.study))
-    reading.caption(f"{READINGS[plot]} {action}{note}")
+    reading.caption(READINGS[plot] if plot == GRID else f"{READINGS[plot]} {action}{note}")
     with holder:
         with st.spinner("Laying out the map…"):
             figure = cached_on_fit(result, "failures plot", _figure, plot, search, chosen, tuple(selection), column)
@@ -160,6 +189,8 @@ def _figure(
     result: Evaluation, plot: str, search: Search, chosen: str | None, selection: tuple[str, ...], column: str | None
 ) -> Chart:
     colours = None if column is None else pd.Series(result.study.columns[column])
+    if plot == GRID and (columns := _grid_columns(result)) is not None:
+        return failures.grid(_matching(result.diagnosis.ranked, search), columns, chosen).update_layout(height=345)
     if plot == "Errors":
         figure = failures.errors(_matching(result.diagnosis.entities.dropna(subset="l2"), search), chosen, colours)
     else:
@@ -199,11 +230,11 @@ def download(rows: pd.DataFrame, marks: Annotations, label: str, name: str) -> N
 
 
 def model_picker(result: Evaluation, scope: str) -> None:
-    names = page.residual_models(result)
+    models = page.residual_models(result)
 
     def choose() -> None:
         name = st.session_state["residuals_picker"]
-        controls.choose_residuals(scope, None if name == names[0] else name)
+        controls.choose_residuals(scope, None if name == models[0] else name)
 
     # The widget has its own key, since it shows the default where the study cannot use what was chosen.
     st.session_state["residuals_picker"] = result.residual_model
@@ -211,7 +242,7 @@ def model_picker(result: Evaluation, scope: str) -> None:
         st.caption("Residuals of", width="content")
         st.selectbox(
             "Residuals of",
-            names,
+            models,
             format_func=model_title,
             key="residuals_picker",
             on_change=choose,

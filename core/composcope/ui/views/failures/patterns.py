@@ -13,12 +13,13 @@ from composcope.export.names import file_name
 from composcope.figures import style
 from composcope.sections import against, failures
 from composcope.sections.against import READING, surprise_by
+from composcope.sections.explanations import named_clusters
 from composcope.sections.failures import ABOUT_THE_MODEL
 from composcope.serving.cache import cached_on_fit
 from composcope.study import Study
 from composcope.ui.shell import studies
 from composcope.ui.shell.annotations import Annotations
-from composcope.ui.views.failures import derived, entity, explorer
+from composcope.ui.views.failures import derived, entity, explorer, names
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import draft, draft_with_default
 
@@ -33,10 +34,10 @@ def combinations(result: Evaluation, marks: Annotations, key: str) -> None:
         )
         return
     table = result.diagnosis.combinations.head(explorer.MAX_ROWS)
-    shown = table[["attributes", "surprise", "cause", "size", "cosine", "l2", "rank", "leverage"]]
+    shown = table[["attributes", "surprise", "cause", "size", "cosine"]].assign(cause=failures.in_words(table["cause"]))
     if is_of_parts:
         examples = pd.Series(result.study.labels, result.study.ids)[table["id"]].to_numpy()
-        shown = shown.assign(attributes=examples).rename(columns={"attributes": "whole"}).drop(columns="leverage")
+        shown = shown.assign(attributes=examples).rename(columns={"attributes": "whole"})
     entities = result.diagnosis.entities.dropna(subset="l2")
     chosen = entity.selected_row(entities, entities[entities["id"] == table["id"].iloc[0]])
     row_of = pd.Series(result.misses.design.row_of, result.study.ids)
@@ -62,13 +63,16 @@ def clusters(result: Evaluation, marks: Annotations, key: str) -> None:
     lacks = "something that its parts lack" if diagnosis.model in FUNCTIONS else "an attribute that is not listed"
     st.caption(f"Each group misses in one direction, as if it had {lacks}.")
     columns = st.columns(2)
-    for position, cluster in enumerate(diagnosis.clusters.itertuples()):
+    for position, cluster in enumerate(named_clusters(result, names.current_namer(result)).itertuples()):
         members = diagnosis.entities[diagnosis.entities["id"].isin(cluster.ids)]
         with columns[position % 2].container(border=True):
             st.markdown(
                 f"**{text.literal(cluster.name)}** · {cluster.entities:,} entities in "
                 f"{pluralise(cluster.combinations, 'combination')}"
             )
+            if (adds := getattr(cluster, "adds", None)) is not None:
+                named = f"Their misses point towards “{adds}”." if adds else "No word describes their miss."
+                st.markdown(text.literal(named))
             st.text("\n".join(label[:140] for label in members.get("text", members["id"])[:3]))
             with st.container(horizontal=True):
                 item = f"{key}:{cluster.ids[0]}"  # no entity is in two groups
@@ -82,8 +86,8 @@ def _list_entities(key: str, ids: list[str]) -> None:
 
 
 def attributes(result: Evaluation) -> None:
-    names, pairs = result.study.attribute_names, result.diagnosis.causes.interactions.found
-    named = "; ".join(f"{names[each.pair[0]]} with {names[each.pair[1]]}" for each in pairs)
+    labels, pairs = result.study.attribute_names, result.diagnosis.causes.interactions.found
+    named = "; ".join(f"{labels[each.pair[0]]} with {labels[each.pair[1]]}" for each in pairs)
     model = result.diagnosis.model
     are_pairs_sought = model in MODELS and MODELS[model].is_sum
     if not are_pairs_sought:
@@ -103,12 +107,14 @@ def attributes(result: Evaluation) -> None:
 
 
 def flagged(result: Evaluation, marks: Annotations, whole: Study, key: str) -> None:
-    rows = failures.flagged_rows(result.diagnosis.entities, whole, marks.flags)
+    rows = failures.flagged_rows(explorer.named_table(result), whole, marks.flags)
     if rows.empty:
         st.info("Nothing is flagged yet. Each entity has a Flag button beside its scores.")
         return
     chosen, labels = entity.selected_row(rows, rows), rows.get("text", rows["id"])
-    shown = pd.DataFrame({"Entity": labels, "Note": rows["id"].map(dict(marks.flags)), "Cause": rows["cause"]})
+    shown = pd.DataFrame(
+        {"Entity": labels, "Note": rows["id"].map(dict(marks.flags)), "Cause": failures.in_words(rows["cause"])}
+    )
     table_key = f"rows:flagged:{key}:{hash(tuple(rows['id']))}"
     display.selectable_table(shown, rows["id"], entity.select, key=table_key, opened=chosen["id"])
     if hidden := int(rows["cause"].eq(failures.HIDDEN).sum()):

@@ -1,0 +1,261 @@
+"""Say in words what a model adds to the parts of a whole."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, double, row_cosines
+from composcope.analysis.failures.naming import Ranking, Vocabulary, pair_interactions
+from composcope.cache import Cache
+from composcope.encoders.matching import at_own_layer, like_study, rows_to_check
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.vocabulary import MAX_WORDS, stored_vectors, stored_vocabulary, words_of_model
+from composcope.errors import InputError
+from composcope.features import MODELS
+from composcope.progress import Progress, silent
+from composcope.readers.columns.texts import has_words
+from composcope.study import Study
+from composcope.study.marked import Span, contexts
+from composcope.words import split_words, words_of
+
+BEST_WORDS = 5
+MIN_VOCABULARY = 20
+MIN_POINTED, MAX_POINTED = 3, 80  # words in a text
+SAME_VECTOR = 0.99
+
+Encode = Callable[[Sequence[str]], Array]
+
+_vocabularies = Cache(4)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """What a model adds to the parts of one entity.
+
+    Attributes:
+        id: The entity's id.
+        text: Its text.
+        parts: Its parts, or the words of its text.
+        words: A DataFrame of the vocabulary's `word`s that are nearest to what is added, with their `cosine`.
+        chance: The cosine that the nearest word stays below for 95% of random directions.
+        pairs: For a text of three words or more, a DataFrame of adjacent words, `first` and `second`, with their
+            `interaction` and the `position` of the first. The pair that adds up least comes first. Otherwise None.
+
+    Example:
+        >>> import composcope
+        >>> composcope.load("phrases", permutations=0).explain("white house").name
+        'presidential'
+    """
+
+    id: str
+    text: str
+    parts: tuple[str, ...]
+    words: pd.DataFrame
+    chance: float
+    pairs: pd.DataFrame | None = None
+
+    @classmethod
+    def of(cls, id: str, text: str, parts: Sequence[str], ranking: Ranking, chance: float) -> "Explanation":
+        return cls(id, text, tuple(parts), pd.DataFrame(ranking, columns=["word", "cosine"]), chance)
+
+    @property
+    def name(self) -> str:
+        """The best word, or "" if it is no nearer than chance."""
+        return self.words["word"].iloc[0] if len(self.words) and self.words["cosine"].iloc[0] > self.chance else ""
+
+    @property
+    def equation(self) -> str:
+        """Such as "white house = white + house + presidential"."""
+        return f"{self.text} = {' + '.join([*self.parts, self.name or '?'])}"
+
+    @property
+    def sentence(self) -> str:
+        parts = " + ".join(self.parts) if 0 < len(self.parts) <= 3 else "its words"
+        if self.words.empty:
+            return f"The model adds nothing to {parts}." if self.parts else "It has no parts to set it against."
+        word, cosine = self.words.iloc[0]
+        figures = f"cosine {cosine:.2f}, where chance gives {self.chance:.2f}"
+        if self.name:
+            return f"To {parts}, the model adds something like “{word}” ({figures})."
+        return f"No word describes what the model adds to {parts}. The nearest is “{word}” ({figures})."
+
+    def to_dict(self) -> dict[str, Any]:
+        pairs = None if self.pairs is None else self.pairs.to_dict("records")
+        own = {key: getattr(self, key) for key in ("id", "text", "parts", "name", "chance")}
+        return own | {"words": self.words.to_dict("records"), "pairs": pairs}
+
+    def __repr__(self) -> str:
+        return f"{self.text}: {self.sentence}"
+
+
+class Namer:
+    """Names the misses of one study, with a vocabulary and an encoder that match its vectors."""
+
+    def __init__(self, study: Study, vocabulary: Vocabulary, encode: Encode) -> None:
+        self.study, self.vocabulary, self.encode = study, vocabulary, encode
+
+    def names(self, entities: Sequence[int]) -> list[str]:
+        """Return the best word for each entity, or "" where it is no nearer than chance."""
+        return [self._name(ranking) for ranking in self._rank(entities, self.parts_of(entities), 1)]
+
+    def name_of_direction(self, direction: Array) -> str:
+        return self._name(self.vocabulary.rank(direction[None], [()], 1)[0])
+
+    def explain(self, entity: int, *, with_pairs: bool = False) -> Explanation:
+        parts, text = self.parts_of([entity]), str(self.study.labels[entity])
+        (ranking,) = self._rank([entity], parts, BEST_WORDS)
+        explanation = Explanation.of(self.study.ids[entity], text, parts[0][0], ranking, self.vocabulary.chance)
+        return replace(explanation, pairs=weakest_pairs(text, self.encode)) if with_pairs else explanation
+
+    def parts_of(self, entities: Sequence[int]) -> list[tuple[list[str], Array]]:
+        """Return each entity's parts with their vectors. In a study without parts, those are its words."""
+        if self.study.parts is not None:
+            return [own_parts(self.study, entity) for entity in entities]
+        split = [list(dict.fromkeys(words_of(self.study.labels[entity]))) for entity in entities]
+        split = [words if len(words) > 1 else [] for words in split]
+        words = sorted({word for each in split for word in each})
+        vectors = dict(zip(words, self.encode(words) if words else (), strict=True))
+        return [(each, np.array([vectors[word] for word in each])) for each in split]
+
+    def _rank(self, entities: Sequence[int], parts: list[tuple[list[str], Array]], count: int) -> list[Ranking]:
+        directions, own_words = np.zeros((len(entities), self.study.embeddings.shape[1])), []
+        for row, (entity, (names, vectors)) in enumerate(zip(entities, parts, strict=True)):
+            if names:
+                directions[row] = self.vocabulary.leftover(self.study.embeddings[entity], vectors)
+            own_words.append(_own_words(self.study.labels[entity], names))
+        return self.vocabulary.rank(directions, own_words, count)
+
+    def _name(self, ranking: Ranking) -> str:
+        return ranking[0][0] if ranking and ranking[0][1] > self.vocabulary.chance else ""
+
+
+def own_parts(study: Study, entity: int) -> tuple[list[str], Array]:
+    """Return an entity's stored parts with their vectors. A text's words come in the order of the text."""
+    assert study.parts is not None
+    places = {study.parts.vocabulary[place]: place for _, place in study.parts.of_whole(entity)}
+    order = dict.fromkeys(words_of(study.labels[entity]) if study.parts.is_words else ())
+    names = [*(word for word in order if word in places), *(part for part in places if part not in order)]
+    return names, study.parts.vectors[[places[name] for name in names]]
+
+
+def _own_words(text: str, parts: Sequence[str]) -> set[str]:
+    words = words_of(text)
+    return {*words, "".join(words), *(word for part in parts for word in words_of(part))}
+
+
+def default_vocabulary() -> Vocabulary:
+    return _vocabularies.get(DEFAULT_MODEL, lambda: Vocabulary(stored_vocabulary()[0], stored_vectors()))
+
+
+def explain_phrase(whole: str, parts: Sequence[str], encode: Encode) -> Explanation:
+    """Explain a phrase that is in no study. `encode` must be the default model."""
+    vocabulary, vectors = default_vocabulary(), encode([whole, *parts])
+    (ranking,) = vocabulary.rank(
+        vocabulary.leftover(vectors[0], vectors[1:])[None], [_own_words(whole, parts)], BEST_WORDS
+    )
+    return Explanation.of(whole, whole, parts, ranking, vocabulary.chance)
+
+
+def weakest_pairs(text: str, encode: Encode) -> pd.DataFrame | None:
+    """Rank a text's adjacent words by how little they add up. Returns None for a text that is too short or long."""
+    words = [match[0] for match in _spaced_words(text)]
+    if not MIN_POINTED <= len(words) <= MAX_POINTED:
+        return None
+    pairs = {"first": words[:-1], "second": words[1:], "interaction": pair_interactions(words, encode)}
+    table = pd.DataFrame(pairs).assign(position=range(len(words) - 1))
+    return table.sort_values("interaction", ascending=False, kind="stable", ignore_index=True)
+
+
+def span_of_pair(text: str, position: int) -> Span:
+    """Return where in the text the pair of words at this position of `weakest_pairs` lies."""
+    first, second = _spaced_words(text)[position : position + 2]
+    return Span(first.start(), second.end())
+
+
+def _spaced_words(text: str) -> list[re.Match[str]]:
+    return [match for match in re.finditer(r"\S+", text) if split_words(match[0])]
+
+
+def obstacle(study: Study) -> str:
+    """Say why no model could name this study's misses, or return ""."""
+    if contexts(study) is not None:
+        return "Misses are named for whole texts and their parts, and these entities are words in context."
+    if "generated" in study.provenance:
+        return "These vectors are generated, so there is no model whose words could name their misses."
+    if study.parts is None and not (has_words(study) and any(" " in text for text in study.labels[:1000])):
+        return "To name a miss, a study needs texts of several words, or columns that hold the parts (--parts)."
+    return ""
+
+
+def stored_namer(study: Study) -> Namer | None:
+    """Return a namer that needs no model, as for the built-in studies, or None."""
+    if study.parts is None or not _is_of_default_model(study) or obstacle(study):
+        return None
+    if study.embeddings.shape[1] != len((vocabulary := default_vocabulary()).mean):
+        return None
+    return Namer(study, vocabulary, encoder_of(study, Encoder.parse(DEFAULT_MODEL), cache=False))
+
+
+def namer_for(study: Study, model: str | None = None, progress: Progress = silent) -> Namer:
+    """Return a namer, and encode the vocabulary if that has not been done.
+
+    A file could name any download or paid service, so any model but the default must be given as `model`.
+    """
+    if model in (None, DEFAULT_MODEL) and (namer := stored_namer(study)) is not None:
+        return namer
+    if reason := obstacle(study):
+        raise InputError(reason)
+    encoder = like_study(study, Encoder.parse(model or _trusted_model(study)), progress)
+    encode, rows = encoder_of(study, encoder, progress), rows_to_check(study)
+    if rows and np.median(row_cosines(double(encode(list(study.labels[rows]))), study.embeddings[rows])) < SAME_VECTOR:
+        raise InputError(
+            f"{encoder.label} does not give the vectors of {study.name}, so its words cannot name their misses. "
+            "Name the model that made them (--explain-with)."
+        )
+
+    def make() -> Vocabulary:
+        if len(words := words_of_model(encoder, progress)) < MIN_VOCABULARY:
+            raise InputError(
+                f"{encoder.label} has only {len(words)} whole words to name a miss with. Use a larger one."
+            )
+        return Vocabulary(words, encode(words))
+
+    layer = study.provenance.get("layer")
+    is_stored = str(encoder) == DEFAULT_MODEL and layer is None
+    # A file of word vectors may change, and the disk cache notices that.
+    key = (str(encoder), layer, study.digest if encoder.kind == "static" else None)
+    return Namer(study, default_vocabulary() if is_stored else _vocabularies.get(key, make), encoder_of(study, encoder))
+
+
+def encoder_of(study: Study, encoder: Encoder, progress: Progress = silent, *, cache: bool = True) -> Encode:
+    """Return a function that encodes texts at the study's layer."""
+    return lambda texts: at_own_layer(study, encoder, list(texts), progress, cache)[0]
+
+
+def can_point(namer: Namer) -> bool:
+    """Stored names need no model, but finding the pair of words in a text does."""
+    return not (MODELS.is_off and _is_of_default_model(namer.study))
+
+
+def _is_of_default_model(study: Study) -> bool:
+    return study.provenance.get("encoder") == DEFAULT_MODEL and "layer" not in study.provenance
+
+
+def _trusted_model(study: Study) -> str:
+    recorded = study.provenance.get("encoder")
+    if recorded == DEFAULT_MODEL:
+        return recorded
+    if recorded is None:
+        raise InputError(
+            f"To name a miss, the model that made the vectors of {study.name} must encode some words. Name it "
+            "(--explain-with). For a file of word vectors, write static: and its path."
+        )
+    cost = ", which may cost money" if recorded.startswith("openai:") else ""
+    raise InputError(
+        f"To name a miss, '{recorded[:200]}' must encode up to {MAX_WORDS:,} words{cost}. To agree, name that model "
+        "yourself (--explain-with)."
+    )
