@@ -147,7 +147,7 @@ def test_random_projection_is_seeded_and_keeps_the_signal(width):
     assert first.to_dict() == again.to_dict()
     assert not np.allclose(first.linearity.correlations, other.linearity.correlations)
     assert first.linearity.significant == 5
-    assert any("to 15 by random projection" in warning for warning in first.warnings)
+    assert "to 15 by random projection" in about_reduction(first)
     component = first.component(1)
     weights = component.dimensions["weight"].to_numpy()
     assert_allclose((u - u.mean(axis=0)) @ weights, component.scores["embedding_score"], atol=1e-8)

@@ -44,10 +44,13 @@ def strict(text):
 
 
 def test_the_summary_is_a_table_and_warnings_go_to_stderr(command):
-    code, out, err = command(*FILES, "--k", "20")
+    code, out, err = command(*FILES, "--k", "20", "--details")
+    brief = command(*FILES)[1]
+    assert all(words in brief for words in ("Verdict", "Tuned sum", "Shares of the variance", "Most surprising"))
+    assert not any(words in brief for words in ("Linearity", "Hits@", "Normalised"))
     cosine = analyze(U, A, permutations=0).additivity["cosine"].value
     assert code == 0
-    assert all(words in out for words in ("120 entities", "Linearity", "Additivity", "Hits@20"))
+    assert all(words in out for words in ("120 entities", "Linearity", "The plain sum", "Hits@20"))
     assert ["Cosine", f"{cosine:.3f}"] in [line.split()[:2] for line in out.splitlines()]
     assert "k = 20 is near" in err
     assert "k = 20 is near" not in out

@@ -76,7 +76,7 @@ def test_a_missing_or_wrong_model_is_refused_with_the_remedy(compounds, glove):
     vectors, table, planted = compounds
     result = analyze(vectors, table, parts="c1,c2", permutations=0, explain=True)
     assert any("not named" in warning and "--explain-with" in warning for warning in result.warnings)
-    other = result.study.replace(embeddings=result.study.embeddings[::-1])
+    other = result.study.replace(embeddings=result.study.embeddings[::-1], parts=result.study.parts)
     with pytest.raises(InputError, match="does not give the vectors"):
         analyze(other, permutations=0).explain(planted, f"static:{vectors}")
     with pytest.raises(InputError, match="generated"):

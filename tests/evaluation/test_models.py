@@ -32,7 +32,7 @@ def test_a_model_added_to_the_list_is_everywhere(monkeypatch, tmp_path):
     assert result.hold_out("red", "cup").loc["zero", "l2"] == pytest.approx(squares[has_both].mean())
     result.report(tmp_path / "report.html")
     assert "<td>Always guess zero</td>" in (tmp_path / "report.html").read_text()
-    assert "Always guess zero" in repr(result)
+    assert "Always guess zero" in repr(result.details())
 
 
 @pytest.mark.parametrize("name", ["ridge", "nearest"])

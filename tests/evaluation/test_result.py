@@ -72,7 +72,7 @@ def test_tables_name_their_entities_and_attributes(result):
 
 
 def test_summaries_show_the_scores_and_escape_texts(result):
-    for summary in (repr(result), result._repr_html_()):
+    for summary in (repr(result.details()), result.details()._repr_html_()):
         assert "Hits@5" in summary
         assert f"{result.additivity['cosine'].value:.3f}" in summary
     assert "<b>text" not in result._repr_html_()

@@ -12,7 +12,7 @@ from composcope.display import number, p_text
 from composcope.errors import InputError, format_decimal, without_flags
 from tests.conftest import ROOT
 
-FOR_THE_TERMINAL = ("commands", "cli.py", "recipes.py")
+FOR_THE_TERMINAL = ("commands", "cli.py", "recipes.py", "internals.py")
 
 
 def strings_in(path):

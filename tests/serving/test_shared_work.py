@@ -19,6 +19,7 @@ from composcope import InputError, Study, analyze
 from composcope.cache import MAX_GARBAGE, Cache
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.run import Run
+from composcope.export.outputs import to_dict
 from composcope.result import Result
 from composcope.serving import analyses, processes
 from composcope.serving.policy import CLASSROOM, policy
@@ -49,7 +50,7 @@ def test_another_seed_needs_a_new_fit_only_if_it_picks_the_projection(made, redu
     for seed in (1, 2):
         found = analyses.analysis_of(study, Settings(seed=seed, reduction=reduction)).result(19, at_least=19, wait=60)
         expected = analyze(study, permutations=19, seed=seed, reduction=reduction)
-        assert found.to_dict() == expected.to_dict()
+        assert to_dict(found) == expected.to_dict()
     assert len(made) == fits
 
 
@@ -137,7 +138,7 @@ def test_fitting_processes_give_the_same_results_and_errors_and_may_die(made, mo
             run = processes.fit(study, Settings(), shuffles)
             assert (run.study, run.shuffles) == (study, shuffles)
             found = Result(run.with_settings(Settings(k=2)), 0).extend(39)
-            assert found.to_dict() == expected.to_dict()
+            assert to_dict(found) == expected.to_dict()
             pd.testing.assert_frame_equal(found.residuals, expected.residuals)
         for seed, k in ((5, 2), (6, 2), (5, 3)):
             twin = processes.with_another_seed(run, Settings(seed=seed, k=k), 19)

@@ -234,7 +234,7 @@ def test_the_map_is_coloured_by_numbers_or_by_a_few_labels():
     study = world("sum")
     count = len(study)
     own = study.replace(columns={"rating": ["", *range(1, count)], "kind": [f"k{i % 9}" for i in range(count)]})
-    app = open_page("Failures", own=own, **{"colour_by:own:0000": "kind"})
+    app = open_page("Failures", own=own, failures_plot_grid="Map", **{"colour_by:own:0000": "kind"})
     assert [trace["name"] for trace in charts(app)["map"]["data"][:-1]] == ["other", "k0", "k1", "k2", "k3", "k4"]
     checked(app.selectbox(key="colour_by:own:0000").set_value("rating").run())
     blank, rated = charts(app)["map"]["data"][:-1]

@@ -39,6 +39,7 @@ def test_the_first_screen_leads_to_the_worst_failure_and_choices_stay(browser, a
     expect(page.locator(".entity p").first).to_have_text(worst)
 
     go_to(page, "Additivity")
+    page.get_by_text("Every predictor and score").click()
     keyed(page, "score").get_by_text("Cosine").click()
     settle(page)
     go_to(page, "Paper")
@@ -46,6 +47,7 @@ def test_the_first_screen_leads_to_the_worst_failure_and_choices_stay(browser, a
     assert "k=3" in page.url
     go_to(page, "Additivity")
     expect(keyed(page, "study_picker")).to_be_visible()
+    page.get_by_text("Every predictor and score").click()
     expect(keyed(page, "baselines")).to_contain_text("Held-out Cosine", ignore_case=True)
 
 

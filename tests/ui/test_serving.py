@@ -96,7 +96,7 @@ def test_the_report_opens_offline_and_saves_its_charts(browser, tmp_path):
     page, requested = browser.new_context(offline=True).new_page(), []
     page.on("request", lambda request: requested.append(request.url))
     page.goto((tmp_path / "r.html").as_uri())
-    expect(page.locator(".chart .main-svg .cartesianlayer")).to_have_count(10)
+    expect(page.locator(".chart .main-svg .cartesianlayer")).to_have_count(12)
     expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
     assert page.locator("img, s").count() == 0
     assert len(requested) == 1

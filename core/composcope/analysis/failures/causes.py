@@ -204,10 +204,13 @@ def diagnose(residuals: Residuals, seed: int, *, is_sum: bool) -> Causes:
 def _merely_uneven(surprise: Array, cause: Array, is_ranked: Array) -> Array:
     """Pick the entities that have a cause, but are neither in the worst tenth nor far from the usual error.
 
-    Words of like meaning miss alike, so on real vectors most entities that miss at all belong to some group or pair.
+    Words of like meaning miss alike, so on real vectors most entities that miss at all belong to some group.
+    A pair has passed a test of its own, and a small combination is no failure, so those keep their cause.
     """
-    blamed = np.flatnonzero(is_ranked & (surprise >= 1) & (cause != CAUSES.index("fine")))
-    beyond = blamed[np.argsort(-surprise[blamed], kind="stable")][math.ceil(WORST_SHARE * is_ranked.sum()) :]
+    is_blamed = is_ranked & (surprise >= 1) & (cause != CAUSES.index("fine"))
+    is_exempt = np.isin(cause, [CAUSES.index("interaction"), CAUSES.index("few-examples")])
+    others, room = np.flatnonzero(is_blamed & ~is_exempt), WORST_SHARE * is_ranked.sum() - (is_blamed & is_exempt).sum()
+    beyond = others[np.argsort(-surprise[others], kind="stable")][max(math.ceil(room), 0) :]
     return beyond[surprise[beyond] <= unusual_above(surprise[is_ranked], ENTITY_DEVIATIONS)] if len(beyond) else beyond
 
 
