@@ -6,9 +6,10 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.features import FEATURES
 from composcope.sections import additivity, linearity, variance, verdict
 from composcope.serving.cache import cached_on_result
+from composcope.study.questions import own_contrast, own_splits
 from composcope.ui import page
 from composcope.ui.shell import studies
-from composcope.ui.views import overview
+from composcope.ui.views import overview, questions
 from composcope.ui.widgets import display, text, warnings
 
 view = page.start("Overview", "Is the whole the sum of its parts?")
@@ -41,6 +42,11 @@ def headline(result: Evaluation) -> None:
             )
 
 
+if own_contrast(view.study):
+    questions.contrast(view.result(with_shuffles=False))
+    st.subheader("Is each text the sum of its pair and its side?", anchor=False)
+elif own_splits(view.study):
+    page.link("Additivity", "This study has a split: see how the sum generalises across it")
 warnings.offer_standardising(view.result())
 view.live(headline)
 text.say_if_off(*FEATURES)

@@ -7,6 +7,7 @@ from composcope.serving.cache import cached_on_fit
 from composcope.ui import page
 from composcope.ui.shell import studies
 from composcope.ui.shell.annotations import annotations_of
+from composcope.ui.views import questions
 from composcope.ui.views.failures import derived, entity, explorer, patterns
 from composcope.ui.widgets import text
 
@@ -21,6 +22,8 @@ result = view.result(with_shuffles=False)
 with opening:
     text.answer(cached_on_fit(result, "failures", failures.answer) if result.residual_model else result.untestable)
 if result.residual_model is None:
+    st.caption("Entities can still be compared by how far they lie from the mean of their group.")
+    patterns.against_column(result)
     st.stop()
 explorer.model_picker(result, studies.current_key())
 
@@ -32,6 +35,8 @@ tabs = {
     "Against my column": lambda: patterns.against_column(result),
     "Flagged": lambda: patterns.flagged(result, marks, view.whole, view.key),
 }
+if split := questions.chosen_split(result):
+    tabs["Across the split"] = lambda: patterns.split_misses(result, marks, split, view.key)
 for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:
         with tab:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from composcope.analysis.arrays import Array, double, row_cosines
 from composcope.analysis.failures.naming import Ranking, Vocabulary, pair_interactions
 from composcope.cache import Cache
 from composcope.encoders.matching import at_own_layer, like_study, rows_to_check
-from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.spec import DEFAULT_MODEL, Encoder, without_owner
 from composcope.encoders.vocabulary import MAX_WORDS, stored_vectors, stored_vocabulary, words_of_model
 from composcope.errors import InputError
 from composcope.features import MODELS
@@ -20,10 +21,11 @@ from composcope.progress import Progress, silent
 from composcope.readers.columns.texts import has_words
 from composcope.study import Study
 from composcope.study.marked import Span, contexts
-from composcope.words import split_words, words_of
+from composcope.words import folded, split_words, words_of
 
 BEST_WORDS = 5
 MIN_VOCABULARY = 20
+MIN_OTHERS = 3
 MIN_POINTED, MAX_POINTED = 3, 80  # words in a text
 SAME_VECTOR = 0.99
 
@@ -105,27 +107,56 @@ class Namer:
     def name_of_direction(self, direction: Array) -> str:
         return self._name(self.vocabulary.rank(direction[None], [()], 1)[0])
 
+    def nearest_words(self, direction: Array) -> list[str]:
+        return [word for word, _ in self.vocabulary.rank(direction[None], [()], BEST_WORDS)[0]]
+
     def explain(self, entity: int, *, with_pairs: bool = False) -> Explanation:
         parts, text = self.parts_of([entity]), str(self.study.labels[entity])
         (ranking,) = self._rank([entity], parts, BEST_WORDS)
         explanation = Explanation.of(self.study.ids[entity], text, parts[0][0], ranking, self.vocabulary.chance)
-        return replace(explanation, pairs=weakest_pairs(text, self.encode)) if with_pairs else explanation
+        return replace(explanation, pairs=weakest_pairs(text, self.encode)) if with_pairs and ranking else explanation
 
     def parts_of(self, entities: Sequence[int]) -> list[tuple[list[str], Array]]:
-        """Return each entity's parts with their vectors. In a study without parts, those are its words."""
-        if self.study.parts is not None:
+        """Return each entity's parts with their vectors. In a study without columns of parts, those are its words."""
+        parts = self.study.parts
+        if parts is not None and (not parts.is_words or _is_of_default_model(self.study)):
             return [own_parts(self.study, entity) for entity in entities]
-        split = [list(dict.fromkeys(words_of(self.study.labels[entity]))) for entity in entities]
+        # A model that tells Bush from bush must see each word as the text spells it.
+        split = [list(dict.fromkeys(split_words(self.study.labels[entity]))) for entity in entities]
         split = [words if len(words) > 1 else [] for words in split]
-        words = sorted({word for each in split for word in each})
-        vectors = dict(zip(words, self.encode(words) if words else (), strict=True))
-        return [(each, np.array([vectors[word] for word in each])) for each in split]
+        forms = sorted({form for words in split for word in words for form in (word, folded(word))})
+        known = dict(zip(forms, self.encode(forms) if forms else (), strict=True))
+        vectors = {word: vector if vector.any() else known[folded(word)] for word, vector in known.items()}
+        return [(words, np.array([vectors[word] for word in words])) for words in split]
+
+    def _usual_with_its_parts(self, entity: int) -> list[Array]:
+        """Return the mean of the other wholes, and of those with each of its parts.
+
+        They hold the words of a template, and what a part adds to every whole. Neither is this whole's miss.
+        """
+        if (parts := self.study.parts) is None or parts.is_words:
+            return []
+        groups = [(0, 0), *((slot + 1, part) for slot, part in parts.of_whole(entity))]
+        sums = (self._sums[slot][:, place] for slot, place in groups)
+        own = np.append(self.study.embeddings[entity], 1)
+        return [others[:-1] / others[-1] for each in sums if (others := each - own)[-1] >= MIN_OTHERS]
+
+    @cached_property
+    def _sums(self) -> list[Array]:
+        """For all wholes, and then for each slot's parts: the sum of their vectors, with their number below it."""
+        assert self.study.parts is not None
+        vectors = self.study.embeddings
+        members = [(each != 0).astype(vectors.dtype) for each in self.study.parts.counts]
+        overall = np.append(vectors.sum(axis=0, dtype=np.float64), len(vectors))[:, None]
+        return [overall, *(np.vstack([(each.T @ vectors).T, each.sum(axis=0)]) for each in members)]
 
     def _rank(self, entities: Sequence[int], parts: list[tuple[list[str], Array]], count: int) -> list[Ranking]:
         directions, own_words = np.zeros((len(entities), self.study.embeddings.shape[1])), []
         for row, (entity, (names, vectors)) in enumerate(zip(entities, parts, strict=True)):
             if names:
-                directions[row] = self.vocabulary.leftover(self.study.embeddings[entity], vectors)
+                directions[row] = self.vocabulary.leftover(
+                    self.study.embeddings[entity], np.vstack([vectors, *self._usual_with_its_parts(entity)])
+                )
             own_words.append(_own_words(self.study.labels[entity], names))
         return self.vocabulary.rank(directions, own_words, count)
 
@@ -205,6 +236,9 @@ def namer_for(study: Study, model: str | None = None, progress: Progress = silen
 
     A file could name any download or paid service, so any model but the default must be given as `model`.
     """
+    if not isinstance(model, str | None):
+        raise InputError(f"The model is {model!r:.60}. Give its name, as text.")
+    model = DEFAULT_MODEL if model == without_owner(DEFAULT_MODEL) else model
     if model in (None, DEFAULT_MODEL) and (namer := stored_namer(study)) is not None:
         return namer
     if reason := obstacle(study):

@@ -102,7 +102,7 @@ def test_white_house_adds_presidential_in_every_output_without_torch():
     assert "No word describes" in result.explain("red flag").sentence
     for text in (repr(result), report_html(result), outputs.tables(result)["entities"]().to_csv()):
         assert "presidential" in text
-    assert "washing" in list(load("requests", permutations=0).clusters["adds"])
+    assert "washing" in list(load("requests", permutations=0).clusters["towards"])
     program = (
         "import sys, composcope; repr(composcope.load('words', permutations=0)); assert 'torch' not in sys.modules"
     )
@@ -163,3 +163,21 @@ def test_the_picture_keeps_the_gap_at_its_true_size():
 def test_about_a_tenth_stand_out_at_most(key, model):
     table = load(key, permutations=0, residuals_of=model).residuals
     assert 0.02 < (~table["cause"].isin(["fine", "unseen-attribute", "untested"])).mean() <= 0.11
+
+
+def test_a_templates_words_and_what_a_part_always_adds_are_no_miss(minilm):
+    table = design("the {a} {b} is on fire", a="white sweet old red big wet", b="house cup dog lie wall shirt box car")
+    names = analyze(table, parts="a,b", permutations=0).residuals.set_index("text")["adds"]
+    assert (names != "").mean() < 0.25
+    assert not set(names) & {"arson", "flame", "sweetness"}
+
+
+def test_an_exact_mean_of_cased_words_adds_nothing(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(len(WORDS) + 1, 30))
+    lines = (f"{word} {' '.join(map(str, row))}\n" for word, row in zip([*WORDS, "Boba"], rows, strict=True))
+    (tmp_path / "v.vec").write_text("".join(lines))
+    table = design("{a} {b} doda", a="Boba coca fofa", b="goga hoha joja")
+    for parts in (None, "words"):
+        result = analyze(table, encoder=f"static:{tmp_path / 'v.vec'}", parts=parts, permutations=0)
+        explanation = result.explain("Boba goga doda")
+        assert (explanation.sentence, explanation.pairs) == ("The model adds nothing to Boba + goga + doda.", None)

@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from composcope import load, sections
+from composcope import analyze, load, sections
 from composcope.cli import commands
 from composcope.export import outputs
 from composcope.export.report import report_html
 from composcope.sections.base import Section
+from composcope.settings import SETTINGS
 from tests.conftest import ROOT
 
 
@@ -81,3 +82,14 @@ def test_a_new_setting_reaches_the_command_the_link_and_the_saved_study(tmp_path
     (tmp_path / "use.py").write_text(USE_THE_NEW_SETTING)
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "core")}
     subprocess.run([sys.executable, "use.py"], cwd=tmp_path, env=environment, check=True)
+
+
+def test_every_setting_is_a_keyword_of_analyze_that_reaches_the_result():
+    others = {
+        bool: lambda row: not row.default,
+        int: lambda row: row.default + 1,
+        str: lambda row: list(row.choices)[1],
+    }
+    changed = {name: others[type(row.default)](row) for name, row in SETTINGS.items() if row.default is not None}
+    settings = analyze(load("known", permutations=0).study, permutations=0, **changed).settings
+    assert {name: getattr(settings, name) for name in changed} == changed

@@ -125,13 +125,17 @@ def save_flag(page, note):
     page.keyboard.press("Escape")
 
 
-def click_point(page, trace, point):
+def click_point(page, trace, point, *, exactly=False):
     """With the mouse. Returns the id of the point that Plotly finds there."""
     keyed(page, "map").scroll_into_view_if_needed()
     box = keyed(page, "map").locator(".scatterlayer .trace").nth(trace).locator(".point").nth(point).bounding_box()
     centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(*centre, steps=3)
     hovered = "document.querySelector('.st-key-map .js-plotly-plot')._hoverdata?.[0].customdata[0]"
+    if exactly:  # Plotly may still be at a point on the way
+        page.wait_for_function(
+            f"document.querySelector('.st-key-map .js-plotly-plot')._hoverdata?.[0].pointNumber === {point}"
+        )
     found = page.wait_for_function(hovered).json_value()
     page.mouse.click(*centre, delay=40)
     return found

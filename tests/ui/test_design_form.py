@@ -32,7 +32,7 @@ def test_from_an_empty_template_to_the_worst_phrase(browser, address, minilm):
     expect(page.locator(".answer").first).to_contain_text("Tuned sum")
     settle(page)
     for point, phrase, name in ((1, "red tape", "the model adds"), (0, "white house", "“presiden")):
-        click_point(page, 0, point)  # the grid's cells come worst first
+        click_point(page, 0, point, exactly=True)  # the grid's cells come worst first
         expect(page.locator(".entity p")).to_have_text(phrase)
         expect(keyed(page, "miss_name")).to_contain_text(name)
         settle(page)

@@ -21,6 +21,7 @@ class Parts:
     vocabulary: tuple[str, ...]
     vectors: Array  # vocabulary x dimensions
     is_words: bool = False
+    holds_out_twins: bool = True
 
     @classmethod
     def of(
@@ -57,7 +58,11 @@ class Parts:
 
         No function of the parts can distinguish such texts, so they are held out together.
         """
-        return self.kinds if self.is_words and self.kinds.max(initial=-1) + 1 < len(self) else None
+        return (
+            self.kinds
+            if self.is_words and self.holds_out_twins and self.kinds.max(initial=-1) + 1 < len(self)
+            else None
+        )
 
     def of_whole(self, whole: int) -> list[tuple[int, int]]:
         """List the slot index and vocabulary index of each part of one whole."""

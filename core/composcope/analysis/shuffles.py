@@ -40,6 +40,7 @@ class Stream(IntEnum):
     SYNTAX_PROBE = 24
     SYNTAX_GRAMMAR = 25
     UNITS = 26
+    OFFSETS = 27
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

@@ -3,22 +3,23 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from composcope.analysis.linearity.cca import Reduction
 from composcope.api.loading import load_study, open_workspace
+from composcope.api.questions import columns_named, questions_for
 from composcope.encoders.devices import running_on
 from composcope.encoders.spec import Encoder
-from composcope.errors import InputError, within_memory
-from composcope.evaluation.hold_out import require_pair
+from composcope.errors import within_memory
 from composcope.evaluation.run import Run
 from composcope.readers.columns.options import PartNames, ReadOptions
 from composcope.result import Result
 from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study import Study
-from composcope.study.filters import Filter, Names, Where, as_list, conditions, require_columns
+from composcope.study.filters import Filter, Names, Where, conditions
 from composcope.study.workspace import TESTS, Workspace
 
 OnBatch = Callable[[Result], bool | None]
@@ -49,6 +50,10 @@ def analyze(
     adjust_for: Names = None,
     swap: Names = None,
     hold_out: Names = None,
+    split: Names = None,
+    contrast: Names = None,
+    by: str | None = None,
+    pairs: Sequence[str] | str | None = None,
     explain: bool = False,
     explain_with: str | None = None,
     where: Where = None,
@@ -89,6 +94,12 @@ def analyze(
         adjust_for: Columns to hold fixed in those tests.
         swap: Two columns. The summary, the JSON and the report then test whether the order of their words matters.
         hold_out: Two attributes. Those outputs then also score the rows that have both, with none of them in training.
+        split: A column and its training value, as "split=train". Those outputs then fit on the rows with that value,
+            and score each other value.
+        contrast: A column and two of its values, as "tense=present,past". Those outputs then test whether that
+            change is one direction.
+        by: A column whose values each get a row of the contrast.
+        pairs: Two columns of texts in the one table given, by heading or number. Their contrast is tested.
         explain: Those outputs then also say what the model adds to the parts of the worst misses.
         explain_with: The model that made the vectors, which implies `explain`. It is needed unless that is `encoder`
             or the default model, and always for a hosted model, since naming then costs money.
@@ -121,12 +132,21 @@ def analyze(
     """
     whole_number("permutations", permutations, 0)
     column = _column_name(blocks, attributes)
-    extra_columns = (*kept_columns(column, where), *as_list(adjust_for), *require_tests(against, adjust_for, swap))
+    tests: dict[str, Any] = {"against": against, "adjust_for": adjust_for, "swap": swap, "hold_out": hold_out}
+    tests |= {"split": split, "contrast": contrast, "by": by}
+    apart, kept = columns_named(tests)
     options = ReadOptions(
-        use=use, encoder=encoder, target=target, parts=parts, against=against, where=where, keep=extra_columns
+        use=use,
+        encoder=encoder,
+        target=target,
+        parts=parts,
+        pairs=pairs,
+        against=apart or None,
+        where=where,
+        keep=(*kept_columns(column, where), *kept),
     )
     with running_on(device):
-        study = load_study(embeddings, attributes, options).study
+        study = load_study(embeddings, attributes, options, check=partial(questions_for, keywords=tests)).study
     if blocks is not None and column is None:
         column = "blocks"
         study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
@@ -143,7 +163,6 @@ def analyze(
         residuals_of=residuals_of,
     )
     chosen = Filter().changed(study, where, contains, only, without)
-    tests = {"against": against, "adjust_for": adjust_for, "swap": swap, "hold_out": hold_out}
     tests |= {"explain_with": explain_with}
     workspace = Workspace(study, chosen, settings, permutations, explain=bool(explain))
     return run_workspace(with_keywords(workspace, tests, encoder), on_batch)
@@ -197,17 +216,6 @@ def kept_columns(blocks: str | None, where: Where) -> tuple[str, ...]:
     return tuple(filter(None, [blocks, *conditions(where)]))
 
 
-def require_tests(against: Names, adjust_for: Names, swap: Names) -> tuple[str, ...]:
-    """Check what can be checked before any file is read. Returns the columns to swap."""
-    if len(swapped := tuple(as_list(swap))) not in (0, 2) or len(set(swapped)) == 1:
-        raise InputError(
-            f"The columns to swap (--swap) are '{','.join(swapped)}'. Name two columns, such as subject,object."
-        )
-    if adjust_for and not against:
-        raise InputError("Adjusting (--adjust-for) needs a test of the residuals. Name its column too (--against).")
-    return swapped
-
-
 def with_keywords(workspace: Workspace, keywords: dict[str, Any], encoder: str | None = None) -> Workspace:
     """Apply keywords of `analyze` to a workspace. An `encoder` that the user has named may also name the misses."""
     rest = dict(keywords)
@@ -216,16 +224,10 @@ def with_keywords(workspace: Workspace, keywords: dict[str, Any], encoder: str |
     workspace = replace(workspace, explain=explain, explain_with=named or (encoder if is_free else None))
     permutations = rest.pop("permutations", workspace.permutations)
     chosen = workspace.filter.changed(workspace.study, **{key: rest.pop(key, None) for key in Filter().keywords()})
-    asked = {name: names for name in TESTS if (names := rest.pop(name, None)) is not None}
-    tests: dict[str, Any] = {
-        name: require_pair(workspace.study, names)
-        if name == "hold_out"
-        else require_columns(workspace.study, names, or_attributes=name == "swap")
-        for name, names in asked.items()
-    }
-    tests = {"adjust_for": ()} | tests if "against" in tests else tests
+    asked = {name: rest.pop(name, None) for name in TESTS}
+    columns_named(asked)
+    tests: dict[str, Any] = questions_for(workspace.study, asked, {name: getattr(workspace, name) for name in TESTS})
     workspace = replace(workspace, filter=chosen, permutations=permutations, **tests)
-    require_tests(workspace.against, workspace.adjust_for, workspace.swap)
     return replace(workspace, settings=workspace.settings.changed(rest))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
 from composcope.encoders.devices import running_on
-from composcope.encoders.studies import add_parts, encode_study, encode_table, recorded_model
+from composcope.encoders.studies import Check, add_parts, encode_study, encode_table, recorded_model
 from composcope.errors import InputError, within_memory
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import LoadResult, Location, assemble, infer_column_roles, open_files, read_paths
@@ -34,7 +34,9 @@ class ParsedFiles:
     tables: tuple[AnnotatedTable, AnnotatedTable | None] | None = None  # if the roles are inferred already too
 
 
-def load_study(source: Any, attributes: Any, options: ReadOptions, progress: Progress = silent) -> LoadResult:
+def load_study(
+    source: Any, attributes: Any, options: ReadOptions, progress: Progress = silent, check: Check | None = None
+) -> LoadResult:
     """Make a study from any source. This alone decides whether to read vectors, encode texts or add parts.
 
     Args:
@@ -45,13 +47,18 @@ def load_study(source: Any, attributes: Any, options: ReadOptions, progress: Pro
         options: how to read them. With `encoder` alone, the texts of the one table are encoded. With `parts`, that
             happens only if there are no vectors to read; otherwise `encoder` encodes just the parts.
         progress: called with the task, the steps done and the steps in all.
+        check: called with the entities of a table before its texts are encoded.
     """
+    if options.pairs is not None and not isinstance(source, AnnotatedTable):
+        if attributes is not None or isinstance(source, Study) or is_named(source, TITLES):
+            raise InputError("Pairs (--pairs) are two columns of texts in one table. Give that table alone.")
+        source = attribute_table(contents_of(source, options), replace(options, use=None))
     if isinstance(source, Study):
         if attributes is not None or options.use is not None:
             raise InputError("A Study already holds its attributes. Leave out the second argument, and use.")
         return LoadResult(encode_study(source, options, progress))
     if isinstance(source, AnnotatedTable):
-        return encode_table(source, options, progress)
+        return encode_table(source, options, progress, check)
 
     are_files = isinstance(source, File) and isinstance(attributes, File | None)
     if options.encoder is not None and options.parts is None and attributes is not None:
@@ -72,7 +79,7 @@ def load_study(source: Any, attributes: Any, options: ReadOptions, progress: Pro
             sheet = options.sheet if options.parts is None else options.sheet or options.layer
             contents = contents_of(source, replace(options, sheet=sheet))
             if options.parts is None or not holds_vectors(contents, options):
-                return encode_table(attribute_table(contents, options), options, progress)
+                return encode_table(attribute_table(contents, options), options, progress, check)
             source = ParsedFiles(contents) if are_files else source
 
     loaded, word_vectors = _read_vectors(source, attributes, options)
@@ -116,10 +123,14 @@ def is_named(location: object, names: Mapping[str, str]) -> bool:
 
 
 def open_workspace(
-    first: File, attributes: File | None = None, options: ReadOptions | None = None, progress: Progress = silent
+    first: File,
+    attributes: File | None = None,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+    check: Check | None = None,
 ) -> Workspace:
     """Load a study together with its filter and settings, which are the defaults unless it was saved with others."""
-    loaded = load_study(first, attributes, options or ReadOptions(), progress)
+    loaded = load_study(first, attributes, options or ReadOptions(), progress, check)
     return loaded.workspace or Workspace(loaded.study)
 
 
@@ -143,6 +154,7 @@ def read_study(
     encoding: str | None = None,
     encoder: str | None = None,
     parts: PartNames | None = None,
+    pairs: Sequence[str] | str | None = None,
     against: Sequence[str] | str | None = None,
     device: str | None = None,
     progress: Progress = silent,
@@ -170,6 +182,7 @@ def read_study(
         encoder: A model that makes the vectors from the texts of the one table given.
         parts: The columns that hold each entity's parts, or "words" for the words of its text. The parts' vectors
             come from `encoder`, from the file of word vectors, or from the default model.
+        pairs: Two columns of texts, by heading or number. Each row then gives two entities.
         against: Columns to test the residuals against later. They are not attributes unless `use` names them.
         device: Where models run, such as "cpu". By default a GPU, if there is one.
         progress: A function that is called with the task's name, the steps done and the steps in all.
@@ -210,10 +223,11 @@ def read_study(
         encoding=encoding,
         encoder=encoder,
         parts=parts,
+        pairs=pairs,
         against=against,
     )
     with running_on(device):
-        if encoder is None and parts is None:
+        if encoder is None and parts is None and pairs is None:
             study = read_paths(embeddings, attributes, options)
         else:
             study = load_study(embeddings, attributes, options, progress).study

@@ -1,6 +1,7 @@
 """composcope analyze"""
 
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,6 +51,9 @@ def analyze(
     encoding: options.Encoding = None,
     encoder: Annotated[str | None, _reading("Make the vectors from the table's texts, with this model.")] = None,
     parts: Annotated[str | None, _reading("The columns that hold the parts, as COL,COL; or 'words'.")] = None,
+    pairs: Annotated[
+        str | None, _reading("Two columns of texts to contrast, as COL,COL; or 1,2 with no header.")
+    ] = None,
     where: options.Where = None,
     contains: Annotated[str | None, _filter("TEXT", "Keep the rows whose text holds this.")] = None,
     only: Annotated[list[str] | None, _filter("A,B", "Keep only these attributes.")] = None,
@@ -59,6 +63,13 @@ def analyze(
     against: Annotated[list[str] | None, _testing("COL,COL", "Test the residuals against these columns.")] = None,
     adjust_for: Annotated[list[str] | None, _testing("COL,COL", "Adjust those tests for these columns too.")] = None,
     swap: Annotated[str | None, _testing("COL,COL", "Test whether the order of two columns' words counts.")] = None,
+    split: Annotated[
+        str | None, _testing("COL=TRAIN", "Fit on the rows with this value, and score the others.")
+    ] = None,
+    contrast: Annotated[
+        str | None, _testing("COL=A,B", "Test whether the change from A to B is one direction.")
+    ] = None,
+    by: Annotated[str | None, _testing("COL", "Give the contrast for each value of this column.")] = None,
     explain: Annotated[
         bool, Option("--explain", help="Say what the worst misses add to their parts.", rich_help_panel=TESTING)
     ] = False,
@@ -72,41 +83,42 @@ def analyze(
     attribute_vectors: Annotated[Path | None, _output(".npz", "Write the fitted attribute vectors.")] = None,
 ) -> None:
     """Test how far embeddings are the sum of their attributes."""
-    from composcope.api.analysing import kept_columns, require_tests, run_workspace, with_keywords
+    from composcope.api.analysing import kept_columns, run_workspace, with_keywords
     from composcope.api.loading import open_workspace
-    from composcope.api.sweeping import entities_of
-    from composcope.evaluation.hold_out import require_pair
+    from composcope.api.questions import columns_named, questions_for
     from composcope.export import writers
     from composcope.naming import namer_for
     from composcope.readers.columns.options import ReadOptions
-    from composcope.study.filters import as_list
+    from composcope.study.questions import own_contrast
 
     outputs = [residuals, report, save, attribute_vectors]
     inputs = [embeddings, attributes, encoder and encoder.removeprefix("static:")]
     for position, formats in enumerate([writers.WRITERS, [".html", ".htm"], [".composcope", ".zip"], [".npz"]]):
         require_writable(outputs[position], *inputs, *outputs[:position], formats=formats)
-    swapped = require_tests(against, adjust_for, swap)
     # A saved study keeps its own settings, except those given on the command line.
     given = options.given(context, "embeddings", "attributes", "device", *OUTPUTS)
     Settings(**{name: given[name] for name in SETTINGS if name in given})  # refuse a bad one before any encoding
+    apart, kept = columns_named(given)
     reading = {each.name: given.pop(each.name) for each in fields(ReadOptions) if each.name in given}
-    given |= {"where": where} if where else {}  # it is the filter too
-    given |= {"against": against}
-    read_options = ReadOptions(
-        **reading, keep=(*kept_columns(given.get("blocks"), where), *as_list(adjust_for), *swapped)
-    )
-    if hold_out and encoder and attributes is None and parts is None:  # the table is quicker read twice than encoded
-        require_pair(entities_of(embeddings, read_options), hold_out)
+    given |= {"against": against} | ({"where": where} if where else {})  # these also decide what is read
+    reading |= {"against": apart or None, "keep": (*kept_columns(given.get("blocks"), where), *kept)}
+    check = partial(questions_for, keywords=given)
     with running_on(device), terminal.progress_bars() as progress:
-        workspace = with_keywords(open_workspace(embeddings, attributes, read_options, progress), given, encoder)
+        workspace = with_keywords(
+            open_workspace(embeddings, attributes, ReadOptions(**reading), progress, check), given, encoder
+        )
         # Whatever can be refused comes before the shuffles.
         result = run_workspace(replace(workspace, permutations=0))
         if hold_out:
             result.hold_out(*workspace.hold_out)
         for column in workspace.against if against else ():
             result.against(column, workspace.adjust_for)
-        if swapped:
-            result.swap(*swapped)
+        if swap:
+            result.swap(*workspace.swap)
+        if split:
+            result.split(*workspace.split)
+        if contrast or pairs:
+            result.contrast(*(workspace.contrast or own_contrast(result.study)), *workspace.by)
         if explain or explain_with:
             namer_for(result.study, workspace.explain_with, progress)
         errors = None if residuals is None else result.residuals

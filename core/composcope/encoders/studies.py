@@ -1,5 +1,6 @@
 """Make a study by encoding the texts of a table, and give a study's parts vectors of their own."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,13 +18,16 @@ from composcope.readers.assemble import LoadResult, read_entities
 from composcope.readers.columns.annotated import AnnotatedTable
 from composcope.readers.columns.layers import choose_layer
 from composcope.readers.columns.options import PartNames, ReadOptions, names_words
+from composcope.readers.columns.pairs import as_pairs
 from composcope.readers.columns.parts import parts_of
 from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 from composcope.study.marked import contexts
+from composcope.study.questions import PAIR, SIDE
 from composcope.words import folded, split_words, unsegmented
 
+Check = Callable[[Entities], object]
 NO_START = (
     "The embeddings were made without a start token, so the parts are too. In a decoder, the first token then "
     "outweighs the rest. Encode the texts again to give them one."
@@ -51,8 +55,20 @@ def vectors_of(
     )
 
 
-def encode_table(annotated: AnnotatedTable, options: ReadOptions, progress: Progress = silent) -> LoadResult:
-    """Make a study from a table of texts and attributes, with parts if the options name any."""
+def encode_table(
+    annotated: AnnotatedTable, options: ReadOptions, progress: Progress = silent, check: Check | None = None
+) -> LoadResult:
+    """Make a study from a table of texts and attributes, with parts if the options name any.
+
+    `check` sees the entities before they are encoded, so that it can refuse them before the long work.
+    """
+    sides = {}
+    if options.pairs is not None:
+        annotated = as_pairs(annotated.table, options.pairs)
+        options = replace(options, text="text", id="id", use=[PAIR, SIDE], roles={}, target=None, long_form=False)
+        sides = dict(
+            zip(("first of each pair", "second of each pair"), annotated.table.columns[SIDE].texts, strict=False)
+        )
     annotated = with_texts(annotated, options)
     texts_of(annotated)  # report a missing text while its row number is known
     if options.encoder is None:
@@ -62,10 +78,15 @@ def encode_table(annotated: AnnotatedTable, options: ReadOptions, progress: Prog
     model = options.encoder or DEFAULT_MODEL
     layer = None if options.layer in annotated.table.sheets else options.layer  # the option may name a sheet
     entities = read_entities(annotated, options)
+    entities = entities.replace(provenance={**entities.provenance, **sides}) if sides else entities
+    if check is not None:
+        check(entities)
     if options.parts is not None:
         parts_of(entities, options.parts)  # report bad parts before the slow encoding
     loaded = encode_entities(entities, model, progress, layer)
-    if contexts(loaded.study) is None:
+    if sides:
+        loaded = replace(loaded, method=f"Each row is a pair, from {' to '.join(map(repr, sides.values()))}.")
+    elif contexts(loaded.study) is None:
         loaded = replace(loaded, method=f"The column '{annotated.first('text', 'id')}' is encoded.")
     return loaded if options.parts is None else add_parts(loaded, options.parts, model, progress)
 

@@ -8,23 +8,24 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.against import associate, ranks
-from composcope.analysis.arrays import Array
+from composcope.analysis.arrays import Array, double, group_means, squared_distances
 from composcope.analysis.design import linked
 from composcope.errors import InputError, format_names, pluralise
 from composcope.evaluation.dependence import MIN_WORDS, column_levels, is_constant_within, word_columns
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
-from composcope.study import Study
+from composcope.study import Entities, Study
 from composcope.study.cells import as_numbers, is_blank, is_missing, is_number
 from composcope.words import words_of
 
 MAX_VALUES = 50
 MIN_ENTITIES = 6
+MIN_GROUP = 3  # two members are always equally far from their mean
 LENGTH = "text length"
 ESTIMATES = ("low", "high", "p_value", "adjusted", "adjusted_low", "adjusted_high", "adjusted_p_value")
 
 
-def values_of(study: Study, column: str) -> pd.Series:
+def values_of(study: Entities, column: str) -> pd.Series:
     """A column as numbers if all its cells are, else as text. Entities with no value are left out."""
     if column not in study.columns:
         remedy = f"Choose from {format_names(study.columns, 20)}." if study.columns else "Add it to the table."
@@ -47,6 +48,18 @@ def is_measure(values: pd.Series) -> bool:
     return values.dtype.kind == "f" and values.nunique() > 2
 
 
+def around_group_means(run: Run) -> pd.Series:
+    """Return each entity's squared distance from the mean of its combination, over the usual one in that combination.
+
+    It serves a study with a single column, in which nothing can be composed.
+    """
+    kinds = run.design.combination_of
+    used = np.flatnonzero((kinds >= 0) & (np.bincount(kinds + 1)[kinds + 1] >= MIN_GROUP))
+    means = group_means(run.embeddings, kinds, run.design.combinations)
+    distances = pd.Series(squared_distances(double(run.embeddings[used]), means[kinds[used]]), used)
+    return (distances / distances.groupby(kinds[used]).transform("mean")).dropna().rename("surprise")
+
+
 def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str]) -> pd.DataFrame:
     """A row for each comparison. `surprise` is of the entities that can be composed, by their place in the study."""
     if column in adjust_for:
@@ -65,8 +78,17 @@ def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str
         )
     covariates = _covariates(study, used, others)
     copies = run.copies[used]
-    grouped_by, groups = _groups(run, column, values)
-    rows, crossed = [], _crossed_words(run, values, groups)
+    if run.residual_model is not None:
+        grouped_by, groups = _groups(run, column, values)
+        crossed = _crossed_words(run, values, groups)
+    elif is_constant_within(pd.factorize(values)[0], run.design.combination_of[used]):
+        raise InputError(
+            f"{study.name} has one column, so entities are compared within each of its values, and '{column}' does not "
+            "vary there. Choose another column, or give the entities parts (--parts)."
+        )
+    else:
+        grouped_by, groups, crossed = None, pd.factorize(copies)[0], []
+    rows = []
     for names, among, x in _comparisons(values):
         words = [each[among] for each in crossed]
         plain, adjusted = (

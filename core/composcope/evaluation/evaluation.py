@@ -17,13 +17,15 @@ from composcope.analysis.interaction_test import InteractionTest
 from composcope.analysis.shuffles import ALPHA
 from composcope.errors import within_memory
 from composcope.evaluation import order, scores, variance
-from composcope.evaluation.against import against
+from composcope.evaluation.against import against, around_group_means
 from composcope.evaluation.baselines import Baselines
 from composcope.evaluation.composition import Composition
+from composcope.evaluation.contrast import Contrast, contrast
 from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
-from composcope.evaluation.hold_out import hold_out_pair
+from composcope.evaluation.prediction import Combination, predict
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Linearity, Score
+from composcope.evaluation.split import Split, hold_out_pair, split
 from composcope.evaluation.variance import about_shares, shares
 from composcope.evaluation.verdict import INTERACTIONS_UNTESTED, Finding, decide
 from composcope.settings import Settings, whole_number
@@ -183,9 +185,42 @@ class Evaluation:
         """
         fixed = (adjust_for,) if isinstance(adjust_for, str) else tuple(adjust_for)
         key = "against", self.run.residual_model, column, fixed
-        return self.run.memo.get(
-            key, lambda: against(self.run, self.diagnosis.ranked["surprise"], column, fixed)
-        ).copy()
+        return self.run.memo.get(key, lambda: against(self.run, self.surprise, column, fixed)).copy()
+
+    @property
+    def surprise(self) -> pd.Series:
+        """The surprise of each entity that is ranked, by position. With no model, it is around its group's mean."""
+        return self.diagnosis.ranked["surprise"] if self.residual_model else around_group_means(self.run)
+
+    @within_memory()
+    def split(self, column: str, train: str) -> pd.DataFrame:
+        """Fit on the entities that have one value of a column, and score those with each other value.
+
+        Returns a row for each value, the training one first. It has the tuned sum's `r2` and its `gap` from the
+        training rows' own held-out score, each with `_low` and `_high`; the `cosine`; the numbers of `entities` and of
+        those with an `unseen` attribute; and the R² of each other predictor.
+        """
+        return self._split(column, train).scores.copy()
+
+    def split_misses(self, column: str, train: str) -> pd.DataFrame:
+        """List the entities outside training, the worst first. `surprise` is relative to the median training error."""
+        return self._split(column, train).misses.copy()
+
+    def _split(self, column: str, train: str) -> Split:
+        return self.run.memo.get(("split", column, train), lambda: split(self.run, column, str(train)))
+
+    @within_memory()
+    def contrast(self, column: str, a: str, b: str, by: str | None = None) -> Contrast:
+        """Test whether the change from value `a` of a column to `b` is one direction, also for each value of `by`."""
+        return self.run.memo.get(("contrast", column, a, b, by), lambda: contrast(self.run, column, str(a), str(b), by))
+
+    def predict(self, attributes: Combination) -> Array:
+        """Return the tuned sum's vector for any combination, after the preprocessing that is in force.
+
+        Give attributes by name, as in ["adjective=red", "noun=car"], or by column, as in {"adjective": "red"}. An
+        attribute that is a number takes its value, and is at its mean if it is left out.
+        """
+        return predict(self.run, attributes)
 
     def swap(self, a: str, b: str) -> order.Swap:
         """Whether the vectors tell which word is in which of two columns that draw on one vocabulary."""

@@ -26,6 +26,7 @@ from composcope.analysis.linearity.cca import (
 from composcope.analysis.models.base import HeldOut, Scope, affordable_rows
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.least_squares import LeastSquaresHeldOut, held_out_weights
+from composcope.analysis.models.ridge import RidgeFit
 from composcope.analysis.parallel import run_parallel
 from composcope.analysis.parts import WORDS, Parts
 from composcope.analysis.preprocessing import Preprocessing
@@ -190,12 +191,18 @@ class Run:
         return self._fits.get("least squares", lambda: LeastSquaresHeldOut(self.scorer.weights, self.design.vectors))
 
     @property
+    def tuned(self) -> RidgeFit:
+        fit = self.held_out_by("tuned")
+        assert isinstance(fit, RidgeFit)
+        return fit
+
+    @property
     def effects(self) -> Array:
         """Return each attribute's vector in the tuned ridge model, whose intercept holds what all entities share.
 
         If every row has exactly one value of a column, the penalty makes that column's vectors sum to zero.
         """
-        vectors = vars(self.held_out_by("tuned"))["attribute_vectors"]
+        vectors = self.tuned.attribute_vectors
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         return np.where(lengths > 1e-9 * lengths.max(), vectors, 0)  # a constant attribute's is rounding error
 

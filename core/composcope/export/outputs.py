@@ -7,7 +7,7 @@ import pandas as pd
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import plain_numbers
 from composcope.sections import sections_of
-from composcope.sections.base import Figure, Tables
+from composcope.sections.base import Figure, Section, Tables
 
 JSON_FORMAT = 1
 
@@ -18,7 +18,7 @@ def to_dict(result: Evaluation) -> dict[str, Any]:
 
 
 def summary(result: Evaluation, *, full: bool = False) -> dict[str, pd.DataFrame]:
-    return {title: table for section in sections_of(result) for title, table in section.summary(full=full).items()}
+    return {title: table for section in _asked_first(result) for title, table in section.summary(full=full).items()}
 
 
 def tables(result: Evaluation) -> Tables:
@@ -26,11 +26,12 @@ def tables(result: Evaluation) -> Tables:
 
 
 def figures(result: Evaluation) -> list[Figure]:
-    return [figure for section in sections_of(result) for figure in section.figures()]
+    return [figure for section in _asked_first(result) for figure in section.figures()]
 
 
-def findings(result: Evaluation) -> list[str]:
-    return [sentence for section in sections_of(result) for sentence in section.findings()]
+def findings(result: Evaluation, *, asked: bool) -> list[str]:
+    """Return the answers to the questions that the user asked, or to the others."""
+    return [sentence for section in sections_of(result) if section.is_asked == asked for sentence in section.findings()]
 
 
 def methods_paragraph(result: Evaluation) -> str:
@@ -39,3 +40,7 @@ def methods_paragraph(result: Evaluation) -> str:
 
 def warnings(result: Evaluation) -> list[str]:
     return [*result.analysis_warnings, *(warning for section in sections_of(result) for warning in section.warnings())]
+
+
+def _asked_first(result: Evaluation) -> list[Section]:
+    return sorted(sections_of(result), key=lambda section: not section.is_asked)

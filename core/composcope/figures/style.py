@@ -124,14 +124,22 @@ def add_estimate(figure: Chart, position: int, name: str, estimate: tuple[float,
     )
 
 
-def add_arrow(figure: Chart, start: Point, end: Point, colour: str, hover: str = "", dash: str = "solid") -> None:
+def add_arrow(
+    figure: Chart, start: Point, end: Point, colour: str, hover: str = "", dash: str = "solid", width: float = 3
+) -> None:
     figure.add(
         "scatter",
         x=[start[0], end[0]],
         y=[start[1], end[1]],
         mode="lines+markers",
-        line={"color": colour, "width": 3, "dash": dash},
-        marker={"symbol": "arrow", "angleref": "previous", "size": [0, 13], "opacity": 1, "line": {"width": 0}},
+        line={"color": colour, "width": width, "dash": dash},
+        marker={
+            "symbol": "arrow",
+            "angleref": "previous",
+            "size": [0, 4 + 3 * width],
+            "opacity": 1,
+            "line": {"width": 0},
+        },
         cliponaxis=False,
         hovertext=hover_text(hover),
         hoverinfo="text",

@@ -71,8 +71,11 @@ def nearest_words(terms: Terms, encode: Callable[[list[str]], Array]) -> tuple[p
         f"The nearest other word to {format_sum(terms)} is “{cosines.index[0]}”, with a cosine of "
         f"{cosines.iloc[0]:z.2f}."
     )
+    source = f"“{terms[own.argmax()][1]}”"
     if round(own.max(), 2) > round(cosines.iloc[0], 2):
-        sentence += f" “{terms[own.argmax()][1]}” itself is nearer still, at {own.max():.2f}."
+        sentence += f" With your own words allowed, {source} itself is nearer still, at {own.max():.2f}."
+    else:
+        sentence += f" It stays the nearest with your own words allowed, among which {source} has {own.max():.2f}."
     return cosines, sentence
 
 

@@ -5,10 +5,12 @@ from composcope.sections import (
     additivity,
     against,
     composition,
+    contrast,
     explanations,
     failures,
     linearity,
     order,
+    split,
     variance,
     verdict,
 )
@@ -24,6 +26,8 @@ SECTIONS: list[type[Section]] = [
     explanations.Explanations,
     against.Against,
     order.WordOrder,
+    split.Split,
+    contrast.Contrasts,
 ]
 
 

@@ -25,15 +25,20 @@ BINS = 8
 
 
 class Against(Section):
+    @property
+    def is_asked(self) -> bool:
+        return bool(self.result.workspace.against)
+
     def to_dict(self) -> dict[str, Any]:
         records = [record for comparisons in self._tested.values() for record in as_records(comparisons)]
         return {"against": records} if records else {}
 
     def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
-        return {
-            f"The residuals against {column} (adjusted for {each['adjusted_for'].iloc[0] or 'nothing'})": table(each)
-            for column, each in self._tested.items()
-        }
+        tables = {}
+        for column, each in self._tested.items():
+            fixed = each["adjusted_for"].iloc[0] or "nothing"
+            tables[f"The residuals against {column} (adjusted for {fixed}). {answer(each)}"] = table(each)
+        return tables
 
     def tables(self) -> Tables:
         return {"against": lambda: pd.concat(self._tested.values(), ignore_index=True)} if self._tested else {}
@@ -140,7 +145,7 @@ def scale(comparisons: pd.DataFrame) -> str:
 
 def surprise_by(result: Evaluation, column: str) -> Chart:
     """A scatter for a measure, and strips for categories."""
-    table = result.diagnosis.ranked[["surprise"]].join(values_of(result.study, column).rename("x"), how="inner")
+    table = result.surprise.to_frame().join(values_of(result.study, column).rename("x"), how="inner")
     figure = style.new_figure(style.shortened(column, 60), "Surprise", height=390)
     if is_measure(table["x"]):
         medians = table.groupby(np.ceil(table["x"].rank(pct=True) * BINS)).median()

@@ -28,6 +28,11 @@ class Section:
     def __init__(self, result: Evaluation) -> None:
         self.result = result
 
+    @property
+    def is_asked(self) -> bool:
+        """Whether the user has asked this question in particular. Its answer then comes first."""
+        return False
+
     def to_dict(self) -> dict[str, Any]:
         """Return the keys that this section adds to the JSON."""
         return {}

@@ -34,6 +34,9 @@ class Explanations(Section):
             return {}
         table = self._table().drop(columns=["id", "name", "chance"]).rename(columns=lambda name: name.capitalize())
         title = f"What the model adds to the parts of the worst misses (chance gives {self._worst[0].chance:.2f})"
+        title += ". The pair that adds up least is a pointer, not a detector." * bool(
+            (table["Adds up least"] != "").any()
+        )
         return {title: table.loc[:, (table != "").any()]}
 
     def tables(self) -> Tables:
@@ -107,7 +110,9 @@ def named_clusters(result: Evaluation, namer: Namer | None) -> pd.DataFrame:
     if namer is None or result.settings.standardise:  # standardised residuals are not in the words' space
         return clusters.copy()
     members = (np.flatnonzero(result.diagnosis.causes.cluster_of == number)[:MAX_NAMED] for number in clusters.index)
-    return clusters.assign(adds=[namer.name_of_direction(result.misses.vectors(each).mean(axis=0)) for each in members])
+    return clusters.assign(
+        towards=[namer.name_of_direction(result.misses.vectors(each).mean(axis=0)) for each in members]
+    )
 
 
 def word_bars(explanation: Explanation) -> Chart:

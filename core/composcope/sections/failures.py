@@ -202,7 +202,7 @@ def grid(table: pd.DataFrame, columns: list[pd.Series], selected: str | None) ->
 
 def with_model_name(chart: Chart, result: Evaluation) -> Chart:
     """Title a chart with the model whose residuals it shows, since an exported chart has no page around it."""
-    text = f"With “{model_title(result.diagnosis.model)}”"
+    text = f"With “{model_title(model)}”" if (model := result.residual_model) else "Around each group's mean"
     title = {"text": text, "font": {"size": 12}, "x": 1, "xanchor": "right", "y": 0.99}
     return chart.update_layout(title=title, margin={"t": 60})
 

@@ -24,6 +24,10 @@ READING = (
 
 
 class WordOrder(Section):
+    @property
+    def is_asked(self) -> bool:
+        return bool(self.result.workspace.swap)
+
     def to_dict(self) -> dict[str, Any]:
         return {"swap": self._asked.to_dict()} if isinstance(self._asked, Swap) else {}
 

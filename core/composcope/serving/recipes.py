@@ -34,7 +34,9 @@ def command(origin: Origin | None, workspace: Workspace) -> str:
     words = ["composcope", "analyze", *(origin.paths if origin else [saved_name(workspace)])]
     for key, value in ((origin.reading if origin else {}) | _keywords(origin, workspace)).items():
         flag = "role" if key == "roles" else key.replace("_", "-")
-        if isinstance(value, bool):
+        if key in ("split", "contrast"):
+            words += [f"--{flag}", f"{value[0]}={','.join(value[1:])}"]
+        elif isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
         else:
             words += [word for each in _values(value) for word in (f"--{flag}", each)]

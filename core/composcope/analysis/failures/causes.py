@@ -47,6 +47,7 @@ CAUSES = (
 )
 MAX_ENTITIES, ENTITIES_FOR_AN_ATTRIBUTE = 5000, 10
 SMALL_GROUP = 3
+STRONG_GAIN = 15  # a pair that removes this many times the error that chance would is named for all its members
 NOTABLE = 1.5  # a small group's miss is worth a name from this many times the typical row's
 MENDED = 2 / 3  # the most of a dragged entity's error that the repaired fit leaves
 AGREEMENT = 0.5  # the share of their error that members have in common when their combination misses
@@ -196,21 +197,22 @@ def diagnose(residuals: Residuals, seed: int, *, is_sum: bool) -> Causes:
         "dragged": stands_out,
     }
     cause = np.select(list(conditions.values()), [CAUSES.index(name) for name in conditions], CAUSES.index("fine"))
-    cause[_merely_uneven(residuals.surprise, cause, is_ranked)] = CAUSES.index("fine")
+    gains = np.array([*(each.gain for each in interactions.found), 0])[interaction_of]
+    cause[_merely_uneven(residuals.surprise, cause, is_ranked, is_exempt=is_few | (gains >= STRONG_GAIN))] = (
+        CAUSES.index("fine")
+    )
     by_size = np.argsort(-np.bincount(cluster_of + 1, minlength=len(clusters) + 1)[1:], kind="stable")
     return Causes(cause, interaction_of, np.append(np.argsort(by_size), -1)[cluster_of], interactions)
 
 
-def _merely_uneven(surprise: Array, cause: Array, is_ranked: Array) -> Array:
+def _merely_uneven(surprise: Array, cause: Array, is_ranked: Array, is_exempt: Array) -> Array:
     """Pick the entities that have a cause, but are neither in the worst tenth nor far from the usual error.
 
     Words of like meaning miss alike, so on real vectors most entities that miss at all belong to some group.
-    A pair has passed a test of its own, and a small combination is no failure, so those keep their cause.
     """
-    is_blamed = is_ranked & (surprise >= 1) & (cause != CAUSES.index("fine"))
-    is_exempt = np.isin(cause, [CAUSES.index("interaction"), CAUSES.index("few-examples")])
-    others, room = np.flatnonzero(is_blamed & ~is_exempt), WORST_SHARE * is_ranked.sum() - (is_blamed & is_exempt).sum()
-    beyond = others[np.argsort(-surprise[others], kind="stable")][max(math.ceil(room), 0) :]
+    blamed = np.flatnonzero(is_ranked & (surprise >= 1) & (cause != CAUSES.index("fine")))
+    beyond = blamed[np.argsort(-surprise[blamed], kind="stable")][math.ceil(WORST_SHARE * is_ranked.sum()) :]
+    beyond = beyond[~is_exempt[beyond]]
     return beyond[surprise[beyond] <= unusual_above(surprise[is_ranked], ENTITY_DEVIATIONS)] if len(beyond) else beyond
 
 

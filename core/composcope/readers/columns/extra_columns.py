@@ -15,6 +15,7 @@ from composcope.readers.files.table import Column
 from composcope.study.entities import MAX_LABELS, are_labels
 from composcope.study.filters import as_list
 from composcope.study.marked import MARKED_COLUMNS
+from composcope.study.questions import training_value
 
 MAX_COLUMNS, MAX_CELLS = 200, 2_000_000
 FIRST_COLUMNS = 30  # among this many first columns, one with few values is always kept
@@ -63,7 +64,13 @@ def left_out_notes(tables: list[AnnotatedTable], options: ReadOptions) -> list[s
             or annotated.roles[heading] != "index"  # pandas saves an index by default
             if annotated is tables[0] or tables[0].table.find(heading) is None
         ]
-        if unused:
+        splits = [each for each in unused if training_value(annotated.table.columns[each].distinct[0][:50])]
+        notes += [
+            f"{table.name}: '{each}' holds a split, so it is no attribute. To fit on its training rows and score the "
+            "others, name it as the split (--split)."
+            for each in splits
+        ]
+        if unused := [each for each in unused if each not in splits]:
             notes.append(
                 f"Left out {pluralise(len(unused), 'column')} of {table.name} from the attributes: "
                 f"{format_names(unused, len(unused))}."

@@ -36,6 +36,7 @@ class ReadOptions:
     keep: tuple[str, ...] = ()  # extra columns that the study must keep, whatever they hold
     encoder: str | None = None  # makes the vectors from the texts
     parts: PartNames | None = None
+    pairs: Sequence[str] | str | None = None  # two columns of texts, each of which becomes an entity
     against: Sequence[str] | str | None = None  # columns to keep, which are attributes only if `use` names them
     layer: str | None = None
     sheet: str | None = None
@@ -46,6 +47,8 @@ class ReadOptions:
     encoding: str | None = None  # of text files that are not UTF-8
 
     def __post_init__(self) -> None:
+        if self.header is None and self.pairs is not None and all(map(str.isdecimal, as_list(self.pairs))):
+            object.__setattr__(self, "header", False)  # columns are given by number where they have no headings
         whole_number("bins", self.bins, 2, Limits.entities)
         if self.encoding is not None:
             known_encoding(self.encoding)
@@ -58,7 +61,9 @@ class ReadOptions:
     @property
     def may_be_lines(self) -> bool:
         """Check whether the file may be plain texts, one to a line. It may not if any option names a column."""
-        is_table = self.header or self.use or self.id or self.text or self.target or self.keep or self.against
+        is_table = (
+            self.header or self.use or self.id or self.text or self.target or self.keep or self.against or self.pairs
+        )
         return names_words(self.parts) and not is_table
 
     def part_columns(self, table: Table) -> list[str]:

@@ -19,6 +19,7 @@ from composcope.readers.files.labels import (
 from composcope.readers.files.numbers import looks_like_vectors, share_of_numbers
 from composcope.readers.files.table import Column, Table, plain_name
 from composcope.study.cells import is_missing
+from composcope.study.questions import training_value
 
 ID_NAME = re.compile(r"_?(id|ids|uid|uuid|identifier|entity_?id)")
 ID_LIKE_NAME = re.compile(r"(word|token|term|name|entity|item|key|node|vocab|user|lemma)s?|.+[_.]ids?|id_.+")
@@ -26,6 +27,7 @@ INDEX_NAME = re.compile(
     r"unnamed:_\d+(\.\d+)?|_*(index(_level_0)?|idx|level_0|row|row_?(no|num|number|id|idx|index))_*"
     r"|#|no\.?|nr\.?|\.\.\.1"
 )
+MAX_SPLITS = 50
 TEXT_NAME = re.compile(r"(.+_)?(text|sentence|utterance|phrase|document|content|caption|prompt|query)s?")
 REMARK_NAME = re.compile(r"(note|comment|remark|description|gloss|definition)s?")
 VECTOR_NAME = re.compile(r".*(embed|vector|^emb|^vec).*")
@@ -120,6 +122,8 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
         return "index"
     if flag_values(values) is not None:
         return "flag"
+    if len(present) <= MAX_SPLITS and training_value(present):
+        return "ignore"
     if ID_NAME.fullmatch(name):
         return "id"
     if len(values) == 1 < len(codes) and len(table.columns) > 1 and not TEXT_NAME.fullmatch(name):

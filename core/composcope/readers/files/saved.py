@@ -71,8 +71,9 @@ def read_workspace(source: Source) -> Workspace:
     study, manifest = _read_study(source)
     try:
         entity, tests = manifest["entity"], manifest["tests"] if manifest["format"] > 2 else dict.fromkeys(TESTS, ())
-        if len(tests["swap"]) not in (0, 2):
-            raise InputError("its test of word order does not name two columns")
+        sizes = {"swap": 2, "hold_out": 2, "split": 2, "contrast": 3, "by": 1}
+        if wrong := [name for name, size in sizes.items() if len(tests.get(name, ())) not in (0, size)]:
+            raise InputError(f"its test '{wrong[0]}' has the wrong number of names")
         asked: dict[str, Any] = {name: tuple(map(str, tests.get(name, ()))) for name in TESTS}
         return Workspace(
             study,

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.serving.policy import policy
 from composcope.settings import SETTINGS, Settings
 from composcope.study import Study
@@ -43,10 +44,23 @@ def restore(scope: str, workspace: Workspace) -> None:
     choose_residuals(scope, settings.pop("residuals_of"))
     restore_filter(scope, workspace.filter, blocks if blocks in workspace.study.columns else None)
     st.session_state.update(settings | {"permutations": workspace.permutations, "entity": workspace.entity})
+    if workspace.explain and workspace.study.provenance.get("encoder") == DEFAULT_MODEL and policy().trusts_visitors:
+        name_misses_with(scope, DEFAULT_MODEL)
     if tests := {name: names for name in TESTS if (names := getattr(workspace, name))}:
-        chosen = {"tests": tests, "adjust_for": list(workspace.adjust_for)}
+        chosen: dict[str, object] = {"tests": tests, "adjust_for": list(workspace.adjust_for)}
+        chosen |= {"split_column": workspace.split[0]} if workspace.split else {}
+        chosen |= {"by": workspace.by[0]} if workspace.by else {}
+        if workspace.contrast:
+            column = chosen["contrast_column"] = workspace.contrast[0]
+            for label, side in zip(("From", "To"), workspace.contrast[1:], strict=True):
+                drafts.put(f"contrast_{label}:{scope}:{column}", side)
         for name, value in (chosen | ({"against": workspace.against[0]} if workspace.against else {})).items():
             drafts.put(f"{name}:{scope}", value)
+
+
+def ask(scope: str, **tests: tuple[str, ...]) -> None:
+    """Record the questions that a page shows, so that the exports answer them too."""
+    drafts.put(f"tests:{scope}", st.session_state.get(f"tests:{scope}", {}) | tests)
 
 
 def name_misses_with(scope: str, model: str) -> None:

@@ -132,7 +132,17 @@ def _read_file(
     else:
         with pickers:
             column = _choose_column(guessed, options, token)
-            target = None if column is None else _choose_target(guessed, column, token)
+            second = None if column is None else _choose_second(guessed, column, token)
+            target = None if column is None or second else _choose_target(guessed, column, token)
+        if column is not None and second is not None:
+            first_pair = format_names(guessed.table.columns[each].texts[0] for each in (column, second))
+            below_file.caption(
+                text.literal(
+                    f"Each row is a pair. The first is {first_pair}. If a row is missing, say under Reading options "
+                    "that the first row is no header."
+                )
+            )
+            return contents, replace(options, pairs=[column, second])
         if column is None:
             below_file.info("No column stands out as the texts. Choose the one to encode.")
             return None
@@ -193,6 +203,15 @@ def _choose_from_corpus(annotated: AnnotatedTable, options: ReadOptions, token: 
     )
     summary.caption(text.literal(f"Read as {table.corpus}. {what} will be encoded."))
     return options
+
+
+def _choose_second(annotated: AnnotatedTable, texts: str, token: str) -> str | None:
+    if not (columns := [each for each in possible_texts(annotated) if each != texts]):
+        return None
+    hint = "For a table with two texts in each row, such as a caption and its negative. Their contrast is tested."
+    return st.selectbox(
+        "Paired with", columns, None, placeholder="Nothing", help=hint, **forms.draft(f"paired:{token}:{texts}")
+    )
 
 
 def _choose_target(annotated: AnnotatedTable, texts: str, token: str) -> str | None:

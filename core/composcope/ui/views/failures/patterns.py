@@ -15,6 +15,7 @@ from composcope.sections import against, failures
 from composcope.sections.against import READING, surprise_by
 from composcope.sections.explanations import named_clusters
 from composcope.sections.failures import ABOUT_THE_MODEL
+from composcope.sections.split import miss_table
 from composcope.serving.cache import cached_on_fit
 from composcope.study import Study
 from composcope.ui.shell import studies
@@ -70,7 +71,7 @@ def clusters(result: Evaluation, marks: Annotations, key: str) -> None:
                 f"**{text.literal(cluster.name)}** · {cluster.entities:,} entities in "
                 f"{pluralise(cluster.combinations, 'combination')}"
             )
-            if (adds := getattr(cluster, "adds", None)) is not None:
+            if (adds := getattr(cluster, "towards", None)) is not None:
                 named = f"Their misses point towards “{adds}”." if adds else "No word describes their miss."
                 st.markdown(text.literal(named))
             st.text("\n".join(label[:140] for label in members.get("text", members["id"])[:3]))
@@ -104,6 +105,27 @@ def attributes(result: Evaluation) -> None:
         return
     with right:
         display.chart(failures.interactions(result), failures.PAIRS_READING, key="interactions")
+
+
+@st.fragment
+def split_misses(result: Evaluation, marks: Annotations, split: tuple[str, ...], key: str) -> None:
+    try:
+        misses = result.split_misses(*split).head(explorer.MAX_ROWS)
+    except InputError as problem:
+        text.error(problem)
+        return
+    st.markdown(text.literal(f"These are the misses of the tuned sum when it is fitted on “{split[1]}” alone."))
+    chosen = entity.selected_row(misses, misses)
+    rows_key = f"rows:split:{key}:{split}"
+    display.selectable_table(
+        miss_table(misses), misses["id"], entity.select, key=rows_key, opened=chosen["id"], height=318
+    )
+    st.caption(
+        "Here surprise is the squared error over the training rows' median. Below, the scores are of the fit to all "
+        "rows."
+    )
+    if pd.notna((row := result.diagnosis.entities.loc[chosen.name])["l2"]):
+        entity.show(result, row, marks, key)
 
 
 def flagged(result: Evaluation, marks: Annotations, whole: Study, key: str) -> None:

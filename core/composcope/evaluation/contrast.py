@@ -1,0 +1,161 @@
+"""Test whether the change from one value of a column to another is one direction."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, group_means, joint_codes, row_dots
+from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.offsets import measure_offsets, offset_arrows
+from composcope.analysis.shuffles import Stream, sample_rows
+from composcope.errors import InputError, format_decimal, format_names, pluralise
+from composcope.evaluation.run import Run
+from composcope.evaluation.scores import plain_numbers
+from composcope.study import Entities
+from composcope.study.filters import require_columns
+
+MIN_PAIRS, MAX_PAIRS = 3, 5000
+NO_OFFSET = 1e-4  # of the vectors' length
+KEYS = ("pairs", "consistency", "interval", "p_value", "similarity", "unrelated", "hits", "hits_with_source")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contrast:
+    """How far the change from one value of a column to another is one direction.
+
+    Attributes:
+        column: The column, whose `values` are the two that are compared.
+        values: The value that each offset starts from, and the one that it leads to.
+        pairs: The number of pairs, which differ in nothing else.
+        consistency: The mean cosine of a pair's offset with the mean of the other offsets. 1 is one direction.
+        interval: Its 95% interval.
+        p_value: The share of random flips of the offsets that are as consistent.
+        similarity: The mean cosine of a pair's two vectors.
+        unrelated: The same for vectors of different pairs.
+        hits: How often the first vector plus the others' mean offset is nearest to the second, with the first barred.
+        hits_with_source: The same with the first vector allowed.
+        left_out: The number of pairs whose two vectors are the same.
+        table: A DataFrame of the pairs, from the one that breaks the rule most.
+        by: With a column to group by, a DataFrame of those figures for each of its values.
+
+    Example:
+        >>> import composcope
+        >>> contrast = composcope.load("phrases", permutations=0).contrast("adjective", "black", "white")
+        >>> contrast.pairs, contrast.p_value < 0.05
+        (14, True)
+    """
+
+    column: str
+    values: tuple[str, str]
+    pairs: int
+    consistency: float
+    interval: tuple[float, float]
+    p_value: float
+    similarity: float
+    unrelated: float
+    hits: float
+    hits_with_source: float
+    left_out: int
+    table: pd.DataFrame
+    by: pd.DataFrame | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        content = {key: getattr(self, key) for key in ("column", "values", *KEYS, "left_out")}
+        return plain_numbers(content | ({} if self.by is None else {"by": self.by.to_dict("index")}))
+
+    def __repr__(self) -> str:
+        figures = f"consistency {self.consistency:.3f}, p = {format_decimal(self.p_value)}"
+        return f"<Contrast {format_names(self.values)}: {pluralise(self.pairs, 'pair')}, {figures}>"
+
+
+def values_of_column(study: Entities, column: str) -> list[str]:
+    """List what a contrast can start from: a column's attributes, or else its cells."""
+    own = _attributes_of(study, column)
+    cells = list(dict.fromkeys(study.columns.get(column, ())))
+    return [*own, *([""] if "" in cells else [])] if len(own) > 1 else cells
+
+
+def _attributes_of(study: Entities, column: str) -> dict[str, int]:
+    named = zip(study.attribute_names, study.attribute_columns, strict=True)
+    return {name.removeprefix(f"{column}="): j for j, (name, source) in enumerate(named) if source == column}
+
+
+def find_pairs(study: Entities, column: str, first: str, second: str, by: str | None = None) -> tuple[Array, Array]:
+    """Give each entity the number of its pair, on the first side and on the second, or -1.
+
+    Entities with the same side and the same other attributes share a number.
+    """
+    require_columns(study, [column], or_attributes=True)
+    own, known = _attributes_of(study, column), values_of_column(study, column)
+    cells = study.columns.get(column, np.full(len(study), None))
+    if first == second or any(value not in own and value not in cells for value in (first, second)):
+        raise InputError(
+            f"A contrast needs two different values of '{column}', and {format_names([first, second])} are not. "
+            f"Choose from {format_names(known, 20)}."
+        )
+    if first in own and second in own:  # in a column of several labels, the other labels must match too
+        changed = [own[first], own[second]]
+        has_first, has_second = (study.matrix[:, changed].toarray() != 0).T
+        sides = has_first & ~has_second, has_second & ~has_first
+    else:
+        changed, sides = list(own.values()), (cells == first, cells == second)
+    others = np.setdiff1d(np.arange(study.matrix.shape[1]), changed)
+    kinds = AttributeRows(study.matrix[:, others]).distinct()[1] if len(others) else np.zeros(len(study), dtype=int)
+    if by is not None:
+        kinds = joint_codes(kinds, pd.factorize(study.columns[require_columns(study, [by])[0]])[0])
+    matched = np.intersect1d(kinds[sides[0]], kinds[sides[1]])
+    if len(matched) < MIN_PAIRS:
+        raise InputError(
+            f"{study.name} has {pluralise(len(matched), 'pair')} of rows that differ only in '{column}', from "
+            f"'{first}' to '{second}', and a contrast needs {MIN_PAIRS}. Make the column that matches them an "
+            "attribute, and leave out any attribute that changes with them (--use)."
+        )
+    numbers = [np.where(side & np.isin(kinds, matched), np.searchsorted(matched, kinds), -1) for side in sides]
+    return numbers[0], numbers[1]
+
+
+def contrast(run: Run, column: str, first: str, second: str, by: str | None = None) -> Contrast:
+    study, sides = run.study, find_pairs(run.study, column, first, second, by)
+    count = int(sides[0].max()) + 1
+    a, b = (group_means(run.embeddings, side, count).astype(np.float64) for side in sides)
+    examples = [np.unique(side, return_index=True)[1][-count:] for side in sides]
+    table = pd.DataFrame({"first": study.labels[examples[0]], "second": study.labels[examples[1]]})
+    table = table.assign(first_id=study.ids[examples[0]], second_id=study.ids[examples[1]])
+    differs = row_dots(b - a, b - a) > NO_OFFSET**2 * row_dots(a, a)
+    if differs.sum() < MIN_PAIRS:
+        raise InputError(
+            f"'{first}' and '{second}' have the same vector in {np.count_nonzero(~differs):,} of the {count:,} pairs, "
+            "so the model does not see this change. Use a model that does."
+        )
+
+    def measure(among: Array) -> Contrast:
+        rows = np.flatnonzero(among & differs)
+        rows = rows[sample_rows(len(rows), MAX_PAIRS, run.settings.seed, Stream.QUERIES)]
+        offsets = measure_offsets(a[rows], b[rows], run.settings.seed)
+        along, across = offset_arrows(b[rows] - a[rows], offsets.agreement).T
+        listed = table.iloc[rows].assign(agreement=offsets.agreement, along=along, across=across)
+        figures = {key: value for key, value in vars(offsets).items() if key != "agreement"}
+        return Contrast(
+            column=column,
+            values=(first, second),
+            pairs=len(rows),
+            consistency=float(offsets.agreement.mean()),
+            left_out=int(np.count_nonzero(among & ~differs)),
+            table=listed.sort_values("agreement", kind="stable", ignore_index=True),
+            **figures,
+        )
+
+    if by is None:
+        return measure(np.ones(count, dtype=bool))
+    kinds, rows = study.columns[by][examples[0]], {}
+    table["by"] = kinds
+    for kind in dict.fromkeys(kinds):
+        if (pairs := np.count_nonzero((kinds == kind) & differs)) < MIN_PAIRS:
+            rows[kind] = {"pairs": pairs}
+        else:
+            rows[kind] = {key: getattr(each, key) for each in [measure(kinds == kind)] for key in KEYS}
+    return replace(
+        measure(np.ones(count, dtype=bool)), by=pd.DataFrame.from_dict(rows, orient="index").reindex(columns=KEYS)
+    )

@@ -1,0 +1,154 @@
+"""Fit on some rows and score the others: a split that a column gives, or the rows that have two attributes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from composcope.analysis.arrays import Array, column_means
+from composcope.analysis.models.base import MAX_ROWS, CompositionModel, Scope, affordable_rows
+from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
+from composcope.analysis.models.simple import MeanOfOthers
+from composcope.analysis.scoring import Guess, RowMetrics, interval
+from composcope.analysis.shuffles import Stream, sample_rows
+from composcope.errors import InputError, format_names, pluralise
+from composcope.evaluation.run import MIN_ENTITIES, Run
+from composcope.evaluation.scores import entity_names
+from composcope.study import Entities
+from composcope.study.filters import Names, as_list, require_columns
+
+SAMPLED_TEST_ROWS = 1000
+MAX_VALUES = 50
+NO_ROWS = np.arange(0)
+
+
+@dataclass(frozen=True)
+class Split:
+    scores: pd.DataFrame  # a row for each value of the column, the training value first
+    misses: pd.DataFrame  # a row for each entity outside training, the worst first
+
+
+class _Fit:
+    """One model, fitted on the training rows, or on a sample of them if that is all that it can afford."""
+
+    def __init__(self, model: CompositionModel[Any], inputs: Any, vectors: Array, training: Array, seed: int) -> None:
+        self._model, self._inputs, self._vectors, self._mean = model, inputs, vectors, column_means(vectors[training])
+        is_sampled = model.scope is Scope.FITTED_ON_SAMPLE
+        limit = affordable_rows(model.scope, len(training)) if is_sampled else len(training)
+        self.rows = training[sample_rows(len(training), limit, seed, Stream.BASELINES)]
+        self._known = inputs.take(self.rows), vectors[self.rows]
+        self._predict, self._seed = model.fit(*self._known), seed
+
+    def guess(self, rows: Array) -> Array:
+        return self._predict(self._inputs.take(rows))
+
+    def mean(self, rows: Array) -> Array:
+        return np.tile(self._mean, (len(rows), 1))
+
+    def on_unseen(self, rows: Array) -> RowMetrics:
+        return self._score(lambda some: self.guess(rows[some]), self.mean, self._vectors[rows])
+
+    def on_training(self) -> RowMetrics:
+        """Leave each training row out in turn. Texts with the same words stay in, as they do for a test row."""
+        inputs, vectors = self._known
+        if getattr(inputs, "twins", None) is not None:
+            inputs = replace(inputs, holds_out_twins=False)
+        return self._score(self._model.held_out(inputs, vectors).predict, MeanOfOthers(vectors).predict, vectors)
+
+    def _score(self, guess: Guess, mean: Guess, vectors: Array) -> RowMetrics:
+        limit = len(vectors) if self._model.scope is Scope.EVERY_ROW else SAMPLED_TEST_ROWS
+        rows = sample_rows(len(vectors), limit, self._seed, Stream.QUERIES)
+        return RowMetrics.score(guess, mean, vectors, rows, NO_ROWS)
+
+
+def rows_by_value(study: Entities, column: str, train: str) -> dict[str, Array]:
+    """Return the entities with each value of the column, the training value first. Blank cells are left out."""
+    cells = study.columns[require_columns(study, [column])[0]]
+    values = [value for value in dict.fromkeys(cells) if value]
+    if train not in values or not 1 < len(values) <= MAX_VALUES:
+        raise InputError(
+            f"A split needs '{train}' and 1 to {MAX_VALUES - 1} other values in the column '{column}', which has "
+            f"{format_names(values, 20)}. Name the column and its training value (--split)."
+        )
+    rows = {value: np.flatnonzero(cells == value) for value in (train, *values)}
+    if len(rows[train]) < MIN_ENTITIES:
+        raise InputError(
+            f"Only {pluralise(len(rows[train]), 'row has', 'rows have')} '{train}'. Train on at least {MIN_ENTITIES}."
+        )
+    return rows
+
+
+def split(run: Run, column: str, train: str) -> Split:
+    """Entities are never averaged here, since the sides' means would be of different numbers of entities."""
+    study, seed, rows = run.study, run.settings.seed, rows_by_value(run.study, column, train)
+    training, values = rows[train], list(rows)
+
+    def score(model: CompositionModel[Any], inputs: Any) -> list[RowMetrics]:
+        fit = _Fit(model, inputs, run.embeddings, training, seed)
+        return [fit.on_training(), *(fit.on_unseen(rows[value]) for value in values[1:])]
+
+    tuned = score(MODELS["tuned"], run.attributes)
+    others = {name: score(MODELS[name], run.attributes) for name in ("nearest", "pairwise")}
+    if study.parts is not None and study.parts.sizes.all():
+        parts = replace(study.parts, vectors=run.preprocessing.apply(study.parts.vectors))
+        others |= {name: score(function, parts) for name, function in FUNCTIONS.items() if function.suits(parts)}
+    is_lacking = (study.matrix != 0) @ ((study.matrix[training] != 0).sum(axis=0) == 0) > 0
+    # Each side is resampled on its own.
+    r2, resampled = (
+        [each.scores()["r2"] for each in tuned],
+        [each.resampled(seed + i)["r2"] for i, each in enumerate(tuned)],
+    )
+    scores = pd.DataFrame({"entities": [len(each) for each in rows.values()], "r2": r2}, index=values)
+    scores[["r2_low", "r2_high"]] = [interval(each) for each in resampled]
+    scores["cosine"] = [each.scores()["cosine"] for each in tuned]
+    scores["gap"] = scores["r2"] - r2[0]
+    scores[["gap_low", "gap_high"]] = [interval(each - resampled[0]) for each in resampled]
+    scores.loc[scores["entities"] < MIN_ENTITIES, ["r2_low", "r2_high", "gap_low", "gap_high"]] = np.nan
+    scores["unseen"] = [int(is_lacking[each].sum()) for each in rows.values()]
+    scores = scores.assign(**{name: [each.scores()["r2"] for each in sides] for name, sides in others.items()})
+
+    tested, usual = np.concatenate([rows[value] for value in values[1:]]), np.median(tuned[0].error)
+    misses = (
+        entity_names(study)
+        .iloc[tested]
+        .assign(
+            value=study.columns[column][tested],
+            surprise=np.concatenate([each.error for each in tuned[1:]]) / max(usual, np.finfo(float).tiny ** 0.5),
+            cosine=np.concatenate([each.cosine for each in tuned[1:]]),
+            unseen=is_lacking[tested],
+        )
+    )
+    return Split(scores, misses.sort_values("surprise", ascending=False, kind="stable"))
+
+
+def require_pair(entities: Entities, asked: Names) -> tuple[str, ...]:
+    """Return the two attributes that are named, or none."""
+    names = entities.attribute_names
+    if len(pair := as_list(asked, names.__contains__)) not in (0, 2) or len(set(pair)) == 1:
+        raise InputError(f"The pair (--hold-out) is '{','.join(pair)}'. Name two attributes, such as city,date.")
+    if unknown := [name for name in pair if name not in names]:
+        raise InputError(f"No attribute is called {format_names(unknown)}. Choose from {format_names(names, 20)}.")
+    return tuple(pair)
+
+
+def hold_out_pair(run: Run, first: str, second: str) -> pd.DataFrame:
+    """Score every predictor on the rows that have both attributes, with none of those rows in training."""
+    names, design, seed = run.study.attribute_names, run.design, run.settings.seed
+    require_pair(run.study, (first, second))
+    has_both = (design.attributes.matrix[:, [names.index(first), names.index(second)]].toarray() == 1).all(axis=1)
+    if not has_both.any() or np.count_nonzero(~has_both) < 2:
+        raise InputError(
+            f"{has_both.sum():,} of the {design.rows:,} rows have both '{first}' and '{second}'. "
+            "Choose two different 0/1 attributes that occur together in some rows, and not in all."
+        )
+    test, training = np.flatnonzero(has_both), np.flatnonzero(~has_both)
+    limit = MAX_ROWS if design.rows <= MAX_ROWS else SAMPLED_TEST_ROWS
+    test, scores = test[sample_rows(len(test), limit, seed, Stream.QUERIES)], {}
+    for name, model in MODELS.items():
+        fit = _Fit(model, design.attributes, design.vectors, training, seed)
+        metrics = replace(RowMetrics.score(fit.guess, fit.mean, design.vectors, test, test), k=run.settings.k)
+        scores[name] = metrics.scores() | {"test_rows": len(test), "training_rows": len(fit.rows)}
+    if run.preprocessing.mean is not None:  # the mean is then about 0, and has no direction
+        scores["mean"]["cosine"] = np.nan
+    return pd.DataFrame.from_dict(scores, orient="index")

@@ -1,0 +1,138 @@
+"""Does the sum generalise across a split? A fit on the training rows, scored on every other value of a column."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
+from composcope.display import with_interval
+from composcope.errors import InputError, format_names
+from composcope.figures import style
+from composcope.figures.chart import Chart
+from composcope.sections.base import Figure, Section, Tables, attempt
+
+SHOWN_MISSES = 10
+NEGLIGIBLE = 0.005  # of R²
+READING = "Further right is better. Grey is the training rows, each left out in turn. Lines are 95% intervals."
+
+
+class Split(Section):
+    @property
+    def is_asked(self) -> bool:
+        return bool(self.result.workspace.split)
+
+    def to_dict(self) -> dict[str, Any]:
+        if self._scores is None:
+            return {}
+        return {"split": {value: _as_json(row) for value, row in self._scores.iterrows()}}
+
+    def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
+        if self._scores is None:
+            return {}
+        tables = {answer(self._scores): table(self._scores)}
+        if full:
+            tables["R² of the other predictors across the split"] = other_predictors(self._scores)
+            tables["The worst misses of the training rows' fit"] = miss_table(self._misses().head(SHOWN_MISSES))
+        return tables
+
+    def tables(self) -> Tables:
+        if (scores := self._scores) is None:
+            return {}
+        return {"split": lambda: scores.reset_index(names="value"), "split misses": self._misses}
+
+    def figures(self) -> Iterator[Figure]:
+        if self._scores is not None:
+            yield Figure("split", "Across the split", READING, chart(self._scores))
+
+    def findings(self) -> list[str]:
+        return [] if self._scores is None else [answer(self._scores)]
+
+    def methods(self) -> Iterator[str]:
+        if self._scores is not None:
+            column, train = self.result.workspace.split
+            yield (
+                f"For the split, each model and its penalty were fitted on the entities whose '{column}' is '{train}', "
+                "without grouping. R² was measured against their mean: by leave-one-out for them, and directly for "
+                "each other value, with bootstrap intervals."
+            )
+
+    def warnings(self) -> list[str]:
+        return [f"The split was not tested. {self._outcome}"] if isinstance(self._outcome, InputError) else []
+
+    @cached_property
+    def _outcome(self) -> pd.DataFrame | InputError | None:
+        return attempt(self.result.split, *self.result.workspace.split) if self.is_asked else None
+
+    @property
+    def _scores(self) -> pd.DataFrame | None:
+        return None if isinstance(self._outcome, InputError) else self._outcome
+
+    def _misses(self) -> pd.DataFrame:
+        return self.result.split_misses(*self.result.workspace.split)
+
+
+def _others(scores: pd.DataFrame | pd.Series) -> list[str]:
+    return [name for name in (*MODELS, *FUNCTIONS) if name in scores]
+
+
+def _as_json(row: pd.Series) -> dict[str, Any]:
+    counts = {key: int(row[key]) for key in ("entities", "unseen")}
+    intervals = {f"{key}_interval": [row[f"{key}_low"], row[f"{key}_high"]] for key in ("r2", "gap")}
+    return counts | row[["r2", "cosine", "gap"]].to_dict() | intervals | {"baselines": row[_others(row)].to_dict()}
+
+
+def answer(scores: pd.DataFrame) -> str:
+    train, tests = scores.index[0], scores[1:]
+    value = tests["gap"].fillna(0).idxmin()
+    row, own = tests.loc[value], f"{scores['r2'].iloc[0]:z.2f}"
+    how = "not clearly better or worse"
+    if row["gap_high"] < 0 and row["gap"] < -NEGLIGIBLE:
+        how = "worse"
+    elif row["gap_low"] > 0 and row["gap"] > NEGLIGIBLE:
+        how = "better"
+    sentence = (
+        f"Fitted on “{train}”, the tuned sum does {how} on “{value}”"
+        f"{f', the lowest of {len(tests)} test sets' if len(tests) > 1 else ''}: R² is {row['r2']:z.2f}, against {own} "
+        f"for held-out training rows, a gap of {with_interval(row['gap'], row['gap_low'], row['gap_high'], 2)}."
+    )
+    if lacking := list(tests.index[tests["unseen"] > 0]):
+        sentence += (
+            f" In {format_names(lacking)}, {tests['unseen'].sum():,} of the rows have an attribute that training lacks."
+        )
+    return sentence
+
+
+def table(scores: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Rows": value if position else f"{value} (held out)",
+            "Entities": f"{row['entities']:,.0f}",
+            "R² (95% interval)": with_interval(row["r2"], row["r2_low"], row["r2_high"], 2),
+            "Nearest combination": f"{row['nearest']:z.2f}",
+            "With an unseen attribute": f"{row['unseen']:,.0f}",
+        }
+        for position, (value, row) in enumerate(scores.iterrows())
+    )
+
+
+def other_predictors(scores: pd.DataFrame) -> pd.DataFrame:
+    titles = {name: each.brief_title for name, each in (MODELS | FUNCTIONS).items()}
+    return scores[_others(scores)].rename(columns=titles).reset_index(names="Rows")
+
+
+def miss_table(misses: pd.DataFrame) -> pd.DataFrame:
+    table = {"Entity": misses.get("text", misses["id"]), "Rows": misses["value"], "Surprise": misses["surprise"]}
+    return pd.DataFrame(table | {"Unseen attribute": misses["unseen"].map({True: "yes", False: ""})})
+
+
+def chart(scores: pd.DataFrame) -> Chart:
+    figure = style.new_figure("R² of the tuned sum", height=max(190, 90 + 30 * len(scores)))
+    for position, (value, row) in enumerate(scores.iterrows()):
+        estimate = row[["r2", "r2_low", "r2_high"]].fillna(row["r2"])
+        style.add_estimate(
+            figure, position, style.literal(value), tuple(estimate), style.REAL if position else style.NEUTRAL
+        )
+    axis = style.named_axis(scores.index) | {"range": [len(scores) - 0.4, -0.6]}
+    return figure.update_layout(yaxis=axis, showlegend=False, margin={"t": 10})

@@ -1,0 +1,125 @@
+"""Whether a change is one direction."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from composcope import InputError, analyze, load
+from composcope.analysis.offsets import measure_offsets
+from composcope.export import outputs
+from tests.browsing import click_row, keyed, pick, settle, upload, visit
+from tests.encoders.helpers import run
+from tests.ui.helpers import open_tab
+
+
+def cosine(a, b):
+    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def consistency(offsets):
+    return np.mean([cosine(each, np.delete(offsets, i, axis=0).mean(axis=0)) for i, each in enumerate(offsets)])
+
+
+def test_each_figure_is_that_of_a_plain_loop():
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=(30, 5)) + 1
+    b = a + rng.normal(size=5) * 0.4 + rng.normal(0, 0.6, (30, 5))
+    offsets, everything, hits = measure_offsets(a, b, 0), np.vstack([a, b]), []
+    for i in range(30):
+        guess = a[i] + np.delete(b - a, i, axis=0).mean(axis=0)
+        order = sorted(range(60), key=lambda j: -cosine(guess, everything[j]))
+        hits.append((next(j for j in order if j != i) == 30 + i, order[0] == 30 + i))
+    assert (offsets.hits, offsets.hits_with_source) == pytest.approx(tuple(np.mean(hits, axis=0)))
+    assert 0 < offsets.hits_with_source < offsets.hits < 1
+    error = np.sqrt(29 * np.var([consistency(np.delete(b - a, i, axis=0)) for i in range(30)]))
+    assert offsets.interval == pytest.approx(consistency(b - a) + 1.96 * error * np.array([-1, 1]), abs=1e-4)
+    assert offsets.unrelated == pytest.approx(
+        np.mean([cosine(a[i], b[j]) for i, j in product(range(30), repeat=2) if i != j])
+    )
+
+
+def test_rows_are_paired_by_their_other_attributes_and_each_kind_gets_a_row():
+    rng, rows, vectors = np.random.default_rng(0), [], []
+    rule = rng.normal(size=20)
+    for item, tense in product(range(40), ("now", "then", "later")):
+        own = np.random.default_rng(item).normal(size=20) + 2
+        change = rule if item < 20 else np.random.default_rng([item, 1]).normal(size=20)
+        vectors.append(own + (tense == "then") * (item != 39) * (-change if item == 3 else change) + (tense == "later"))
+        rows.append((f"w{item}-{tense}", f"w{item}", tense, "regular" if item < 20 else "odd"))
+    order = rng.permutation(120)[:-2]
+    table = pd.DataFrame(rows, columns=["id", "word", "tense", "kind"]).iloc[order]
+    result = analyze(np.array(vectors)[order], table, contrast="tense=now,then", by="kind", permutations=0)
+    contrast = result.contrast("tense", "now", "then", by="kind")
+    assert "kind" not in result.study.attribute_columns
+    assert (contrast.left_out, contrast.table["second"][0]) == (1, "w3-then")
+    assert contrast.by.loc["regular", "consistency"] > 0.85 > 0.2 > contrast.by.loc["odd", "consistency"]
+    assert result.to_dict()["contrast"]["by"]["regular"]["p_value"] < 0.01
+    assert next(iter(outputs.summary(result))).startswith("The change from “now” to “then”")
+
+
+def test_a_model_that_does_not_see_the_change_is_refused():
+    table = pd.DataFrame(product("abcdef", ["x", "y"]), columns=["item", "side"])
+    with pytest.raises(InputError, match="same vector"):
+        analyze(np.repeat(np.eye(6), 2, axis=0), table, permutations=0).contrast("side", "x", "y")
+
+
+def test_verbs_from_3sg_to_ing_and_with_their_sides_scrambled(shared):
+    folder = shared / "data" / "verbs-minilm"
+    result = analyze(
+        folder / "embeddings.npy", folder / "forms.csv", use="lemma,features", where="features=3SG,ING", permutations=0
+    )
+    contrast = result.contrast("features", "3SG", "ING")
+    assert (contrast.consistency, contrast.similarity) == pytest.approx((0.298, 0.729), abs=1e-3)
+    assert contrast.hits_with_source < 0.005
+    vectors = pd.DataFrame(result.study.embeddings, result.study.ids, dtype=float)
+    a, b = (vectors.loc[contrast.table[side]].to_numpy() for side in ("first_id", "second_id"))
+    fired = []
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        rows, is_turned = rng.choice(len(a), 40, replace=False), rng.random((40, 1)) < 0.5
+        fired.append(
+            measure_offsets(np.where(is_turned, b[rows], a[rows]), np.where(is_turned, a[rows], b[rows]), seed).p_value
+            <= 0.05
+        )
+    assert 0.02 <= np.mean(fired) <= 0.09
+
+
+@pytest.mark.parametrize(("name", "similarity"), [("swap_att", 0.967), ("replace_att", 0.892)])
+def test_sugarcrepe_runs_as_published(name, similarity, shared, minilm):
+    result = analyze(shared / "data" / "sugarcrepe" / f"{name}.json", pairs="caption,negative_caption", permutations=0)
+    assert result.contrast("side", "caption", "negative_caption").similarity == pytest.approx(similarity, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["male-female", "verb-past", "english-french"])
+def test_word_pairs_run_as_published(name, shared, minilm, tmp_path):
+    path, saved = shared / "data" / "word-pairs" / f"{name}.txt", tmp_path / "s.composcope"
+    contrast = json.loads(run("analyze", path, "--pairs=1,2", "--json", "--permutations=0", "--save", saved).stdout)[
+        "contrast"
+    ]
+    assert contrast["pairs"] + contrast["left_out"] == len(path.read_text(encoding="utf-8").strip().splitlines())
+    assert contrast["p_value"] < 0.01
+    assert load(saved).to_dict()["contrast"] == contrast
+
+
+def test_from_an_uploaded_table_of_pairs_to_the_pair_that_breaks_the_rule(browser, address, minilm, tmp_path):
+    pairs = "king queen, boy girl, father mother, brother sister, uncle aunt, son daughter, woman man, prince princess"
+    pairs += ", actor actress, husband wife, he she, nephew niece, waiter waitress, grandfather grandmother"
+    (path := tmp_path / "pairs.csv").write_text("male,female\n" + pairs.replace(", ", "\n").replace(" ", ","))
+    page = visit(browser, f"{address}/Data?permutations=19")
+    form = open_tab(page, "Encode texts")
+    upload(page, "texts", path)
+    pick(page, "text_column", "male")
+    pick(page, "paired", "female")
+    form.locator(".st-key-encode").get_by_role("button").click()
+    page.get_by_role("button", name="Use this study").click(timeout=120_000)
+    settle(page)
+    page.get_by_test_id("stSidebar").get_by_role("link", name="Overview").click()
+    expect(keyed(page, "contrast_answer")).to_contain_text("The change from “male” to “female” is")
+    settle(page)
+    click_row(page, "contrast_pairs", 0)
+    expect(page).to_have_title("Failures · Composcope")
+    expect(page.locator(".entity p").first).to_have_text("man")

@@ -1,0 +1,163 @@
+"""Fitting on some rows and scoring the others, and using the fit."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge, RidgeCV
+
+from composcope import InputError, analyze, load
+from composcope.analysis.models.ridge import PENALTIES
+from composcope.encoders import studies
+from composcope.export import outputs
+from composcope.export.report import report_html
+from composcope.sections.split import answer
+from tests.encoders.helpers import run
+from tests.ui.helpers import checked, open_page
+
+
+def world(seed, shift=0.0, share=0.2):
+    """Sums with an offset and uneven groups. The test rows depart from their sum by `shift`."""
+    rng = np.random.default_rng(seed)
+    weights = 1 / np.arange(1, 7)
+    codes = rng.choice(6, (400, 3), p=weights / weights.sum())
+    table = pd.DataFrame(codes, columns=list("abc")).map("v{}".format)
+    table["split"] = np.where(rng.random(400) < share, "test", "train")
+    vectors = sum(rng.normal(size=(6, 12))[column] for column in codes.T) + 3 + rng.normal(0, 0.7, (400, 12))
+    return vectors + shift * (table[["split"]] == "test").to_numpy() * rng.normal(size=(400, 12)), table
+
+
+def test_a_split_is_scikit_learns_ridge_on_the_training_rows():
+    vectors, table = world(0, shift=1)
+    table.loc[:9, ["a", "split"]] = "new", "gen"
+    scores = analyze(vectors, table, permutations=0).split("split", "train")
+    x, is_train = pd.get_dummies(table[list("abc")]).to_numpy(float), (table["split"] == "train").to_numpy()
+    tuned = RidgeCV(PENALTIES, store_cv_results=True).fit(x[is_train], vectors[is_train])
+    ridge, mean = Ridge(tuned.alpha_).fit(x[is_train], vectors[is_train]), vectors[is_train].mean(axis=0)
+    for value in ("test", "gen"):
+        rows = (table["split"] == value).to_numpy()
+        r2 = 1 - np.square(vectors[rows] - ridge.predict(x[rows])).sum() / np.square(vectors[rows] - mean).sum()
+        assert scores.loc[value, "r2"] == pytest.approx(r2, abs=1e-6)
+    spread = vectors[is_train].var(axis=0).sum() * is_train.sum() * (is_train.sum() / (is_train.sum() - 1)) ** 2
+    assert scores["r2"].iloc[0] == pytest.approx(1 - tuned.cv_results_.sum(axis=(0, 1)).min() / spread, abs=1e-6)
+    assert scores["unseen"].to_dict() == {"train": 0, "gen": 10, "test": 0}
+    assert "does worse" in answer(scores)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_a_random_split_shows_no_gap(share):
+    answers = [answer(analyze(*world(seed, share=share), permutations=0).split("split", "train")) for seed in range(20)]
+    assert sum("not clearly" in each for each in answers) >= 17
+
+
+def test_the_column_is_no_attribute_and_its_answer_comes_first(tmp_path):
+    vectors, table = world(1, shift=1)
+    plain = analyze(vectors, table, permutations=0)
+    assert "split" not in plain.study.attribute_columns
+    assert any("holds a split" in warning for warning in plain.warnings)
+    np.save(tmp_path / "v.npy", vectors)
+    table.replace({"train": "old", "test": "new"}).to_csv(tmp_path / "t.csv", index=False)
+    saved = tmp_path / "s.composcope"
+    printed = json.loads(
+        run(
+            "analyze",
+            tmp_path / "v.npy",
+            tmp_path / "t.csv",
+            "--split=split=old",
+            "--json",
+            "--permutations=0",
+            "--save",
+            saved,
+        ).stdout
+    )
+    assert printed["split"]["new"]["r2"] == pytest.approx(plain.split("split", "train").loc["test", "r2"])
+    assert printed == load(saved).to_dict()
+    for result in (load(saved), analyze(vectors, table, permutations=0, against="split")):
+        assert any(title.startswith("Fitted on") for title in list(outputs.summary(result))[:2])
+        assert "does worse" in report_html(result).partition("<h2>Verdict")[0]
+
+
+def test_the_pages_offer_the_split_and_its_misses():
+    vectors, table = world(2)
+    worst = table.index[table["split"] == "test"][3]
+    vectors[worst] += 9
+    study = analyze(vectors, table, permutations=0).study
+    assert any("Fitted on" in each.value for each in open_page("Additivity", own=study).markdown)
+    app = checked(open_page("Failures", own=study, failures_tab="Across the split"))
+    assert app.dataframe[0].value["Entity"].iloc[0] == study.ids[worst]
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ({"split": "kind=train"}, "A split needs 'train'"),
+        ({"split": "kind"}, "COLUMN=VALUE"),
+        ({"contrast": "a=red,green"}, "two different values"),
+        ({"contrast": "kind=x,y", "use": "a,b"}, "0 pairs"),
+        ({"against": "same"}, "fewer than 2 values"),
+        ({"by": "kind"}, "contrast"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_is_refused_before_encoding(asked, message, monkeypatch):
+    monkeypatch.setattr(studies, "encode_entities", lambda *_: pytest.fail("encoded"))
+    rows = [
+        (f"{a} {b}", a, b, "x" if a == "red" else "y", "1")
+        for a, b in product(["red", "old"], ["cup", "hat", "car", "box"])
+    ]
+    with pytest.raises(InputError, match=message):
+        analyze(pd.DataFrame(rows, columns=["text", "a", "b", "kind", "same"]), encoder="some/model", **asked)
+
+
+def test_one_column_is_tested_around_its_groups_means():
+    def p_value(seed, effect):
+        rng = np.random.default_rng(seed)
+        topic, rating = rng.integers(4, size=120), rng.random(120)
+        noise = rng.normal(size=(120, 10)) * ((1 + topic) * (1 + effect * rating))[:, None]
+        table = pd.DataFrame({"topic": [f"t{each}" for each in topic], "rating": rating + 0.2 * topic})
+        result = analyze(9 * rng.normal(size=(4, 10))[topic] + noise, table, against="rating", permutations=0)
+        assert seed or "Surprise" in report_html(result)
+        return result.to_dict()["against"][0]["p_value"]
+
+    assert p_value(0, 1) < 0.01
+    assert sum(p_value(seed, 0) <= 0.05 for seed in range(1, 21)) <= 3
+
+
+def test_predict_is_ridge_for_a_combination_that_never_occurs():
+    vectors, table = world(3)
+    table["size"] = np.random.default_rng(0).normal(5, 2, 400)
+    keep = ((table["a"] != "v0") | (table["b"] != "v1")).to_numpy()
+    result = analyze(vectors[keep], table[keep], permutations=0)
+    x = pd.get_dummies(table[list("abc")][keep], prefix_sep="=").astype(float)
+    sizes = table["size"][keep]
+    x["size"] = (sizes - sizes.mean()) / sizes.std(ddof=0)
+    ridge = Ridge(result.comparison.penalty).fit(x, vectors[keep])
+    row = pd.DataFrame(
+        [{"a=v0": 1, "b=v1": 1, "c=v2": 1, "size": (7 - sizes.mean()) / sizes.std(ddof=0)}], columns=x.columns
+    )
+    assert result.predict({"a": "v0", "b": "v1", "c": "v2", "size": 7}) == pytest.approx(
+        ridge.predict(row.fillna(0))[0], abs=1e-5
+    )
+    assert result.predict("a=v0,b=v1") == pytest.approx(result.predict({"a": "v0", "b": "v1"}))
+    with pytest.raises(InputError, match="No attribute is called 'a=v9'"):
+        result.predict({"a": "v9"})
+
+
+def test_the_page_predicts_attributes_that_never_occur_together():
+    app = open_page("Additivity", study="requests", question_tab="Predict a combination")
+    assert any("No entity has all" in each.value and "words nearest" in each.value for each in app.markdown)
+
+
+def test_scans_test_commands_are_harder_than_its_training_commands(shared, minilm):
+    rows = []
+    for name in ("train", "test"):
+        lines = (shared / "data" / "scan" / f"tasks_{name}_addprim_jump.txt").read_text().splitlines()
+        rows += [
+            (command, name) for command in list(dict.fromkeys(line[4:].partition(" OUT")[0] for line in lines))[::10]
+        ]
+    result = analyze(pd.DataFrame(rows, columns=["text", "split"]), parts="words", permutations=0)
+    scores = result.split("split", "train")
+    assert list(scores["r2"]) == pytest.approx([0.79, 0.71], abs=0.02)
+    assert scores.loc["test", "gap_high"] < 0
+    assert scores[["weighted", "matrices"]].notna().all(axis=None)
