@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Callable
 from html import escape
 
 import numpy as np
@@ -41,6 +42,20 @@ class Displayed:
                 table.astype(object).map(cell_text).to_html(index=False, escape=True, border=0),
             ]
         return "".join(parts + [f"<p>Warning: {escape(abridge(warning))}</p>" for warning in self.warnings])
+
+
+class Details(Displayed):
+    """A view of a result that prints the longer summary which `summarise` returns, with the result's warnings."""
+
+    def __init__(self, result: Displayed, summarise: Callable[[], tuple[str, dict[str, pd.DataFrame]]]) -> None:
+        self._result, self._summarise = result, summarise
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._result.warnings
+
+    def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        return self._summarise()
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
-from composcope.display import Displayed
+from composcope.display import Details, Displayed
 from composcope.errors import InputError, format_names, within_memory
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import outputs
@@ -88,7 +88,7 @@ class Result(Evaluation, Displayed):
 
     def details(self) -> Displayed:
         """Return a view of this result that prints every table, where the result itself prints the main ones."""
-        return _Details(self)
+        return Details(self, lambda: (headline(self), outputs.summary(self, full=True)))
 
     @within_memory()
     def to_dict(self) -> dict[str, Any]:
@@ -112,15 +112,3 @@ class Result(Evaluation, Displayed):
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
         return headline(self), outputs.summary(self)
-
-
-class _Details(Displayed):
-    def __init__(self, result: Result) -> None:
-        self._result = result
-
-    @property
-    def warnings(self) -> list[str]:
-        return self._result.warnings
-
-    def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
-        return headline(self._result), outputs.summary(self._result, full=True)

@@ -249,13 +249,36 @@ def test_ctrl_c_in_a_sweep_prints_the_finished_points(command, ctrl_c_in_job):
     line = "sweep labels.csv vectors.npy squares.npy --permutations 19"
     whole = json.loads(command(f"{line} --json")[1])
     ctrl_c_in_job(3)
-    code, out, err = command(f"{line} cubes.npy --json")
-    assert code == 130
+    code, out, err = command(f"{line} cubes.npy --json --out scores.csv")
+    assert code == 130 and len(pd.read_csv("scores.csv")) == 2
     assert json.loads(out)["points"] == whole["points"]
     assert "interrupted after 2 points" in err
     assert "squares.npy" in command(f"{line} cubes.npy")[1]
     ctrl_c_in_job(1)
     assert command(line)[:2] == (130, "")
+
+
+def test_a_sweep_writes_its_scores_and_checks_the_file_first(command, monkeypatch):
+    np.save("squares.npy", U**2)
+    line = "sweep labels.csv squares.npy vectors.npy --permutations 0"
+    code, out, _ = command(f"{line} --details --out scores.parquet")
+    written, points = pd.read_parquet("scores.parquet"), json.loads(command(f"{line} --details --json")[1])["points"]
+    assert code == 0 and "First correlation" in out
+    assert list(written["label"]) == ["squares.npy", "vectors.npy"]
+    for column, key, field in [
+        ("tuned_r2", "tuned_r2", "value"),
+        ("tuned_r2_low", "tuned_r2", "low"),
+        ("l2", "l2", "value"),
+    ]:
+        assert list(written[column]) == [point[key][field] for point in points]
+    monkeypatch.delattr(running, "run_job")
+    for path, fault in {
+        "no/s.csv": "not a folder",
+        "labels.csv": "also an input",
+        "s.pdf": "cannot be written",
+    }.items():
+        code, out, err = command(f"{line} --out {path}")
+        assert (code, out) == (2, "") and fault in err
 
 
 def test_ctrl_c_in_python_still_interrupts_and_carries_the_points(ctrl_c_in_job):

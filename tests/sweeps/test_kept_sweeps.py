@@ -48,7 +48,7 @@ def test_a_sweep_comes_back_whole_without_its_model(minilm, monkeypatch):
     after = back.sweep
     assert (after.plan.entities.digest, back.is_finished) == (jobs.without_vectors(study).digest, True)
     assert after.to_dict() == before.to_dict()
-    for table in (Sweep.difference, Sweep.entity_errors):
+    for table in (Sweep.difference, Sweep.disagreements):
         pd.testing.assert_frame_equal(table(after, *after.points[:2]), table(before, *before.points[:2]))
     assert after.study_of(after.points[2]).digest == opened.digest
 
@@ -149,7 +149,8 @@ def test_the_forms_keep_their_values_and_the_sweep_outlives_a_reload(browser, ad
     expect(page.locator(".answer")).to_contain_text("noise1.npy is the most additive")
     expect(page.get_by_text("noise3.npy is less additive than noise1.npy")).to_be_visible()
     page.keyboard.press("Escape")
-    keyed(page, "sweep_score").get_by_text("Cosine").click()
+    page.get_by_text("Details of every score").click()
+    keyed(page, "sweep_score").get_by_text("Ridge R²").click()
     settle(page)
     choose("other", "noise2.npy")
 
@@ -158,7 +159,8 @@ def test_the_forms_keep_their_values_and_the_sweep_outlives_a_reload(browser, ad
     expect(keyed(page, "graph_epochs").locator("input")).to_have_value("7")
     go_to(page, "Compare")
     expect(page.get_by_text("noise3.npy is less additive than noise2.npy")).to_be_visible()
-    expect(keyed(page, "curve").locator(".ytitle")).to_have_text("Cosine")
+    page.get_by_text("Details of every score").click()
+    expect(keyed(page, "curve").locator(".ytitle")).to_have_text("Ridge R²")
     page.reload()
     expect(page.locator(".answer")).to_contain_text("noise1.npy is the most additive")
     page.get_by_role("button", name="Open as the current study").click()

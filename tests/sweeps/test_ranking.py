@@ -20,7 +20,7 @@ from composcope.sweeps import summary
 from composcope.sweeps import sweep as rows
 from composcope.sweeps.sweep import Sweep
 from tests.conftest import ROOT
-from tests.ui.helpers import answer, open_page
+from tests.ui.helpers import answer, charts, open_page, said
 
 
 def lexical(items=20, dimensions=8):
@@ -38,7 +38,7 @@ def swept(table, arrays, **options):
 
 
 def opening(result):
-    return result._summary()[0]
+    return f"{summary.opening(result._sweep)} {summary.about_ranking(result._sweep)}"
 
 
 def refitted_r2(attributes, vectors, penalties=PENALTIES):
@@ -64,9 +64,27 @@ def test_an_exact_sum_ranks_above_a_noisy_one_that_ridge_prefers():
     assert "exact is more additive than noisy: the difference in tuned R²" in " ".join(repr(result).split())
     content = result.to_dict()
     firsts = [result.compare(1, 2).index[0], next(iter(result.figures())), list(content["points"][0])[2]]
-    assert firsts == ["tuned_r2"] * 3 and next(iter(result._summary()[1])) == "Tuned R²"
+    assert firsts == ["tuned_r2"] * 3
     assert content["comparison"]["tuned_r2"]["low"] > 0 > content["comparison"]["ridge_r2"]["high"]
     assert content["controls"] == {} and "word" not in opening(result)
+
+
+def test_the_summary_is_the_ranking_and_every_other_table_is_a_detail():
+    table, arrays = lexical()
+    table["text"] = table["item"] + " " + table["form"] + [f" filler{i}" for i in range(len(table))]
+    arrays = {"noise": np.random.default_rng(1).normal(size=(40, 8))} | arrays
+    result = swept(table, arrays)
+    headline, tables = result._summary()
+    (ranking,) = tables.values()
+    assert ". " not in headline and len(repr(result).splitlines()) < 20
+    assert list(ranking["Embedding"]) == ["exact", "noisy", "Random word vectors (control)", "noise"]
+    assert list(ranking["Point"]) == ["2", "3", "–", "1"]
+    assert ranking["Tuned R² (95% interval)"][0] == "1.000 (1.000 to 1.000)"
+    details = repr(result.details())
+    assert details.startswith(repr(result).partition("\nWarning")[0].rstrip())
+    assert all(title in details and title not in repr(result) for title in ("Shares of the", "Cosine", "Ridge R²"))
+    paired = list(swept(table, arrays, compare="exact,noisy")._summary()[1])
+    assert paired[1].startswith("exact is more additive than noisy") and paired[2].startswith("Where they disagree")
 
 
 def test_rows_that_no_sum_can_compose_do_not_hide_the_exact_one():
@@ -76,6 +94,7 @@ def test_rows_that_no_sum_can_compose_do_not_hide_the_exact_one():
     assert result.scores()["value"].idxmax() == 1
     assert "20 of the 60 rows cannot be composed" in opening(result)
     assert "on the rest exact is more additive than noisy" in opening(result)
+    assert len(result.disagreements(1, 2)) == 40
 
 
 def test_a_difference_below_rounding_is_no_lead():
@@ -166,8 +185,11 @@ def test_a_stored_sweep_equals_a_new_one_and_is_left_as_it_is(home, name):
     new = Sweep(old.plan_again(), old.settings, old.permutations).run()
     for key in ("tuned_r2", "ridge_r2", "r2"):
         pd.testing.assert_frame_equal(old.scores(key), new.scores(key))
-    for table in (Sweep.difference, Sweep.entity_errors):
+    for table in (Sweep.difference, Sweep.disagreements):
         pd.testing.assert_frame_equal(table(old, *old.points[:2]), table(new, *new.points[:2]))
+    for before, after in zip(old.points, new.points, strict=True):
+        assert len(before.variance)
+        pd.testing.assert_frame_equal(before.variance, after.variance)
     assert "exact is the most additive (tuned R² 1.000)" in summary.opening(old)
     assert files == {path: path.read_bytes() for path in folder.iterdir()}
 
@@ -175,9 +197,9 @@ def test_a_stored_sweep_equals_a_new_one_and_is_left_as_it_is(home, name):
 def test_format_2_needs_no_vectors(home):
     for path in shelved(home, "sweep-2").glob("point-*.composcope"):
         path.unlink()
-    assert "exact is the most additive (tuned R² 1.000)" in summary.opening(
-        sweep_runs.load(SavedItem("sweeps", "0")).sweep
-    )
+    sweep = sweep_runs.load(SavedItem("sweeps", "0")).sweep
+    assert "exact is the most additive (tuned R² 1.000)" in summary.opening(sweep)
+    assert sweep.shares(2).notna().to_numpy().sum() == 6
 
 
 def test_format_1_without_vectors_says_which_score_it_uses(home):
@@ -189,13 +211,20 @@ def test_format_1_without_vectors_says_which_score_it_uses(home):
     assert "vectors of 'noisier' are gone, and the tuned sum needs them, so this ranks only" in summary.opening(sweep)
     assert "difference in ridge R²" in summary.paired_answer(sweep, exact, gone)
     papers = analyze(sweep.study_of(exact), permutations=0, residuals_of="additive").run.residuals.squared_error
-    np.testing.assert_allclose(sweep.entity_errors(exact, gone)["first"], papers, atol=1e-9)
-    assert "under the plain sum" in str([each.value for each in open_page("Compare").caption])
+    errors = sweep.disagreements(exact, gone).set_index("id")["first_error"]
+    np.testing.assert_allclose(errors[sweep.plan.entities.ids], papers, atol=1e-9)
+    captions = said(open_page("Compare").caption)
+    assert "Under the plain sum" in captions and "The shares of 'noisier' need saved vectors" in captions
+    assert [bool(point["variance"]) for point in sweep.to_dict()["points"]] == [True, True, False]
     del exact.entity_errors["additive"]  # as after a second run that was stopped
     with pytest.raises(InputError, match="errors of different fits"):
-        sweep.entity_errors(exact, gone)
+        sweep.disagreements(exact, gone)
 
     (folder / "point-1-0.composcope").unlink()
     app = open_page("Compare")
     assert "(ridge R²" in answer(app) and "so this uses ridge with penalty 1, which can put a noisy" in answer(app)
     assert len(app.dataframe[0].value) == 3 and app.button(key="sweep_again")
+
+    (folder / "point-0-0.composcope").unlink()
+    app = open_page("Compare")
+    assert "variance" not in charts(app) and "need saved vectors, which are gone" in said(app.caption)

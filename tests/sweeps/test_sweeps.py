@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from composcope import Study, analyze
+import composcope
+from composcope import InputError, Study, analyze
 from composcope.analysis.shuffles import step_down
 from composcope.datasets.built_in import built_in, request_layers
 from composcope.datasets.known_answer import known_answer
 from composcope.encoders.encode import encode
 from composcope.settings import Settings
-from composcope.sweeps.plan import Job, Plan, model_jobs
+from composcope.sweeps.plan import Job, Plan, model_jobs, preset_jobs, untrained_jobs
 from composcope.sweeps.summary import opening
 from composcope.sweeps.sweep import Sweep
 from tests.sweeps.helpers import NOISES, noisier
-from tests.ui.helpers import answer, checked, open_page
+from tests.ui.helpers import answer, charts, checked, click, open_page, wait_for_runs
 
 
 def test_each_point_is_what_analyze_gives_with_the_same_shuffles():
@@ -34,6 +35,48 @@ def test_each_point_is_what_analyze_gives_with_the_same_shuffles():
     assert (scores["p_corrected"] >= scores["p_matched"]).all()
     assert (sweep.difference(*sweep.points[:2]).loc["tuned_r2"] > 0).all()
     assert (sweep.difference(sweep.points[0], sweep.points[0]) == 0).all(axis=None)
+
+
+def test_each_point_has_the_variance_table_that_analyze_gives():
+    studies = {"sum": known_answer(), "pairs": known_answer(interaction=1)}
+    result = composcope.sweep("known", {label: each.embeddings for label, each in studies.items()}, permutations=0)
+    lines = {trace.name: list(trace.y) for trace in result.figures()["variance"].data}
+    for position, (study, point) in enumerate(zip(studies.values(), result.to_dict()["points"], strict=True)):
+        alone = analyze(study, permutations=0).to_dict()["variance"]
+        assert point["variance"] == alone
+        assert lines["colour"][position] == next(row["share"] for row in alone if row["columns"] == ["colour"])
+    assert lines["Pairs of attributes"][0] < 0.01 < 0.2 < lines["Pairs of attributes"][1]
+    assert np.sum(list(lines.values()), axis=0) == pytest.approx(1, abs=0.01)
+
+
+def test_of_many_columns_the_chart_draws_the_largest():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.choice(["a", "b", "c"], size=(200, 7)), columns=list("tuvwxyz"))
+    vectors = pd.get_dummies(table).to_numpy(float) * np.repeat(np.arange(1, 8), 3) + rng.normal(0, 0.1, (200, 21))
+    result = composcope.sweep(table, {"only": vectors}, permutations=0)
+    assert [trace.name for trace in result.figures()["variance"].data][:5] == list("zyxwv")
+    assert "Only the 5 largest columns" in " ".join(repr(result.details()).split())
+
+
+def test_each_architecture_gets_one_untrained_control():
+    def controls(*models):
+        return [job.label for job in untrained_jobs(model_jobs(list(models)))]
+
+    assert controls("a/L6", "a/L12", "static:glove.txt") == ["L6 (untrained)", "L12 (untrained)"]
+    assert controls("a/L6", "a/L6,untrained") == []
+    assert len(set(controls("a/same", "b/same"))) == 2
+    assert [len(untrained_jobs(preset_jobs(key))) for key in ("pythia", "multiberts", "families")] == [1, 1, 3]
+    assert untrained_jobs(preset_jobs("minilm-layers"))[0].all_layers
+    with pytest.raises(InputError, match="Only a transformer has an untrained control"):
+        composcope.sweep("known", {"mine": known_answer().embeddings}, untrained=True)
+
+
+def test_the_form_adds_the_untrained_model(minilm):
+    app = open_page("Compare", study="phrases", sweep_choice="Models or checkpoints that I name")
+    app.toggle(key="sweep_untrained").set_value(True)
+    click(app, "Start")
+    wait_for_runs("sweeps")
+    assert "all-MiniLM-L6-v2 (untrained) is the most additive" in answer(checked(app.run()))
 
 
 def test_a_lead_within_the_noise_is_not_claimed():
@@ -157,8 +200,13 @@ def test_the_command_joins_files_by_id_and_takes_each_layer(tmp_path):
 
 def test_a_point_of_the_built_in_curve_opens_as_the_current_study():
     app = open_page("Compare")
-    while "Closer to the sum" not in str([list(table.value) for table in app.dataframe]) or app.get("progress"):
+    while "Stands out in" not in str([list(table.value) for table in app.dataframe]) or app.get("progress"):
         checked(app.run())
-    assert len(app.dataframe[0].value) == 7
+    assert len(app.dataframe[0].value) == 8  # seven layers and the control
+    assert [trace["name"] for trace in charts(app)["variance"]["data"]] == [
+        "concepts",
+        "Pairs of attributes",
+        "The rest",
+    ]
     checked(next(button for button in app.button if button.label.startswith("Open as")).click().run())
     assert "Requests, layer 0" in answer(app)

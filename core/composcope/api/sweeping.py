@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 
 from composcope.api.analysing import kept_columns
 from composcope.api.loading import whole_study
-from composcope.display import Displayed
+from composcope.display import Details, Displayed
 from composcope.encoders.devices import running_on
 from composcope.errors import InputError, within_memory
 from composcope.evaluation.scores import plain_numbers, score_name
@@ -23,23 +23,29 @@ from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
 from composcope.study import Entities, Study
 from composcope.study.filters import Filter, Names, Where, as_list
 from composcope.sweeps import figures, summary
-from composcope.sweeps.plan import Job, Plan, file_jobs, model_jobs, preset_jobs
+from composcope.sweeps.plan import Job, Plan, file_jobs, model_jobs, preset_jobs, untrained_jobs
 from composcope.sweeps.sweep import KEYS, SUMS, Sweep
 
 PRINTED = ("tuned_r2", "cosine", "hits", "l2", "ridge_r2", "rho1")
+PRINTED_DISAGREEMENTS = 5
 
 
 class SweepResult(Displayed):
     """The scores that `sweep` measured. Each embedding is a point, known by its label or by its number from 1.
+
+    Printing it gives the ranking, and the comparison of two points if there is one.
 
     Attributes:
         warnings: A list of sentences on anything that failed or that calls for caution.
 
     Methods:
         scores(key="tuned_r2"): Return a DataFrame of one score, with a row for each point.
+        table(): Return a DataFrame of every score, with a row for each point.
         compare(first, second): Return a DataFrame of the differences between two points, with 95% intervals.
+        disagreements(a, b): Return a DataFrame of the entities, starting where two points disagree most.
+        details(): Return a view that prints every table.
         study(point): Return one point as a `Study`, for `analyze`.
-        figures(): Return a Plotly figure for each score.
+        figures(): Return a Plotly figure for each score, and one of the shares of the variance.
         to_dict(): Return what the command prints as JSON.
 
     Example:
@@ -78,35 +84,66 @@ class SweepResult(Displayed):
             raise InputError(f"There is no score '{key}'. Choose from {', '.join(KEYS)}.")
         return self._sweep.scores(key)
 
+    def table(self) -> pd.DataFrame:
+        """Return what `sweep --out` writes: a row for each point, with its label and a column for each score."""
+        return self._sweep.table()
+
     def compare(self, first: str | int, second: str | int) -> pd.DataFrame:
         """Return the first point's scores minus the second's, with paired 95% intervals."""
         return self._sweep.difference(self._sweep.point(str(first)), self._sweep.point(str(second)))
+
+    def disagreements(self, a: str | int, b: str | int) -> pd.DataFrame:
+        """Return a row for each entity, starting with those that the sum misses in one point and not in the other.
+
+        `first_error` and `second_error` are the entity's squared errors in `a` and `b`, as shares of their variance.
+        `first_relative` and `second_relative` divide those by each point's typical error. The entity `stands_out_in`
+        one of the points, by the factor `ratio`.
+        """
+        return self._sweep.disagreements(self._sweep.point(str(a)), self._sweep.point(str(b)))
+
+    def details(self) -> Displayed:
+        """Return a view of this result that prints every table, where the result itself prints the ranking."""
+        return Details(self, self._full_summary)
 
     def study(self, point: str | int) -> Study:
         """Return one point as a `Study`, for `analyze`."""
         return self._sweep.study_of(self._sweep.point(str(point)))
 
     def figures(self) -> dict[str, Figure]:
-        """Draw each score across the points. Returns a Plotly figure for each key of `scores`."""
-        return {key: figures.curve(self._sweep, key).checked() for key in KEYS}
+        """Return a Plotly figure for each key of `scores`, and "variance" for each column's share at each point."""
+        charts = {key: figures.curve(self._sweep, key) for key in KEYS} | {"variance": figures.variance(self._sweep)}
+        return {key: chart.checked() for key, chart in charts.items() if chart is not None}
 
     def to_dict(self) -> dict[str, Any]:
         """Return what the `sweep` command prints as JSON."""
         content = self._sweep.to_dict()
         if self._pair:
             labels = {"first": self._pair[0].label, "second": self._pair[1].label}
-            content["comparison"] = plain_numbers(labels | self._sweep.difference(*self._pair).to_dict("index"))
+            differences = self._sweep.difference(*self._pair).to_dict("index")
+            worst = {"disagreements": self._worst_disagreements().to_dict("records")}
+            content["comparison"] = plain_numbers(labels | differences | worst)
         return content
+
+    def _worst_disagreements(self) -> pd.DataFrame:
+        return summary.worst_disagreements(self._sweep.disagreements(*self._pair), PRINTED_DISAGREEMENTS)
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
         finished = self._sweep
-        tables = {}
+        tables = {f"Best first. {summary.about_ranking(finished)}": summary.ranking_table(finished)}
+        if self._pair:
+            tables[summary.paired_answer(finished, *self._pair)] = summary.difference_table(finished, *self._pair)
+            if len(worst := self._worst_disagreements()):
+                tables[f"Where they disagree most. {summary.ABOUT_ERRORS}"] = summary.disagreement_table(worst)
+        return summary.opening(finished), tables
+
+    def _full_summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        finished, (headline, tables) = self._sweep, self._summary()
+        if len(shares := summary.shares_table(finished)):
+            tables[f"Shares of the variance between combinations. {summary.about_shares(finished)}".strip()] = shares
         for key in PRINTED:
             note = "" if key in SUMS or not finished.permutations else f" ({summary.about_table(key)})"
             tables[score_name(key, finished.settings.k) + note] = summary.score_table(finished, key)
-        if self._pair:
-            tables[summary.paired_answer(finished, *self._pair)] = summary.difference_table(finished, *self._pair)
-        return summary.opening(finished), tables
+        return headline, tables
 
 
 class SweepInterrupted(KeyboardInterrupt):
@@ -125,6 +162,7 @@ def sweep(
     models: Sequence[str] | str = (),
     layers: bool = False,
     preset: str | None = None,
+    untrained: bool = False,
     compare: Names = None,
     scheduler: str | None = None,
     use: Sequence[str] | str | None = None,
@@ -149,6 +187,7 @@ def sweep(
         models: Models to encode the texts with, named as in docs/encoders.md.
         layers: Compare every layer of each model, and not only the last.
         preset: The name of a ready-made list of models, such as "minilm-layers".
+        untrained: Add each transformer again with random weights, as a control.
         compare: Two embeddings, by label or number, whose difference the summary and `to_dict` give.
         scheduler: The address of a Dask cluster to run on.
         use: The table's attribute columns, as a list or with commas. By default, every column that looks like one.
@@ -189,6 +228,7 @@ def sweep(
     entities = entities_of(attributes, options)
     jobs = preset_jobs(preset) if preset else []
     jobs += model_jobs([models] if isinstance(models, str) else list(models), all_layers=layers)
+    jobs += untrained_jobs(jobs) if untrained else []
     if isinstance(embeddings, Mapping):
         jobs += [Job(str(label), vectors=Study.of(entities, each).embeddings) for label, each in embeddings.items()]
     else:

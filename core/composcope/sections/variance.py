@@ -48,7 +48,7 @@ class Variance(Section):
         result = self.result
         return {
             "interactions": {key: getattr(result.interactions, key) for key in ("p_value", "share", "share_high")},
-            "variance": _variance_json(result.variance),
+            "variance": variance_json(result.variance),
             "shares": _shares_json(result.shares) if result.is_testable else {},
         }
 
@@ -243,7 +243,7 @@ def _shares_json(table: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _variance_json(table: pd.DataFrame) -> list[dict[str, Any]]:
+def variance_json(table: pd.DataFrame) -> list[dict[str, Any]]:
     return [
         {"kind": kind, "columns": columns, "share": share, "interval": [low, high], "p_value": p}
         for kind, columns, share, low, high, p in table.itertuples(index=False)

@@ -12,7 +12,7 @@ from composcope.serving.autosave import ABOUT, AutosavedWork, SavedItem
 from composcope.serving.jobs import as_input_error
 from composcope.study import Study
 from composcope.sweeps import stored
-from composcope.sweeps.points import FailedPoint, Point, run_of, with_tuned_sum
+from composcope.sweeps.points import FailedPoint, Point, run_of, with_tuned_sum_and_variance
 from composcope.sweeps.sweep import Sweep
 
 KIND = "sweeps"
@@ -93,10 +93,10 @@ def load(item: SavedItem) -> SweepRun:
         return item.read(name, stored.read_study) if (item.folder / name).exists() else None
 
     def migrated(point: Point) -> Point:
-        """Add the tuned sum, which format 1 lacks. If the point's vectors are gone, leave the point as it is."""
+        """Compute what format 1 lacks from the point's vectors. If they are gone, leave the point as it is."""
         with suppress(InputError):
             if "tuned" not in point.predictors and (study := recall(point)) is not None:
-                return with_tuned_sum(point, run_of(entities, study.embeddings, sweep.settings))
+                return with_tuned_sum_and_variance(point, run_of(entities, study.embeddings, sweep.settings))
         return point
 
     for job, layer, label in points:

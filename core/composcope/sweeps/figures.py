@@ -6,9 +6,16 @@ import pandas as pd
 from composcope.evaluation.scores import score_name
 from composcope.figures import style
 from composcope.figures.chart import Chart
+from composcope.sweeps.summary import MAX_COLUMNS
 from composcope.sweeps.sweep import Sweep
 
 MAX_TICKS = 16
+SUMMED_LINES = {
+    "shared": {"color": style.NEUTRAL, "dash": "dashdot"},
+    "pair": {"color": style.HELD_OUT, "dash": "dash"},
+    "rest": {"color": style.NEUTRAL, "dash": "dot"},
+}
+COLUMN_COLOURS = [colour for colour in style.OTHERS if colour not in (style.HELD_OUT, style.NEUTRAL)]
 
 
 def curve(sweep: Sweep, key: str) -> Chart:
@@ -44,6 +51,31 @@ def curve(sweep: Sweep, key: str) -> Chart:
     return figure.update_layout(xaxis=_point_axis(table["label"]), showlegend=True)
 
 
+def variance(sweep: Sweep) -> Chart | None:
+    """Plot each column's share of the variance across the points. Return None if no point has shares."""
+    if (shares := sweep.shares(MAX_COLUMNS)).empty:
+        return None
+    labels = pd.Series([point.label for point in sweep.points])
+    series = labels.groupby(np.array([point.series for point in sweep.points]), sort=False)
+    figure = style.new_figure(y_title="Share of the variance")
+    for position, (kind, name) in enumerate(shares.columns):
+        for count, (_, some) in enumerate(series):
+            figure.add(
+                "scatter",
+                x=some.index,
+                y=shares[kind, name][some.index],
+                name=style.shortened(name),
+                mode="lines+markers",
+                line=SUMMED_LINES.get(kind) or {"color": COLUMN_COLOURS[position]},
+                legendgroup=str(position),
+                showlegend=not count,
+                hovertext=[style.literal(label) for label in some],
+                hovertemplate="%{hovertext}: %{y:.1%}",
+            )
+    y_axis = {"tickformat": ".0%", "rangemode": "tozero"}
+    return figure.update_layout(xaxis=_point_axis(labels), yaxis=y_axis, showlegend=True)
+
+
 def unexplained(sweep: Sweep) -> Chart:
     """Plot how far each point's scores are from a perfect 1."""
     figure = style.new_figure(y_title="1 − score")
@@ -57,20 +89,20 @@ def unexplained(sweep: Sweep) -> Chart:
 
 
 def paired_errors(table: pd.DataFrame, first: str, second: str) -> Chart:
-    """Plot each entity's error in one embedding against its error in another. `customdata` holds the ids."""
-    drawn = table.iloc[style.drawn_points(table["gap"].abs().to_numpy())]
+    """Plot the relative errors of `Sweep.disagreements` against each other. `customdata` holds the ids."""
+    drawn = table.iloc[style.drawn_points(table["ratio"].to_numpy())]
     figure = style.new_figure(*(f"Error in {style.shortened(name, 40)}" for name in (first, second)), height=400)
     figure.add(
         "scatter",
-        x=drawn["first"],
-        y=drawn["second"],
+        x=drawn["first_relative"],
+        y=drawn["second_relative"],
         mode="markers",
         marker={"color": style.REAL, "size": 6, "opacity": 0.45},
         customdata=drawn[["id"]].to_numpy(),
         hovertext=[style.hover_text(text) for text in drawn.get("text", drawn["id"])],
         hoverinfo="text",
     )
-    ends = [np.min(drawn[["first", "second"]].to_numpy()), np.max(drawn[["first", "second"]].to_numpy())]
+    ends = [0, drawn[["first_relative", "second_relative"]].to_numpy().max(initial=1)]
     figure.add("scatter", x=ends, y=ends, mode="lines", line={"color": style.NEUTRAL, "dash": "dot"}, hoverinfo="skip")
     return figure.update_layout(showlegend=False, margin={"t": 10})
 

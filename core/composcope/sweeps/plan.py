@@ -22,6 +22,8 @@ from composcope.study import Entities, Study
 from composcope.study.marked import contexts
 from composcope.sweeps.presets import PRESETS
 
+TRAINING_STEP = re.compile(r"(?:step|checkpoint|epoch)[-_]?\d+k?")
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -128,6 +130,28 @@ def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:
         )
         for (name, encoder), label in zip(encoders.items(), labels, strict=True)
     ]
+
+
+def untrained_jobs(jobs: list[Job]) -> list[Job]:
+    """Return a control for each transformer among the jobs: the same model with random weights.
+
+    The checkpoints of one model share a control, and a model whose control is among the jobs gets no second one.
+    """
+    models = [(job, Encoder.parse(job.encoder)) for job in jobs if job.encoder]
+    if not (models := [(job, encoder) for job, encoder in models if encoder.kind == "transformer"]):
+        raise InputError(
+            "Only a transformer has an untrained control (--untrained), and this sweep has none. Add a model or a "
+            "preset."
+        )
+    seen, controls = set(), []
+    for job, encoder in sorted(models, key=lambda pair: not pair[1].untrained):
+        untrained = replace(encoder, untrained=True)
+        architecture = TRAINING_STEP.sub("", str(replace(untrained, revision=None))), job.all_layers
+        if architecture not in seen and not encoder.untrained:
+            (control,) = model_jobs([str(untrained)], all_layers=job.all_layers)
+            controls.append(control if job.label == encoder.label else replace(control, label=str(untrained)))
+        seen.add(architecture)
+    return controls
 
 
 def preset_jobs(key: str) -> list[Job]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from composcope.analysis.arrays import Array, column_means, divide, sum_of_squares
 from composcope.analysis.scoring import RowMetrics, interval
@@ -13,6 +14,7 @@ from composcope.evaluation.baselines import Baselines
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import Score
+from composcope.evaluation.variance import variance_table
 from composcope.progress import Cancelled, Progress, silent
 from composcope.settings import Settings
 from composcope.study import Entities, Study
@@ -33,6 +35,7 @@ class Point:
     predictors: dict[str, RowMetrics]  # "tuned" is missing from a point of format 1 whose vectors are gone
     intervals: dict[str, tuple[float, float]]
     entity_errors: dict[str, Array]  # by predictor: squared error over the entities' variance, so that scales compare
+    variance: pd.DataFrame  # the table of `variance_table`; empty if the point has no tuned sum
     warnings: list[str]
 
 
@@ -85,8 +88,8 @@ def run_of(entities: Entities, vectors: Array, settings: Settings) -> Run:
     return Run(Study.of(entities, vectors), replace(settings, residuals_of="tuned"))
 
 
-def with_tuned_sum(point: Point, run: Run) -> Point:
-    """Add the tuned sum's scores and each entity's error under it. They need no shuffles."""
+def with_tuned_sum_and_variance(point: Point, run: Run) -> Point:
+    """Add the tuned sum's scores, each entity's error under it, and the variance table. They need no shuffles."""
     tuned, vectors = Baselines(run).predictor("tuned"), run.embeddings
     variance = sum_of_squares(vectors, column_means(vectors)) / len(vectors)
     errors = divide(run.residuals.squared_error, np.array(variance)).astype(np.float32)
@@ -95,6 +98,7 @@ def with_tuned_sum(point: Point, run: Run) -> Point:
         predictors=point.predictors | {"tuned": tuned},
         intervals=point.intervals | {"tuned_r2": interval(tuned.resampled(run.settings.seed)["r2"])},
         entity_errors=point.entity_errors | {"tuned": errors},
+        variance=variance_table(run),
     )
 
 
@@ -121,6 +125,7 @@ def _point(run: Run, result: Evaluation, position: int, layer: int, label: str, 
         predictors={name: baselines.predictor(name) for name in ("additive", "ridge")},
         intervals=intervals | {"ridge_r2": baselines.interval("ridge", "r2")},
         entity_errors={},
+        variance=pd.DataFrame(),
         warnings=[*run.warnings, *result.shuffle_warnings],
     )
-    return with_tuned_sum(point, run)
+    return with_tuned_sum_and_variance(point, run)

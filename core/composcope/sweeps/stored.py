@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 
 from composcope.analysis.retrieval import Ranks
 from composcope.analysis.scoring import RowMetrics
 from composcope.container import encode_header, open_json, open_npz, write_npz
 from composcope.evaluation.scores import Score
+from composcope.evaluation.variance import HEADINGS
 from composcope.readers.files.saved import read_workspace, write_workspace
 from composcope.readers.files.source import Source
 from composcope.settings import Settings
@@ -20,7 +22,7 @@ from composcope.sweeps.points import FailedPoint, Point
 from composcope.sweeps.sweep import Sweep
 
 FORMAT = 2
-# A point of format 1 has no tuned sum, and its entity errors are those of the paper's fit.
+# A point of format 1 has no tuned sum and no variance table, and its entity errors are those of the paper's fit.
 READABLE_FORMATS = (1, FORMAT)
 POINT_FIELDS = ("job", "layer", "label", "series", "dimensions", "fingerprint", "held_out", "intervals", "warnings")
 
@@ -54,6 +56,7 @@ def write_point(point: Point, stream: IO[bytes]) -> None:
     header = {"format": FORMAT} | {name: getattr(point, name) for name in POINT_FIELDS}
     header["scores"] = {key: (each.value, each.p_value, each.p_matched) for key, each in point.scores.items()}
     header["predictors"] = {name: each.k for name, each in point.predictors.items()}
+    header["variance"] = point.variance.to_numpy()
     arrays: dict[str, Any] = {"stepwise": point.stepwise}
     arrays |= {f"errors.{name}": errors for name, errors in point.entity_errors.items()}
     arrays |= {f"null.{key}": [each.null, each.matched_null] for key, each in point.scores.items()}
@@ -76,12 +79,14 @@ def read_point(path: Path) -> Point:
             predictors[name] = RowMetrics(cosine, error, mean_error, Ranks(above, tied), k)
         if header["format"] == 1:
             arrays["errors.additive"] = arrays["entity_errors"]
+        variance = [(kind, tuple(columns), *share) for kind, columns, *share in header.get("variance", [])]
         return Point(
             **{name: header[name] for name in POINT_FIELDS},
             scores=scores,
             predictors=predictors,
             stepwise=arrays["stepwise"],
             entity_errors={name: arrays[f"errors.{name}"] for name in predictors if f"errors.{name}" in arrays},
+            variance=pd.DataFrame(variance, columns=HEADINGS),
         )
 
 

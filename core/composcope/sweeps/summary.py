@@ -25,6 +25,68 @@ HEADINGS = {
     "normalised": "Normalised",
 }
 NOT_BETTER = "More additive does not mean better."
+CONTROL = "Random word vectors (control)"
+MAX_COLUMNS = 5  # whose shares of the variance are shown
+MIN_RATIO = 1.1  # a smaller disagreement is not worth a row
+ABOUT_ERRORS = "Each error is a multiple of that embedding's typical error."
+
+
+def ranking_table(sweep: Sweep) -> pd.DataFrame:
+    """Tabulate the points and the control, best first. `Point` is the number by which a point can be named."""
+    scores = sweep.scores(sweep.ranked_by)
+    rows = [each | {"number": str(position)} for position, each in enumerate(scores.to_dict("records"), 1)]
+    if (control := sweep.control_score()) is not None:
+        rows.append(control | {"label": CONTROL, "number": "–"})
+    table = pd.DataFrame(rows).sort_values("value", ascending=False, kind="stable")
+    heading = f"{score_name(sweep.ranked_by, sweep.settings.k)} (95% interval)"
+    return pd.DataFrame(
+        {"Embedding": row.label, heading: with_interval(row.value, row.low, row.high), "Point": row.number}
+        for row in table.itertuples()
+    )
+
+
+def about_ranking(sweep: Sweep) -> str:
+    """Say how the points compare with the control, and what the ranking does not show."""
+    return f"{_control_caveat(sweep)} {NOT_BETTER}".strip()
+
+
+def shares_table(sweep: Sweep) -> pd.DataFrame:
+    """Tabulate each point's shares of the variance. The result is empty if no point has any."""
+    if (shares := sweep.shares(MAX_COLUMNS)).empty:
+        return shares
+    table = shares.map(lambda share: "–" if np.isnan(share) else f"{share:z.1%}")
+    table.columns = [f"“{name}”" if kind == "column" else name for kind, name in shares.columns]
+    table.insert(0, "Embedding", [point.label for point in sweep.points])
+    return table
+
+
+def about_shares(sweep: Sweep) -> str:
+    """Say which shares of the variance are not shown, if any."""
+    sentences = []
+    if any(sum(point.variance["kind"] == "column") > MAX_COLUMNS for point in sweep.points):
+        sentences.append(f"Only the {MAX_COLUMNS} largest columns are shown.")
+    if labels := [point.label for point in sweep.untuned]:
+        sentences.append(f"The shares of {format_names(labels, 3)} need saved vectors, which are gone.")
+    if any(point.variance.empty and "tuned" in point.predictors for point in sweep.points):
+        sentences.append("There are no shares where the attributes fit every combination exactly.")
+    return " ".join(sentences)
+
+
+def worst_disagreements(disagreements: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Return the first rows of `Sweep.disagreements`, without those on which the points all but agree."""
+    return disagreements[disagreements["ratio"] >= MIN_RATIO].head(count)
+
+
+def disagreement_table(rows: pd.DataFrame) -> pd.DataFrame:
+    errors = rows[["first_relative", "second_relative"]]
+    return pd.DataFrame(
+        {
+            "Entity": rows.get("text", rows["id"]),
+            "Stands out in": rows["stands_out_in"],
+            "Error there": errors.max(axis=1).map("{:.1f}×".format),
+            "In the other": errors.min(axis=1).map("{:.1f}×".format),
+        }
+    )
 
 
 def score_table(sweep: Sweep, key: str) -> pd.DataFrame:
@@ -75,13 +137,13 @@ def inputs(sweep: Sweep) -> str:
 
 
 def opening(sweep: Sweep) -> str:
-    """Say which point is the most additive, with any caveats."""
+    """Say which point is the most additive. A second sentence follows only if the ranking itself is in doubt."""
     if not (ranking := sweep.ranking()):
         return "No embedding has a score yet."
-    sentences = [_describe_ranking(sweep), _composable_caveat(sweep), _control_caveat(sweep), _untuned_caveat(sweep)]
+    sentences = [_describe_ranking(sweep), _composable_caveat(sweep), _untuned_caveat(sweep)]
     if all(point.intervals[sweep.ranked_by][0] <= 0 for point, _ in ranking):
         sentences.insert(1, "No sum clearly predicts more than the mean does.")
-    return " ".join(filter(None, [*sentences, NOT_BETTER]))
+    return " ".join(filter(None, sentences))
 
 
 def paired_answer(sweep: Sweep, first: Point, second: Point) -> str:

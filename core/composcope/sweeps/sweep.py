@@ -21,6 +21,7 @@ from composcope.errors import InputError, format_names, pluralise
 from composcope.evaluation.baselines import ROUNDING, has_word_control, random_words
 from composcope.evaluation.scores import entity_names, plain_numbers
 from composcope.progress import Progress, silent
+from composcope.sections.variance import variance_json
 from composcope.settings import Settings
 from composcope.study import Entities, Study
 from composcope.sweeps.plan import Plan
@@ -32,8 +33,11 @@ KEYS = (*SUMS, "r2", "cosine", "hits", "l2", "fit_residual", "rho1")
 PAIRED = {key: (name, "r2") for key, name in SUMS.items()}
 PAIRED |= {key: ("additive", key) for key in ("r2", "cosine", "hits")}
 OVER_WORDS = ["over_words", "over_words_low", "over_words_high"]
+SUMMED_SHARES = {"shared": "Shared by columns", "pair": "Pairs of attributes", "rest": "The rest"}
 # The last digit shown. The ridge penalty makes two exact sums differ by less, but consistently in every resample.
 MIN_LEAD = 0.001
+# A share of the variance. Without this floor, the tiny errors of a nearly exact sum would look like misses.
+MIN_TYPICAL_ERROR = 0.01
 
 
 class SharedRows:
@@ -45,6 +49,7 @@ class SharedRows:
         vectors, blocks = np.zeros((len(entities), 1)), np.zeros(len(entities), dtype=np.intp)
         design = make_design(AttributeRows.standardised(entities.matrix), vectors, blocks, group=settings.group)
         self.leverage: Array = held_out_weights(design.attributes).leverage
+        self.is_composable: Array = (design.row_of >= 0) & (self.leverage[design.row_of] < 1)  # for each entity
         self.control: RowMetrics | None = None  # that sum's scores on random word vectors, if there are texts
         if entities.texts is not None and has_word_control(entities):
             words, rows = random_words(design, entities.texts, settings.seed), np.arange(design.rows)
@@ -152,6 +157,32 @@ class Sweep:
             tested *= 1 if scores[0].higher_is_better else -1
         return table.assign(p_corrected=step_down(tested, table["p_matched"].to_numpy()))
 
+    def table(self) -> pd.DataFrame:
+        """Tabulate every score for each point. The tuned R² also has its interval, and its lead over random words."""
+        tuned = self.scores("tuned_r2").rename(
+            columns={"value": "tuned_r2", "low": "tuned_r2_low", "high": "tuned_r2_high"}
+        )
+        columns = ["label", "tuned_r2", "tuned_r2_low", "tuned_r2_high", *OVER_WORDS]
+        return tuned.filter(columns).assign(**{key: self.scores(key)["value"] for key in KEYS if key not in tuned})
+
+    def shares(self, max_columns: int) -> pd.DataFrame:
+        """Tabulate the shares of the variance, with a row for each point. The result is empty if no point has any.
+
+        The headings are pairs of a kind and a name: the largest columns, then all pairs of columns, then the rest.
+        """
+        rows = [
+            (position, kind, columns[0] if kind == "column" else SUMMED_SHARES[kind], share)
+            for position, point in enumerate(self.points)
+            for kind, columns, share, *_ in point.variance.itertuples(index=False)
+        ]
+        if not rows:
+            return pd.DataFrame()
+        shares = pd.DataFrame(rows, columns=["point", "kind", "name", "share"])
+        table = shares.pivot_table("share", "point", ["kind", "name"], aggfunc="sum")
+        largest = table[["column"]].max().nlargest(max_columns).index
+        summed = [heading for heading in SUMMED_SHARES.items() if heading in table]
+        return table[[*largest, *summed]].reindex(range(len(self.points)))
+
     def difference(self, first: Point, second: Point) -> pd.DataFrame:
         """Subtract the second point's scores from the first's, with 95% intervals from the same resampled rows."""
         rows = {
@@ -167,17 +198,31 @@ class Sweep:
         shared = first.entity_errors.keys() & second.entity_errors.keys()
         return next((name for name in ("tuned", "additive") if name in shared), None)
 
-    def entity_errors(self, first: Point, second: Point) -> pd.DataFrame:
-        """Tabulate each entity's error in both points. `gap` is first minus second, less the median of that."""
+    def disagreements(self, first: Point, second: Point) -> pd.DataFrame:
+        """List the entities, starting with those that the sum misses in one point and not in the other.
+
+        A difference of errors would only list the noisier point's worst entities. So each error is divided by its own
+        point's typical error, and `ratio` is the larger of the two results over the smaller. An error below the typical
+        one is no miss, and counts as 1. Entities that no sum can compose are left out, since every point misses them.
+        """
         if (name := self.shared_errors(first, second)) is None:
             raise InputError(
                 f"{first.label} and {second.label} were saved with the errors of different fits, so their entities "
                 "cannot be compared. Run the sweep again."
             )
-        errors = {"first": first.entity_errors[name], "second": second.entity_errors[name]}
-        table = entity_names(self.plan.entities).assign(**errors).dropna()
-        gap = table["first"] - table["second"]
-        return table.assign(gap=gap - gap.median())
+        table = entity_names(self.plan.entities)
+        table = table.assign(first_error=first.entity_errors[name], second_error=second.entity_errors[name])
+        table = table[self.rows.is_composable].dropna(subset=["first_error", "second_error"])
+        errors = table[["first_error", "second_error"]].astype(float)
+        relative = (errors / errors.median().clip(lower=MIN_TYPICAL_ERROR)).to_numpy()
+        in_first, in_second = np.maximum(relative, 1).T
+        table = table.assign(
+            first_relative=relative[:, 0],
+            second_relative=relative[:, 1],
+            ratio=np.maximum(in_first / in_second, in_second / in_first),
+            stands_out_in=np.select([in_first > in_second, in_second > in_first], [first.label, second.label], ""),
+        )
+        return table.sort_values("ratio", ascending=False, kind="stable", ignore_index=True)
 
     def study_of(self, point: Point, progress: Progress = silent) -> Study:
         """Return a point as a study, from its saved vectors or else by running its job again."""
@@ -222,6 +267,7 @@ class Sweep:
         points = [
             {"label": point.label, "dimensions": point.dimensions}
             | {key: table.iloc[i].to_dict() for key, table in tables.items()}
+            | {"variance": variance_json(point.variance)}
             for i, point in enumerate(self.points)
         ]
         control = self.control_score() if self.points else None

@@ -6,7 +6,7 @@ from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError, format_names
 from composcope.readers.columns.texts import has_words
 from composcope.study import Study
-from composcope.sweeps.plan import Plan, file_jobs, model_jobs, preset_jobs
+from composcope.sweeps.plan import Plan, file_jobs, model_jobs, preset_jobs, untrained_jobs
 from composcope.sweeps.presets import PRESETS
 from composcope.ui.page import View
 from composcope.ui.views.compare import sweeps
@@ -26,10 +26,8 @@ def form(view: View) -> None:
         choices = [*titles, OWN_MODELS, OWN_FILES] if _may_encode(view.whole) else [OWN_FILES]
         choice = st.selectbox(f"On {text.literal(view.whole.name)}, compare", choices, **draft("sweep_choice"))
         if choice == OWN_MODELS:
-            hint = (
-                "NAME, NAME@REVISION or a folder, then any of ,pooling=cls and ,untrained. Or static:NAME, openai:NAME."
-            )
-            st.session_state.setdefault("sweep_models", f"{DEFAULT_MODEL}\n{DEFAULT_MODEL},untrained")
+            hint = "NAME, NAME@REVISION or a folder, then options such as ,pooling=cls. Or static:NAME, openai:NAME."
+            st.session_state.setdefault("sweep_models", DEFAULT_MODEL)
             names = st.text_area("One model a line", help=hint, **draft("sweep_models"))
             all_layers = st.toggle("Every layer", **draft("sweep_layers"))
         elif choice == OWN_FILES:
@@ -37,6 +35,11 @@ def form(view: View) -> None:
             files = uploads("Embeddings of these entities", hint, key="sweep_files", many=True)
         else:
             st.caption(text.literal(f"Downloads, unless they are cached: {', '.join(PRESETS[titles[choice]][1])}"))
+        untrained = choice != OWN_FILES and st.toggle(
+            "Add the untrained model as a control",
+            help="The same architecture with random weights shows how additive a model is before it learns anything.",
+            **draft("sweep_untrained"),
+        )
         if not st.button("Start", type="primary", icon=":material/play_arrow:", key=f"start_sweep:{started}"):
             return
         try:
@@ -48,11 +51,13 @@ def form(view: View) -> None:
                 jobs = preset_jobs(titles[choice])
             if not jobs:
                 raise InputError("There is nothing to compare yet. Add a model or a file.")
+            controls = untrained_jobs(jobs) if untrained else []
         except InputError as problem:
             text.error(problem)
             return
     title = choice if choice in titles else jobs[0].label + (f" and {len(jobs) - 1} more" if len(jobs) > 1 else "")
-    sweeps.show(Plan(title, view.whole, tuple(jobs)).for_entities(view.study))
+    title += ", trained and untrained" if controls else ""
+    sweeps.show(Plan(title, view.whole, (*jobs, *controls)).for_entities(view.study))
     st.session_state["sweeps_started"] = started + 1
     st.rerun()
 

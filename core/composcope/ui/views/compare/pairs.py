@@ -14,7 +14,7 @@ from composcope.ui.shell import studies
 from composcope.ui.views.failures import entity
 from composcope.ui.widgets import display, text
 
-EXAMPLES_EACH = 5
+SHOWN_DISAGREEMENTS = 8
 
 
 def open_point(sweep: Sweep, point: Point, page: str) -> None:
@@ -43,7 +43,7 @@ def opener(sweep: Sweep, sweep_key: str) -> None:
 
 @st.fragment
 def compare_two(sweep: Sweep, sweep_key: str) -> None:
-    st.subheader("Where is one more additive than the other?", anchor=False)
+    st.subheader("Where do two of them disagree?", anchor=False)
     left, right = st.columns(2)
     with left:
         first = _pick_point(sweep, "One", -1, f"one:{sweep_key}")
@@ -51,34 +51,43 @@ def compare_two(sweep: Sweep, sweep_key: str) -> None:
         second = _pick_point(sweep, "The other", 0, f"other:{sweep_key}")
     st.markdown(text.literal(summary.paired_answer(sweep, first, second)))
     try:
-        errors = sweep.entity_errors(first, second)
+        errors = sweep.disagreements(first, second)
     except InputError as problem:
         text.error(problem)
         return
-    fit = "the tuned sum" if sweep.shared_errors(first, second) == "tuned" else "the plain sum of Guo et al."
-    left, right = st.columns(2)
-    with left:
-        caption = f"Each entity's squared error under {fit}, over that embedding's variance. Click one to read it."
-        display.chart(
-            figures.paired_errors(errors, first.label, second.label),
-            caption + style.sample_note(len(errors)),
-            key="paired",
-            on_select=lambda ids: entity.select(ids[0]) if ids else None,
-        )
-        display.table(summary.difference_table(sweep, first, second))
-    with right:
-        for point, pick in ((first, errors.nsmallest), (second, errors.nlargest)):
-            rows = pick(EXAMPLES_EACH, "gap")
-            shown = pd.DataFrame({f"Closer to the sum in {point.label}": rows.get("text", rows["id"])})
-            key = f"better:{pick.__name__}:{first.fingerprint}:{second.fingerprint}:{sweep.plan.entities.digest}"
-            key += f":{hash(sweep.settings)}"
-            display.selectable_table(shown, rows["id"], entity.select, key=key)
-        chosen = entity.selected_row(errors, errors.nlargest(1, "gap"))
-        text.quote(
-            chosen.get("text", chosen["id"]), f"Error {chosen['first']:.2f} in one, {chosen['second']:.2f} in the other"
-        )
-        with st.container(horizontal=True):
-            for position, point in enumerate((first, second)):
-                if st.button(f"Explain it in {text.literal(point.label)}", key=f"explain:{position}"):
-                    entity.select(chosen["id"])
-                    open_point(sweep, point, "pages/Failures.py")
+    if len(errors):
+        _disagreements(sweep, first, second, errors)
+    with st.expander("Details of this pair"):
+        left, right = st.columns(2)
+        with left:
+            display.chart(
+                figures.paired_errors(errors, first.label, second.label),
+                f"{summary.ABOUT_ERRORS} Click an entity to read it above.{style.sample_note(len(errors))}",
+                key="paired",
+                on_select=lambda ids: entity.select(ids[0]) if ids else None,
+            )
+        with right:
+            display.table(summary.difference_table(sweep, first, second))
+
+
+def _disagreements(sweep: Sweep, first: Point, second: Point, errors: pd.DataFrame) -> None:
+    """List the entities on which two points disagree most, and offer to open the chosen one in either point."""
+    chosen = entity.selected_row(errors, errors)
+    if len(worst := summary.worst_disagreements(errors, SHOWN_DISAGREEMENTS)):
+        key = f"disagreements:{first.fingerprint}:{second.fingerprint}:{sweep.plan.entities.digest}"
+        key += f":{hash(sweep.settings)}"
+        shown = summary.disagreement_table(worst)
+        display.selectable_table(shown, worst["id"], entity.select, key=key, opened=chosen["id"])
+        fit = "the tuned sum" if sweep.shared_errors(first, second) == "tuned" else "the plain sum of Guo et al."
+        st.caption(f"Under {fit}, these are missed more in one than in the other. {summary.ABOUT_ERRORS} Click a row.")
+    else:
+        st.caption("No entity stands out in one more than in the other.")
+    detail = (
+        f"Error {chosen['first_relative']:.1f}× in {first.label}, {chosen['second_relative']:.1f}× in {second.label}"
+    )
+    text.quote(chosen.get("text", chosen["id"]), detail)
+    with st.container(horizontal=True):
+        for position, point in enumerate((first, second)):
+            if st.button(f"Explain it in {text.literal(point.label)}", key=f"explain:{position}"):
+                entity.select(chosen["id"])
+                open_point(sweep, point, "pages/Failures.py")
