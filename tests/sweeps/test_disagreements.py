@@ -44,11 +44,11 @@ def test_nothing_stands_out_in_a_nearly_exact_sum_and_a_point_agrees_with_itself
 
 def test_a_row_of_the_table_leads_to_the_entity(browser, address):
     page = visit(browser, f"{address}/Compare?permutations=19")
-    expect(page.get_by_role("button", name="Explain it in layer 6")).to_be_visible()
+    expect(page.get_by_role("button", name="Explain it in")).to_have_count(2)
     worst = page.locator(".entity p").inner_text()
     click_row(page, "disagreements", 2)
     expect(page.locator(".entity p")).not_to_have_text(worst)
     chosen = page.locator(".entity p").inner_text()
-    page.get_by_role("button", name="Explain it in layer 6").click()
+    page.get_by_role("button", name="Explain it in").first.click()
     expect(page).to_have_title("Failures · Composcope")
     expect(page.locator(".entity p").first).to_have_text(chosen)

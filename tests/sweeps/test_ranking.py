@@ -213,7 +213,9 @@ def test_format_1_without_vectors_says_which_score_it_uses(home):
     papers = analyze(sweep.study_of(exact), permutations=0, residuals_of="additive").run.residuals.squared_error
     errors = sweep.disagreements(exact, gone).set_index("id")["first_error"]
     np.testing.assert_allclose(errors[sweep.plan.entities.ids], papers, atol=1e-9)
-    captions = said(open_page("Compare").caption)
+    app = open_page("Compare")
+    next(box for box in app.selectbox if box.label == "One").set_value("noisier")
+    captions = said(app.run().caption)
     assert "Under the plain sum" in captions and "The shares of 'noisier' need saved vectors" in captions
     assert [bool(point["variance"]) for point in sweep.to_dict()["points"]] == [True, True, False]
     del exact.entity_errors["additive"]  # as after a second run that was stopped

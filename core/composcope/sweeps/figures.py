@@ -108,6 +108,9 @@ def paired_errors(table: pd.DataFrame, first: str, second: str) -> Chart:
 
 
 def _point_axis(labels: pd.Series) -> dict[str, object]:
+    words = labels.str.split(" ")
+    if words.str.len().min() > 2 and words.str[0].nunique() == 1:  # one model's name need not be on every tick
+        labels = words.str[1:].str.join(" ")
     step = 1 + (len(labels) - 1) // MAX_TICKS
     ticks = [style.literal(label if len(label) <= 26 else f"…{label[-25:]}") for label in labels[::step]]
     return {

@@ -181,7 +181,7 @@ def _describe_ranking(sweep: Sweep) -> str:
         return f"On {study}, {first.label} is the most additive ({score}), and {last.label} the least ({_r2(bottom)})."
     least = "" if last.label in rivals else f" The least additive is {last.label} ({_r2(bottom)})."
     return (
-        f"On {study}, {first.label} comes first ({score}), but cannot be told from {format_names(rivals, 3)}: "
+        f"On {study}, {first.label} comes first ({score}), but cannot be told from {format_names(rivals, 2)}: "
         f"the difference is within noise or rounding.{least}"
     )
 

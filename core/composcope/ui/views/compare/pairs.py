@@ -28,15 +28,15 @@ def open_point(sweep: Sweep, point: Point, page: str) -> None:
     st.switch_page(page)
 
 
-def _pick_point(sweep: Sweep, label: str, default: int, key: str, **options: Any) -> Point:
+def _pick_point(sweep: Sweep, label: str, default: Point, key: str, **options: Any) -> Point:
     labels = [point.label for point in sweep.points]
-    return sweep.point(display.pick(label, {each: each for each in labels}, labels[default], key=key, **options))
+    return sweep.point(display.pick(label, {each: each for each in labels}, default.label, key=key, **options))
 
 
 def opener(sweep: Sweep, sweep_key: str) -> None:
     """Draw a picker of points, and a button that opens the chosen one."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        point = _pick_point(sweep, "Look closer at", 0, f"closer:{sweep_key}", width=380)
+        point = _pick_point(sweep, "Look closer at", sweep.points[0], f"closer:{sweep_key}", width=380)
         if st.button("Open as the current study", icon=":material/open_in_new:"):
             open_point(sweep, point, "app.py")
 
@@ -44,11 +44,13 @@ def opener(sweep: Sweep, sweep_key: str) -> None:
 @st.fragment
 def compare_two(sweep: Sweep, sweep_key: str) -> None:
     st.subheader("Where do two of them disagree?", anchor=False)
+    ranked = [point for point, _ in sweep.ranking()]
+    most, *_, least = ranked if len(ranked) > 1 else sweep.points
     left, right = st.columns(2)
     with left:
-        first = _pick_point(sweep, "One", -1, f"one:{sweep_key}")
+        first = _pick_point(sweep, "One", least, f"one:{sweep_key}")
     with right:
-        second = _pick_point(sweep, "The other", 0, f"other:{sweep_key}")
+        second = _pick_point(sweep, "The other", most, f"other:{sweep_key}")
     st.markdown(text.literal(summary.paired_answer(sweep, first, second)))
     try:
         errors = sweep.disagreements(first, second)
@@ -76,12 +78,14 @@ def _disagreements(sweep: Sweep, first: Point, second: Point, errors: pd.DataFra
     if len(worst := summary.worst_disagreements(errors, SHOWN_DISAGREEMENTS)):
         key = f"disagreements:{first.fingerprint}:{second.fingerprint}:{sweep.plan.entities.digest}"
         key += f":{hash(sweep.settings)}"
-        shown = summary.disagreement_table(worst)
-        display.selectable_table(shown, worst["id"], entity.select, key=key, opened=chosen["id"])
         fit = "the tuned sum" if sweep.shared_errors(first, second) == "tuned" else "the plain sum of Guo et al."
         st.caption(f"Under {fit}, these are missed more in one than in the other. {summary.ABOUT_ERRORS} Click a row.")
+        shown = summary.disagreement_table(worst)
+        display.selectable_table(shown, worst["id"], entity.select, key=key, opened=chosen["id"])
     else:
         st.caption("No entity stands out in one more than in the other.")
+        if chosen["id"] != st.session_state.get("entity"):
+            return
     detail = (
         f"Error {chosen['first_relative']:.1f}× in {first.label}, {chosen['second_relative']:.1f}× in {second.label}"
     )
