@@ -11,8 +11,11 @@ from sklearn.metrics import roc_auc_score
 from composcope import InputError, Study, analyze, load
 from composcope.analysis.against import associate
 from composcope.analysis.design import linked
+from composcope.api.analysing import run_workspace
+from composcope.datasets.built_in import built_in
 from composcope.evaluation.against import as_records
 from composcope.sections import against
+from composcope.study.workspace import Workspace
 from tests.evaluation.helpers import MAX_FALSE, TRIALS
 
 
@@ -194,7 +197,7 @@ def test_asking_for_a_test_changes_no_result_and_naming_it_puts_it_in_every_outp
     named = load("who", permutations=0, against="verb", swap="subject,object").extend(19)
     assert [record["auroc"] for record in named.to_dict()["against"]] == table["auroc"].tolist()
     assert (named.to_dict()["swap"]["accuracy"], "AUROC" in str(named)) == (1, True)
-    assert any(
-        "not tested against 'concepts'" in each
-        for each in load("requests", permutations=0, against="concepts").warnings
-    )
+    with pytest.raises(InputError, match="at most 50 categories"):
+        load("requests", permutations=0, against="concepts")
+    saved = run_workspace(Workspace(built_in("requests"), permutations=0, against=("concepts",)))
+    assert any("not tested against 'concepts'" in each for each in saved.warnings)

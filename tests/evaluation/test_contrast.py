@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from scipy import stats
 
 from composcope import InputError, analyze, load
 from composcope.analysis.offsets import measure_offsets
 from composcope.export import outputs
+from composcope.sections.contrast import answer
 from tests.browsing import click_row, keyed, pick, settle, upload, visit
 from tests.encoders.helpers import run
 from tests.ui.helpers import open_tab
@@ -36,7 +38,9 @@ def test_each_figure_is_that_of_a_plain_loop():
     assert (offsets.hits, offsets.hits_with_source) == pytest.approx(tuple(np.mean(hits, axis=0)))
     assert 0 < offsets.hits_with_source < offsets.hits < 1
     error = np.sqrt(29 * np.var([consistency(np.delete(b - a, i, axis=0)) for i in range(30)]))
-    assert offsets.interval == pytest.approx(consistency(b - a) + 1.96 * error * np.array([-1, 1]), abs=1e-4)
+    assert offsets.interval == pytest.approx(
+        consistency(b - a) + stats.t.ppf(0.975, 29) * error * np.array([-1, 1]), abs=1e-4
+    )
     assert offsets.unrelated == pytest.approx(
         np.mean([cosine(a[i], b[j]) for i, j in product(range(30), repeat=2) if i != j])
     )
@@ -59,6 +63,51 @@ def test_rows_are_paired_by_their_other_attributes_and_each_kind_gets_a_row():
     assert contrast.by.loc["regular", "consistency"] > 0.85 > 0.2 > contrast.by.loc["odd", "consistency"]
     assert result.to_dict()["contrast"]["by"]["regular"]["p_value"] < 0.01
     assert next(iter(outputs.summary(result))).startswith("The change from “now” to “then”")
+
+
+def test_groups_of_pairs_are_left_out_together_as_in_a_plain_loop():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(7), [1, 2, 3, 4, 5, 6, 12])
+    a, d = rng.normal(size=(33, 6)), rng.normal(size=6) + rng.normal(size=(7, 6))[groups] + rng.normal(size=(33, 6))
+
+    def plain(d, groups):
+        return np.mean([cosine(each, d[groups != group].mean(axis=0)) for each, group in zip(d, groups, strict=True)])
+
+    offsets = measure_offsets(a, a + d, 0, groups)
+    error = np.sqrt(6 * np.var([plain(d[groups != each], groups[groups != each]) for each in range(7)]))
+    assert offsets.agreement.mean() == pytest.approx(plain(d, groups))
+    assert offsets.interval[0] == pytest.approx(plain(d, groups) - stats.t.ppf(0.975, 6) * error)
+    exact = [plain(d * np.array(signs)[groups, None], groups) for signs in product([-1, 1], repeat=7)]
+    assert offsets.p_value == pytest.approx(np.mean(np.array(exact) >= plain(d, groups) - 1e-9), abs=0.02)
+
+
+def verbs_in_contexts(seed, verbs, shared=0):
+    rng = np.random.default_rng(seed)
+    verb, subject, tense = np.array(list(product(range(verbs), range(15), range(2)))).T
+    vectors = rng.normal(size=(verbs, 2, 32))[verb, tense] + rng.normal(size=(15, 32))[subject]
+    vectors += rng.normal(0, 0.2, vectors.shape) + shared * tense[:, None] * rng.normal(size=32)
+    table = pd.DataFrame({"verb": verb, "subject": subject, "tense": tense}).map("x{}".format)
+    return analyze(vectors, table, permutations=0).contrast("tense", "x0", "x1")
+
+
+def test_one_verb_in_many_contexts_counts_once():
+    noise = [verbs_in_contexts(seed, 8) for seed in range(20)]
+    assert sum(each.p_value <= 0.05 for each in noise) <= 3
+    assert abs(np.mean([each.consistency for each in noise])) < 0.05
+    assert "is largely one direction: over 120 pairs with 8 values of “verb”" in answer(verbs_in_contexts(0, 8, 3))
+    assert "shows no shared direction" in answer(verbs_in_contexts(0, 3))
+    assert "too few independent pairs" in answer(verbs_in_contexts(0, 3, 1))
+
+
+def test_grouping_by_a_label_that_one_side_has_loses_no_pair():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"lemma": [f"v{i}" for i in range(20)] * 2, "tense": np.repeat(["now", "then"], 20)})
+    table["kind"] = np.repeat(["", "odd", "regular"], [20, 8, 12])
+    result = analyze(rng.normal(size=(39, 9)), table[:-1], use="lemma,tense", permutations=0)
+    plain, grouped = result.contrast("tense", "now", "then"), result.contrast("tense", "now", "then", by="kind")
+    assert (grouped.pairs, grouped.consistency, grouped.unpaired) == (19, plain.consistency, 1)
+    assert grouped.by["pairs"].to_dict() == {"odd": 8, "regular": 11}
+    assert answer(plain).endswith("1 row has no partner.")
 
 
 def test_a_model_that_does_not_see_the_change_is_refused():

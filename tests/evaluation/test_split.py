@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge, RidgeCV
 
-from composcope import InputError, analyze, load
+from composcope import InputError, analyze, load, sweep
 from composcope.analysis.models.ridge import PENALTIES
 from composcope.encoders import studies
 from composcope.export import outputs
@@ -161,3 +161,58 @@ def test_scans_test_commands_are_harder_than_its_training_commands(shared, minil
     assert list(scores["r2"]) == pytest.approx([0.79, 0.71], abs=0.02)
     assert scores.loc["test", "gap_high"] < 0
     assert scores[["weighted", "matrices"]].notna().all(axis=None)
+
+
+def noisy_grid(seed=0, noise=1.5):
+    rng, (i, j) = np.random.default_rng(seed), np.divmod(np.arange(240), 12)
+    vectors = rng.normal(size=(20, 16))[i] + rng.normal(size=(12, 16))[j] + rng.normal(0, noise, (240, 16))
+    return rng, vectors, pd.DataFrame({"adj": i, "noun": j}).map("x{}".format)
+
+
+def test_repeated_rows_make_no_gap_and_copies_in_training_are_counted():
+    rng, vectors, table = noisy_grid()
+    table["fold"] = np.where(rng.random(240) < 0.7, "train", "test")
+    rows = np.repeat(np.arange(240), 5)
+    once = analyze(vectors, table, permutations=0).split("fold", "train")
+    often = analyze(vectors[rows], table.iloc[rows].reset_index(drop=True), permutations=0).split("fold", "train")
+    assert often[["r2", "gap_low"]].to_numpy() == pytest.approx(once[["r2", "gap_low"]].to_numpy())
+    leaky = pd.concat([table, table[table["fold"] == "train"][:9].assign(fold="test")])
+    scores = analyze(vectors[leaky.index], leaky.reset_index(drop=True), permutations=0).split("fold", "train")
+    assert "9 test rows are copies of training rows" in answer(scores)
+
+
+def test_a_split_column_that_is_an_attribute_is_left_out_of_its_own_fit():
+    rng, vectors, table = noisy_grid()
+    table["fold"] = np.where(rng.random(240) < 0.7, "seen", "novel")
+    later, named = (analyze(vectors, table, permutations=0, split=split) for split in (None, "fold=seen"))
+    pd.testing.assert_frame_equal(later.split("fold", "seen"), named.split("fold", "seen"))
+
+
+def test_the_headline_names_a_clear_failure_and_not_the_lowest_of_many_by_chance():
+    rng, vectors, table = noisy_grid(noise=0.3)
+    table["fold"] = rng.permutation(np.repeat(["train", "gen", "tiny"], [200, 37, 3]))
+    vectors += rng.normal(size=vectors.shape) * table["fold"].map({"train": 0, "gen": 1, "tiny": 3}).to_numpy()[:, None]
+    sentence = answer(analyze(vectors, table, split="fold=train", permutations=0).split("fold", "train"))
+    assert "does worse on “gen”" in sentence and "too few rows to test 'tiny'" in sentence
+    alarms = 0
+    for seed in range(20):
+        rng, vectors, table = noisy_grid(seed)
+        table["fold"] = rng.permutation(["train"] * 120 + [f"set {i % 10}" for i in range(120)])
+        scores = analyze(vectors, table, split="fold=train", permutations=0).split("fold", "train")
+        alarms += "is not clearly" not in answer(scores)
+    assert alarms <= 3
+
+
+def test_a_prediction_takes_yes_and_no_and_refuses_a_missing_number():
+    rng, vectors, table = noisy_grid()
+    result = analyze(vectors, table.assign(big=rng.choice(["yes", "no"], 240)), permutations=0)
+    assert result.predict({"big": "Yes"}) == pytest.approx(result.predict({"big": True}))
+    with pytest.raises(InputError, match="Give a number"):
+        result.predict({"big": np.nan})
+
+
+def test_a_sweep_joins_a_data_frame_by_its_index():
+    _, vectors, table = noisy_grid(noise=0)
+    table["id"] = [f"e{i}" for i in range(240)]
+    shuffled = pd.DataFrame(vectors, table["id"]).sample(frac=1, random_state=0)
+    assert sweep(table, {"shuffled": shuffled}, permutations=0).scores()["value"].item() > 0.99

@@ -1,15 +1,17 @@
 """Whether the offsets d_i = b_i - a_i of some pairs of vectors are one direction.
 
-A pair's agreement is the cosine of d_i with the sum of the other offsets, S - d_i, and consistency is the mean
-agreement. Both follow from the products d_i . S and the lengths |d_i|, so flipping signs or dropping a pair is cheap.
+Pairs that are not independent form a unit u, whose offsets sum to G_u. Most units are one pair. A pair's agreement is
+the cosine of d_i with the sum of the other units' offsets, S - G_u, and consistency is the mean agreement. It follows
+from the products d_i . S, so flipping a unit's signs or dropping a unit is cheap.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
-from composcope.analysis.arrays import Array, distinct_rows, divide, row_chunks, row_dots, unit_rows
-from composcope.analysis.interaction_test import TWO_SIDED_95
+from composcope.analysis.arrays import Array, distinct_rows, divide, group_means, row_chunks, row_dots, unit_rows
+from composcope.analysis.design import linked
 from composcope.analysis.shuffles import Stream, generator
 
 FLIPS = 999
@@ -19,6 +21,7 @@ TIE = 1e-6  # cosines that are closer than this are of the same vector
 @dataclass(frozen=True)
 class Offsets:
     agreement: Array  # of each pair
+    units: int
     interval: tuple[float, float]  # of their mean, by the jackknife
     p_value: float
     similarity: float  # the mean cosine of a_i and b_i
@@ -27,41 +30,61 @@ class Offsets:
     hits_with_source: float
 
 
-def measure_offsets(first: Array, second: Array, seed: int) -> Offsets:
+def measure_offsets(first: Array, second: Array, seed: int, groups: Array | None = None) -> Offsets:
+    """Pairs that repeat, or that have the same code in `groups`, are left out and flipped together."""
     offsets, count = second - first, len(first)
-    squares, total = row_dots(offsets, offsets), offsets.sum(axis=0)
-    agreement = _agreement(offsets @ total, squares, total @ total)
-    consistency, reach = float(agreement.mean()), TWO_SIDED_95 * _jackknife_error(offsets)
-    # Pairs that repeat are not independent, so they are flipped together.
-    units = distinct_rows(np.c_[np.minimum(first, second), np.maximum(first, second)])[1]
-    signs = generator(seed, Stream.OFFSETS).choice([-1.0, 1.0], (FLIPS, units.max() + 1))[:, units]
-    sums = signs @ offsets
-    flipped = _agreement(signs * (sums @ offsets.T), squares, row_dots(sums, sums)[:, None]).mean(axis=1)
+    repeats = distinct_rows(np.c_[np.minimum(first, second), np.maximum(first, second)])[1]
+    units = _Units(offsets, repeats if groups is None else linked(repeats, groups))
+    total = offsets.sum(axis=0)
+    agreement = units.agreement(total[None])[0]
+    consistency, reach = float(agreement.mean()), units.jackknife_reach()
+    signs = generator(seed, Stream.OFFSETS).choice([-1.0, 1.0], (FLIPS, len(units.sums)))
+    flipped = units.agreement(signs @ units.sums, signs[:, units.codes]).mean(axis=1)
     a, b = unit_rows(first), unit_rows(second)
     similarity = row_dots(a, b)
+    others = (total - units.sums) / np.maximum(count - units.sizes, 1)[:, None]
     return Offsets(
         agreement,
+        len(units.sums),
         (max(consistency - reach, -1), min(consistency + reach, 1)),
         (1 + np.count_nonzero(flipped >= consistency - 1e-12)) / (FLIPS + 1),
         float(similarity.mean()),
         float((a.sum(axis=0) @ b.sum(axis=0) - similarity.sum()) / (count * (count - 1))),
-        *_analogy_hits(first + (total - offsets) / (count - 1), a, b),
+        *_analogy_hits(first + others[units.codes], a, b),
     )
 
 
-def _agreement(products: Array, squares: Array, total_square: Array | float) -> Array:
-    """Return cos(d_i, S - d_i) from d_i . S, |d_i|^2 and |S|^2."""
-    others = np.maximum(total_square - 2 * products + squares, 0)
-    return divide(products - squares, np.sqrt(squares * others))
+def share_between(offsets: Array, groups: Array) -> float:
+    """Estimate the share of the offsets' variance that lies between groups (epsilon squared). Codes start from 0."""
+    count, sizes, centred = len(offsets), np.bincount(groups), offsets - offsets.mean(axis=0)
+    if not 1 < len(sizes) < count or not (total := np.square(centred).sum()):
+        return 0.0
+    within = np.square(centred - group_means(centred, groups, len(sizes))[groups]).sum()
+    return float(1 - within / (count - len(sizes)) / (total / (count - 1)))
 
 
-def _jackknife_error(offsets: Array) -> float:
-    count, squares, means = len(offsets), row_dots(offsets, offsets), []
-    for chunk in row_chunks(count, 8 * count):
-        sums = offsets.sum(axis=0) - offsets[chunk]
-        agreement = _agreement(sums @ offsets.T, squares, row_dots(sums, sums)[:, None])
-        means.append((agreement.sum(axis=1) - agreement[:, chunk].diagonal()) / (count - 1))
-    return float(np.sqrt((count - 1) * np.var(np.concatenate(means))))
+class _Units:
+    def __init__(self, offsets: Array, codes: Array) -> None:
+        self._offsets, self.codes, self.sizes = offsets, codes, np.bincount(codes)
+        self.sums = group_means(offsets, codes, len(self.sizes)) * self.sizes[:, None]
+        self._squares, self._with_own = row_dots(offsets, offsets), row_dots(offsets, self.sums[codes])
+
+    def agreement(self, totals: Array, signs: Array | float = 1.0) -> Array:
+        """Return cos(s_i d_i, S - s_i G_u) for each row S of `totals` and each pair i."""
+        with_units = signs * (totals @ self.sums.T)[:, self.codes]
+        others = row_dots(totals, totals)[:, None] - 2 * with_units + row_dots(self.sums, self.sums)[self.codes]
+        products = signs * (totals @ self._offsets.T) - self._with_own
+        return np.clip(divide(products, np.sqrt(self._squares * np.maximum(others, 0))), -1, 1)
+
+    def jackknife_reach(self) -> float:
+        """Return half the width of the mean agreement's 95% interval, from dropping each unit in turn."""
+        count, pairs, means = len(self.sums), len(self.codes), []
+        if count < 3:
+            return np.nan
+        for chunk in row_chunks(count, 16 * pairs):
+            is_kept = self.codes != np.arange(count)[chunk, None]
+            means.append(self.agreement(self.sums.sum(axis=0) - self.sums[chunk]).mean(axis=1, where=is_kept))
+        return float(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * np.var(np.concatenate(means))))
 
 
 def _analogy_hits(guesses: Array, first: Array, second: Array) -> tuple[float, float]:

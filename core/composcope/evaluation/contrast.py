@@ -8,17 +8,23 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array, group_means, joint_codes, row_dots
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.offsets import measure_offsets, offset_arrows
+from composcope.analysis.offsets import measure_offsets, offset_arrows, share_between
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, format_decimal, format_names, pluralise
+from composcope.evaluation.dependence import column_levels
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.study import Entities
 from composcope.study.filters import require_columns
 
 MIN_PAIRS, MAX_PAIRS = 3, 5000
+UNPAIRED = -2
 NO_OFFSET = 1e-4  # of the vectors' length
 KEYS = ("pairs", "consistency", "interval", "p_value", "similarity", "unrelated", "hits", "hits_with_source")
+COUNTS = ("left_out", "unpaired", "grouped_by", "units")
+MIN_UNITS = 6  # flips of fewer cannot reach p = 0.05
+# A column groups the pairs if it explains this share of their offsets. One with few values must explain more.
+GROUPING_SHARE, GROUPING_SHARE_OF_FEW = 0.01, 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +43,10 @@ class Contrast:
         hits: How often the first vector plus the others' mean offset is nearest to the second, with the first barred.
         hits_with_source: The same with the first vector allowed.
         left_out: The number of pairs whose two vectors are the same.
+        unpaired: The number of entities that have one of the two values, and no partner.
+        grouped_by: An attribute column, such as the verb, whose values each have an offset of their own; or None.
+            The pairs with one value are then left out together, and flipped together.
+        units: The number of independent pairs, or of such groups.
         table: A DataFrame of the pairs, from the one that breaks the rule most.
         by: With a column to group by, a DataFrame of those figures for each of its values.
 
@@ -58,11 +68,14 @@ class Contrast:
     hits: float
     hits_with_source: float
     left_out: int
+    unpaired: int
+    grouped_by: str | None
+    units: int
     table: pd.DataFrame
     by: pd.DataFrame | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        content = {key: getattr(self, key) for key in ("column", "values", *KEYS, "left_out")}
+        content = {key: getattr(self, key) for key in ("column", "values", *KEYS, *COUNTS)}
         return plain_numbers(content | ({} if self.by is None else {"by": self.by.to_dict("index")}))
 
     def __repr__(self) -> str:
@@ -83,9 +96,10 @@ def _attributes_of(study: Entities, column: str) -> dict[str, int]:
 
 
 def find_pairs(study: Entities, column: str, first: str, second: str, by: str | None = None) -> tuple[Array, Array]:
-    """Give each entity the number of its pair, on the first side and on the second, or -1.
+    """Give each entity the number of its pair, on the first side and on the second.
 
-    Entities with the same side and the same other attributes share a number.
+    Entities with the same side and the same other attributes share a number. It is -1 for an entity of another side,
+    and -2 for one with no partner.
     """
     require_columns(study, [column], or_attributes=True)
     own, known = _attributes_of(study, column), values_of_column(study, column)
@@ -104,7 +118,9 @@ def find_pairs(study: Entities, column: str, first: str, second: str, by: str | 
     others = np.setdiff1d(np.arange(study.matrix.shape[1]), changed)
     kinds = AttributeRows(study.matrix[:, others]).distinct()[1] if len(others) else np.zeros(len(study), dtype=int)
     if by is not None:
-        kinds = joint_codes(kinds, pd.factorize(study.columns[require_columns(study, [by])[0]])[0])
+        finer = joint_codes(kinds, pd.factorize(study.columns[require_columns(study, [by])[0]])[0])
+        # It helps to pair the rows only if it divides them further, as when each relation numbers its own items.
+        kinds = finer if all(len(set(finer[side])) > len(set(kinds[side])) for side in sides) else kinds
     matched = np.intersect1d(kinds[sides[0]], kinds[sides[1]])
     if len(matched) < MIN_PAIRS:
         raise InputError(
@@ -112,14 +128,26 @@ def find_pairs(study: Entities, column: str, first: str, second: str, by: str | 
             f"'{first}' to '{second}', and a contrast needs {MIN_PAIRS}. Make the column that matches them an "
             "attribute, and leave out any attribute that changes with them (--use)."
         )
-    numbers = [np.where(side & np.isin(kinds, matched), np.searchsorted(matched, kinds), -1) for side in sides]
-    return numbers[0], numbers[1]
+    numbers = np.where(np.isin(kinds, matched), np.searchsorted(matched, kinds), UNPAIRED)
+    return np.where(sides[0], numbers, -1), np.where(sides[1], numbers, -1)
+
+
+def _grouping(offsets: Array, levels: dict[str, Array]) -> tuple[str | None, Array | None]:
+    """Find the attribute column on which the offsets depend most, with each pair's code in it."""
+    codes = {name: pd.factorize(each)[0] for name, each in levels.items()}
+    shares = {
+        name: share
+        for name, each in codes.items()
+        if (share := share_between(offsets, each))
+        > (GROUPING_SHARE if each.max() + 1 >= MIN_UNITS else GROUPING_SHARE_OF_FEW)
+    }
+    return (name := max(shares, key=shares.__getitem__), codes[name]) if shares else (None, None)
 
 
 def contrast(run: Run, column: str, first: str, second: str, by: str | None = None) -> Contrast:
     study, sides = run.study, find_pairs(run.study, column, first, second, by)
     count = int(sides[0].max()) + 1
-    a, b = (group_means(run.embeddings, side, count).astype(np.float64) for side in sides)
+    a, b = (group_means(run.embeddings, np.maximum(side, -1), count).astype(np.float64) for side in sides)
     examples = [np.unique(side, return_index=True)[1][-count:] for side in sides]
     table = pd.DataFrame({"first": study.labels[examples[0]], "second": study.labels[examples[1]]})
     table = table.assign(first_id=study.ids[examples[0]], second_id=study.ids[examples[1]])
@@ -130,10 +158,13 @@ def contrast(run: Run, column: str, first: str, second: str, by: str | None = No
             "so the model does not see this change. Use a model that does."
         )
 
+    levels = column_levels(run.attributes, np.array(study.attribute_columns))
+
     def measure(among: Array) -> Contrast:
         rows = np.flatnonzero(among & differs)
         rows = rows[sample_rows(len(rows), MAX_PAIRS, run.settings.seed, Stream.QUERIES)]
-        offsets = measure_offsets(a[rows], b[rows], run.settings.seed)
+        name, groups = _grouping(b[rows] - a[rows], {key: each[examples[0][rows]] for key, each in levels.items()})
+        offsets = measure_offsets(a[rows], b[rows], run.settings.seed, groups)
         along, across = offset_arrows(b[rows] - a[rows], offsets.agreement).T
         listed = table.iloc[rows].assign(agreement=offsets.agreement, along=along, across=across)
         figures = {key: value for key, value in vars(offsets).items() if key != "agreement"}
@@ -143,13 +174,16 @@ def contrast(run: Run, column: str, first: str, second: str, by: str | None = No
             pairs=len(rows),
             consistency=float(offsets.agreement.mean()),
             left_out=int(np.count_nonzero(among & ~differs)),
+            unpaired=int(np.count_nonzero(np.array(sides) == UNPAIRED)),
+            grouped_by=name,
             table=listed.sort_values("agreement", kind="stable", ignore_index=True),
             **figures,
         )
 
     if by is None:
         return measure(np.ones(count, dtype=bool))
-    kinds, rows = study.columns[by][examples[0]], {}
+    both = zip(*(study.columns[by][side] for side in examples), strict=True)
+    kinds, rows = np.array([" → ".join(filter(None, dict.fromkeys(values))) for values in both], dtype=object), {}
     table["by"] = kinds
     for kind in dict.fromkeys(kinds):
         if (pairs := np.count_nonzero((kinds == kind) & differs)) < MIN_PAIRS:

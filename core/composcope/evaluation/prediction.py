@@ -12,6 +12,7 @@ from composcope.analysis.retrieval import cosines_to
 from composcope.errors import InputError, format_names
 from composcope.evaluation.run import Run
 from composcope.study import Study
+from composcope.study.cells import FALSE, TRUE
 from composcope.study.filters import Names, as_list
 
 NEAREST, MAX_TRIED = 5, 200
@@ -25,6 +26,8 @@ def predict(run: Run, combination: Combination) -> Array:
     for name, value in _named_values(run.study, combination).items():
         if name not in names:
             raise InputError(f"No attribute is called {format_names([name])}. Choose from {format_names(names, 20)}.")
+        if not np.isfinite(value):
+            raise InputError(f"The value of '{name}' is {value}. Give a number, or leave it out to use its mean.")
         column = run.study.matrix[:, [names.index(name)]].toarray()
         is_flag = np.isin(column, (0, 1)).all()
         row[names.index(name)] = value if is_flag else divide(np.array(value - column.mean()), column.std())
@@ -39,6 +42,8 @@ def _named_values(study: Study, combination: Combination) -> dict[str, float]:
     for column, value in combination.items():
         if column in names and isinstance(value, Real | np.bool_):
             values[column] = float(value)
+        elif column in names and str(value).casefold() in TRUE | FALSE:
+            values[column] = float(str(value).casefold() in TRUE)
         else:
             labels = as_list(value, lambda label: True)  # type: ignore[arg-type]  # any one value is a label too
             values |= {

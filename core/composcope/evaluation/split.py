@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.arrays import Array, column_means
+from composcope.analysis.arrays import Array, column_means, joint_codes
+from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.base import MAX_ROWS, CompositionModel, Scope, affordable_rows
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.simple import MeanOfOthers
@@ -82,30 +83,43 @@ def rows_by_value(study: Entities, column: str, train: str) -> dict[str, Array]:
 def split(run: Run, column: str, train: str) -> Split:
     """Entities are never averaged here, since the sides' means would be of different numbers of entities."""
     study, seed, rows = run.study, run.settings.seed, rows_by_value(run.study, column, train)
+    counts, is_own = [len(each) for each in rows.values()], np.array(study.attribute_columns) == column
+    if is_own.all():
+        raise InputError(f"'{column}' is the only attribute, so nothing is left to fit. Name another column (--split).")
+    matrix = study.matrix[:, ~is_own] if is_own.any() else study.matrix
+    attributes = AttributeRows.standardised(matrix) if is_own.any() else run.attributes
+    # A copy of a row would stay in its leave-one-out fit, and narrow the intervals, so each side keeps one.
+    copies, every = joint_codes(run.copies, attributes.distinct()[1]), rows
+    rows = {value: np.sort(each[np.unique(copies[each], return_index=True)[1]]) for value, each in rows.items()}
     training, values = rows[train], list(rows)
+    if len(training) < MIN_ENTITIES:
+        raise InputError(f"Only {len(training)} different rows have '{train}'. Train on at least {MIN_ENTITIES}.")
 
     def score(model: CompositionModel[Any], inputs: Any) -> list[RowMetrics]:
         fit = _Fit(model, inputs, run.embeddings, training, seed)
         return [fit.on_training(), *(fit.on_unseen(rows[value]) for value in values[1:])]
 
-    tuned = score(MODELS["tuned"], run.attributes)
-    others = {name: score(MODELS[name], run.attributes) for name in ("nearest", "pairwise")}
+    tuned = score(MODELS["tuned"], attributes)
+    others = {name: score(MODELS[name], attributes) for name in ("nearest", "pairwise")}
     if study.parts is not None and study.parts.sizes.all():
         parts = replace(study.parts, vectors=run.preprocessing.apply(study.parts.vectors))
         others |= {name: score(function, parts) for name, function in FUNCTIONS.items() if function.suits(parts)}
-    is_lacking = (study.matrix != 0) @ ((study.matrix[training] != 0).sum(axis=0) == 0) > 0
+    is_lacking = (matrix != 0) @ ((matrix[training] != 0).sum(axis=0) == 0) > 0
     # Each side is resampled on its own.
     r2, resampled = (
         [each.scores()["r2"] for each in tuned],
         [each.resampled(seed + i)["r2"] for i, each in enumerate(tuned)],
     )
-    scores = pd.DataFrame({"entities": [len(each) for each in rows.values()], "r2": r2}, index=values)
+    scores = pd.DataFrame({"entities": counts, "r2": r2}, index=values)
     scores[["r2_low", "r2_high"]] = [interval(each) for each in resampled]
     scores["cosine"] = [each.scores()["cosine"] for each in tuned]
     scores["gap"] = scores["r2"] - r2[0]
     scores[["gap_low", "gap_high"]] = [interval(each - resampled[0]) for each in resampled]
-    scores.loc[scores["entities"] < MIN_ENTITIES, ["r2_low", "r2_high", "gap_low", "gap_high"]] = np.nan
-    scores["unseen"] = [int(is_lacking[each].sum()) for each in rows.values()]
+    scores.loc[[len(each) < MIN_ENTITIES for each in rows.values()], ["r2_low", "r2_high", "gap_low", "gap_high"]] = (
+        np.nan
+    )
+    scores["unseen"] = [int(is_lacking[each].sum()) for each in every.values()]
+    scores["in_training"] = [0, *(int(np.isin(copies[every[value]], copies[training]).sum()) for value in values[1:])]
     scores = scores.assign(**{name: [each.scores()["r2"] for each in sides] for name, sides in others.items()})
 
     tested, usual = np.concatenate([rows[value] for value in values[1:]]), np.median(tuned[0].error)

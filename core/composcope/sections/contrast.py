@@ -11,7 +11,7 @@ from composcope.analysis.offsets import FLIPS
 from composcope.analysis.shuffles import ALPHA
 from composcope.display import number, p_text, with_interval
 from composcope.errors import InputError, pluralise
-from composcope.evaluation.contrast import Contrast
+from composcope.evaluation.contrast import COUNTS, MIN_UNITS, Contrast
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables, attempt
@@ -59,6 +59,8 @@ class Contrasts(Section):
                 "Its consistency is the mean cosine of each offset with the mean of the others, with a jackknife "
                 f"interval, tested against {FLIPS} random flips of the offsets' signs."
             )
+            if contrast.grouped_by:
+                yield f"Pairs with the same '{contrast.grouped_by}' were left out and flipped together."
 
     def warnings(self) -> list[str]:
         return [f"The contrast was not tested. {self._outcome}"] if isinstance(self._outcome, InputError) else []
@@ -80,17 +82,22 @@ def answer(contrast: Contrast) -> str:
     first, second = (f"“{value}”" if value else "nothing" for value in contrast.values)
     degree = next(word for least, word in DEGREES if contrast.consistency >= least)
     claim = f"is {degree} one direction" if contrast.p_value <= ALPHA else "shows no shared direction"
+    if contrast.units < MIN_UNITS and degree != "barely":
+        claim = "has too few independent pairs to tell whether it is one direction"
+    groups = f" with {contrast.units:,} values of “{contrast.grouped_by}”" if contrast.grouped_by else ""
+    alone = f" {pluralise(contrast.unpaired, 'row has', 'rows have')} no partner." if contrast.unpaired else ""
     same = f" In {pluralise(contrast.left_out, 'more pair')} the two vectors are the same." if contrast.left_out else ""
     return (
-        f"The change from {first} to {second} {claim}: over {pluralise(contrast.pairs, 'pair')}, its consistency is "
-        f"{with_interval(contrast.consistency, *contrast.interval, 2)}, {p_text(contrast.p_value)}. A pair's two sides "
-        f"have a cosine of {contrast.similarity:.2f}, and unrelated rows {contrast.unrelated:.2f}.{same}"
+        f"The change from {first} to {second} {claim}: over {pluralise(contrast.pairs, 'pair')}{groups}, its "
+        f"consistency is {with_interval(contrast.consistency, *contrast.interval, 2)}, {p_text(contrast.p_value)}. "
+        f"A pair's two sides have a cosine of {contrast.similarity:.2f}, and unrelated rows {contrast.unrelated:.2f}."
+        f"{same}{alone}"
     )
 
 
 def _scores(contrast: Contrast) -> pd.DataFrame:
     overall = pd.DataFrame([contrast.to_dict()], ["All"]).drop(
-        columns=["column", "values", "left_out", "by"], errors="ignore"
+        columns=["column", "values", *COUNTS, "by"], errors="ignore"
     )
     scores = pd.concat([overall, contrast.by])
     ends = [each if isinstance(each, tuple | list) else (np.nan, np.nan) for each in scores.pop("interval")]

@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
+from scipy.special import ndtri
 
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
+from composcope.analysis.shuffles import ALPHA
 from composcope.display import with_interval
-from composcope.errors import InputError, format_names
+from composcope.errors import InputError, format_names, pluralise
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables, attempt
@@ -78,25 +80,38 @@ def _others(scores: pd.DataFrame | pd.Series) -> list[str]:
 
 
 def _as_json(row: pd.Series) -> dict[str, Any]:
-    counts = {key: int(row[key]) for key in ("entities", "unseen")}
+    counts = {key: int(row[key]) for key in ("entities", "unseen", "in_training")}
     intervals = {f"{key}_interval": [row[f"{key}_low"], row[f"{key}_high"]] for key in ("r2", "gap")}
     return counts | row[["r2", "cosine", "gap"]].to_dict() | intervals | {"baselines": row[_others(row)].to_dict()}
 
 
 def answer(scores: pd.DataFrame) -> str:
+    """Report the test set that is clearly worst, or else the one that is clearly best, or else the lowest."""
     train, tests = scores.index[0], scores[1:]
-    value = tests["gap"].fillna(0).idxmin()
-    row, own = tests.loc[value], f"{scores['r2'].iloc[0]:z.2f}"
-    how = "not clearly better or worse"
-    if row["gap_high"] < 0 and row["gap"] < -NEGLIGIBLE:
-        how = "worse"
-    elif row["gap_low"] > 0 and row["gap"] > NEGLIGIBLE:
-        how = "better"
-    sentence = (
-        f"Fitted on “{train}”, the tuned sum does {how} on “{value}”"
-        f"{f', the lowest of {len(tests)} test sets' if len(tests) > 1 else ''}: R² is {row['r2']:z.2f}, against {own} "
-        f"for held-out training rows, a gap of {with_interval(row['gap'], row['gap_low'], row['gap_high'], 2)}."
+    large = tests.dropna(subset="gap_low")
+    # One of many sets stands out by chance, so the intervals are widened for their number (Bonferroni).
+    widening = ndtri(ALPHA / 2 / max(len(large), 1)) / ndtri(ALPHA / 2)
+    low, high = (large["gap"] + widening * (large[end] - large["gap"]) for end in ("gap_low", "gap_high"))
+    worse, better = (
+        large["gap"][(high < 0) & (large["gap"] < -NEGLIGIBLE)],
+        large["gap"][(low > 0) & (large["gap"] > NEGLIGIBLE)],
     )
+    if len(worse) or len(better):
+        value, how = (worse.idxmin(), "does worse") if len(worse) else (better.idxmax(), "does better")
+        among = f", the {'lowest' if len(worse) else 'highest'} of the test sets that clearly differ"
+    else:
+        value, how = (large if len(large) else tests)["gap"].fillna(0).idxmin(), "is not clearly better or worse"
+        among = f", the lowest of {len(large)} test sets"
+    row, own = tests.loc[value], f"{scores['r2'].iloc[0]:z.2f}"
+    sentence = (
+        f"Fitted on “{train}”, the tuned sum {how} on “{value}”{among if len(large) > 1 else ''}: R² is "
+        f"{row['r2']:z.2f}, against {own} for held-out training rows, a gap of "
+        f"{with_interval(row['gap'], row['gap_low'], row['gap_high'], 2)}."
+    )
+    if small := list(tests.index.difference(large.index)):
+        sentence += f" There are too few rows to test {format_names(small)}."
+    if leaked := int(tests["in_training"].sum()):
+        sentence += f" {pluralise(leaked, 'test row is a copy', 'test rows are copies')} of training rows."
     if lacking := list(tests.index[tests["unseen"] > 0]):
         sentence += (
             f" In {format_names(lacking)}, {tests['unseen'].sum():,} of the rows have an attribute that training lacks."

@@ -1,4 +1,4 @@
-"""Parse numbers and missing values in table cells, with either decimal mark."""
+"""Parse numbers, yes and no, and missing values in table cells, with either decimal mark."""
 
 import re
 from functools import lru_cache
@@ -8,6 +8,8 @@ import numpy as np
 from composcope.analysis.arrays import Array
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "-", "–", "?"}
+TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔"}
+FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
 PLAIN = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.ASCII)
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 could mean 1234 or 1.234

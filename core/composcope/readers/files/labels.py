@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 
-TRUE = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "✓", "✔"}
-FALSE = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "falsch", "nein", "faux", "non", "falso"}
+from composcope.study.cells import FALSE, TRUE
+
 LETTER_PAIRS = (("y", "n"), ("t", "f"), ("x", ""))
 PLUS_ONE, MINUS_ONE = {"1", "1.0", "+1"}, {"-1", "-1.0", "−1"}
 FLAG_WORDS = TRUE.union(FALSE, *LETTER_PAIRS, PLUS_ONE, MINUS_ONE)
