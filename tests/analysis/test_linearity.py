@@ -132,12 +132,12 @@ def test_pca_keeps_a_quarter_of_the_rows_and_says_so(width):
     assert not any("reduced" in warning for warning in result.warnings)
 
 
-def test_the_same_cap_applies_to_attributes():
+def test_the_attributes_have_a_cap_too():
     rng = np.random.default_rng(0)
     u, a = rng.normal(size=(21, 3)), rng.normal(size=(21, 50))
     result = analyze(u, a, permutations=0)
-    assert_allclose(result.linearity.correlations, reference.correlations(reference.standardised(a), u, most=5))
-    assert "attributes were reduced from rank 20 to 5" in about_reduction(result)
+    assert_allclose(result.linearity.correlations, reference.correlations(reference.standardised(a), u, most=10))
+    assert "attributes were reduced from rank 20 to 10" in about_reduction(result)
 
 
 @pytest.mark.parametrize("width", [40, 400])

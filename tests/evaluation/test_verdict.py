@@ -4,6 +4,7 @@ import json
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from composcope import InputError, Study, analyze, load, read_study
@@ -240,3 +241,13 @@ def test_similar_attributes_are_measured_from_their_columns_average():
     by_hand = means[0] @ means[1] / np.linalg.norm(means[:2], axis=1).prod()
     assert chart.data[0].z[names.index("a=0"), names.index("a=1")] == pytest.approx(by_hand)
     assert by_hand == pytest.approx(-0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("sizes", [(4, 4), (3, 5), (4, 5), (3, 8)])
+@pytest.mark.parametrize("larger", [0, 1])
+def test_a_small_grid_of_sums_is_related_whichever_column_counts_most(sizes, larger):
+    rng, codes = np.random.default_rng(0), np.indices(sizes).reshape(2, -1)
+    table, noise = pd.DataFrame(codes.T, columns=["a", "b"]).map("x{}".format), rng.normal(size=(codes.shape[1], 200))
+    sums = sum((1 + 2 * (i == larger)) * rng.normal(size=(sizes[i], 200))[codes[i]] for i in range(2))
+    assert analyze(sums + 0.4 * noise, table, permutations=99).verdict[0].answer == "yes"
+    assert analyze(noise, table, permutations=99).verdict[0].answer != "yes"

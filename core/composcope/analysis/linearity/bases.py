@@ -14,10 +14,16 @@ from composcope.analysis.linalg import inverse_root
 RANK_TOLERANCE = 3e-6
 FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 LARGE = 200  # columns
+SMALL_RANK = 30
 
 
 def dimension_cap(rows: int) -> int:
     return max(1, (rows - 1) // 4)
+
+
+def attribute_cap(rows: int) -> int:
+    """A small study keeps more. A 4 x 4 grid cut to a quarter could keep only colours, while PCA kept only shapes."""
+    return max(dimension_cap(rows), min(rows // 2, SMALL_RANK))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ Winkler et al. (2020): for component k, drop the first k - 1 variates of both si
 M_k = M[k:, k:], and take T_k = -sum log(1 - rho^2) = -log det(I - M_k M_k').
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -19,7 +20,14 @@ from scipy.special import chdtrc
 
 from composcope.analysis.arrays import Array, column_means, column_variances, divide, row_dots
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.linearity.bases import LARGE, Centred, SparseCentred, dimension_cap, fold_whitening
+from composcope.analysis.linearity.bases import (
+    LARGE,
+    Centred,
+    SparseCentred,
+    attribute_cap,
+    dimension_cap,
+    fold_whitening,
+)
 from composcope.analysis.parallel import run_parallel
 from composcope.analysis.shuffles import Stream, generator, p_value
 from composcope.errors import InputError
@@ -36,7 +44,7 @@ class CanonicalSide:
     side: Centred
     basis_weights: Array  # side.times(basis_weights) is the full orthonormal basis, in canonical order
     rank: int
-    is_capped: bool  # whether the dimension cap also applies to fits on a subset of the rows
+    cap: Callable[[int], int] | None  # the most dimensions for a fit on this many of the rows
 
     @property
     def dimensions(self) -> int:
@@ -68,7 +76,10 @@ def fit_cca(attributes: AttributeRows, embeddings: Array, *, reduction: Reductio
             "The embeddings differ only by rounding error, so there is nothing to explain. "
             "Check the export, or turn off unit length if all vectors point the same way."
         )
-    (white_a, rank_a), (white_u, rank_u) = centred_a.whitening(cap), centred_u.whitening(cap)
+    (white_a, rank_a), (white_u, rank_u) = (
+        centred_a.whitening(cap and attribute_cap(len(attributes))),
+        centred_u.whitening(cap),
+    )
     if reduction == "random" and cap is not None and rank_u > cap:
         centred_u = centred_u.projected(cap, generator(seed, Stream.PROJECTION))
         white_u = centred_u.whitening(None)[0]
@@ -85,8 +96,8 @@ def fit_cca(attributes: AttributeRows, embeddings: Array, *, reduction: Reductio
     weights_a[:, :pairs] *= signs
     weights_u[:, :pairs] *= signs
     return Cca(
-        CanonicalSide(centred_a, weights_a, rank_a, is_capped=cap is not None),
-        CanonicalSide(centred_u, weights_u, rank_u, is_capped=reduction == "pca"),
+        CanonicalSide(centred_a, weights_a, rank_a, None if cap is None else attribute_cap),
+        CanonicalSide(centred_u, weights_u, rank_u, dimension_cap if reduction == "pca" else None),
         cross,
         np.minimum(correlations, 1),
     )
@@ -165,7 +176,7 @@ def _training_basis(canonical: CanonicalSide, test: Array, training: Array) -> t
     shift = -side.total(test) / len(training)
     # The subtraction below leaves rounding error in proportion to the whole scatter. It must not count as variance.
     rounding = max(side.rounding, 1e-6 * float(np.sqrt(np.diag(side.scatter).max())))
-    cap = dimension_cap(len(training)) if canonical.is_capped else None
+    cap = None if canonical.cap is None else canonical.cap(len(training))
     if side.rotation is not None and cap is not None and 3 * LARGE <= len(training) < len(shift):
         # With more columns than rows, the rows' own products are the smaller matrix.
         centred = side.matrix[training] - shift
