@@ -27,6 +27,7 @@ def charts(training: GraphTraining) -> None:
         display.chart(figure, f"{caption}, on unseen triples.", key="quality")
     if training.described is None:
         return
+    early = training.early_epoch  # first, since a running job may add a snapshot at any moment
     by_epoch = {epoch: training.linearity(epoch) for epoch in training.snapshots}
     with third:
         display.chart(
@@ -34,7 +35,7 @@ def charts(training: GraphTraining) -> None:
         )
     left, right = st.columns([1, 2])
     with left:
-        figure = summary.early_and_late(by_epoch, training.early_epoch, max(by_epoch))
+        figure = summary.early_and_late(by_epoch, early, max(by_epoch))
         display.chart(
             figure,
             "An early and a late snapshot. Each component above the band is a relation that the model has learned.",
