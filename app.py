@@ -45,6 +45,9 @@ def headline(result: Evaluation) -> None:
 if own_contrast(view.study):
     questions.contrast(view.result(with_shuffles=False))
     st.subheader("Is each text the sum of its pair and its side?", anchor=False)
+elif view.study.captions is not None:
+    questions.captions(view.result(with_shuffles=False))
+    st.subheader("Is each image the sum of its attributes?", anchor=False)
 elif own_splits(view.study):
     page.link("Additivity", "This study has a split: see how the sum generalises across it")
 warnings.offer_standardising(view.result())

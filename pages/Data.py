@@ -16,7 +16,14 @@ view = page.start("Data", "What is being tested?")
 key, headline = studies.current_key(), st.container()
 
 built_in, designed, public, own, texts, work = st.tabs(
-    ["Built-in studies", "Design an experiment", "Public studies", "Upload embeddings", "Encode texts", "Your work"],
+    [
+        "Built-in studies",
+        "Design an experiment",
+        "Public studies",
+        "Upload embeddings",
+        "Encode texts or images",
+        "Your work",
+    ],
     key="source",
 )
 with built_in:
@@ -61,11 +68,16 @@ preview = pd.DataFrame(
         "Embedding": list(study.embeddings[shown, :PREVIEW_DIMENSIONS].astype(float)),
     }
 )
+if study.images is not None:
+    preview.insert(0, "Image", study.thumbnails(preview["Id"]))
 display.table(
     preview.drop(columns="Text") if study.texts is None else preview,
     wide=("Text",),
     height=250,
-    column_config={"Embedding": st.column_config.LineChartColumn(color="blue")},
+    column_config={
+        "Embedding": st.column_config.LineChartColumn(color="blue"),
+        "Image": st.column_config.ImageColumn(),
+    },
 )
 drawn = pluralise(min(PREVIEW_DIMENSIONS, study.embeddings.shape[1]), "dimension")
 st.caption(f"The first {len(shown):,} of {len(study):,} entities. Each line draws the first {drawn} of a vector.")

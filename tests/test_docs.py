@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from composcope import cli
-from tests.conftest import ROOT
+from composcope.encoders.spec import IMAGE_MODEL
+from tests.conftest import ROOT, require_model
 
 DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md")])
@@ -70,19 +71,23 @@ def run_commands(tmp_path, monkeypatch, minilm):
     return run
 
 
-def test_the_tutorial_prints_what_it_quotes(run_commands, capsys, tmp_path):
-    tutorial = DOCS / "tutorial.md"
-    run_commands(tutorial)
-    for code in code_blocks(tutorial, "python"):
-        exec(code, {})
-    printed = " ".join(capsys.readouterr().out.split())
-    for line in "".join(code_blocks(tutorial, "text")).splitlines():
+def assert_quoted(page, output, rounding):
+    printed = " ".join(output.split())
+    for line in "".join(code_blocks(page, "text")).splitlines():
         pattern = f"({DECIMAL})".join(map(re.escape, re.split(DECIMAL, " ".join(line.split()))))
         match = re.search(pattern, printed)
         assert match, line
         quoted = [float(number) for number in re.findall(DECIMAL, line)]
         # Another processor may round the last digit the other way.
-        assert [float(number) for number in match.groups()] == pytest.approx(quoted, abs=0.0015), line
+        assert [float(number) for number in match.groups()] == pytest.approx(quoted, abs=rounding), line
+
+
+def test_the_tutorial_prints_what_it_quotes(run_commands, capsys, tmp_path):
+    tutorial = DOCS / "tutorial.md"
+    run_commands(tutorial)
+    for code in code_blocks(tutorial, "python"):
+        exec(code, {})
+    assert_quoted(tutorial, capsys.readouterr().out, 0.0015)
     assert {"report.html", "misses.csv"} <= {path.name for path in tmp_path.iterdir()}
 
 
@@ -90,3 +95,12 @@ def test_the_recipes_run(run_commands, capsys):
     run_commands(DOCS / "recipes.md", "--permutations", "19")
     printed = capsys.readouterr().out
     assert all(words in printed for words in ("white house", "irregular", "Word order", "most additive"))
+
+
+@pytest.mark.model
+def test_the_recipe_for_images_prints_what_it_quotes(run_commands, capsys, tmp_path):
+    require_model(IMAGE_MODEL)
+    exec(code_blocks(DOCS / "images.md", "python")[0], {})
+    run_commands(DOCS / "images.md")
+    assert_quoted(DOCS / "images.md", capsys.readouterr().out, 0.011)
+    assert "data:image/jpeg" in (tmp_path / "report.html").read_text(encoding="utf-8")

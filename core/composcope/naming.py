@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.arrays import Array, double, row_cosines
+from composcope.analysis.arrays import Array, double, row_cosines, unit_rows
 from composcope.analysis.failures.naming import Ranking, Vocabulary, pair_interactions
 from composcope.cache import Cache
-from composcope.encoders.matching import at_own_layer, like_study, rows_to_check
+from composcope.encoders.matching import at_own_layer, is_recorded, like_study, rows_to_check
 from composcope.encoders.spec import DEFAULT_MODEL, Encoder, without_owner
 from composcope.encoders.vocabulary import MAX_WORDS, stored_vectors, stored_vocabulary, words_of_model
 from composcope.errors import InputError
+from composcope.evaluation.run import Run
 from composcope.features import MODELS
 from composcope.progress import Progress, silent
 from composcope.readers.columns.texts import has_words
+from composcope.settings import Settings
 from composcope.study import Study
 from composcope.study.marked import Span, contexts
 from composcope.words import folded, split_words, words_of
@@ -28,10 +30,11 @@ MIN_VOCABULARY = 20
 MIN_OTHERS = 3
 MIN_POINTED, MAX_POINTED = 3, 80  # words in a text
 SAME_VECTOR = 0.99
+LARGE_MISS = 3  # times the median squared error. The names of images' smaller misses are mostly noise
 
 Encode = Callable[[Sequence[str]], Array]
 
-_vocabularies = Cache(4)
+_vocabularies, _image_misses = Cache(4), Cache(2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +49,7 @@ class Explanation:
         chance: The cosine that the nearest word stays below for 95% of random directions.
         pairs: For a text of three words or more, a DataFrame of adjacent words, `first` and `second`, with their
             `interaction` and the `position` of the first. The pair that adds up least comes first. Otherwise None.
+        is_ordinary: Whether it is an image whose miss is too small to be named. It then has no `words`.
 
     Example:
         >>> import composcope
@@ -59,6 +63,7 @@ class Explanation:
     words: pd.DataFrame
     chance: float
     pairs: pd.DataFrame | None = None
+    is_ordinary: bool = False
 
     @classmethod
     def of(cls, id: str, text: str, parts: Sequence[str], ranking: Ranking, chance: float) -> "Explanation":
@@ -77,6 +82,8 @@ class Explanation:
     @property
     def sentence(self) -> str:
         parts = " + ".join(self.parts) if 0 < len(self.parts) <= 3 else "its words"
+        if self.is_ordinary:
+            return "Its miss is of an ordinary size, so it is not named."
         if self.words.empty:
             return f"The model adds nothing to {parts}." if self.parts else "It has no parts to set it against."
         word, cosine = self.words.iloc[0]
@@ -97,8 +104,14 @@ class Explanation:
 class Namer:
     """Names the misses of one study, with a vocabulary and an encoder that match its vectors."""
 
+    miss = "what is left of its vector beyond the span of its parts"
+
     def __init__(self, study: Study, vocabulary: Vocabulary, encode: Encode) -> None:
         self.study, self.vocabulary, self.encode = study, vocabulary, encode
+
+    @property
+    def chance(self) -> float:
+        return self.vocabulary.chance
 
     def names(self, entities: Sequence[int]) -> list[str]:
         """Return the best word for each entity, or "" where it is no nearer than chance."""
@@ -113,7 +126,7 @@ class Namer:
     def explain(self, entity: int, *, with_pairs: bool = False) -> Explanation:
         parts, text = self.parts_of([entity]), str(self.study.labels[entity])
         (ranking,) = self._rank([entity], parts, BEST_WORDS)
-        explanation = Explanation.of(self.study.ids[entity], text, parts[0][0], ranking, self.vocabulary.chance)
+        explanation = Explanation.of(self.study.ids[entity], text, parts[0][0], ranking, self.chance)
         return replace(explanation, pairs=weakest_pairs(text, self.encode)) if with_pairs and ranking else explanation
 
     def parts_of(self, entities: Sequence[int]) -> list[tuple[list[str], Array]]:
@@ -161,7 +174,44 @@ class Namer:
         return self.vocabulary.rank(directions, own_words, count)
 
     def _name(self, ranking: Ranking) -> str:
-        return ranking[0][0] if ranking and ranking[0][1] > self.vocabulary.chance else ""
+        return ranking[0][0] if ranking and ranking[0][1] > self.chance else ""
+
+
+class ImageNamer(Namer):
+    """Names the misses of images from the text side of an image-text model. A miss is the tuned sum's residual.
+
+    Images lie far from texts, so their cosines with words are low. Chance is therefore that of a random mixture of the
+    study's own misses.
+    """
+
+    miss = "its held-out residual under the tuned sum"
+
+    @cached_property
+    def _misses(self) -> tuple[Array, Array]:
+        """Return the direction of each image's miss, and whether that miss is large enough to be named."""
+
+        def make() -> tuple[Array, Array]:
+            residuals = Run(self.study, Settings(residuals_of="tuned")).residuals
+            errors, misses = residuals.squared_error, np.zeros(self.study.embeddings.shape, np.float32)
+            scored = np.flatnonzero(np.isfinite(errors))
+            misses[scored] = unit_rows(residuals.vectors(scored))
+            return misses, errors > LARGE_MISS * np.median(errors[scored])
+
+        return _image_misses.get(self.study.digest, make)
+
+    @cached_property
+    def chance(self) -> float:
+        return self.vocabulary.chance_among(self._misses[0])
+
+    def explain(self, entity: int, *, with_pairs: bool = False) -> Explanation:
+        return replace(super().explain(entity), parts=("its attributes",), is_ordinary=not self._misses[1][entity])
+
+    def parts_of(self, entities: Sequence[int]) -> list[tuple[list[str], Array]]:
+        return [([], np.empty(0))] * len(entities)
+
+    def _rank(self, entities: Sequence[int], parts: list[tuple[list[str], Array]], count: int) -> list[Ranking]:
+        directions, is_large = (each[list(entities)] for each in self._misses)
+        return self.vocabulary.rank(directions * is_large[:, None], [()] * len(entities), count)
 
 
 def own_parts(study: Study, entity: int) -> tuple[list[str], Array]:
@@ -215,6 +265,11 @@ def obstacle(study: Study) -> str:
     """Say why no model could name this study's misses, or return ""."""
     if contexts(study) is not None:
         return "Misses are named for whole texts and their parts, and these entities are words in context."
+    if study.is_of_images:
+        is_shared_space = "layer" not in study.provenance and "pooling=" not in study.provenance.get("encoder", "")
+        return (
+            "" if is_shared_space else "An image's miss is named only at the last layer, with the model's own pooling."
+        )
     if "generated" in study.provenance:
         return "These vectors are generated, so there is no model whose words could name their misses."
     if study.parts is None and not (has_words(study) and any(" " in text for text in study.labels[:1000])):
@@ -245,7 +300,10 @@ def namer_for(study: Study, model: str | None = None, progress: Progress = silen
         raise InputError(reason)
     encoder = like_study(study, Encoder.parse(model or _trusted_model(study)), progress)
     encode, rows = encoder_of(study, encoder, progress), rows_to_check(study)
-    if rows and np.median(row_cosines(double(encode(list(study.labels[rows]))), study.embeddings[rows])) < SAME_VECTOR:
+    is_other = study.is_of_images and "encoder" in study.provenance and not is_recorded(study, encoder)
+    if is_other or (
+        rows and np.median(row_cosines(double(encode(list(study.labels[rows]))), study.embeddings[rows])) < SAME_VECTOR
+    ):
         raise InputError(
             f"{encoder.label} does not give the vectors of {study.name}, so its words cannot name their misses. "
             "Name the model that made them (--explain-with)."
@@ -262,7 +320,8 @@ def namer_for(study: Study, model: str | None = None, progress: Progress = silen
     is_stored = str(encoder) == DEFAULT_MODEL and layer is None
     # A file of word vectors may change, and the disk cache notices that.
     key = (str(encoder), layer, study.digest if encoder.kind == "static" else None)
-    return Namer(study, default_vocabulary() if is_stored else _vocabularies.get(key, make), encoder_of(study, encoder))
+    vocabulary = default_vocabulary() if is_stored else _vocabularies.get(key, make)
+    return (ImageNamer if study.is_of_images else Namer)(study, vocabulary, encoder_of(study, encoder))
 
 
 def encoder_of(study: Study, encoder: Encoder, progress: Progress = silent, *, cache: bool = True) -> Encode:

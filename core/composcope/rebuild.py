@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 from composcope.datasets.built_in import ATTRIBUTE_COLUMNS, data_folder, part_cells, save_request_layers, table_of
+from composcope.datasets.shapes import save_shapes
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.encoders.vocabulary import save_vocabulary
@@ -79,6 +80,7 @@ def graph() -> None:
 PARTS = {
     "studies": studies,
     "vocabulary": save_vocabulary,
+    "shapes": save_shapes,
     "graph": graph,
     "lessons": save_lesson_vectors,
     "syntax": syntax,

@@ -41,6 +41,7 @@ class Result(Evaluation, Displayed):
         residuals: a DataFrame with a row for each entity, the most surprising first.
         combinations: the same, with a row for each combination of attributes.
         clusters: a DataFrame of the groups of entities that miss in the same direction.
+        match: with captions, the `accuracy` of the right against the wrong, with its `interval`; otherwise None.
         attribute_vectors: a DataFrame of each attribute's least-squares vector.
         study: the study, after any filter.
         settings: the options in force.

@@ -18,7 +18,7 @@ def test_the_built_in_studies_are_large_enough_and_small_enough():
     assert set(requests.columns["style"]) == {"plain", "negated", "idiomatic", "sarcastic"}
     assert len(words) >= 400
     assert {"hardly", "department"} <= set(words.ids[words.columns["meaning"] == "opaque"])
-    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*") if path.is_file()) <= 19_500_000
+    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*") if path.is_file()) <= 20_200_000
 
 
 @pytest.mark.parametrize("key", ["requests", "phrases", "who", "words"])

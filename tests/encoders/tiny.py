@@ -37,6 +37,35 @@ def save_tiny(kind, folder, seed=1):
     return str(folder)
 
 
+def save_vision(kind, folder):
+    """A model of images that are 16 pixels wide, or one side of an image-text model."""
+    import torch
+    import transformers as hf
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    vocabulary = {token: i for i, token in enumerate(["[UNK]", "<s>", *WORDS, "</s>"])}
+    pieces, end = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]")), vocabulary["</s>"]
+    pieces.pre_tokenizer = pre_tokenizers.Whitespace()
+    pieces.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 1), ("</s>", end)])
+    size = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    ids = {"bos_token_id": 1, "eos_token_id": end, "pad_token_id": end}
+    text = size | ids | {"vocab_size": len(vocabulary), "max_position_embeddings": MAX_TOKENS}
+    vision = size | {"image_size": 16, "patch_size": 8}
+    makers = {
+        "clip": lambda: hf.CLIPModel(hf.CLIPConfig(text_config=text, vision_config=vision, projection_dim=12)),
+        "clip-text": lambda: hf.CLIPTextModelWithProjection(hf.CLIPTextConfig(**text, projection_dim=12)),
+        "clip-vision": lambda: hf.CLIPVisionModelWithProjection(hf.CLIPVisionConfig(**vision, projection_dim=12)),
+        "vit": lambda: hf.ViTForImageClassification(hf.ViTConfig(**vision)),
+        "resnet": lambda: hf.ResNetModel(hf.ResNetConfig(embedding_size=4, hidden_sizes=[8, 12], depths=[1, 1])),
+    }
+    with torch.random.fork_rng():
+        torch.manual_seed(1)
+        makers[kind]().save_pretrained(folder)
+    hf.PreTrainedTokenizerFast(tokenizer_object=pieces, unk_token="[UNK]", pad_token="</s>").save_pretrained(folder)
+    hf.ViTImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(folder)
+    return str(folder)
+
+
 def save_decoder(folder, *, is_sentencepiece=False, adds_start=False, special=("bos_token", "eos_token")):
     """A GPT-2 whose words differ after a space. NumPy draws its weights, so stored vectors of it stay true."""
     import numpy as np

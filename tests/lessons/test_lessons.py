@@ -9,7 +9,7 @@ from composcope.datasets.built_in import built_in, data_folder
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
-from composcope.lessons import adding, idioms, interactions, noise, offset, order, phrases, playground, shuffling
+from composcope.lessons import adding, binding, idioms, interactions, noise, offset, order, phrases, playground, shuffling
 from composcope.lessons.script import scripts
 
 
@@ -23,6 +23,7 @@ def test_each_lesson_waits_for_its_move_and_then_answers_with_one_of_its_options
         (idioms.outcome, "phrase", "paraphrase", "lower"),
         (order.outcome, "reworded", "swapped", "swapped"),
         (interactions.outcome, 0.1, 0.2, "weaker"),
+        (binding.outcome, "shape", "swapped", "half"),
     ]
     for script, (outcome, before, after, answer) in zip(scripts().values(), lessons, strict=True):
         assert outcome(before).answer is None

@@ -68,7 +68,7 @@ def said(element):
 def test_a_table_with_no_vectors_is_pointed_to_encode_texts():
     for table in (DATA.attributes, DATA.attributes[["id"]]):
         app = uploaded(open_page("Data"), embeddings=text(table))
-        assert "use Encode texts on the Data page." in said(app.error[0])
+        assert "use Encode texts or images on the Data page." in said(app.error[0])
 
 
 def test_a_mistyped_path_keeps_the_other_upload(tmp_path):

@@ -76,7 +76,7 @@ def test_a_lesson_asks_then_moves_then_marks_on_one_screen(page, number):
 
 
 def test_the_playground_adds_parts_and_attributes_never_seen_together(page):
-    open_lesson(page, 8)
+    open_lesson(page, 9)
     expect(page.locator(".answer")).to_contain_text("sun + flower is “sunflower”")
     page.get_by_label("Your sum").fill("king - man + woman")
     page.get_by_label("Your sum").press("Enter")
@@ -108,8 +108,8 @@ def fill(app, key, *texts):
         (4, "lesson4", ["I love pizza.", "I love pizza."], "Yours have 1.00"),
         (5, "lesson5", ["cake", "easy task"], "Yours scores 1.00"),
         (6, "lesson6", ["Cats fear cucumbers.", "Cucumbers fear cats."], "Yours have 0.9"),
-        (8, "whole", ["<b>queen</b>", "king - man + woman"], "“&lt;b&gt;queen&lt;/b&gt;” has a cosine"),
-        (8, "pair", ["Does Delta serve Thai food?"], "Yours has a cosine"),
+        (9, "whole", ["<b>queen</b>", "king - man + woman"], "“&lt;b&gt;queen&lt;/b&gt;” has a cosine"),
+        (9, "pair", ["Does Delta serve Thai food?"], "Yours has a cosine"),
     ],
 )
 def test_own_text_joins_the_lesson(minilm, number, key, texts, expected):
@@ -154,9 +154,9 @@ def test_in_a_classroom_own_text_is_short_shared_and_kept_off_the_disk(minilm, m
 def test_every_lesson_opens_without_torch():
     program = (
         "import sys; from tests.ui.helpers import checked, open_page\n"
-        "app = open_page('Classroom', lesson=8, lesson4_prediction='high', lesson4_control=5.0)\n"
+        "app = open_page('Classroom', lesson=9, lesson4_prediction='high', lesson4_control=5.0)\n"
         "app.session_state['playground_tab'] = 'Never seen together'\n"
-        "for app.session_state['lesson'] in range(8, 0, -1): checked(app.run())\n"
+        "for app.session_state['lesson'] in range(9, 0, -1): checked(app.run())\n"
         "assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=False).returncode == 0

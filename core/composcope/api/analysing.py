@@ -18,7 +18,7 @@ from composcope.evaluation.run import Run
 from composcope.readers.columns.options import PartNames, ReadOptions
 from composcope.result import Result
 from composcope.settings import DEFAULT_PERMUTATIONS, Settings, whole_number
-from composcope.study import Study
+from composcope.study import Entities
 from composcope.study.filters import Filter, Names, Where, conditions
 from composcope.study.workspace import TESTS, Workspace
 
@@ -54,6 +54,8 @@ def analyze(
     contrast: Names = None,
     by: str | None = None,
     pairs: Sequence[str] | str | None = None,
+    images: str | None = None,
+    captions: Sequence[str] | str | None = None,
     explain: bool = False,
     explain_with: str | None = None,
     where: Where = None,
@@ -100,6 +102,9 @@ def analyze(
             change is one direction.
         by: A column whose values each get a row of the contrast.
         pairs: Two columns of texts in the one table given, by heading or number. Their contrast is tested.
+        images: The table's column of image files, named from the table's folder or, for a DataFrame, the current one.
+            They are encoded by `encoder` or by SigLIP. Beside vectors that exist already, they are only shown.
+        captions: The columns of each image's right and wrong caption. `result.match` says which is nearer.
         explain: Those outputs then also say what the model adds to the parts of the worst misses.
         explain_with: The model that made the vectors, which implies `explain`. It is needed unless that is `encoder`
             or the default model, and always for a hosted model, since naming then costs money.
@@ -141,6 +146,8 @@ def analyze(
         target=target,
         parts=parts,
         pairs=pairs,
+        images=images,
+        captions=captions,
         against=apart or None,
         where=where,
         keep=(*kept_columns(column, where), *kept),
@@ -149,7 +156,7 @@ def analyze(
         study = load_study(embeddings, attributes, options, check=partial(questions_for, keywords=tests)).study
     if blocks is not None and column is None:
         column = "blocks"
-        study = study.replace(columns={**study.columns, column: _in_study_order(blocks, study)})
+        study = study.replace(columns={**study.columns, column: in_study_order(blocks, study)})
     settings = Settings(
         seed=seed,
         group=group,
@@ -182,7 +189,7 @@ def load(
 
     Args:
         saved: The path of a file that `Result.save` or the dashboard wrote. Or the name of a built-in study:
-            "requests", "words", "phrases", "who" or "known".
+            "requests", "words", "phrases", "who", "shapes" or "known".
         permutations: How many shuffles to draw. By default, as many as were saved.
         parts: The columns that hold each entity's parts, or "words" for the words of its text.
         encoder: A model that encodes the study's texts again, or that encodes its `parts`.
@@ -245,9 +252,9 @@ def _column_name(blocks: Any, attributes: Any) -> str | None:
     return blocks if isinstance(blocks, str) else None
 
 
-def _in_study_order(labels: Any, study: Study) -> Any:
-    """Reorder a Series that is indexed by the entities' ids. Any other labels are matched by position."""
-    if isinstance(labels, pd.Series) and not labels.index.equals(pd.RangeIndex(len(labels))):
+def in_study_order(labels: Any, study: Entities) -> Any:
+    """Reorder a Series or DataFrame that is indexed by the entities' ids. Anything else is matched by position."""
+    if isinstance(labels, pd.Series | pd.DataFrame) and not labels.index.equals(pd.RangeIndex(len(labels))):
         by_id = labels.set_axis(labels.index.map(str))
         if by_id.index.is_unique and set(study.ids) <= set(by_id.index):
             return by_id.loc[study.ids]

@@ -45,7 +45,8 @@ def load_study(
             even if it also holds vectors.
         attributes: a path, an upload or a Python object, or None if `source` holds the attributes.
         options: how to read them. With `encoder` alone, the texts of the one table are encoded. With `parts`, that
-            happens only if there are no vectors to read; otherwise `encoder` encodes just the parts.
+            happens only if there are no vectors to read; otherwise `encoder` encodes just the parts. `images` are
+            encoded if there are no vectors to read, and otherwise only shown.
         progress: called with the task, the steps done and the steps in all.
         check: called with the entities of a table before its texts are encoded.
     """
@@ -54,8 +55,8 @@ def load_study(
             raise InputError("Pairs (--pairs) are two columns of texts in one table. Give that table alone.")
         source = attribute_table(contents_of(source, options), replace(options, use=None))
     if isinstance(source, Study):
-        if attributes is not None or options.use is not None:
-            raise InputError("A Study already holds its attributes. Leave out the second argument, and use.")
+        if attributes is not None or options.use is not None or options.images is not None:
+            raise InputError("A Study already holds its attributes. Leave out the second argument, use and images.")
         return LoadResult(encode_study(source, options, progress))
     if isinstance(source, AnnotatedTable):
         return encode_table(source, options, progress, check)
@@ -72,13 +73,14 @@ def load_study(
             study = encode_study(workspace.study, options, progress)
             return LoadResult(study, workspace=replace(workspace, study=study))
 
-    if (options.encoder is not None or options.parts is not None) and not isinstance(source, ParsedFiles):
+    if options.may_need_a_model and not isinstance(source, ParsedFiles):
         source, attributes = _texts_as_table(source), _texts_as_table(attributes)
         if attributes is None:
-            # With parts, the file may hold the vectors, and `layer` may then name their sheet.
-            sheet = options.sheet if options.parts is None else options.sheet or options.layer
+            # With parts or images, the file may hold the vectors, and `layer` may then name their sheet.
+            must_encode = options.encoder is not None and options.parts is None
+            sheet = options.sheet if must_encode else options.sheet or options.layer
             contents = contents_of(source, replace(options, sheet=sheet))
-            if options.parts is None or not holds_vectors(contents, options):
+            if must_encode or not holds_vectors(contents, options):
                 return encode_table(attribute_table(contents, options), options, progress, check)
             source = ParsedFiles(contents) if are_files else source
 
@@ -155,6 +157,8 @@ def read_study(
     encoder: str | None = None,
     parts: PartNames | None = None,
     pairs: Sequence[str] | str | None = None,
+    images: str | None = None,
+    captions: Sequence[str] | str | None = None,
     against: Sequence[str] | str | None = None,
     device: str | None = None,
     progress: Progress = silent,
@@ -183,6 +187,8 @@ def read_study(
         parts: The columns that hold each entity's parts, or "words" for the words of its text. The parts' vectors
             come from `encoder`, from the file of word vectors, or from the default model.
         pairs: Two columns of texts, by heading or number. Each row then gives two entities.
+        images: The column of image files, named from the table's folder. They are encoded unless there are vectors.
+        captions: The columns of each image's right and wrong caption, for `Result.match`.
         against: Columns to test the residuals against later. They are not attributes unless `use` names them.
         device: Where models run, such as "cpu". By default a GPU, if there is one.
         progress: A function that is called with the task's name, the steps done and the steps in all.
@@ -224,10 +230,12 @@ def read_study(
         encoder=encoder,
         parts=parts,
         pairs=pairs,
+        images=images,
+        captions=captions,
         against=against,
     )
     with running_on(device):
-        if encoder is None and parts is None and pairs is None:
+        if not options.may_need_a_model and pairs is None:
             study = read_paths(embeddings, attributes, options)
         else:
             study = load_study(embeddings, attributes, options, progress).study

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from plotly.graph_objects import Figure
 
-from composcope.api.analysing import kept_columns
+from composcope.api.analysing import in_study_order, kept_columns
 from composcope.api.loading import whole_study
 from composcope.display import Details, Displayed
 from composcope.encoders.devices import running_on
@@ -15,6 +15,7 @@ from composcope.errors import InputError, within_memory
 from composcope.evaluation.scores import plain_numbers, score_name
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location, read_entities
+from composcope.readers.columns.images import with_images, without_texts
 from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.columns.texts import with_texts
 from composcope.readers.files.source import Source
@@ -169,6 +170,7 @@ def sweep(
     id: str | None = None,
     text: str | None = None,
     target: str | None = None,
+    images: str | None = None,
     where: Where = None,
     roles: Mapping[str, Role] | None = None,
     encoding: str | None = None,
@@ -183,7 +185,7 @@ def sweep(
         attributes: A table, as a path or a DataFrame, which needs texts if there are `models`. Or a `Study`, the
             path of a saved study, or the name of a built-in one.
         embeddings: One file or several, in which each layer is compared. Or a dict from labels to arrays whose
-            rows are in the order of the attributes.
+            rows are in the order of the attributes, or to DataFrames that are indexed by id.
         models: Models to encode the texts with, named as in docs/encoders.md.
         layers: Compare every layer of each model, and not only the last.
         preset: The name of a ready-made list of models, such as "minilm-layers".
@@ -194,6 +196,7 @@ def sweep(
         id: The table's column of ids. By default it is guessed.
         text: The table's column of texts. By default it is guessed.
         target: The table's column of words, each of which is encoded inside its text.
+        images: The table's column of image files, which the models then encode.
         where: Keep the rows with these values in one column: {"upos": ["VERB", "AUX"]} or "upos=VERB,AUX".
         roles: How to read particular columns, such as {"age": "bins"}.
         encoding: The encoding of any text file that is not UTF-8.
@@ -223,14 +226,25 @@ def sweep(
         raise InputError(f"compare is '{compare}'. Name two points, such as 1,2.")
     extra_columns = kept_columns(run_settings.blocks, where)
     options = ReadOptions(
-        use=use, id=id, text=text, target=target, where=where, roles=roles or {}, keep=extra_columns, encoding=encoding
+        use=use,
+        id=id,
+        text=text,
+        target=target,
+        images=images,
+        where=where,
+        roles=roles or {},
+        keep=extra_columns,
+        encoding=encoding,
     )
-    entities = entities_of(attributes, options)
+    entities = entities_of(attributes, options, progress)
     jobs = preset_jobs(preset) if preset else []
     jobs += model_jobs([models] if isinstance(models, str) else list(models), all_layers=layers)
     jobs += untrained_jobs(jobs) if untrained else []
     if isinstance(embeddings, Mapping):
-        jobs += [Job(str(label), vectors=Study.of(entities, each).embeddings) for label, each in embeddings.items()]
+        jobs += [
+            Job(str(label), vectors=Study.of(entities, in_study_order(each, entities)).embeddings)
+            for label, each in embeddings.items()
+        ]
     else:
         paths = [embeddings] if isinstance(embeddings, str | os.PathLike) else embeddings
         jobs += file_jobs(entities, [Source.at(path, encoding) for path in paths])
@@ -254,10 +268,12 @@ def sweep(
     return SweepResult(run, pair)
 
 
-def entities_of(attributes: Any, options: ReadOptions) -> Entities:
+def entities_of(attributes: Any, options: ReadOptions, progress: Progress = silent) -> Entities:
     """Read the ids, texts and attributes of a study or a table, without encoding anything."""
     if isinstance(attributes, str | os.PathLike) and (workspace := whole_study(attributes)) is not None:
         return workspace.filter.apply(workspace.study)
     if isinstance(attributes, Study):
         return attributes
-    return read_entities(with_texts(annotated_table_of(attributes, options), options), options)
+    annotated = annotated_table_of(attributes, options)
+    entities = read_entities((without_texts if options.encodes_images else with_texts)(annotated, options), options)
+    return entities if options.images is None else with_images(entities, annotated.table, options.images, progress)

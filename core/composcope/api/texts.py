@@ -16,11 +16,12 @@ from composcope.encoders.devices import running_on
 from composcope.encoders.encode import Encoded
 from composcope.encoders.encode import encode as encode_texts
 from composcope.encoders.locate import resolve_start_token
-from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.spec import DEFAULT_MODEL, IMAGE_MODEL, Encoder
 from composcope.errors import InputError, pluralise, within_memory
 from composcope.files import atomic_write
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location
+from composcope.readers.columns.images import read_images, without_texts
 from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.texts import contexts_of, texts_of, with_texts
@@ -60,6 +61,7 @@ class EncodedTexts(Encoded, Displayed):
     texts: Array
     ids: Array | None
     encoder: str
+    _unit: str = "text"
 
     @property
     def warnings(self) -> list[str]:
@@ -76,7 +78,7 @@ class EncodedTexts(Encoded, Displayed):
     def describe_size(self) -> str:
         """Say how many texts have a vector, and how many dimensions and layers there are."""
         size = f"{pluralise(self.vectors.shape[1], 'dimension')} and {pluralise(len(self.layers), 'layer')}"
-        return f"{pluralise(int(np.count_nonzero(~self.missing)), 'text')}, with {size}"
+        return f"{pluralise(int(np.count_nonzero(~self.missing)), self._unit)}, with {size}"
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
         return f"{self.describe_size()}, from {self.encoder}", {}
@@ -91,6 +93,7 @@ def encode(
     id: str | None = None,
     text: str | None = None,
     target: str | None = None,
+    images: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     cache: bool = True,
@@ -107,6 +110,7 @@ def encode(
         id: The table's column of ids. By default it is guessed.
         text: The table's column of texts. By default it is guessed.
         target: The table's column of words, each of which is encoded inside its text.
+        images: The table's column of image files, to encode in place of texts. The default model is then SigLIP.
         sheet: Which sheet of a workbook to read.
         encoding: The file's encoding, if it is not UTF-8.
         cache: Reuse vectors that are cached on disk, and cache the new ones.
@@ -124,18 +128,32 @@ def encode(
         >>> composcope.encode(["red car", "red tape", "black sheep"]).vectors.shape
         (3, 384)
     """
-    encoder, ids, sentences, notes = Encoder.parse(model), None, None, []
+    ids, sentences, files, notes = None, None, None, []
+    if images is not None and (text or target or not isinstance(texts, str | os.PathLike | pd.DataFrame)):
+        raise InputError("To encode images (--images), give a table with a column of their files, and name no texts.")
+    encoder = Encoder.parse(IMAGE_MODEL if images is not None and model == DEFAULT_MODEL else model)
     if isinstance(texts, str | os.PathLike | pd.DataFrame):
-        options = ReadOptions(id=id, text=text, target=target, sheet=sheet, encoding=encoding)
+        options = ReadOptions(id=id, text=text, target=target, images=images, sheet=sheet, encoding=encoding)
         annotated = annotated_table_of(texts, options)
         if id is not None:
             annotated.table.require(id)
-        annotated = one_row_each(with_texts(annotated, options), long_form=None)
-        texts, ids, notes = list(texts_of(annotated)), annotated.values("id"), list(annotated.table.notes)
-        sentences = contexts_of(annotated)
+        annotated = one_row_each((with_texts if images is None else without_texts)(annotated, options), long_form=None)
+        table, ids, notes = annotated.table, annotated.values("id"), list(annotated.table.notes)
+        if images is None:
+            texts, sentences = list(texts_of(annotated)), contexts_of(annotated)
+        else:
+            texts = table.columns[table.require(images)].texts.tolist()
+            files = read_images(list(texts), table, progress)
+            ids = np.array(texts, dtype=object) if ids is None and len(set(texts)) == len(texts) else ids
     with running_on(device):
         encoded = encode_texts(
-            encoder, list(texts), all_layers=all_layers, contexts=sentences, progress=progress, cache=cache
+            encoder,
+            list(texts),
+            all_layers=all_layers,
+            contexts=sentences,
+            images=files,
+            progress=progress,
+            cache=cache,
         )
     listed = np.array(list(texts), dtype=object)
     return EncodedTexts(
@@ -146,6 +164,7 @@ def encode(
         listed,
         ids,
         str(resolve_start_token(encoder)),
+        "text" if images is None else "image",
     )
 
 

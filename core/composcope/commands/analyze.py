@@ -54,6 +54,8 @@ def analyze(
     pairs: Annotated[
         str | None, _reading("Two columns of texts to contrast, as COL,COL; or 1,2 with no header.")
     ] = None,
+    images: options.Images = None,
+    captions: Annotated[str | None, _reading("The columns of each image's captions, as RIGHT,WRONG.")] = None,
     where: options.Where = None,
     contains: Annotated[str | None, _filter("TEXT", "Keep the rows whose text holds this.")] = None,
     only: Annotated[list[str] | None, _filter("A,B", "Keep only these attributes.")] = None,

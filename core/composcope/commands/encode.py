@@ -25,12 +25,13 @@ def encode(
     id_column: options.Id = None,
     text: options.Text = None,
     target: options.Target = None,
+    images: options.Images = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.", rich_help_panel=options.READING)] = None,
     encoding: options.Encoding = None,
     cache: Annotated[bool, Option(help="Reuse and keep vectors on disk.")] = True,
     device: options.Device = None,
 ) -> None:
-    """Encode a table's texts, for `composcope analyze FILE.npz TABLE`."""
+    """Encode a table's texts or images, for `composcope analyze FILE.npz TABLE`."""
     require_writable(out, table, Encoder.parse(model).model)
     if out.suffix.lower() != ".npz":
         raise InputError(f"--out is {out}, and the vectors go with their ids in a NumPy archive. End the name in .npz.")
@@ -42,6 +43,7 @@ def encode(
             id=id_column,
             text=text,
             target=target,
+            images=images,
             sheet=sheet,
             encoding=encoding,
             cache=cache,

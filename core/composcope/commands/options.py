@@ -18,6 +18,10 @@ Text = Annotated[str | None, Option(metavar="COL", help="The column of texts.", 
 Target = Annotated[
     str | None, Option(metavar="COL", help="The column of words to encode inside the texts.", rich_help_panel=READING)
 ]
+Images = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column of image files, named from the table's folder.", rich_help_panel=READING),
+]
 Where = Annotated[
     list[str] | None, Option(metavar="COL=V,V", help="Keep the rows with these values.", rich_help_panel=FILTER)
 ]

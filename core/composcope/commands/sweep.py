@@ -29,6 +29,7 @@ def sweep(
     id_column: options.Id = None,
     text: options.Text = None,
     target: options.Target = None,
+    images: options.Images = None,
     role: options.Roles = None,
     encoding: options.Encoding = None,
     where: options.Where = None,

@@ -9,6 +9,7 @@ import pandas as pd
 from composcope.analysis.arrays import Array, divide
 from composcope.analysis.parts import WORDS, Parts
 from composcope.datasets.known_answer import known_answer
+from composcope.datasets.shapes import shapes
 from composcope.datasets.titles import TITLES
 from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.files import atomic_write
@@ -35,6 +36,8 @@ def data_folder(key: str) -> Path:
 def built_in(key: str) -> Study:
     if key == "known":
         return known_answer()
+    if key == "shapes":
+        return shapes()
     folder = data_folder(key)
     study = read_paths(folder / "vectors.npy", folder / "entities.csv", ReadOptions(use=ATTRIBUTE_COLUMNS[key]))
     return study.replace(

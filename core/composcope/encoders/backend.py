@@ -9,18 +9,27 @@ import numpy as np
 from composcope.analysis.arrays import Array
 
 
+def joined(batches: Sequence[Sequence[Array]]) -> list[Array]:
+    """Join the layers of several batches, layer by layer."""
+    return [np.concatenate(layer) for layer in zip(*batches, strict=True)]
+
+
 @dataclass(frozen=True)
 class EncodedBatch:
     """The vectors of a batch of texts, and any problems in encoding them."""
 
-    layers: Array  # layers x texts x dimensions, float32
+    layers: list[Array]  # each is texts x dimensions, float32. A vision model's layers may differ in width
     truncated: Array  # bool, for each text
     missing: Array  # bool, for each text
     unknown: tuple[str, ...] = ()  # words with no static vector, or texts that a tokenizer mostly does not know
 
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return tuple(layer.shape[1] for layer in self.layers)
+
     def followed_by(self, other: "EncodedBatch") -> "EncodedBatch":
         return EncodedBatch(
-            np.concatenate([self.layers, other.layers], axis=1),
+            joined([self.layers, other.layers]),
             np.concatenate([self.truncated, other.truncated]),
             np.concatenate([self.missing, other.missing]),
             self.unknown + other.unknown,

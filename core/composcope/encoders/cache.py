@@ -14,7 +14,7 @@ from composcope.errors import InputError
 from composcope.files import atomic_write
 from composcope.paths import cache_folder
 
-FORMAT = 1  # increase this when the same key would give different vectors
+FORMAT = 2  # increase this when the same key would give different vectors
 MAX_BYTES = 4 << 30
 
 
@@ -31,10 +31,9 @@ def read(key: str) -> EncodedBatch | None:
     path = folder() / f"{key}.npz"
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as entry:
-            batch = EncodedBatch(
-                entry["layers"], entry["truncated"], entry["missing"], tuple(entry["unknown"].tolist())
-            )
-            if entry["key"] != key or entry["shape"].tolist() != list(batch.layers.shape):
+            layers = np.hsplit(entry["layers"], np.cumsum(entry["widths"])[:-1])
+            batch = EncodedBatch(layers, entry["truncated"], entry["missing"], tuple(entry["unknown"].tolist()))
+            if entry["key"] != key or (len(layers[0]), *batch.widths) != (len(batch.missing), *entry["widths"]):
                 return None
     except Exception:  # a damaged file can raise nearly any error in zipfile or NumPy
         return None
@@ -51,8 +50,8 @@ def write(key: str, batch: EncodedBatch) -> bool:
             np.savez(
                 stream,
                 key=key,
-                shape=batch.layers.shape,
-                layers=batch.layers,
+                widths=batch.widths,
+                layers=np.hstack(batch.layers),
                 truncated=batch.truncated,
                 missing=batch.missing,
                 unknown=np.array(batch.unknown, dtype=str),

@@ -13,9 +13,10 @@ from composcope.encoders.hosted import Hosted
 from composcope.encoders.locate import resolve_start_token
 from composcope.encoders.spec import MULTILINGUAL_MODEL, Encoder, as_encoder
 from composcope.encoders.static import Static
-from composcope.encoders.transformer import InContext, Transformer
+from composcope.encoders.transformer import Images, InContext, Transformer
 from composcope.errors import InputError, format_names, pluralise
 from composcope.progress import Progress, silent
+from composcope.study.images import Image
 
 BATCH_SIZE = 32
 
@@ -36,6 +37,7 @@ def encode(
     *,
     all_layers: bool = False,
     contexts: Sequence[str] | None = None,
+    images: Sequence[Image] | None = None,
     progress: Progress = silent,
     cache: bool = True,
     batch_size: int = BATCH_SIZE,
@@ -45,15 +47,19 @@ def encode(
     Args:
         all_layers: keep every layer of a transformer, from the same pass.
         contexts: for each text, its sentence with the text marked. A transformer then encodes it there.
+        images: for each text, the image that it names. The images are then encoded in place of the texts.
         cache: whether to read and write the disk cache, from which an interrupted run resumes.
         batch_size: the maximum number of texts in a forward pass. It changes memory use, not the vectors.
     """
     encoder, texts = as_encoder(encoder), _checked(texts, "text")
     encoder = resolve_start_token(encoder)
     all_layers = all_layers and encoder.kind == "transformer"
-    if contexts is not None and encoder.kind == "transformer":
+    if images is not None:
+        backend: Backend = Images(encoder, progress, batch_size, dict(zip(images, texts, strict=True)))
+        texts = [image.digest for image in images]
+    elif contexts is not None and encoder.kind == "transformer":
         texts = _checked(contexts, "sentence")
-        backend: Backend = InContext(encoder, progress, batch_size)
+        backend = InContext(encoder, progress, batch_size)
     else:
         backend = _backend(encoder, progress, batch_size)
     # Sorting by length reduces padding. A fixed order also gives the same cache keys for any order of the input.
@@ -121,7 +127,7 @@ class _BatchLoader:
             return None
         batch = disk.read(self._key(texts))
         if batch is None and not self.all_layers and (whole := disk.read(self._key(texts, all_layers=True))):
-            return replace(whole, layers=whole.layers[-1:].copy())
+            return replace(whole, layers=[whole.layers[-1].copy()])
         return batch
 
     def _from_backend(self, texts: Sequence[str]) -> EncodedBatch | None:
@@ -129,7 +135,7 @@ class _BatchLoader:
             batch = self.backend.compute(texts, self.all_layers, lambda finished: self.report(self.done + finished))
         except TooManyTextsError:
             return None
-        if bad := np.flatnonzero(~np.isfinite(batch.layers).all(axis=(0, 2))).tolist():
+        if bad := np.flatnonzero(~np.isfinite(np.hstack(batch.layers)).all(axis=1)).tolist():
             raise InputError(
                 f"{self.encoder} gives values that are not finite for {format_names((texts[i] for i in bad), 3)}. "
                 "Its weights may be damaged: fetch it again, or choose another model."
@@ -160,7 +166,7 @@ class _BatchLoader:
 
 
 def _require_one_size(encoder: Encoder, batches: list[EncodedBatch]) -> None:
-    if len({batch.layers.shape[::2] for batch in batches}) > 1:
+    if len({batch.widths for batch in batches}) > 1:
         raise InputError(
             f"{encoder} gave vectors of different sizes. If the model behind that name has changed, "
             f"delete {disk.folder()} and run again."

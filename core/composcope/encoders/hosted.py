@@ -64,7 +64,7 @@ class Hosted:
                 f"Check that {ADDRESS} names an OpenAI-compatible endpoint."
             )
         truncated = np.array([short != text for short, text in zip(sent, texts, strict=True)])
-        return EncodedBatch(vectors[None], truncated, np.zeros(len(texts), dtype=bool))
+        return EncodedBatch([vectors], truncated, np.zeros(len(texts), dtype=bool))
 
     def _request(self, texts: list[str]) -> Any:
         openai = import_extra("openai", "openai")

@@ -13,6 +13,7 @@ import transformers
 
 from composcope.analysis.arrays import Array
 from composcope.encoders.locate import Location
+from composcope.encoders.spec import IMAGE_MODEL
 from composcope.errors import InputError, format_names
 from composcope.words import is_unspaced, split_words
 
@@ -34,14 +35,20 @@ class Network:
     device: str
     _options: Mapping[str, Any] = {}
 
-    def run(self, texts: Sequence[str], all_layers: bool, pooling: str, prompt: str | None) -> tuple[Array, list[bool]]:
-        """Return the vectors as layers x texts x dimensions, and whether each text was truncated.
+    def run(
+        self, texts: Sequence[str], all_layers: bool, pooling: str, prompt: str | None
+    ) -> tuple[list[Array], list[bool]]:
+        """Return each layer as texts x dimensions, and whether each text was truncated.
 
         If `prompt` is None, the model's default prompt is used.
         """
         with torch.inference_mode():
             layers, truncated = self._run(list(texts), all_layers, pooling, prompt)
-            return torch.stack(layers).float().cpu().numpy(), truncated
+            return as_arrays(layers), truncated
+
+    def run_images(self, images: Sequence[Any], all_layers: bool, pooling: str) -> list[Array]:
+        """Return each layer as images x dimensions."""
+        raise InputError(f"This model takes texts, and not images. Name one that does, such as {IMAGE_MODEL}.")
 
     def run_words(
         self, texts: Sequence[str], spans: Sequence[Sequence[Span]], all_layers: bool, prompt: str | None
@@ -206,6 +213,11 @@ class WithStartToken(Network):
         return [state[:, len(self._start) :] for state in states], mask[:, len(self._start) :]
 
 
+def as_arrays(layers: Iterable[Any]) -> list[Array]:
+    """Copy each layer, since a pooled layer may be a view that keeps every token's state in memory."""
+    return [layer.float().cpu().numpy().copy() for layer in layers]
+
+
 def whole_words(tokenizer: Any) -> list[str]:
     """Return the tokens that stand for a word when they follow a space, in the order of their ids."""
     tokens = range(min(tokenizer.get_vocab_size(), MAX_TOKENS_TRIED))
@@ -244,7 +256,7 @@ def _word_weights(offsets: Sequence[Span], spans: Sequence[Span], shift: int, en
 
 
 def pool(state: Any, mask: Any, pooling: str) -> Any:
-    """Pool right-padded token states into one vector for each text."""
+    """Pool right-padded token states into one vector for each text. "auto" is the mean."""
     if pooling == "cls":
         return state[:, 0]
     lengths = mask.sum(dim=1)

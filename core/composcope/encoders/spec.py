@@ -9,6 +9,7 @@ from typing import Any
 from composcope.errors import InputError, format_names
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+IMAGE_MODEL = "google/siglip-base-patch16-224"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 POOLINGS = ("auto", "mean", "cls", "last")
 BOS = {"yes": True, "no": False}

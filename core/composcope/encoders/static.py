@@ -79,7 +79,7 @@ def look_up(contents: WordVectors, texts: Sequence[str]) -> EncodedBatch:
             f"{contents.name} has a vector for none of the texts ({format_names(texts, 3)}). {contents.spelling()} "
             "A single word must match exactly, letter case included. Check the column of texts."
         )
-    return EncodedBatch(vectors[None], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
+    return EncodedBatch([vectors], np.zeros(len(texts), dtype=bool), missing, tuple(sorted(unknown)))
 
 
 def _whole_forms(text: str) -> tuple[str, str]:

@@ -5,17 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from composcope.analysis.arrays import Array
+from composcope.analysis.arrays import Array, double, row_cosines
 from composcope.analysis.parts import WORDS, Parts
 from composcope.encoders.encode import Encoded, encode
 from composcope.encoders.locate import resolve_start_token
 from composcope.encoders.matching import TOLERANCE, at_own_layer, is_recorded, like_study, rows_to_check
-from composcope.encoders.spec import DEFAULT_MODEL, Encoder
+from composcope.encoders.spec import DEFAULT_MODEL, IMAGE_MODEL, Encoder
 from composcope.encoders.static import look_up
 from composcope.errors import InputError, format_names, pluralise
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import LoadResult, read_entities
 from composcope.readers.columns.annotated import AnnotatedTable
+from composcope.readers.columns.images import NO_PARTS, with_images, without_texts
 from composcope.readers.columns.layers import choose_layer
 from composcope.readers.columns.options import PartNames, ReadOptions, names_words
 from composcope.readers.columns.pairs import as_pairs
@@ -23,11 +24,15 @@ from composcope.readers.columns.parts import parts_of
 from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
+from composcope.study.images import Captions
 from composcope.study.marked import contexts
 from composcope.study.questions import PAIR, SIDE
 from composcope.words import folded, split_words, unsegmented
 
 Check = Callable[[Entities], object]
+CAPTIONS_DROPPED = (
+    "The captions were scored by the earlier model, so they are left out. Give the table to score them again."
+)
 NO_START = (
     "The embeddings were made without a start token, so the parts are too. In a decoder, the first token then "
     "outweighs the rest. Encode the texts again to give them one."
@@ -37,8 +42,8 @@ NO_START = (
 def vectors_of(
     entities: Entities, model: Encoder | str, *, all_layers: bool, progress: Progress, cache: bool = True
 ) -> Encoded:
-    """Encode the entities' texts, each inside its sentence if it has one."""
-    if not has_words(entities):
+    """Encode the entities' images or texts. A text is encoded inside its sentence if it has one."""
+    if not (has_words(entities) or entities.is_of_images):
         ids = f", and ids such as {format_names(entities.ids[:1])} are not encoded" if entities.has_ids else ""
         raise InputError(
             f"{entities.name} has no texts to encode{ids}. Give a column the name or the role 'text', or give files "
@@ -50,6 +55,7 @@ def vectors_of(
         list(entities.labels),
         all_layers=all_layers,
         contexts=None if sentences is None else list(sentences),
+        images=list(entities.images) if entities.images is not None and entities.is_of_images else None,
         progress=progress,
         cache=cache,
     )
@@ -69,13 +75,16 @@ def encode_table(
         sides = dict(
             zip(("first of each pair", "second of each pair"), annotated.table.columns[SIDE].texts, strict=False)
         )
-    annotated = with_texts(annotated, options)
-    texts_of(annotated)  # report a missing text while its row number is known
+    if options.encodes_images:
+        annotated, default = without_texts(annotated, options), IMAGE_MODEL
+    else:
+        annotated, default = with_texts(annotated, options), DEFAULT_MODEL
+        texts_of(annotated)  # report a missing text while its row number is known
     if options.encoder is None:
         annotated = annotated.noting(
-            f"{annotated.table.name} holds no vectors and no model is named, so {DEFAULT_MODEL} makes them."
+            f"{annotated.table.name} holds no vectors and no model is named, so {default} makes them."
         )
-    model = options.encoder or DEFAULT_MODEL
+    model = options.encoder or default
     layer = None if options.layer in annotated.table.sheets else options.layer  # the option may name a sheet
     entities = read_entities(annotated, options)
     entities = entities.replace(provenance={**entities.provenance, **sides}) if sides else entities
@@ -83,10 +92,15 @@ def encode_table(
         check(entities)
     if options.parts is not None:
         parts_of(entities, options.parts)  # report bad parts before the slow encoding
+    if options.images is not None:
+        entities = with_images(entities, annotated.table, options.images, progress)
+    if names := options.image_columns(annotated.table)[1:]:
+        captions = np.column_stack([entities.columns[name] for name in names])
+        return _encode_with_captions(entities, captions, model, progress, layer)
     loaded = encode_entities(entities, model, progress, layer)
     if sides:
         loaded = replace(loaded, method=f"Each row is a pair, from {' to '.join(map(repr, sides.values()))}.")
-    elif contexts(loaded.study) is None:
+    elif contexts(loaded.study) is None and not options.encodes_images:
         loaded = replace(loaded, method=f"The column '{annotated.first('text', 'id')}' is encoded.")
     return loaded if options.parts is None else add_parts(loaded, options.parts, model, progress)
 
@@ -114,8 +128,26 @@ def encode_entities(
         notes.append(
             f"Left out {pluralise(len(absent), 'entity', 'entities')} {reason}: {format_names(absent, len(absent))}."
         )
-    method = "Each word is encoded inside its sentence." if is_in_context else "Each row's text is encoded."
-    return LoadResult(study.replace(notes=notes), method, left_out)
+    method = f"Each row's {'image' if entities.is_of_images else 'text'} is encoded."
+    return LoadResult(
+        study.replace(notes=notes), "Each word is encoded inside its sentence." if is_in_context else method, left_out
+    )
+
+
+def _encode_with_captions(
+    entities: Entities, captions: Array, model: str, progress: Progress, layer: str | None
+) -> LoadResult:
+    """Encode the images, and set each against its two captions. Those go first, since some models take no texts."""
+    if Encoder.parse(model).pooling != "auto":
+        raise InputError("Captions and images share a space only with the model's own pooling. Leave the pooling out.")
+    texts = encode(model, captions.ravel().tolist(), progress=progress)
+    loaded = encode_entities(entities, model, progress, layer)
+    study = loaded.study
+    last = study.embeddings if layer is None else vectors_of(study, model, all_layers=False, progress=progress).vectors
+    cosines = row_cosines(double(last).repeat(2, axis=0), double(texts.vectors)).reshape(-1, 2)
+    return replace(
+        loaded, study=study.replace(captions=Captions(captions, cosines), notes=[*study.notes, *texts.notes])
+    )
 
 
 def encode_study(study: Study, options: ReadOptions, progress: Progress = silent) -> Study:
@@ -133,6 +165,8 @@ def encode_study(study: Study, options: ReadOptions, progress: Progress = silent
     if options.parts is None or (
         "encoder" in study.provenance and not is_recorded(study, Encoder.parse(options.encoder))
     ):
+        if study.captions is not None:
+            study = study.replace(notes=[*study.notes, CAPTIONS_DROPPED])
         study = encode_entities(study, options.encoder, progress).study
     return study if parts is None else with_parts(study, parts, options.encoder, progress)
 
@@ -169,6 +203,8 @@ def add_parts(
     An entity is left out if one of its parts has no vector, unless the parts are words: those are skipped.
     """
     study, is_words = loaded.study, names_words(parts)
+    if study.is_of_images:
+        raise InputError(NO_PARTS)
     cells = parts_of(study, parts)
     wanted = sorted({part for rows in cells.values() for row in rows for part in row})
     if not wanted:

@@ -1,30 +1,35 @@
-"""Encode texts with Hugging Face and sentence-transformers models. torch is imported only when a model has to run."""
+"""Run Hugging Face and sentence-transformers models. torch is imported only when a model has to run."""
 
+import hashlib
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 import numpy as np
 
 from composcope.analysis.arrays import Array
 from composcope.encoders import devices, spec
-from composcope.encoders.backend import EncodedBatch
+from composcope.encoders.backend import EncodedBatch, joined
 from composcope.encoders.locate import Location, locate
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError, certificate_fault, import_extra
 from composcope.progress import Progress
+from composcope.readers.files.images import as_seen, open_image
+from composcope.study.images import Image
 from composcope.study.marked import unmarked
 
 if TYPE_CHECKING:
     from composcope.encoders.networks import Network
 
 TEXTS_IN_PART = 256
+IMAGES_IN_PART, IMAGES_IN_BATCH = 32, 8
 CHARACTERS_IN_BATCH = 32_000  # long texts go in smaller batches, since every layer of a batch is held at once
 # Increase this when a new check refuses models that were accepted. It invalidates only transformers' cached vectors.
-CHECKS = 3
+CHECKS = 4
 
 # All models share one lock: two threads on Apple's GPU can abort the process, the libraries change global state while
 # they load, and a tokenizer keeps its truncation settings between calls.
@@ -37,13 +42,14 @@ class Transformer:
     Pass the encoder through `resolve_start_token` first, so only decoders have `bos`.
     """
 
+    takes = "texts"
+
     def __init__(self, encoder: Encoder, progress: Progress, batch_size: int) -> None:
         self._encoder, self._progress, self._batch_size = encoder, progress, batch_size
         self._location = location = locate(encoder)
-        self._pooling = "mean" if encoder.pooling == "auto" and not location.has_pipeline else encoder.pooling
         self.identity: tuple[object, ...] = (
             *("transformer", CHECKS, location.name, location.commit, location.files),
-            *(location.has_pipeline, self._pooling, encoder.untrained, encoder.prompt),
+            *(location.has_pipeline, encoder.pooling, encoder.untrained, encoder.prompt),
             *(["start token"] if encoder.bos else []),
         )
 
@@ -66,7 +72,7 @@ class Transformer:
                 ) from error
             raise InputError(
                 f"The model '{self._encoder}' cannot be loaded ({_reason(error)}). "
-                "Check that it is a text model, and that its weights and tokenizer are complete."
+                "Check that it is a model of texts or images, and that its files are complete."
             ) from error
         self._progress("Loading the model", 1, 1)
         return network
@@ -93,11 +99,11 @@ class Transformer:
         for batch in self._batches(texts):
             report(len(truncated))
             with self._running():
-                layers, were_cut = network.run(batch, all_layers, self._pooling, self._encoder.prompt)
+                layers, were_cut = network.run(batch, all_layers, self._encoder.pooling, self._encoder.prompt)
             batches.append(layers)
             truncated += were_cut
         missing = np.zeros(len(texts), dtype=bool)
-        return EncodedBatch(np.concatenate(batches, axis=1), np.array(truncated), missing, self._unknown(texts))
+        return EncodedBatch(joined(batches), np.array(truncated), missing, self._unknown(texts))
 
     def _unknown(self, texts: Sequence[str]) -> tuple[str, ...]:
         """List the texts that the tokenizer cannot read. Every real tokenizer covers ASCII, so those are skipped."""
@@ -114,8 +120,8 @@ class Transformer:
             raise
         except Exception as error:
             raise InputError(
-                f"The model '{self._encoder}' cannot encode these texts ({_reason(error)}). "
-                "Check that it is a text model with its own tokenizer, and that it fits in memory."
+                f"The model '{self._encoder}' cannot encode these {self.takes} ({_reason(error)}). "
+                f"Check that it is a model of {self.takes} with all its files, and that it fits in memory."
             ) from error
 
     def _batches(self, texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -130,10 +136,12 @@ class Transformer:
 @lru_cache(maxsize=2)  # one for a running sweep, and one for a page
 def _load(location: Location, untrained: bool, device: str) -> "Network":
     import_extra("transformers", "models")
-    from composcope.encoders import networks, pipelines
+    from composcope.encoders import networks, pipelines, vision
 
     with networks.loading():
-        return (pipelines.load_pipeline if location.has_pipeline else networks.Plain)(location, untrained, device)
+        if location.has_pipeline:
+            return pipelines.load_pipeline(location, untrained, device)
+        return (vision.Vision if vision.model_class(location) else networks.Plain)(location, untrained, device)
 
 
 def _reason(error: Exception) -> str:
@@ -168,17 +176,57 @@ class InContext(Transformer):
             spans = [[self._places[text][1] for text in by_sentence[sentence]] for sentence in batch]
             with self._running():
                 layers, were_cut = network.run_words(batch, spans, all_layers, self._encoder.prompt)
-            batches.append(layers)
+            batches.append(list(layers))
             missing += were_cut
         words = {text: self._places[text][0][slice(*self._places[text][1])] for text in texts}
         unread = set(self._unknown(list({*by_sentence, *words.values()})))
         unknown = tuple(text for text in texts if unread & {words[text], self._places[text][0]})
-        return EncodedBatch(
-            np.concatenate(batches, axis=1), np.zeros(len(texts), dtype=bool), np.array(missing), unknown
-        )
+        return EncodedBatch(joined(batches), np.zeros(len(texts), dtype=bool), np.array(missing), unknown)
 
     def _by_sentence(self, texts: Sequence[str]) -> dict[str, list[str]]:
         by_sentence = defaultdict(list)
         for text in texts:
             by_sentence[self._places[text][0]].append(text)
         return by_sentence
+
+
+class Images(Transformer):
+    """The backend for images. Each text is the digest of an image, so the cache is keyed on the images' content."""
+
+    takes = "images"
+
+    def __init__(self, encoder: Encoder, progress: Progress, batch_size: int, names: Mapping[Image, str]) -> None:
+        if encoder.kind != "transformer":
+            raise InputError(f"{encoder} takes no images. Name a model that does, such as {spec.IMAGE_MODEL}.")
+        super().__init__(encoder, progress, min(batch_size, IMAGES_IN_BATCH))
+        self.identity = (*self.identity, "images")
+        self._images = {image.digest: (image, name) for image, name in names.items()}
+
+    def advice(self) -> list[str]:
+        return []
+
+    def split(self, texts: Sequence[str]) -> list[Sequence[str]]:
+        return [texts[start : start + IMAGES_IN_PART] for start in range(0, len(texts), IMAGES_IN_PART)]
+
+    def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
+        batches = []
+        for start in range(0, len(texts), self._batch_size):
+            report(start)
+            images, network = (
+                [self._decoded(digest) for digest in texts[start : start + self._batch_size]],
+                self.network,
+            )
+            with self._running():
+                batches.append(network.run_images(images, all_layers, self._encoder.pooling))
+        return EncodedBatch(joined(batches), *np.zeros((2, len(texts)), dtype=bool))
+
+    def _decoded(self, digest: str) -> Any:
+        image, name = self._images[digest]
+        if image.read is None:
+            raise InputError(
+                "A saved study keeps only thumbnails of its images. To encode them, open their table again."
+            )
+        with suppress(OSError, InputError, BadZipFile):
+            if hashlib.sha256(content := image.read()).hexdigest() == digest:
+                return as_seen(open_image(content))
+        raise InputError(f"The image of '{name}' has changed or gone since it was read. Open its table again.")

@@ -29,12 +29,13 @@ def _folder() -> Path:
 
 
 def words_of_model(encoder: Encoder, progress: Progress = silent) -> list[str]:
-    """Return the commonest whole words of a tokenizer or a file. A hosted model gets those of the default model."""
+    """Return the commonest whole words of a tokenizer or a file. Where those are hidden, use the default model's."""
     if encoder.kind == "openai":
         return stored_vocabulary()[0]
     if encoder.kind == "static":
         return _commonest(word for word, _ in Static(encoder, progress).open().entries(None))
-    return _commonest(Transformer(resolve_start_token(encoder), progress, BATCH_SIZE).whole_words())
+    words = Transformer(resolve_start_token(encoder), progress, BATCH_SIZE).whole_words()
+    return _commonest(words) if words else stored_vocabulary()[0]
 
 
 def _commonest(words: Iterable[str]) -> list[str]:

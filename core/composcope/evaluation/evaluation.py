@@ -19,6 +19,7 @@ from composcope.errors import within_memory
 from composcope.evaluation import order, scores, variance
 from composcope.evaluation.against import against, around_group_means
 from composcope.evaluation.baselines import Baselines
+from composcope.evaluation.captions import Match, match
 from composcope.evaluation.composition import Composition
 from composcope.evaluation.contrast import Contrast, contrast
 from composcope.evaluation.diagnosis import Diagnosis, about_causes, untested_table
@@ -197,8 +198,8 @@ class Evaluation:
         """Fit on the entities that have one value of a column, and score those with each other value.
 
         Returns a row for each value, the training one first. It has the tuned sum's `r2` and its `gap` from the
-        training rows' own held-out score, each with `_low` and `_high`; the `cosine`; the numbers of `entities` and of
-        those with an `unseen` attribute; and the R² of each other predictor.
+        training rows' own held-out score, each with `_low` and `_high`; the `cosine`; the numbers of `entities`, of
+        those with an `unseen` attribute and of those with a copy `in_training`; and the R² of each other predictor.
         """
         return self._split(column, train).scores.copy()
 
@@ -221,6 +222,11 @@ class Evaluation:
         attribute that is a number takes its value, and is at its mean if it is left out.
         """
         return predict(self.run, attributes)
+
+    @property
+    def match(self) -> Match | None:
+        """How often each image is nearer to its right caption than to its wrong one. None without captions."""
+        return self.run.memo.get("match", lambda: match(self.study))
 
     def swap(self, a: str, b: str) -> order.Swap:
         """Whether the vectors tell which word is in which of two columns that draw on one vocabulary."""

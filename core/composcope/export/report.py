@@ -28,6 +28,11 @@ def report_html(result: Evaluation) -> str:
         warnings=outputs.warnings(result),
         figures=outputs.figures(result),
         tables={title: table.astype(object).map(cell_text) for title, table in tables.items()},
+        thumbnails={
+            title: result.study.thumbnails(table["Id"])
+            for title, table in tables.items()
+            if "Id" in table and result.study.images is not None
+        },
         methods=outputs.methods_paragraph(result),
         terms=verdict.TERMS | failures.FAILURE_TERMS,
         versions=versions() | {"Python": platform.python_version()},

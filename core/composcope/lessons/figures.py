@@ -117,3 +117,29 @@ def growing_curves(
     return figure.update_layout(
         xaxis={"range": [-0.03 * last, 1.03 * last], "zeroline": False}, yaxis={"range": [lowest, 1.05]}
     )
+
+
+def accuracies(shares: Mapping[str, float], chosen: str, places: int) -> Chart:
+    """Draw a bar for each share of right answers, with room for `places` bars and a line where guessing ends."""
+    figure = _new_figure("Right caption chosen")
+    figure.add(
+        "bar",
+        x=list(shares.values()),
+        y=np.arange(len(shares)),
+        orientation="h",
+        width=0.6,
+        marker={"color": [style.REAL if name == chosen else style.NEUTRAL for name in shares]},
+        texttemplate="%{x:.0%}",
+        textposition="inside",
+        insidetextanchor="start",
+        textfont={"size": 16, "color": "white"},
+        hoverinfo="skip",
+    )
+    figure.add_rule("x", 0.5, line={"color": style.SELECTED, "dash": "dash"})
+    return figure.update_layout(
+        showlegend=False,
+        xaxis={"range": [0, 1.02], "tickformat": ".0%", "dtick": 0.25},
+        yaxis=style.named_axis(shares, MAX_LABEL) | {"range": [places - 0.5, -0.5]},
+        margin={"t": 10},
+        height=190,
+    )

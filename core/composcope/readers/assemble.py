@@ -13,6 +13,7 @@ from composcope.errors import InputError, format_names
 from composcope.readers.columns.annotated import AnnotatedTable, attribute_table, embedding_table, wanted_rows
 from composcope.readers.columns.attributes import build_attributes
 from composcope.readers.columns.extra_columns import left_out_notes, text_columns
+from composcope.readers.columns.images import with_images
 from composcope.readers.columns.join import Joined, join
 from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.columns.repeats import has_guessed_id, one_row_each
@@ -91,6 +92,10 @@ def assemble(vectors: AnnotatedTable, attributes: AnnotatedTable | None, options
     """Pair each vector with its attributes and build the Study. With no `attributes`, `vectors` holds both."""
     if options.target is not None:
         raise InputError("A target word is encoded inside its text, so give one table and a model (--encoder).")
+    if options.captions is not None:
+        raise InputError(
+            "Captions (--captions) need the model that encodes the images, so give a table without vectors."
+        )
     if not vectors.has_vectors:
         raise vectors.no_vectors_error()
     if attributes is None:
@@ -114,6 +119,10 @@ def assemble(vectors: AnnotatedTable, attributes: AnnotatedTable | None, options
             places = [f"dimension {j}" for j in range(embeddings.shape[1])]
             require_finite(embeddings, entities.ids, "embedding", places, joined.vectors.table.row_numbers)
             raise
+    if options.images is not None:
+        study = with_images(
+            study, next(each.table for each in tables if each.table.find(options.images)), options.images
+        )
     return LoadResult(study, joined.method, joined.left_out)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import narwhals
@@ -19,6 +20,7 @@ from composcope.readers.columns.join import PositionNote
 from composcope.readers.columns.options import ReadOptions
 from composcope.readers.files.arrays import Arrays, LazyArray
 from composcope.readers.files.detect import Contents, with_cells_read
+from composcope.readers.files.images import DiskFolder
 from composcope.readers.files.records import is_by_column
 from composcope.readers.files.source import Source
 from composcope.readers.files.structured import arrow_table, frame_table
@@ -273,7 +275,7 @@ def _contents(name: str, values: Any, options: ReadOptions) -> Contents:
     if isinstance(values, Frame):
         with _converting(name):
             table = frame_table(name, values) if isinstance(values, pd.DataFrame) else arrow_table(name, values)
-        return with_cells_read(table)
+        return replace(with_cells_read(table), folder=DiskFolder(Path.cwd()))
     try:
         matrix = sparse.csr_array(values) if sparse.issparse(values) and values.ndim == 2 else np.asarray(dense(values))
         matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix

@@ -4,6 +4,7 @@ from composcope.evaluation.evaluation import Evaluation
 from composcope.sections import (
     additivity,
     against,
+    captions,
     composition,
     contrast,
     explanations,
@@ -28,6 +29,7 @@ SECTIONS: list[type[Section]] = [
     order.WordOrder,
     split.Split,
     contrast.Contrasts,
+    captions.CaptionMatch,
 ]
 
 

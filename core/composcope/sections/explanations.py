@@ -45,9 +45,8 @@ class Explanations(Section):
     def methods(self) -> Iterator[str]:
         if (namer := namer_of(self.result)) is not None and self.result.residual_model:
             yield (
-                f"A miss was named by the nearest of {len(namer.vocabulary.words):,} words to what is left of its "
-                "vector beyond the span of its parts, if that cosine passed the 95th percentile for random "
-                f"directions ({namer.vocabulary.chance:.2f})."
+                f"A miss was named by the nearest of {len(namer.vocabulary.words):,} words to {namer.miss}, if "
+                f"that cosine passed the 95th percentile for random directions ({namer.chance:.2f})."
             )
 
     def warnings(self) -> list[str]:

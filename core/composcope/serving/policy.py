@@ -58,7 +58,7 @@ class Policy:
 OWNER = Policy()
 CLASSROOM = Policy(
     trusts_visitors=False,
-    limits=Limits(3_000, 1_024, 1_500_000, 200, upload_bytes=10 << 20, unpacked_bytes=40 << 20),
+    limits=Limits(3_000, 1_024, 1_500_000, 200, 500, 4_000_000, upload_bytes=10 << 20, unpacked_bytes=40 << 20),
     default_shuffles=199,
     max_shuffles=DEFAULT_PERMUTATIONS,
     first_shuffles=199,  # drawing each page twice would cost more than the wait

@@ -238,7 +238,8 @@ class StudyStore:
 def _size_of(study: Study) -> int:
     vectors = study.embeddings.nbytes + (0 if study.parts is None else study.parts.vectors.nbytes)
     cells = (study.ids, study.labels, *study.columns.values())
-    return vectors + 12 * study.matrix.nnz + sum(8 * len(each) + sum(map(len, each)) for each in cells)
+    thumbnails = 0 if study.images is None else sum(len(image.thumbnail) for image in study.images)
+    return vectors + thumbnails + 12 * study.matrix.nnz + sum(8 * len(each) + sum(map(len, each)) for each in cells)
 
 
 @cache

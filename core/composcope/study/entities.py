@@ -15,6 +15,7 @@ from composcope.analysis.arrays import Array
 from composcope.errors import InputError, format_decimal, format_names, within_memory
 from composcope.study.attributes import as_sparse, infer_columns, require_finite_attributes, stand_in_names
 from composcope.study.checks import as_strings, require_unique
+from composcope.study.images import Image
 
 MAX_DESCRIBED = 12
 MAX_LABELS = 200
@@ -29,6 +30,14 @@ def stand_in_ids(count: int) -> list[str]:
     return [f"entity {i + 1}" for i in range(count)]
 
 
+def _as_images(images: Iterable[Image], rows: int) -> Array:
+    held = np.fromiter(images, dtype=object)
+    if len(held) != rows or not all(isinstance(image, Image) for image in held):
+        raise InputError(f"The images are not one for each of the {rows:,} entities. Read them with read_study.")
+    held.flags.writeable = False
+    return held
+
+
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Entities:
     """A Study without its embeddings, and with the same arguments."""
@@ -37,6 +46,7 @@ class Entities:
     ids: Array
     has_ids: bool  # false if `ids` were generated from the row numbers
     texts: Array | None
+    images: Array | None  # of `Image`
     attribute_names: tuple[str, ...]
     attribute_columns: tuple[str, ...]  # the column that each attribute came from
     columns: Mapping[str, Array]
@@ -57,6 +67,7 @@ class Entities:
         provenance: Mapping[str, str] | None = None,
         notes: Iterable[str] = (),
         has_ids: bool = True,
+        images: Iterable[Image] | None = None,
     ) -> None:
         matrix = as_sparse(attributes)
         rows, width = matrix.shape
@@ -75,6 +86,7 @@ class Entities:
             ids=names,
             has_ids=has_ids and ids is not None,
             texts=None if texts is None else as_strings(texts, rows, "texts"),
+            images=None if images is None else _as_images(images, rows),
             attribute_names=headings,
             attribute_columns=tuple(as_strings(attribute_columns, width, "attribute columns")),
             columns=MappingProxyType(cells),
@@ -115,6 +127,19 @@ class Entities:
     def labels(self) -> Array:
         """Return each entity's display name: its text if there are texts, else its id."""
         return self.ids if self.texts is None else self.texts
+
+    @property
+    def is_of_images(self) -> bool:
+        """Return whether the entities are images. If they have texts too, their images only illustrate those."""
+        return self.images is not None and self.texts is None
+
+    def thumbnails(self, ids: Iterable[str]) -> list[str | None]:
+        """Return the thumbnail of each of these entities as a data URI, or None where there is none."""
+        return [image.data_uri if (image := self._image_by_id.get(each)) else None for each in ids]
+
+    @cached_property
+    def _image_by_id(self) -> dict[str, Image]:
+        return {} if self.images is None else dict(zip(self.ids, self.images, strict=True))
 
     def describe_attributes(self, entity: int) -> str:
         matrix, names, row = self.matrix, self.attribute_names, range(len(self))[entity]
@@ -170,4 +195,5 @@ class Entities:
         """Return everything that the digest covers: the JSON-serialisable values, and the numeric arrays."""
         metadata = [self.name, self.attribute_names, self.attribute_columns, dict(self.provenance), self.notes]
         metadata += [list(self.columns), *(cells.tolist() for cells in (self.ids, self.labels, *self.columns.values()))]
+        metadata += [] if self.images is None else [[image.digest for image in self.images]]
         return metadata, [self.matrix.data, self.matrix.indices, self.matrix.indptr]

@@ -21,6 +21,8 @@ class Limits:
     dimensions: int = 16_384
     values: int = 500_000_000
     attributes: int = 5_000
+    images: int = 50_000
+    pixels: int = 64_000_000  # of one image
     upload_bytes: int = 1 << 30
     unpacked_bytes: int = 8 << 30
 

@@ -12,7 +12,10 @@ from composcope.analysis.parts import Parts
 from composcope.errors import InputError, pluralise, within_memory
 from composcope.study.checks import as_matrix, dense, frozen, require_finite
 from composcope.study.entities import Entities
+from composcope.study.images import Captions, Image
 from composcope.study.limits import Limits
+
+OF_THE_MODEL = ("parts", "captions")  # the fields that hold only for the model that made the embeddings
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -32,6 +35,8 @@ class Study(Entities):
         notes: what a reader of the results should know about the data. They become warnings.
         has_ids: False if `ids` only count the rows, so that nothing may be joined on them.
         parts: what each entity is made of, with the parts' own vectors, as `read_study` makes them.
+        images: each entity's image, as `read_study` reads them.
+        captions: a right and a wrong caption for each image, as `read_study` scores them.
 
     Example:
         >>> import numpy as np
@@ -45,6 +50,7 @@ class Study(Entities):
 
     embeddings: Array
     parts: Parts | None
+    captions: Captions | None
 
     @within_memory()
     def __init__(
@@ -62,6 +68,8 @@ class Study(Entities):
         notes: Iterable[str] = (),
         has_ids: bool = True,
         parts: Parts | None = None,
+        images: Iterable[Image] | None = None,
+        captions: Captions | None = None,
     ) -> None:
         limits = Limits()
         vectors = as_matrix(embeddings, "embeddings", partial(limits.require_matrix_fits, "The matrix of embeddings"))
@@ -82,29 +90,36 @@ class Study(Entities):
             provenance=provenance,
             notes=notes,
             has_ids=has_ids,
+            images=images,
         )
         vectors = dense(vectors)
         require_finite(vectors, self.ids, "embedding", [f"dimension {j}" for j in range(vectors.shape[1])])
         is_single = vectors.dtype.kind == "f" and vectors.dtype.itemsize <= 4
         vars(self).update(embeddings=frozen(vectors, np.float32 if is_single else np.float64))
         vars(self).update(parts=None if parts is None else _checked(parts, self.embeddings))
+        if captions is not None and not captions.texts.shape == captions.cosines.shape == (len(self), 2):
+            raise InputError(f"The captions are not two for each of the {len(self):,} entities. Use read_study.")
+        vars(self).update(captions=captions)
 
     @classmethod
     def of(cls, entities: Entities, embeddings: Any, **changes: Any) -> "Study":
         fields = entities.fields()
-        fields.update(embeddings=embeddings, parts=None)
+        fields.update(embeddings=embeddings, **dict.fromkeys(OF_THE_MODEL))
         return cls(**fields | changes)
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some of the constructor's arguments changed. Other embeddings end the use of the old parts."""
-        return super().replace(**({"parts": None} if "embeddings" in changes else {}) | changes)
+        """Return a copy with some arguments changed. Other embeddings end the use of the parts and the captions."""
+        return super().replace(**(dict.fromkeys(OF_THE_MODEL) if "embeddings" in changes else {}) | changes)
 
     def _of_rows(self, rows: Any) -> dict[str, Any]:
         parts = None if self.parts is None else self.parts.take(np.arange(len(self))[rows])
-        return super()._of_rows(rows) | {"parts": parts}
+        captions = None if self.captions is None else self.captions.take(rows)
+        return super()._of_rows(rows) | {"parts": parts, "captions": captions}
 
     def _content(self) -> tuple[list[Any], list[Array]]:
         words, arrays = super()._content()
+        if self.captions is not None:
+            words, arrays = [*words, self.captions.texts.tolist()], [*arrays, self.captions.cosines]
         if (parts := self.parts) is None:
             return words, [self.embeddings, *arrays]
         counts = [values for each in parts.counts for values in (each.data, each.indices, each.indptr)]

@@ -20,6 +20,7 @@ from composcope.readers.assemble import align_embeddings
 from composcope.readers.files.source import Source
 from composcope.study import Entities, Study
 from composcope.study.marked import contexts
+from composcope.study.study import OF_THE_MODEL
 from composcope.sweeps.presets import PRESETS
 
 TRAINING_STEP = re.compile(r"(?:step|checkpoint|epoch)[-_]?\d+k?")
@@ -113,7 +114,9 @@ class Plan:
 
 
 def without_vectors(entities: Entities) -> Entities:
-    return Entities(**{key: value for key, value in entities.fields().items() if key not in ("embeddings", "parts")})
+    return Entities(
+        **{key: value for key, value in entities.fields().items() if key not in ("embeddings", *OF_THE_MODEL)}
+    )
 
 
 def model_jobs(models: list[str], *, all_layers: bool = False) -> list[Job]:

@@ -37,8 +37,12 @@ class Vocabulary:
 
     @cached_property
     def chance(self) -> float:
-        weights = np.random.default_rng(0).standard_normal((CHANCE_DRAWS, len(self.words)), dtype=np.float32)
-        directions = unit_rows((weights * self._lengths) @ self._units).astype(np.float32)
+        return self.chance_among(self._units, self._lengths)
+
+    def chance_among(self, units: Array, lengths: Array | float = 1.0) -> float:
+        """Return what the nearest word reaches by chance, for random mixtures of these vectors."""
+        weights = np.random.default_rng(0).standard_normal((CHANCE_DRAWS, len(units)), dtype=np.float32)
+        directions = unit_rows((weights * lengths) @ units).astype(np.float32)
         return float(np.quantile((directions @ self._units.T).max(axis=1), CHANCE_QUANTILE))
 
     def leftover(self, whole: Array, parts: Array) -> Array:

@@ -77,7 +77,7 @@ class AnnotatedTable:
         return InputError(
             f"{self.table.name} holds no vectors: its columns are {format_names(self.table.columns, 8)}. Give the "
             "embeddings as an array, as one column for each dimension, or as a list in each cell. To make them from "
-            "this table's texts, use Encode texts on the Data page (--encoder)."
+            "this table's texts, use Encode texts or images on the Data page (--encoder)."
         )
 
     @property
@@ -192,7 +192,7 @@ def possible_ids(annotated: AnnotatedTable) -> set[str]:
 def _requested_roles(table: Table, options: ReadOptions, *, is_strict: bool) -> dict[str, Role]:
     """Collect the roles that the options give to columns. If `is_strict`, an unknown column is an error."""
     asked: list[tuple[str | None, Role]] = [(name, _part_role(table, name)) for name in options.part_columns(table)]
-    asked += [(name, "ignore") for name in as_list(options.against, table.find)]
+    asked += [(name, "ignore") for name in (*as_list(options.against, table.find), *options.image_columns(table))]
     if names_words(options.parts) and len(table.columns) == 1 and next(iter(table.columns.values())).holds_text:
         asked += [(heading, "text") for heading in table.columns]
     asked += [*options.roles.items(), (options.text, "text"), (options.id, "id")]

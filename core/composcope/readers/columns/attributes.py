@@ -94,7 +94,9 @@ def build_attributes(
                 labels, block = _indicators(annotated, heading, built.notes, max_labels)
                 is_clear = role == "labels" and len(annotated.having("labels")) == 1 and not set(labels) & set(headings)
                 built.add(heading, labels if is_clear else [f"{heading}={label}" for label in labels], block)
-    if not built.names and names_words(options.parts) and texts is not None:
+    if captions := options.image_columns(annotated.table)[1:]:  # an image is then made of its right caption's words
+        texts = annotated.table.columns[annotated.table.require(captions[0])].texts
+    if not built.names and (captions or names_words(options.parts)) and texts is not None:
         words, block, note = common_words(file, list(texts))
         built.add(WORDS, words, block)
         built.notes.append(note)

@@ -28,7 +28,11 @@ def text_columns(tables: list[AnnotatedTable], options: ReadOptions) -> dict[str
     missing: set[str] = set()
     for annotated in tables:
         parts = options.part_columns(annotated.table)
-        exact = [*parts, *(name for name in MARKED_COLUMNS if name in annotated.table.columns)]
+        exact = [
+            *parts,
+            *options.image_columns(annotated.table),
+            *(name for name in MARKED_COLUMNS if name in annotated.table.columns),
+        ]
         names = [*options.keep, *as_list(options.against, annotated.table.find), *exact]
         asked = {name: heading for name in names if (heading := annotated.table.find(name))}
         missing |= set(names) - set(asked)
@@ -51,6 +55,7 @@ def left_out_notes(tables: list[AnnotatedTable], options: ReadOptions) -> list[s
     for annotated in tables:
         table = annotated.table
         named = {table.find(name) for name in (*options.roles, *options.keep, *as_list(options.against, table.find))}
+        named |= set(map(table.find, options.image_columns(table)))
         layers = (
             {heading for run in dimension_families(table).values() for heading in run}
             if annotated.layers[1:]

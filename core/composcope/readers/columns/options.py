@@ -37,6 +37,8 @@ class ReadOptions:
     encoder: str | None = None  # makes the vectors from the texts
     parts: PartNames | None = None
     pairs: Sequence[str] | str | None = None  # two columns of texts, each of which becomes an entity
+    images: str | None = None  # the column that names each entity's image file
+    captions: Sequence[str] | str | None = None  # the columns of each image's right and wrong caption
     against: Sequence[str] | str | None = None  # columns to keep, which are attributes only if `use` names them
     layer: str | None = None
     sheet: str | None = None
@@ -54,6 +56,12 @@ class ReadOptions:
             known_encoding(self.encoding)
         if self.parts is not None and not as_list(self.parts):
             raise InputError(f"No parts are named. Name their columns, such as c1,c2, or write '{WORDS}'.")
+        if self.images is not None and self.pairs is not None:
+            raise InputError("Pairs (--pairs) are texts alone. To set two texts against an image, use --captions.")
+        if self.captions is not None and not self.encodes_images:
+            raise InputError(
+                "Captions (--captions) are set against images. Name the column of image files (--images), and no text."
+            )
         for column, role in self.roles.items():
             if role not in ROLES:
                 raise InputError(f"'{role}' is not a role for column '{column}'. Choose from {', '.join(ROLES)}.")
@@ -65,6 +73,19 @@ class ReadOptions:
             self.header or self.use or self.id or self.text or self.target or self.keep or self.against or self.pairs
         )
         return names_words(self.parts) and not is_table
+
+    @property
+    def may_need_a_model(self) -> bool:
+        return any(option is not None for option in (self.encoder, self.parts, self.images))
+
+    @property
+    def encodes_images(self) -> bool:
+        """Check whether a model would be given the images. If a column of texts is named, it is given those."""
+        return self.images is not None and self.text is None and self.target is None
+
+    def image_columns(self, table: Table) -> list[str]:
+        """List the column of image files and then those of the captions."""
+        return [] if self.images is None else [self.images, *as_list(self.captions, table.find)]
 
     def part_columns(self, table: Table) -> list[str]:
         return [] if names_words(self.parts) else as_list(self.parts, table.find)

@@ -17,6 +17,7 @@ from composcope.readers.columns.annotated import AnnotatedTable
 from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.columns.roles import ID_NAME, TEXT_NAME, mean_words
 from composcope.readers.corpora.tables import declared
+from composcope.readers.files.images import are_image_names
 from composcope.readers.files.labels import MORPH_MARK, split_cells
 from composcope.readers.files.numbers import share_of_numbers
 from composcope.readers.files.table import Column, plain_name
@@ -105,7 +106,7 @@ def are_codes(values: Iterable[str]) -> bool:
 
 def has_words(entities: Entities) -> bool:
     """Check whether the entities have texts, or ids that are words, which a model could encode."""
-    return entities.texts is not None or (entities.has_ids and not are_codes(entities.ids))
+    return entities.texts is not None or (entities.has_ids and entities.images is None and not are_codes(entities.ids))
 
 
 def possible_texts(annotated: AnnotatedTable) -> list[str]:
@@ -217,6 +218,11 @@ def texts_of(annotated: AnnotatedTable) -> Array:
         others = [heading for heading in possible_texts(annotated) if heading != annotated.first("id")]
         remedy = f"Choose one (--text) from {format_names(others, 20)}" if others else "Add one called 'text'"
         raise InputError(f"{name} has no column of texts that stands out{ids}. {remedy}.")
+    if are_image_names(texts[:200].tolist()):
+        raise InputError(
+            f"The column '{annotated.first('text', 'id')}' of {name} names image files. To encode the images, give it "
+            "as their column (--images). To encode texts, name another column (--text)."
+        )
     if (texts == "").any():
         place = annotated.place(int(np.argmax(texts == "")))
         raise InputError(f"{name}, {place}, has no text. Fill it in, or remove the row.")

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 from composcope.errors import InputError, format_names
 from composcope.readers.corpora.paradigms import is_unimorph, read_unimorph
@@ -19,6 +20,7 @@ from composcope.readers.corpora.slots import (
 from composcope.readers.corpora.treebanks import is_treebank, read_treebank, require_treebank_fits
 from composcope.readers.files.arrays import Arrays, read_matlab, read_npy, read_npz, read_safetensors, read_torch
 from composcope.readers.files.delimited import read_delimited, start_of
+from composcope.readers.files.images import IMAGE_NAME, DiskFolder, table_among_images
 from composcope.readers.files.lines import holds_lines, read_lines
 from composcope.readers.files.numbers import with_base64_read
 from composcope.readers.files.records import read_json, with_mappings_spread
@@ -64,6 +66,7 @@ REFUSED_BYTES = {
         "packed with Zstandard, LZ4, 7-Zip or RAR. Unpack it, and give the file inside"
     ),
     rb"(RDX\d\n)?X\n\0\0\0": "one of R's own files. Export the table with write.csv",
+    rb"\x89PNG\r\n|\xff\xd8\xff[\xdb-\xee]": "an image. Give a table that names your images (--images)",
     rb"%PDF": "a PDF document. Give the data as CSV or .npy",
     rb".{257}ustar": "a tar archive. Unpack it, and give the file inside",
 }
@@ -102,7 +105,8 @@ def open_contents(
     """Parse a file of any supported format into a table, arrays or word vectors."""
     contents = _parsed(source, sheet, has_header, max_rows or source.limits.entities, may_be_lines)
     if isinstance(contents, Table):
-        return with_cells_read(replace(contents, limits=source.limits))
+        beside = DiskFolder(source.content.parent.absolute()) if isinstance(source.content, Path) else None
+        return replace(with_cells_read(replace(contents, limits=source.limits)), folder=contents.folder or beside)
     return replace(contents, limits=source.limits)
 
 
@@ -166,5 +170,9 @@ def _open_archive(source: Source, sheet: str | None, has_header: bool | None, ma
         raise InputError(f"{source.name} is a saved study, which holds everything. Open it alone.")
     if "content.xml" in members:
         raise InputError(f"{source.name} is an OpenDocument file. Save it as .xlsx or CSV.")
+    if any(map(IMAGE_NAME.fullmatch, members)):
+        inner, folder = table_among_images(source, members)
+        if isinstance(table := _parsed(inner, sheet, has_header, max_rows, False), Table):
+            return replace(table, folder=folder)
     held = format_names(members) or "nothing"
     raise InputError(f"{source.name} is a zip archive that holds {held}. Unpack it, and give the file inside.")

@@ -1,5 +1,6 @@
 """Reading and writing a saved study: a zip archive of .npy arrays and one JSON file. See docs/formats.md."""
 
+import io
 import zipfile
 from collections.abc import Callable
 from dataclasses import asdict
@@ -17,6 +18,7 @@ from composcope.settings import Settings, whole_number
 from composcope.study import Study
 from composcope.study.entities import stand_in_ids
 from composcope.study.filters import DerivedAttribute, Filter
+from composcope.study.images import Captions, Image
 from composcope.study.limits import require_at_most
 from composcope.study.workspace import TESTS, Workspace, versions
 
@@ -49,6 +51,10 @@ def write_workspace(workspace: Workspace, stream: IO[bytes]) -> None:
     }
     if (parts := workspace.study.parts) is not None:
         manifest["parts"] = {"slots": parts.slots, "vocabulary": parts.vocabulary, "is_words": parts.is_words}
+    if (images := workspace.study.images) is not None:
+        manifest["images"] = [(image.digest, len(image.thumbnail)) for image in images]
+    if (captions := workspace.study.captions) is not None:
+        manifest["captions"] = captions.texts
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(MANIFEST, encode_header(manifest), zipfile.ZIP_DEFLATED)
         for name, values in _members(workspace.study).items():
@@ -64,6 +70,10 @@ def _members(study: Study) -> dict[str, Array]:
         members["parts.vectors"] = study.parts.vectors
         for slot, counts in enumerate(study.parts.counts):
             matrices |= csr_arrays(counts.sorted_indices(), f"parts.{slot}.")
+    if study.images is not None:
+        members["thumbnails"] = np.frombuffer(b"".join(image.thumbnail for image in study.images), np.uint8)
+    if study.captions is not None:
+        members["captions"] = study.captions.cosines
     return members | matrices
 
 
@@ -114,7 +124,17 @@ def _read_study(source: Source) -> tuple[Study, dict[str, Any]]:
             ), manifest
         fields |= {"attribute_columns": saved["attribute_columns"], "has_ids": bool(saved["has_ids"])}
         parts = _parts(source, member, manifest["parts"], embeddings.shape) if "parts" in manifest else None
+        if "images" in manifest:
+            fields["images"] = _images(source, manifest["images"], member("thumbnails").tobytes())
+        if "captions" in manifest:
+            texts = np.array([[str(text) for text in pair] for pair in manifest["captions"]], dtype=object)
+            fields["captions"] = Captions(texts, np.ascontiguousarray(member("captions"), np.float64))
         return Study(embeddings, read_csr(member, shape, "attributes."), **fields, parts=parts), manifest
+
+
+def _images(source: Source, saved: list[tuple[str, int]], thumbnails: bytes) -> list[Image]:
+    stream = io.BytesIO(thumbnails)
+    return [Image(str(digest), source.read_exactly(stream, size)) for digest, size in saved]
 
 
 def _parts(source: Source, member: Callable[[str], Array], saved: dict[str, Any], shape: tuple[int, ...]) -> Parts:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from composcope.analysis.arrays import Array
 from composcope.cache import Cache
 from composcope.errors import InputError, format_names
+from composcope.readers.files.images import Folder
 from composcope.study.limits import Limits
 
 
@@ -136,6 +137,7 @@ class Table:
     corpus: str = ""  # the kind of corpus that it is, if any
     row_numbers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # as a spreadsheet shows them
     limits: Limits = field(default_factory=Limits)
+    folder: Folder | None = None  # where the files that its cells name are. A table that is uploaded alone has none
     memo: Cache = field(default_factory=Cache, init=False, repr=False)
 
     @classmethod

@@ -28,7 +28,7 @@ HUB_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?(,[\w=]+)*")
 FLAGS = [name for name, row in SETTINGS.items() if isinstance(row.default, bool)]
 CHOICES = {name: row.choices for name, row in SETTINGS.items() if row.choices}
 NUMBERS = {name: (row.minimum, LARGEST) for name, row in SETTINGS.items() if type(row.default) is int}
-NUMBERS |= {"permutations": (0, LARGEST), "lesson": (1, 8)}
+NUMBERS |= {"permutations": (0, LARGEST), "lesson": (1, 9)}
 
 Link = dict[str, list[str]]
 

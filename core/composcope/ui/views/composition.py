@@ -77,6 +77,8 @@ def offer_parts(study: Study) -> None:
 def _obstacle(study: Study) -> str | None:
     if "generated" in study.provenance:
         return "Its vectors are generated, so no model can encode any."
+    if study.is_of_images:
+        return "Its entities are images, which have no parts that could be encoded alone."
     if study.texts is None and not study.columns:
         return "It has no texts or columns to take them from."
     if not (policy().trusts_visitors or policy().can_encode(study.provenance.get("encoder"))):

@@ -27,12 +27,12 @@ STEPS = {
 def what_is_tested(result: Evaluation) -> None:
     is_first_visit = studies.current_key() == studies.DEFAULT_STUDY
     left, middle, *right = st.columns([4, 4, 3] if is_first_visit else [3, 2])
-    with left:
+    with left, st.container(key="typical_example"):
         example = cached_on_fit(result, "typical example", verdict.typical_example)
-        text.quote(example.text, example.detail, is_failure=False)
+        text.quote(example.text, example.detail, is_failure=False, image=result.study.thumbnails([example.id])[0])
     if (worst := cached_on_fit(result, "worst example", verdict.worst_example)) is not None:
         with middle, st.container(key="worst_example", gap=None):
-            text.quote(worst.text, worst.detail)
+            text.quote(worst.text, worst.detail, image=result.study.thumbnails([worst.id])[0])
             if st.button("See why it fails", type="tertiary", icon=":material/arrow_forward:"):
                 _open_failure(studies.current_key(), worst.id, result.run.residual_models[0])
     if is_first_visit:

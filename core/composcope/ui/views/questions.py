@@ -7,6 +7,7 @@ from composcope.evaluation import prediction
 from composcope.evaluation.contrast import values_of_column
 from composcope.evaluation.evaluation import Evaluation
 from composcope.naming import stored_namer
+from composcope.sections import captions as caption_section
 from composcope.sections import contrast as contrasts
 from composcope.sections import split as splits
 from composcope.serving.cache import cached_on_fit
@@ -39,6 +40,21 @@ def follow_click() -> None:
         st.switch_page("pages/Failures.py")
 
 
+def captions(result: Evaluation) -> None:
+    if (match := result.match) is None:
+        return
+    st.subheader("Is the right caption nearer?", anchor=False)
+    with st.container(key="match_answer"):
+        text.answer(caption_section.answer(match))
+    if len(confused := caption_section.confused_table(match)):
+        key = f"confused:{result.study.digest[:12]}"
+        display.selectable_table(
+            confused, confused["Id"], open_entity, key=key, study=result.study, height=min(len(confused), 4) * 56 + 38
+        )
+        st.caption("These images are nearer to their wrong caption, the most confused first. Click one to open it.")
+    follow_click()
+
+
 def contrast(result: Evaluation) -> None:
     study, scope = result.study, studies.current_key()
     asked, labels = own_contrast(study), study.label_columns
@@ -69,7 +85,7 @@ def contrast(result: Evaluation) -> None:
         pairs, ids = contrasts.pair_table(tested).head(MAX_LISTED), tested.table["second_id"]
         widths = {name: st.column_config.TextColumn(width=210) for name in ("From", "To")}
         key = f"contrast_pairs:{study.digest[:12]}:{hash((asked, by, result.settings))}"
-        display.selectable_table(pairs, ids, open_entity, key=key, height=318, column_config=widths)
+        display.selectable_table(pairs, ids, open_entity, key=key, study=study, height=318, column_config=widths)
         st.caption("The pairs that break the rule most come first. Click one to open it.")
     display.table(contrasts.table(tested))
     st.caption(
@@ -162,6 +178,8 @@ def predict(result: Evaluation) -> None:
     st.markdown(text.literal(sentence))
     nearest = prediction.nearest_entities(result.run, vector)
     shown = nearest.drop(columns="id").rename(columns=str.capitalize)
-    display.selectable_table(shown, nearest["id"], open_entity, key=f"predicted:{hash((study.digest, *chosen))}")
+    display.selectable_table(
+        shown, nearest["id"], open_entity, key=f"predicted:{hash((study.digest, *chosen))}", study=study
+    )
     st.caption("The entities nearest to the tuned sum, with everything measured from the mean. Click one to open it.")
     follow_click()

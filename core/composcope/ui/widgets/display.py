@@ -9,6 +9,7 @@ import streamlit as st
 
 from composcope.figures.chart import Chart
 from composcope.serving.jobs import Job
+from composcope.study import Entities
 from composcope.ui.widgets import text
 
 T = TypeVar("T")
@@ -16,6 +17,7 @@ T = TypeVar("T")
 SURPRISE_COLUMN = st.column_config.NumberColumn(
     format="%.2f", help="The squared error over what leverage and group size alone would give."
 )
+MAX_THUMBNAILS = 200  # in one table, since each is sent again whenever the table is drawn
 CHART_TOOLS = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"]}
 
 
@@ -58,12 +60,20 @@ def selectable_table(
     *,
     key: str,
     opened: str | None = None,
+    study: Entities | None = None,
     **options: Any,
 ) -> None:
     """Draw a table in which a click calls `choose` with the row's id. `key` must change when the rows do.
 
-    If another widget can choose too, pass the chosen id as `opened`, so that only its row is highlighted.
+    If another widget can choose too, pass the chosen id as `opened`, so that only its row is highlighted. If the ids
+    are those of a `study` with images, the first rows get thumbnails.
     """
+    if study is not None and study.images is not None:
+        thumbnails = pd.Series(study.thumbnails(ids.iloc[: min(len(rows), MAX_THUMBNAILS)]), name="Image", dtype=object)
+        rows = pd.concat([thumbnails, rows.reset_index(drop=True)], axis=1)
+        hint = f"The first {MAX_THUMBNAILS} rows have a thumbnail." if len(rows) > MAX_THUMBNAILS else None
+        column = {"Image": st.column_config.ImageColumn(width=72, help=hint)}
+        options |= {"column_config": options.get("column_config", {}) | column, "row_height": 56}
 
     def highlighted() -> list[int]:
         return [row for row, _ in st.session_state[key]["selection"]["cells"]] if key in st.session_state else []

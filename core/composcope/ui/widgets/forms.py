@@ -1,6 +1,7 @@
 """Form inputs that keep their values and files through a change of tab or page, and through a reload."""
 
 from collections.abc import Callable, Hashable, Iterable
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from streamlit.typing import UploadedFile
 from composcope.cache import Cache
 from composcope.datasets.public import PUBLIC, is_at_hand, where_to_put
 from composcope.errors import InputError
+from composcope.readers.files.images import IMAGE_NAME
 from composcope.readers.files.source import Source, zipped
 from composcope.serving.policy import policy
 from composcope.ui import internals
@@ -68,7 +70,8 @@ def uploads(label: str, hint: str, *, key: str, many: bool = False, as_one: bool
         files = {each.file_id: (each.name, each.getvalue()) for each in arrived if _is_within_limit(each)}
         if as_one and len(files) > 1:
             contents = dict(files.values())
-            files = {next(iter(files)): (", ".join(contents), zipped(contents))}
+            name = ", ".join(filterfalse(IMAGE_NAME.fullmatch, contents)) or f"{len(contents):,} images"
+            files = {next(iter(files)): (name, zipped(contents))}
         if files and not many:
             sources.clear()
         sources.update({token: Source(*file, policy().limits) for token, file in files.items()})

@@ -30,13 +30,16 @@ def answer(sentence: str) -> None:
     st.html(f'<p class="answer">{escape(sentence)}</p>')
 
 
-def quote(text: str, detail: str = "", *, is_failure: bool = True, marks: Sequence[Span] = ()) -> None:
-    """Show an entity's text, with the spans in `marks` highlighted."""
+def quote(
+    text: str, detail: str = "", *, is_failure: bool = True, marks: Sequence[Span] = (), image: str | None = None
+) -> None:
+    """Show an entity's text, with the spans in `marks` highlighted, and beside it the image at a data URI."""
     kind, body, at = "entity" if is_failure else "entity ordinary", "", 0
     for start, stop, label in marks:
         name = label and f" <small>{escape(label)}</small>"
         body, at = f"{body}{escape(text[at:start])}<mark>{escape(text[start:stop])}{name}</mark>", stop
-    st.html(f'<div class="{kind}"><p>{body}{escape(text[at:])}</p><small>{escape(detail)}</small></div>')
+    picture = f'<img src="{escape(image)}" alt="">' if image else ""
+    st.html(f'<div class="{kind}">{picture}<p>{body}{escape(text[at:])}</p><small>{escape(detail)}</small></div>')
 
 
 def verdict(findings: list[Finding]) -> None:

@@ -11,12 +11,16 @@ from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import persistent
 
 PLAYGROUND = len(LESSONS) + 1
-GENERATED = (3, 7)
+PHRASES = "The phrases were written and labelled by a model, and their vectors are MiniLM's."
+SOURCES = dict.fromkeys((3, 7), "These vectors are generated at random.") | {
+    8: "The drawings are Composcope's own, and the vectors are SigLIP's."
+}
 PROGRESS = ("prediction", "answer", "control")  # the state that is saved for each lesson
 FURTHER = {  # for some lessons, a link to the page that asks the same question of a whole study
     1: ("phrases", "Composition", "Go further: is adding the best way to combine two words?"),
     5: ("phrases", "Failures", "Go further: are idioms the phrases that their words predict worst?"),
     6: ("who", "Composition", "Go further: can the model tell who did what?"),
+    8: ("shapes", "Failures", "Go further: which drawings are least the sum of their colours and shapes?"),
 }
 
 
@@ -45,9 +49,7 @@ def draw(number: int) -> None:
     if number in FURTHER:
         study, destination, label = FURTHER[number]
         page.link(destination, label, study=study)
-    phrases = "The phrases were written and labelled by a model, and their vectors are MiniLM's."
-    source = "These vectors are generated at random." if number in GENERATED else phrases
-    st.caption(source)
+    st.caption(SOURCES.get(number, PHRASES))
 
 
 def _lesson(number: int, script: Script) -> None:

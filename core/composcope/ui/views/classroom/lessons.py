@@ -9,7 +9,7 @@ import streamlit as st
 
 from composcope.analysis.arrays import row_cosines
 from composcope.figures.chart import Chart
-from composcope.lessons import adding, idioms, interactions, noise, offset, order, shuffling
+from composcope.lessons import adding, binding, idioms, interactions, noise, offset, order, shuffling
 from composcope.lessons import figures as charts
 from composcope.lessons.phrases import sentences
 from composcope.lessons.script import Outcome
@@ -151,6 +151,17 @@ def when_sums_fail(controls: LessonControls) -> OutcomeAndChart:
     return interactions.outcome(strength), figure
 
 
+def which_shape_is_red(controls: LessonControls) -> OutcomeAndChart:
+    changes = binding.CHANGES
+    change = st.radio("The wrong caption", changes, format_func=changes.__getitem__, **controls.control("colour"))
+    with controls.own_text_area:
+        picture, captions = binding.example(change)
+        text.quote(captions, "One of the drawings.", is_failure=False, image=picture)
+    tried = list(changes)[: list(changes).index(change) + 1]
+    shares = {changes[name]: binding.matches(name).accuracy for name in tried}
+    return binding.outcome(change), charts.accuracies(shares, changes[change], len(changes))
+
+
 LESSONS = (
     vectors_that_add,
     what_a_shuffle_shows,
@@ -159,4 +170,5 @@ LESSONS = (
     hot_dog,
     dog_bites_man,
     when_sums_fail,
+    which_shape_is_red,
 )

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from composcope.encoders.spec import DEFAULT_MODEL
+from composcope.encoders.spec import DEFAULT_MODEL, IMAGE_MODEL
 from composcope.errors import InputError, format_names
 from composcope.readers.columns.texts import has_words
 from composcope.study import Study
@@ -11,7 +11,7 @@ from composcope.sweeps.presets import PRESETS
 from composcope.ui.page import View
 from composcope.ui.views.compare import sweeps
 from composcope.ui.widgets import text
-from composcope.ui.widgets.forms import draft, uploads
+from composcope.ui.widgets.forms import draft, draft_with_default, uploads
 
 OWN_MODELS, OWN_FILES = "Models or checkpoints that I name", "Files of embeddings"
 
@@ -23,12 +23,15 @@ def form(view: View) -> None:
     started = st.session_state.get("sweeps_started", 0)  # a new key closes the popover, which covers Cancel
     popover = st.popover("New sweep", icon=":material/add:", type="primary", key=f"new_sweep:{started}")
     with popover, st.container(width=460):
-        choices = [*titles, OWN_MODELS, OWN_FILES] if _may_encode(view.whole) else [OWN_FILES]
+        if is_of_images := view.whole.is_of_images:  # the presets are models of text
+            choices = [OWN_MODELS, OWN_FILES]
+        else:
+            choices = [*titles, OWN_MODELS, OWN_FILES] if _may_encode(view.whole) else [OWN_FILES]
         choice = st.selectbox(f"On {text.literal(view.whole.name)}, compare", choices, **draft("sweep_choice"))
         if choice == OWN_MODELS:
             hint = "NAME, NAME@REVISION or a folder, then options such as ,pooling=cls. Or static:NAME, openai:NAME."
-            st.session_state.setdefault("sweep_models", DEFAULT_MODEL)
-            names = st.text_area("One model a line", help=hint, **draft("sweep_models"))
+            key, default = ("sweep_image_models", IMAGE_MODEL) if is_of_images else ("sweep_models", DEFAULT_MODEL)
+            names = st.text_area("One model a line", help=hint, **draft_with_default(key, default))
             all_layers = st.toggle("Every layer", **draft("sweep_layers"))
         elif choice == OWN_FILES:
             hint = "Rows are joined by id, or else taken in the study's order. Each layer of a file is a point."

@@ -81,7 +81,9 @@ def _disagreements(sweep: Sweep, first: Point, second: Point, errors: pd.DataFra
         fit = "the tuned sum" if sweep.shared_errors(first, second) == "tuned" else "the plain sum of Guo et al."
         st.caption(f"Under {fit}, these are missed more in one than in the other. {summary.ABOUT_ERRORS} Click a row.")
         shown = summary.disagreement_table(worst)
-        display.selectable_table(shown, worst["id"], entity.select, key=key, opened=chosen["id"])
+        display.selectable_table(
+            shown, worst["id"], entity.select, key=key, opened=chosen["id"], study=sweep.plan.entities
+        )
     else:
         st.caption("No entity stands out in one more than in the other.")
         if chosen["id"] != st.session_state.get("entity"):
@@ -89,7 +91,7 @@ def _disagreements(sweep: Sweep, first: Point, second: Point, errors: pd.DataFra
     detail = (
         f"Error {chosen['first_relative']:.1f}× in {first.label}, {chosen['second_relative']:.1f}× in {second.label}"
     )
-    text.quote(chosen.get("text", chosen["id"]), detail)
+    text.quote(chosen.get("text", chosen["id"]), detail, image=sweep.plan.entities.thumbnails([chosen["id"]])[0])
     with st.container(horizontal=True):
         for position, point in enumerate((first, second)):
             if st.button(f"Explain it in {text.literal(point.label)}", key=f"explain:{position}"):

@@ -1,4 +1,4 @@
-"""The form that makes a study by encoding texts with a model."""
+"""The form that makes a study by encoding texts or images with a model."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,11 +7,12 @@ import streamlit as st
 
 from composcope.analysis.parts import WORDS
 from composcope.api.loading import load_study
-from composcope.encoders.spec import DEFAULT_MODEL, Encoder, prompt_advice
+from composcope.encoders.spec import DEFAULT_MODEL, IMAGE_MODEL, Encoder, prompt_advice
 from composcope.errors import InputError, format_names, pluralise
 from composcope.features import FEATURES
 from composcope.readers.assemble import open_attributes
 from composcope.readers.columns.annotated import AnnotatedTable, attribute_table, wanted_rows
+from composcope.readers.columns.images import without_texts
 from composcope.readers.columns.options import ATTRIBUTE_ROLES, ReadOptions
 from composcope.readers.columns.parts import with_position_columns
 from composcope.readers.columns.texts import contexts_of, possible_texts, text_column
@@ -34,7 +35,12 @@ TARGET_HELP = "Encode this column's word inside each text, as the mean of its to
 POOLING_NAMES = {"auto": "The model's own, or mean", "mean": "Mean", "cls": "First token (CLS)", "last": "Last token"}
 TEXTS_HELP = (
     "A table with a column of texts; plain sentences, one to a line; CoNLL-U; UniMorph; or slots and intents, "
-    "with seq.in, seq.out and label given together."
+    "with seq.in, seq.out and label given together. For images, give a table with a column of their file names, "
+    "together with the images or in one zip with them."
+)
+CAPTIONS_HELP = "With both captions chosen, each image is tested on whether it is nearer to the right one."
+IMAGE_MODEL_HELP = (
+    "An image-text model such as SigLIP or CLIP. Without captions, a vision model such as DINOv2 works too."
 )
 LAYER_HELP = "0 is the embedding layer. To see every layer, start a sweep on the Compare page."
 PASTE_HELP = "The parts are the words. If every line has two words, or every line three, each place is a slot."
@@ -45,30 +51,38 @@ MODEL_HELP = (
     "A decoder such as GPT-2 gets a start token, which is not pooled; add `,bos=no` to do without."
 )
 
+Reading = tuple[Contents, ReadOptions, str]  # and a token that changes with any images that were uploaded apart
+
 
 def encode_texts() -> None:
-    if text.closed_in_class("Encoding a table of texts"):
+    if text.closed_in_class("Encoding a table of texts or images"):
         return
     text.say_if_off(*FEATURES)
     left, right = st.columns(2)
     outcome = st.container()  # above the details, so that it shows without scrolling
     with left:
-        source, token = forms.file_input("Texts, or a corpus", TEXTS_HELP, key="texts", as_one=True)
+        source, token = forms.file_input(
+            "Texts, a corpus, or a table with its images", TEXTS_HELP, key="texts", as_one=True
+        )
         pasted = "" if token else _paste()
     with right:
-        model = _model_input()
-        with suppress(InputError):  # a mistake in the name is reported below
-            for note in prompt_advice(_encoder(*model)):
-                st.info(text.literal(note))
-        layer = st.number_input("Layer", 0, 200, None, placeholder="The last", help=LAYER_HELP, **forms.draft("layer"))
-        kind = NO_PARTS if source is None else _choose_parts(source, token)
+        model_area, parts_area = st.container(), st.empty()
+        with parts_area:
+            kind = NO_PARTS if source is None else _choose_parts(source, token)
         below_parts = st.container()
         is_started = st.button("Encode", icon=":material/play_arrow:", type="primary", key="encode")
+    read = None
     try:
-        if source is not None:
-            read = _read_file(source, token, kind, left, below_parts)
-        else:
-            read = _read_pasted(pasted) if pasted.strip() else None
+        try:
+            if source is not None:
+                read = _read_file(source, token, kind, left, below_parts)
+            elif pasted.strip():
+                read = _read_pasted(pasted)
+        finally:  # the default model depends on what was read, and the fields must stay if that fails
+            if are_images := read is not None and read[1].encodes_images:
+                parts_area.empty()
+            with model_area:
+                model, layer = _model_input(are_images)
         if read is None:
             if is_started:
                 remedy = "Give a file, or paste some phrases" if source is None else "Choose the column to encode"
@@ -76,7 +90,7 @@ def encode_texts() -> None:
             return
         contents, options = read[0], replace(read[1], encoder=str(_encoder(*model)))
         options = options if layer is None else replace(options, layer=str(layer))
-        if kind == COLUMNS and options.parts is None:
+        if kind == COLUMNS and options.parts is None and not are_images:
             if is_started:
                 raise InputError("No column of parts is chosen. Choose one or more, or set Parts to None.")
             return
@@ -84,7 +98,7 @@ def encode_texts() -> None:
         with outcome:
             text.error(problem)
         return
-    inputs, origin = (token, pasted, options), None if source is None else Origin.of(options, source)
+    inputs, origin = (token, pasted, options, read[2]), None if source is None else Origin.of(options, source)
     if is_started:
         work.start(
             "encoding",
@@ -113,7 +127,7 @@ def _choose_parts(source: Source, token: str) -> str:
 
 def _read_file(
     source: Source, token: str, kind: str, below_file: DeltaGenerator, below_parts: DeltaGenerator
-) -> tuple[Contents, ReadOptions] | None:
+) -> Reading | None:
     """Draw the controls for reading the file. Returns its contents and options, or None until a column is chosen."""
     token, parts = f"texts:{token}", WORDS if kind == THE_WORDS else None
     sheet, pickers = file_form.Picker("Sheet", f"sheet:{token}"), below_file.container(horizontal=True)
@@ -126,6 +140,17 @@ def _read_file(
         guessed = forms.session_cached("texts_guessed", parse_key, lambda: attribute_table(contents, options))
         sheet.set_names(guessed.table.sheets, guessed.table.sheet)
     token = f"{token}:{guessed.table.sheet}"
+    with below_file:
+        contents, images, uploaded = file_form.choose_images(
+            contents, token, key="images", is_likely=guessed.first("text") is None
+        )
+        captions = None if images is None else _choose_captions(guessed, images, token)
+    if images is not None:
+        options = replace(options, images=images, captions=captions, parts=None)
+        annotated = forms.session_cached(
+            "texts_table", (token, repr(options)), lambda: without_texts(attribute_table(contents, options), options)
+        )
+        return contents, file_form.edit_roles([annotated], options, token), uploaded
     if guessed.table.corpus:
         with below_file:
             options = _choose_from_corpus(guessed, options, token)
@@ -142,7 +167,7 @@ def _read_file(
                     "that the first row is no header."
                 )
             )
-            return contents, replace(options, pairs=[column, second])
+            return contents, replace(options, pairs=[column, second]), ""
         if column is None:
             below_file.info("No column stands out as the texts. Choose the one to encode.")
             return None
@@ -156,9 +181,9 @@ def _read_file(
         with below_parts:
             options = replace(options, parts=file_form.choose_part_columns(guessed, token))
     if guessed.table.corpus:
-        return contents, options
+        return contents, options, ""
     annotated = forms.session_cached("texts_table", (token, repr(options)), lambda: attribute_table(contents, options))
-    return contents, file_form.edit_roles([annotated], options, token)
+    return contents, file_form.edit_roles([annotated], options, token), ""
 
 
 def _choose_column(annotated: AnnotatedTable, options: ReadOptions, token: str) -> str | None:
@@ -205,6 +230,19 @@ def _choose_from_corpus(annotated: AnnotatedTable, options: ReadOptions, token: 
     return options
 
 
+def _choose_captions(annotated: AnnotatedTable, images: str, token: str) -> list[str] | None:
+    if len(columns := [each for each in possible_texts(annotated) if each != images]) < 2:
+        return None
+    with st.container(horizontal=True):
+        right, wrong = (
+            st.selectbox(
+                label, columns, None, placeholder="None", help=CAPTIONS_HELP, **forms.draft(f"{label}:{token}")
+            )
+            for label in ("Right caption", "Wrong caption")
+        )
+    return [right, wrong] if right and wrong else None
+
+
 def _choose_second(annotated: AnnotatedTable, texts: str, token: str) -> str | None:
     if not (columns := [each for each in possible_texts(annotated) if each != texts]):
         return None
@@ -222,14 +260,17 @@ def _choose_target(annotated: AnnotatedTable, texts: str, token: str) -> str | N
     return st.selectbox("Target word", columns, None, placeholder="None", help=TARGET_HELP, **forms.draft(key))
 
 
-def _read_pasted(pasted: str) -> tuple[Contents, ReadOptions]:
+def _read_pasted(pasted: str) -> Reading:
     table, parts = with_position_columns(lines_table("Pasted texts", pasted))
-    return table, ReadOptions(text=TEXT, parts=parts)
+    return table, ReadOptions(text=TEXT, parts=parts), ""
 
 
-def _model_input() -> tuple[str, str, str, bool]:
-    """Draw the model's inputs, and return them as the arguments of `_encoder`."""
-    name = st.text_input("Model", DEFAULT_MODEL, help=MODEL_HELP, **forms.draft("encoder_model"))
+def _model_input(are_images: bool) -> tuple[tuple[str, str, str, bool], int | None]:
+    """Draw the model's inputs. Return the arguments of `_encoder`, and the layer."""
+    if are_images:
+        name = st.text_input("Model", IMAGE_MODEL, help=IMAGE_MODEL_HELP, **forms.draft("image_model"))
+    else:
+        name = st.text_input("Model", DEFAULT_MODEL, help=MODEL_HELP, **forms.draft("encoder_model"))
     is_fixed = name.strip().startswith(("static:", "openai:"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         revision = st.text_input(
@@ -248,7 +289,11 @@ def _model_input() -> tuple[str, str, str, bool]:
         disabled=is_fixed,
         **forms.draft("untrained"),
     )
-    return name, revision, pooling, untrained
+    with suppress(InputError):  # a mistake in the name is reported with the form's other errors
+        for note in prompt_advice(_encoder(name, revision, pooling, untrained)):
+            st.info(text.literal(note))
+    layer = st.number_input("Layer", 0, 200, None, placeholder="The last", help=LAYER_HELP, **forms.draft("layer"))
+    return (name, revision, pooling, untrained), layer
 
 
 def _encoder(name: str, revision: str, pooling: str, untrained: bool) -> Encoder:

@@ -10,13 +10,18 @@ import streamlit as st
 from composcope.errors import pluralise
 from composcope.readers.assemble import LoadResult
 from composcope.readers.columns.annotated import AnnotatedTable
+from composcope.readers.columns.images import has_files, likely_images
 from composcope.readers.columns.join import JoinNote
 from composcope.readers.columns.options import ATTRIBUTE_ROLES, ROLES, ReadOptions, Role
+from composcope.readers.files.detect import Contents
+from composcope.readers.files.images import ZipFolder
+from composcope.readers.files.table import Table
+from composcope.serving.policy import policy
 from composcope.serving.recipes import Origin
 from composcope.ui.internals import DeltaGenerator
 from composcope.ui.shell import drafts, studies
 from composcope.ui.widgets import display, text
-from composcope.ui.widgets.forms import draft
+from composcope.ui.widgets.forms import draft, draft_with_default, uploads
 
 MAX_LISTED_COLUMNS = 300
 ROLE_HELP = (
@@ -97,12 +102,33 @@ def choose_part_columns(annotated: AnnotatedTable, token: str) -> list[str] | No
     )
 
 
+def choose_images(
+    contents: Contents, token: str, *, key: str, is_likely: bool = False
+) -> tuple[Contents, str | None, str]:
+    """If a table names image files, let the user choose their column, and upload them if they did not come with it.
+
+    Returns the table with its images, the chosen column, and a token that changes with the uploaded images.
+    """
+    if not isinstance(contents, Table) or not (columns := likely_images(contents)):
+        return contents, None, ""
+    default = columns[0] if is_likely or has_files(contents, columns[0]) else None
+    column = st.selectbox(
+        "Column of images", columns, None, placeholder="None", **draft_with_default(f"images:{token}", default)
+    )
+    if column is None or has_files(contents, column):
+        return contents, column, ""
+    hint = "Choose all the image files at once, or one zip of them."
+    for source, uploaded in uploads("Images", hint, key=key, as_one=policy().trusts_visitors):
+        return replace(contents, folder=ZipFolder(source)), column, uploaded
+    return contents, column, ""
+
+
 def edit_roles(tables: list[AnnotatedTable], options: ReadOptions, token: str) -> ReadOptions:
     """List each column with its role, and return the options with the user's edits.
 
-    The last table holds the attributes. A column that is chosen as the text elsewhere is not listed.
+    The last table holds the attributes. A column that is chosen as the texts or images is not listed.
     """
-    changed = _changed_roles(tables, options.text, token)
+    changed = _changed_roles(tables, options.text or options.images, token)
     roles = tables[-1].roles | {name: role for name, role in changed.items() if name in tables[-1].roles}
     candidates = [heading for heading, role in roles.items() if role in ATTRIBUTE_ROLES]
     if 1 < len(candidates) <= 60:

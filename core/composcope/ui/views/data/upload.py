@@ -33,7 +33,11 @@ def upload_embeddings() -> None:
                 "Embeddings, one table with everything, or a saved study", hint, key="embeddings"
             )
         with right:
-            second, second_token = file_input("Attributes", "CSV, TSV, xlsx, Parquet, Arrow or JSON.", key="attributes")
+            second, second_token = file_input(
+                "Attributes",
+                "CSV, TSV, xlsx, Parquet, Arrow or JSON; or a zip of a table and the images that it names.",
+                key="attributes",
+            )
         if first is None or (second is None and second_token):  # `file_input` has reported a mistyped path
             _offer_templates()
             return
@@ -64,6 +68,11 @@ def _read(
     with file_form.drawn_afterwards(st.container(horizontal=True), layer, sheet):
         parse_key = token, options.layer, options.sheet, options.header, options.encoding
         embeddings, attributes = session_cached("opened", parse_key, lambda: open_files(first, second, options))
+        table, column, uploaded = file_form.choose_images(
+            embeddings if attributes is None else attributes, options_token, key="shown_images"
+        )
+        embeddings, attributes = (table, None) if attributes is None else (embeddings, table)
+        options, token = replace(options, images=column), token + uploaded
         if isinstance(embeddings, WordVectors):
             if second is None:
                 return None

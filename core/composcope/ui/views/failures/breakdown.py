@@ -30,7 +30,7 @@ def of_parts(result: Evaluation, entity: int, select: Select, key: str) -> None:
             st.markdown(f"**Nearest to the {which} vector**")
             names = found["name"].where(found["id"] != "", found["name"] + " (a part)")
             shown = pd.DataFrame({"Cosine": found["cosine"], "Neighbour": names})
-            display.selectable_table(shown, found["id"], open_whole, key=f"near_{which}:{key}")
+            display.selectable_table(shown, found["id"], open_whole, key=f"near_{which}:{key}", study=result.study)
     with last:
         st.markdown("**The weight of each part**")
         weights = cached_on_fit(result, "part weights", entity_details.part_weights, entity)
@@ -63,7 +63,7 @@ def of_labels(result: Evaluation, entity: int, select: Select, key: str) -> None
     found = cached_on_fit(result, "retrieved", entity_details.retrieved, entity)
     shown = found.assign(attributes=found["attributes"] + found["is_own"].map({True: "  ✓ its own", False: ""}))
     shown = shown[["cosine", "attributes", "example"]].rename(columns=str.capitalize)
-    display.selectable_table(shown, found["id"], select, key=f"retrieved:{key}")
+    display.selectable_table(shown, found["id"], select, key=f"retrieved:{key}", study=result.study)
 
 
 def label_picture(result: Evaluation, entity: int) -> None:

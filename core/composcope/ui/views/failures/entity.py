@@ -9,6 +9,7 @@ from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.display import number
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
+from composcope.sections.captions import about_image
 from composcope.sections.failures import CAUSE_TITLES
 from composcope.serving.cache import cached_on_fit
 from composcope.study import Study, marked
@@ -50,7 +51,9 @@ def show(result: Evaluation, row: pd.Series, marks: Annotations, key: str) -> No
     links.write_entity(row["id"] if row["id"] == st.session_state.get("entity") else None)
     quoted, words = marked.shown(result.study, entity)
     name = "" if row["id"] == quoted else f" · {'id ' if result.study.has_ids else ''}{row['id']}"
-    text.quote(quoted, f"{row['attributes']}{name}", marks=words)
+    text.quote(quoted, f"{row['attributes']}{name}", marks=words, image=result.study.thumbnails([row["id"]])[0])
+    if result.study.captions is not None:
+        st.markdown(text.literal(about_image(result.study.captions, entity)))
     has_picture, is_of_parts = (
         names.show(result, entity, names.current_namer(result)),
         result.residual_model in FUNCTIONS,
@@ -106,11 +109,11 @@ def _surroundings(result: Evaluation, entity: int, key: str, shared: str) -> Non
         st.markdown("**Others that fail the same way**")
         alike = cached_on_fit(result, "failing alike", entity_details.failing_alike, entity)
         shown = alike[["cosine", "entity"]].rename(columns=str.capitalize)
-        display.selectable_table(shown, alike["id"], select, key=f"alike:{key}")
+        display.selectable_table(shown, alike["id"], select, key=f"alike:{key}", study=result.study)
     if others.empty:
         return
     with right:
         st.markdown(f"**Others with the same {shared}** ({len(others):,})")
         others = others.head(MAX_MEMBERS)
         shown = pd.DataFrame({"Surprise": others["surprise"], "Entity": others.get("text", others["id"])})
-        display.selectable_table(shown, others["id"], select, key=f"members:{key}", height=213)
+        display.selectable_table(shown, others["id"], select, key=f"members:{key}", study=result.study, height=213)

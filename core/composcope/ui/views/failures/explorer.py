@@ -88,7 +88,7 @@ def entities(result: Evaluation, marks: Annotations, key: str) -> None:
         opened = chosen["id"] if len(listed) else None
         is_apart = listed.index.isin(result.diagnosis.apart.index)
         rows_key = f"{key}:{hash((search, tuple(selection)))}"
-        _list(listed[~is_apart], opened, f"table:{rows_key}", 318)
+        _list(result, listed[~is_apart], opened, f"table:{rows_key}", 318)
         _actions(result, listed, marks, rows_key, is_narrowed=len(listed) < len(table), has_selection=bool(selection))
     with right:
         _plot(result, search, opened, selection, key, len(matching))
@@ -96,14 +96,14 @@ def entities(result: Evaluation, marks: Annotations, key: str) -> None:
         title = f"{pluralise(int(is_apart.sum()), 'entity', 'entities')} cannot be composed from the others"
         with st.expander(title, expanded=bool(is_apart.all())):
             st.caption("Nothing else determines their prediction, so their misses are not ranked with the rest.")
-            _list(listed[is_apart], opened, f"apart:{rows_key}", 213)
+            _list(result, listed[is_apart], opened, f"apart:{rows_key}", 213)
     if listed.empty:
         st.info("No entity matches. Change the search, or clear it.")
         return
     entity.show(result, chosen, marks, key)
 
 
-def _list(listed: pd.DataFrame, opened: str | None, key: str, height: int) -> None:
+def _list(result: Evaluation, listed: pd.DataFrame, opened: str | None, key: str, height: int) -> None:
     rows = listed.head(MAX_ROWS)
     shown = rows.assign(entity=rows.get("text", rows["id"]), cause=failures.in_words(rows["cause"]))
     shown = shown.filter(["entity", "adds", "surprise", "cause", "attributes"])
@@ -114,6 +114,7 @@ def _list(listed: pd.DataFrame, opened: str | None, key: str, height: int) -> No
         entity.select,
         key=key,
         opened=opened,
+        study=result.study,
         height=height,
         column_config={name: st.column_config.TextColumn(width=width) for name, width in widths.items()},
     )

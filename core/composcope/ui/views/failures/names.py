@@ -26,7 +26,7 @@ def current_namer(result: Evaluation) -> Namer | None:
         return None
     model, made = job.value
     controls.name_misses_with(studies.current_key(), model)
-    return Namer(result.study, made.vocabulary, made.encode)
+    return type(made)(result.study, made.vocabulary, made.encode)
 
 
 def _slot() -> str:
@@ -72,14 +72,13 @@ def show(result: Evaluation, entity: int, namer: Namer | None) -> bool:
     parts, vectors = ([], None) if result.study.parts is None else own_parts(result.study, entity)
     if result.study.parts is None and namer is not None:
         parts, vectors = cached_on_fit(result, "parts", lambda _, i: namer.parts_of([i])[0], entity)
-    if not parts or vectors is None:
-        return False
     left, right = st.columns(2)
-    with left:
-        whole, name = result.study.embeddings[entity], explanation.name if explanation else ""
-        picture = explanations.parts_picture(result.study.labels[entity], whole, parts, vectors, name)
-        display.chart(picture, explanations.PICTURE_READING, key="parts_picture")
+    if parts and vectors is not None:
+        with left:
+            whole, name = result.study.embeddings[entity], explanation.name if explanation else ""
+            picture = explanations.parts_picture(result.study.labels[entity], whole, parts, vectors, name)
+            display.chart(picture, explanations.PICTURE_READING, key="parts_picture")
     if explanation is not None and len(explanation.words):
-        with right:
+        with right if parts else left:
             display.chart(explanations.word_bars(explanation), explanations.WORDS_READING, key="word_bars")
-    return True
+    return bool(parts)

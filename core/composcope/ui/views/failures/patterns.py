@@ -48,6 +48,7 @@ def combinations(result: Evaluation, marks: Annotations, key: str) -> None:
         table["id"],
         entity.select,
         key=f"rows:{key}",
+        study=result.study,
         opened=next(iter(own_row), chosen["id"]),
         height=318,
     )
@@ -118,7 +119,13 @@ def split_misses(result: Evaluation, marks: Annotations, split: tuple[str, ...],
     chosen = entity.selected_row(misses, misses)
     rows_key = f"rows:split:{key}:{split}"
     display.selectable_table(
-        miss_table(misses), misses["id"], entity.select, key=rows_key, opened=chosen["id"], height=318
+        miss_table(misses),
+        misses["id"],
+        entity.select,
+        key=rows_key,
+        opened=chosen["id"],
+        study=result.study,
+        height=318,
     )
     st.caption(
         "Here surprise is the squared error over the training rows' median. Below, the scores are of the fit to all "
@@ -138,7 +145,7 @@ def flagged(result: Evaluation, marks: Annotations, whole: Study, key: str) -> N
         {"Entity": labels, "Note": rows["id"].map(dict(marks.flags)), "Cause": failures.in_words(rows["cause"])}
     )
     table_key = f"rows:flagged:{key}:{hash(tuple(rows['id']))}"
-    display.selectable_table(shown, rows["id"], entity.select, key=table_key, opened=chosen["id"])
+    display.selectable_table(shown, rows["id"], entity.select, key=table_key, opened=chosen["id"], study=whole)
     if hidden := int(rows["cause"].eq(failures.HIDDEN).sum()):
         st.caption(f"The sidebar's filter hides {hidden:,} of these from the analysis. The export has them, unscored.")
     with st.container(horizontal=True):
