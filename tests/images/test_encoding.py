@@ -88,6 +88,8 @@ def test_siglip_and_dinov2_give_their_own_vectors_and_the_built_in_study_is_curr
     assert stored.captions.cosines[0, 0] == pytest.approx(
         images[0] @ own[0].numpy() / np.linalg.norm(images[0]) / np.linalg.norm(own[0]), abs=1e-3
     )
+    Image.new("RGB", (400, 100)).save(table.parent / pd.read_csv(table)["file"][1])
+    assert "cuts much from 1 of the 2" in composcope.encode(table, dino, images="file").warnings[0]
     own = by_hand(dino, "AutoModel", table).pooler_output
     assert_allclose(composcope.encode(table, dino, images="file").vectors, own, atol=1e-4)
 

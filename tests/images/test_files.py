@@ -115,3 +115,41 @@ def test_the_stored_study_of_format_3_keeps_its_thumbnails_and_captions():
     worst = result.study.images[list(result.study.ids).index("drawings/gold on tan.png")]
     assert Image.open(io.BytesIO(worst.thumbnail)).convert("L").getextrema() == (0, 0)
     assert result.match.table["right"].value_counts().to_dict() == {"a blue cat": 10, "a red cat": 5}
+
+
+def test_a_file_of_one_folder_never_stands_in_for_that_of_another(table):
+    rows = pd.read_csv(table)
+    names = rows["bar"] + "/" + rows["ground"] + ".png"
+    files = {new: (table.parent / old).read_bytes() for new, old in zip(names, rows["file"], strict=True)}
+    listed = {"t.csv": rows.assign(file=names).to_csv(index=False).encode()}
+    deeper = shown_beside_vectors(Source("a.zip", zipped(listed | {f"images/{k}": v for k, v in files.items()})))
+    assert list(deeper.images) == list(shown_beside_vectors(table).images)
+    for prefix, missing in (("", 20), ("red/", 25)):
+        only_red = {name.removeprefix(prefix): content for name, content in files.items() if name.startswith("red")}
+        with pytest.raises(InputError, match=f"{missing} are missing"):
+            shown_beside_vectors(Source("a.zip", zipped(listed | only_red)))
+
+
+def test_repeated_images_are_joined_by_name_and_are_no_attribute(models, table, tmp_path):
+    twice = pd.concat([pd.read_csv(table)] * 2).drop(columns=["caption", "foil"])
+    twice.to_csv(table, index=False)
+    composcope.encode(table, models["clip"], images="file").save(vectors := tmp_path / "v.npz")
+    twice.sample(frac=1, random_state=0).to_csv(table, index=False)
+    joined, direct = (
+        composcope.read_study(*files, images="file", encoder=model)
+        for files, model in (([vectors, table], None), ([table], models["clip"]))
+    )
+    assert_array_equal(joined.embeddings, direct.embeddings[pd.Index(direct.ids).get_indexer(joined.ids)])
+    assert len(composcope.sweep(table, vectors, images="file", permutations=0).scores()) == 1
+    assert set(composcope.analyze(direct.embeddings, table, permutations=0).study.attribute_columns) == {
+        "bar",
+        "ground",
+    }
+
+
+def test_a_sweep_does_not_encode_file_names_and_a_dark_16_bit_image_is_refused(models, table):
+    pd.read_csv(table).drop(columns=["caption", "foil"]).to_csv(table, index=False)
+    with pytest.raises(InputError, match="names image files"):
+        composcope.sweep(table, models=models["clip"])
+    with pytest.raises(InputError, match="would look black"):
+        seen(saved(Image.fromarray(np.full((2, 2), 4000, np.uint16))))

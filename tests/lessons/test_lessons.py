@@ -9,7 +9,18 @@ from composcope.datasets.built_in import built_in, data_folder
 from composcope.encoders.encode import encode
 from composcope.encoders.spec import Encoder
 from composcope.errors import InputError
-from composcope.lessons import adding, binding, idioms, interactions, noise, offset, order, phrases, playground, shuffling
+from composcope.lessons import (
+    adding,
+    binding,
+    idioms,
+    interactions,
+    noise,
+    offset,
+    order,
+    phrases,
+    playground,
+    shuffling,
+)
 from composcope.lessons.script import scripts
 
 

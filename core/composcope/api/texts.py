@@ -21,7 +21,7 @@ from composcope.errors import InputError, pluralise, within_memory
 from composcope.files import atomic_write
 from composcope.progress import Progress, silent
 from composcope.readers.assemble import Location
-from composcope.readers.columns.images import read_images, without_texts
+from composcope.readers.columns.images import numbered, read_images, without_texts
 from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.texts import contexts_of, texts_of, with_texts
@@ -144,7 +144,7 @@ def encode(
         else:
             texts = table.columns[table.require(images)].texts.tolist()
             files = read_images(list(texts), table, progress)
-            ids = np.array(texts, dtype=object) if ids is None and len(set(texts)) == len(texts) else ids
+            ids = np.array(list(numbered(texts)), dtype=object) if ids is None else ids
     with running_on(device):
         encoded = encode_texts(
             encoder,

@@ -68,7 +68,7 @@ def encode(
     groups = backend.split(distinct)
     batches = [loader.batch(some) for some in groups]
     position = {text: row for row, text in enumerate(chain.from_iterable(groups))}
-    encoded = _gather(encoder, batches, np.array([position[text] for text in texts]))
+    encoded = _gather(encoder, batches, np.array([position[text] for text in texts]), are_images=images is not None)
     if isinstance(backend, InContext) and encoded.missing.any():
         cut = pluralise(int(encoded.missing.sum()), "word is", "words are")
         encoded.notes[-1] = f"{cut} cut off by the input limit of {encoder.label}, or unseen by its tokenizer."
@@ -187,13 +187,18 @@ def _about_unknown_texts(encoder: Encoder, unknown: list[str], total: int) -> st
     return f"{problem}, so their vectors say little: {format_names(unknown, len(unknown))}."
 
 
-def _gather(encoder: Encoder, batches: list[EncodedBatch], rows: Array) -> Encoded:
+def _gather(encoder: Encoder, batches: list[EncodedBatch], rows: Array, *, are_images: bool) -> Encoded:
     _require_one_size(encoder, batches)
     layers = [np.concatenate([batch.layers[i] for batch in batches])[rows] for i in range(len(batches[0].layers))]
     truncated = int(np.concatenate([batch.truncated for batch in batches])[rows].sum())
     missing = np.concatenate([batch.missing for batch in batches])[rows]
     notes = []
-    if truncated:
+    if truncated and are_images:
+        notes.append(
+            f"{encoder.label} sees only a square in the centre of an image, which cuts much from {truncated:,} of the "
+            f"{len(rows):,}. Pad them to squares, or use a model that does not crop, such as SigLIP."
+        )
+    elif truncated:
         were = pluralise(truncated, "text was", "texts were")
         notes.append(f"{were} truncated, of {len(rows):,}, to fit the input limit of {encoder.label}.")
     unknown = [word for batch in batches for word in batch.unknown]

@@ -33,6 +33,7 @@ class Network:
     tokenizer: Any
     max_tokens: int
     device: str
+    crops_images = False
     _options: Mapping[str, Any] = {}
 
     def run(

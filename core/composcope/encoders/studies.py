@@ -22,6 +22,7 @@ from composcope.readers.columns.options import PartNames, ReadOptions, names_wor
 from composcope.readers.columns.pairs import as_pairs
 from composcope.readers.columns.parts import parts_of
 from composcope.readers.columns.texts import has_words, texts_of, with_texts
+from composcope.readers.files.images import are_image_names
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 from composcope.study.images import Captions
@@ -48,6 +49,10 @@ def vectors_of(
         raise InputError(
             f"{entities.name} has no texts to encode{ids}. Give a column the name or the role 'text', or give files "
             "of embeddings."
+        )
+    if not entities.is_of_images and are_image_names(entities.labels[:200].tolist()):
+        raise InputError(
+            f"{entities.name} names image files, and has no texts. Give their column as the images (--images)."
         )
     sentences = contexts(entities)
     return encode(

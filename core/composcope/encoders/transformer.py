@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 TEXTS_IN_PART = 256
 IMAGES_IN_PART, IMAGES_IN_BATCH = 32, 8
+OBLONG = 1.4  # a centre crop loses much of an image whose sides are in a larger ratio
 CHARACTERS_IN_BATCH = 32_000  # long texts go in smaller batches, since every layer of a batch is held at once
 # Increase this when a new check refuses models that were accepted. It invalidates only transformers' cached vectors.
 CHECKS = 4
@@ -209,7 +210,7 @@ class Images(Transformer):
         return [texts[start : start + IMAGES_IN_PART] for start in range(0, len(texts), IMAGES_IN_PART)]
 
     def compute(self, texts: Sequence[str], all_layers: bool, report: Callable[[int], None]) -> EncodedBatch:
-        batches = []
+        batches, are_cropped = [], []
         for start in range(0, len(texts), self._batch_size):
             report(start)
             images, network = (
@@ -218,7 +219,8 @@ class Images(Transformer):
             )
             with self._running():
                 batches.append(network.run_images(images, all_layers, self._encoder.pooling))
-        return EncodedBatch(joined(batches), *np.zeros((2, len(texts)), dtype=bool))
+            are_cropped += [network.crops_images and max(each.size) > OBLONG * min(each.size) for each in images]
+        return EncodedBatch(joined(batches), np.array(are_cropped), np.zeros(len(texts), dtype=bool))
 
     def _decoded(self, digest: str) -> Any:
         image, name = self._images[digest]

@@ -88,6 +88,7 @@ class Vision(Network):
             return super().run_images(images, all_layers, pooling)
         if pooling == "last":
             raise InputError("An image has no last token. Choose the pooling mean or cls, or leave it out.")
+        self.crops_images = any(getattr(self._processor, name, None) for name in ("do_center_crop", "crop_pct"))
         inputs = self._processor(images=list(images), return_tensors="pt").to(self.device)
         with torch.inference_mode():
             forward = self.model.get_image_features if _has_both_sides(self.model) else self.model

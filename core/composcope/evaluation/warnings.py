@@ -58,8 +58,8 @@ def _about_dependence(dependence: Dependence) -> Iterator[str]:
     if recurs(units):
         share = f"share a value of '{name}'" if (name := dependence.unit_name) else "repeat a vector or a text"
         yield (
-            f"Entities that {share} are not independent, so they are shuffled and held out together: "
-            f"the {len(units):,} entities count as {units.max() + 1:,}."
+            f"Entities that {share} are not independent, so the test of linearity shuffles and holds them out "
+            f"together: the {len(units):,} entities count as {units.max() + 1:,}."
         )
     for words in () if dependence.is_covered else dependence.words:
         yield (

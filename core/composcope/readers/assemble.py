@@ -13,7 +13,7 @@ from composcope.errors import InputError, format_names
 from composcope.readers.columns.annotated import AnnotatedTable, attribute_table, embedding_table, wanted_rows
 from composcope.readers.columns.attributes import build_attributes
 from composcope.readers.columns.extra_columns import left_out_notes, text_columns
-from composcope.readers.columns.images import with_images
+from composcope.readers.columns.images import with_images, with_numbered_repeats
 from composcope.readers.columns.join import Joined, join
 from composcope.readers.columns.options import ReadOptions, Role
 from composcope.readers.columns.repeats import has_guessed_id, one_row_each
@@ -80,6 +80,8 @@ def infer_column_roles(
     labels = None if attributes is None else attribute_table(attributes, options)
     if labels is not None and isinstance(embeddings, WordVectors):
         labels = with_wholes(labels, options)
+    if labels is not None and options.images is not None:
+        labels = with_numbered_repeats(labels, options.images)
     vectors = embedding_table(embeddings, options, labels)
     if labels is not None:
         for name in (options.id, options.text, *options.roles):

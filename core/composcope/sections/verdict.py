@@ -83,8 +83,9 @@ class Verdict(Section):
             "scaled to unit length": settings.unit_length,
         }
         steps = " and then ".join(name for name, is_on in preprocessing.items() if is_on) or "without preprocessing"
+        kind, width = "image embeddings" if study.is_of_images else "embeddings", study.embeddings.shape[1]
         yield (
-            f"We analysed {len(study):,} embeddings of {pluralise(study.embeddings.shape[1], 'dimension')} ({steps}) "
+            f"We analysed {len(study):,} {kind} of {pluralise(width, 'dimension')} ({steps}) "
             f"against {pluralise(len(study.attribute_names), 'attribute')}, using Composcope "
             f"{versions()['composcope']}, which implements the two-step test of Guo et al."
         )

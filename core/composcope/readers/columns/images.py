@@ -13,8 +13,8 @@ from composcope.errors import InputError, format_names, pluralise
 from composcope.progress import Progress, silent
 from composcope.readers.columns.annotated import AnnotatedTable
 from composcope.readers.columns.options import ReadOptions, Role
-from composcope.readers.files.images import are_image_names, open_image, read_file, thumbnail_of
-from composcope.readers.files.table import Table
+from composcope.readers.files.images import ZipFolder, are_image_names, open_image, read_file, thumbnail_of
+from composcope.readers.files.table import Column, Table
 from composcope.study import Entities
 from composcope.study.images import Image
 from composcope.study.limits import require_at_most
@@ -58,11 +58,22 @@ def without_texts(annotated: AnnotatedTable, options: ReadOptions) -> AnnotatedT
     return replace(annotated, roles=annotated.roles | ignored)
 
 
+def with_numbered_repeats(annotated: AnnotatedTable, column: str) -> AnnotatedTable:
+    """If a table without ids repeats an image, give it the ids that `encode` gives, so that the two can be joined."""
+    table, heading = annotated.table, annotated.table.find(column)
+    if heading is None or annotated.having("id") or len(table.columns[heading].distinct[0]) == len(table):
+        return annotated
+    ids, name = Column.of(list(numbered(table.columns[heading].texts))), f"{heading} as id"
+    return replace(
+        annotated, table=replace(table, columns=table.columns | {name: ids}), roles=annotated.roles | {name: "id"}
+    )
+
+
 def with_images(entities: E, table: Table, column: str, progress: Progress = silent) -> E:
     """Read the file that each entity has in `column`. Entities without ids take their files' names."""
     names = entities.columns[column].tolist()
     images = read_images(names, table, progress)
-    ids = {} if entities.has_ids else {"ids": list(_numbered(names))}
+    ids = {} if entities.has_ids else {"ids": list(numbered(names))}
     return entities.replace(images=images, **ids)
 
 
@@ -72,6 +83,7 @@ def read_images(names: list[str], table: Table, progress: Progress = silent) -> 
     if folder is None:
         raise InputError(f"{table.name} came without its images. Upload them too, or one zip that holds both.")
     require_at_most(table.name, len(distinct), limits.images, "images")
+    folder = folder.for_names(distinct) if isinstance(folder, ZipFolder) else folder
     images, faults = {}, defaultdict(list)
     for done, name in enumerate(distinct):
         progress("Checking the images", done, len(distinct))
@@ -101,7 +113,8 @@ def read_images(names: list[str], table: Table, progress: Progress = silent) -> 
     return [images[name] for name in names]
 
 
-def _numbered(names: Iterable[str]) -> Iterator[str]:
+def numbered(names: Iterable[str]) -> Iterator[str]:
+    """Make ids of file names, by numbering those that repeat."""
     seen: Counter[str] = Counter()
     for name in names:
         seen[name] += 1

@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from composcope.readers.columns.options import ATTRIBUTE_ROLES, Role
+from composcope.readers.files.images import are_image_names
 from composcope.readers.files.labels import (
     LIST,
     MINUS_ONE,
@@ -133,6 +134,8 @@ def _guess(heading: str, column: Column, *, is_first: bool, table: Table) -> Rol
     is_id_like = column.is_named and bool(ID_LIKE_NAME.fullmatch(name) or re.search(r"[a-z]I[Dd]$", heading))
     is_class = bool(CLASS_NAME.fullmatch(name)) and 2 * len(present) <= rows
 
+    if not is_unique and are_image_names(present[:200]):
+        return "ignore"
     if share_of_numbers(present[:500]) > 0.9:
         are_counts = all(value.isdecimal() for value in present)
         is_whole = is_unique and are_counts

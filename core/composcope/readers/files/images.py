@@ -6,13 +6,14 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from composcope.errors import InputError, format_names, pluralise
@@ -51,33 +52,42 @@ class DiskFolder:
 
 @dataclass(frozen=True, eq=False)
 class ZipFolder:
-    """The files of an archive. A name is only ever looked up among its members, so it cannot reach the disk."""
+    """The files of some archives. A name is only ever looked up among their members, so it cannot reach the disk."""
 
-    source: Source
+    sources: tuple[Source, ...]
     inside: str = ""  # the folder of the archive that holds the table
+    ambiguous: frozenset[str] = frozenset()  # last names that the table gives to files in different folders
+
+    def for_names(self, names: Iterable[str]) -> "ZipFolder":
+        counts = Counter(map(posixpath.basename, {posixpath.normpath(_comparable(name)) for name in names}))
+        return replace(self, ambiguous=frozenset(name for name, count in counts.items() if count > 1))
 
     def open(self, name: str) -> IO[bytes]:
-        """Look beside the table. Uploads have no folders, so otherwise take the only file with that last name."""
-        archive, by_path, by_name = self._index
-        path = posixpath.normpath(posixpath.join(self.inside, _comparable(name)))
-        if (member := by_path.get(path) or by_name.get(posixpath.basename(path))) is None:
+        """Look beside the table. Zips gain folders and uploads lose them, so otherwise match the ends of the paths."""
+        wanted = posixpath.normpath(_comparable(name))
+        members = self._by_last_name.get(last := posixpath.basename(wanted), {})
+        paths = [path for path in members if path == posixpath.normpath(posixpath.join(self.inside, wanted))]
+        paths = paths or [path for path in members if f"/{path}".endswith(f"/{wanted}")]
+        if not paths and last not in self.ambiguous:
+            paths = [path for path in members if wanted.endswith(f"/{path.removeprefix(f'{self.inside}/')}")]
+        if len(paths) != 1:
             raise FileNotFoundError(name)
-        return archive.open(member)
+        return members[paths[0]]()
 
     @cached_property
-    def _index(self) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo], dict[str, zipfile.ZipInfo]]:
-        content = self.source.content
-        archive = zipfile.ZipFile(content if isinstance(content, Path) else io.BytesIO(content))
-        by_path = {_name_of(member): member for member in archive.infolist() if not CLUTTER.fullmatch(member.filename)}
-        counts = Counter(map(posixpath.basename, by_path))
-        by_name = {name: member for path, member in by_path.items() if counts[name := posixpath.basename(path)] == 1}
-        return archive, by_path, by_name
+    def _by_last_name(self) -> dict[str, dict[str, Callable[[], IO[bytes]]]]:
+        index: dict[str, dict[str, Callable[[], IO[bytes]]]] = defaultdict(dict)
+        for content in (source.content for source in self.sources):
+            archive = zipfile.ZipFile(content if isinstance(content, Path) else io.BytesIO(content))
+            for member in archive.infolist():
+                index[posixpath.basename(path := _name_of(member))][path] = partial(archive.open, member)
+        return index
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ZipFolder, (self.source, self.inside)
+        return ZipFolder, (self.sources, self.inside, self.ambiguous)
 
     def __str__(self) -> str:
-        return self.source.name
+        return self.sources[0].name if len(self.sources) == 1 else "the uploads"
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
@@ -106,7 +116,7 @@ def table_among_images(source: Source, members: list[str]) -> tuple[Source, Fold
     with source.open(seekable=True) as stream, zipfile.ZipFile(stream) as archive:
         member = archive.getinfo(tables[0])
         inside, name = posixpath.split(_name_of(member))
-        return Source(name, archive.read(member), source.limits, source.encoding), ZipFolder(source, inside)
+        return Source(name, archive.read(member), source.limits, source.encoding), ZipFolder((source,), inside)
 
 
 def read_file(folder: Folder, name: str, limits: Limits) -> bytes:
@@ -138,6 +148,8 @@ def as_seen(image: Image.Image) -> Image.Image:
     """Decode an image to RGB as a viewer shows it: upright, and on white where it is transparent."""
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16"):  # converting would clip every level above 255 to white
+        if 0 < np.asarray(image).max() < 1 << 12:
+            raise InputError("stored with 16 bits a channel but using 12 or fewer, which would look black")
         image = image.convert("I").point(lambda level: level / 257).convert("L")
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

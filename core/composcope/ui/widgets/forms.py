@@ -10,7 +10,7 @@ from streamlit.typing import UploadedFile
 
 from composcope.cache import Cache
 from composcope.datasets.public import PUBLIC, is_at_hand, where_to_put
-from composcope.errors import InputError
+from composcope.errors import InputError, pluralise
 from composcope.readers.files.images import IMAGE_NAME
 from composcope.readers.files.source import Source, zipped
 from composcope.serving.policy import policy
@@ -68,9 +68,9 @@ def uploads(label: str, hint: str, *, key: str, many: bool = False, as_one: bool
         values = (state[widget] or []) if many or as_one else [state[widget]]
         arrived = [each for each in values if isinstance(each, UploadedFile)]
         files = {each.file_id: (each.name, each.getvalue()) for each in arrived if _is_within_limit(each)}
-        if as_one and len(files) > 1:
+        if as_one and (len(files) > 1 or any(IMAGE_NAME.fullmatch(name) for name, _ in files.values())):
             contents = dict(files.values())
-            name = ", ".join(filterfalse(IMAGE_NAME.fullmatch, contents)) or f"{len(contents):,} images"
+            name = ", ".join(filterfalse(IMAGE_NAME.fullmatch, contents)) or pluralise(len(contents), "image")
             files = {next(iter(files)): (name, zipped(contents))}
         if files and not many:
             sources.clear()

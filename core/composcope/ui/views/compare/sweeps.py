@@ -134,7 +134,8 @@ def _offer_current(view: View, shown: Plan) -> None:
     elif view.study.texts is not None and policy().can_encode():
         st.button(label, key="sweep_current", on_click=show, args=(plan,))
     else:
-        st.caption(f"To sweep {name}, give **New sweep** its files of embeddings.", width="content")
+        models = "image models, or " * view.study.is_of_images
+        st.caption(f"To sweep {name}, give **New sweep** {models}its files of embeddings.", width="content")
 
 
 def _offer_again(view: View, run: SweepRun) -> None:

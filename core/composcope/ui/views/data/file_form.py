@@ -117,10 +117,10 @@ def choose_images(
     )
     if column is None or has_files(contents, column):
         return contents, column, ""
-    hint = "Choose all the image files at once, or one zip of them."
-    for source, uploaded in uploads("Images", hint, key=key, as_one=policy().trusts_visitors):
-        return replace(contents, folder=ZipFolder(source)), column, uploaded
-    return contents, column, ""
+    is_owner = policy().trusts_visitors
+    given = uploads("Images", "The image files, or a zip of them.", key=key, many=is_owner, as_one=is_owner)
+    folder = ZipFolder(tuple(source for source, _ in given)) if given else contents.folder
+    return replace(contents, folder=folder), column, "".join(uploaded for _, uploaded in given)
 
 
 def edit_roles(tables: list[AnnotatedTable], options: ReadOptions, token: str) -> ReadOptions:
