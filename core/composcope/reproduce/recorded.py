@@ -22,6 +22,7 @@ from composcope.reproduce.rows import Row
 FORMAT = 2
 BERT = "google-bert/bert-base-uncased"
 OPTIONS = {
+    "graph": {"epochs": "300"},
     "stages": {"checkpoints": f"{BERT},untrained,{BERT}"},
     "syntax": {"teacher": "mpnet", "networks": "linear,nonlin,double"},
 }
