@@ -14,16 +14,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from composcope.analysis.arrays import Array, divide, joint_codes
+from composcope.analysis.arrays import Array, divide, joint_codes, row_dots
 from composcope.analysis.shuffles import Stream, generator, p_value
 
 MAX_DRAWS, MIN_DRAWS, VALUES_DRAWN = 999, 199, 10_000_000
-LEVELS = 1 << 16  # adjusted values are ranked by counting, which is quicker than sorting
+LEVELS = 1 << 16  # adjusted values are rounded to this many, so that rounding errors break no ties
+VALUES_AT_ONCE = 1 << 16  # keeps a batch of draws in the processor's cache
 MIN_GROUPS = 3
 MIN_INFLATION = 1.1
 ROUNDING = 1e-10
 
-Statistic = Callable[[Array], float]  # takes each entity's weight in a resample
+Statistic = Callable[[Array], Array]  # takes resamples x entities, each entity's weight, and gives a value for each
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Estimate:
 
 
 def ranks(values: Array) -> Array:
-    return _ranks(_codes(values), np.ones(len(values)))
+    return _ranks(_codes(values), np.ones((1, len(values))))[0]
 
 
 def associate(
@@ -52,17 +53,17 @@ def associate(
     The statistic is the AUROC if `values` are booleans, and otherwise Spearman's correlation. `words` has one array for
     each slot that cuts across the groups, which gives each entity's word in that slot.
     """
-    groups, x, y, ones = _codes(groups), _codes(values), _codes(surprise), np.ones(len(values))
+    groups, x, y, ones = _codes(groups), _codes(values), _codes(surprise), np.ones((1, len(values)))
     basis = _varying(covariates)
-    residuals = _residualise(np.array([_ranks(x, ones), _ranks(y, ones)]), basis, ones)
+    residuals = _residual_ranks(x, y, basis, ones)[0]
     if residuals[0].var() < ROUNDING:
         return Estimate()
     statistic = _auroc(values, y, basis) if values.dtype == bool else _spearman(x, y, basis)
     if residuals[1].var() < ROUNDING or groups.max() + 1 < MIN_GROUPS:
-        return Estimate(statistic(ones))
+        return Estimate(statistic(ones).item())
     draws = int(np.clip(VALUES_DRAWN // len(values), MIN_DRAWS, MAX_DRAWS))
     low, high = _interval(statistic, groups, np.bincount(groups, residuals[0] ** 2), draws, seed)
-    value, p = statistic(ones), _permutation_p(residuals[0], residuals[1], groups, copies, draws, seed)
+    value, p = statistic(ones).item(), _permutation_p(residuals[0], residuals[1], groups, copies, draws, seed)
     inflation, freedom = _inflation(residuals[0], residuals[1], words)
     if inflation < MIN_INFLATION:
         return Estimate(value, low, high, p)
@@ -91,10 +92,31 @@ def _codes(values: Array) -> Array:
     return np.unique(values, return_inverse=True)[1]
 
 
+def _in_batches(draw: Callable[[int], Array], draws: int, entities: int) -> Array:
+    step = max(1, VALUES_AT_ONCE // entities)
+    return np.concatenate([draw(min(step, draws - start)) for start in range(0, draws, step)])
+
+
 def _ranks(codes: Array, weights: Array) -> Array:
-    """Return mid-ranks from -0.5 to 0.5, as if each entity occurred as many times as its weight."""
-    counts = np.bincount(codes, weights)
-    return ((np.cumsum(counts) - counts / 2) / counts.sum() - 0.5)[codes]
+    """Return mid-ranks from -0.5 to 0.5 for each row of weights, as if each entity occurred that many times.
+
+    `codes` are in the order of the values. They may differ from one row of weights to the next.
+    """
+    levels = codes.max() + 1
+    places = codes + levels * np.arange(len(weights))[:, None]
+    counts = np.bincount(places.ravel(), weights.ravel(), levels * len(weights)).reshape(-1, levels)
+    below = np.cumsum(counts, axis=1)
+    return ((below - counts / 2) / below[:, -1:] - 0.5).take(places)
+
+
+def _codes_in_rows(values: Array) -> Array:
+    """Return what `_codes` gives for each row, once its values are rounded."""
+    spread = np.maximum(np.ptp(values, axis=1, keepdims=True), ROUNDING**0.5)
+    levels = np.rint((values - values.min(axis=1, keepdims=True)) * ((LEVELS - 1) / spread)).astype(np.uint16)
+    order = np.argsort(levels, axis=1, kind="stable") + values.shape[1] * np.arange(len(values))[:, None]
+    in_order, codes = levels.take(order), np.zeros(values.size, dtype=np.intp)
+    codes[order[:, 1:]] = np.cumsum(in_order[:, 1:] != in_order[:, :-1], axis=1)
+    return codes.reshape(values.shape)
 
 
 def _varying(covariates: Array) -> Array:
@@ -103,24 +125,26 @@ def _varying(covariates: Array) -> Array:
 
 
 def _slopes(targets: Array, basis: Array, weights: Array) -> Array:
-    """Fit weighted least squares with an intercept. Each row of `targets` and of `basis` is a variable."""
-    weighted = (basis - (basis @ weights / weights.sum())[:, None]) * weights
-    return targets @ weighted.T @ np.linalg.pinv(weighted @ basis.T, ROUNDING, hermitian=True)
+    """Fit weighted least squares with an intercept, for each row of weights and its own rows of `targets`."""
+    weighted = (basis - (weights @ basis.T / weights.sum(axis=1, keepdims=True))[..., None]) * weights[:, None]
+    return targets @ weighted.swapaxes(1, 2) @ np.linalg.pinv(weighted @ basis.T, ROUNDING, hermitian=True)
 
 
-def _residualise(targets: Array, basis: Array, weights: Array) -> Array:
-    """Regress the basis out of the ranks in `targets`, and return the residuals."""
+def _residual_ranks(x: Array, y: Array, basis: Array, weights: Array) -> Array:
+    """Rank x and y, and regress the basis out of both. Return resamples x 2 x entities."""
+    ranked = np.stack([_ranks(x, weights), _ranks(y, weights)], axis=1)
     if not len(basis):
-        return targets
-    residuals = targets - _slopes(targets, basis, weights) @ basis
-    return residuals - (residuals @ weights / weights.sum())[:, None]
+        return ranked
+    residuals = ranked - _slopes(ranked, basis, weights) @ basis
+    return residuals - residuals @ weights[..., None] / weights.sum(axis=1)[:, None, None]
 
 
 def _spearman(x: Array, y: Array, basis: Array) -> Statistic:
-    def statistic(weights: Array) -> float:
-        residuals = _residualise(np.array([_ranks(x, weights), _ranks(y, weights)]), basis, weights)
-        (first, both), (_, second) = (residuals * weights) @ residuals.T / weights.sum()
-        return float(both / np.sqrt(first * second)) if min(first, second) > ROUNDING else np.nan
+    def statistic(weights: Array) -> Array:
+        residuals = _residual_ranks(x, y, basis, weights)
+        products = (residuals * weights[:, None]) @ residuals.swapaxes(1, 2)
+        (first, both), (_, second) = products.T / weights.sum(axis=1)
+        return both / np.sqrt(np.where(np.minimum(first, second) > ROUNDING, first * second, np.nan))
 
     return statistic
 
@@ -133,16 +157,14 @@ def _auroc(is_high: Array, y: Array, basis: Array) -> Statistic:
     """
     with_values, highs = np.vstack([is_high, basis]), is_high.astype(float)
 
-    def statistic(weights: Array) -> float:
-        count, total = weights @ highs, weights.sum()
-        if count in (0, total):
-            return np.nan
-        ranked = _ranks(y, weights)
+    def statistic(weights: Array) -> Array:
+        count, total, ranked = weights @ highs, weights.sum(axis=1), _ranks(y, weights)
         if len(basis):
-            residuals = ranked - _slopes(ranked, with_values, weights)[1:] @ basis
-            levels = (residuals - residuals.min()) * (LEVELS / max(np.ptp(residuals), ROUNDING**0.5))
-            ranked = _ranks(np.rint(levels).astype(np.intp), weights)
-        return float(0.5 + (weights * highs) @ ranked / count * total / (total - count))
+            ranked = _ranks(
+                _codes_in_rows(ranked - _slopes(ranked[:, None], with_values, weights)[:, 0, 1:] @ basis), weights
+            )
+        pairs = count * (total - count)
+        return 0.5 + row_dots(weights * highs, ranked) * total / np.where(pairs > 0, pairs, np.nan)
 
     return statistic
 
@@ -150,8 +172,12 @@ def _auroc(is_high: Array, y: Array, basis: Array) -> Statistic:
 def _interval(statistic: Statistic, groups: Array, influence: Array, draws: int, seed: int) -> tuple[float, float]:
     """Return a percentile bootstrap interval, widened if few groups dominate (Hesterberg's expanded interval)."""
     rng, count = generator(seed, Stream.AGAINST), len(influence)
-    picks = (np.bincount(rng.integers(count, size=count), minlength=count).astype(float) for _ in range(draws))
-    resampled = np.array([statistic(times[groups]) for times in picks])
+
+    def resample(size: int) -> Array:
+        picks = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
+        return statistic(np.bincount(picks.ravel(), minlength=picks.size).reshape(size, count).astype(float)[:, groups])
+
+    resampled = _in_batches(resample, draws, len(groups))
     effective_groups = influence.sum() ** 2 / np.square(influence).sum()
     if effective_groups < 2 or np.isnan(resampled).mean() > 0.5:
         return np.nan, np.nan
@@ -178,10 +204,13 @@ def _permutation_p(x: Array, y: Array, groups: Array, copies: Array, draws: int,
     terms = (within * np.sqrt(divide(items_in_group, items_in_group - 1)))[items_in_group > 1]
     spread, y_squares = terms @ terms, y_sums**2
 
-    def studentised(means: Array, inside: float) -> float:
-        means = means - means @ sizes / len(x)
-        return abs(means @ y_sums + inside) / max(np.sqrt(means**2 @ y_squares + spread), ROUNDING)
+    def studentised(means: Array, inside: Array) -> Array:
+        means = means - (means @ sizes / len(x))[..., None]
+        return abs(means @ y_sums + inside) / np.maximum(np.sqrt(means**2 @ y_squares + spread), ROUNDING)
 
-    flipped = (2 * (terms @ rng.integers(2, size=len(terms), dtype=np.int8)) - terms.sum() for _ in range(draws))
-    null = np.array([studentised(rng.permutation(x_means), inside) for inside in flipped])
-    return p_value(studentised(x_means, within[items_in_group > 1].sum()), null, higher_is_better=True, tolerance=1e-9)
+    def shuffle(size: int) -> Array:
+        flipped = 2 * (rng.integers(2, size=(size, len(terms)), dtype=np.int8) @ terms) - terms.sum()
+        return studentised(rng.permuted(np.tile(x_means, (size, 1)), axis=1), flipped)
+
+    observed = studentised(x_means[None], within[items_in_group > 1].sum()).item()
+    return p_value(observed, _in_batches(shuffle, draws, len(x)), higher_is_better=True, tolerance=1e-9)
