@@ -18,7 +18,7 @@ from tests.readers import samples
 from tests.ui.helpers import open_page
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-TORCH = {"torch", "sentence-transformers", "transformers"}
+TORCH = {"torch", "sentence-transformers", "sentencepiece", "transformers"}
 
 
 def pins(file):

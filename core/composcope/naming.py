@@ -34,7 +34,7 @@ LARGE_MISS = 3  # times the median squared error. The names of images' smaller m
 
 Encode = Callable[[Sequence[str]], Array]
 
-_vocabularies, _image_misses = Cache(4), Cache(2)
+_vocabularies, _namers, _image_misses = Cache(4), Cache(8), Cache(2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,6 +108,7 @@ class Namer:
 
     def __init__(self, study: Study, vocabulary: Vocabulary, encode: Encode) -> None:
         self.study, self.vocabulary, self.encode = study, vocabulary, encode
+        self._names: dict[int, str] = {}
 
     @property
     def chance(self) -> float:
@@ -115,7 +116,9 @@ class Namer:
 
     def names(self, entities: Sequence[int]) -> list[str]:
         """Return the best word for each entity, or "" where it is no nearer than chance."""
-        return [self._name(ranking) for ranking in self._rank(entities, self.parts_of(entities), 1)]
+        if new := [entity for entity in entities if entity not in self._names]:
+            self._names |= zip(new, map(self._name, self._rank(new, self.parts_of(new), 1)), strict=True)
+        return [self._names[entity] for entity in entities]
 
     def name_of_direction(self, direction: Array) -> str:
         return self._name(self.vocabulary.rank(direction[None], [()], 1)[0])
@@ -283,7 +286,9 @@ def stored_namer(study: Study) -> Namer | None:
         return None
     if study.embeddings.shape[1] != len((vocabulary := default_vocabulary()).mean):
         return None
-    return Namer(study, vocabulary, encoder_of(study, Encoder.parse(DEFAULT_MODEL), cache=False))
+    encode = encoder_of(study, Encoder.parse(DEFAULT_MODEL), cache=False)
+    # A name depends on no setting, so every seed of a study shares the names that were found.
+    return _namers.get(study.digest, lambda: Namer(study, vocabulary, encode), 2 * study.embeddings.nbytes)
 
 
 def namer_for(study: Study, model: str | None = None, progress: Progress = silent) -> Namer:

@@ -53,7 +53,7 @@ def setting(default: Any, help: str, **details: Any) -> Any:
 class Settings:
     """The choices that decide a result, apart from the data and the number of shuffles."""
 
-    seed: int = setting(0, "Decides every random choice.", label="Seed", maximum=math.inf)
+    seed: int = setting(0, "Decides the shuffles and the samples.", label="Seed", maximum=math.inf)
     group: bool = setting(
         True,
         "Average the entities that share all attributes, so that each prediction is of an unseen combination.",

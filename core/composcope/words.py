@@ -6,6 +6,7 @@ Unicode defines the letters, marks, digits and joiners (UTS 18), and the signs t
 
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import islice
 
 import regex
@@ -38,7 +39,12 @@ def split_words(text: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     """Split a text into lower-case words."""
-    return [folded(word) for word in split_words(text)]
+    return [word for piece in text.split() for word in _words_of_piece(piece)]
+
+
+@lru_cache(maxsize=1 << 15)  # no word spans a space, and most pieces between spaces recur
+def _words_of_piece(piece: str) -> tuple[str, ...]:
+    return tuple(map(folded, split_words(piece)))
 
 
 def folded(word: str) -> str:

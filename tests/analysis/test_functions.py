@@ -134,7 +134,7 @@ def test_each_text_is_scored_by_a_refit_without_its_twins(name, labelled, monkey
     monkeypatch.setattr(matrices, "best_step", lambda *_: 5)
     study = reordered(labelled)
     parts, u, labels = study.parts, study.embeddings, study.matrix.toarray().astype(float)
-    terms = parts.slot_vectors() if name == "sum" else parts.band_vectors(parts.frequency_bands())
+    terms = parts.slot_vectors() if name == "sum" else parts.band_vectors(parts.frequency_bands)
     x = parts.slot_vectors()[0] / np.sqrt(np.square(parts.vectors).sum(1).mean())
 
     def predict(train):

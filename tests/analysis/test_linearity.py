@@ -70,7 +70,7 @@ def test_held_out_correlations_match_literal_folds(width, reduction, seed):
     u, a = planted(seed, rows=60, dimensions=width, noise=2)
     u[-5:] = u[:5]
     result = analyze(u, a, permutations=0, seed=seed, reduction=reduction, components=3)
-    folds = assign_folds(np.arange(60) % 55, seed)
+    folds = assign_folds(np.arange(60) % 55)
     assert (folds[-5:] == folds[:5]).all()
     if (width, reduction) == (200, "none"):  # every training correlation is 1, so no basis is the right one
         assert (np.abs(result.linearity.held_out) < 0.999).all()

@@ -161,7 +161,7 @@ def test_the_quicker_folds_of_large_matrices_equal_literal_ones(dimensions, redu
         monkeypatch.setattr(module, "LARGE", 2)
     u, a = reference.planted(dimensions=dimensions, rows=100)
     result = analyze(u, a, permutations=0, components=3, reduction="pca" if reduce else "none")
-    folds = cca.assign_folds(np.arange(100), 0)
+    folds = cca.assign_folds(np.arange(100))
     assert_allclose(
         result.linearity.held_out, reference.held_out_correlations(a, u, folds, 3, reduce=reduce), atol=1e-7
     )
@@ -202,5 +202,30 @@ def test_ranks_from_factors_equal_those_of_the_predictions(levels):
     places = np.random.default_rng(0).permutation(len(scorer.vectors))
     quick, plain = scorer._from_coordinates(places).ranks, scorer._streamed(places).ranks
     assert len(places) > 1200
-    assert (quick.above == plain.above).all()
-    assert (quick.tied == plain.tied).all()
+    assert (quick.above == plain.above[scorer._sampled]).all()
+    assert (quick.tied == plain.tied[scorer._sampled]).all()
+
+
+def test_p_stays_calibrated_when_shuffles_rank_a_sample():
+    design, p_values = lexical(0, levels=(22, 22), rows=1500, dimensions=4), []
+    for seed in range(60):
+        noise = np.random.default_rng(seed).normal(size=(1500, 4))
+        result = analyze(design.replace(embeddings=noise), permutations=19, seed=seed)
+        p_values.append(result.additivity["mrr"].p_matched)
+    assert result.design.rows > additivity.BATCHED_ROWS
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.12 and 0.4 < np.mean(p_values) < 0.65
+
+
+@pytest.mark.parametrize("world", ["noise", "exact sums", "shuffles that change nothing"])
+def test_shuffles_in_single_precision_give_the_p_of_double_precision(world, monkeypatch):
+    rng, (a, b) = np.random.default_rng(0), np.divmod(np.arange(1200) % 20, 4)
+    vectors = 5 + rng.normal(size=(1200, 12))
+    if world == "exact sums":
+        vectors = rng.normal(size=(5, 12))[a] + rng.normal(size=(4, 12))[b]
+    blocks = 4 * a + b if world == "shuffles that change nothing" else a
+    attributes = np.c_[np.eye(5)[a], np.eye(4)[b]]
+    single = analyze(vectors, attributes, permutations=99, blocks=blocks).linearity
+    monkeypatch.setattr(cca, "SINGLE_FROM", 10**9)
+    double = analyze(vectors, attributes, permutations=99, blocks=blocks).linearity
+    assert (single.p_values == double.p_values).all() and (single.correlations == double.correlations).all()
+    assert_allclose(single.null, double.null, atol=1e-5)

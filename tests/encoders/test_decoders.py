@@ -167,10 +167,10 @@ def test_a_pipeline_on_a_decoder_stays_as_its_authors_made_it(tmp_path):
 
 
 def test_a_decoder_with_a_start_token_has_cache_entries_of_its_own(tiny):
-    planted = EncodedBatch(np.full((1, 1, 16), 7, np.float32), np.zeros(1, bool), np.zeros(1, bool))
+    planted = EncodedBatch([np.full((1, 16), 7, np.float32)], np.zeros(1, bool), np.zeros(1, bool))
     for name in ("decoder", tiny["bert"], tiny["t5"]):
         place = locate(Encoder(name))
-        plain = ("transformer", CHECKS, place.name, place.commit, place.files, False, "mean", False, None)
+        plain = ("transformer", CHECKS, place.name, place.commit, place.files, False, "auto", False, None)
         cache.write(cache.key_of(plain, False, ["cat"]), planted)
         is_reused = [(encode(name + way, ["cat"]).vectors == 7).all() for way in ("", ",bos=yes", ",bos=no")]
         assert is_reused == [name != "decoder", name != "decoder", True]

@@ -168,6 +168,7 @@ def test_a_study_is_frozen_and_its_digest_follows_its_content(result):
 def test_another_seed_on_the_same_fit_equals_a_fresh_analysis(name, monkeypatch):
     if name == "sampled":  # the seed picks the rows that are ranked
         monkeypatch.setattr(additivity, "GRAM_ROWS", 50)
+        monkeypatch.setattr("composcope.evaluation.run.GRAM_ROWS", 50)
         monkeypatch.setattr(additivity, "SAMPLED_QUERIES", 30)
     study = built_in("phrases" if name == "phrases" else "known")
     first = analyze(study, permutations=19, k=40)

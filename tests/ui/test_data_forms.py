@@ -3,9 +3,10 @@
 import pandas as pd
 from playwright.sync_api import expect
 
+from composcope.serving import analyses
 from tests.browsing import FRAMES, go_to, keyed, pick, settle, upload, visit
 from tests.readers.samples import sample, text, workbook
-from tests.ui.helpers import open_tab
+from tests.ui.helpers import open_page, open_tab
 
 COLOURS, THINGS = ("red", "blue", "green", "black"), ("car", "hat", "cup", "door", "box")
 
@@ -96,3 +97,14 @@ def test_uploads_roles_and_public_choices_outlive_the_page(browser, address, tmp
     expect(form).to_contain_text("These are vectors alone")
     open_tab(page, "Public studies")
     expect(keyed(page, "public_vectors").locator("input")).to_have_value("static:mine.txt")
+
+
+def test_the_model_starts_to_load_when_a_template_is_typed_and_not_before(monkeypatch):
+    started = []
+    monkeypatch.setattr(analyses, "Job", started.append)
+    analyses.load_default_model.cache_clear()
+    app = open_page("Data")
+    assert not started
+    for template in ("{a} {b}", "{a} and {b}"):
+        app.text_area(key="design_template").set_value(template).run()
+    assert len(started) == 1

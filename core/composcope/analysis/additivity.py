@@ -16,11 +16,11 @@ from composcope.analysis.arrays import (
 )
 from composcope.analysis.linalg import gram_root
 from composcope.analysis.models.least_squares import HeldOutWeights, SparseWeights
-from composcope.analysis.retrieval import EveryRow, Ranks, count_rivals, rank_predictions
+from composcope.analysis.retrieval import Ranks, count_rivals, rank_predictions
 from composcope.analysis.shuffles import Stream, p_value, sample_rows
 
 HIGHER_IS_BETTER = {"cosine": True, "hits": True, "l2": False, "fit_residual": False, "r2": True, "mrr": True}
-GRAM_ROWS = 3000  # up to this many rows, every row is a query and the q x q Gram matrix is stored
+GRAM_ROWS = 3000  # up to this many rows, every row is a query in the real pairing
 BATCHED_ROWS = 400  # up to this many rows, shuffles are scored in batches from the Gram matrix alone
 SAMPLED_QUERIES = 250
 CURVE_LENGTH = 30
@@ -60,7 +60,8 @@ class AdditiveScorer:
         # Scores depend only on inner products, so q vectors can be rotated into q dimensions without loss.
         is_wide = is_small and not is_tiny and vectors.shape[1] > rows
         self._rotated = gram_root(double(vectors)) if is_wide else vectors
-        self._every_row = EveryRow(double(self._rotated)) if is_small and not is_tiny else None
+        # Shuffles rank only a sample, and p compares them with the real pairing on that same sample.
+        self._sampled = sample_rows(rows, rows if rows <= BATCHED_ROWS else SAMPLED_QUERIES, seed, Stream.QUERIES)
         self.energy = float(self.squares.mean())
         # The mean of the other rows misses row i by q / (q - 1) times its distance from the overall mean.
         variance = sum_of_squares(vectors, column_means(vectors)) / rows
@@ -75,7 +76,7 @@ class AdditiveScorer:
 
     @property
     def values_per_shuffle(self) -> int:
-        return len(self.vectors) * len(self.queries)
+        return len(self.vectors) * len(self._sampled)
 
     def scores(self, places: Array) -> Scores:
         if self._gram is not None:
@@ -126,7 +127,7 @@ class AdditiveScorer:
 
     def _from_coordinates(self, places: Array) -> RowScores:
         """Score one pairing. A prediction is f_i + d_i u_i, and only its products with the vectors are needed."""
-        weights, vectors, queries = self.weights, self._rotated, self.queries
+        weights, vectors, queries = self.weights, self._rotated, self._sampled
         coordinates, own = weights.coordinates(vectors, places), weights.own[places]
         coefficients = weights.coefficients[places]
         with_self, with_real = np.empty((2, len(vectors)))
@@ -135,9 +136,7 @@ class AdditiveScorer:
             with_self[chunk] = row_dots(from_others, from_others)
             with_real[chunk] = row_dots(from_others, double(vectors[chunk]))
         predicted_squares = with_self + own * (2 * with_real + own * self.squares)
-        cosine, errors, in_sample, lengths = self._from_dots(places, predicted_squares, with_real + own * self.squares)
-        if self._every_row is not None:
-            return RowScores(cosine, errors, in_sample, self._every_row.ranks(coefficients, coordinates, own, lengths))
+        cosine, errors, in_sample, _ = self._from_dots(places, predicted_squares, with_real + own * self.squares)
         predicted = weights.predict(coordinates, places[queries], double(vectors[queries]))
         return RowScores(cosine, errors, in_sample, rank_predictions(predicted, queries, vectors))
 

@@ -66,8 +66,8 @@ def group_means(values: Array, groups: Array, count: int) -> Array:
     members = np.flatnonzero(groups >= 0)
     sizes = np.bincount(groups[members], minlength=count)
     averaging = sparse.csr_array((1 / sizes[groups[members]], (groups[members], members)), shape=(count, len(values)))
-    # To save memory, a very large result has the input's precision instead of float64.
-    is_large = count * values.shape[1] > 16 * CHUNK_VALUES
+    # To save memory, a large result has the input's precision instead of float64.
+    is_large = count * values.shape[1] > 8 * CHUNK_VALUES
     means = np.empty((count, values.shape[1]), dtype=values.dtype if is_large else np.float64)
     step = max(8, 4 * CHUNK_VALUES // len(values))
     for start in range(0, values.shape[1], step):

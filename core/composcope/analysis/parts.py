@@ -39,7 +39,7 @@ class Parts:
     def __len__(self) -> int:
         return int(self.counts[0].shape[0])
 
-    def take(self, rows: Array) -> "Parts":
+    def take(self, rows: Array | slice) -> "Parts":
         return replace(self, counts=tuple(each[rows] for each in self.counts))
 
     @cached_property
@@ -72,6 +72,7 @@ class Parts:
         """Return the sum of the parts' vectors for each slot, or the mean word vector if the parts are words."""
         return [self._mixed(each) for each in self.counts]
 
+    @cached_property
     def frequency_bands(self) -> Array:
         """Assign each word to a band, rarest first, in equal steps of the log of the number of wholes that have it."""
         logs = np.log(np.maximum(np.bincount(self.counts[0].indices, minlength=len(self.vocabulary)), 1))
@@ -79,8 +80,17 @@ class Parts:
 
     def band_vectors(self, bands: Array) -> list[Array]:
         """Return each frequency band's contribution to a text's mean word vector."""
-        return [self._mixed(self.counts[0] * (bands == band)) for band in range(BANDS)]
+        counts = [self.counts[0].copy() for _ in range(BANDS)]
+        for band, each in enumerate(counts):
+            each.data *= bands[each.indices] == band
+            each.eliminate_zeros()
+        return [self._mixed(each) for each in counts]
 
     def _mixed(self, counts: sparse.csr_array) -> Array:
-        sums = counts @ double(self.vectors)
-        return divide(sums, self.sizes[:, None]) if self.is_words else sums
+        used, places = np.unique(counts.indices, return_inverse=True)  # a chunk of texts uses few of the words
+        sums = sparse.csr_array((counts.data, places, counts.indptr), (len(self), len(used))) @ double(
+            self.vectors[used]
+        )
+        if self.is_words:
+            sums /= np.maximum(self.sizes, 1)[:, None]
+        return sums

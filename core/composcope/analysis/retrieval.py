@@ -1,15 +1,11 @@
 """Rank the true vector among all vectors, by their cosine with a prediction."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import digamma
 
-from composcope.analysis.arrays import Array, divide, row_chunks, row_dots, unit_rows
+from composcope.analysis.arrays import Array, row_chunks, row_dots, unit_rows
 
 COSINE_ROUNDING = 1e-11
 SINGLE_ROUNDING = float(np.finfo(np.float32).eps) / 2
@@ -73,18 +69,9 @@ def rank_predictions(predicted: Array, true_rows: Array, vectors: Array) -> Rank
 
 
 def _by_single_precision(queries: Array, units: Array, true_cosines: Array) -> Ranks | None:
+    """Rank by approximate cosines, and compute exactly only those near the true one. Return None if many are near."""
     rough = queries.astype(np.float32) @ units.astype(np.float32).T
     max_error = (units.shape[1] + 8) * SINGLE_ROUNDING
-    return screened(rough, true_cosines, max_error, lambda rows, rivals: row_dots(queries[rows], units[rivals]))
-
-
-def screened(
-    rough: Array, true_cosines: Array, max_error: Array | float, exact: Callable[[Array, Array], Array]
-) -> Ranks | None:
-    """Compute ranks from approximate cosines, and call `exact` only for those within `max_error` of the true one.
-
-    Return None if there are too many such close calls.
-    """
     is_above = rough > (true_cosines + max_error).astype(np.float32)[:, None]
     is_close = rough >= (true_cosines - max_error).astype(np.float32)[:, None]
     is_close ^= is_above
@@ -92,7 +79,7 @@ def screened(
     if len(close) > rough.size / 200:
         return None
     rows, rivals = np.unravel_index(close, rough.shape)
-    gaps = exact(rows, rivals) - true_cosines[rows]
+    gaps = row_dots(queries[rows], units[rivals]) - true_cosines[rows]
     above = _count(is_above) + np.bincount(rows[gaps > COSINE_ROUNDING], minlength=len(rough))
     return Ranks(above, np.bincount(rows[np.abs(gaps) <= COSINE_ROUNDING], minlength=len(rough)))
 
@@ -100,45 +87,3 @@ def screened(
 def cosines_to(vector: Array, vectors: Array) -> Array:
     query = unit_rows(vector)
     return np.concatenate([unit_rows(vectors[chunk]) @ query for chunk in row_chunks(*vectors.shape)])
-
-
-class EveryRow:
-    """Ranks the predictions c_i Z + d_i u_i of all rows, using their factors and the cosines between rows."""
-
-    def __init__(self, vectors: Array) -> None:
-        self._units, self._lengths = unit_rows(vectors), np.sqrt(row_dots(vectors, vectors))
-        self._cosines = self._units @ self._units.T
-        self._rough_cosines = self._cosines.astype(np.float32)
-
-    def ranks(self, coefficients: Any, coordinates: Array, own: Array, lengths: Array) -> Ranks:
-        """Rank every row. `coefficients` may be sparse. `lengths` are those of the predictions, or 0 if negligible."""
-        scale = divide(np.ones(()), lengths)
-        left, right, own = (
-            sparse.diags_array(scale) @ coefficients,
-            coordinates @ self._units.T,
-            own * self._lengths * scale,
-        )
-
-        def exact(rows: Array, rivals: Array) -> Array:
-            return (left[rows] * right.T[rivals]).sum(axis=1) + own[rows] * self._cosines[rows, rivals]
-
-        everything = np.arange(len(own))
-        terms = np.diff(left.indptr) if sparse.issparse(left) else left.shape[1]
-        max_error = (terms + 8) * SINGLE_ROUNDING * (abs(left) @ np.abs(right).max(axis=1) + np.abs(own))
-        true_cosines = exact(everything, everything)
-        rough_left, rough_right, rough_own = (each.astype(np.float32) for each in (left, right, own[:, None]))
-        counts = []
-        for block in row_chunks(len(own), 2 * len(own)):
-            rough = rough_left[block] @ rough_right
-            rough += rough_own[block] * self._rough_cosines[block]
-            rows = everything[block]
-            ranks = screened(rough, true_cosines[block], max_error[block], partial(_among, exact, rows))
-            if ranks is None:
-                cosines = left[block] @ right + own[block, None] * self._cosines[block]
-                ranks = count_rivals(cosines, cosines[np.arange(len(rows)), rows], np.ones(len(rows)))
-            counts.append([ranks.above, ranks.tied])
-        return Ranks(*np.hstack(counts))
-
-
-def _among(exact: Callable[[Array, Array], Array], rows: Array, picked: Array, rivals: Array) -> Array:
-    return exact(rows[picked], rivals)

@@ -17,7 +17,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import stdtr
 
-from composcope.analysis.arrays import Array, divide, joint_codes, row_dots
+from composcope.analysis.arrays import Array, divide, joint_codes, row_chunks, row_dots
 from composcope.analysis.linalg import Regression, row_forms
 from composcope.analysis.shuffles import Stream, generator, p_value
 
@@ -184,16 +184,20 @@ class _Sums:
     def _between(self, own: Array) -> tuple[Array, Array]:
         """Return the diagonal of each B, and tr(B_a B_b), which is the squared norm of P_a'P_b - P_a'H P_b."""
         values, inverse = self._fit.values, self._fit.inverse
-        sums = [terms.T @ values for terms in self._terms]
+        sums = [(terms.T @ values).tocsr() for terms in self._terms]
         grams, products = [each.T @ each for each in sums], np.zeros((len(sums), len(sums)))
         between = np.zeros_like(own)
         for a in np.flatnonzero(own.any(axis=1)):
             terms, middle = self._terms[a], inverse @ (grams[a] @ inverse)
-            between[a] = own[a] - 2 * row_forms(values, inverse, terms @ sums[a]) + row_forms(values, middle, values)
+            crossed = [row_forms(values[c], inverse, terms[c] @ sums[a]) for c in row_chunks(*values.shape)]
+            between[a] = own[a] - 2 * np.concatenate(crossed) + row_forms(values, middle, values)
+            by_term = terms.T.tocsr()
             for b in range(a + 1):
-                shared = terms.T @ self._terms[b]
-                mixed = (sums[a].T @ (shared @ sums[b])).multiply(inverse).sum()
-                products[a, b] = products[b, a] = shared.power(2).sum() - 2 * mixed + grams[b].multiply(middle).sum()
+                total = grams[b].multiply(middle).sum()
+                for chunk in row_chunks(terms.shape[1], values.shape[1]):  # these products can be nearly dense
+                    shared = by_term[chunk] @ self._terms[b]
+                    total += shared.power(2).sum() - 2 * (sums[a][chunk].T @ (shared @ sums[b])).multiply(inverse).sum()
+                products[a, b] = products[b, a] = total
         return between, products
 
     def _squared_annihilator(self, v: Array) -> Array:

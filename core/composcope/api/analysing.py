@@ -72,7 +72,7 @@ def analyze(
         attributes: What each entity is made of, as a 0/1 or numeric array; a table, whose columns are read as a
             file's are; a list of labels, sets of labels or records; a dict from id to any of those; or a path.
         permutations: How many shuffles to draw for the null distributions.
-        seed: The seed of the shuffles, folds and samples.
+        seed: The seed of the shuffles, resamples and samples.
         group: Average the entities that share a combination of attributes before the additivity test.
         k: A prediction is a hit when the true vector is among its k nearest.
         blocks: Shuffle only within these groups. Give a column's name, or one label for each entity. A Series may

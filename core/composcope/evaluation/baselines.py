@@ -38,7 +38,8 @@ class Baselines:
         self.names = [*MODELS, WORDS] if has_word_control(run.study) else [*MODELS]
 
     def predictor(self, name: str) -> RowMetrics:
-        return replace(self._run.memo.get(("predictor", name), lambda: self._score(name)), k=self._run.settings.k)
+        memo = self._run.memo if name == WORDS else self._run.sampled_memo  # the seed draws the random words
+        return replace(memo.get(("predictor", name), lambda: self._score(name)), k=self._run.settings.k)
 
     def scores(self, name: str) -> dict[str, float]:
         return self._shown(name, self.predictor(name))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from composcope.analysis.arrays import Array, double, row_cosines
+from composcope.analysis.arrays import Array, double, row_chunks, row_cosines
 from composcope.analysis.models.base import HeldOut, Scope
 from composcope.analysis.models.catalogue import FUNCTIONS
 from composcope.analysis.models.matrices import Matrices
@@ -81,7 +81,7 @@ class Composition:
         if not self.parts.is_words:
             return pd.Series(fit.weights, self.parts.slots)
         counts = pd.Series(np.bincount(self.parts.counts[0].indices, minlength=len(self.parts.vocabulary)))
-        spans = counts[counts > 0].groupby(pd.Series(self.parts.frequency_bands())).agg(["min", "max"])
+        spans = counts[counts > 0].groupby(pd.Series(self.parts.frequency_bands)).agg(["min", "max"])
         names = [f"in {' to '.join(f'{count:,}' for count in dict.fromkeys(span))}" for span in spans.to_numpy()]
         return pd.Series(fit.weights[spans.index], names)
 
@@ -155,7 +155,11 @@ class Composition:
         rows, guess = self._fit(name)
         predictor = RowMetrics.score(guess, MeanOfOthers(vectors, twins).predict, vectors, rows, unranked)
         if isinstance(function := FUNCTIONS.get(name), Mixture) and function.is_fixed:
-            return replace(predictor, cosine=row_cosines(function.terms(self.parts, self.parts)[0], double(vectors)))
+            chunks = row_chunks(*vectors.shape)
+            cosines = [
+                row_cosines(function.terms(self.parts.take(c), self.parts)[0], double(vectors[c])) for c in chunks
+            ]
+            return replace(predictor, cosine=np.concatenate(cosines))
         return predictor
 
     def _fit(self, name: str) -> tuple[Array, Guess]:

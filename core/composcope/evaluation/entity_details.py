@@ -55,7 +55,8 @@ def failing_alike(result: Evaluation, entity: int) -> pd.DataFrame:
 
 def map_points(result: Evaluation, by_neighbourhood: bool, most: int) -> pd.DataFrame:
     """The residual table with a place on the map for each row. Past `most`, the worst and a sample of the rest."""
-    return result.run.memo.get(
+    memo = result.run.memo if by_neighbourhood else result.run.sampled_memo
+    return memo.get(
         ("map", result.residual_model, by_neighbourhood, most), lambda: _map_points(result, by_neighbourhood, most)
     )
 
@@ -103,7 +104,7 @@ def part_weights(result: Evaluation, entity: int) -> pd.DataFrame:
     slots, places = np.array(parts.of_whole(row)).T
     counts = np.concatenate([each[[row]].data for each in parts.counts])
     if parts.is_words:
-        fitted = fit.held_out_weights[row, parts.frequency_bands()[places]] * counts / parts.sizes[row]
+        fitted = fit.held_out_weights[row, parts.frequency_bands[places]] * counts / parts.sizes[row]
     else:
         fitted = fit.held_out_weights[row, slots] * counts
     residual = double(run.embeddings[entity]) - fit.predict(np.array([row]))[0]

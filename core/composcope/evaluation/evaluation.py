@@ -76,7 +76,7 @@ class Evaluation:
 
     @property
     def diagnosis(self) -> Diagnosis:
-        return self.run.memo.get(("diagnosis", self.run.residual_model), lambda: Diagnosis(self.run))
+        return self.run.sampled_memo.get(("diagnosis", self.run.residual_model), lambda: Diagnosis(self.run))
 
     @property
     def functions(self) -> Composition:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from composcope.analysis.additivity import AdditiveScorer, query_rows
+from composcope.analysis.additivity import GRAM_ROWS, AdditiveScorer, query_rows
 from composcope.analysis.arrays import Array
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.design import DesignMatrix, copy_sets, design_of_wholes, make_design, recurs
@@ -162,21 +162,21 @@ class Run:
                     self.nulls = {key: np.concatenate([old[key], new]) if old else new for key, new in batch.items()}
             yield min(self.shuffles, total)
 
-    def take_drawn(self, nulls: Nulls, held_out: HeldOutCca) -> None:
-        """Adopt the results that another process computed for the same study and settings."""
-        self.nulls = nulls
-        self.memo.get("held-out correlations", lambda: held_out)
-
     @property
     def held_out(self) -> HeldOutCca:
         def make() -> HeldOutCca:
-            return held_out_correlations(self.cca, self.dependence.units, self.settings.seed, self.components)
+            return held_out_correlations(self.cca, self.dependence.units, self.components)
 
-        return self.memo.get("held-out correlations", make)
+        return self._fits.get("held-out correlations", make)
 
     def shared(self, name: Hashable, make: Callable[[], T]) -> T:
         """Compute a value once, and share it with the runs for other seeds and other values of k."""
         return self._fits.get(name, make)
+
+    @property
+    def sampled_memo(self) -> Cache:
+        """Return the cache for values that use the seed only to sample a large study. A small study shares them."""
+        return self._fits if len(self.study) <= GRAM_ROWS else self.memo
 
     @property
     def attribute_variates(self) -> Variates:
@@ -270,8 +270,7 @@ class Run:
             lengths = None if parts is None else parts.sizes
             return Residuals(design, self.held_out_by(name), self.embeddings, queries, lengths)
 
-        memo = self._fits if len(queries) == design.rows else self.memo  # the seed picks a large study's queries
-        return memo.get(("residuals", name), make)
+        return self.sampled_memo.get(("residuals", name), make)
 
     def _make_scorer(self) -> AdditiveScorer | None:
         weights = held_out_weights(self.design.attributes)

@@ -1,6 +1,7 @@
 """Run analyses in background threads. Viewers who ask for the same result share one computation."""
 
 import gc
+import importlib
 import os
 import threading
 import time
@@ -15,15 +16,20 @@ from threadpoolctl import threadpool_limits
 from composcope.cache import Cache
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
+from composcope.encoders.encode import encode
+from composcope.encoders.spec import DEFAULT_MODEL
 from composcope.errors import InputError
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.run import Run
 from composcope.export import outputs
+from composcope.features import MODELS
 from composcope.figures import style
+from composcope.naming import stored_namer
 from composcope.progress import Progress
+from composcope.sections.explanations import with_names
 from composcope.serving import processes
-from composcope.serving.jobs import as_input_error
+from composcope.serving.jobs import Job, as_input_error
 from composcope.serving.policy import CLASSROOM, policy
 from composcope.settings import Settings
 from composcope.study import Study
@@ -150,6 +156,19 @@ def analysis_of(study: Study, settings: Settings) -> Analysis:
     return _analyses.get(key, lambda: _in_use.setdefault(key, Analysis(study, settings)), 4 * study.embeddings.nbytes)
 
 
+@cache
+def load_default_model() -> None:
+    """Start to load the default model, which takes seconds, while the user is still typing. Nothing is downloaded."""
+
+    def load(progress: Progress) -> None:
+        if CLASSROOM.can_encode():  # only if it is on this computer already
+            encode(DEFAULT_MODEL, ["a"], cache=False)
+        elif not MODELS.is_off:
+            importlib.import_module("sentence_transformers")
+
+    Job(load)
+
+
 def warm_up(progress: Progress) -> None:
     """Analyse the built-in studies before a class arrives."""
     processes.start()
@@ -164,5 +183,6 @@ def warm_up(progress: Progress) -> None:
         ):
             outputs.to_dict(result)
             result.component(1)
+            with_names(result.diagnosis.entities, stored_namer(result.study))
             entity_details.map_points(result, False, style.MAX_POINTS)
     gc.freeze()  # these objects are never freed, so the collector need not scan them between page runs

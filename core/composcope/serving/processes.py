@@ -13,7 +13,6 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from composcope.analysis.linearity.cca import HeldOutCca
 from composcope.cache import Cache
 from composcope.evaluation import entity_details
 from composcope.evaluation.evaluation import Evaluation
@@ -52,7 +51,7 @@ def with_another_seed(other: Run, settings: Settings, shuffles: int) -> Run:
     """Like `fit`, but share the fit of `other`, so that thirty seeds do not take thirty times the memory."""
     run = other.with_settings(settings)
     if shuffles and (drawn := _in_a_process(_draw_shuffles, other.study, settings, shuffles)):
-        run.take_drawn(*drawn)
+        run.nulls = drawn
     return run
 
 
@@ -70,10 +69,10 @@ def _in_a_process(
     return None
 
 
-def _draw_shuffles(study: Study, settings: Settings, shuffles: int) -> tuple[Nulls, HeldOutCca]:
+def _draw_shuffles(study: Study, settings: Settings, shuffles: int) -> Nulls:
     run = _last_fit.get((study.digest, settings.fit_key), lambda: Run(study, settings)).with_settings(settings)
     Evaluation(run, 0).extend(shuffles)
-    return run.nulls, run.held_out
+    return run.nulls
 
 
 def _fit_and_precompute(study: Study, settings: Settings, shuffles: int) -> Run:

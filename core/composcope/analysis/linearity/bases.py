@@ -57,9 +57,10 @@ class Centred:
         mean = attributes.mean
         return SparseCentred(attributes.values, mean, attributes.gram - len(attributes) * np.outer(mean, mean), 0)
 
-    def times(self, weights: Array, rows: Array | None = None) -> Array:
+    def times(self, weights: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
         """Multiply the centred matrix, or some of its rows, by `weights`."""
-        return np.concatenate([(self.matrix[some] - self.mean) @ weights for some in self._chunks(rows)])
+        products = ((self.matrix[some] - self.mean) @ weights for some in self._chunks(rows))
+        return np.concatenate([each.astype(dtype, copy=False) for each in products])
 
     def total(self, rows: Array) -> Array:
         return np.sum([(self.matrix[some] - self.mean).sum(axis=0) for some in self._chunks(rows)], axis=0)
@@ -100,8 +101,8 @@ class Centred:
 class SparseCentred(Centred):
     """A sparse matrix that is centred implicitly: the mean is subtracted from each product, to keep the zeros."""
 
-    def times(self, weights: Array, rows: Array | None = None) -> Array:
-        return (self.matrix if rows is None else self.matrix[rows]) @ weights - self.mean @ weights
+    def times(self, weights: Array, rows: Array | None = None, dtype: Any = np.float64) -> Array:
+        return np.asarray((self.matrix if rows is None else self.matrix[rows]) @ weights - self.mean @ weights, dtype)
 
     def total(self, rows: Array) -> Array:
         return self.matrix[rows].sum(axis=0) - len(rows) * self.mean

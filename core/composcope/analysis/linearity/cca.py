@@ -18,7 +18,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
 
-from composcope.analysis.arrays import Array, column_means, column_variances, divide, row_dots
+from composcope.analysis.arrays import Array, column_means, column_variances, divide, double, row_dots
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.linearity.bases import (
     LARGE,
@@ -37,6 +37,8 @@ FOLDS = 5
 # Added to 1 - rho^2, so that a perfect correlation has a finite statistic.
 FLOOR = 1e-8
 STORED_BASIS_VALUES = 1 << 24
+SINGLE_FROM = 1000  # entities. Their shuffles are summed in single precision, and close calls again in double
+HIGH_SQUARE, CLOSE_CALL = 0.98, 2e-5
 
 
 @dataclass(frozen=True)
@@ -124,9 +126,12 @@ def variates(canonical: CanonicalSide, original: Array | None, components: int) 
     return Variates(canonical.side.in_original_columns(weights), loadings, scores)
 
 
-def assign_folds(duplicates: Array, seed: int) -> Array:
-    """Assign each entity to a fold. Entities with the same label in `duplicates` go to the same fold."""
-    return generator(seed, Stream.FOLDS).permutation(duplicates.max() + 1)[duplicates] % FOLDS
+def assign_folds(duplicates: Array) -> Array:
+    """Assign each entity to a fold. Entities with the same label in `duplicates` go to the same fold.
+
+    The folds are the same for every seed, so that runs with different seeds can share their fits.
+    """
+    return generator(0, Stream.FOLDS).permutation(duplicates.max() + 1)[duplicates] % FOLDS
 
 
 @dataclass(frozen=True)
@@ -135,14 +140,14 @@ class HeldOutCca:
     deviations: float  # the first correlation's z-score, with standard errors clustered by unit
 
 
-def held_out_correlations(cca: Cca, units: Array, seed: int, components: int) -> HeldOutCca:
+def held_out_correlations(cca: Cca, units: Array, components: int) -> HeldOutCca:
     """Cross-validate the canonical correlations, pooling over the folds.
 
     The entities of one unit share a fold. Each fold's means, reduction and weights come from its own training rows.
     Sums of products are pooled, instead of correlations, so the result is defined even if a fold is tiny or lacks a
     rare attribute. A component that no fold has is NaN.
     """
-    folds, x_and_y = assign_folds(units, seed), np.zeros((2, len(units), components))
+    folds, x_and_y = assign_folds(units), np.zeros((2, len(units), components))
     tests = [folds == fold for fold in np.unique(folds)]
     by_fold = run_parallel([partial(_fold_variates, cca, is_test, components) for is_test in tests])
     for is_test, each in zip(tests, by_fold, strict=True):
@@ -200,8 +205,9 @@ class CcaShuffles:
         self._sum_by_kind = not is_sparse and 8 * len(first) <= len(attributes) and len(first) <= 4096
         u = cca.embeddings
         fits = len(attributes) * u.dimensions <= STORED_BASIS_VALUES
-        self._basis = u.side.times(u.basis_weights) if fits else None
-        self.observed = self.statistics(np.arange(len(attributes))[None])[1][0]
+        precision = np.float32 if len(attributes) >= SINGLE_FROM else np.float64
+        self._basis = u.side.times(u.basis_weights, dtype=precision) if fits else None
+        self.observed = self._exactly(self._kinds[None])[1][0]
 
     @property
     def values_per_shuffle(self) -> int:
@@ -214,13 +220,27 @@ class CcaShuffles:
 
         Entity i gets attribute row order[i].
         """
-        cross = self._cross_products(self._kinds[orders])
-        if cross.shape[1] > cross.shape[2]:
-            cross = cross.swapaxes(1, 2)
+        kinds = self._kinds[orders]
+        if self._basis is None or self._basis.dtype == np.float64:
+            return self._exactly(kinds)
+        correlations, stepwise = self._from_cross(self._finish(self._accumulate(kinds, self._basis)), HIGH_SQUARE)
+        is_clear = (np.abs(stepwise - self.observed) > CLOSE_CALL * (1 + self.observed)).all(axis=1)
+        if not is_clear.all():
+            correlations[~is_clear], stepwise[~is_clear] = self._exactly(kinds[~is_clear])
+        return correlations, stepwise
+
+    def _exactly(self, kinds: Array) -> tuple[Array, Array]:
+        return self._from_cross(self._cross_products(kinds), np.inf)
+
+    def _from_cross(self, cross: Array, highest: float) -> tuple[Array, Array]:
+        """Give NaN for the stepwise statistics where a squared correlation exceeds `highest`."""
+        cross = double(cross.swapaxes(1, 2) if cross.shape[1] > cross.shape[2] else cross)
         head, tail = cross[:, :, : self._components], cross[:, :, self._components :]
         tail_gram = tail @ tail.swapaxes(1, 2)
         squares = np.linalg.eigvalsh(tail_gram + head @ head.swapaxes(1, 2))[:, ::-1][:, : self._components]
-        return np.sqrt(np.clip(squares, 0, 1)), _stepwise_statistics(head, tail_gram)
+        stepwise, is_safe = np.full(squares.shape, np.nan), squares[:, 0] <= highest
+        stepwise[is_safe] = _stepwise_statistics(head[is_safe], tail_gram[is_safe])
+        return np.sqrt(np.clip(squares, 0, 1)), stepwise
 
     def p_values(self, null: Array) -> Array:
         """Return a p-value for each component. A running maximum keeps each at least as large as those before it."""
@@ -231,7 +251,7 @@ class CcaShuffles:
         return np.maximum.accumulate(each)
 
     def _cross_products(self, kinds: Array) -> Array:
-        if self._basis is not None:
+        if self._basis is not None and self._basis.dtype == np.float64:
             return self._finish(self._accumulate(kinds, self._basis))
         side = self._embeddings.side
         # Short chunks fit in the CPU cache, but a chunk must have far more rows than the sums that it is added to.
@@ -243,18 +263,19 @@ class CcaShuffles:
 
     def _accumulate(self, kinds: Array, block: Array) -> Array:
         if not self._sum_by_kind:
-            return np.stack([self._kind_basis[row].T @ block for row in kinds])
+            kind_basis = self._kind_basis.astype(block.dtype, copy=False)
+            return np.stack([kind_basis[row].T @ block for row in kinds])
         # One sparse matrix for all the shuffles, so that each row of the block is read once.
         (shuffles, rows), count = kinds.shape, len(self._kind_basis)
         targets = (shuffles * kinds.T + np.arange(shuffles)).ravel()
         starts = shuffles * np.arange(rows + 1)
-        summing = sparse.csc_array((np.ones(kinds.size), targets, starts), (count * shuffles, rows))
+        summing = sparse.csc_array((np.ones(kinds.size, block.dtype), targets, starts), (count * shuffles, rows))
         return (summing @ block).reshape(count, shuffles, -1)
 
     def _finish(self, accumulated: Array) -> Array:
         if not self._sum_by_kind:
             return accumulated if self._to_basis is None else self._to_basis.T @ accumulated
-        return np.tensordot(self._kind_basis, accumulated, axes=(0, 0)).swapaxes(0, 1)
+        return np.tensordot(self._kind_basis.astype(accumulated.dtype), accumulated, axes=(0, 0)).swapaxes(0, 1)
 
 
 def _stepwise_statistics(head: Array, tail_gram: Array) -> Array:

@@ -6,45 +6,56 @@ refit is needed. The same holds if a row is left out together with its twins, th
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from composcope.analysis.arrays import Array, divide, double
+from composcope.analysis.arrays import Array, divide, row_chunks, sum_of_squares
 from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.models.base import Predictions, Scope
 from composcope.analysis.models.mixtures import MixtureFit, by_slot
 from composcope.analysis.models.ridge import PENALTIES, RidgeFit, best_step
 from composcope.analysis.parts import Parts
 
+VALUES_AT_ONCE = 1 << 19
 MIN_RECURRING = 0.5  # the fraction of wholes whose first part must occur in another whole
 
 
 class _WeightedSum:
     def __init__(self, parts: Parts, vectors: Array) -> None:
-        self._parts, self._vectors, self._terms = parts, vectors, by_slot(parts, parts)
-        self._fit = MixtureFit(self._terms, vectors, parts.twins)
-        self.remainder = vectors - self._fit.fitted(self._terms)
+        self._parts, self._vectors = parts, vectors
+        self._fit = MixtureFit(by_slot, parts, vectors, parts.twins)
+        self.of = self._fit.fitted
 
-    def of(self, unseen: Parts) -> Array:
-        return self._fit.fitted(by_slot(unseen, self._parts))
+    def remainder(self) -> Array:
+        fitted = self.of(self._parts)
+        return np.subtract(self._vectors, fitted, out=fitted)
 
     def corrected(self, smooth: Callable[[Array], Array], of_ones: Array) -> Predictions:
-        """Add the ridge correction to the held-out sums.
+        """Add the ridge correction to the held-out sums, in place.
 
-        `smooth` returns the leave-one-out predictions of any target.
+        `smooth` returns the leave-one-out predictions of any target. It treats each dimension on its own, so a large
+        study goes through a few dimensions at a time.
         """
-        intercepts = self._fit.predict(np.arange(len(self._vectors)))
-        predicted = intercepts + smooth(self._vectors)
-        for weights, term in zip(self._fit.held_out_weights.T[:, :, None], self._terms, strict=True):
-            intercepts -= weights * term
-            predicted -= weights * smooth(term)
-        return Predictions(predicted - of_ones * intercepts)
+        parts, (rows, width) = self._parts, self._vectors.shape
+        predicted, step = self._fit.predict(slice(None)), max(1, VALUES_AT_ONCE // rows)
+        for some in (slice(start, start + step) for start in range(0, width, step)):
+            terms, intercepts = (
+                by_slot(replace(parts, vectors=parts.vectors[:, some]), parts),
+                predicted[:, some].copy(),
+            )
+            predicted[:, some] += smooth(self._vectors[:, some])
+            for weights, term in zip(self._fit.held_out_weights.T[:, :, None], terms, strict=True):
+                intercepts -= weights * term
+                predicted[:, some] -= weights * smooth(term)
+            predicted[:, some] -= of_ones * intercepts
+        return Predictions(predicted)
 
 
 def _typical_length(vectors: Array) -> float:
     """Return the root mean square length. Dividing by it lets one range of penalties suit any embedding."""
-    return float(np.sqrt(np.square(double(vectors)).sum(axis=1).mean())) or 1.0
+    return float(np.sqrt(sum_of_squares(vectors, np.zeros(1)) / len(vectors))) or 1.0
 
 
 class Matrices:
@@ -62,18 +73,21 @@ class Matrices:
 
     def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
         base, features, step = self._stages(parts, vectors, None)
-        ridge = RidgeFit(features, base.remainder, step)
+        ridge = RidgeFit(features, base.remainder(), step)
         return lambda unseen: base.of(unseen) + ridge.fitted(self.features(unseen))
 
     def features(self, parts: Parts, labels: AttributeRows | None = None) -> AttributeRows:
-        slots = sparse.csr_array(np.hstack(parts.slot_vectors()) / _typical_length(parts.vectors))
-        return AttributeRows(slots if labels is None else sparse.hstack([slots, labels.values], format="csr"))
+        length, blocks = _typical_length(parts.vectors), []
+        for chunk in row_chunks(len(parts), len(parts.slots) * parts.vectors.shape[1]):
+            slots = sparse.csr_array(np.hstack(parts.take(chunk).slot_vectors()) / length)
+            blocks.append(slots if labels is None else sparse.hstack([slots, labels.values[chunk]], format="csr"))
+        return AttributeRows(sparse.vstack(blocks, format="csr"))
 
     def _stages(
         self, parts: Parts, vectors: Array, labels: AttributeRows | None
     ) -> tuple[_WeightedSum, AttributeRows, int]:
-        base, features = _WeightedSum(parts, vectors), self.features(parts, labels)
-        return base, features, best_step(features, base.remainder, parts.twins)
+        features, base = self.features(parts, labels), _WeightedSum(parts, vectors)
+        return base, features, best_step(features, base.remainder(), parts.twins)
 
 
 class _ByFirstPart:
@@ -112,13 +126,14 @@ class Lexical:
 
     def held_out(self, parts: Parts, vectors: Array) -> Predictions:
         base, ridge = _WeightedSum(parts, vectors), _ByFirstPart(parts)
-        penalty = ridge.best_penalty(base.remainder)
+        penalty = ridge.best_penalty(base.remainder())
         of_ones = ridge.smooth(np.ones((len(vectors), 1)), penalty)
         return base.corrected(lambda target: ridge.smooth(target, penalty), of_ones)
 
     def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
         base, ridge = _WeightedSum(parts, vectors), _ByFirstPart(parts)
-        penalty, groups = ridge.best_penalty(base.remainder), dict(zip(ridge.firsts, ridge.groups, strict=True))
+        remainder = base.remainder()
+        penalty, groups = ridge.best_penalty(remainder), dict(zip(ridge.firsts, ridge.groups, strict=True))
 
         def predict(unseen: Parts) -> Array:
             predicted = base.of(unseen)
@@ -126,7 +141,7 @@ class Lexical:
                 if (group := groups.get(tuple(unseen.counts[0][[row]].indices))) is not None:
                     known = ridge.rest[group]
                     duals = np.linalg.solve(known @ known.T + penalty * np.eye(len(group)), known @ rest)
-                    predicted[row] += duals @ base.remainder[group]
+                    predicted[row] += duals @ remainder[group]
             return predicted
 
         return predict

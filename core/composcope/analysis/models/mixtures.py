@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from composcope.analysis.arrays import Array, column_means, double, group_blocks, row_chunks, row_dots
+from composcope.analysis.arrays import Array, column_means, group_blocks, row_chunks, row_dots
 from composcope.analysis.models.base import Scope
 from composcope.analysis.parts import Parts
 
@@ -18,15 +18,21 @@ Terms = Callable[[Parts, Parts], list[Array]]  # takes the parts to predict from
 
 
 class MixtureFit:
-    """A fitted mixture. It stores the held-out predictions, which take less memory than the terms."""
+    """A fitted mixture. The terms are made for a chunk of rows at a time, since they take the most memory."""
 
-    def __init__(self, terms: list[Array], vectors: Array, twins: Array | None = None) -> None:
-        rows = len(vectors)
-        self._means = np.array([column_means(each) for each in (*terms, vectors)])
-        chunks = list(row_chunks(rows, self._means.size))
+    def __init__(self, terms: Terms, parts: Parts, vectors: Array, twins: Array | None = None) -> None:
+        self._terms, self._known, rows = terms, parts, len(vectors)
+        chunks = list(row_chunks(rows, 8 * vectors.shape[1]))
+        sums = sum(np.array([each.sum(axis=0) for each in self.terms_of(chunk)]) for chunk in chunks)
+        self._means = np.vstack([sums / rows, column_means(vectors)])
 
-        def centred(chunk: slice | Array) -> Array:
-            return np.stack([double(each[chunk]) for each in (*terms, vectors)], axis=-2) - self._means
+        def centred(some: slice | Array) -> Array:
+            own = vectors[some]
+            block = np.stack(
+                [*(each.reshape(own.shape) for each in self.terms_of(some)), own], axis=-2, dtype=np.float64
+            )
+            block -= self._means
+            return block
 
         products = np.concatenate([block @ block.swapaxes(1, 2) for block in map(centred, chunks)])
         total = products.sum(axis=0)
@@ -44,11 +50,17 @@ class MixtureFit:
             miss = block[:, :, -1] - np.einsum("gk,gikm->gim", weights, block[:, :, :-1])
             self.held_out_weights[some], self._predicted[some] = weights[:, None], vectors[some] - miss
 
-    def predict(self, rows: Array) -> Array:
+    def terms_of(self, rows: slice | Array) -> list[Array]:
+        return self._terms(self._known.take(np.arange(len(self._known))[rows].ravel()), self._known)
+
+    def predict(self, rows: Array | slice) -> Array:
         return self._predicted[rows]
 
-    def fitted(self, terms: list[Array]) -> Array:
-        return self._means[-1] + np.tensordot(self.weights, np.array(terms) - self._means[:-1, None], axes=1)
+    def fitted(self, parts: Parts) -> Array:
+        predicted = np.tile(self._means[-1] - self.weights @ self._means[:-1], (len(parts), 1))
+        for chunk in row_chunks(len(parts), 8 * predicted.shape[1]):
+            predicted[chunk] += np.tensordot(self.weights, self._terms(parts.take(chunk), self._known), axes=1)
+        return predicted
 
 
 def _solve(products: Array, total: Array) -> Array:
@@ -70,7 +82,7 @@ def multiplied(parts: Parts, known: Parts) -> list[Array]:
 
 
 def by_slot(parts: Parts, known: Parts) -> list[Array]:
-    return parts.band_vectors(known.frequency_bands()) if parts.is_words else parts.slot_vectors()
+    return parts.band_vectors(known.frequency_bands) if parts.is_words else parts.slot_vectors()
 
 
 def dilated(parts: Parts, known: Parts) -> list[Array]:
@@ -90,8 +102,7 @@ class Mixture:
     scope: Scope = Scope.EVERY_ROW
 
     def held_out(self, parts: Parts, vectors: Array) -> MixtureFit:
-        return MixtureFit(self.terms(parts, parts), vectors, parts.twins)
+        return MixtureFit(self.terms, parts, vectors, parts.twins)
 
     def fit(self, parts: Parts, vectors: Array) -> Callable[[Parts], Array]:
-        fit = MixtureFit(self.terms(parts, parts), vectors)
-        return lambda unseen: fit.fitted(self.terms(unseen, parts))
+        return MixtureFit(self.terms, parts, vectors).fitted

@@ -79,13 +79,15 @@ class RidgeFit:
 
     def without_twins(self, twins: Array | None) -> Predictions:
         """Predict each row from a fit that excludes both the row and its twins."""
-        predicted = self.predict(np.arange(len(self._vectors)))
+        predicted, every = np.empty(self._vectors.shape), np.arange(len(self._vectors))
+        for chunk in row_chunks(len(every), self._attributes.shape[1] + predicted.shape[1]):
+            predicted[chunk] = self.predict(every[chunk])
         for rows, residuals in self._twin_residuals(twins):
             predicted[rows] = self._vectors[rows] - residuals
         return Predictions(predicted)
 
     def held_out_error(self, twins: Array | None = None) -> float:
-        chunks = row_chunks(len(self._vectors), self._vectors.shape[1])
+        chunks = row_chunks(len(self._vectors), self._attributes.shape[1] + self._vectors.shape[1])
         fitted = [squared_distances(self.fitted(self._attributes, chunk), self._vectors[chunk]) for chunk in chunks]
         errors = np.concatenate(fitted) / self._slack**2
         for rows, residuals in self._twin_residuals(twins):

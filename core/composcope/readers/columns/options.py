@@ -57,7 +57,7 @@ class ReadOptions:
         if self.parts is not None and not as_list(self.parts):
             raise InputError(f"No parts are named. Name their columns, such as c1,c2, or write '{WORDS}'.")
         if self.images is not None and self.pairs is not None:
-            raise InputError("Pairs (--pairs) are texts alone. To set two texts against an image, use --captions.")
+            raise InputError("Pairs (--pairs) are texts alone. Set two texts against an image as its captions.")
         if self.captions is not None and not self.encodes_images:
             raise InputError(
                 "Captions (--captions) are set against images. Name the column of image files (--images), and no text."

@@ -144,7 +144,7 @@ class GraphTraining:
             test, shuffler = CcaShuffles(cca, attributes, count), Shuffler(np.zeros(len(study)), seed, Stream.ENTITIES)
             batches = [test.statistics(shuffler.draw(start, start + 9)) for start in range(0, SHUFFLES, 9)]
             null, stepwise = (np.concatenate(each) for each in zip(*batches, strict=True))
-            held_out = held_out_correlations(cca, np.arange(len(study)), seed, count).correlations
+            held_out = held_out_correlations(cca, np.arange(len(study)), count).correlations
             self._linearity[epoch] = Linearity(cca.correlations[:count], null, test.p_values(stepwise), held_out)
         return self._linearity[epoch]
 

@@ -15,6 +15,7 @@ from composcope.errors import InputError
 from composcope.evaluation.run import MIN_COMBINATIONS, MIN_ENTITIES
 from composcope.export.writers import csv_bytes
 from composcope.features import FEATURES
+from composcope.serving.analyses import load_default_model
 from composcope.serving.policy import policy
 from composcope.settings import LARGEST
 from composcope.ui import page
@@ -82,6 +83,7 @@ def _starting_points() -> None:
 
 
 def _fill_in(grid: Grid, model: str) -> None:
+    load_default_model()
     st.session_state.update(
         {f"design_list:{name}": as_text(options) for name, options in grid.lists.items()},
         design_template="\n".join(grid.sources),
@@ -95,13 +97,22 @@ def _fill_in(grid: Grid, model: str) -> None:
 def _grid_input() -> Grid | None:
     """Draw the inputs and return their design, or None until the template and every list are filled in."""
     typed = st.text_area(
-        "Template", placeholder="{adj} {noun}", help=TEMPLATE_HELP, height="content", **forms.draft("design_template")
+        "Template",
+        placeholder="{adj} {noun}",
+        help=TEMPLATE_HELP,
+        height="content",
+        on_change=load_default_model,
+        **forms.draft("design_template"),
     )
     if not typed.strip():
         return None
     lists = {
         name: st.text_area(
-            f"Words for {text.literal(name)}", help=LIST_HELP, height=68, **forms.draft(f"design_list:{name}")
+            f"Words for {text.literal(name)}",
+            help=LIST_HELP,
+            height=68,
+            on_change=load_default_model,
+            **forms.draft(f"design_list:{name}"),
         )
         for name in dict.fromkeys(parse_paraphrases(typed)[0].lists.values())
     }

@@ -19,6 +19,7 @@ from composcope.readers.columns.texts import contexts_of, possible_texts, text_c
 from composcope.readers.files.detect import Contents
 from composcope.readers.files.lines import TEXT, lines_table
 from composcope.readers.files.source import Source
+from composcope.serving.analyses import load_default_model
 from composcope.serving.recipes import Origin
 from composcope.study.entities import are_labels
 from composcope.study.marked import MARKED_COLUMNS
@@ -89,6 +90,8 @@ def encode_texts() -> None:
                 raise InputError(f"There is nothing to encode yet. {remedy}.")
             return
         contents, options = read[0], replace(read[1], encoder=str(_encoder(*model)))
+        if source is not None and options.encoder == DEFAULT_MODEL:
+            load_default_model()
         options = options if layer is None else replace(options, layer=str(layer))
         if kind == COLUMNS and options.parts is None and not are_images:
             if is_started:
@@ -115,6 +118,7 @@ def _paste() -> str:
         "Or paste phrases or sentences, one to a line",
         placeholder="red car\nred tape\nblack car\nblack sheep",
         help=PASTE_HELP,
+        on_change=load_default_model,
         **forms.draft("pasted_texts"),
     )
 
