@@ -43,13 +43,16 @@ def headline(result: Evaluation) -> None:
 
 
 if own_contrast(view.study):
+    st.subheader("Is the change one direction?", anchor=False)
     questions.contrast(view.result(with_shuffles=False))
     st.subheader("Is each text the sum of its pair and its side?", anchor=False)
 elif view.study.captions is not None:
     questions.captions(view.result(with_shuffles=False))
     st.subheader("Is each image the sum of its attributes?", anchor=False)
 elif own_splits(view.study):
-    page.link("Additivity", "This study has a split: see how the sum generalises across it")
+    questions.split_answer(view.result(with_shuffles=False))
+    page.link("Additivity", "See each test set beside its baselines")
+    st.subheader("With all the rows in the fit", anchor=False)
 warnings.offer_standardising(view.result())
 view.live(headline)
 text.say_if_off(*FEATURES)

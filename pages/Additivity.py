@@ -3,20 +3,18 @@ import streamlit as st
 from composcope.evaluation.evaluation import Evaluation
 from composcope.sections import additivity
 from composcope.serving.cache import cached_on_fit, cached_on_result
-from composcope.serving.policy import policy
-from composcope.study.questions import own_contrast, own_splits
+from composcope.study.questions import own_splits
 from composcope.ui import page
 from composcope.ui.views import questions
-from composcope.ui.views.additivity import against_baselines, by_column, harder_split, which_columns_count
+from composcope.ui.views.additivity import against_baselines, which_columns_count
 from composcope.ui.widgets import display, text, warnings
-from composcope.ui.widgets.forms import draft
 
 view = page.start("Additivity", "Do the attributes add up to unseen combinations?")
 if not view.result().is_testable:
     text.answer(additivity.answer(view.result()))
     st.stop()
 warnings.offer_standardising(view.result())
-if is_asked_first := bool(own_splits(view.study) or own_contrast(view.study)):
+if is_asked_first := bool(own_splits(view.study)):
     questions.further_questions(view.result(with_shuffles=False))
     st.subheader("Over all the rows", anchor=False)
 
@@ -62,10 +60,6 @@ result = view.result()
 warnings.others(result)
 against_baselines(result)
 which_columns_count(result)
-# A class shares one server, and these two refit the study several times.
-if policy().trusts_visitors or st.toggle("Show each column's held-out score, and a harder split", **draft("refits")):
-    by_column(result)
-    harder_split(view.result(with_shuffles=False))
 if not is_asked_first:
     questions.further_questions(view.result(with_shuffles=False))
 st.subheader("Which attributes have similar vectors?", anchor=False)

@@ -35,8 +35,10 @@ tabs = {
     "Against my column": lambda: patterns.against_column(result),
     "Flagged": lambda: patterns.flagged(result, marks, view.whole, view.key),
 }
+if result.design.sizes.max() == result.misses.design.sizes.max() == 1:  # it would repeat the entities
+    del tabs["Combinations"]
 if split := questions.chosen_split(result):
-    tabs["Across the split"] = lambda: patterns.split_misses(result, marks, split, view.key)
+    tabs["Across the split"] = lambda: patterns.split_misses(result, split, view.key)
 for tab, draw in zip(st.tabs(list(tabs), key="failures_tab", on_change="rerun"), tabs.values(), strict=True):
     if tab.open:
         with tab:

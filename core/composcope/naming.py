@@ -22,6 +22,7 @@ from composcope.progress import Progress, silent
 from composcope.readers.columns.texts import has_words
 from composcope.settings import Settings
 from composcope.study import Study
+from composcope.study.images import TAKES
 from composcope.study.marked import Span, contexts
 from composcope.words import folded, split_words, words_of
 
@@ -268,6 +269,8 @@ def obstacle(study: Study) -> str:
     """Say why no model could name this study's misses, or return ""."""
     if contexts(study) is not None:
         return "Misses are named for whole texts and their parts, and these entities are words in context."
+    if TAKES in study.provenance:
+        return "To name the miss of an image, encode the images with a model that takes texts too, such as SigLIP."
     if study.is_of_images:
         is_shared_space = "layer" not in study.provenance and "pooling=" not in study.provenance.get("encoder", "")
         return (

@@ -209,7 +209,7 @@ def test_ranks_from_factors_equal_those_of_the_predictions(levels):
 def test_p_stays_calibrated_when_shuffles_rank_a_sample():
     design, p_values = lexical(0, levels=(22, 22), rows=1500, dimensions=4), []
     for seed in range(60):
-        noise = np.random.default_rng(seed).normal(size=(1500, 4))
+        noise = np.random.default_rng(seed).normal(size=(len(design), 4))
         result = analyze(design.replace(embeddings=noise), permutations=19, seed=seed)
         p_values.append(result.additivity["mrr"].p_matched)
     assert result.design.rows > additivity.BATCHED_ROWS

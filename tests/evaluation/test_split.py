@@ -216,3 +216,15 @@ def test_a_sweep_joins_a_data_frame_by_its_index():
     table["id"] = [f"e{i}" for i in range(240)]
     shuffled = pd.DataFrame(vectors, table["id"]).sample(frac=1, random_state=0)
     assert sweep(table, {"shuffled": shuffled}, permutations=0).scores()["value"].item() > 0.99
+
+
+def test_the_pages_lead_with_a_split_and_explain_its_worst_miss_by_that_fit():
+    _, vectors, table = noisy_grid(noise=0.3)
+    study = analyze(vectors, table.assign(fold=np.where(table["adj"] == "x0", "test", "train")), permutations=0).study
+    assert any("does worse on “test”" in each.proto.body for each in open_page("Overview", own=study).get("html"))
+    said = " ".join(each.value for each in open_page("Failures", own=study, failures_tab="Across the split").markdown)
+    assert "no training row has" in said and "Ordinary." not in said
+    said = " ".join(
+        each.value for each in open_page("Failures", own=study, failures_tab="Attributes and pairs").markdown
+    )
+    assert "No pair of attributes can be tested" in said

@@ -163,3 +163,8 @@ def test_an_image_that_changes_after_it_was_read_is_not_cached_under_its_old_con
 def test_a_model_or_an_option_that_does_not_suit_is_refused_by_its_cause(models, table, model, options, message):
     with pytest.raises(InputError, match=message):
         composcope.read_study(table, encoder=models.get(model, model), **{"images": "file"} | options)
+
+
+def test_a_model_without_a_text_side_is_not_offered_for_naming(models, table):
+    studies = [composcope.read_study(table, images="file", encoder=models[kind]) for kind in ("vit", "clip")]
+    assert [bool(naming.obstacle(study)) for study in studies] == [True, False]

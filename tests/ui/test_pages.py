@@ -11,7 +11,6 @@ import pytest
 from composcope import Study
 from composcope.datasets.titles import TITLES
 from composcope.readers.templates import templates
-from composcope.serving.policy import CLASSROOM_VARIABLE
 from composcope.ui.page import PAGES, WITHOUT_STUDY
 from tests.conftest import ROOT
 from tests.ui.helpers import answer, charts, checked, open_page, wait_for_form
@@ -109,12 +108,13 @@ def test_the_built_in_studies_open_without_torch():
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=False).returncode == 0
 
 
-def test_a_class_refits_for_the_columns_only_when_asked(monkeypatch):
-    def headings(app):
-        return " ".join(each.value for each in app.subheader)
+def test_additivity_refits_for_the_columns_and_for_a_pair_only_when_asked():
+    def headings(**state):
+        return {
+            heading for table in open_page("Additivity", study="known", **state).dataframe for heading in table.value
+        }
 
-    assert "never seen together" in headings(open_page("Additivity", study="known"))
-    monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
-    app = open_page("Additivity", study="known")
-    assert "never seen together" not in headings(app)
-    assert "never seen together" in headings(checked(app.toggle(key="refits").set_value(True).run()))
+    plain = headings()
+    assert headings(by_column=True) > plain
+    app = open_page("Additivity", study="known", question_tab="Hold out a pair")
+    assert any("none with both attributes" in each.value for each in app.caption)

@@ -156,6 +156,11 @@ def is_decoder(location: Location) -> bool:
     return any(is_in(transformers.MODEL_FOR_CAUSAL_LM_MAPPING, each) for each in kinds)
 
 
+def has_text_side(encoder: Encoder) -> bool:
+    """Return whether a model that has encoded images takes texts too."""
+    return "text_config" in json.loads((locate(encoder).folder / CONFIG).read_bytes())
+
+
 def resolve_start_token(encoder: Encoder) -> Encoder:
     """Return the encoder in the form that is stored: with `bos` set for a decoder, and unset for other models."""
     bare = replace(encoder, bos=None)

@@ -8,7 +8,7 @@ import numpy as np
 from composcope.analysis.arrays import Array, double, row_cosines
 from composcope.analysis.parts import WORDS, Parts
 from composcope.encoders.encode import Encoded, encode
-from composcope.encoders.locate import resolve_start_token
+from composcope.encoders.locate import has_text_side, resolve_start_token
 from composcope.encoders.matching import TOLERANCE, at_own_layer, is_recorded, like_study, rows_to_check
 from composcope.encoders.spec import DEFAULT_MODEL, IMAGE_MODEL, Encoder
 from composcope.encoders.static import look_up
@@ -25,7 +25,7 @@ from composcope.readers.columns.texts import has_words, texts_of, with_texts
 from composcope.readers.files.images import are_image_names
 from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
-from composcope.study.images import Captions
+from composcope.study.images import TAKES, Captions
 from composcope.study.marked import contexts
 from composcope.study.questions import PAIR, SIDE
 from composcope.words import folded, split_words, unsegmented
@@ -120,8 +120,9 @@ def encode_entities(
     notes, left_out = [*entities.notes, *encoded.notes], {}
     layers = [str(number) for number in range(len(encoded.layers))]
     chosen = layers[-1] if layer is None else choose_layer(encoder.label, layers, layer)[0]
-    provenance = {topic: fact for topic, fact in entities.provenance.items() if topic != "layer"}
+    provenance = {topic: fact for topic, fact in entities.provenance.items() if topic not in ("layer", TAKES)}
     provenance |= {"encoder": str(encoder)} | ({} if chosen == layers[-1] else {"layer": chosen})
+    provenance |= {TAKES: "only images"} if entities.is_of_images and not has_text_side(encoder) else {}
     study = Study.of(entities, encoded.layers[int(chosen)], provenance=provenance)
     if encoded.missing.any():
         reason, absent = (

@@ -183,7 +183,10 @@ def _above_nearest(run: Run, baselines: Baselines) -> tuple[Answer, str]:
         return "unclear", f"{evidence} Neither clearly beats the mean."
     if answer == "yes" and (rival := one_column_rival(run, baselines)) is not None:
         name, r2, answer = rival
-        return answer, f"{evidence} But '{name}' alone reaches {r2:z.2f}, so the others add no clear gain."
+        return answer, (
+            f"Rows with the same '{name}' are neighbours enough: '{name}' alone reaches {r2:z.2f}, so the others add "
+            f"no clear gain. {evidence}"
+        )
     remark = {
         "no": f" Any gain is under {NEGLIGIBLE:.0%}." * (gap.high > 0),
         "unclear": " More combinations are needed to decide.",

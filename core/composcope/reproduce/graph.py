@@ -12,19 +12,22 @@ from composcope.training.graphs.settings import suited_to
 
 MODELS: tuple[Model, ...] = ("transe", "distmult")
 SHUFFLES, PAPERS_EPOCHS, MAX_WEIGHTS = 99, 300, 12
+RATINGS = 1_000_209
 UNSCALED = "The L2 loss grows with the vectors' length, which the paper does not give."
 
 
 def run(progress: Progress, *, download: bool, epochs: int | None = None) -> list[Row]:
     graph, users = movielens("ml-1m", download=download, progress=progress)
-    rows = []
+    rows, other_data = [], ""
+    if len(graph.triples) != RATINGS:
+        other_data = f"The file has {len(graph.triples):,} ratings, and MovieLens 1M has {RATINGS:,}."
     for model in MODELS:
 
         def report(task: str, done: int, total: int, name: str = MODEL_NAMES[model]) -> None:
             progress(f"{name}: {task.lower()}", done, total)
 
         training = GraphTraining(graph, users, suited_to(graph, model, epochs=epochs)).run(report)
-        rows += not_comparable(_measured(training), epochs_note(training.settings.epochs))
+        rows += not_comparable(_measured(training), other_data or epochs_note(training.settings.epochs))
     return rows
 
 

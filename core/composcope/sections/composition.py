@@ -105,13 +105,13 @@ def _wholes(result: Evaluation) -> str:
 
 
 def about_the_rows(result: Evaluation) -> str:
-    """Why the sum of the labels has another R2 here than under Baselines, if it has."""
+    """Why the sum of the labels has another R2 here than among the baselines, if it has."""
     if not result.functions.differs_from_baselines:
         return ""
     design = result.design
     rows = "means of combinations" if design.sizes.max() > 1 else "entities"
     return (
-        f"The rows here are {_wholes(result)}, while Baselines scores {design.rows:,} {rows}, "
+        f"The rows here are {_wholes(result)}, while the test of additivity scores {design.rows:,} {rows}, "
         "so the sum of the labels has another R² there."
     )
 

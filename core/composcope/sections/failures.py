@@ -18,6 +18,7 @@ from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables
 from composcope.sections.explanations import named_clusters, namer_of, with_names
 from composcope.study import Study
+from composcope.study.questions import own_contrast
 
 CAUSE_TITLES = {
     "unseen-attribute": "Cannot be composed",
@@ -55,8 +56,8 @@ CAUSE_PHRASES = {
     "interaction": "through a pair of attributes",
     "shared-residual": "with a group",
     "few-examples": "for lack of examples",
-    "whole-combination": "with their whole combination",
-    "idiosyncratic": "on their own",
+    "whole-combination": "with a whole combination",
+    "idiosyncratic": "individually",
     "dragged": "through a fit that others distort",
 }
 FAILURE_TERMS = {
@@ -149,6 +150,8 @@ def grid_columns(study: Study) -> list[pd.Series] | None:
     """Return each entity's value in the two columns of a grid. None unless the attributes are two such columns."""
     names, columns = np.array(study.attribute_names), np.array(study.attribute_columns)
     if len(distinct := list(dict.fromkeys(study.attribute_columns))) != 2:
+        return None
+    if own_contrast(study):  # its rows would be named by number
         return None
     values = []
     for column in distinct:

@@ -188,7 +188,9 @@ def answer(result: Evaluation) -> str:
         sentences = [f"Of the variance between combinations, {listed}."]
         if others:
             which = f"“{others[0]}” adds" if len(others) == 1 else f"The other {len(others):,} columns each add"
-            sentences.append(f"{which} under 1%, or no more than chance.")
+            most = columns["share"][~is_clear].max()
+            amount = f"{'up to ' * (len(others) > 1)}{most:.0%}, which is not clear of chance"
+            sentences.append(f"{which} {'under 1%' if most < NEGLIGIBLE else amount}.")
     shared, rest = (table["share"][table["kind"] == kind].sum() for kind in ("shared", "rest"))
     if shared >= NEGLIGIBLE:
         sentences.append(f"Columns that overlap share another {shared:.0%}.")

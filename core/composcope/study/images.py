@@ -7,6 +7,8 @@ from typing import Any
 
 from composcope.analysis.arrays import Array
 
+TAKES = "the model takes"  # a topic of the provenance, for a model with no text side
+
 
 @dataclass(frozen=True)
 class Image:

@@ -80,7 +80,7 @@ class RidgeFit:
     def without_twins(self, twins: Array | None) -> Predictions:
         """Predict each row from a fit that excludes both the row and its twins."""
         predicted, every = np.empty(self._vectors.shape), np.arange(len(self._vectors))
-        for chunk in row_chunks(len(every), self._attributes.shape[1] + predicted.shape[1]):
+        for chunk in row_chunks(len(every), self._attributes.shape[1] + self._vectors.shape[1]):
             predicted[chunk] = self.predict(every[chunk])
         for rows, residuals in self._twin_residuals(twins):
             predicted[rows] = self._vectors[rows] - residuals

@@ -175,8 +175,7 @@ def _indicators(
     ):
         notes.append(
             f"{where}: {format_names(with_full_stop)} also occurs with no final full stop, and the two count as "
-            "different "
-            "labels. If they mean the same, correct one."
+            "different labels. If they mean the same, correct one."
         )
     position = {label: j for j, label in enumerate(sorted(set(spelling.values()), key=str.casefold))}
     require_at_most(where, len(position), annotated.table.limits.attributes, "different labels")

@@ -71,8 +71,8 @@ def left_out_notes(tables: list[AnnotatedTable], options: ReadOptions) -> list[s
         ]
         splits = [each for each in unused if training_value(annotated.table.columns[each].distinct[0][:50])]
         notes += [
-            f"{table.name}: '{each}' holds a split, so it is no attribute. To fit on its training rows and score the "
-            "others, name it as the split (--split)."
+            f"{table.name}: '{each}' holds a split, so it is no attribute. The sum can be fitted on its training rows "
+            "and scored on the others (--split)."
             for each in splits
         ]
         if unused := [each for each in unused if each not in splits]:

@@ -71,8 +71,7 @@ def answer(training: GraphTraining) -> str:
     opening = "Yes" if final.significant else "Not beyond chance"
     return (
         f"{opening}: in {training.title}, the first correlation goes from {untrained.correlations[0]:.2f} before "
-        "training "
-        f"to {final.correlations[0]:.2f} at epoch {last}, against {final.null_mean[0]:.2f} when shuffled "
+        f"training to {final.correlations[0]:.2f} at epoch {last}, against {final.null_mean[0]:.2f} when shuffled "
         f"({p_text(final.p_values[0])}).{f' {NOTHING_LEARNED}' if training.has_learned_nothing else ''}"
     )
 

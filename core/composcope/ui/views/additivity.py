@@ -8,7 +8,7 @@ import streamlit as st
 
 from composcope.analysis import attributes
 from composcope.errors import InputError, pluralise
-from composcope.evaluation.baselines import SCORES
+from composcope.evaluation.baselines import SCORES, WORDS
 from composcope.evaluation.evaluation import Evaluation
 from composcope.evaluation.scores import score_name
 from composcope.sections import additivity, variance
@@ -35,10 +35,9 @@ def against_baselines(result: Evaluation) -> None:
     st.subheader("Is it better than something simpler?", anchor=False)
     left, right = st.columns(2)
     with left:
-        reading = (
-            "Further right is better. Lines are 95% intervals from the same resampled rows. "
-            "Random word vectors show what the overlap of words alone achieves."
-        )
+        reading = "Further right is better. Lines are 95% intervals from the same resampled rows."
+        if WORDS in result.comparison.names:
+            reading += " Random word vectors show what the overlap of words alone achieves."
         display.chart(cached_on_result(result, "ladder", additivity.ladder, "r2", True), reading, key="main_baselines")
     with right:
         display.table(cached_on_result(result, "main table", additivity.main_table))
@@ -75,21 +74,20 @@ def which_columns_count(result: Evaluation) -> None:
             display.chart(cached_on_fit(result, "variance", variance.shares_chart), variance.READING, key="variance")
         with right:
             display.table(table)
-    text.verdict(result.verdict[-1:])
+    if result.verdict[-1].answer != "yes":  # the sentence above reports a yes
+        text.verdict(result.verdict[-1:])
+    if len(set(result.study.attribute_columns)) > 1:  # this refits the study for each column, so only when opened
+        title = "Held-out R² with each column alone, and without it"
+        if (by_column := st.expander(title, key="by_column", on_change="rerun")).open:
+            with by_column:
+                display.table(cached_on_fit(result, "shares table", shares_table))
 
 
-def by_column(result: Evaluation) -> None:
-    if len(table := cached_on_fit(result, "shares table", shares_table)) > 1:
-        with st.expander("Held-out R² with each column alone, and without it"):
-            display.table(table)
-
-
-@st.fragment
-def harder_split(result: Evaluation) -> None:
+def hold_out_pair(result: Evaluation) -> None:
     design, names = result.design, result.study.attribute_names
     if not design.is_binary:
+        st.caption("This study has attributes that are numbers, so no row has or lacks a pair of them.")
         return
-    st.subheader("What if two attributes were never seen together?", anchor=False)
     shown = attributes.commonest(design.attributes.matrix, MAX_PAIRS)
     together = np.triu(attributes.co_occurrence(design.attributes.matrix[:, shown]), 1)
     places = sorted(zip(*together.nonzero(), strict=True), key=lambda place: -together[place])[:MAX_PAIRS]

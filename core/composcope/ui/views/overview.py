@@ -39,7 +39,7 @@ def what_is_tested(result: Evaluation) -> None:
         with right[0], st.container(key="way_in", gap=None):
             equation, picture = _white_house()
             display.chart(picture, key="white_house")
-            if st.button(equation, type="tertiary", key="open_white_house"):
+            if st.button(equation, type="tertiary", key="open_white_house", help="From the built-in study Phrases"):
                 studies.choose("phrases")
                 _open_failure("phrases", WAY_IN, "tuned")
 

@@ -13,6 +13,7 @@ from composcope.sections import split as splits
 from composcope.serving.cache import cached_on_fit
 from composcope.study.questions import PAIR, own_contrast, own_splits
 from composcope.ui.shell import controls, studies
+from composcope.ui.views.additivity import hold_out_pair
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import draft, draft_with_default
 
@@ -22,7 +23,12 @@ MAX_OFFERED_VALUES = 500
 
 def further_questions(result: Evaluation) -> None:
     st.subheader("Ask more of the fit", anchor=False)
-    tabs = {"Is a change one direction?": contrast, "Across a split": split, "Predict a combination": predict}
+    tabs = {
+        "Is a change one direction?": contrast,
+        "Across a split": split,
+        "Hold out a pair": hold_out_pair,
+        "Predict a combination": predict,
+    }
     names = sorted(tabs, key=lambda name: not (tabs[name] is split and own_splits(result.study)))
     for tab, name in zip(st.tabs(names, key="question_tab", on_change="rerun"), names, strict=True):
         if tab.open:
@@ -62,7 +68,7 @@ def contrast(result: Evaluation) -> None:
         asked = asked or _choose_contrast(result, scope)
         kinds = [name for name in labels if asked and name not in (asked[0], PAIR)]
         by = (
-            st.selectbox("A row for each", kinds, None, placeholder="All together", **draft(f"by:{scope}"))
+            st.selectbox("Group the pairs by", kinds, None, placeholder="Nothing", **draft(f"by:{scope}"))
             if kinds
             else None
         )
@@ -117,6 +123,15 @@ def chosen_split(result: Evaluation) -> tuple[str, ...]:
     """Return the split that was chosen on this page, or else the study's own, or nothing."""
     asked = controls.tests_in_force(studies.current_key(), result.study).get("split")
     return asked or next(iter(own_splits(result.study)), ())
+
+
+def split_answer(result: Evaluation) -> None:
+    """Answer in one sentence for a study that has a split of its own."""
+    try:
+        with st.spinner("Fitting the training rows…"):
+            text.answer(splits.answer(result.split(*chosen_split(result))))
+    except InputError as problem:
+        text.error(problem)
 
 
 def split(result: Evaluation) -> None:

@@ -89,12 +89,11 @@ def label_picture(result: Evaluation, entity: int) -> None:
         )
         display.table(shares.nlargest(6, "Share").round(2), column_config={"Share": bar})
         if result.design.sizes[result.design.row_of[entity]] > 1:
+            own = "Its own detail" if result.study.texts is None else "Wording"
             st.markdown(
-                f"**Wording** accounts for {anatomy.wording_share:.0%} of the miss: the distance from its "
+                f"**{own}** accounts for {anatomy.wording_share:.0%} of the miss: the distance from its "
                 f"combination's mean. The **combination**'s own miss accounts for {1 - anatomy.wording_share:.0%}."
             )
-        else:
-            st.markdown("It is alone in its row, so its wording cannot be told from its combination.")
         if (flip := anatomy.best_flip()) is None:
             st.markdown("**Labels.** No single attribute, added or removed, would help.")
         else:

@@ -106,7 +106,8 @@ def entities(result: Evaluation, marks: Annotations, key: str) -> None:
 def _list(result: Evaluation, listed: pd.DataFrame, opened: str | None, key: str, height: int) -> None:
     rows = listed.head(MAX_ROWS)
     shown = rows.assign(entity=rows.get("text", rows["id"]), cause=failures.in_words(rows["cause"]))
-    shown = shown.filter(["entity", "adds", "surprise", "cause", "attributes"])
+    has_grid = cached_on_fit(result, "grid columns", _grid_columns) is not None  # which shows the attributes
+    shown = shown.filter(["entity", "adds", "surprise", "cause", *["attributes"] * (not has_grid)])
     widths = {"Adds": 105} | ({"Entity": 300} if shown["entity"].str.len().max() > 30 else {})
     display.selectable_table(
         shown.rename(columns=str.capitalize),

@@ -91,8 +91,13 @@ def attributes(result: Evaluation) -> None:
     labels, pairs = result.study.attribute_names, result.diagnosis.causes.interactions.found
     named = "; ".join(f"{labels[each.pair[0]]} with {labels[each.pair[1]]}" for each in pairs)
     model = result.diagnosis.model
-    are_pairs_sought = model in MODELS and MODELS[model].is_sum
-    if not are_pairs_sought:
+    is_sum = model in MODELS and MODELS[model].is_sum
+    are_pairs_sought = is_sum and len(result.diagnosis.causes.interactions.pairs) > 0
+    if is_sum and not are_pairs_sought:
+        st.markdown(
+            "No pair of attributes can be tested, since none occurs often enough to tell it from one odd entity."
+        )
+    elif not is_sum:
         st.markdown("Pairs that depart from their sum are sought only under a sum of the labels. Choose one above.")
     else:
         st.markdown(
@@ -108,8 +113,7 @@ def attributes(result: Evaluation) -> None:
         display.chart(failures.interactions(result), failures.PAIRS_READING, key="interactions")
 
 
-@st.fragment
-def split_misses(result: Evaluation, marks: Annotations, split: tuple[str, ...], key: str) -> None:
+def split_misses(result: Evaluation, split: tuple[str, ...], key: str) -> None:
     try:
         misses = result.split_misses(*split).head(explorer.MAX_ROWS)
     except InputError as problem:
@@ -127,12 +131,20 @@ def split_misses(result: Evaluation, marks: Annotations, split: tuple[str, ...],
         study=result.study,
         height=318,
     )
-    st.caption(
-        "Here surprise is the squared error over the training rows' median. Below, the scores are of the fit to all "
-        "rows."
+    image, attributes = result.study.thumbnails([chosen["id"]])[0], result.study.describe_attributes(chosen.name)
+    text.quote(chosen.get("text", chosen["id"]), attributes, image=image)
+    lacking = " It has an attribute that no training row has, so the sum cannot supply that part." * bool(
+        chosen["unseen"]
     )
-    if pd.notna((row := result.diagnosis.entities.loc[chosen.name])["l2"]):
-        entity.show(result, row, marks, key)
+    st.markdown(f"Its squared error is {chosen['surprise']:,.1f} times the median of the training rows.{lacking}")
+    st.button(
+        "Open it in the fit to all rows", key="open_in_all_rows", on_click=_open_among_entities, args=(chosen["id"],)
+    )
+
+
+def _open_among_entities(entity_id: str) -> None:
+    entity.select(entity_id)
+    st.session_state["failures_tab"] = "Entities"
 
 
 def flagged(result: Evaluation, marks: Annotations, whole: Study, key: str) -> None:

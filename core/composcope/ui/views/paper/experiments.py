@@ -68,8 +68,9 @@ def section(experiment: Experiment, *, is_open: bool) -> ShownRun | None:
     view = _pick_run(runs)
     if view is not None:
         st.caption(results.LEGEND)
+    last = {(each.page, each.study): each for each in published_results(key)}  # the same link is drawn only once
     for published in published_results(key):
-        results.published_result(published, view, with_figures=is_open)
+        results.published_result(published, view, with_figures=is_open, with_link=published in last.values())
     printed = {value.name for published in published_results(key) for value in published.values}
     if view is not None and (unprinted := [row for row in view.run.rows if row.name not in printed]):
         with st.expander(f"{pluralise(len(unprinted), f'{view.heading.lower()} value')} that the paper does not print"):
@@ -101,7 +102,7 @@ def _controls(experiment: Experiment, runs: Runs[Measured]) -> None:
     key = experiment.key
     left, right = st.columns(2)
     with right:
-        st.caption(f"{text.literal(experiment.about)} In a terminal: `composcope reproduce {key}`")
+        st.caption(f"{text.literal(experiment.about)} In a terminal: `composcope reproduce {key} --download`")
         entered = {
             option.name: st.text_input(
                 option.title or option.name.capitalize(),

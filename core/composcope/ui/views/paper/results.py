@@ -91,7 +91,7 @@ def _open_study(key: str, encoder: str, destination: str) -> None:
         st.switch_page(f"pages/{destination}.py")
 
 
-def published_result(published: PublishedResult, view: ShownRun | None, *, with_figures: bool) -> None:
+def published_result(published: PublishedResult, view: ShownRun | None, *, with_figures: bool, with_link: bool) -> None:
     """Draw one table or figure of a paper, with the values of the shown run."""
     measured = view.run.by_name if view else {}
     table_cells = cells(published, measured)
@@ -105,7 +105,8 @@ def published_result(published: PublishedResult, view: ShownRun | None, *, with_
             st.caption("  \n".join(map(text.literal, lines)))
         if view is not None and with_figures:
             _figures(published, measured, "the recorded run" if view.is_recorded else "your run")
-        _link_to_page(published, view.run.options if view else {})
+        if with_link:
+            _link_to_page(published, view.run.options if view else {})
 
 
 def _figures(published: PublishedResult, measured: Mapping[str, Row], source: str) -> None:
