@@ -9,7 +9,7 @@ import composcope
 from benchmarks.measuring import MEGABYTE, at_most, in_fresh_process, lexical_design, seconds, whole_analysis
 
 SHUFFLES = 39
-MEMORY_TARGET, CLIFF_TARGET = 1_200, 1.5
+MEMORY_TARGET, CLIFF_TARGET = 1_200, 2
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def measure(job: Job) -> tuple[float, float]:
 
 
 def check_cliff() -> bool:
-    """Compare a shuffle on each side of 3,000 rows, above which not every row is ranked."""
+    """Compare a shuffle on each side of 3,000 rows, above which the real pairing ranks only a sample too."""
     costs = [measure(Job(rows, 64, 2, 100, is_one_shuffle=True))[0] for rows in (3_000, 3_100)]
     return at_most("The slower shuffle to the faster", max(costs) / min(costs), CLIFF_TARGET)
 

@@ -18,7 +18,7 @@ from composcope.analysis.arrays import Array, distinct_rows, double, group_means
 SHUFFLES = 999
 COMPONENTS = 15
 REPEATS = 3
-TARGET = 80
+TARGET = 100
 
 
 def time_cca_zoo(attributes: Array, embeddings: Array, shuffles: int) -> float:

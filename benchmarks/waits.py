@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import composcope
-from benchmarks.measuring import MEGABYTE, at_most, in_fresh_process, seconds, whole_analysis
+from benchmarks.measuring import MEGABYTE, at_most, in_fresh_process, seconds
 from composcope.encoders.vocabulary import stored_vocabulary
 
 ADJECTIVES = "red, white, black, hot, cold, big, old, new, wet, dark, blue, green"
@@ -18,21 +18,23 @@ TYPING_SECONDS = 15
 WITHOUT_EARLY_LOADING = "import composcope.serving.analyses as a; a.load_default_model = lambda: None; "
 
 
-def _analyse_words(count: int) -> float:
-    """Analyse texts of 5 to 20 words, whose frequencies follow Zipf's law, with nothing cached."""
+def _analyse_words(cache: str) -> None:
+    """Analyse 25,000 texts of 5 to 20 words, whose frequencies follow Zipf's law."""
+    os.environ["COMPOSCOPE_CACHE"] = cache
     rng, words = np.random.default_rng(0), np.array(stored_vocabulary()[0])
     chances = 1 / np.arange(1, len(words) + 1)
-    drawn = rng.choice(len(words), (count, 20), p=chances / chances.sum())
-    texts = [" ".join(words[row[: rng.integers(5, 21)]]) for row in drawn]
-    with tempfile.TemporaryDirectory() as os.environ["COMPOSCOPE_CACHE"]:
-        return seconds(
-            lambda: whole_analysis(composcope.analyze(texts, parts="words", permutations=0).study, shuffles=19)
-        )
+    drawn = rng.choice(len(words), (25_000, 20), p=chances / chances.sum())
+    result = composcope.analyze(
+        [" ".join(words[row[: rng.integers(5, 21)]]) for row in drawn], parts="words", permutations=19
+    )
+    _ = result.to_dict(), result.residuals
 
 
 def words() -> bool:
-    taken, peak = in_fresh_process(partial(_analyse_words, 25_000))
-    return at_most(f"25,000 texts with their words as parts, in {taken:.0f} s", peak / MEGABYTE, 1000, "MB")
+    with tempfile.TemporaryDirectory() as cache:
+        first, again = (in_fresh_process(partial(_analyse_words, cache))[1] / MEGABYTE for _ in range(2))
+    met = at_most("25,000 texts with their words as parts, with the model", first, 1000, "MB")
+    return at_most("The same from cached vectors", again, 1000, "MB") and met
 
 
 def against() -> bool:

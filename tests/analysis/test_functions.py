@@ -180,7 +180,7 @@ def test_order_is_left_unexplained_and_the_sum_of_the_labels_has_one_score_on_on
     assert result.functions.explained["left"] == pytest.approx(0.068 if has_labels else left, abs=1e-3)
     same = result.composition.loc["labels", "r2"] == pytest.approx(result.baselines.loc["tuned", "r2"], abs=1e-12)
     assert same == has_labels
-    assert ("792 single texts, while Baselines scores 396 means" in report_html(result)) != has_labels
+    assert ("792 single texts, while the test of additivity scores 396 means" in report_html(result)) != has_labels
 
 
 def test_texts_of_one_word_are_left_out_and_counted():

@@ -223,7 +223,7 @@ def test_the_pages_lead_with_a_split_and_explain_its_worst_miss_by_that_fit():
     study = analyze(vectors, table.assign(fold=np.where(table["adj"] == "x0", "test", "train")), permutations=0).study
     assert any("does worse on “test”" in each.proto.body for each in open_page("Overview", own=study).get("html"))
     said = " ".join(each.value for each in open_page("Failures", own=study, failures_tab="Across the split").markdown)
-    assert "no training row has" in said and "Ordinary." not in said
+    assert "no training row has" in said and "no worse than is typical" not in said
     said = " ".join(
         each.value for each in open_page("Failures", own=study, failures_tab="Attributes and pairs").markdown
     )

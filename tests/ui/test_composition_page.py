@@ -102,7 +102,7 @@ def test_what_words_add_to_labels_is_fitted_for_a_class_only_when_asked_for(monk
 def test_the_page_says_when_the_labels_are_scored_on_other_rows_than_under_baselines():
     for study, is_said in (("requests", True), ("phrases", False)):
         captions = " ".join(each.value for each in open_page("Composition", study=study).caption)
-        assert ("while Baselines scores" in captions) == is_said
+        assert ("while the test of additivity scores" in captions) == is_said
 
 
 def test_texts_of_one_word_get_a_reason_and_no_chart():

@@ -67,7 +67,7 @@ def test_the_open_entity_keeps_in_step_with_the_map_the_table_and_the_search(bro
     page = visit(browser, f"{address}/Failures?study=requests")
 
     def expect_open(entity_id):
-        expect(page.locator(".entity small")).to_contain_text(f"id {entity_id}")
+        expect(page.locator(".entity small").first).to_contain_text(f"id {entity_id}")
         settle(page)
         expect(page.locator(".entity small")).to_contain_text(f"id {entity_id}")
 

@@ -90,7 +90,9 @@ def test_on_a_phone_the_header_is_solid_and_the_papers_tally_fits(browser, addre
     page = phone(browser, f"{address}/Paper")
     assert page.get_by_test_id("stHeader").evaluate("header => getComputedStyle(header).backdropFilter") != "none"
     assert page.locator(".outcome").evaluate("table => table.scrollWidth <= table.clientWidth")
-    expect(page.locator(".outcome tr", has_text="WordNet")).to_contain_text("≠ Hits@1, Hits@3, MRR: These are from")
+    expect(page.locator(".outcome tr", has_text="WordNet")).to_contain_text(
+        "≠ Hits@1, Hits@3, MRR (Margin, the paper's): These are from"
+    )
 
 
 def test_on_a_small_laptop_the_table_of_failures_has_the_whole_width(browser, address):

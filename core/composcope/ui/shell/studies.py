@@ -196,7 +196,8 @@ def picker() -> None:
 
 def buttons(place: str) -> None:
     """Draw a card with a button for each built-in study."""
-    for column, (key, title) in zip(st.columns(len(TITLES)), TITLES.items(), strict=True):
+    places = [column for _ in range(0, len(TITLES), 3) for column in st.columns(3)]
+    for column, (key, title) in zip(places, TITLES.items(), strict=False):
         with column.container(border=True, height="stretch"):
             is_current = key == current_key()
             st.button(

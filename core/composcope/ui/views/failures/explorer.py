@@ -92,9 +92,10 @@ def entities(result: Evaluation, marks: Annotations, key: str) -> None:
         _actions(result, listed, marks, rows_key, is_narrowed=len(listed) < len(table), has_selection=bool(selection))
     with right:
         _plot(result, search, opened, selection, key, len(matching))
+    place = st.container()  # always there, so that the entity below keeps its place
     if is_apart.any():
         title = f"{pluralise(int(is_apart.sum()), 'entity', 'entities')} cannot be composed from the others"
-        with st.expander(title, expanded=bool(is_apart.all())):
+        with place.expander(title, expanded=bool(is_apart.all())):
             st.caption("Nothing else determines their prediction, so their misses are not ranked with the rest.")
             _list(result, listed[is_apart], opened, f"apart:{rows_key}", 213)
     if listed.empty:

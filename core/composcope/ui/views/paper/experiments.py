@@ -102,7 +102,7 @@ def _controls(experiment: Experiment, runs: Runs[Measured]) -> None:
     key = experiment.key
     left, right = st.columns(2)
     with right:
-        st.caption(f"{text.literal(experiment.about)} In a terminal: `composcope reproduce {key} --download`")
+        st.caption(f"{text.literal(experiment.about)} In a terminal: `composcope reproduce {key}`")
         entered = {
             option.name: st.text_input(
                 option.title or option.name.capitalize(),
