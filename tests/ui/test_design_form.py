@@ -12,6 +12,10 @@ from tests.ui.helpers import click_point, open_tab, wait_for_form, write
 
 ADJECTIVES = "hot cold red white black green blue big small old sweet wet"
 NOUNS = "dog tape lie sheep house cup car market shirt wall soup box"
+IS_FRAMED = """point => {
+    const plot = document.querySelector(".st-key-map .js-plotly-plot"), frame = plot?._fullLayout?.shapes[0];
+    return frame && frame.x0 + 0.5 === plot._fullData[1].x[point] && frame.y0 + 0.5 === plot._fullData[1].y[point];
+}"""
 
 
 def test_from_an_empty_template_to_the_worst_phrase(browser, address, minilm):
@@ -36,6 +40,7 @@ def test_from_an_empty_template_to_the_worst_phrase(browser, address, minilm):
         expect(page.locator(".entity p")).to_have_text(phrase)
         expect(keyed(page, "miss_name")).to_contain_text(name)
         settle(page)
+        page.wait_for_function(IS_FRAMED, arg=point)  # a click is lost while Plotly draws the grid again
 
     page.reload()
     expect(page.locator(".entity p")).to_have_text("white house")
