@@ -1,5 +1,7 @@
 """A real server and a real browser, for tests and benchmarks."""
 
+import functools
+import inspect
 import os
 import shutil
 import socket
@@ -11,7 +13,7 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, Locator, LocatorAssertions, expect, sync_playwright
 
 BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # A test's page is gone before optimised scripts repay their compiling.
@@ -39,7 +41,32 @@ QUIET = """() => new Promise(resolve => {
 })"""
 FRAMES = "async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame); }"
 
+REDRAW_SECONDS = PATIENCE_MS / 3000
+
+
+def _waiting_out_duplicates(method):
+    """During a rerun, an element that has moved is on the page twice. Playwright fails at once on two matches."""
+
+    @functools.wraps(method)
+    def call(*arguments, **options):
+        deadline = None
+        while True:
+            try:
+                return method(*arguments, **options)
+            except (AssertionError, Error) as error:
+                deadline = deadline or time.monotonic() + REDRAW_SECONDS
+                if "strict mode violation" not in str(error) or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
+
+    return call
+
+
 expect.set_options(timeout=PATIENCE_MS)
+for kind in (Locator, LocatorAssertions):
+    for name, method in inspect.getmembers(kind, inspect.isfunction):
+        if not name.startswith("_"):
+            setattr(kind, name, _waiting_out_duplicates(method))
 
 
 def chromium_path():
