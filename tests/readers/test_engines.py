@@ -52,3 +52,15 @@ def test_a_large_file_loses_the_quotation_marks_after_its_spaces():
     assert delimited.read_delimited(Source("t", data), has_header=None, max_rows=10**6).columns["a"].distinct[0] == [
         "red"
     ]
+
+
+@pytest.mark.parametrize("rows", [10, 60_000])
+def test_rows_between_two_stray_quotation_marks_are_not_lost(rows):
+    def read(*odd):
+        lines = ["id,text,kind", "e,plain,a", *odd, *(f"e{i},plain,b" for i in range(rows))]
+        return delimited.read_delimited(Source("t", "\n".join(lines).encode()), has_header=None, max_rows=10**6)
+
+    with pytest.raises(InputError, match=r"line 3, has a quotation mark .* the next 2 rows"):
+        read('x,"Stop there,a', "y,do not move,b", 'z,or else",a')
+    assert len(read('x,"Dear Sam,', "thank you", 'and goodbye",a').row_numbers) == rows + 2
+    assert len(read('x,a 5" disk,a', "y,a cup,b", 'z,a 3" nail,a').row_numbers) == rows + 4

@@ -32,6 +32,7 @@ class Swap:
     p_value: float = np.nan
     r2_with: float = np.nan
     r2_without: float = np.nan
+    is_of_images: bool = False  # which have roles, such as left and right, but no word order
 
     @property
     def rows(self) -> int:
@@ -157,4 +158,5 @@ def _measure(run: Run, a: str, b: str) -> Swap:
     pairs = decided.sort_values("agreement", kind="stable").groupby(level=0).agg(ways)
     pairs = pairs.sort_values(["accuracy", "agreement"], kind="stable", ignore_index=True)
     accuracy = float(np.nanmean(order.right))
-    return Swap((a, b), pairs, untested.twins, accuracy, order.p_value, order.r2_with, order.r2_without)
+    scores = accuracy, order.p_value, order.r2_with, order.r2_without
+    return Swap((a, b), pairs, untested.twins, *scores, is_of_images=run.study.images is not None)

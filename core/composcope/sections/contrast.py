@@ -37,7 +37,8 @@ class Contrasts(Section):
         if (contrast := self._contrast) is None:
             return {}
         pairs = pair_table(contrast).head(REPORTED_PAIRS if full else SHOWN_PAIRS)
-        return {answer(contrast): table(contrast), "The pairs that break the rule most": pairs}
+        title = "Is the change one direction?" if full else answer(contrast)  # the report has the answer at its top
+        return {title: table(contrast), "The pairs that break the rule most": pairs}
 
     def tables(self) -> Tables:
         if (contrast := self._contrast) is None:

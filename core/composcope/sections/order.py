@@ -36,10 +36,10 @@ class WordOrder(Section):
         for swap in self.swaps:
             name, row = " and ".join(swap.columns), {"Answer": answer(swap)}
             if swap.untestable or not full:
-                tables[f"Word order of {name}"] = pd.DataFrame([row])
+                tables[_title(swap)] = pd.DataFrame([row])
                 continue
             scores = {"Accuracy": swap.accuracy, "p": swap.p_value, "R² with roles": swap.r2_with}
-            tables[f"Word order of {name}"] = pd.DataFrame([row | scores | {"R² without": swap.r2_without}])
+            tables[_title(swap)] = pd.DataFrame([row | scores | {"R² without": swap.r2_without}])
             tables[f"Pairs of {name} most confused"] = confused(swap, REPORTED_PAIRS)
         return tables
 
@@ -58,7 +58,7 @@ class WordOrder(Section):
     def figures(self) -> Iterator[Figure]:
         for swap in self._tested:
             first, second = swap.columns
-            yield Figure(f"swap_{first}_{second}", f"Word order of {first} and {second}", READING, agreement(swap))
+            yield Figure(f"swap_{first}_{second}", _title(swap), READING, agreement(swap))
 
     def findings(self) -> list[str]:
         return [answer(swap) for swap in self.swaps]
@@ -95,17 +95,22 @@ class WordOrder(Section):
         return [swap for swap in self.swaps if swap.has_enough_pairs]
 
 
+def _title(swap: Swap) -> str:
+    return f"{'Order' if swap.is_of_images else 'Word order'} of {' and '.join(swap.columns)}"
+
+
 def answer(swap: Swap) -> str:
     if swap.untestable:
         return swap.untestable
     a, b = swap.columns
+    topic, values = ("order", "values") if swap.is_of_images else ("word order", "words")
     evidence = (
-        f"with each of {pluralise(len(swap.pairs), 'pair')} of words held out in turn, “{a}” is told from “{b}” "
+        f"with each of {pluralise(len(swap.pairs), 'pair')} of {values} held out in turn, “{a}” is told from “{b}” "
         f"{swap.accuracy:.0%} of the time, where guessing gives 50% ({p_text(swap.p_value)})."
     )
     if swap.is_found:
-        return f"The vectors carry word order: {evidence}"
-    return f"Word order is not found: {evidence} The verdict cannot show this, since a sum needs no order."
+        return f"The vectors carry {topic}: {evidence}"
+    return f"{topic.capitalize()} is not found: {evidence} The verdict cannot show this, since a sum needs no order."
 
 
 def confused(swap: Swap, most: int) -> pd.DataFrame:

@@ -33,7 +33,7 @@ class Split(Section):
     def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
         if self._scores is None:
             return {}
-        tables = {answer(self._scores): table(self._scores)}
+        tables = {"Across the split" if full else answer(self._scores): table(self._scores)}
         if full:
             tables["R² of the other predictors across the split"] = other_predictors(self._scores)
             tables["The worst misses of the training rows' fit"] = miss_table(self._misses().head(SHOWN_MISSES))

@@ -72,6 +72,8 @@ def read_delimited(source: Source, *, has_header: bool | None, max_rows: int) ->
         decoded = source.decode(data)
         data, notes = decoded.text.encode(errors="replace"), decoded.notes
     data = data.replace(b"::", b"\t") if has_colons else data
+    if b'"' in data and dialect.separator in ",;|":
+        _refuse_swallowed_rows(source, data, dialect)
     is_large = len(data) >= FAST_FROM_BYTES and not declared
     table = _read_regular(source, data, breaks, dialect, sample, has_header) if is_large else None
     if table is None:
@@ -148,6 +150,22 @@ def unpack(source: Source, width: int, max_rows: int) -> tuple[bytes, int]:
             rows += int(np.count_nonzero(np.frombuffer(outside, np.uint8) == ord("\n"))) or outside.count(b"\r")
             source.limits.require_table_fits(source.name, rows - SAMPLE_ROWS, width, max_rows, so_far=True)
     return whole.getvalue(), rows
+
+
+def _refuse_swallowed_rows(source: Source, data: bytes, dialect: Dialect) -> None:
+    """Refuse a file in which every line is a whole row, and yet two quotation marks make one cell of several rows."""
+    mark = dialect.separator.encode()
+    counts = (line.count(mark) for line in io.BytesIO(data) if line.strip())
+    first = next(counts)
+    if not all(count == first for count in counts) or data.count(b"\n") < 3:
+        return
+    for line, record in dialect.records(data.decode()):
+        if len(record) == first + 1 and (breaks := max(cell.strip().count("\n") for cell in record)) > 1:
+            raise InputError(
+                f"{source.name}, line {line:,}, has a quotation mark that opens a cell, which then takes in the next "
+                f'{breaks:,} rows. Write a quotation mark inside a cell as "", and put that cell in quotation marks. '
+                "If the cell does have several lines, save the table as .xlsx."
+            )
 
 
 def _all_records(source: Source, text: str, dialect: Dialect) -> Records:
