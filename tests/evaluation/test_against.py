@@ -75,6 +75,16 @@ def test_each_category_is_set_against_the_commonest(world):
     assert "are less surprising" in against.answer(table[1:])
 
 
+def test_one_of_many_categories_can_be_found_in_a_study_that_gets_few_draws(monkeypatch):
+    monkeypatch.setattr("composcope.analysis.against.VALUES_DRAWN", 0)
+    rng, cells = np.random.default_rng(0), np.arange(900)
+    has, kind = np.hstack([np.eye(30)[cells // 30], np.eye(30)[cells % 30]]), rng.integers(20, size=900)
+    kind[:100] = 0
+    vectors = has @ rng.normal(size=(60, 24)) + rng.normal(size=(900, 24)) * np.where(kind == 7, 1, 0.3)[:, None]
+    result = analyze(Study(vectors, has, columns={"kind": [f"k{each}" for each in kind]}), permutations=0)
+    assert "“k7”, entities are more surprising" in against.answer(result.against("kind"))
+
+
 def test_of_two_numbers_the_larger_counts_as_high(world):
     (record,) = json.loads(json.dumps(as_records(world[0].against("flag")), allow_nan=False))
     assert (record["value"], record["versus"]) == ("1", "0")

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from composcope.analysis.arrays import Array, divide, joint_codes, row_dots
-from composcope.analysis.shuffles import Stream, generator, p_value
+from composcope.analysis.shuffles import ALPHA, Stream, generator, p_value
 
 MAX_DRAWS, MIN_DRAWS, VALUES_DRAWN = 999, 199, 10_000_000
 LEVELS = 1 << 16  # adjusted values are rounded to this many, so that rounding errors break no ties
@@ -47,11 +47,13 @@ def associate(
     copies: Array,
     seed: int,
     words: Sequence[Array] = (),
+    tests: int = 1,
 ) -> Estimate:
     """Estimate the association of surprise with `values`, holding `covariates` fixed. There may be no covariates.
 
     The statistic is the AUROC if `values` are booleans, and otherwise Spearman's correlation. `words` has one array for
-    each slot that cuts across the groups, which gives each entity's word in that slot.
+    each slot that cuts across the groups, which gives each entity's word in that slot. `tests` is the number of
+    comparisons that p will be corrected for. Enough shuffles are drawn that it can still be significant.
     """
     groups, x, y, ones = _codes(groups), _codes(values), _codes(surprise), np.ones((1, len(values)))
     basis = _varying(covariates)
@@ -63,7 +65,8 @@ def associate(
         return Estimate(statistic(ones).item())
     draws = int(np.clip(VALUES_DRAWN // len(values), MIN_DRAWS, MAX_DRAWS))
     low, high = _interval(statistic, groups, np.bincount(groups, residuals[0] ** 2), draws, seed)
-    value, p = statistic(ones).item(), _permutation_p(residuals[0], residuals[1], groups, copies, draws, seed)
+    shuffles = max(draws, round(tests / ALPHA))
+    value, p = statistic(ones).item(), _permutation_p(residuals[0], residuals[1], groups, copies, shuffles, seed)
     inflation, freedom = _inflation(residuals[0], residuals[1], words)
     if inflation < MIN_INFLATION:
         return Estimate(value, low, high, p)

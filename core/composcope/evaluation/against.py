@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from composcope.analysis.against import associate, ranks
 from composcope.analysis.arrays import Array, double, group_means, squared_distances
 from composcope.analysis.design import linked
+from composcope.analysis.parallel import run_parallel
 from composcope.errors import InputError, format_names, pluralise
 from composcope.evaluation.dependence import MIN_WORDS, column_levels, is_constant_within, word_columns
 from composcope.evaluation.run import Run
@@ -88,16 +90,21 @@ def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str
         )
     else:
         grouped_by, groups, crossed = None, pd.factorize(copies)[0], []
-    rows = []
-    for names, among, x in _comparisons(values):
+    comparisons, seed = _comparisons(values), run.settings.seed
+
+    def compare(names: dict[str, Any], among: Array, x: Array) -> dict[str, Any]:
         words = [each[among] for each in crossed]
         plain, adjusted = (
-            associate(errors[among], x[among], fixed[among], groups[among], copies[among], run.settings.seed, words)
+            associate(
+                errors[among], x[among], fixed[among], groups[among], copies[among], seed, words, len(comparisons)
+            )
             for fixed in (covariates[:, :0], covariates)
         )
         counts = {"entities": int(among.sum()), "left_out": len(study) - len(used), "groups": len(set(groups[among]))}
         estimates = ["auroc" if x.dtype == bool else "spearman", *ESTIMATES]
-        rows.append(names | counts | dict(zip(estimates, (*astuple(plain), *astuple(adjusted)), strict=True)))
+        return names | counts | dict(zip(estimates, (*astuple(plain), *astuple(adjusted)), strict=True))
+
+    rows = run_parallel([partial(compare, *comparison) for comparison in comparisons])
     table = pd.DataFrame(rows).assign(
         grouped_by=grouped_by, adjusted_for=", ".join([*([] if study.texts is None else [LENGTH]), *adjust_for])
     )
