@@ -14,7 +14,7 @@ from composcope.ui.widgets import text
 view = page.start("Failures", "Where does the sum fail, and why?")
 st.html(app_root() / "assets" / "failures.css")
 marks = annotations_of(studies.current_key())
-entity.forget_if_foreign(view.whole)
+entity.close_if_missing(view.whole)
 opening = st.empty()
 with st.container():  # always there, so that the tabs below keep their place
     derived.banner(view, marks)

@@ -26,7 +26,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Names load on first use, so that the command's help needs none of the numerical libraries."""
+    """Import a public name on first use, so that the command's help needs none of the numerical libraries."""
     if name == "__version__":
         return import_module("importlib.metadata").version("composcope")
     if name not in __all__:

@@ -39,7 +39,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every entity's name
     try:
-        with within_memory(), _within_the_system():
+        with within_memory(), _system_errors_as_input_errors():
             commands(prog_name="composcope")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
@@ -47,14 +47,14 @@ def main() -> None:
 
 
 @contextmanager
-def _within_the_system() -> Iterator[None]:
-    """What the system refuses, such as room on a disk, becomes an InputError."""
+def _system_errors_as_input_errors() -> Iterator[None]:
+    """Turn an error of the operating system, such as a full disk, into an InputError."""
     try:
         try:
             yield
         finally:
             _flush_results()
-    except BrokenPipeError:  # the reader has had enough, as `head` does
+    except BrokenPipeError:  # the pipe was closed early, as by `head`
         sys.exit(1)
     except OSError as error:
         place = f" at {error.filename}" if error.filename else ""

@@ -21,7 +21,7 @@ class Displayed:
         raise NotImplementedError
 
     def _summary(self) -> tuple[str, dict[str, pd.DataFrame]]:
-        """The headline, and the tables by title."""
+        """Return the headline, and the tables by title."""
         raise NotImplementedError
 
     def __rich_console__(self, *_: object) -> list[Text | Table]:

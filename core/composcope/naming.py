@@ -77,7 +77,7 @@ class Explanation:
 
     @property
     def equation(self) -> str:
-        """Such as "white house = white + house + presidential"."""
+        """The entity as a sum, such as "white house = white + house + presidential"."""
         return f"{self.text} = {' + '.join([*self.parts, self.name or '?'])}"
 
     @property
@@ -160,7 +160,10 @@ class Namer:
 
     @cached_property
     def _sums(self) -> list[Array]:
-        """For all wholes, and then for each slot's parts: the sum of their vectors, with their number below it."""
+        """The sum of all wholes' vectors, then for each slot the sums by part.
+
+        The last row of each holds the counts.
+        """
         assert self.study.parts is not None
         vectors = self.study.embeddings
         members = [(each != 0).astype(vectors.dtype) for each in self.study.parts.counts]
@@ -338,7 +341,7 @@ def encoder_of(study: Study, encoder: Encoder, progress: Progress = silent, *, c
 
 
 def can_point(namer: Namer) -> bool:
-    """Stored names need no model, but finding the pair of words in a text does."""
+    """Check whether a text's weakest pair of words can be found. Unlike stored names, that needs the model."""
     return not (MODELS.is_off and _is_of_default_model(namer.study))
 
 

@@ -21,7 +21,7 @@ from tests.planting import SHAPES, planted
 def test_planted_failures_are_surprising_and_get_their_cause(shape, seed, whole_rows):
     study, truth = planted(seed, **SHAPES[shape], whole_rows=whole_rows)
     result = analyze(study, permutations=0)
-    ranked, apart = result.diagnosis.ranked, result.diagnosis.apart
+    ranked, apart = result.diagnosis.ranked, result.diagnosis.uncomposable
     assert ranked["surprise"].is_monotonic_decreasing
     assert list(result.residuals.index) == [*ranked.index, *apart.index]
     table = result.residuals.sort_index()

@@ -62,7 +62,7 @@ def test_few_are_blamed_in_pure_noise(dimensions, model):
 def test_the_design_says_what_can_be_composed_whatever_the_model(model):
     study, truth = planted(0, **SHAPES["narrow"])
     result = analyze(study, permutations=0, residuals_of=model)
-    assert sorted(result.diagnosis.apart.index) == list(np.flatnonzero(truth == "unseen-attribute"))
+    assert sorted(result.diagnosis.uncomposable.index) == list(np.flatnonzero(truth == "unseen-attribute"))
     assert model_title(model) in answer(result)
     assert result.residuals["evidence"].str.contains("leverage and group size").any() == (
         model in ("additive", "ridge", "tuned")

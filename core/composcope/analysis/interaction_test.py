@@ -139,7 +139,7 @@ def _with_splines(attributes: AttributeRows, *further: sparse.csr_array) -> Attr
     if knots := min(MAX_KNOTS, MAX_CURVES // count, len(attributes) // (ROWS_PER_KNOT * count)):
         dense = continuous.toarray()
         places = np.quantile(dense, np.linspace(0, 1, knots + 2)[1:-1], axis=0)
-        signs = np.where(np.arange(knots) < knots / 2, -1, 1)  # outward-facing pieces are less collinear
+        signs = np.where(np.arange(knots) < knots / 2, -1, 1)  # hinges that face outwards are less collinear
         curves += [
             sparse.csr_array(np.maximum(sign * (dense - at), 0) ** 3) for sign, at in zip(signs, places, strict=True)
         ]

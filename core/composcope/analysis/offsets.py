@@ -31,7 +31,11 @@ class Offsets:
 
 
 def measure_offsets(first: Array, second: Array, seed: int, groups: Array | None = None) -> Offsets:
-    """Pairs that repeat, or that have the same code in `groups`, are left out and flipped together."""
+    """Measure how consistent the offsets from `first` to `second` are.
+
+    Pairs that repeat, or that have the same code in `groups`, are held out together and have their signs flipped
+    together.
+    """
     offsets, count = second - first, len(first)
     repeats = distinct_rows(np.c_[np.minimum(first, second), np.maximum(first, second)])[1]
     units = _Units(offsets, repeats if groups is None else linked(repeats, groups))

@@ -137,5 +137,5 @@ def analyze(
         if attribute_vectors is not None:
             with atomic_write(attribute_vectors) as stream:
                 stream.write(writers.vector_bytes(fitted))
-    finally:  # a disk that has filled up must not cost the results too
+    finally:  # print the results even if writing a file fails
         terminal.show(result.details() if details and not as_json else result, as_json=as_json)

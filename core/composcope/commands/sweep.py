@@ -52,7 +52,7 @@ def sweep(
         try:
             if out is not None:
                 writers.write_table(result.table(), out)
-        finally:  # a disk that has filled up must not cost the results too
+        finally:  # print the results even if writing a file fails
             terminal.show(result.details() if details and not as_json else result, as_json=as_json)
 
     word_vectors = [name.removeprefix("static:") for name in model or ()]

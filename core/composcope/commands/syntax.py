@@ -57,5 +57,5 @@ def syntax(
     try:
         if residuals is not None:
             write_table(result.residuals, residuals)
-    finally:  # a disk that has filled up must not cost the results too
+    finally:  # print the results even if writing a file fails
         terminal.show(result, as_json=as_json)

@@ -55,5 +55,5 @@ def train_graph(
     try:
         if out is not None:
             result.save(out)
-    finally:  # a disk that has filled up must not cost the results too
+    finally:  # print the results even if writing a file fails
         terminal.show(result, as_json=as_json)

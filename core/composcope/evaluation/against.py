@@ -1,4 +1,4 @@
-"""The residuals' surprise against a column of the user's own."""
+"""Test whether surprise is associated with one of the study's columns."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -28,7 +28,7 @@ ESTIMATES = ("low", "high", "p_value", "adjusted", "adjusted_low", "adjusted_hig
 
 
 def values_of(study: Entities, column: str) -> pd.Series:
-    """A column as numbers if all its cells are, else as text. Entities with no value are left out."""
+    """Return a column as numbers if all its cells are numbers, and otherwise as text. Blank cells are left out."""
     if column not in study.columns:
         remedy = f"Choose from {format_names(study.columns, 20)}." if study.columns else "Add it to the table."
         raise InputError(f"{study.name} has no column '{column}' to test the residuals against. {remedy}")
@@ -63,7 +63,7 @@ def around_group_means(run: Run) -> pd.Series:
 
 
 def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str]) -> pd.DataFrame:
-    """A row for each comparison. `surprise` is of the entities that can be composed, by their place in the study."""
+    """Return a row for each comparison. `surprise` has the ranked entities, indexed by position in the study."""
     if column in adjust_for:
         raise InputError(f"'{column}' cannot be adjusted for itself. Adjust for other columns.")
     study = run.study
@@ -113,9 +113,9 @@ def against(run: Run, surprise: pd.Series, column: str, adjust_for: Sequence[str
 
 
 def _groups(run: Run, column: str, values: pd.Series) -> tuple[str | None, Array]:
-    """The groups that count as independent, and the column of words that makes them, if one does.
+    """Return the name of the column that defines independent groups, if any, and each entity's group.
 
-    A value that belongs to a word says no more for being repeated in each of that word's entities.
+    If the tested value is a property of a word, all entities with that word count as one observation.
     """
     study, used, codes = run.study, values.index, pd.factorize(values)[0]
     found: dict[str | None, Array] = {None: linked(run.residuals.design.combination_of[used], run.copies[used])}
@@ -134,7 +134,7 @@ def _groups(run: Run, column: str, values: pd.Series) -> tuple[str | None, Array
 
 
 def _crossed_words(run: Run, values: pd.Series, groups: Array) -> list[Array]:
-    """Each slot and column of attributes whose words the values may follow in part, unless the groups cover it."""
+    """Return codes for each slot or attribute column that cuts across the groups, and could affect the values."""
     study, codes = run.study, pd.factorize(values)[0]
     slots = {name: each for name, each in word_columns(study).items() if study.parts and name in study.parts.slots}
     found = (slots | column_levels(run.attributes, np.array(study.attribute_columns))).values()
@@ -150,7 +150,10 @@ def _example(study: Study, column: str) -> str:
 
 
 def _comparisons(values: pd.Series) -> list[tuple[dict[str, Any], Array, Array]]:
-    """The value that counts as high and the other, the entities compared, and what surprise is set against."""
+    """List the comparisons. Each has its labels, a mask of the entities that it uses, and their values.
+
+    A numeric column gives one comparison. Each category is compared with the commonest one.
+    """
     if is_measure(values):
         return [({"value": None, "versus": None}, np.ones(len(values), dtype=bool), values.to_numpy())]
     counts = values.value_counts().sort_index()
@@ -178,7 +181,7 @@ def statistic_of(table: pd.DataFrame) -> str:
 
 
 def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """The comparisons as strict JSON takes them. The table may join those of several columns."""
+    """Convert the comparisons to records for strict JSON. The table may hold those of several columns."""
     records = []
     for row in table.to_dict("records"):
         row.pop("auroc" if pd.isna(row["value"]) else "spearman", None)

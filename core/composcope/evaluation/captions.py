@@ -74,7 +74,7 @@ def _effective_size(scores: Array, group_of: Array) -> float:
         return groups
     shares = np.bincount(group_of) / rows
     variance = (np.square(np.bincount(group_of, scores - mean)) / (1 - shares)).sum() / rows**2
-    freedom = max(1 / np.square(shares).sum() - 1, 1)  # a few large groups count as few
+    freedom = max(1 / np.square(shares).sum() - 1, 1)  # the effective number of groups
     size = mean * (1 - mean) / max(variance, 1e-12) * (stdtrit(rows - 1, 0.975) / stdtrit(freedom, 0.975)) ** 2
     return min(rows, float(size))
 

@@ -1,4 +1,4 @@
-"""Which way of combining the parts' own vectors comes closest to the whole."""
+"""Score each way of combining the parts' own vectors into the whole."""
 
 from dataclasses import astuple, replace
 from typing import Any
@@ -25,7 +25,7 @@ COLUMNS = [*SCORES, "r2_low", "r2_high", "lead", "lead_low", "lead_high"]
 
 
 class Composition:
-    """Everything is scored on the same wholes, each held out in turn, with any that have the same words."""
+    """Scores all functions on the same wholes. Each whole is held out with any that have the same words."""
 
     def __init__(self, run: Run) -> None:
         self._run, self._seed = run, run.settings.seed
@@ -49,7 +49,7 @@ class Composition:
         return self._pooled(mine.on(theirs.is_scored)).gap(self._pooled(theirs.on(mine.is_scored)), self._seed)
 
     def table(self) -> pd.DataFrame:
-        """Each function, then the labels. `lead` is the R2 over that of the labels, with its paired interval."""
+        """Score each function, and the sum of the labels. `lead` is the gain in R2 over that sum, with an interval."""
         if not self.is_testable:
             return pd.DataFrame(np.nan, [*self.names, LABELS], COLUMNS)
         rows = {}
@@ -68,12 +68,12 @@ class Composition:
 
     @property
     def simplest_of_the_best(self) -> str:
-        """The first function that the best does not clearly beat."""
+        """The first function in the list that is not clearly worse than the best."""
         return next(name for name in self.names if not self.gap(self.best, name).low > 0)
 
     @property
     def weights(self) -> pd.Series:
-        """Of `weighted`: by slot, or for words by how many of the wholes have them."""
+        """The weights of the weighted sum: one for each slot or, for words, one for each band of frequency."""
         if not self.is_testable:
             return pd.Series(np.nan, self.parts.slots)
         fit = self._run.held_out_by("weighted")
@@ -87,7 +87,7 @@ class Composition:
 
     @property
     def explained(self) -> dict[str, float]:
-        """Shares of the variance: the labels', what the parts add to that, and what is left."""
+        """The shares of the variance that the labels explain, that the parts add to that, and that neither explains."""
         if not self.is_testable:
             return dict.fromkeys(("labels", "parts", "left"), np.nan)
         labels = max(self.predictor(LABELS).scores()["r2"], 0)
@@ -95,7 +95,7 @@ class Composition:
         return {"labels": labels, "parts": both - labels, "left": 1 - both}
 
     def unnamed_share(self, entity: int) -> float:
-        """How much of the labels' miss of an entity's whole its parts explain. NaN for a whole that is not scored."""
+        """Return the share of the labels' error on this entity that its parts explain, or NaN if it is not scored."""
         if (row := self.design.row_of[entity]) < 0:
             return np.nan
         by_labels, by_both = (self.predictor(name).error[row] for name in (LABELS, BOTH))
@@ -103,7 +103,7 @@ class Composition:
 
     @property
     def untestable(self) -> str:
-        """Why no function is scored, if none is."""
+        """The reason that no function can be scored, or "" if they can."""
         if self.is_testable:
             return ""
         if self.parts.is_words:
@@ -135,7 +135,7 @@ class Composition:
         }
 
     def _pooled(self, predictor: RowMetrics) -> RowMetrics:
-        """With a row for each set of twins, which miss alike and so are resampled together. Only its R2 holds."""
+        """Merge texts with the same words into one row, so that they are resampled together. Only R2 stays valid."""
         if (twins := self.parts.twins) is None:
             return predictor
         is_scored = predictor.is_scored
@@ -163,7 +163,7 @@ class Composition:
         return predictor
 
     def _fit(self, name: str) -> tuple[Array, Guess]:
-        """The rows that are scored, and their held-out predictions."""
+        """Return the rows that are scored, and a function that gives their held-out predictions."""
         attributes, vectors, rows = self.design.attributes, self.design.vectors, np.arange(self.design.rows)
         if name == LABELS and (places := self._additive_rows) is not None:
             return rows, lambda some: self._run.held_out_by("tuned").predict(places[some])

@@ -1,4 +1,4 @@
-"""The failures as tables, each with its cause and the evidence in a sentence."""
+"""Tabulate the failures, each with its cause and a sentence of evidence."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def about_causes(run: Run) -> list[str]:
 
 
 def by_surprise(run: Run) -> Array:
-    """The entities that can be composed, most surprising first, without the cost of finding causes."""
+    """Return the entities that can be composed, the most surprising first. This skips the search for causes."""
     if run.residual_model is None:
         return np.arange(0)
     residuals = run.residuals
@@ -64,12 +64,12 @@ def unused_columns(study: Entities) -> pd.DataFrame:
             heading = name
             while heading in (*OWN_COLUMNS, *table) or (heading != name and heading in study.columns):
                 heading = PREFIX + heading
-            table[heading] = _typed(pd.Series(cells, dtype="str"))
+            table[heading] = _as_numbers_if_possible(pd.Series(cells, dtype="str"))
     return table
 
 
-def _typed(cells: pd.Series) -> pd.Series:
-    """Numbers if every filled cell is one. Codes that would lose a digit, such as 007, stay text."""
+def _as_numbers_if_possible(cells: pd.Series) -> pd.Series:
+    """Convert a column to numbers if every filled cell is one. Codes that would lose a digit, such as 007, do not."""
     numbers, is_filled = pd.to_numeric(cells, errors="coerce"), cells != ""
     is_numeric = is_filled.any() and np.isfinite(numbers[is_filled].astype(float)).all()
     return numbers if is_numeric and not cells.str.match(r"0\d|\d{16}").any() else cells
@@ -107,13 +107,13 @@ class Diagnosis:
         return self.entities[~self.entities["cause"].isin(PLACES)]
 
     @cached_property
-    def apart(self) -> pd.DataFrame:
-        """The entities whose labels the other rows do not determine."""
+    def uncomposable(self) -> pd.DataFrame:
+        """The entities that cannot be composed, because the other rows do not determine their attributes' vectors."""
         return self.entities[self.entities["cause"] == "unseen-attribute"]
 
     @cached_property
     def combinations(self) -> pd.DataFrame:
-        """One row for each row that the model predicts. `id` is its most surprising member."""
+        """A table of the rows that the model predicts. `id` is the most surprising member of each."""
         residuals, row_of = self._residuals, self._residuals.design.row_of
         members = self.entities.assign(row=row_of[self.entities.index]).query("row >= 0")
         table = members.drop_duplicates("row").set_index("row").sort_index()
@@ -128,7 +128,7 @@ class Diagnosis:
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
-        """One row for each shared miss, largest first."""
+        """A table of the groups that miss in the same direction, the largest first."""
         study, cluster_of = self._run.study, self.causes.cluster_of
         groups = [np.flatnonzero(cluster_of == number) for number in range(cluster_of.max() + 1)]
         names = distinctive_names(study.labels, groups, has_texts=study.texts is not None)
@@ -151,7 +151,7 @@ class Diagnosis:
         return table.drop(index=values.indices[values.data != 1]).query("entities > 0").sort_values("surprise")
 
     def _evidence(self) -> Array:
-        """Entities with the same evidence share one sentence, so few are written even for a large study."""
+        """Return each entity's sentence of evidence. Each distinct sentence is written only once, for speed."""
         causes, residuals = self.causes, self._residuals
         kind = np.array(CAUSES)[causes.cause]
         by_row = np.isin(kind, ("unseen-attribute", "few-examples", "whole-combination"))
@@ -167,7 +167,7 @@ class Diagnosis:
     def _sentence(self, entity: int) -> str:
         causes, residuals, design = self.causes, self._residuals, self._residuals.design
         names, row = self._run.study.attribute_names, design.row_of[entity]
-        times = f"{residuals.surprise[entity]:,.1f} times {self._yardstick}"
+        times = f"{residuals.surprise[entity]:,.1f} times {self._expected_phrase}"
         row_times = f"{residuals.row_error[row] / residuals.expected.row_error[row]:,.1f}"
         match CAUSES[causes.cause[entity]]:
             case "unseen-attribute":
@@ -213,8 +213,8 @@ class Diagnosis:
         return "It has no attribute, so there is nothing to add up."
 
     @property
-    def _yardstick(self) -> str:
-        """What `surprise` divides by."""
+    def _expected_phrase(self) -> str:
+        """A phrase for the expected error that `surprise` is divided by."""
         if self._is_of_parts:
             is_words = self._run.wholes[1].is_words
             return f"the median for {'texts of about its length' if is_words else 'wholes with about as many parts'}"
@@ -240,7 +240,7 @@ def _about_pair(found: Interaction, names: Sequence[str]) -> str:
 
 
 def distinctive_names(labels: Array, groups: list[Array], *, has_texts: bool = True) -> list[str]:
-    """For each group of entities, the words that it uses most out of proportion, or else some of its members."""
+    """Name each group of entities by its most over-represented words, or else by some of its members."""
     if not groups:
         return []
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import

@@ -1,4 +1,4 @@
-"""Details of one entity: its prediction taken apart, and its neighbours."""
+"""Compute what the entity view shows: the terms of one entity's prediction, and its neighbours."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pandas as pd
 from composcope.analysis.arrays import Array, double
 from composcope.analysis.failures.anatomy import (
     Anatomy,
-    held_weights,
+    best_part_weights,
     neighbourhood_map,
     residual_cosines,
     residual_map,
@@ -21,7 +21,7 @@ NEAREST = 5
 
 
 def retrieved(result: Evaluation, entity: int) -> pd.DataFrame:
-    """The rows nearest to the entity's prediction, each with the member that is most typical of it."""
+    """List the rows nearest to the entity's prediction, each with its most typical member."""
     run = result.run
     own = int(run.residuals.design.row_of[entity])
     rows, cosines = run.residuals.retrieved(own, RETRIEVED)
@@ -39,13 +39,13 @@ def retrieved(result: Evaluation, entity: int) -> pd.DataFrame:
 
 
 def same_combination(result: Evaluation, entity: int) -> pd.DataFrame:
-    """The other entities with these attributes, as rows of the residual table."""
+    """Return the rows of the residual table for the other entities that have the same attributes."""
     kinds, table = result.misses.design.combination_of, result.diagnosis.entities
     return table[(kinds[table.index] == kinds[entity]) & (table.index != entity)]
 
 
 def failing_alike(result: Evaluation, entity: int) -> pd.DataFrame:
-    """Entities of other combinations whose residuals point most nearly the same way."""
+    """List the entities of other combinations whose residuals are most similar in direction to this one's."""
     run = result.run
     cosines, kinds = residual_cosines(run.residuals, entity), run.residuals.design.combination_of
     others = np.flatnonzero((kinds != kinds[entity]) & (kinds >= 0))
@@ -54,7 +54,7 @@ def failing_alike(result: Evaluation, entity: int) -> pd.DataFrame:
 
 
 def map_points(result: Evaluation, by_neighbourhood: bool, most: int) -> pd.DataFrame:
-    """The residual table with a place on the map for each row. Past `most`, the worst and a sample of the rest."""
+    """Add map coordinates to the residual table. Past `most` rows, keep the worst and a sample of the rest."""
     memo = result.run.memo if by_neighbourhood else result.run.sampled_memo
     return memo.get(
         ("map", result.residual_model, by_neighbourhood, most), lambda: _map_points(result, by_neighbourhood, most)
@@ -73,7 +73,10 @@ def _map_points(result: Evaluation, by_neighbourhood: bool, most: int) -> pd.Dat
 
 
 def before_and_after(before: Evaluation, after: Evaluation, ids: tuple[str, ...]) -> pd.DataFrame:
-    """What a new attribute changed. Entities' errors compare exactly; rows' scores are of different rows."""
+    """Compare the errors before and after an attribute was added.
+
+    The entities are the same in both, but the new attribute may split the rows over which the cosine is averaged.
+    """
     columns = {}
     for name, result in (("Before", before), ("After", after)):
         run = result.run
@@ -87,7 +90,7 @@ def before_and_after(before: Evaluation, after: Evaluation, ids: tuple[str, ...]
 
 
 def label_anatomy(result: Evaluation, entity: int) -> Anatomy | None:
-    """None unless the model is a sum of attribute vectors."""
+    """Break the entity's prediction down by attribute. Return None unless the model is a sum of attributes."""
     run = result.run
     if run.residual_model == "additive":
         return result.anatomy(entity)
@@ -96,7 +99,7 @@ def label_anatomy(result: Evaluation, entity: int) -> Anatomy | None:
 
 
 def part_weights(result: Evaluation, entity: int) -> pd.DataFrame:
-    """Each part's weight in the held-out weighted sum, and the weight that would fit this entity best."""
+    """List each part's weight in the held-out weighted sum, and the weight that would fit this entity best."""
     run = result.run
     (design, parts), fit = run.wholes, run.held_out_by("weighted")
     assert isinstance(fit, MixtureFit)
@@ -113,13 +116,13 @@ def part_weights(result: Evaluation, entity: int) -> pd.DataFrame:
             "part": [parts.vocabulary[place] for place in places],
             "slot": [parts.slots[slot] for slot in slots],
             "fitted": fitted,
-            "held": held_weights(double(parts.vectors[places]), fitted, residual),
+            "held": best_part_weights(double(parts.vectors[places]), fitted, residual),
         }
     )
 
 
 def nearest_to_whole(result: Evaluation, entity: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The other wholes and the parts that are nearest to the composed vector, and to the real one."""
+    """List the other wholes and parts that are nearest to the composed vector, and those nearest to the real one."""
     run = result.run
     design, parts = run.wholes
     own = int(design.row_of[entity])

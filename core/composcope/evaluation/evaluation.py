@@ -1,4 +1,4 @@
-"""The numbers that an analysis found."""
+"""The statistics of an analysis, which the pages, the exports and `Result` all read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ class Evaluation:
     """The statistics of a study after some number of shuffles. It never changes."""
 
     def __init__(self, run: Run, permutations: int, workspace: Workspace | None = None) -> None:
-        """`workspace` is where the run's study came from, if a filter narrowed it."""
+        """Take the first `permutations` shuffles of a run. `workspace` holds its study as it was before any filter."""
         self.run, self.permutations = run, min(permutations, run.shuffles)
         self.workspace = replace(
             workspace or Workspace(run.study), settings=run.settings, permutations=self.permutations
@@ -47,27 +47,27 @@ class Evaluation:
 
     @property
     def is_testable(self) -> bool:
-        """Whether the design allows an additive step."""
+        """Whether the design allows additivity to be tested."""
         return self.run.is_testable
 
     @property
     def untestable(self) -> str:
-        """Why the design allows no additive step, or "" if it does."""
+        """The reason that additivity cannot be tested, or "" if it can."""
         return self.run.untestable
 
     @property
     def design(self) -> DesignMatrix:
-        """The rows that the additive step predicts."""
+        """The rows that the test of additivity predicts."""
         return self.run.design
 
     @property
     def residual_model(self) -> str | None:
-        """The name of the model whose misses are the failures. None if the design allows no prediction."""
+        """The name of the model whose residuals are shown as failures. None if the design allows no prediction."""
         return self.run.residual_model
 
     @property
     def misses(self) -> Residuals:
-        """That model's predictions and errors, as arrays."""
+        """The predictions and errors of `residual_model`, as arrays."""
         return self.run.residuals
 
     @property
@@ -95,7 +95,7 @@ class Evaluation:
 
     @within_memory()
     def extend(self, permutations: int, *, on_batch: Callable[[Self], bool | None] | None = None) -> Self:
-        """The result with this many shuffles in all. Those already drawn are kept."""
+        """Return a result with this many shuffles in all, reusing those that are already drawn."""
         permutations = whole_number("permutations", permutations, 0)
         for done in self.run.shuffle(permutations):
             answer = None if on_batch is None else on_batch(self._after(done))
@@ -123,7 +123,7 @@ class Evaluation:
 
     @property
     def hits_curve(self) -> tuple[Array, Array]:
-        """Hits@1, Hits@2 and so on: real, and for each shuffle."""
+        """Hits@1, Hits@2 and so on, for the real pairing and for each shuffle."""
         real = self.run.scorer.real["curve"] if self.is_testable else np.empty(0)
         return _read_only(real), self._null("plain.curve", len(real))
 
@@ -143,17 +143,17 @@ class Evaluation:
 
     @property
     def composable(self) -> pd.DataFrame | None:
-        """`baselines` over the rows that the others determine. None unless a tenth or more are not."""
+        """`baselines` for only the rows that can be composed. None unless a tenth or more of the rows cannot."""
         return self.comparison.composable()
 
     @property
     def composition(self) -> pd.DataFrame | None:
-        """Each way of combining the parts' own vectors, and the sum of the labels, on held-out wholes."""
+        """The held-out scores of each function of the parts, and of the sum of the labels. None without parts."""
         return None if self.study.parts is None else self.functions.table()
 
     @property
     def shares(self) -> pd.DataFrame:
-        """For each column: held-out R2 with it alone and without it, and the loss from leaving it out."""
+        """The held-out R2 with each column alone and without it, and the loss from leaving it out."""
         return self.run.memo.get("shares", lambda: shares(self.run, self.comparison)).copy()
 
     @property
@@ -173,13 +173,13 @@ class Evaluation:
 
     @within_memory()
     def hold_out(self, first: str, second: str) -> pd.DataFrame:
-        """A harder test: each predictor's scores on the rows with both attributes, none of which it has seen."""
+        """Hold out all the rows that have both attributes, and return each predictor's scores on them."""
         key = "hold out", self.settings.k, first, second
         return self.run.memo.get(key, lambda: hold_out_pair(self.run, first, second)).copy()
 
     @within_memory()
     def against(self, column: str, adjust_for: Sequence[str] = ()) -> pd.DataFrame:
-        """Whether `surprise` goes with a column of the study: a row for each comparison.
+        """Test whether `surprise` is associated with a column of the study. Return a row for each comparison.
 
         Numbers get Spearman's correlation. Categories get an AUROC, which is above 0.5 where `value` is more
         surprising than `versus`. `adjusted` holds text length and the columns in `adjust_for` fixed.
@@ -190,7 +190,7 @@ class Evaluation:
 
     @property
     def surprise(self) -> pd.Series:
-        """The surprise of each entity that is ranked, by position. With no model, it is around its group's mean."""
+        """Each ranked entity's surprise, by position. If no model can predict, it is measured from the group's mean."""
         return self.diagnosis.ranked["surprise"] if self.residual_model else around_group_means(self.run)
 
     @within_memory()
@@ -229,7 +229,7 @@ class Evaluation:
         return self.run.memo.get("match", lambda: match(self.study))
 
     def swap(self, a: str, b: str) -> order.Swap:
-        """Whether the vectors tell which word is in which of two columns that draw on one vocabulary."""
+        """Test whether the vectors tell which word is in which of two columns that share a vocabulary."""
         return order.swap(self.run, a, b)
 
     @property
@@ -238,7 +238,7 @@ class Evaluation:
         return pd.DataFrame(self.run.least_squares.attribute_vectors, index=list(self.study.attribute_names))
 
     def component(self, number: int) -> scores.Component:
-        """The weights, loadings and scores of one canonical component, counted from 1."""
+        """Return the weights, loadings and scores of one canonical component, counted from 1."""
         return scores.component(self.run, number)
 
     @property
@@ -280,7 +280,7 @@ class Evaluation:
 
 
 def _read_only(values: Array) -> Array:
-    """Every result of a run shares its arrays, so none may write to them."""
+    """Return a view that cannot be written to, since all results of a run share its arrays."""
     view = values.view()
     view.flags.writeable = False
     return view

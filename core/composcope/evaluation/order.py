@@ -1,4 +1,4 @@
-"""Word order: two columns that draw on one vocabulary, and whether the vectors tell them apart."""
+"""Test word order: whether the vectors distinguish the roles of two columns that share a vocabulary."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -26,17 +26,17 @@ PAIR_COLUMNS = ["first", "second", "rows", "accuracy", "agreement", "text", "swa
 @dataclass(frozen=True, eq=False, repr=False)
 class Swap:
     columns: tuple[str, str]
-    pairs: pd.DataFrame  # those whose order the others determine, the most confused first
+    pairs: pd.DataFrame  # the pairs of words that could be tested, the most confused first
     twins: int  # combinations that also occur swapped
     accuracy: float = np.nan  # this and the rest are undefined without enough pairs
     p_value: float = np.nan
     r2_with: float = np.nan
     r2_without: float = np.nan
-    is_of_images: bool = False  # which have roles, such as left and right, but no word order
+    is_of_images: bool = False  # images have roles, such as left and right, but no word order
 
     @property
     def rows(self) -> int:
-        """The combinations that are scored."""
+        """The number of combinations that are scored."""
         return int(self.pairs["rows"].sum())
 
     @property
@@ -49,7 +49,7 @@ class Swap:
 
     @property
     def untestable(self) -> str | None:
-        """Why there is no answer, if there is none."""
+        """The reason that order cannot be tested, or None if it can."""
         if self.has_enough_pairs:
             return None
         opening = f"The order of “{self.columns[0]}” and “{self.columns[1]}” cannot be tested without"
@@ -80,7 +80,7 @@ class _Column:
     words: list[str]
 
     def codes(self, vocabulary: pd.Index) -> Array:
-        """Each entity's word, or -1 unless it has exactly one."""
+        """Return the index of each entity's word, or -1 if it does not have exactly one."""
         is_one = (np.diff(self.values.indptr) == 1) & (self.values.sum(axis=1) == 1)
         return np.where(is_one, self.values @ vocabulary.get_indexer(self.words).astype(float), -1).astype(int)
 
@@ -100,7 +100,7 @@ def _slots(study: Study) -> dict[str, _Column]:
 
 
 def sharing_words(columns: Mapping[str, Iterable[str]]) -> list[tuple[str, str]]:
-    """The pairs of columns that plainly share a vocabulary. Shared numbers, or yes and no, are not one."""
+    """List the pairs of columns that share a vocabulary. Shared numbers, or a shared yes and no, do not count."""
     words = {name: {word for word in each if word and not is_number(word)} for name, each in columns.items()}
     return [
         (a, b)
@@ -116,7 +116,7 @@ def swappable(study: Study) -> list[tuple[str, str]]:
 
 
 def _roles(run: Run, a: str, b: str) -> tuple[_Column, _Column, sparse.csr_array]:
-    """The two columns, and everything else that is known of each entity."""
+    """Return the two columns, and a matrix of each entity's other attributes or parts."""
     attributes, slots, values = _attribute_words(run.study), _slots(run.study), run.attributes.values
     if a in attributes and b in attributes:
         first, second = (_Column(values[:, list(attributes[c])], list(attributes[c].values())) for c in (a, b))
@@ -153,7 +153,7 @@ def _measure(run: Run, a: str, b: str) -> Swap:
     decided = pd.DataFrame(dict(zip(PAIR_COLUMNS, cells, strict=True)), index=twins.pair).dropna(subset="accuracy")
     if decided.index.nunique() < MIN_PAIRS:
         return untested
-    # A pair is shown by its worst twins.
+    # Each pair of words gets the two texts that are confused most as its example.
     ways = dict.fromkeys(PAIR_COLUMNS, "first") | {"rows": "sum", "accuracy": "mean", "agreement": "mean"}
     pairs = decided.sort_values("agreement", kind="stable").groupby(level=0).agg(ways)
     pairs = pairs.sort_values(["accuracy", "agreement"], kind="stable", ignore_index=True)

@@ -66,7 +66,10 @@ def score_wording(result: Evaluation, entity: int, text: str, encode: Encode) ->
 
 
 def _function(run: Run, entity: int) -> str | None:
-    """The function that composes a new text. Labels that are a text's own parts say nothing of other words."""
+    """Name the function that composes a new text, or return None if the prediction comes from the labels.
+
+    If the labels are the text's own parts, they cannot describe other words, so the weighted sum is used.
+    """
     if (model := run.residual_model) in FUNCTIONS:
         return model
     parts = run.study.parts
@@ -86,19 +89,21 @@ def _composed(
     row, (original, edited) = design.row_of[entity], texts
     if parts.is_words:
         wholes = [[(0, word) for word in words_of(text)] for text in texts]
-    elif (found := _slotted(run, _parts_of(parts, row), original, edited)) is not None:
+    elif (found := _assign_slots(run, _parts_of(parts, row), original, edited)) is not None:
         wholes = [_parts_of(parts, row), found]
     else:
         return _plain_sums(run, texts, vectors, encode)
     if new := sorted({part for whole in wholes for _, part in whole} - set(parts.vocabulary)):
         encoded = encode(new)
         has_vector = encoded.any(axis=1)
-        parts = _widened(parts, np.array(new)[has_vector].tolist(), run.preprocessing.apply(encoded)[has_vector])
+        parts = _with_more_words(
+            parts, np.array(new)[has_vector].tolist(), run.preprocessing.apply(encoded)[has_vector]
+        )
     known = set(parts.vocabulary)
     used = [part for _, part in wholes[1] if part in known]
     _require_composable(used, edited)
     asked, held_out = _as_parts(wholes, parts), run.held_out_by(function).predict
-    # If the study has the edited text's parts too, that row is the one to hold out. The table's scores then hold.
+    # If a row of the study has the edited text's parts, hold that row out, so that the score matches the table's.
     twin = _row_with_parts(parts, asked.take(np.array([1])))
     anchor, anchor_row = (0, row) if twin is None else (1, twin)
     others = np.flatnonzero(parts.kinds != parts.kinds[anchor_row])
@@ -115,7 +120,7 @@ def _row_with_parts(parts: Parts, whole: Parts) -> int | None:
 
 
 def _plain_sums(run: Run, texts: list[str], vectors: Array, encode: Encode) -> tuple[Array, str]:
-    """For a text whose words do not fit the slots: the sum of its words' vectors, at the length of its own vector."""
+    """Predict texts that do not fit the slots: sum their words' vectors, and scale to the real vector's length."""
     words = sorted({word for text in texts for word in words_of(text)})
     encoded = encode(words)
     known = {
@@ -145,8 +150,8 @@ def _parts_of(parts: Parts, row: int) -> Whole:
     ]
 
 
-def _slotted(run: Run, own: Whole, original: str, edited: str) -> Whole | None:
-    """The parts of the edited text in their slots, or None if the edit does not show which word fills which."""
+def _assign_slots(run: Run, own: Whole, original: str, edited: str) -> Whole | None:
+    """Assign the words of the edited text to slots. Return None if the edit does not show which fills which."""
     old, new, (design, parts) = words_of(original), words_of(edited), run.wholes
     if new == old:
         return own
@@ -197,8 +202,8 @@ def _segmented(parts: Parts, own: Whole, word: str) -> Whole | None:
     return None
 
 
-def _widened(parts: Parts, names: list[str], vectors: Array) -> Parts:
-    """With more in the vocabulary, which no whole has."""
+def _with_more_words(parts: Parts, names: list[str], vectors: Array) -> Parts:
+    """Add words to the vocabulary of the parts. No existing whole uses them."""
     counts = tuple(sparse.hstack([each, sparse.csr_array((len(parts), len(names)))], "csr") for each in parts.counts)
     vocabulary = (*parts.vocabulary, *names)
     return replace(parts, counts=counts, vocabulary=vocabulary, vectors=np.vstack([parts.vectors, vectors]))

@@ -81,7 +81,10 @@ def rows_by_value(study: Entities, column: str, train: str) -> dict[str, Array]:
 
 
 def split(run: Run, column: str, train: str) -> Split:
-    """Entities are never averaged here, since the sides' means would be of different numbers of entities."""
+    """Fit on the entities with the value `train`, and score those with each other value of the column.
+
+    Entities are not averaged by combination, since means of different sizes could not be compared between the sides.
+    """
     study, seed, rows = run.study, run.settings.seed, rows_by_value(run.study, column, train)
     counts, is_own = [len(each) for each in rows.values()], np.array(study.attribute_columns) == column
     if is_own.all():

@@ -39,7 +39,7 @@ def shares(run: Run, baselines: Baselines) -> pd.DataFrame:
 
 
 def best_alone(run: Run, baselines: Baselines) -> tuple[str, RowMetrics] | None:
-    """The column that does best with no other. None if there is only one."""
+    """Return the column that predicts best by itself, with its scores. Return None if there is only one column."""
     columns, names = np.array(run.study.attribute_columns), reported_columns(run)
     if len(names) < 2:
         return None
@@ -88,7 +88,7 @@ def interactions(run: Run) -> InteractionTest:
 
 
 def is_rescaled(run: Run) -> bool:
-    """Whether the vectors all have one length, or could be means of different numbers of attributes or words."""
+    """Check whether the vectors all have one length, or could be means of different numbers of attributes or words."""
 
     def make() -> bool:
         study, some = run.study, slice(None, None, 1 + len(run.study) // 2000)
@@ -101,7 +101,7 @@ def is_rescaled(run: Run) -> bool:
 
 
 def column_p_values(run: Run) -> dict[str, float]:
-    """Whether each column explains more than noise would. A label that belongs to a word is tested among the words."""
+    """Test whether each column explains more than noise would. A property of words is tested among the words."""
 
     def make() -> dict[str, float]:
         found = {} if (anova := _anova(run)) is None else {name: each.p_value for name, each in anova.columns.items()}
@@ -113,7 +113,7 @@ def column_p_values(run: Run) -> dict[str, float]:
 
 
 def variance_table(run: Run) -> pd.DataFrame:
-    """Shares of the variance between combinations, which sum to 1. Empty if nothing shows the noise."""
+    """Tabulate the shares of the variance between combinations. It is empty if the noise cannot be estimated."""
     rows: list[tuple[str, tuple[str, ...], Share]] = []
     if (anova := _anova(run)) is not None:
         p_values, pairs, model = column_p_values(run), interactions(run).pairs, anova.model
@@ -138,7 +138,7 @@ def _deviation(shares: Sequence[Share]) -> float:
 
 
 def _combinations(run: Run) -> tuple[AttributeRows, Array]:
-    """Each combination's attributes and mean vector, whether or not the additive step groups them."""
+    """Return each combination's attributes and mean vector, even if the settings turn grouping off."""
     design = run.design
     if design.is_grouped and design.rows == design.combinations and (design.row_of == design.combination_of).all():
         return design.attributes, design.vectors

@@ -1,4 +1,4 @@
-"""Names for downloads, after the study that they are of."""
+"""Name downloads after their study."""
 
 import hashlib
 import re
@@ -10,12 +10,12 @@ LONGEST_STEM = 50
 
 
 def file_name(study: Study, ending: str) -> str:
-    """Such as `requests-report.html`. Only letters and digits of the study's name are kept."""
+    """Return a name such as `requests-report.html`. It uses only the letters and digits of the study's name."""
     words = re.findall(r"[^\W_]+", re.sub(r"\.[a-z]{2,10}$", "", study.name.lower()))
     return f"{'-'.join(words)[:LONGEST_STEM].rstrip('-') or 'study'}-{ending}"
 
 
 def saved_name(workspace: Workspace) -> str:
-    """A recipe can overrule a file's settings, but not its data or found attributes. Those decide the name."""
+    """Name a saved study by its data and its filter. The settings are left out, since a recipe states those."""
     content = hashlib.sha256(ascii((workspace.study.digest, workspace.filter)).encode()).hexdigest()
     return file_name(workspace.study, f"{content[:6]}.composcope")

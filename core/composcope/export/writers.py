@@ -1,4 +1,4 @@
-"""Tables as files in which users' text stays text."""
+"""Write tables to files, so that users' text is never read as a formula or as markup."""
 
 import io
 import re
@@ -32,12 +32,12 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 
 def escape_formula(cell: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would otherwise run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and FORMULA_START.match(cell) else cell
 
 
 def csv_bytes(table: pd.DataFrame, separator: str = ",") -> bytes:
-    """With a byte-order mark, without which Excel does not read the file as UTF-8."""
+    """Write a CSV file. It starts with a byte-order mark, which Excel needs in order to read UTF-8."""
     safe = table.copy()
     for name in (name for name in table.columns if table[name].dtype.kind not in "biuf"):
         safe[name] = table[name].map(escape_formula)
@@ -71,7 +71,7 @@ def parquet_bytes(table: pd.DataFrame) -> bytes:
 
 
 def latex_bytes(table: pd.DataFrame) -> bytes:
-    """A tabular for the booktabs package."""
+    """Write a LaTeX tabular for the booktabs package."""
 
     def line(cells: object) -> str:
         texts = (number(cell) if isinstance(cell, float) else printable(str(cell)) for cell in np.array(cells, object))
@@ -97,13 +97,13 @@ WRITERS: dict[str, Callable[[pd.DataFrame], bytes]] = {
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """CSV unless the name's ending says otherwise."""
+    """Write a table in the format that the path's suffix names, or else as CSV."""
     with atomic_write(path) as stream:
         stream.write(WRITERS.get(path.suffix.lower(), csv_bytes)(table))
 
 
 def vector_bytes(vectors: pd.DataFrame) -> bytes:
-    """An .npz with the rows' names as `id`, which opens again as embeddings."""
+    """Write an .npz with the rows' names as `id`, which Composcope can open as embeddings."""
     stream = io.BytesIO()
     np.savez(stream, id=np.array(vectors.index, dtype=str), vectors=vectors.to_numpy())
     return stream.getvalue()

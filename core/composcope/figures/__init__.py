@@ -1,1 +1,1 @@
-"""Results in, Plotly figures out. Pages and reports share them."""
+"""The building blocks of the Plotly charts that pages and reports share."""

@@ -10,7 +10,7 @@ Properties = dict[str, Any]
 
 @dataclass
 class Chart:
-    """Properties are nested as in Plotly's JSON: `marker={"color": ...}`, never `marker_color`."""
+    """A figure's layout and traces, nested as in Plotly's JSON: `marker={"color": ...}`, never `marker_color`."""
 
     layout: Properties
     traces: list[Properties] = field(default_factory=list)
@@ -19,7 +19,7 @@ class Chart:
         self.traces.append({"type": kind, **properties})
 
     def add_rule(self, axis: Literal["x", "y"], at: float, line: Properties) -> None:
-        """A line right across the chart."""
+        """Draw a line across the whole chart, at one value of an axis."""
         other = "y" if axis == "x" else "x"
         along = {f"{axis}ref": axis, f"{axis}0": at, f"{axis}1": at}
         across = {f"{other}ref": f"{other} domain", f"{other}0": 0, f"{other}1": 1}
@@ -36,12 +36,12 @@ class Chart:
         return go.Figure(self.to_dict())
 
     def unchecked(self) -> go.Figure:
-        """Only for sending to a page."""
+        """Return a figure that skips Plotly's validation. It is fit only for passing to `st.plotly_chart`."""
         return _Unchecked(self)
 
 
 class _Unchecked(go.Figure):
-    """Streamlit checks a dict, but takes a Figure's word for its content."""
+    """Wraps a chart as a Figure, since Streamlit validates a dict but not a Figure."""
 
     def __init__(self, chart: Chart) -> None:
         self._chart = chart  # Figure's own set-up would take as long as sending the chart

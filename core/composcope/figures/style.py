@@ -1,4 +1,4 @@
-"""What all charts share: colours, layout, and users' text made harmless."""
+"""The colours, layout and common traces of all charts, and the escaping of users' text."""
 
 import textwrap
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ def faded(colour: str, opacity: float) -> str:
 
 
 def literal(text: object) -> str:
-    """Plotly reads tags and entities in every label."""
+    """Escape a text, since Plotly reads HTML tags and entities in every label."""
     return escape(str(text), quote=False)
 
 
@@ -47,7 +47,7 @@ def shortened(text: object, most: int = 28) -> str:
 
 
 def named_axis(names: Iterable[object], most: int = 28) -> dict[str, Any]:
-    """Names at positions 0, 1, 2 and on, so that Plotly neither merges them nor reads them as dates."""
+    """Make an axis with names as ticks at 0, 1, 2 and so on, so that Plotly neither merges them nor sees dates."""
     ticks = [shortened(name, most) for name in names]
     return {"tickmode": "array", "tickvals": list(range(len(ticks))), "ticktext": ticks, "zeroline": False}
 
@@ -101,15 +101,15 @@ def add_curve(figure: Chart, x: Any, y: Any, name: str, colour: str, *, dash: st
     )
 
 
-def whiskers(values: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
-    """Plotly's error bars for intervals, which need not hold their values."""
+def error_bars(values: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
+    """Make Plotly's error bars from intervals. A value may lie outside its interval."""
     values = np.asarray(values)
     above, below = np.maximum(high - values, 0).tolist(), np.maximum(values - low, 0).tolist()
     return {"array": above, "arrayminus": below, "width": 0, "color": colour}
 
 
 def add_estimate(figure: Chart, position: int, name: str, estimate: tuple[float, float, float], colour: str) -> None:
-    """A value with its interval, on a line of its own."""
+    """Draw a value with its interval, at one position of the y axis."""
     value, low, high = estimate
     figure.add(
         "scatter",
@@ -119,7 +119,7 @@ def add_estimate(figure: Chart, position: int, name: str, estimate: tuple[float,
         mode="markers",
         marker={"color": colour, "size": 10},
         cliponaxis=False,
-        error_x=whiskers([value], low, high, colour),
+        error_x=error_bars([value], low, high, colour),
         hovertemplate=f"{value:.3f} ({low:.3f} to {high:.3f})",
     )
 
@@ -147,7 +147,7 @@ def add_arrow(
 
 
 def drawn_points(badness: Array) -> Array:
-    """Positions to draw: all if they are few, else the worst and a fixed sample of the rest."""
+    """Choose the points to draw: all if they are few, or else the worst and a fixed sample of the rest."""
     if len(badness) <= MAX_POINTS:
         return np.arange(len(badness))
     order, worst = np.argsort(-badness, kind="stable"), MAX_POINTS // 5
@@ -161,7 +161,7 @@ def sample_note(points: int) -> str:
 
 
 def heat_map(values: Array, names: list[str], meaning: str, *, is_signed: bool, limit: float | None = None) -> Chart:
-    """A square matrix with the same names along both sides."""
+    """Draw a square matrix with the same names along both sides."""
     limit = limit or float(np.abs(np.nan_to_num(values)).max(initial=0)) or 1
     pairs = [[f"{literal(first)} and {literal(second)}" for second in names] for first in names]
     figure = new_figure(height=int(np.clip(140 + 15 * len(names), 340, 760)))
@@ -186,7 +186,7 @@ def heat_map(values: Array, names: list[str], meaning: str, *, is_signed: bool, 
 
 
 def null_histogram(null: Array, real: float, title: str, *, height: int = 260, step: float = 0) -> Chart:
-    """Shuffled values as bars, and the real one as a line. `step` is the spacing of a discrete statistic."""
+    """Draw shuffled values as bars, and the real one as a line. `step` is the spacing of a discrete statistic."""
     figure = new_figure(title, "Shuffles", height=height)
     null = null[np.isfinite(null)]
     everything = np.append(null, real if np.isfinite(real) else [])

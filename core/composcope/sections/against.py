@@ -144,7 +144,7 @@ def scale(comparisons: pd.DataFrame) -> str:
 
 
 def surprise_by(result: Evaluation, column: str) -> Chart:
-    """A scatter for a measure, and strips for categories."""
+    """Draw surprise against a column: a scatter plot for numbers, or a strip for each category."""
     table = result.surprise.to_frame().join(values_of(result.study, column).rename("x"), how="inner")
     figure = style.new_figure(style.shortened(column, 60), "Surprise", height=390)
     if is_measure(table["x"]):

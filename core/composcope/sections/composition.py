@@ -85,7 +85,7 @@ class Composition(Section):
 
 
 def source(study: Study) -> str:
-    """The study, with the model that made its vectors if that is known."""
+    """Name the study, and the model that made its vectors if that is known."""
     model, layer = study.provenance.get("encoder"), study.provenance.get("layer")
     if model is None:
         return study.name
@@ -105,7 +105,7 @@ def _wholes(result: Evaluation) -> str:
 
 
 def about_the_rows(result: Evaluation) -> str:
-    """Why the sum of the labels has another R2 here than among the baselines, if it has."""
+    """Explain why the sum of the labels has a different R2 here than among the baselines, if it does."""
     if not result.functions.differs_from_baselines:
         return ""
     design = result.design

@@ -91,10 +91,10 @@ class Failures(Section):
     def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
         result, limit, tables = self.result, REPORTED_FAILURES if full else SHOWN_FAILURES, {}
         if (model := result.residual_model) is not None:
-            ranked, apart = result.diagnosis.ranked, result.diagnosis.apart
+            ranked, unranked = result.diagnosis.ranked, result.diagnosis.uncomposable
             tables = {
                 f"Most surprising, with “{model_title(model)}”": ranked.head(limit),
-                f"Cannot be composed from the others, so not ranked ({len(apart):,} in all)": apart.head(limit),
+                f"Cannot be composed from the others, so not ranked ({len(unranked):,} in all)": unranked.head(limit),
             }
         namer = namer_of(result)
         tables = {
@@ -211,7 +211,7 @@ def with_model_name(chart: Chart, result: Evaluation) -> Chart:
 
 
 def errors(table: pd.DataFrame, selected: str | None = None, colours: pd.Series | None = None) -> Chart:
-    """Rows of the residual table as points, coloured by cause or by `colours`, a column of the study."""
+    """Plot surprise against cosine for rows of the residual table, coloured by cause or by the column `colours`."""
     drawn = table.iloc[style.drawn_points(table["surprise"].to_numpy())]
     figure = style.new_figure("Cosine to the prediction", "Surprise", height=390)
     return _points(figure, drawn.assign(x=drawn["cosine"], y=drawn["surprise"]), selected, colours)
@@ -224,7 +224,7 @@ def residual_map(
     among: pd.DataFrame,
     colours: pd.Series | None = None,
 ) -> Chart:
-    """Rows of the residual table, with their place on the map in x and y. The rest of `among` is a faint backdrop."""
+    """Plot rows of the residual table at their x and y. The other rows of `among` are drawn faintly behind them."""
     figure = _points(style.new_figure(height=390), points, selected, colours)
     if len(points) < len(among):
         rest = among.drop(points.index)
@@ -238,7 +238,7 @@ def residual_map(
 
 
 def with_marked(figure: Chart, ids: Collection[str]) -> Chart:
-    """Dim all other points, if there are any ids."""
+    """Highlight the points with these ids by dimming the others. With no ids, nothing changes."""
     for trace in figure.traces:
         if ids and "customdata" in trace:
             trace["selectedpoints"] = np.flatnonzero(pd.Index(trace["customdata"][:, 0]).isin(ids))
@@ -254,7 +254,7 @@ def _by_cause(table: pd.DataFrame) -> Iterator[Group]:
 
 
 def _by_column(table: pd.DataFrame, column: pd.Series) -> Iterator[Group]:
-    """The scale and the colours come from the whole column, so that a search does not change them."""
+    """Group the rows by a column's values. Colours come from the whole column, so a search does not change them."""
     cells, filled = column[table.index], column[column != ""]
     numbers = pd.to_numeric(filled, errors="coerce").astype(float)
     yield "no value", table[cells == ""], FAINT | {"symbol": "circle-open"}
@@ -270,8 +270,8 @@ def _by_column(table: pd.DataFrame, column: pd.Series) -> Iterator[Group]:
 
 
 def _points(figure: Chart, table: pd.DataFrame, selected: str | None, colours: pd.Series | None) -> Chart:
-    """Each point's customdata is its id."""
-    table = table.filter(["id", "text", "cause", "x", "y"])  # picking rows costs by the column
+    """Add the points to a figure, and ring the selected one. Each has its id as customdata, for clicks."""
+    table = table.filter(["id", "text", "cause", "x", "y"])  # selecting rows is faster with fewer columns
     for name, rows, marker in _by_cause(table) if colours is None else _by_column(table, colours):
         if len(rows):
             figure.add(
@@ -352,7 +352,7 @@ def interactions(result: Evaluation) -> Chart:
 
 def answer(result: Evaluation) -> str:
     diagnosis = result.diagnosis
-    table, apart, model = diagnosis.ranked, len(diagnosis.apart), f"“{model_title(diagnosis.model)}”"
+    table, unranked, model = diagnosis.ranked, len(diagnosis.uncomposable), f"“{model_title(diagnosis.model)}”"
     if table.empty:
         return f"With {model}, no entity can be composed from the others, so none is ranked."
     counts = table["cause"][table["surprise"] >= 1].value_counts().drop("fine", errors="ignore")
@@ -365,7 +365,7 @@ def answer(result: Evaluation) -> str:
         listed = ", ".join(f"{count:,} {CAUSE_PHRASES[cause]}" for cause, count in counts.items())
         verb = "stands" if counts.sum() == 1 else "stand"
         found = f"{counts.sum():,} of the {entities} {verb} out from {typical}: {listed}"
-    aside = f" Another {apart:,} cannot be composed from the others." if apart else ""
+    aside = f" Another {unranked:,} cannot be composed from the others." if unranked else ""
     return f"With {model}, {found}.{aside}{_against_the_mean(result, diagnosis.model)}"
 
 
@@ -383,7 +383,7 @@ def _against_the_mean(result: Evaluation, model: str) -> str:
 
 
 def flagged_rows(residuals: pd.DataFrame, whole: Study, flags: Mapping[str, str]) -> pd.DataFrame:
-    """The flagged rows of the residual table. Flagged entities that it lacks come last, with no scores."""
+    """Return the flagged rows of the residual table. Those that a filter hides come last, with no scores."""
     ids = list(flags)
     rows = residuals[residuals["id"].isin(ids)]
     hidden = np.flatnonzero(pd.Index(whole.ids).isin(set(ids) - set(rows["id"])))

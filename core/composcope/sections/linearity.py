@@ -76,7 +76,7 @@ def correlations(result: Evaluation, height: int = 340) -> Chart:
 
 
 def weights(result: Evaluation, number: int, side: str, column: str) -> Chart:
-    """The largest weights or loadings of one component's "attributes" or "dimensions"."""
+    """Draw one component's largest weights or loadings. `side` is "attributes" or "dimensions"."""
     variates = result.run.attribute_variates if side == "attributes" else result.run.embedding_variates
     values = (variates.weights if column == "weight" else variates.loadings)[:, number - 1]
     largest = np.argsort(-np.abs(values), kind="stable")[:MAX_BARS]

@@ -113,7 +113,7 @@ def shares_chart(result: Evaluation, is_brief: bool = False) -> Chart:
         y=places,
         orientation="h",
         marker={"color": colours},
-        error_x=style.whiskers(values, low, high, style.NEUTRAL),
+        error_x=style.error_bars(values, low, high, style.NEUTRAL),
         hovertext=[
             f"{style.literal(name)}: {value:z.1%} ({a:z.1%} to {b:z.1%})"
             for name, value, a, b in zip(table["name"], values, low, high, strict=True)
@@ -132,7 +132,7 @@ def shares_chart(result: Evaluation, is_brief: bool = False) -> Chart:
 
 
 def _largest(table: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The smallest columns, and the smallest pairs, are summed into one bar each."""
+    """Keep the largest shares. Sum the other columns into one row, and the other pairs into another."""
     table = table.assign(name=[row_name(*row) for row in table[["kind", "columns"]].to_numpy()])
     if len(table) <= most:
         return table
@@ -145,7 +145,7 @@ def _largest(table: pd.DataFrame, most: int) -> pd.DataFrame:
 
 
 def contributions(result: Evaluation) -> Chart:
-    """Held-out R2 with each column alone and without it, from the column that is missed most."""
+    """Draw the held-out R2 with each column alone and without it, starting with the column that matters most."""
     table = result.shares.sort_values("loss", ascending=False, kind="stable").head(MAX_DRAWN_COLUMNS)
     figure = style.new_figure("Held-out R²", height=max(230, 100 + 40 * len(table)))
     for key, name, colour, symbol, offset in SERIES:
@@ -157,7 +157,7 @@ def contributions(result: Evaluation) -> Chart:
             name=name,
             mode="markers",
             marker={"color": colour, "size": 10, "symbol": symbol},
-            error_x=style.whiskers(values, low, high, colour),
+            error_x=style.error_bars(values, low, high, colour),
             hovertext=[f"{a:.3f} ({b:.3f} to {c:.3f})" for a, b, c in zip(values, low, high, strict=True)],
             hoverinfo="text+name",
         )
@@ -223,7 +223,7 @@ def shares_table(result: Evaluation) -> pd.DataFrame:
 
 
 def variance_table(result: Evaluation, most_columns: int | None = None) -> pd.DataFrame:
-    """With `most_columns`, only so many of the largest columns, and as many pairs."""
+    """Format the variance table. `most_columns` limits it to that many of the largest columns, and as many pairs."""
     table = result.variance
     place = table.groupby("kind")["share"].rank(method="first", ascending=False)
     return pd.DataFrame(

@@ -1,4 +1,4 @@
-"""The command and the Python that repeat a view."""
+"""Write the command and the Python code that reproduce a view."""
 
 import shlex
 from dataclasses import dataclass, field
@@ -25,12 +25,12 @@ class Origin:
 
     @property
     def paths(self) -> list[str]:
-        """A corpus that was uploaded as several files is read from the folder that holds them."""
+        """The paths to read. A corpus that was uploaded as several files is read from the folder that holds them."""
         return ["." if ", " in name and set(name.split(", ")) & set(SLOT_FILES) else name for name in self.sources]
 
 
 def command(origin: Origin | None, workspace: Workspace) -> str:
-    """With no origin, the study is to be saved first."""
+    """Write the shell command. A study with no origin is read from a saved study, which the user must download."""
     words = ["composcope", "analyze", *(origin.paths if origin else [saved_name(workspace)])]
     for key, value in ((origin.reading if origin else {}) | _keywords(origin, workspace)).items():
         flag = "role" if key == "roles" else key.replace("_", "-")
@@ -70,7 +70,7 @@ def _changed(chosen: object, usual: object) -> dict[str, Any]:
 
 
 def _values(value: Any) -> list[str]:
-    """One for each use of the flag. A name that holds a comma needs a use of its own."""
+    """Return a value for each use of a flag. Names are joined by commas, unless one of them contains a comma."""
     if isinstance(value, dict):
         return [f"{key}={each}" for key, values in value.items() for each in _values(values)]
     if isinstance(value, list):

@@ -26,9 +26,9 @@ def curve(sweep: Sweep, key: str) -> Chart:
         common = {"x": rows.index, "mode": "lines+markers", "showlegend": not position}
         labels = [style.literal(label) for label in rows["label"]]
         hover = {"hovertext": labels, "hovertemplate": "%{hovertext}: %{y:.3f}<extra></extra>"}
-        whiskers = {"array": rows["high"] - rows["value"], "arrayminus": rows["value"] - rows["low"], "width": 3}
+        error_bars = {"array": rows["high"] - rows["value"], "arrayminus": rows["value"] - rows["low"], "width": 3}
         figure.add(
-            "scatter", y=rows["value"], name="Real", line={"color": style.REAL}, error_y=whiskers, **common, **hover
+            "scatter", y=rows["value"], name="Real", line={"color": style.REAL}, error_y=error_bars, **common, **hover
         )
         for column, name, colour in (
             ("held_out", "Held out", style.HELD_OUT),

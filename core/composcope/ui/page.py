@@ -187,7 +187,7 @@ def _show_out_of_memory(error: Exception) -> bool:
 def _workspace(view: View) -> Workspace:
     """Return the view for export as the pages show it, with only the shuffles that were drawn before any Stop."""
     key, entity = studies.current_key(), st.session_state.get("entity")
-    flags, tests = dict(annotations_of(key).flags), controls.tests_in_force(key, view.whole)
+    flags, tests = dict(annotations_of(key).flags), controls.current_tests(key, view.whole)
     return Workspace(view.whole, view.filter, view.settings, view.wanted, flags, entity, **tests)
 
 

@@ -1,4 +1,4 @@
-"""One entity's prediction and residual, taken apart."""
+"""Break one entity's prediction down by attribute, and lay residuals out on a map."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,10 @@ class Anatomy:
 
     @classmethod
     def of_ridge(cls, design: DesignMatrix, embeddings: Array, fit: RidgeFit, entity: int) -> "Anatomy":
-        """Measured from the intercept. Leaving a row out is the same as giving it its held-out prediction."""
+        """Break down a ridge prediction, with all vectors measured from the intercept.
+
+        Refitting with the row's held-out prediction in place of its vector gives the same fit as leaving it out.
+        """
         rows, vectors = design.row_of[[entity]], np.array(design.vectors, dtype=np.float64)
         vectors[rows] = fit.predict(rows)
         without = RidgeFit(design.attributes, vectors, int(np.searchsorted(PENALTIES, fit.penalty)))
@@ -51,36 +54,39 @@ class Anatomy:
 
     @property
     def shares(self) -> Array:
-        """How much of the prediction's length each present attribute supplies. They sum to 1."""
+        """The share of the prediction's length that each of the entity's attributes supplies. They sum to 1."""
         return divide(self.parts @ self.predicted, self.predicted @ self.predicted)
 
     @property
     def wording_share(self) -> float:
-        """The part of the squared error, along the residual, that is distance from the combination's mean."""
+        """The share of the squared error that is due to the entity's distance from its combination's mean."""
         return float(divide((self.real - self.row_mean) @ self.residual, self.residual @ self.residual))
 
     def path(self) -> tuple[Array, Array]:
-        """The parts laid head to tail, and the real vector, in the plane that shows the gap at its true length."""
+        """Return the corners of the parts laid head to tail, and the real vector.
+
+        Both are projected onto the plane that shows the residual at its true length.
+        """
         first = unit_rows(self.predicted)
         second = unit_rows(self.residual - (self.residual @ first) * first)
         plane = np.column_stack([first, second])
         return np.vstack([np.zeros(2), np.cumsum(self.parts @ plane, axis=0)]), self.real @ plane
 
     def best_flip(self) -> tuple[int, float] | None:
-        """The 0/1 attribute whose addition or removal cuts the squared error most, and the share that it cuts."""
+        """Find the 0/1 attribute whose addition or removal reduces the squared error most, and by what share."""
         signs = np.select([self.attributes == 0, self.attributes == 1], [1, -1], 0)
         after = np.square(self.residual - signs[:, None] * self.attribute_vectors).sum(axis=1)
         before, best = self.residual @ self.residual, int(after.argmin())
         return (best, float(1 - after[best] / before)) if after[best] < 0.99 * before else None
 
 
-def held_weights(parts: Array, fitted: Array, residual: Array) -> Array:
-    """The weights of these parts that fit one whole best. Where several do, those nearest to the fitted ones."""
+def best_part_weights(parts: Array, fitted: Array, residual: Array) -> Array:
+    """Return the weights of these parts that fit one whole best. Ties go to those nearest the `fitted` weights."""
     return fitted + np.linalg.lstsq(parts.T, residual)[0]
 
 
 def residual_cosines(residuals: Residuals, entity: int) -> Array:
-    """The cosine of every entity's residual with this one's; NaN for an entity with no attribute."""
+    """Return the cosine of every entity's residual with this one's. An entity with no attribute gets NaN."""
     direction = unit_rows(residuals.vectors(np.array([entity])))[0]
     cosines = np.full(len(residuals.embeddings), np.nan)
     for chunk in row_chunks(len(residuals.tested), 4 * len(direction)):
@@ -90,9 +96,9 @@ def residual_cosines(residuals: Residuals, entity: int) -> Array:
 
 
 def residual_map(vectors: Array, cluster_of: Array) -> Array:
-    """The first two principal components of the residuals, with each cluster drawn out along a spoke of its own.
+    """Project the residuals onto two principal components, and pull each cluster out in its own direction.
 
-    A cluster is too small to show in the components alone.
+    A cluster is usually too small to show in the principal components alone.
     """
     points = _components(vectors, 2)
     points = divide(points, np.sqrt(row_dots(points, points).mean()))
@@ -108,7 +114,7 @@ def residual_map(vectors: Array, cluster_of: Array) -> Array:
 
 
 def neighbourhood_map(vectors: Array, seed: int) -> Array:
-    """t-SNE of the residuals' directions."""
+    """Lay out the residuals' directions in two dimensions with t-SNE."""
     from sklearn.manifold import TSNE
 
     points = _components(unit_rows(vectors), 40)

@@ -1,10 +1,10 @@
-"""Why each entity is missed.
+"""Assign a cause to each entity's miss.
 
-A sum of the labels is judged on its repaired fit, and any other model on its own residuals. Either way the causes agree
-with the ranking: whatever stands out gets one, and whatever fits better than expected is not blamed.
+A sum of attributes is judged by the robust refit of `repair.py`, and any other model by its own residuals. The causes
+agree with the ranking: every entity that stands out gets one, and none that fits better than expected does.
 
-A cluster grows from a seed: take the mean residual of its members, and admit whatever lies far along it. A
-member is always judged against the mean of the others, because in many dimensions any vector lies far along itself.
+A cluster grows from a few similar residuals. Each round takes their mean, and adds every residual with a large
+projection on it. A member is compared with the mean of the other members, since it would always agree with itself.
 """
 
 import math
@@ -15,14 +15,14 @@ import numpy as np
 from composcope.analysis.arrays import Array, divide, group_means, row_chunks, row_dots, unit_rows
 from composcope.analysis.design import DesignMatrix
 from composcope.analysis.failures.interactions import Interactions, products_of
-from composcope.analysis.failures.repair import ENTITY_DEVIATIONS, RepairedFit, repair, rows_off
+from composcope.analysis.failures.repair import ENTITY_DEVIATIONS, RepairedFit, outlying_rows, repair
 from composcope.analysis.failures.residuals import (
     MAD_TO_DEVIATION,
     WORST_SHARE,
     Residuals,
     effective_dimensions,
-    standing_out_above,
-    unusual_above,
+    failure_threshold,
+    outlier_threshold,
 )
 from composcope.analysis.shuffles import Stream, sample_rows
 
@@ -47,10 +47,10 @@ CAUSES = (
 )
 MAX_ENTITIES, ENTITIES_FOR_AN_ATTRIBUTE = 5000, 10
 SMALL_GROUP = 3
-STRONG_GAIN = 15  # a pair that removes this many times the error that chance would is named for all its members
-NOTABLE = 1.5  # a small group's miss is worth a name from this many times the typical row's
-MENDED = 2 / 3  # the most of a dragged entity's error that the repaired fit leaves
-AGREEMENT = 0.5  # the share of their error that members have in common when their combination misses
+STRONG_GAIN = 15  # above this gain, all of a pair's entities keep it as their cause
+NOTABLE = 1.5  # a small group gets a cause if its error is this many times a typical row's
+MENDED = 2 / 3  # an entity is "dragged" if the repaired fit leaves less than this share of its error
+AGREEMENT = 0.5  # a combination misses as a whole if its members have this share of their error in common
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,14 @@ class Cluster:
     least_projection: float
     least_cosine: float
 
-    def admits(self, residuals: Array) -> Array:
-        """For residuals that took no part in finding the cluster."""
+    def contains(self, residuals: Array) -> Array:
+        """Test whether residuals that were not used to find the cluster belong to it."""
         along = residuals @ self.direction
         return (along > self.least_projection) & (along > self.least_cosine * np.sqrt(row_dots(residuals, residuals)))
 
 
 def find_clusters(residuals: Array, combinations: Array) -> list[Cluster]:
-    """Disjoint clusters, strongest first. `residuals` are scaled so that an ordinary one has length about 1."""
+    """Find disjoint clusters, the strongest first. Scale `residuals` so that an ordinary one has length about 1."""
     if len(residuals) < 3 * MIN_MEMBERS:
         return []
     vectors = residuals.astype(np.float32)
@@ -89,7 +89,7 @@ def find_clusters(residuals: Array, combinations: Array) -> list[Cluster]:
         least_cosine = np.clip(2.5 * deviation / typical, LEAST_COSINE, 0.8)
         members = (along > least) & (along > least_cosine * lengths)
 
-    # Among so many small groups, some agree by chance, so the smaller a cluster the clearer it must be.
+    # Some of the many small groups agree by chance, so a small cluster needs stronger evidence.
     needed = CLUSTER_DEVIATIONS + 3 / np.maximum(members.sum(axis=1), 1)
     is_apart = height[:, 0] > needed * deviation[:, 0]
     taken = np.zeros(len(vectors), dtype=bool)
@@ -99,7 +99,7 @@ def find_clusters(residuals: Array, combinations: Array) -> list[Cluster]:
         fresh = np.flatnonzero(members[c] & ~taken)
         if not is_apart[c] or len(fresh) < max(MIN_MEMBERS, members[c].sum() / 2):
             continue
-        # Most of one combination, with little else, is that combination's own miss.
+        # A cluster that is mostly one combination is reported as that combination's miss instead.
         counts = np.bincount(combinations[fresh])
         if counts.max() > 0.75 * len(fresh) and counts.max() > sizes[counts.argmax()] / 2:
             continue
@@ -109,13 +109,13 @@ def find_clusters(residuals: Array, combinations: Array) -> list[Cluster]:
 
 
 def _seeds(vectors: Array, lengths: Array) -> Array:
-    """Seeds x entities: large residuals with their closest neighbours, no two seeds alike."""
+    """Choose dissimilar starting clusters, each a large residual and its neighbours. Return a mask for each."""
     large = np.argsort(-lengths, kind="stable")[:CANDIDATES]
     units = vectors * divide(np.ones(()), lengths).astype(np.float32)[:, None]
     cosines = units[large] @ units.T
     among_large, rows = cosines[:, large], np.arange(len(large))
     closest = np.empty((len(large), MIN_MEMBERS), dtype=np.intp)
-    for place in range(MIN_MEMBERS):  # for so few, quicker than a partition
+    for place in range(MIN_MEMBERS):  # for so few neighbours, this is faster than np.argpartition
         closest[:, place] = cosines.argmax(axis=1)
         tightness = cosines[rows, closest[:, place]]
         cosines[rows, closest[:, place]] = -np.inf
@@ -132,16 +132,16 @@ def _seeds(vectors: Array, lengths: Array) -> Array:
 
 @dataclass(frozen=True)
 class Causes:
-    """Arrays run over all entities."""
+    """The cause of each miss. Each array has an entry for every entity."""
 
     cause: Array  # positions in CAUSES
     interaction_of: Array  # a position in interactions.found, or -1
-    cluster_of: Array  # likewise, numbered from the largest
+    cluster_of: Array  # the cluster's number, from the largest, or -1
     interactions: Interactions
 
 
 def diagnose(residuals: Residuals, seed: int, *, is_sum: bool) -> Causes:
-    """`is_sum` says whether the model adds up vectors for the labels."""
+    """Assign a cause to every entity. `is_sum` says whether the model adds up a vector for each attribute."""
     design, sample = residuals.design, _sample(residuals, seed)
     fit = repair(residuals, sample) if is_sum else None
     interactions = fit.interactions if fit else Interactions([], np.empty((0, 2), dtype=int), np.empty(0))
@@ -166,23 +166,23 @@ def diagnose(residuals: Residuals, seed: int, *, is_sum: bool) -> Causes:
             errors[entities] = squares[entities] * (fit.between + fit.within)
         else:
             others = _own_scaled(residuals, entities)
-        cluster_of[entities] = _first_admitting(clusters, others)
+        cluster_of[entities] = _first_containing(clusters, others)
 
     stands_out, is_off, is_row_off, is_few = np.zeros((4, len(is_open)), dtype=bool)
     if (judged := is_ranked[sample]).any():
         dimensions = effective_dimensions(scaled[judged])
-        is_off = stands_out = residuals.surprise > standing_out_above(
+        is_off = stands_out = residuals.surprise > failure_threshold(
             residuals.surprise[is_ranked], ENTITY_DEVIATIONS, dimensions
         )
         if fit:
-            ordinary = max(1.2, standing_out_above(squares[sample[judged]], ENTITY_DEVIATIONS - 1, dimensions))
+            ordinary = max(1.2, failure_threshold(squares[sample[judged]], ENTITY_DEVIATIONS - 1, dimensions))
             is_off = stands_out & ((squares > ordinary) | (errors > MENDED * residuals.squared_error))
             is_off[sample] |= squares[sample] > fit.limit
             is_row_off = np.isin(design.row_of, design.row_of[sample[fit.is_row_off]])
             is_few = (residuals.per_entity(_small_groups(residuals, fit)) == 1) & ~(is_off | is_row_off)
         else:
             ratios = residuals.row_error / residuals.expected.row_error
-            is_row_off = residuals.per_entity(rows_off(ratios, residuals.leverage != 1, design.sizes)) == 1
+            is_row_off = residuals.per_entity(outlying_rows(ratios, residuals.leverage != 1, design.sizes)) == 1
     together = _missing_together(design.combination_of[sample], scaled, is_off[sample])
 
     misses = residuals.surprise >= 1
@@ -206,14 +206,16 @@ def diagnose(residuals: Residuals, seed: int, *, is_sum: bool) -> Causes:
 
 
 def _merely_uneven(surprise: Array, cause: Array, is_ranked: Array, is_exempt: Array) -> Array:
-    """Pick the entities that have a cause, but are neither in the worst tenth nor far from the usual error.
+    """Return the entities whose cause should be dropped, as they are neither outliers nor in the worst tenth.
 
-    Words of like meaning miss alike, so on real vectors most entities that miss at all belong to some group.
+    Words with similar meanings have similar residuals, so on real vectors most misses belong to some cluster.
     """
     blamed = np.flatnonzero(is_ranked & (surprise >= 1) & (cause != CAUSES.index("fine")))
     beyond = blamed[np.argsort(-surprise[blamed], kind="stable")][math.ceil(WORST_SHARE * is_ranked.sum()) :]
     beyond = beyond[~is_exempt[beyond]]
-    return beyond[surprise[beyond] <= unusual_above(surprise[is_ranked], ENTITY_DEVIATIONS)] if len(beyond) else beyond
+    return (
+        beyond[surprise[beyond] <= outlier_threshold(surprise[is_ranked], ENTITY_DEVIATIONS)] if len(beyond) else beyond
+    )
 
 
 def _own_scaled(residuals: Residuals, entities: Array) -> Array:
@@ -222,7 +224,7 @@ def _own_scaled(residuals: Residuals, entities: Array) -> Array:
 
 
 def _interaction_of(design: DesignMatrix, interactions: Interactions) -> Array:
-    """A pair that cannot be told from the one found is as much to blame."""
+    """Return the index of each entity's interaction, or -1. Pairs that give the same fit count as one."""
     by_row = np.full(design.rows, -1)
     for position, each in reversed(list(enumerate(interactions.found))):
         by_row[products_of(design.attributes.values, np.array([each.pair, *each.alike])).nonzero()[0]] = position
@@ -230,7 +232,7 @@ def _interaction_of(design: DesignMatrix, interactions: Interactions) -> Array:
 
 
 def _missing_together(combinations: Array, scaled: Array, is_off: Array) -> Array:
-    """The combinations in which most members are off, and in much the same direction."""
+    """Find the combinations in which most members are outliers, in much the same direction."""
     off, members = np.bincount(combinations, is_off), np.bincount(combinations)
     chosen = np.flatnonzero((off > 1) & (2 * off > members))
     if not len(chosen):
@@ -242,12 +244,12 @@ def _missing_together(combinations: Array, scaled: Array, is_off: Array) -> Arra
 
 
 def sample_size(design: DesignMatrix) -> int:
-    """Enough entities to fit every attribute again."""
+    """Return the number of entities to sample, which must be enough to refit every attribute."""
     return max(MAX_ENTITIES, ENTITIES_FOR_AN_ATTRIBUTE * design.attributes.shape[1])
 
 
 def _sample(residuals: Residuals, seed: int) -> Array:
-    """All entities, or a fixed sample with the most surprising among them."""
+    """Return all the entities or, in a large study, a seeded sample that includes the most surprising."""
     tested, most = residuals.tested, sample_size(residuals.design)
     if len(tested) <= most:
         return tested
@@ -255,13 +257,13 @@ def _sample(residuals: Residuals, seed: int) -> Array:
     return np.union1d(worst, tested[sample_rows(len(tested), most - len(worst), seed, Stream.CAUSES)])
 
 
-def _first_admitting(clusters: list[Cluster], scaled: Array) -> Array:
-    admitted = np.array([np.zeros(len(scaled), dtype=bool), *(cluster.admits(scaled) for cluster in clusters)])
+def _first_containing(clusters: list[Cluster], scaled: Array) -> Array:
+    admitted = np.array([np.zeros(len(scaled), dtype=bool), *(cluster.contains(scaled) for cluster in clusters)])
     return admitted.argmax(axis=0) - 1
 
 
 def _small_groups(residuals: Residuals, fit: RepairedFit) -> Array:
-    """Rows that are notably noisier than a row of the usual size, and that miss accordingly."""
+    """Flag the rows that have few members, and whose large error is what so few members would give."""
     sizes = residuals.design.sizes
     usual_size = np.median(np.repeat(sizes, sizes))
     notable = NOTABLE * (fit.between + fit.within / usual_size)

@@ -1,4 +1,4 @@
-"""Pairs of attributes that depart from their sum.
+"""Find the pairs of attributes whose joint effect is not the sum of their effects.
 
 A pair's gain is how much the weighted squared error falls when the pair gets a vector of its own, in units of
 what noise would give. Pairs are taken one at a time, because a strong one distorts every row that has either half.
@@ -20,9 +20,9 @@ from composcope.analysis.models.least_squares import held_out_weights
 MAX_CANDIDATES = 3000
 MAX_FOUND = 20
 MAX_TRIES = 80
-FALSE_ALARM = 0.01  # over all pairs together
+FALSE_ALARM = 0.01  # the family-wise error rate, over all pairs
 LEAST_GAIN = 2.0
-MIN_FOR_ONE_ROW = 3  # a lone row with fewer members is an oddity, not evidence about a pair
+MIN_FOR_ONE_ROW = 3  # the members that a row needs to be the only evidence for a pair
 
 
 @dataclass(frozen=True)
@@ -36,26 +36,26 @@ class Interaction:
 class Interactions:
     found: list[Interaction]
     pairs: Array  # every pair that could be tested
-    gains: Array  # of each, with no other pair in the model
+    gains: Array  # each pair's gain, with no other pair in the model
 
 
 @dataclass(frozen=True)
 class Members:
-    """The entities whose means the rows are."""
+    """The entities that were averaged to make the rows."""
 
     vectors: Array
     row_of: Array
     sizes: Array
 
     def noise_along(self, effect: Array, inside: Array) -> Array:
-        """The variance of each row's mean in one direction, from how the members of the rows `inside` differ."""
+        """Estimate the variance of each row's mean along `effect`, from the spread within the rows `inside`."""
         along = self.vectors @ unit_rows(effect)
         along -= (np.bincount(self.row_of, along) / self.sizes)[self.row_of]
         return np.square(along[inside[self.row_of]]).sum() / max((self.sizes[inside] - 1).sum(), 1) / self.sizes
 
 
 def with_terms(attributes: AttributeRows, found: list[Interaction], scale: Array | None = None) -> AttributeRows:
-    """An intercept, the attributes, and a column for each interaction. Each row is multiplied by its `scale`."""
+    """Add an intercept and a column for each interaction to the attributes, and multiply each row by `scale`."""
     pairs = np.array([each.pair for each in found], dtype=int).reshape(-1, 2)
     terms = attributes.with_intercept(products_of(attributes.values, pairs))
     return terms if scale is None else AttributeRows(sparse.diags_array(scale) @ terms.values)
@@ -68,13 +68,16 @@ def products_of(values: sparse.csr_array, pairs: Array) -> sparse.csr_array:
 def find_interactions(
     attributes: AttributeRows, vectors: Array, variances: Array, members: Members, floor: float
 ) -> Interactions:
-    """`variances` says how noisy each row's vector is. Squared errors below `floor` are rounding."""
+    """Select interacting pairs one at a time, the strongest first.
+
+    `variances` gives the noise in each row's vector. Squared errors below `floor` count as rounding error.
+    """
     pairs, rows_with = _candidates(attributes, members.sizes)
     if not len(pairs):
         return Interactions([], pairs, np.empty(0))
     scale = np.sqrt(variances.min() / variances)
     sums_alone = held_out_weights(with_terms(attributes, [], scale))
-    basis = np.empty((len(scale), 0))  # of the pairs found, beyond the sums
+    basis = np.empty((len(scale), 0))  # an orthonormal basis of what the selected pairs add to the model
     residuals = vectors * scale[:, None]
     residuals -= sums_alone.fitted(residuals)
     terms = sparse.csr_array(rows_with.multiply(scale))
@@ -88,7 +91,7 @@ def find_interactions(
     tries = 0
 
     def with_pair(pair: int) -> tuple[Array, Array, Array]:
-        """The pair's term, its direction beyond the model so far, and the residuals once it is added."""
+        """Return the pair's column, its part that is orthogonal to the model so far, and the new residuals."""
         term = terms[[pair]].toarray()[0]
         direction = (term - sums_alone.fitted(term[:, None])[:, 0] - basis @ (basis.T @ term)) / np.sqrt(free[pair])
         return term, direction, residuals - np.outer(direction, direction @ residuals)
@@ -103,7 +106,7 @@ def find_interactions(
         noise = max(robust_mean(row_dots(after, after)[loose] / slack_after[loose]), floor * scale.max() ** 2)
         gains = removed / noise
         first_gains = first_gains if found else gains
-        # A median is about as precise as the mean of half as many.
+        # The noise comes from a median, which has about half the degrees of freedom of a mean.
         dimensions, freedom = effective_dimensions(after[loose]), slack_after.sum() / 2
         least = max(LEAST_GAIN, fisher.isf(FALSE_ALARM / testable.sum(), dimensions, dimensions * freedom))
         for best in np.argsort(-gains, kind="stable"):
@@ -129,7 +132,7 @@ def find_interactions(
 
 
 def _is_of_the_pair(inside: Array, effect: Array, after: Array, slack: Array, before: Array) -> bool:
-    """Whether the pair's rows agree on the effect, and the other rows lack it."""
+    """Check that the rows with the pair agree on its effect, and that the other rows do not show it."""
     rows = int(inside.sum())
     along = divide(after @ effect / (effect @ effect), np.sqrt(np.maximum(slack, 0)))
     if np.count_nonzero(along[~inside] > 0.6) >= max(2, rows / 2):
@@ -143,7 +146,7 @@ def _is_of_the_pair(inside: Array, effect: Array, after: Array, slack: Array, be
 
 
 def _candidates(attributes: AttributeRows, sizes: Array) -> tuple[Array, sparse.csr_array]:
-    """Pairs of 0/1 attributes that occur together, and the rows that have each."""
+    """Return the pairs of 0/1 attributes that occur together, and a matrix of the rows that have each pair."""
     flags = attributes.values.copy()
     flags.data[np.isin(flags.indices, flags.indices[flags.data != 1])] = 0
     flags.eliminate_zeros()

@@ -1,4 +1,4 @@
-"""What a model gets wrong for each entity, and how surprising each miss is.
+"""Compute each entity's residual, and how surprising its size is.
 
 An entity's residual is its embedding minus its row's held-out prediction. It is the sum of the row's own miss
 and of the entity's distance from the row's mean.
@@ -31,7 +31,7 @@ from composcope.analysis.retrieval import cosines_to, rank_predictions
 
 MAD_TO_DEVIATION = 1.4826
 MIN_OF_A_LENGTH = 40
-WORST_SHARE = 0.1  # of the entities: no more stand out merely because errors spread widely
+WORST_SHARE = 0.1  # at most this share of the entities stand out without being outliers
 NOISE_TAIL = 0.01
 LEAST_OF_THE_WORST, NEVER_ORDINARY = 1.25, 3.0  # times the expected error
 ROUNDING = 1e-12  # of the vectors' squared length: smaller errors are float32 noise
@@ -47,7 +47,7 @@ class Expected:
 
 
 def cube_root_scale(squares: Array) -> tuple[float, float]:
-    """Robust centre and deviation of cube roots, which are near normal for sums of squares."""
+    """Return a robust centre and deviation of the cube roots, which are nearly normal for sums of squares."""
     roots = np.cbrt(squares)
     centre = float(np.median(roots))
     return centre, MAD_TO_DEVIATION * float(np.median(np.abs(roots - centre)))
@@ -58,36 +58,42 @@ def robust_mean(squares: Array) -> float:
     return centre**3 + 3 * centre * min(deviation, 0.6 * centre) ** 2
 
 
-def unusual_above(squares: Array, deviations: float) -> float:
-    """In logarithms, since noise that is stronger in some directions has a longer tail than cube roots allow for."""
+def outlier_threshold(squares: Array, deviations: float) -> float:
+    """Return the value above which a squared error is an outlier.
+
+    It uses logarithms, since noise that is stronger in some directions has a longer tail than cube roots allow for.
+    """
     logs = np.log(np.maximum(squares, 1e-300))
     centre = np.median(logs)
     return float(np.exp(min(centre + deviations * MAD_TO_DEVIATION * np.median(np.abs(logs - centre)), 700)))
 
 
 def effective_dimensions(residuals: Array) -> float:
-    """The dimensions of an even noise whose vectors would be as nearly orthogonal as these."""
+    """Estimate how many dimensions isotropic noise would need to give cosines as small as these residuals have."""
     units = unit_rows(residuals[:: 1 + len(residuals) // 400])
     squares = np.square(units @ units.T)[np.triu_indices(len(units), 1)]
     typical = float(np.median(squares)) / chi2.median(1) if len(squares) else 1.0
     return float(np.clip(1 / max(typical, 1e-9), 1, residuals.shape[1]))
 
 
-def standing_out_above(ratios: Array, deviations: float, dimensions: float) -> float:
-    """Unusual among these ratios to the expected error, or among the worst and more than noise would give."""
+def failure_threshold(ratios: Array, deviations: float, dimensions: float) -> float:
+    """Return the ratio to the expected error above which an entity stands out.
+
+    It stands out if it is an outlier, or if it is in the worst tenth and its error is more than noise would give.
+    """
     by_noise = np.clip(chi2.isf(NOISE_TAIL, dimensions) / dimensions, LEAST_OF_THE_WORST, NEVER_ORDINARY)
     by_rank = np.quantile(ratios, 1 - WORST_SHARE)
-    return float(max(1, min(unusual_above(ratios, deviations), max(by_noise, by_rank))))
+    return float(max(1, min(outlier_threshold(ratios, deviations), max(by_noise, by_rank))))
 
 
 def within_variance(squared_spread: Array, sizes: Array) -> float:
-    """From each entity's squared distance to its row's mean, and the size of that row."""
+    """Estimate s2 from each entity's squared distance to its row's mean, and the size of that row."""
     shared = sizes > 1
     return robust_mean(squared_spread[shared] * sizes[shared] / (sizes[shared] - 1)) if shared.any() else 0.0
 
 
 def between_variance(errors: Array, per_between: Array, from_within: Array) -> float:
-    """The t2 at which errors are typically what t2 * per_between + from_within expects. `from_within` is > 0."""
+    """Estimate t2, such that the errors are typically t2 * per_between + from_within. `from_within` must be > 0."""
 
     def excess(between: float) -> float:
         return robust_mean(errors / (between * per_between + from_within)) - 1
@@ -103,7 +109,10 @@ def between_variance(errors: Array, per_between: Array, from_within: Array) -> f
 def expected_errors(
     held_out: HeldOut, sizes: Array, leverage: Array, row_errors: Array, within: float, energy: float
 ) -> Expected:
-    """`energy` is the mean squared length of a vector. Without known weights, only group size counts."""
+    """Compute the squared error that noise alone would give each row, and each entity in it.
+
+    `energy` is the mean squared length of a vector. If the model's weights are unknown, only a row's size is used.
+    """
     per_between, from_others = np.ones(len(sizes)), np.full(len(sizes), max(ROUNDING * energy, np.finfo(float).tiny))
     if isinstance(held_out, WithLeverage):
         per_between += held_out.prediction_variance(np.ones(len(sizes)))
@@ -116,7 +125,7 @@ def expected_errors(
 
 
 def expected_by_length(squared_error: Array, row_of: Array, lengths: Array, within: float, energy: float) -> Expected:
-    """The median error of the entities of about each row's length. Lengths are pooled until they have enough."""
+    """Take each row's expected error from the median error at its length. Rare lengths are pooled with the next."""
     values, counts = np.unique(lengths[row_of], return_counts=True)
     pools, pool, size = np.zeros(len(values), dtype=int), 0, 0
     for position, (count, left) in enumerate(zip(counts, np.cumsum(counts[::-1])[::-1], strict=True)):
@@ -131,12 +140,12 @@ def expected_by_length(squared_error: Array, row_of: Array, lengths: Array, with
 
 
 class Residuals:
-    """Arrays run over all entities, and are NaN for an entity with no attribute."""
+    """One model's errors. Each array by entity is NaN for an entity with no attribute."""
 
     def __init__(
         self, design: DesignMatrix, held_out: HeldOut, embeddings: Array, queries: Array, lengths: Array | None = None
     ) -> None:
-        """Only the rows in `queries` are ranked. `lengths` are the numbers of parts, for a function of the parts."""
+        """Score every row, and rank those in `queries`. For a function of the parts, `lengths` counts the parts."""
         self.design, self.held_out, self.embeddings, self.predictions = design, held_out, embeddings, held_out.predict
         self.tested = np.flatnonzero(design.row_of >= 0)
         self.row_ranks, self.row_cosine, self.row_error, no_leverage = np.full((4, design.rows), np.nan)
@@ -173,12 +182,12 @@ class Residuals:
         return np.where(self.design.row_of >= 0, by_row[self.design.row_of], np.nan)
 
     def rank_of(self, row: int) -> float:
-        """Computed on demand, since large studies rank only a sample of their rows."""
+        """Rank one row now, since a large study ranks only a sample of its rows in advance."""
         rows = np.array([row])
         return float(rank_predictions(self.predictions(rows), rows, self.design.vectors).expected[0])
 
     def retrieved(self, row: int, count: int) -> tuple[Array, Array]:
-        """The rows nearest to this row's prediction, and their cosines to it."""
+        """Return the rows nearest to this row's prediction, and their cosines with it."""
         cosines = cosines_to(self.predictions(np.array([row]))[0], self.design.vectors)
         nearest = np.argsort(-cosines, kind="stable")[:count]
         return nearest, cosines[nearest]

@@ -22,7 +22,11 @@ def dimension_cap(rows: int) -> int:
 
 
 def attribute_cap(rows: int) -> int:
-    """A small study keeps more. A 4 x 4 grid cut to a quarter could keep only colours, while PCA kept only shapes."""
+    """Return the most dimensions of the attributes that the CCA keeps.
+
+    A small study keeps more than a quarter. Otherwise a 4 x 4 grid could keep only its colours on one side, and only
+    its shapes on the other.
+    """
     return max(dimension_cap(rows), min(rows // 2, SMALL_RANK))
 
 

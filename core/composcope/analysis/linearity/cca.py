@@ -37,7 +37,7 @@ FOLDS = 5
 # Added to 1 - rho^2, so that a perfect correlation has a finite statistic.
 FLOOR = 1e-8
 STORED_BASIS_VALUES = 1 << 24
-SINGLE_FROM = 1000  # entities. Their shuffles are summed in single precision, and close calls again in double
+SINGLE_FROM = 1000  # from this many entities, shuffles use float32, and near ties are redone in float64
 HIGH_SQUARE, CLOSE_CALL = 0.98, 2e-5
 
 
@@ -212,7 +212,7 @@ class CcaShuffles:
     @property
     def values_per_shuffle(self) -> int:
         rows = len(self._kind_basis) if self._sum_by_kind else self._kind_basis.shape[1]
-        # Entities are discounted: sharing one pass over a large matrix saves more than storing the permutations costs.
+        # Entities count an eighth, since a larger batch of shuffles needs fewer passes over the embeddings.
         return max(len(self._kinds) // 8, rows * len(self._embeddings.side.mean))
 
     def statistics(self, orders: Array) -> tuple[Array, Array]:

@@ -13,7 +13,10 @@ ROLES: dict[str, Role] = {"id": "id", "text": "text", PAIR: "category", SIDE: "c
 
 
 def as_pairs(table: Table, names: Names) -> AnnotatedTable:
-    """The attributes are the pair and the side, whose values are the two headings. Other columns are only kept."""
+    """Reshape a table of pairs to a row for each text, with the attributes pair and side.
+
+    The two sides are named after the two headings. Other columns are kept, but are not attributes.
+    """
     by_number = {str(number): heading for number, heading in enumerate(table.columns, start=1)}
     headings = [table.find(name) or by_number.get(name) or table.require(name) for name in as_list(names, table.find)]
     if len(set(headings)) != 2 or len(headings) != 2:

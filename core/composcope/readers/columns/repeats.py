@@ -103,7 +103,7 @@ def _gathered(annotated: AnnotatedTable, first: Array, codes: Array, headings: l
         for code, cell in zip(codes, column.texts, strict=True):
             labels[code] += split_labels(cell, separator)
         columns[heading] = Column.of([json.dumps(each, ensure_ascii=False) for each in labels])
-    return _widened(annotated, first, columns, dict.fromkeys(headings, "labels"), headings)
+    return _with_more_words(annotated, first, columns, dict.fromkeys(headings, "labels"), headings)
 
 
 def _pivoted(annotated: AnnotatedTable, first: Array, codes: Array, key: str, value: str) -> AnnotatedTable:
@@ -122,10 +122,10 @@ def _pivoted(annotated: AnnotatedTable, first: Array, codes: Array, key: str, va
         column = Column.of(["|".join(by_entity.get(code, ())) for code in range(len(first))])
         columns[f"{key}={attribute}" if attribute in table.columns or not attribute else attribute] = column
     roles = {heading: attribute_role(column) for heading, column in columns.items()}
-    return _widened(annotated, first, columns, roles, [key, value])
+    return _with_more_words(annotated, first, columns, roles, [key, value])
 
 
-def _widened(
+def _with_more_words(
     annotated: AnnotatedTable, first: Array, columns: dict[str, Column], roles: dict[str, Role], old: list[str]
 ) -> AnnotatedTable:
     note = (

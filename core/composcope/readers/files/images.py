@@ -91,7 +91,7 @@ class ZipFolder:
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
-    """macOS writes names in UTF-8 without saying so, and zipfile then takes them for code page 437."""
+    """Return a member's name. macOS writes names in UTF-8 without saying so, and zipfile assumes code page 437."""
     name = member.filename
     return _comparable(name if member.flag_bits & UTF8_FLAG else decode(name, name.encode("cp437"), "cp437").text)
 

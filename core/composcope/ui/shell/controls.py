@@ -1,4 +1,4 @@
-"""The sidebar's settings. Their values live in state, so they hold on pages that do not draw them."""
+"""Draw the sidebar's filter and settings. Their values are in the session state, so that every page has them."""
 
 from dataclasses import asdict
 from itertools import cycle
@@ -17,13 +17,13 @@ from composcope.ui.shell.annotations import annotations_of
 from composcope.ui.widgets.forms import persistent
 
 SHUFFLE_COUNTS = (19, 99, 199, 499, 999, 1999, 4999, 9999)
-# The others name a column or a model, so each study has its own value of those.
+# The settings that all studies share. Those with no default name a column or a model, so they are stored by study.
 DEFAULTS = {name: row.default for name, row in SETTINGS.items() if row.default is not None}
 ONLY, ALL_BUT = "Only these", "All but these"
 
 
 def restore_filter(scope: str, chosen: Filter, blocks: str | None) -> None:
-    """Only from a callback, or before the sidebar is drawn."""
+    """Set the sidebar's filter. Call this only from a callback, or before the sidebar is drawn."""
     state = st.session_state
     state[f"attribute_mode:{scope}"] = ONLY if chosen.keep_attributes else ALL_BUT
     state[f"attributes:{scope}"] = list(chosen.attributes)
@@ -38,7 +38,7 @@ def choose_residuals(scope: str, name: str | None) -> None:
 
 
 def restore(scope: str, workspace: Workspace) -> None:
-    """Put a workspace's filter, settings and chosen tests in force."""
+    """Set the sidebar's filter and settings, and the chosen tests, from a workspace."""
     settings = asdict(workspace.settings)
     blocks = settings.pop("blocks")
     choose_residuals(scope, settings.pop("residuals_of"))
@@ -68,8 +68,8 @@ def name_misses_with(scope: str, model: str) -> None:
     drafts.put(f"explain_with:{scope}", model)
 
 
-def tests_in_force(scope: str, study: Study) -> dict[str, Any]:
-    """The tests that came with a saved study, and the one chosen under Against my column, as fields of a workspace."""
+def current_tests(scope: str, study: Study) -> dict[str, Any]:
+    """Return the tests that came with a saved study or were chosen on a page, as fields of a workspace."""
     state = st.session_state
     tests, column = dict(state.get(f"tests:{scope}", {})), state.get(f"against:{scope}")
     if column in study.columns:
@@ -80,8 +80,8 @@ def tests_in_force(scope: str, study: Study) -> dict[str, Any]:
     return tests | ({"explain": True, "explain_with": model} if model else {})
 
 
-def filter_in_force(scope: str) -> Filter:
-    """`scope` keeps each study's filter apart, since another study has other attributes."""
+def current_filter(scope: str) -> Filter:
+    """Return the sidebar's filter. `scope` is the study's key, since each study has its own filter."""
     state = st.session_state
     names, column = state.get(f"attributes:{scope}", ()), state.get(f"column:{scope}")
     values = state.get(f"values:{scope}:{column}", ())
@@ -95,8 +95,8 @@ def filter_in_force(scope: str) -> Filter:
     )
 
 
-def settings_in_force(scope: str) -> tuple[Settings, int]:
-    """With the number of shuffles."""
+def current_settings(scope: str) -> tuple[Settings, int]:
+    """Return the sidebar's settings, and the number of shuffles."""
     state, rules = st.session_state, policy()
     chosen = {key: state.get(key, value) for key, value in DEFAULTS.items()}
     chosen |= {name: state.get(f"{name}:{scope}") for name in ("blocks", "residuals_of")}
@@ -105,7 +105,7 @@ def settings_in_force(scope: str) -> tuple[Settings, int]:
 
 
 def _label_columns(study: Study, key: str) -> list[str]:
-    """A link or a saved study may have chosen a column with many values, which stays on offer."""
+    """List the columns to offer. One that a link or a saved study chose is included, even if it has many values."""
     offered = {*study.label_columns, st.session_state.get(key)}
     # The attributes have a filter of their own, so their columns come last.
     return sorted((name for name in study.columns if name in offered), key=set(study.attribute_columns).__contains__)
@@ -131,14 +131,14 @@ def filter_controls(study: Study, scope: str) -> Filter:
                 **persistent(f"values:{scope}:{column}"),
             )
         st.text_input("Keep rows that contain", placeholder="Any text", **persistent(f"containing:{scope}"))
-    return filter_in_force(scope)
+    return current_filter(scope)
 
 
 def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
     for key, value in DEFAULTS.items():
         st.session_state.setdefault(key, value)
     most = policy().max_shuffles
-    st.session_state["permutations"] = settings_in_force(scope)[1]
+    st.session_state["permutations"] = current_settings(scope)[1]
     counts = sorted({count for count in SHUFFLE_COUNTS if count <= most} | {st.session_state["permutations"]})
     rows = {name: row for name, row in SETTINGS.items() if row.label}
     with st.expander("Settings", icon=":material/tune:", key="settings_panel"):
@@ -161,4 +161,4 @@ def setting_controls(study: Study, scope: str) -> tuple[Settings, int]:
             if row.choices:
                 titles = row.choices.__getitem__
                 st.selectbox(row.label, list(row.choices), format_func=titles, help=row.help, **persistent(name))
-    return settings_in_force(scope)
+    return current_settings(scope)

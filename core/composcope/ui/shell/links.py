@@ -1,4 +1,4 @@
-"""The URL carries the view. Nothing of an upload, and no path, goes into it."""
+"""Read the view from the URL, and write it back. The URL never holds uploaded data or a path."""
 
 import math
 import re
@@ -34,7 +34,7 @@ Link = dict[str, list[str]]
 
 
 def follow() -> None:
-    """Take up the link that this visit began with. Whatever in it is damaged is left out, with a note."""
+    """Restore the view from the link that this visit began with. Invalid parameters are left out, with a note."""
     state = st.session_state
     link: Link | None = state.setdefault("link", {key: st.query_params.get_all(key) for key in st.query_params})
     if not link:
@@ -86,7 +86,7 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
         if value is not None and value != ()
     }
     st.html(app_root() / "assets" / "history.html", unsafe_allow_javascript=True)
-    # A browser that has just arrived may not have run that script, and its address already gives this view.
+    # Leave the URL alone on arrival: it already names this view, and the history script may not have run yet.
     is_addressed = st.context.url is not None and studies.OPEN not in st.query_params
     if st.session_state.setdefault("first_view", (page, cells) if is_addressed else None) == (page, cells):
         return
@@ -96,7 +96,7 @@ def write(study: Study, chosen: Filter, settings: Settings, permutations: int, p
 
 
 def write_entity(entity_id: str | None) -> None:
-    """For a fragment, whose run does not reach `write`."""
+    """Put the open entity in the URL. A fragment needs this, since its rerun does not call `write`."""
     if not st.session_state.get("is_linkable") or st.query_params.get("entity") == entity_id:
         return
     st.session_state["first_view"] = None
@@ -107,7 +107,7 @@ def write_entity(entity_id: str | None) -> None:
 
 
 def _named(study: Study) -> dict[str, Any] | None:
-    """How a link names the current study, if one can."""
+    """Return the parameters that name the current study in a link, or None if it is private."""
     key = studies.current_key()
     if key in TITLES:
         return {"study": key} | (studies.knob_values() if key == "known" else {})
@@ -154,7 +154,7 @@ def _last(link: Link, key: str) -> str | None:
 
 
 def _restore(link: Link) -> list[str]:
-    """Returns the parameters that could not be used."""
+    """Apply a link's parameters, and return the names of those that were invalid."""
     state, damaged = st.session_state, []
     ranges = NUMBERS | {name: (0.0, knob[1]) for name, knob in studies.KNOBS.items()} | dict.fromkeys(FLAGS, (0, 1))
     for key, (low, high) in ranges.items():

@@ -67,9 +67,9 @@ def name_for_link(key: str) -> str:
 
 
 def _current_view(key: str) -> Record:
-    settings, permutations = controls.settings_in_force(key)
+    settings, permutations = controls.current_settings(key)
     return {
-        "filter": controls.filter_in_force(key).keywords(),
+        "filter": controls.current_filter(key).keywords(),
         "settings": vars(settings) | {"permutations": permutations},
     }
 

@@ -62,7 +62,7 @@ def compare(result: Evaluation) -> None:
 
 
 def offer_parts(study: Study) -> None:
-    """The study with its parts becomes the current one."""
+    """Offer to encode the parts of a study. The result becomes the current study."""
     key = f"parts:{study.digest[:12]}"
     with st.container(border=True):
         obstacle = _obstacle(study)
@@ -87,7 +87,7 @@ def _obstacle(study: Study) -> str | None:
 
 
 def _start_on_request(study: Study, key: str) -> tuple[list[str], str]:
-    """Returns the parts and the model as the form has them now."""
+    """Draw the form, and start encoding on a click. Return the parts and the model that the form now has."""
     kinds = [kind for kind, is_there in ((ITS_WORDS, study.texts is not None), (COLUMNS, study.columns)) if is_there]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         parts = [WORDS]

@@ -37,7 +37,7 @@ def further_questions(result: Evaluation) -> None:
 
 
 def open_entity(entity_id: str) -> None:
-    """For a table's callback. The page then switches when it calls `follow_click`."""
+    """Choose an entity from a table's callback. `follow_click` then switches to the Failures page."""
     st.session_state.update(entity=entity_id, opens_failures=True)
 
 
@@ -121,7 +121,7 @@ def _choose_contrast(result: Evaluation, scope: str) -> tuple[str, ...]:
 
 def chosen_split(result: Evaluation) -> tuple[str, ...]:
     """Return the split that was chosen on this page, or else the study's own, or nothing."""
-    asked = controls.tests_in_force(studies.current_key(), result.study).get("split")
+    asked = controls.current_tests(studies.current_key(), result.study).get("split")
     return asked or next(iter(own_splits(result.study)), ())
 
 

@@ -1,4 +1,4 @@
-"""Attributes made from entities that were picked out, and what the latest one changed."""
+"""Turn selected entities into a new attribute, and show what the latest such attribute changed."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,29 +16,29 @@ IN_BANNER = "found_in_banner"
 
 
 def make_button(marks: Annotations, ids: list[str], name: Callable[[], str], *, key: str, obstacle: str = "") -> None:
-    """`key` must change with `ids`, so that a late click cannot act on other entities."""
+    """Draw the button that makes an attribute. Change `key` with `ids`, so a late click cannot act on other ids."""
     if any(set(each.ids) == set(ids) for each in marks.found):
         obstacle = "These entities already have an attribute of their own."
-    make = _once(marks, lambda: marks.add_found(name(), ids))
+    make = _ignoring_double_click(marks, lambda: marks.add_found(name(), ids))
     st.button("Make an attribute", key=f"make:{key}", on_click=make, disabled=bool(obstacle), help=obstacle or None)
-    if marks.found != st.session_state[IN_BANNER]:  # not the button's value, which a double click can lose
+    if marks.found != st.session_state[IN_BANNER]:  # a double click can lose the button's own value
         st.rerun()  # the whole page, not just a fragment
 
 
-def _once(marks: Annotations, change: Callable[[], None]) -> Callable[[], None]:
-    """The second half of a double click reaches a button that was drawn before the first half acted."""
+def _ignoring_double_click(marks: Annotations, change: Callable[[], None]) -> Callable[[], None]:
+    """Wrap a callback so that the second click of a double click does nothing."""
     drawn_with = list(marks.found)
     return lambda: change() if list(marks.found) == drawn_with else None
 
 
 def banner(view: View, marks: Annotations) -> None:
-    """Drawn before the result is asked for, so that an attribute which broke the analysis can be undone."""
+    """List the new attributes, with Undo. Call this before the analysis, so one that breaks it can be undone."""
     st.session_state[IN_BANNER] = list(marks.found)
     if not marks.found:
         return
     *others, latest = marks.found
     with st.container(border=True, key="found"):
-        for each in others:  # a line each, which also moves the next Undo from under a double click
+        for each in others:  # these lines also move Undo, so that a double click does not undo twice
             st.markdown(
                 f"Attribute **{text.literal(each.name)}**, for {pluralise(len(each.ids), 'entity', 'entities')}."
             )
@@ -50,7 +50,10 @@ def banner(view: View, marks: Annotations) -> None:
                 "The figures are of the tuned sum; a function of the parts takes no notice of attributes."
             )
             st.button(
-                "Undo", key=f"undo:{latest.name}", icon=":material/undo:", on_click=_once(marks, marks.undo_found)
+                "Undo",
+                key=f"undo:{latest.name}",
+                icon=":material/undo:",
+                on_click=_ignoring_double_click(marks, marks.undo_found),
             )
         view = replace(view, settings=replace(view.settings, residuals_of="tuned"))
         earlier = replace(view, filter=replace(view.filter, found=view.filter.found[:-1]))

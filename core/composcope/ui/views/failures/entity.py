@@ -1,4 +1,4 @@
-"""One entity, opened from a table or a chart."""
+"""Show one entity that was opened from a table or a chart."""
 
 from textwrap import shorten
 
@@ -30,8 +30,8 @@ def forget() -> None:
     links.write_entity(None)
 
 
-def forget_if_foreign(study: Study) -> None:
-    """Another study may lack the open entity, or give its id to another text."""
+def close_if_missing(study: Study) -> None:
+    """Close the open entity if this study lacks its id, or has another text under that id."""
     state = st.session_state
     chosen, (last, label) = state.get("entity"), state.get("entity_shown", (None, None))
     labels = study.labels[study.ids == chosen]
@@ -40,7 +40,7 @@ def forget_if_foreign(study: Study) -> None:
 
 
 def selected_row(table: pd.DataFrame, shown: pd.DataFrame) -> pd.Series:
-    """The chosen entity if this study has it, else the first of those shown."""
+    """Return the row of the chosen entity if the study has it, or else the first row that is shown."""
     chosen = table[table["id"] == st.session_state.get("entity")]
     return (chosen if len(chosen) else shown if len(shown) else table).iloc[0]
 

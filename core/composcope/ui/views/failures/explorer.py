@@ -50,7 +50,7 @@ def _selection(key: str) -> list[str]:
 
 
 def _choose_points(key: str, ids: list[str]) -> None:
-    """A lasso narrows the table. A click opens one entity, and widens a table that lacks it."""
+    """Narrow the table to a lasso's points, or open one clicked point. A click outside the selection clears it."""
     if len(ids) > 1:
         narrow_to(key, ids)
     elif ids:
@@ -86,18 +86,18 @@ def entities(result: Evaluation, marks: Annotations, key: str) -> None:
             entity.forget()
         chosen = entity.selected_row(table, listed)
         opened = chosen["id"] if len(listed) else None
-        is_apart = listed.index.isin(result.diagnosis.apart.index)
+        is_unranked = listed.index.isin(result.diagnosis.uncomposable.index)
         rows_key = f"{key}:{hash((search, tuple(selection)))}"
-        _list(result, listed[~is_apart], opened, f"table:{rows_key}", 318)
+        _list(result, listed[~is_unranked], opened, f"table:{rows_key}", 318)
         _actions(result, listed, marks, rows_key, is_narrowed=len(listed) < len(table), has_selection=bool(selection))
     with right:
         _plot(result, search, opened, selection, key, len(matching))
     place = st.container()  # always there, so that the entity below keeps its place
-    if is_apart.any():
-        title = f"{pluralise(int(is_apart.sum()), 'entity', 'entities')} cannot be composed from the others"
-        with place.expander(title, expanded=bool(is_apart.all())):
+    if is_unranked.any():
+        title = f"{pluralise(int(is_unranked.sum()), 'entity', 'entities')} cannot be composed from the others"
+        with place.expander(title, expanded=bool(is_unranked.all())):
             st.caption("Nothing else determines their prediction, so their misses are not ranked with the rest.")
-            _list(result, listed[is_apart], opened, f"apart:{rows_key}", 213)
+            _list(result, listed[is_unranked], opened, f"apart:{rows_key}", 213)
     if listed.empty:
         st.info("No entity matches. Change the search, or clear it.")
         return
@@ -123,7 +123,7 @@ def _list(result: Evaluation, listed: pd.DataFrame, opened: str | None, key: str
 
 
 def _search_controls(table: pd.DataFrame) -> Search:
-    """Each study has its own."""
+    """Draw the search box and the choice of cause. Each study has its own values for them."""
     scope, causes = studies.current_key(), sorted(table["cause"].unique(), key=CAUSES.index)
     common: dict[str, Any] = {
         "label_visibility": "collapsed",
