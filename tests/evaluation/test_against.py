@@ -14,6 +14,7 @@ from composcope.analysis.design import linked
 from composcope.api.analysing import run_workspace
 from composcope.datasets.built_in import built_in
 from composcope.evaluation.against import as_records
+from composcope.export import outputs
 from composcope.sections import against
 from composcope.study.workspace import Workspace
 from tests.evaluation.helpers import MAX_FALSE, TRIALS
@@ -83,6 +84,17 @@ def test_one_of_many_categories_can_be_found_in_a_study_that_gets_few_draws(monk
     vectors = has @ rng.normal(size=(60, 24)) + rng.normal(size=(900, 24)) * np.where(kind == 7, 1, 0.3)[:, None]
     result = analyze(Study(vectors, has, columns={"kind": [f"k{each}" for each in kind]}), permutations=0)
     assert "“k7”, entities are more surprising" in against.answer(result.against("kind"))
+
+
+def test_the_answer_is_the_adjusted_one_when_columns_are_named_to_adjust_for():
+    rng, cells = np.random.default_rng(0), np.arange(196)
+    has, is_rare = np.hstack([np.eye(14)[cells // 14], np.eye(14)[cells % 14]]), rng.random(196) < 0.5
+    is_idiom = rng.random(196) < np.where(is_rare, 0.85, 0.15)
+    noise = rng.normal(size=(196, 32)) * (0.3 + 0.5 * is_rare - 0.12 * is_idiom)[:, None]
+    study = Study(has @ rng.normal(size=(28, 32)) + noise, has, columns={"rare": 1 * is_rare, "idiom": 1 * is_idiom})
+    assert "are more surprising" in against.answer(analyze(study, permutations=0).against("idiom"))
+    said = next(iter(outputs.summary(analyze(study, against="idiom", adjust_for="rare", permutations=0))))
+    assert "Adjusted for rare, where “idiom” is “1”, entities are less" in said and "the opposite direction" in said
 
 
 def test_of_two_numbers_the_larger_counts_as_high(world):

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from scipy import stats
 
 from composcope import InputError, analyze, load
-from composcope.analysis.offsets import measure_offsets
+from composcope.analysis.offsets import independent_units, measure_offsets
 from composcope.export import outputs
 from composcope.sections.contrast import answer
 from tests.browsing import click_row, keyed, pick, settle, upload, visit
@@ -94,9 +94,56 @@ def test_one_verb_in_many_contexts_counts_once():
     noise = [verbs_in_contexts(seed, 8) for seed in range(20)]
     assert sum(each.p_value <= 0.05 for each in noise) <= 3
     assert abs(np.mean([each.consistency for each in noise])) < 0.05
-    assert "is largely one direction: over 120 pairs with 8 values of “verb”" in answer(verbs_in_contexts(0, 8, 3))
+    assert "is largely one direction: over 120 pairs, which count as 8" in answer(verbs_in_contexts(0, 8, 3))
     assert "shows no shared direction" in answer(verbs_in_contexts(0, 3))
     assert "too few independent pairs" in answer(verbs_in_contexts(0, 3, 1))
+
+
+def test_crossed_groups_are_left_out_as_in_a_plain_loop():
+    rng = np.random.default_rng(0)
+    rows, columns = np.array([cell for cell in product(range(7), range(11)) if rng.random() < 0.8]).T
+    a, d = rng.normal(size=(2, len(rows), 6))
+    others = [d[(rows != row) & (columns != column)].mean(axis=0) for row, column in zip(rows, columns, strict=True)]
+    assert measure_offsets(a, a + d, 0, rows, columns).agreement == pytest.approx(list(map(cosine, d, others)))
+    units = independent_units(np.c_[rows, 7 + columns])
+    assert units.max() + 1 == 7
+    for codes in (rows, columns):
+        assert all(len(set(units[codes == each]) - {-1}) <= 1 for each in codes)
+
+
+@pytest.mark.parametrize("sizes", [(12, 12), (7, 25)])
+def test_offsets_that_depend_on_two_columns_show_no_direction_unless_they_have_one(sizes):
+    def is_found(seed, shared):
+        rng, (a, b, side) = np.random.default_rng(seed), np.array(list(product(*map(range, sizes), range(2)))).T
+        vectors = rng.normal(size=(sizes[0], 2, 32))[a, side] + rng.normal(size=(sizes[1], 2, 32))[b, side]
+        vectors += 3 + rng.normal(0, 0.2, vectors.shape) + shared * side[:, None] * rng.normal(size=32)
+        table = pd.DataFrame({"a": a, "b": b, "side": side}).map("x{}".format)
+        return analyze(vectors, table, permutations=0).contrast("side", "x0", "x1").p_value <= 0.05
+
+    assert sum(is_found(seed, 0) for seed in range(30)) <= 3
+    assert sum(is_found(seed, 1.5) for seed in range(10)) >= 9
+
+
+@pytest.mark.parametrize("shape", [(24, 3), (24, 8), (6, 6)])
+def test_random_pairs_that_repeat_their_words_show_no_direction(shape, shared):
+    words, results = np.load(shared / "data" / "verbs-minilm" / "embeddings.npy")[::4].astype(float), []
+    first, second = np.divmod(np.arange(36), 6) if shape == (6, 6) else (np.arange(24), np.arange(24) % shape[1])
+    for seed in range(100):
+        drawn = np.random.default_rng(seed).permutation(words)
+        results.append(measure_offsets(drawn[first], drawn[24 + second], seed))
+    assert np.mean([each.p_value <= 0.05 for each in results]) <= 0.1
+    assert abs(np.mean([each.agreement.mean() for each in results])) < 0.02
+
+
+def test_a_column_that_groups_the_contrast_changes_no_figure_of_it_and_stays_an_attribute_if_it_is_a_part(minilm):
+    words = product(["film", "book", "meal", "song"], ["not", "very"], ["good", "bad", "long", "cheap", "odd", "new"])
+    table = pd.DataFrame([(f"The {n} was {d} {a}.", n, d, a) for n, d, a in words], columns=["text", *"nda"])
+    asked = {"contrast": "d=very,not", "permutations": 0}
+    plain, grouped = (analyze(table, parts="n,d,a", by=by, **asked) for by in (None, "a"))
+    assert grouped.study.digest == plain.study.digest
+    dropped = analyze(plain.study.embeddings, table, by="a", **asked)
+    assert any("'a' groups the contrast" in warning for warning in dropped.warnings)
+    assert dropped.to_dict()["contrast"]["consistency"] == pytest.approx(plain.to_dict()["contrast"]["consistency"])
 
 
 def test_grouping_by_a_label_that_one_side_has_loses_no_pair():

@@ -52,6 +52,26 @@ def test_a_random_split_shows_no_gap(share):
     assert sum("not clearly" in each for each in answers) >= 17
 
 
+@pytest.mark.parametrize("training", [40, 100, 320])
+def test_a_random_split_of_real_verbs_shows_no_gap(training, shared):
+    folder, rng = shared / "data" / "verbs-minilm", np.random.default_rng(0)
+    folds = {f"fold{i}": np.where(rng.permutation(400) < training, "a", "b") for i in range(50)}
+    table = pd.read_csv(folder / "forms.csv", keep_default_na=False)[:400]
+    study = analyze(np.load(folder / "embeddings.npy")[:400], table, use="lemma,features", permutations=0).study
+    result = analyze(study.replace(columns=folds), permutations=0)
+    assert sum("not clearly" not in answer(result.split(name, "a")) for name in folds) <= 5
+
+
+def test_a_test_set_with_a_larger_error_is_not_called_better_and_blank_rows_are_counted():
+    rng, vectors, table = noisy_grid(noise=1)
+    is_far = rng.random(240) < 0.5
+    table["far"], is_test = np.where(is_far, "yes", "no"), is_far & (rng.random(240) < 0.9)
+    vectors += 5 * is_far[:, None] * rng.normal(size=16) + is_test[:, None] * rng.normal(size=vectors.shape)
+    table["fold"] = np.where(np.arange(240) < 7, "", np.where(is_test, "test", "train"))
+    sentence = answer(analyze(vectors, table, split="fold=train", permutations=0).split("fold", "train"))
+    assert "a higher R² but also a larger error" in sentence and "7 rows are on neither side" in sentence
+
+
 def test_the_column_is_no_attribute_and_its_answer_comes_first(tmp_path):
     vectors, table = world(1, shift=1)
     plain = analyze(vectors, table, permutations=0)
@@ -209,6 +229,10 @@ def test_a_prediction_takes_yes_and_no_and_refuses_a_missing_number():
     assert result.predict({"big": "Yes"}) == pytest.approx(result.predict({"big": True}))
     with pytest.raises(InputError, match="Give a number"):
         result.predict({"big": np.nan})
+    with pytest.raises(InputError, match="Give 1 or 0"):
+        result.predict({"big": -1})
+    result = analyze(vectors, table.assign(big=rng.choice([-1, 1], 240)), permutations=0)
+    assert result.predict({"big": -1}) == pytest.approx(result.predict({"big": False}))
 
 
 def test_a_sweep_joins_a_data_frame_by_its_index():

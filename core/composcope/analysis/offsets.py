@@ -1,17 +1,29 @@
-"""Whether the offsets d_i = b_i - a_i of some pairs of vectors are one direction.
+"""Test whether the offsets d_i = b_i - a_i of some pairs of vectors are one direction.
 
-Pairs that are not independent form a unit u, whose offsets sum to G_u. Most units are one pair. A pair's agreement is
-the cosine of d_i with the sum of the other units' offsets, S - G_u, and consistency is the mean agreement. It follows
-from the products d_i . S, so flipping a unit's signs or dropping a unit is cheap.
+Two pairs are related if they share a vector or a group. A pair's agreement is the cosine of d_i with the sum of the
+offsets of all the pairs that are not related to it, and consistency is the mean agreement.
+
+The test and the interval need independent units: sets of pairs, such that no two sets have related pairs. With G_u the
+sum of a unit's offsets and S that of all units, agreements follow from the products d_i . S, so flipping a unit's signs
+or dropping a unit is cheap.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from composcope.analysis.arrays import Array, distinct_rows, divide, group_means, row_chunks, row_dots, unit_rows
-from composcope.analysis.design import linked
+from composcope.analysis.arrays import (
+    Array,
+    distinct_rows,
+    divide,
+    group_means,
+    row_chunks,
+    row_cosines,
+    row_dots,
+    unit_rows,
+)
 from composcope.analysis.shuffles import Stream, generator
 
 FLIPS = 999
@@ -30,32 +42,62 @@ class Offsets:
     hits_with_source: float
 
 
-def measure_offsets(first: Array, second: Array, seed: int, groups: Array | None = None) -> Offsets:
-    """Measure how consistent the offsets from `first` to `second` are.
-
-    Pairs that repeat, or that have the same code in `groups`, are held out together and have their signs flipped
-    together.
-    """
+def measure_offsets(first: Array, second: Array, seed: int, *groupings: Array) -> Offsets:
+    """Measure how consistent the offsets from `first` to `second` are. Each grouping has a code for each pair."""
     offsets, count = second - first, len(first)
-    repeats = distinct_rows(np.c_[np.minimum(first, second), np.maximum(first, second)])[1]
-    units = _Units(offsets, repeats if groups is None else linked(repeats, groups))
-    total = offsets.sum(axis=0)
-    agreement = units.agreement(total[None])[0]
-    consistency, reach = float(agreement.mean()), units.jackknife_reach()
-    signs = generator(seed, Stream.OFFSETS).choice([-1.0, 1.0], (FLIPS, len(units.sums)))
-    flipped = units.agreement(signs @ units.sums, signs[:, units.codes]).mean(axis=1)
+    members = _memberships(first, second, groupings)
+    others = _mean_of_unrelated(offsets, members)
+    agreement = row_cosines(offsets, others)
+    codes = independent_units(members)
+    units, consistency = _Units(offsets[codes >= 0], codes[codes >= 0]), float(agreement.mean())
+    reach = units.jackknife_reach()
     a, b = unit_rows(first), unit_rows(second)
     similarity = row_dots(a, b)
-    others = (total - units.sums) / np.maximum(count - units.sizes, 1)[:, None]
     return Offsets(
         agreement,
         len(units.sums),
-        (max(consistency - reach, -1), min(consistency + reach, 1)),
-        (1 + np.count_nonzero(flipped >= consistency - 1e-12)) / (FLIPS + 1),
+        (float(np.maximum(consistency - reach, -1)), float(np.minimum(consistency + reach, 1))),
+        units.p_value(seed),
         float(similarity.mean()),
         float((a.sum(axis=0) @ b.sum(axis=0) - similarity.sum()) / (count * (count - 1))),
-        *_analogy_hits(first + others[units.codes], a, b),
+        *_analogy_hits(first + others, a, b),
     )
+
+
+def _memberships(first: Array, second: Array, groupings: Sequence[Array]) -> Array:
+    """Return a row of labels for each pair: for its two vectors and its groups. Related pairs share a label."""
+    labels = list(distinct_rows(np.vstack([first, second]))[1].reshape(2, -1))
+    for codes in groupings:
+        labels.append(codes + 1 + np.max(labels))
+    return np.column_stack(labels)
+
+
+def _mean_of_unrelated(offsets: Array, members: Array) -> Array:
+    means = np.empty(offsets.shape)
+    for chunk in row_chunks(len(offsets), len(offsets)):
+        is_unrelated = np.ones((len(offsets[chunk]), len(offsets)), dtype=bool)
+        for mine, theirs in [(0, 1), (1, 0), *((place, place) for place in range(members.shape[1]))]:
+            is_unrelated &= members[chunk, mine, None] != members[:, theirs]
+        means[chunk] = divide(is_unrelated @ offsets, is_unrelated.sum(axis=1, keepdims=True))
+    return means
+
+
+def independent_units(members: Array) -> Array:
+    """Assign pairs to units that share no label. A pair that would link two units gets -1.
+
+    With one grouping, the units are its groups. With two that are crossed, they are blocks on the grid's diagonal.
+    """
+    unit_of: dict[int, int] = {}
+    codes, count = np.full(len(members), -1), 0
+    # Start as many units as possible before any grows. Pairs with rare labels rule out the fewest others.
+    order = np.argsort(np.bincount(members.ravel())[members].sum(axis=1), kind="stable")
+    for may_join in (False, True):
+        for pair in order[codes[order] < 0]:
+            labels = members[pair].tolist()
+            if len(touched := {unit_of[label] for label in labels if label in unit_of}) <= may_join:
+                codes[pair], count = (touched.pop(), count) if touched else (count, count + 1)
+                unit_of |= dict.fromkeys(labels, codes[pair])
+    return codes
 
 
 def share_between(offsets: Array, groups: Array) -> float:
@@ -79,6 +121,13 @@ class _Units:
         others = row_dots(totals, totals)[:, None] - 2 * with_units + row_dots(self.sums, self.sums)[self.codes]
         products = signs * (totals @ self._offsets.T) - self._with_own
         return np.clip(divide(products, np.sqrt(self._squares * np.maximum(others, 0))), -1, 1)
+
+    def p_value(self, seed: int) -> float:
+        """Return the share of random flips of the units' signs that are at least as consistent."""
+        signs = generator(seed, Stream.OFFSETS).choice([-1.0, 1.0], (FLIPS + 1, len(self.sums)))
+        signs[0] = 1
+        consistencies = self.agreement(signs @ self.sums, signs[:, self.codes]).mean(axis=1)
+        return float(np.mean(consistencies >= consistencies[0] - 1e-12))
 
     def jackknife_reach(self) -> float:
         """Return half the width of the mean agreement's 95% interval, from dropping each unit in turn."""

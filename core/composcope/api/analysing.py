@@ -139,7 +139,7 @@ def analyze(
     column = _column_name(blocks, attributes)
     tests: dict[str, Any] = {"against": against, "adjust_for": adjust_for, "swap": swap, "hold_out": hold_out}
     tests |= {"split": split, "contrast": contrast, "by": by}
-    apart, kept = columns_named(tests)
+    apart, kept = columns_named(tests | {"parts": parts})
     options = ReadOptions(
         use=use,
         encoder=encoder,

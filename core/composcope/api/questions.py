@@ -18,7 +18,8 @@ Questions = dict[str, tuple[str, ...]]
 def columns_named(keywords: Mapping[str, Any]) -> tuple[list[str], tuple[str, ...]]:
     """Check what can be checked before any file is read.
 
-    Returns the columns that are no attributes unless `use` names them, and the others that the study must keep.
+    Returns the columns that are no attributes unless `use` names them, and the others that the study must keep. A
+    column of parts stays an attribute when a split or a grouping names it.
     """
     against, swap = keywords.get("against"), as_list(keywords.get("swap"))
     if len(swap) not in (0, 2) or len(set(swap)) == 1:
@@ -26,8 +27,12 @@ def columns_named(keywords: Mapping[str, Any]) -> tuple[list[str], tuple[str, ..
             f"The columns to swap (--swap) are '{','.join(swap)}'. Name two columns, such as subject,object."
         )
     split, _ = (column_and_values(name, keywords.get(name)) for name in ("split", "contrast"))
-    apart = [*([against] if isinstance(against, str) else against or ()), *split[:1], *as_list(keywords.get("by"))]
-    return apart, (*as_list(keywords.get("adjust_for")), *swap)
+    parts = as_list(keywords.get("parts"))
+    grouping = [name for name in (*split[:1], *as_list(keywords.get("by"))) if name not in parts]
+    return [*([against] if isinstance(against, str) else against or ()), *grouping], (
+        *as_list(keywords.get("adjust_for")),
+        *swap,
+    )
 
 
 def questions_for(study: Entities, keywords: Mapping[str, Any], earlier: Questions | None = None) -> Questions:

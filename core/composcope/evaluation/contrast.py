@@ -11,7 +11,7 @@ from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.offsets import measure_offsets, offset_arrows, share_between
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, format_decimal, format_names, pluralise
-from composcope.evaluation.dependence import column_levels
+from composcope.evaluation.dependence import column_levels, is_constant_within
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.study import Entities
@@ -44,9 +44,9 @@ class Contrast:
         hits_with_source: The same with the first vector allowed.
         left_out: The number of pairs whose two vectors are the same.
         unpaired: The number of entities that have one of the two values, and no partner.
-        grouped_by: An attribute column, such as the verb, whose values each have an offset of their own; or None.
-            The pairs with one value are then left out together, and flipped together.
-        units: The number of independent pairs, or of such groups.
+        grouped_by: The columns, such as the verb, whose values each have an offset of their own. Pairs that share
+            such a value, or a vector, are not independent, and are never compared with each other.
+        units: The number of independent pairs, or of independent sets of pairs.
         table: A DataFrame of the pairs, from the one that breaks the rule most.
         by: With a column to group by, a DataFrame of those figures for each of its values.
 
@@ -69,7 +69,7 @@ class Contrast:
     hits_with_source: float
     left_out: int
     unpaired: int
-    grouped_by: str | None
+    grouped_by: tuple[str, ...]
     units: int
     table: pd.DataFrame
     by: pd.DataFrame | None = None
@@ -132,16 +132,22 @@ def find_pairs(study: Entities, column: str, first: str, second: str, by: str | 
     return np.where(sides[0], numbers, -1), np.where(sides[1], numbers, -1)
 
 
-def _grouping(offsets: Array, levels: dict[str, Array]) -> tuple[str | None, Array | None]:
-    """Find the attribute column on which the offsets depend most, with each pair's code in it."""
+def _groupings(offsets: Array, levels: dict[str, Array]) -> dict[str, Array]:
+    """Find the columns on which the offsets depend, the strongest first, with each pair's code in each."""
     codes = {name: pd.factorize(each)[0] for name, each in levels.items()}
-    shares = {
-        name: share
-        for name, each in codes.items()
-        if (share := share_between(offsets, each))
-        > (GROUPING_SHARE if each.max() + 1 >= MIN_UNITS else GROUPING_SHARE_OF_FEW)
-    }
-    return (name := max(shares, key=shares.__getitem__), codes[name]) if shares else (None, None)
+    shares = {name: share_between(offsets, each) for name, each in codes.items()}
+    chosen: dict[str, Array] = {}
+    for name in sorted(shares, key=shares.__getitem__, reverse=True):
+        least = GROUPING_SHARE if codes[name].max() + 1 >= MIN_UNITS else GROUPING_SHARE_OF_FEW
+        # A coarser column, such as a verb's class, shows the effect of the finer one again.
+        if shares[name] > least and not any(is_constant_within(codes[name], each) for each in chosen.values()):
+            chosen[name] = codes[name]
+    return chosen
+
+
+def divides_combinations(run: Run, column: str) -> bool:
+    """Check whether a column tells apart entities that have the same attributes."""
+    return not is_constant_within(pd.factorize(run.study.columns[column])[0], run.attributes.distinct()[1])
 
 
 def contrast(run: Run, column: str, first: str, second: str, by: str | None = None) -> Contrast:
@@ -159,12 +165,14 @@ def contrast(run: Run, column: str, first: str, second: str, by: str | None = No
         )
 
     levels = column_levels(run.attributes, np.array(study.attribute_columns))
+    if by is not None and divides_combinations(run, by):
+        levels[by] = pd.factorize(study.columns[by])[0]
 
     def measure(among: Array) -> Contrast:
         rows = np.flatnonzero(among & differs)
         rows = rows[sample_rows(len(rows), MAX_PAIRS, run.settings.seed, Stream.QUERIES)]
-        name, groups = _grouping(b[rows] - a[rows], {key: each[examples[0][rows]] for key, each in levels.items()})
-        offsets = measure_offsets(a[rows], b[rows], run.settings.seed, groups)
+        groupings = _groupings(b[rows] - a[rows], {key: each[examples[0][rows]] for key, each in levels.items()})
+        offsets = measure_offsets(a[rows], b[rows], run.settings.seed, *groupings.values())
         along, across = offset_arrows(b[rows] - a[rows], offsets.agreement).T
         listed = table.iloc[rows].assign(agreement=offsets.agreement, along=along, across=across)
         figures = {key: value for key, value in vars(offsets).items() if key != "agreement"}
@@ -175,7 +183,7 @@ def contrast(run: Run, column: str, first: str, second: str, by: str | None = No
             consistency=float(offsets.agreement.mean()),
             left_out=int(np.count_nonzero(among & ~differs)),
             unpaired=int(np.count_nonzero(np.array(sides) == UNPAIRED)),
-            grouped_by=name,
+            grouped_by=tuple(groupings),
             table=listed.sort_values("agreement", kind="stable", ignore_index=True),
             **figures,
         )

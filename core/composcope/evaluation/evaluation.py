@@ -198,8 +198,9 @@ class Evaluation:
         """Fit on the entities that have one value of a column, and score those with each other value.
 
         Returns a row for each value, the training one first. It has the tuned sum's `r2` and its `gap` from the
-        training rows' own held-out score, each with `_low` and `_high`; the `cosine`; the numbers of `entities`, of
-        those with an `unseen` attribute and of those with a copy `in_training`; and the R² of each other predictor.
+        training rows' own held-out score, each with `_low` and `_high`; the `cosine` and squared error `l2`; the
+        numbers of `entities`, of those with an `unseen` attribute and of those with a copy `in_training`; and the R² of
+        each other predictor.
         """
         return self._split(column, train).scores.copy()
 

@@ -29,8 +29,12 @@ def predict(run: Run, combination: Combination) -> Array:
         if not np.isfinite(value):
             raise InputError(f"The value of '{name}' is {value}. Give a number, or leave it out to use its mean.")
         column = run.study.matrix[:, [names.index(name)]].toarray()
-        is_flag = np.isin(column, (0, 1)).all()
-        row[names.index(name)] = value if is_flag else divide(np.array(value - column.mean()), column.std())
+        if not np.isin(column, (0, 1)).all():
+            row[names.index(name)] = divide(np.array(value - column.mean()), column.std())
+        elif value in (0, 1) or (value == -1 and {"-1", "-1.0"} & set(run.study.columns.get(name, ()))):
+            row[names.index(name)] = value == 1
+        else:
+            raise InputError(f"'{name}' is either present or absent, and its value is {value:g}. Give 1 or 0.")
     return run.tuned.fitted(AttributeRows.of(row[None]))[0]
 
 

@@ -1,6 +1,7 @@
 """Fit on some rows and score the others: a split that a column gives, or the rows that have two attributes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import pandas as pd
 
 from composcope.analysis.arrays import Array, column_means, joint_codes
 from composcope.analysis.attributes import AttributeRows
-from composcope.analysis.models.base import MAX_ROWS, CompositionModel, Scope, affordable_rows
+from composcope.analysis.models.base import MAX_ROWS, CompositionModel, HeldOut, Scope, affordable_rows
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
+from composcope.analysis.models.ridge import RidgeFit
 from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.scoring import Guess, RowMetrics, interval
 from composcope.analysis.shuffles import Stream, sample_rows
@@ -50,12 +52,19 @@ class _Fit:
     def on_unseen(self, rows: Array) -> RowMetrics:
         return self._score(lambda some: self.guess(rows[some]), self.mean, self._vectors[rows])
 
-    def on_training(self) -> RowMetrics:
+    @cached_property
+    def held_out(self) -> HeldOut:
         """Leave each training row out in turn. Texts with the same words stay in, as they do for a test row."""
         inputs, vectors = self._known
         if getattr(inputs, "twins", None) is not None:
             inputs = replace(inputs, holds_out_twins=False)
-        return self._score(self._model.held_out(inputs, vectors).predict, MeanOfOthers(vectors).predict, vectors)
+        return self._model.held_out(inputs, vectors)
+
+    def on_each(self, test_sets: list[Array]) -> list[RowMetrics]:
+        """Score the held-out training rows, and then each test set."""
+        vectors = self._known[1]
+        own = self._score(self.held_out.predict, MeanOfOthers(vectors).predict, vectors)
+        return [own, *map(self.on_unseen, test_sets)]
 
     def _score(self, guess: Guess, mean: Guess, vectors: Array) -> RowMetrics:
         limit = len(vectors) if self._model.scope is Scope.EVERY_ROW else SAMPLED_TEST_ROWS
@@ -99,23 +108,21 @@ def split(run: Run, column: str, train: str) -> Split:
         raise InputError(f"Only {len(training)} different rows have '{train}'. Train on at least {MIN_ENTITIES}.")
 
     def score(model: CompositionModel[Any], inputs: Any) -> list[RowMetrics]:
-        fit = _Fit(model, inputs, run.embeddings, training, seed)
-        return [fit.on_training(), *(fit.on_unseen(rows[value]) for value in values[1:])]
+        return _Fit(model, inputs, run.embeddings, training, seed).on_each(test_sets)
 
-    tuned = score(MODELS["tuned"], attributes)
+    test_sets, fit = list(rows.values())[1:], _Fit(MODELS["tuned"], attributes, run.embeddings, training, seed)
+    tuned = fit.on_each(test_sets)
     others = {name: score(MODELS[name], attributes) for name in ("nearest", "pairwise")}
     if study.parts is not None and study.parts.sizes.all():
         parts = replace(study.parts, vectors=run.preprocessing.apply(study.parts.vectors))
         others |= {name: score(function, parts) for name, function in FUNCTIONS.items() if function.suits(parts)}
     is_lacking = (matrix != 0) @ ((matrix[training] != 0).sum(axis=0) == 0) > 0
-    # Each side is resampled on its own.
-    r2, resampled = (
-        [each.scores()["r2"] for each in tuned],
-        [each.resampled(seed + i)["r2"] for i, each in enumerate(tuned)],
-    )
+    r2 = [each.scores()["r2"] for each in tuned]
+    resampled = [each.resampled(seed + i)["r2"] for i, each in enumerate(tuned)]  # each side on its own
+    resampled[0] = r2[0] + _widening(fit.held_out) * (resampled[0] - r2[0])
     scores = pd.DataFrame({"entities": counts, "r2": r2}, index=values)
     scores[["r2_low", "r2_high"]] = [interval(each) for each in resampled]
-    scores["cosine"] = [each.scores()["cosine"] for each in tuned]
+    scores[["cosine", "l2"]] = [(each.scores()["cosine"], each.scores()["l2"]) for each in tuned]
     scores["gap"] = scores["r2"] - r2[0]
     scores[["gap_low", "gap_high"]] = [interval(each - resampled[0]) for each in resampled]
     scores.loc[[len(each) < MIN_ENTITIES for each in rows.values()], ["r2_low", "r2_high", "gap_low", "gap_high"]] = (
@@ -125,7 +132,9 @@ def split(run: Run, column: str, train: str) -> Split:
     scores["in_training"] = [0, *(int(np.isin(copies[every[value]], copies[training]).sum()) for value in values[1:])]
     scores = scores.assign(**{name: [each.scores()["r2"] for each in sides] for name, sides in others.items()})
 
-    tested, usual = np.concatenate([rows[value] for value in values[1:]]), np.median(tuned[0].error)
+    scores.attrs["blank"] = len(study) - sum(counts)
+
+    tested, usual = np.concatenate(test_sets), np.median(tuned[0].error)
     misses = (
         entity_names(study)
         .iloc[tested]
@@ -137,6 +146,16 @@ def split(run: Run, column: str, train: str) -> Split:
         )
     )
     return Split(scores, misses.sort_values("surprise", ascending=False, kind="stable"))
+
+
+def _widening(fit: HeldOut) -> float:
+    """Return the factor by which a bootstrap underestimates the spread of a leave-one-out score.
+
+    Rows that share a rare attribute predict each other, so their errors are not independent. The constants come from
+    random splits of real and generated studies, in which the variance was too small by a factor of up to 3.
+    """
+    assert isinstance(fit, RidgeFit)
+    return float(np.sqrt(min(1 + 5 * fit.mean_leverage, 3)))
 
 
 def require_pair(entities: Entities, asked: Names) -> tuple[str, ...]:

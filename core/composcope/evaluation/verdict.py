@@ -158,8 +158,11 @@ def _above_mean(baselines: Baselines) -> tuple[Answer, str]:
         r2, rows = composable.loc["tuned", ["r2", "rows"]]
         evidence += f" On the {rows:,.0f} rows that can be composed, it has {r2:z.2f}."
     if WORDS in baselines.names and answer == "yes" and _by_gap(baselines.gap("ridge", WORDS)) != "yes":
-        words = baselines.scores(WORDS)["r2"]
-        evidence += f" Random word vectors reach {words:z.2f}, so shared words alone could explain it."
+        words, real = (baselines.scores(name)["r2"] for name in (WORDS, "ridge"))
+        evidence += (
+            f" Under one fixed penalty, random word vectors reach {words:z.2f} and these vectors {real:z.2f}, so "
+            "shared words alone could explain it."
+        )
     ceiling = baselines.ceiling
     if ceiling and ceiling["r2"] < 1 - NEGLIGIBLE:
         evidence += f" With so few examples of each combination, no model could pass {ceiling['r2']:z.2f}."

@@ -11,7 +11,7 @@ import pandas as pd
 from composcope.analysis.shuffles import ALPHA
 from composcope.display import number, p_text, with_interval
 from composcope.errors import InputError, pluralise
-from composcope.evaluation.against import as_records, is_measure, named, statistic_of, values_of
+from composcope.evaluation.against import ESTIMATES, LENGTH, as_records, is_measure, named, statistic_of, values_of
 from composcope.evaluation.evaluation import Evaluation
 from composcope.figures import style
 from composcope.figures.chart import Chart
@@ -36,8 +36,8 @@ class Against(Section):
     def summary(self, *, full: bool) -> dict[str, pd.DataFrame]:
         tables = {}
         for column, each in self._tested.items():
-            fixed = each["adjusted_for"].iloc[0] or "nothing"
-            tables[f"The residuals against {column} (adjusted for {fixed}). {answer(each)}"] = table(each)
+            sentences = "" if full else f". {answer(each)} {adjusted(each)}"  # the report has them at its top
+            tables[f"The residuals against {column}{sentences}"] = table(each)
         return tables
 
     def tables(self) -> Tables:
@@ -98,38 +98,56 @@ def table(comparisons: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _is_adjusted_first(comparisons: pd.DataFrame) -> bool:
+    """Check whether the user named columns to adjust for, which makes the adjusted figure the answer."""
+    return comparisons["adjusted_for"].iloc[0] not in ("", LENGTH) and bool(comparisons["adjusted"].notna().any())
+
+
 def _clearest(comparisons: pd.DataFrame) -> pd.Series:
     key = statistic_of(comparisons)
-    return comparisons.assign(size=-(comparisons[key] - CHANCE[key]).abs()).sort_values(["p_value", "size"]).iloc[0]
+    value, p = ("adjusted", "adjusted_p_value") if _is_adjusted_first(comparisons) else (key, "p_value")
+    return comparisons.assign(size=-(comparisons[value] - CHANCE[key]).abs()).sort_values([p, "size"]).iloc[0]
+
+
+def _finding(comparisons: pd.DataFrame, *, is_adjusted: bool) -> tuple[int, str]:
+    """Return the direction of the clearest comparison (1, -1, or 0 if it is not clear), and its figures as text."""
+    key, row, prefix = statistic_of(comparisons), _clearest(comparisons), "adjusted_" * is_adjusted
+    value, (low, high, p) = row["adjusted" if is_adjusted else key], (row[prefix + each] for each in ESTIMATES[:3])
+    is_clear = p * len(comparisons) <= ALPHA  # Bonferroni's correction
+    return is_clear * (1 if value > CHANCE[key] else -1), f"{with_interval(value, low, high, 2)}, {p_text(p)}"
 
 
 def answer(comparisons: pd.DataFrame) -> str:
-    key, row = statistic_of(comparisons), _clearest(comparisons)
-    # The clearest of several comparisons must clear a higher bar.
-    is_clear, is_higher = row["p_value"] * len(comparisons) <= ALPHA, row[key] > CHANCE[key]
+    key, row, is_adjusted = statistic_of(comparisons), _clearest(comparisons), _is_adjusted_first(comparisons)
+    direction, figures = _finding(comparisons, is_adjusted=is_adjusted)
     if key == "spearman":
-        verb = ("rises" if is_higher else "falls") if is_clear else "does not clearly rise or fall"
-        claim = f"Surprise {verb} with “{row['column']}”"
+        claim = f"Surprise {('does not clearly rise or fall', 'rises', 'falls')[direction]} with “{row['column']}”"
     else:
-        how = ("more" if is_higher else "less") if is_clear else "not clearly more or less"
+        how = ("not clearly more or less", "more", "less")[direction]
         claim = f"Where “{row['column']}” is “{row['value']}”, entities are {how} surprising than for “{row['versus']}”"
+    if is_adjusted:
+        claim = f"Adjusted for {row['adjusted_for']}, {claim[0].lower()}{claim[1:]}"
     among = f" That is the clearest of {len(comparisons)} comparisons." if len(comparisons) > 1 else ""
     if words := row["grouped_by"]:
         among += f" Each “{words}” has one value, so the test counts those {row['groups']:,} and not the entities."
-    return (
-        f"{claim}: {NAMES[key]} {with_interval(row[key], row['low'], row['high'], 2)}, {p_text(row['p_value'])}, "
-        f"over {pluralise(row['entities'], 'entity', 'entities')}.{among}"
-    )
+    return f"{claim}: {NAMES[key]} {figures}, over {pluralise(row['entities'], 'entity', 'entities')}.{among}"
 
 
 def adjusted(comparisons: pd.DataFrame) -> str:
+    """Say what adjusting changes, with whichever of the two figures `answer` does not give."""
     row = _clearest(comparisons)
     if not row["adjusted_for"]:
         return "There are no texts, so nothing is adjusted for length."
     if math.isnan(row["adjusted"]):
-        return f"The column cannot be told apart from {row['adjusted_for']}, so there is no adjusted figure."
-    figure = with_interval(row["adjusted"], row["adjusted_low"], row["adjusted_high"], 2)
-    return f"Adjusted for {row['adjusted_for']}, it is {figure}, {p_text(row['adjusted_p_value'])}."
+        return (
+            f"That is not adjusted: the column cannot be told apart from {row['adjusted_for']}, which may be the cause."
+        )
+    (before, plain), (after, fixed) = (_finding(comparisons, is_adjusted=each) for each in (False, True))
+    change = ", the opposite direction" if before * after < 0 else ""
+    if _is_adjusted_first(comparisons):
+        return f"Without adjusting, it is {plain}{change}."
+    change = ", which is no longer clear" if before and not after else change
+    return f"Adjusted for {row['adjusted_for']}, it is {fixed}{change}."
 
 
 def left_out(comparisons: pd.DataFrame) -> str:

@@ -11,7 +11,7 @@ from composcope.analysis.offsets import FLIPS
 from composcope.analysis.shuffles import ALPHA
 from composcope.display import number, p_text, with_interval
 from composcope.errors import InputError, pluralise
-from composcope.evaluation.contrast import COUNTS, MIN_UNITS, Contrast
+from composcope.evaluation.contrast import COUNTS, MIN_PAIRS, MIN_UNITS, Contrast, divides_combinations
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables, attempt
@@ -60,11 +60,21 @@ class Contrasts(Section):
                 "Its consistency is the mean cosine of each offset with the mean of the others, with a jackknife "
                 f"interval, tested against {FLIPS} random flips of the offsets' signs."
             )
-            if contrast.grouped_by:
-                yield f"Pairs with the same '{contrast.grouped_by}' were left out and flipped together."
+            if contrast.units < contrast.pairs:
+                yield (
+                    f"Pairs that share {_shared(contrast)} were not compared with each other, and the interval and the "
+                    f"test used {contrast.units:,} independent sets of pairs."
+                )
 
     def warnings(self) -> list[str]:
-        return [f"The contrast was not tested. {self._outcome}"] if isinstance(self._outcome, InputError) else []
+        if isinstance(self._outcome, InputError):
+            return [f"The contrast was not tested. {self._outcome}"]
+        return [
+            f"'{column}' groups the contrast and is no attribute, so the other tests average the entities that differ "
+            "only in it. To keep them apart, name it among the attributes (--use)."
+            for column in self.result.workspace.by
+            if self._outcome is not None and divides_combinations(self.result.run, column)
+        ]
 
     @property
     def _columns(self) -> tuple[str, ...]:
@@ -79,13 +89,19 @@ class Contrasts(Section):
         return self._outcome if isinstance(self._outcome, Contrast) else None
 
 
+def _shared(contrast: Contrast) -> str:
+    return f"a value of {' or '.join(f'“{name}”' for name in contrast.grouped_by)}" if contrast.grouped_by else "a text"
+
+
 def answer(contrast: Contrast) -> str:
     first, second = (f"“{value}”" if value else "nothing" for value in contrast.values)
     degree = next(word for least, word in DEGREES if contrast.consistency >= least)
     claim = f"is {degree} one direction" if contrast.p_value <= ALPHA else "shows no shared direction"
-    if contrast.units < MIN_UNITS and degree != "barely":
+    if contrast.units < (MIN_PAIRS if degree == "barely" else MIN_UNITS):
         claim = "has too few independent pairs to tell whether it is one direction"
-    groups = f" with {contrast.units:,} values of “{contrast.grouped_by}”" if contrast.grouped_by else ""
+    groups = f", which count as {contrast.units:,} since some share {_shared(contrast)}" * (
+        contrast.units < contrast.pairs
+    )
     alone = f" {pluralise(contrast.unpaired, 'row has', 'rows have')} no partner." if contrast.unpaired else ""
     same = f" In {pluralise(contrast.left_out, 'more pair')} the two vectors are the same." if contrast.left_out else ""
     return (

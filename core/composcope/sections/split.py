@@ -82,7 +82,9 @@ def _others(scores: pd.DataFrame | pd.Series) -> list[str]:
 def _as_json(row: pd.Series) -> dict[str, Any]:
     counts = {key: int(row[key]) for key in ("entities", "unseen", "in_training")}
     intervals = {f"{key}_interval": [row[f"{key}_low"], row[f"{key}_high"]] for key in ("r2", "gap")}
-    return counts | row[["r2", "cosine", "gap"]].to_dict() | intervals | {"baselines": row[_others(row)].to_dict()}
+    return (
+        counts | row[["r2", "cosine", "l2", "gap"]].to_dict() | intervals | {"baselines": row[_others(row)].to_dict()}
+    )
 
 
 def answer(scores: pd.DataFrame) -> str:
@@ -103,11 +105,21 @@ def answer(scores: pd.DataFrame) -> str:
         value, how = (large if len(large) else tests)["gap"].fillna(0).idxmin(), "is not clearly better or worse"
         among = f", the lowest of {len(large)} test sets"
     row, own = tests.loc[value], f"{scores['r2'].iloc[0]:z.2f}"
+    ratio = row["l2"] / max(scores["l2"].iloc[0], 1e-300)
+    # R² is relative to a set's own distance from the training mean, so it can rise while the error does too.
+    if how == "does better" and ratio > 1:
+        how = "has a higher R² but also a larger error"
+    elif how == "does worse" and ratio < 1:
+        how = "has a lower R² but also a smaller error"
     sentence = (
         f"Fitted on “{train}”, the tuned sum {how} on “{value}”{among if len(large) > 1 else ''}: R² is "
         f"{row['r2']:z.2f}, against {own} for held-out training rows, a gap of "
         f"{with_interval(row['gap'], row['gap_low'], row['gap_high'], 2)}."
     )
+    if 1e-3 < ratio < 1e3:
+        sentence += f" The squared error is {ratio:,.2f} times as large."
+    if blank := scores.attrs["blank"]:
+        sentence += f" {pluralise(blank, 'row is', 'rows are')} on neither side, for lack of a value."
     if small := list(tests.index.difference(large.index)):
         sentence += f" There are too few rows to test {format_names(small)}."
     if leaked := int(tests["in_training"].sum()):

@@ -58,6 +58,10 @@ class RidgeFit:
         self.attribute_vectors = spectrum.axes @ (self.coordinates / (spectrum.variances + self.penalty)[:, None])
         self.intercept = mean - spectrum.mean @ self.attribute_vectors
 
+    @property
+    def mean_leverage(self) -> float:
+        return float(1 - self._slack.mean())
+
     def fitted(self, attributes: AttributeRows, rows: Rows = slice(None)) -> Array:
         return attributes.times(self.attribute_vectors, rows) + self.intercept
 

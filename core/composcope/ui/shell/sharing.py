@@ -79,8 +79,9 @@ def _recipes(workspace: Workspace) -> None:
     is_built_in = key in TITLES and workspace.study.digest == built_in(key).digest
     origin = recipes.Origin((key,)) if is_built_in else st.session_state.get(f"origin:{key}")
     is_narrowed_twice = origin is not None and "where" in origin.reading and bool(workspace.filter.values)
-    # With files, --against takes its column out of the attributes.
-    is_attribute_tested = not is_built_in and set(workspace.against) & set(workspace.study.attribute_columns)
+    # With files, --against, --split and --by take their column out of the attributes.
+    tested = {*workspace.against, *workspace.split[:1], *workspace.by}
+    is_attribute_tested = not is_built_in and tested & set(workspace.study.attribute_columns)
     origin = None if workspace.filter.found or is_narrowed_twice or is_attribute_tested else origin
     st.markdown("**Repeat this view**" + ("" if origin else ", once the study is saved"))
     st.code(recipes.command(origin, workspace), "bash", wrap_lines=True)
