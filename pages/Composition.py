@@ -25,7 +25,7 @@ else:
     composition.compare(page.View(example, Filter(), Settings(), 0).result(with_shuffles=False))
 
 st.markdown(ABOUT_THE_MODEL)
-page.link("Failures", "See the wholes that are missed most")
+page.link("Failures", "See the wholes that are missed most", study="phrases" if view.whole.parts is None else None)
 with st.expander("How this is computed"):
     st.markdown(
         "Each part is encoded alone, by the model that encoded the whole. For parts $p$ and $q$:\n"

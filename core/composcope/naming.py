@@ -85,6 +85,8 @@ class Explanation:
         parts = " + ".join(self.parts) if 0 < len(self.parts) <= 3 else "its words"
         if self.is_ordinary:
             return "Its miss is of an ordinary size, so it is not named."
+        if is_own_part(self.text, self.parts):
+            return "It is its own only part, so nothing is added that could be named."
         if self.words.empty:
             return f"The model adds nothing to {parts}." if self.parts else "It has no parts to set it against."
         word, cosine = self.words.iloc[0]
@@ -219,6 +221,10 @@ class ImageNamer(Namer):
     def _rank(self, entities: Sequence[int], parts: list[tuple[list[str], Array]], count: int) -> list[Ranking]:
         directions, is_large = (each[list(entities)] for each in self._misses)
         return self.vocabulary.rank(directions * is_large[:, None], [()] * len(entities), count)
+
+
+def is_own_part(text: str, parts: Sequence[str]) -> bool:
+    return len(parts) == 1 and folded(parts[0]) == folded(text)
 
 
 def own_parts(study: Study, entity: int) -> tuple[list[str], Array]:

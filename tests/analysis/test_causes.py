@@ -6,6 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 from composcope import Study, analyze
+from composcope.analysis.attributes import exclusive_groups
 from composcope.datasets.built_in import built_in
 from composcope.datasets.known_answer import known_answer
 from composcope.evaluation.entity_details import before_and_after, failing_alike
@@ -105,13 +106,18 @@ def test_the_tuned_sums_surprise_agrees_with_literal_refitting(group):
         assert result.residuals.loc[entity, "surprise"] == pytest.approx(error / usual, rel=1e-5)
 
 
-def test_the_best_flip_finds_a_wrong_label():
+def test_the_best_relabelling_finds_a_missing_label_and_a_wrong_one():
     study = known_answer(holistic=0)
     labels = study.attributes.copy()
     dropped = np.flatnonzero(labels[7])[1]
     labels[7, dropped] = 0
     result = analyze(study.replace(attributes=labels), permutations=0)
-    assert result.anatomy(7).best_flip()[0] == dropped
+    exclusive = exclusive_groups(study.matrix, study.attribute_columns)
+    assert result.anatomy(7).best_relabelling(exclusive)[:2] == ([dropped], [])
+    wrong = next(j for j in np.flatnonzero(exclusive == exclusive[dropped]) if j != dropped)
+    labels[7, wrong] = 1
+    result = analyze(study.replace(attributes=labels), permutations=0)
+    assert result.anatomy(7).best_relabelling(exclusive)[:2] == ([dropped], [wrong])
 
 
 def test_a_cluster_is_named_by_its_words_and_shrinks_the_error_as_an_attribute():

@@ -12,7 +12,7 @@ from scipy import stats
 from composcope import InputError, analyze, load
 from composcope.analysis.offsets import independent_units, measure_offsets
 from composcope.export import outputs
-from composcope.sections.contrast import answer
+from composcope.sections.contrast import answer, pair_table
 from tests.browsing import click_row, keyed, pick, settle, upload, visit
 from tests.encoders.helpers import run
 from tests.ui.helpers import open_tab
@@ -78,7 +78,7 @@ def test_groups_of_pairs_are_left_out_together_as_in_a_plain_loop():
     assert offsets.agreement.mean() == pytest.approx(plain(d, groups))
     assert offsets.interval[0] == pytest.approx(plain(d, groups) - stats.t.ppf(0.975, 6) * error)
     exact = [plain(d * np.array(signs)[groups, None], groups) for signs in product([-1, 1], repeat=7)]
-    assert offsets.p_value == pytest.approx(np.mean(np.array(exact) >= plain(d, groups) - 1e-9), abs=0.02)
+    assert offsets.p_value == np.mean(np.array(exact) >= plain(d, groups) - 1e-9)
 
 
 def verbs_in_contexts(seed, verbs, shared=0):
@@ -157,6 +157,11 @@ def test_grouping_by_a_label_that_one_side_has_loses_no_pair():
     assert answer(plain).endswith("1 row has no partner.")
 
 
+def test_a_side_that_is_a_mean_says_so():
+    pairs = pair_table(load("requests", permutations=0).contrast("style", "plain", "negated"))
+    assert pairs["From"].str.match(r"Mean of \d+, such as: ").any()
+
+
 def test_a_model_that_does_not_see_the_change_is_refused():
     table = pd.DataFrame(product("abcdef", ["x", "y"]), columns=["item", "side"])
     with pytest.raises(InputError, match="same vector"):
@@ -218,4 +223,4 @@ def test_from_an_uploaded_table_of_pairs_to_the_pair_that_breaks_the_rule(browse
     settle(page)
     click_row(page, "contrast_pairs", 0)
     expect(page).to_have_title("Failures · Composcope")
-    expect(page.locator(".entity p").first).to_have_text("man")
+    expect(page.locator(".entity p").first).to_have_text("woman")

@@ -205,7 +205,16 @@ def test_a_split_column_that_is_an_attribute_is_left_out_of_its_own_fit():
     rng, vectors, table = noisy_grid()
     table["fold"] = np.where(rng.random(240) < 0.7, "seen", "novel")
     later, named = (analyze(vectors, table, permutations=0, split=split) for split in (None, "fold=seen"))
-    pd.testing.assert_frame_equal(later.split("fold", "seen"), named.split("fold", "seen"))
+    later, named = later.split("fold", "seen"), named.split("fold", "seen")
+    pd.testing.assert_frame_equal(later.drop(columns="unseen"), named.drop(columns="unseen"))
+    assert later.loc["novel", "unseen"] == later.loc["novel", "entities"]
+
+
+def test_an_empty_slot_is_a_side_of_a_split():
+    rng, vectors, table = noisy_grid()
+    result = analyze(vectors, table.assign(ending=rng.choice(["s", "ed", ""], 240)), permutations=0)
+    assert result.split("ending", "s")["entities"].sum() == 240
+    assert result.split("ending", "").index[0] == "(nothing)"
 
 
 def test_the_headline_names_a_clear_failure_and_not_the_lowest_of_many_by_chance():

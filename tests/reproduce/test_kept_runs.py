@@ -65,7 +65,7 @@ def test_format_2_opens_with_its_verdicts_and_figures(home):
         "1",
         "1",
         "1",
-        "≠ Hits@5 (SBERT): No reason is known.<br>○ <b>Toy</b> stands in.",
+        "≠ Table 2, Figures 5 and 6: Hits@5 (SBERT). No reason is known.<br>○ <b>Toy</b> stands in.",
     ]
     assert all(cell in shown(app) for cell in ("✓ 0.7761", "≈ 0.4900", "≠ 0.3000", "○ 0.7753"))
     assert "<b>Toy" not in shown(app)

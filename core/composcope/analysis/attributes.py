@@ -1,5 +1,7 @@
 """The attribute matrix. It is stored sparse, since lexical designs have thousands of attributes and few in a row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list, linkage
@@ -108,6 +110,14 @@ def occurrences(attributes: sparse.csr_array) -> Array:
 def commonest(attributes: sparse.csr_array, limit: int) -> Array:
     """Return the indices of the `limit` most common attributes, starting with the most common."""
     return np.argsort(-occurrences(attributes), kind="stable")[:limit]
+
+
+def exclusive_groups(attributes: sparse.csr_array, columns: Sequence[str]) -> Array:
+    """Give each attribute a code. They share one if they are of a column in which no entity has two values."""
+    codes = np.unique(columns, return_inverse=True)[1]
+    by_column = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+    most = ((attributes != 0) @ by_column).max(axis=0).toarray().ravel()
+    return np.where(most[codes] > 1, len(most) + np.arange(len(codes)), codes)
 
 
 def co_occurrence(attributes: sparse.csr_array) -> Array:

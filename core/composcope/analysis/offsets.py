@@ -10,6 +10,7 @@ or dropping a unit is cheap.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import stdtrit
@@ -123,9 +124,12 @@ class _Units:
         return np.clip(divide(products, np.sqrt(self._squares * np.maximum(others, 0))), -1, 1)
 
     def p_value(self, seed: int) -> float:
-        """Return the share of random flips of the units' signs that are at least as consistent."""
-        signs = generator(seed, Stream.OFFSETS).choice([-1.0, 1.0], (FLIPS + 1, len(self.sums)))
-        signs[0] = 1
+        """Return the share of flips of the units' signs that are at least as consistent. Few units get every flip."""
+        if len(self.sums) <= np.log2(FLIPS):
+            signs = np.array(list(product([1.0, -1.0], repeat=len(self.sums))))
+        else:
+            signs = generator(seed, Stream.OFFSETS).choice([-1.0, 1.0], (FLIPS + 1, len(self.sums)))
+            signs[0] = 1
         consistencies = self.agreement(signs @ self.sums, signs[:, self.codes]).mean(axis=1)
         return float(np.mean(consistencies >= consistencies[0] - 1e-12))
 

@@ -14,6 +14,7 @@ from composcope.errors import InputError, format_decimal, format_names, pluralis
 from composcope.evaluation.dependence import column_levels, is_constant_within
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
+from composcope.evaluation.split import NOTHING
 from composcope.study import Entities
 from composcope.study.filters import require_columns
 
@@ -47,7 +48,8 @@ class Contrast:
         grouped_by: The columns, such as the verb, whose values each have an offset of their own. Pairs that share
             such a value, or a vector, are not independent, and are never compared with each other.
         units: The number of independent pairs, or of independent sets of pairs.
-        table: A DataFrame of the pairs, from the one that breaks the rule most.
+        table: A DataFrame of the pairs, from the one that breaks the rule most. A side that is the mean of several
+            entities is named by the first, and `first_count` and `second_count` give their numbers.
         by: With a column to group by, a DataFrame of those figures for each of its values.
 
     Example:
@@ -157,6 +159,7 @@ def contrast(run: Run, column: str, first: str, second: str, by: str | None = No
     examples = [np.unique(side, return_index=True)[1][-count:] for side in sides]
     table = pd.DataFrame({"first": study.labels[examples[0]], "second": study.labels[examples[1]]})
     table = table.assign(first_id=study.ids[examples[0]], second_id=study.ids[examples[1]])
+    table["first_count"], table["second_count"] = (np.bincount(side[side >= 0]) for side in sides)
     differs = row_dots(b - a, b - a) > NO_OFFSET**2 * row_dots(a, a)
     if differs.sum() < MIN_PAIRS:
         raise InputError(
@@ -191,7 +194,10 @@ def contrast(run: Run, column: str, first: str, second: str, by: str | None = No
     if by is None:
         return measure(np.ones(count, dtype=bool))
     both = zip(*(study.columns[by][side] for side in examples), strict=True)
-    kinds, rows = np.array([" → ".join(filter(None, dict.fromkeys(values))) for values in both], dtype=object), {}
+    kinds, rows = (
+        np.array([" → ".join(filter(None, dict.fromkeys(values))) or NOTHING for values in both], dtype=object),
+        {},
+    )
     table["by"] = kinds
     for kind in dict.fromkeys(kinds):
         if (pairs := np.count_nonzero((kinds == kind) & differs)) < MIN_PAIRS:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, double
+from composcope.analysis.attributes import exclusive_groups
 from composcope.analysis.failures.anatomy import (
     Anatomy,
     best_part_weights,
@@ -96,6 +97,10 @@ def label_anatomy(result: Evaluation, entity: int) -> Anatomy | None:
         return result.anatomy(entity)
     fit = run.residuals.held_out
     return Anatomy.of_ridge(run.design, run.embeddings, fit, entity) if isinstance(fit, RidgeFit) else None
+
+
+def exclusive_attributes(result: Evaluation) -> Array:
+    return exclusive_groups(result.study.matrix, result.study.attribute_columns)
 
 
 def part_weights(result: Evaluation, entity: int) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, column_means, divide
-from composcope.analysis.attributes import AttributeRows, co_occurrence, commonest
+from composcope.analysis.attributes import AttributeRows, co_occurrence, commonest, exclusive_groups
 from composcope.analysis.retrieval import cosines_to
 from composcope.errors import InputError, format_names
 from composcope.evaluation.run import Run
@@ -69,9 +69,10 @@ def nearest_entities(run: Run, vector: Array) -> pd.DataFrame:
 
 
 def never_together(study: Study) -> list[str]:
-    """Pick two common attributes that no entity has together, from two columns if possible."""
+    """Pick two common attributes that an entity could have together: if possible, two that none has."""
     common = commonest(study.matrix, MAX_TRIED)
-    apart = np.argwhere(np.triu(co_occurrence(study.matrix[:, common]) == 0, 1))
-    pairs = [common[pair] for pair in apart[np.argsort(apart.sum(axis=1), kind="stable")]]
-    crossed = (pair for pair in pairs if len({study.attribute_columns[j] for j in pair}) == 2)
-    return [study.attribute_names[j] for j in next(crossed, pairs[0] if pairs else common[:2])]
+    exclusive = exclusive_groups(study.matrix, study.attribute_columns)[common]
+    is_possible = np.triu(exclusive[:, None] != exclusive, 1)
+    is_unseen = is_possible & (co_occurrence(study.matrix[:, common]) == 0)
+    pairs = np.argwhere(is_unseen if is_unseen.any() else is_possible)
+    return [study.attribute_names[j] for j in common[pairs[pairs.sum(axis=1).argmin()] if len(pairs) else [0]]]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from composcope.analysis.arrays import Array, column_means, joint_codes
-from composcope.analysis.attributes import AttributeRows
+from composcope.analysis.attributes import AttributeRows, occurrences
 from composcope.analysis.models.base import MAX_ROWS, CompositionModel, HeldOut, Scope, affordable_rows
 from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.models.ridge import RidgeFit
@@ -23,6 +23,7 @@ from composcope.study.filters import Names, as_list, require_columns
 
 SAMPLED_TEST_ROWS = 1000
 MAX_VALUES = 50
+NOTHING = "(nothing)"
 NO_ROWS = np.arange(0)
 
 
@@ -72,14 +73,22 @@ class _Fit:
         return RowMetrics.score(guess, mean, vectors, rows, NO_ROWS)
 
 
+def cells_of_split(study: Entities, column: str) -> Array:
+    """Return a column's cells. In an attribute column, a blank is a value too, such as a slot that is left empty."""
+    cells = study.columns[require_columns(study, [column])[0]]
+    return np.where(cells == "", NOTHING, cells) if column in study.attribute_columns else cells
+
+
 def rows_by_value(study: Entities, column: str, train: str) -> dict[str, Array]:
     """Return the entities with each value of the column, the training value first. Blank cells are left out."""
-    cells = study.columns[require_columns(study, [column])[0]]
+    cells, train = cells_of_split(study, column), train or NOTHING
     values = [value for value in dict.fromkeys(cells) if value]
-    if train not in values or not 1 < len(values) <= MAX_VALUES:
+    if len(values) > MAX_VALUES:
+        raise InputError(f"'{column}' has {len(values):,} values. Split on a column with at most {MAX_VALUES}.")
+    if train not in values or len(values) < 2:
         raise InputError(
-            f"A split needs '{train}' and 1 to {MAX_VALUES - 1} other values in the column '{column}', which has "
-            f"{format_names(values, 20)}. Name the column and its training value (--split)."
+            f"A split needs '{train}' and at least one other value in the column '{column}', which has "
+            f"{format_names(values, 20)}. Choose another column or training value (--split), or loosen the filter."
         )
     rows = {value: np.flatnonzero(cells == value) for value in (train, *values)}
     if len(rows[train]) < MIN_ENTITIES:
@@ -103,7 +112,7 @@ def split(run: Run, column: str, train: str) -> Split:
     # A copy of a row would stay in its leave-one-out fit, and narrow the intervals, so each side keeps one.
     copies, every = joint_codes(run.copies, attributes.distinct()[1]), rows
     rows = {value: np.sort(each[np.unique(copies[each], return_index=True)[1]]) for value, each in rows.items()}
-    training, values = rows[train], list(rows)
+    training, values = next(iter(rows.values())), list(rows)
     if len(training) < MIN_ENTITIES:
         raise InputError(f"Only {len(training)} different rows have '{train}'. Train on at least {MIN_ENTITIES}.")
 
@@ -116,7 +125,7 @@ def split(run: Run, column: str, train: str) -> Split:
     if study.parts is not None and study.parts.sizes.all():
         parts = replace(study.parts, vectors=run.preprocessing.apply(study.parts.vectors))
         others |= {name: score(function, parts) for name, function in FUNCTIONS.items() if function.suits(parts)}
-    is_lacking = (matrix != 0) @ ((matrix[training] != 0).sum(axis=0) == 0) > 0
+    is_lacking = (study.matrix != 0) @ (occurrences(study.matrix[training]) == 0) > 0
     r2 = [each.scores()["r2"] for each in tuned]
     resampled = [each.resampled(seed + i)["r2"] for i, each in enumerate(tuned)]  # each side on its own
     resampled[0] = r2[0] + _widening(fit.held_out) * (resampled[0] - r2[0])
@@ -139,7 +148,7 @@ def split(run: Run, column: str, train: str) -> Split:
         entity_names(study)
         .iloc[tested]
         .assign(
-            value=study.columns[column][tested],
+            value=cells_of_split(study, column)[tested],
             surprise=np.concatenate([each.error for each in tuned[1:]]) / max(usual, np.finfo(float).tiny ** 0.5),
             cosine=np.concatenate([each.cosine for each in tuned[1:]]),
             unseen=is_lacking[tested],

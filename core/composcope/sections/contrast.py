@@ -58,7 +58,7 @@ class Contrasts(Section):
                 f"The contrast used {pluralise(contrast.pairs, 'pair')} of rows that differ only in "
                 f"'{contrast.column}'. "
                 "Its consistency is the mean cosine of each offset with the mean of the others, with a jackknife "
-                f"interval, tested against {FLIPS} random flips of the offsets' signs."
+                f"interval, tested against up to {FLIPS} flips of the offsets' signs."
             )
             if contrast.units < contrast.pairs:
                 yield (
@@ -141,7 +141,11 @@ def table(contrast: Contrast) -> pd.DataFrame:
 
 def pair_table(contrast: Contrast) -> pd.DataFrame:
     headings = {"first": "From", "second": "To", "agreement": "Agreement", "by": "Kind"}
-    return contrast.table.filter(headings).rename(columns=headings)
+    pairs = contrast.table.copy()
+    for side in ("first", "second"):
+        counts = pairs[f"{side}_count"]
+        pairs[side] = pairs[side].where(counts == 1, counts.map("Mean of {:,}, such as: ".format) + pairs[side])
+    return pairs.filter(headings).rename(columns=headings)
 
 
 def arrows(contrast: Contrast) -> Chart:

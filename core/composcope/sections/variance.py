@@ -139,7 +139,10 @@ def _largest(table: pd.DataFrame, most: int) -> pd.DataFrame:
     size = table["share"].where(table["kind"].isin(["column", "pair"]), np.inf)
     kept = table.loc[size.nlargest(most - 2).index]
     others = table.drop(kept.index).groupby("kind", as_index=False).agg(share=("share", "sum"), count=("name", "size"))
-    others["name"] = [f"{count} more {kind}{'s' * (count > 1)}" for kind, count in others[["kind", "count"]].to_numpy()]
+    others["name"] = [
+        pluralise(count, f"more {kind}" if kind in set(kept["kind"]) else kind)
+        for kind, count in others[["kind", "count"]].to_numpy()
+    ]
     joined = pd.concat([kept.sort_index(), others], ignore_index=True)
     return joined.sort_values("kind", key=lambda kinds: kinds.map(list(COLOURS).index), kind="stable")
 
@@ -177,9 +180,9 @@ def answer(result: Evaluation) -> str:
     columns, pairs = (table[table["kind"] == kind].sort_values("share", ascending=False) for kind in ("column", "pair"))
     is_clear = (columns["p_value"] <= ALPHA) & (columns["share"] >= NEGLIGIBLE)
     clear, others = columns[is_clear], [names[0] for names in columns["columns"][~is_clear]]
-    said = [f"“{names[0]}” {share:.0%}" for names, share in clear[["columns", "share"]].to_numpy()[:NAMED_COLUMNS]]
-    if len(clear) > NAMED_COLUMNS:
-        more = clear[NAMED_COLUMNS:]
+    named = len(clear) if len(clear) <= NAMED_COLUMNS + 1 else NAMED_COLUMNS
+    said = [f"“{names[0]}” {share:.0%}" for names, share in clear[["columns", "share"]].to_numpy()[:named]]
+    if len(more := clear[named:]):
         said.append(f"{pluralise(len(more), 'more column')} {more['share'].sum():.0%}")
     sentences = ["No column clearly explains 1% or more of the variance, beyond what the others do."]
     if said:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from composcope.analysis.arrays import Array, divide, double, row_chunks, row_dots, unit_rows
 from composcope.analysis.design import DesignMatrix
@@ -72,12 +73,19 @@ class Anatomy:
         plane = np.column_stack([first, second])
         return np.vstack([np.zeros(2), np.cumsum(self.parts @ plane, axis=0)]), self.real @ plane
 
-    def best_flip(self) -> tuple[int, float] | None:
-        """Find the 0/1 attribute whose addition or removal reduces the squared error most, and by what share."""
-        signs = np.select([self.attributes == 0, self.attributes == 1], [1, -1], 0)
-        after = np.square(self.residual - signs[:, None] * self.attribute_vectors).sum(axis=1)
+    def best_relabelling(self, exclusive: Array) -> tuple[list[int], list[int], float] | None:
+        """Find the change of one 0/1 attribute that reduces the squared error most, or return None if none does.
+
+        Adding an attribute removes any other with the same code in `exclusive`. Returns the attributes that are added,
+        those that are removed, and the share of the error that this saves.
+        """
+        changes = np.diag(np.select([self.attributes == 0, self.attributes == 1], [1, -1], 0).astype(np.int8))
+        for present in np.flatnonzero(self.attributes == 1):
+            changes[exclusive == exclusive[present], present] = -1
+        after = np.square(self.residual - sparse.csr_array(changes) @ self.attribute_vectors).sum(axis=1)
         before, best = self.residual @ self.residual, int(after.argmin())
-        return (best, float(1 - after[best] / before)) if after[best] < 0.99 * before else None
+        added, removed = (np.flatnonzero(changes[best] == sign).tolist() for sign in (1, -1))
+        return (added, removed, float(1 - after[best] / before)) if after[best] < 0.99 * before else None
 
 
 def best_part_weights(parts: Array, fitted: Array, residual: Array) -> Array:

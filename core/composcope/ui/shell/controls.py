@@ -50,6 +50,7 @@ def restore(scope: str, workspace: Workspace) -> None:
         chosen: dict[str, object] = {"tests": tests, "adjust_for": list(workspace.adjust_for)}
         chosen |= {"split_column": workspace.split[0]} if workspace.split else {}
         chosen |= {"by": workspace.by[0]} if workspace.by else {}
+        chosen |= {"hold_out": " + ".join(workspace.hold_out)} if workspace.hold_out else {}
         if workspace.contrast:
             column = chosen["contrast_column"] = workspace.contrast[0]
             for label, side in zip(("From", "To"), workspace.contrast[1:], strict=True):

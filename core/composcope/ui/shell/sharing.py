@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from urllib.parse import urlencode
 
@@ -9,12 +10,14 @@ import streamlit as st
 
 from composcope.datasets.built_in import built_in
 from composcope.datasets.titles import TITLES
+from composcope.errors import InputError
 from composcope.evaluation.evaluation import Evaluation
 from composcope.export import outputs
 from composcope.export.names import file_name, saved_name
 from composcope.export.report import report_html
 from composcope.export.writers import WRITERS, vector_bytes
 from composcope.readers.files.saved import write_workspace
+from composcope.sections.base import attempt
 from composcope.serving import recipes
 from composcope.study.workspace import Workspace
 from composcope.ui.shell import studies
@@ -41,7 +44,7 @@ def dialog(workspace: Workspace, so_far: Evaluation | None) -> None:
     else:
         parameters = urlencode({key: st.query_params.get_all(key) for key in st.query_params}, doseq=True)
         st.code(f"{st.context.url or ''}?{parameters}", None, wrap_lines=True)
-        st.caption("This link opens the same view. Flags and found attributes need a saved study.")
+        st.caption("This link opens the same study, filter and settings. Save the study to share flags and tests too.")
     with st.container(horizontal=True):
         _download("Save the study", saved, saved_name(workspace))
         if so_far is not None:
@@ -63,7 +66,23 @@ def dialog(workspace: Workspace, so_far: Evaluation | None) -> None:
     if chosen != st.session_state.get("chart_format", "png"):
         st.session_state["chart_format"] = chosen
         st.rerun()
-    _recipes(workspace)
+    _recipes(workspace if so_far is None else _without_refused_tests(so_far, workspace))
+
+
+def _without_refused_tests(result: Evaluation, workspace: Workspace) -> Workspace:
+    """Drop the tests that the filtered study cannot answer, since the command would stop at them."""
+
+    def checked(test: Callable[..., object], names: tuple[str, ...], *more: str) -> tuple[str, ...]:
+        return () if not names or isinstance(attempt(test, *names, *more), InputError) else names
+
+    contrast = checked(result.contrast, workspace.contrast, *workspace.by)
+    return replace(
+        workspace,
+        split=checked(result.split, workspace.split),
+        hold_out=checked(result.hold_out, workspace.hold_out),
+        contrast=contrast,
+        by=workspace.by if contrast else (),
+    )
 
 
 def _tables(so_far: Evaluation, permutations: int) -> None:

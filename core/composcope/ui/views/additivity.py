@@ -15,6 +15,7 @@ from composcope.sections import additivity, variance
 from composcope.sections.additivity import baseline_table, composable_table, predictor_table
 from composcope.sections.variance import shares_table, variance_table
 from composcope.serving.cache import cached_on_fit, cached_on_result
+from composcope.ui.shell import controls, studies
 from composcope.ui.widgets import display, text
 from composcope.ui.widgets.forms import draft
 
@@ -91,9 +92,12 @@ def hold_out_pair(result: Evaluation) -> None:
     shown = attributes.commonest(design.attributes.matrix, MAX_PAIRS)
     together = np.triu(attributes.co_occurrence(design.attributes.matrix[:, shown]), 1)
     places = sorted(zip(*together.nonzero(), strict=True), key=lambda place: -together[place])[:MAX_PAIRS]
-    pairs = {f"{names[shown[i]]} + {names[shown[j]]}": (names[shown[i]], names[shown[j]]) for i, j in places}
+    scope, offered = studies.current_key(), [(names[shown[i]], names[shown[j]]) for i, j in places]
+    earlier = controls.current_tests(scope, result.study).get("hold_out")  # stays on offer if a filter hides it
+    pairs = {" + ".join(each): each for each in [*offered, earlier] if each}
     left, right = st.columns(2)
-    pair = left.selectbox("Hold out every row that has", list(pairs), **draft(f"hold_out:{result.study.digest}"))
+    pair = left.selectbox("Hold out every row that has", list(pairs), **draft(f"hold_out:{scope}"))
+    controls.ask(scope, hold_out=pairs.get(pair, ()))
     try:
         scores = cached_on_result(result, "hold out", Evaluation.hold_out, *pairs[pair]) if pair else None
     except InputError as problem:
@@ -102,8 +106,8 @@ def hold_out_pair(result: Evaluation) -> None:
     if scores is not None:
         tested, trained = scores[["test_rows", "training_rows"]].iloc[0]
         left.caption(
-            f"{pluralise(tested, 'row')} predicted from {trained:,} others, none with both attributes. "
-            "Leaving out one row at a time is easier, since its neighbours show the pair."
+            f"{pluralise(tested, 'row')} predicted from {trained:,} others, none with both attributes."
+            + " Leaving out one row at a time is easier, since its neighbours show the pair." * bool(tested > 1)
         )
         with right:
             display.table(predictor_table(scores.sort_values("r2", ascending=False), result.settings.k))

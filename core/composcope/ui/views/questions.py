@@ -1,16 +1,23 @@
-"""The questions that a user puts to a study on a page: a contrast, a split, and the prediction of a combination."""
+"""The questions that a user puts to a study on a page: a contrast, a split, and the prediction of a combination.
+
+The choices come from the study before its filter. Streamlit forgets a choice that is no longer among the options.
+"""
+
+from typing import Any
 
 import streamlit as st
 
-from composcope.errors import InputError
+from composcope.errors import InputError, format_names
 from composcope.evaluation import prediction
 from composcope.evaluation.contrast import values_of_column
 from composcope.evaluation.evaluation import Evaluation
+from composcope.evaluation.split import MAX_VALUES, NOTHING, cells_of_split
 from composcope.naming import stored_namer
 from composcope.sections import captions as caption_section
 from composcope.sections import contrast as contrasts
 from composcope.sections import split as splits
 from composcope.serving.cache import cached_on_fit
+from composcope.study import Study
 from composcope.study.questions import PAIR, own_contrast, own_splits
 from composcope.ui.shell import controls, studies
 from composcope.ui.views.additivity import hold_out_pair
@@ -29,7 +36,7 @@ def further_questions(result: Evaluation) -> None:
         "Hold out a pair": hold_out_pair,
         "Predict a combination": predict,
     }
-    names = sorted(tabs, key=lambda name: not (tabs[name] is split and own_splits(result.study)))
+    names = sorted(tabs, key=lambda name: not (tabs[name] is split and own_splits(studies.current())))
     for tab, name in zip(st.tabs(names, key="question_tab", on_change="rerun"), names, strict=True):
         if tab.open:
             with tab:
@@ -63,9 +70,9 @@ def captions(result: Evaluation) -> None:
 
 def contrast(result: Evaluation) -> None:
     study, scope = result.study, studies.current_key()
-    asked, labels = own_contrast(study), study.label_columns
+    asked, labels = own_contrast(study), studies.current().label_columns
     with st.container(horizontal=True):
-        asked = asked or _choose_contrast(result, scope)
+        asked = asked or _choose_contrast(studies.current(), scope)
         kinds = [name for name in labels if asked and name not in (asked[0], PAIR)]
         by = (
             st.selectbox("Group the pairs by", kinds, None, placeholder="Nothing", **draft(f"by:{scope}"))
@@ -91,8 +98,9 @@ def contrast(result: Evaluation) -> None:
         pairs, ids = contrasts.pair_table(tested).head(MAX_LISTED), tested.table["second_id"]
         widths = {name: st.column_config.TextColumn(width=210) for name in ("From", "To")}
         key = f"contrast_pairs:{study.digest[:12]}:{hash((asked, by, result.settings))}"
-        display.selectable_table(pairs, ids, open_entity, key=key, study=study, height=318, column_config=widths)
-        st.caption("The pairs that break the rule most come first. Click one to open it.")
+        options: dict[str, Any] = {"column_ids": {"From": tested.table["first_id"]}, "column_config": widths}
+        display.selectable_table(pairs, ids, open_entity, key=key, study=study, height=318, **options)
+        st.caption("The pairs that break the rule most come first. Click either side to open it.")
     display.table(contrasts.table(tested))
     st.caption(
         "An analogy adds the others' mean change to a pair's first vector, and hits if the second is then the nearest. "
@@ -101,8 +109,7 @@ def contrast(result: Evaluation) -> None:
     follow_click()
 
 
-def _choose_contrast(result: Evaluation, scope: str) -> tuple[str, ...]:
-    study = result.study
+def _choose_contrast(study: Study, scope: str) -> tuple[str, ...]:
     columns = list(dict.fromkeys([*study.attribute_columns, *study.label_columns]))[:MAX_OFFERED_VALUES]
     column = st.selectbox("Column", columns, None, **draft(f"contrast_column:{scope}"))
     if column is None or len(values := values_of_column(study, column)[:MAX_OFFERED_VALUES]) < 2:
@@ -111,7 +118,7 @@ def _choose_contrast(result: Evaluation, scope: str) -> tuple[str, ...]:
         st.selectbox(
             label,
             values,
-            format_func=lambda value: value or "(nothing)",
+            format_func=lambda value: value or NOTHING,
             **draft_with_default(f"contrast_{label}:{scope}:{column}", default),
         )
         for label, default in zip(("From", "To"), values, strict=False)
@@ -122,7 +129,7 @@ def _choose_contrast(result: Evaluation, scope: str) -> tuple[str, ...]:
 def chosen_split(result: Evaluation) -> tuple[str, ...]:
     """Return the split that was chosen on this page, or else the study's own, or nothing."""
     asked = controls.current_tests(studies.current_key(), result.study).get("split")
-    return asked or next(iter(own_splits(result.study)), ())
+    return asked or next(iter(own_splits(studies.current())), ())
 
 
 def split_answer(result: Evaluation) -> None:
@@ -135,16 +142,17 @@ def split_answer(result: Evaluation) -> None:
 
 
 def split(result: Evaluation) -> None:
-    study, scope, own = result.study, studies.current_key(), chosen_split(result)
-    if not study.label_columns:
+    study, scope, own = studies.current(), studies.current_key(), chosen_split(result)
+    columns = [name for name in study.label_columns if len(set(study.columns[name])) <= MAX_VALUES]
+    if not columns:
         st.caption("Add a column to your table that says which rows are for training, such as train and test.")
         return
     with st.container(horizontal=True):
         column = st.selectbox(
-            "Column", study.label_columns, None, **draft_with_default(f"split_column:{scope}", own[0] if own else None)
+            "Column", columns, None, **draft_with_default(f"split_column:{scope}", own[0] if own else None)
         )
         if column is not None:
-            values = [value for value in dict.fromkeys(study.columns[column]) if value]
+            values = [value for value in dict.fromkeys(cells_of_split(study, column)) if value]
             default = own[1] if own and own[1] in values else next(iter(values), None)
             train = st.selectbox(
                 "Fit on the rows with", values, **draft_with_default(f"split_value:{scope}:{column}", default)
@@ -177,10 +185,14 @@ def predict(result: Evaluation) -> None:
         st.caption("This study has attributes that are numbers. In Python, `result.predict` takes their values.")
         return
     default = cached_on_fit(result, "never together", lambda each: prediction.never_together(each.study))
+    names = list(dict.fromkeys([*studies.current().attribute_names, *study.attribute_names]))
     chosen = st.multiselect(
-        "Add these attributes", study.attribute_names, **draft_with_default(f"predict:{study.digest[:12]}", default)
+        "Add these attributes", names, **draft_with_default(f"predict:{studies.current_key()}", default)
     )
     if not chosen:
+        return
+    if hidden := [name for name in chosen if name not in study.attribute_names]:
+        text.error(InputError(f"The filter leaves no entity with {format_names(hidden)}. Loosen it, or choose others."))
         return
     vector = result.predict(chosen)
     has_all = (study.matrix[:, [study.attribute_names.index(name) for name in chosen]].sum(axis=1) == len(chosen)).sum()

@@ -1,7 +1,7 @@
 """Draw charts, tables, progress bars and pickers in the same way on every page."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -61,12 +61,13 @@ def selectable_table(
     key: str,
     opened: str | None = None,
     study: Entities | None = None,
+    column_ids: Mapping[str, pd.Series] | None = None,
     **options: Any,
 ) -> None:
     """Draw a table in which a click calls `choose` with the row's id. `key` must change when the rows do.
 
     If another widget can choose too, pass the chosen id as `opened`, so that only its row is highlighted. If the ids
-    are those of a `study` with images, the first rows get thumbnails.
+    are those of a `study` with images, the first rows get thumbnails. A column in `column_ids` has ids of its own.
     """
     if study is not None and study.images is not None:
         thumbnails = pd.Series(study.thumbnails(ids.iloc[: min(len(rows), MAX_THUMBNAILS)]), name="Image", dtype=object)
@@ -79,8 +80,9 @@ def selectable_table(
         return [row for row, _ in st.session_state[key]["selection"]["cells"]] if key in st.session_state else []
 
     def selected() -> None:
-        if (positions := highlighted()) and ids.iloc[positions[0]] != opened:
-            choose(ids.iloc[positions[0]])
+        for row, column in st.session_state[key]["selection"]["cells"][:1]:
+            if (chosen := (column_ids or {}).get(column, ids).iloc[row]) != opened:
+                choose(chosen)
 
     if opened is not None and highlighted() != (wanted := (ids == opened).to_numpy().nonzero()[0][:1].tolist()):
         st.session_state[key] = {"selection": {"cells": [(row, rows.columns[0]) for row in wanted]}}

@@ -94,11 +94,15 @@ def label_picture(result: Evaluation, entity: int) -> None:
                 f"**{own}** accounts for {anatomy.wording_share:.0%} of the miss: the distance from its "
                 f"combination's mean. The **combination**'s own miss accounts for {1 - anatomy.wording_share:.0%}."
             )
-        if (flip := anatomy.best_flip()) is None:
-            st.markdown("**Labels.** No single attribute, added or removed, would help.")
+        exclusive = cached_on_fit(result, "exclusive", entity_details.exclusive_attributes)
+        if (change := anatomy.best_relabelling(exclusive)) is None:
+            st.markdown("**Labels.** No change of a single label would help.")
         else:
-            action = "Removing" if anatomy.attributes[flip[0]] else "Adding"
+            added, removed = ("".join(f"*{text.literal(names[j])}*" for j in each) for each in change[:2])
+            action = f"Adding {added}" if added else f"Removing {removed}"
+            if added and removed:
+                action = f"Replacing {removed} with {added}"
             st.markdown(
-                f"**Labels.** {action} *{text.literal(names[flip[0]])}* would help most, and cut the squared error "
-                f"by {flip[1]:.0%}. A large cut suggests a wrong label."
+                f"**Labels.** {action} would help most, and cut the squared error by {change[2]:.0%}. "
+                "A large cut suggests a wrong label."
             )

@@ -7,7 +7,7 @@ import streamlit as st
 from composcope.encoders.spec import DEFAULT_MODEL, without_owner
 from composcope.encoders.vocabulary import MAX_WORDS
 from composcope.evaluation.evaluation import Evaluation
-from composcope.naming import Namer, namer_for, obstacle, own_parts, stored_namer
+from composcope.naming import Namer, is_own_part, namer_for, obstacle, own_parts, stored_namer
 from composcope.progress import Progress
 from composcope.sections import explanations
 from composcope.serving.cache import cached_on_fit
@@ -72,6 +72,8 @@ def show(result: Evaluation, entity: int, namer: Namer | None) -> bool:
     parts, vectors = ([], None) if result.study.parts is None else own_parts(result.study, entity)
     if result.study.parts is None and namer is not None:
         parts, vectors = cached_on_fit(result, "parts", lambda _, i: namer.parts_of([i])[0], entity)
+    if is_own_part(result.study.labels[entity], parts):
+        return False
     left, right = st.columns(2)
     if parts and vectors is not None:
         with left:
