@@ -95,8 +95,16 @@ def test_one_verb_in_many_contexts_counts_once():
     assert sum(each.p_value <= 0.05 for each in noise) <= 3
     assert abs(np.mean([each.consistency for each in noise])) < 0.05
     assert "is largely one direction: over 120 pairs, which count as 8" in answer(verbs_in_contexts(0, 8, 3))
-    assert "shows no shared direction" in answer(verbs_in_contexts(0, 3))
-    assert "too few independent pairs" in answer(verbs_in_contexts(0, 3, 1))
+    assert "shows no shared direction" in answer(noise[0])
+    assert all("too few independent pairs" in answer(verbs_in_contexts(0, 3, shared)) for shared in (0, 1))
+
+
+@pytest.mark.parametrize("targets", [1, 2])
+def test_pairs_that_all_lead_to_one_or_two_vectors_are_too_few_to_test(targets):
+    rng, table = np.random.default_rng(0), pd.DataFrame(product("abcdefgh", "xy"), columns=["item", "side"])
+    vectors = rng.normal(size=(16, 9))
+    vectors[1::2] = rng.normal(size=(2, 9))[np.arange(8) % targets]
+    assert "too few" in str(analyze(vectors, table, contrast="side=x,y", permutations=0))
 
 
 def test_crossed_groups_are_left_out_as_in_a_plain_loop():
@@ -142,7 +150,7 @@ def test_a_column_that_groups_the_contrast_changes_no_figure_of_it_and_stays_an_
     plain, grouped = (analyze(table, parts="n,d,a", by=by, **asked) for by in (None, "a"))
     assert grouped.study.digest == plain.study.digest
     dropped = analyze(plain.study.embeddings, table, by="a", **asked)
-    assert any("'a' groups the contrast" in warning for warning in dropped.warnings)
+    assert any("'a' is named for a split or a grouping" in warning for warning in dropped.warnings)
     assert dropped.to_dict()["contrast"]["consistency"] == pytest.approx(plain.to_dict()["contrast"]["consistency"])
 
 

@@ -210,6 +210,26 @@ def test_a_split_column_that_is_an_attribute_is_left_out_of_its_own_fit():
     assert later.loc["novel", "unseen"] == later.loc["novel", "entities"]
 
 
+def test_primitives_that_occur_once_in_training_do_not_flatter_the_test_set():
+    rng, vectors, table = noisy_grid(noise=0.1)
+    is_test = table["adj"].isin([f"x{i}" for i in range(10)]) & (table["noun"] != "x0")
+    vectors += is_test.to_numpy()[:, None] * rng.normal(0, 0.25, vectors.shape)
+    scores = analyze(vectors, table.assign(fold=np.where(is_test, "test", "train")), permutations=0).split(
+        "fold", "train"
+    )
+    assert "does worse" in answer(scores) and "leaves out 10 rows" in answer(scores)
+    assert list(scores["unseen"]) == [10, 0] and scores["l2"].iloc[1] > 4 * scores["l2"].iloc[0]
+
+
+def test_a_split_that_takes_an_attribute_away_says_so():
+    _, vectors, table = noisy_grid()
+    table["not"] = np.tile(["not", ""], 120)
+    table["noun"] = np.tile(np.repeat(list("abcdef"), 2), 20)
+    result = analyze(vectors, table, split="not=not", permutations=0)
+    assert list(result.to_dict()["split"]) == ["not", "(nothing)"]
+    assert any("'not' is named for a split" in warning for warning in result.warnings)
+
+
 def test_an_empty_slot_is_a_side_of_a_split():
     rng, vectors, table = noisy_grid()
     result = analyze(vectors, table.assign(ending=rng.choice(["s", "ed", ""], 240)), permutations=0)

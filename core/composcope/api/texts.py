@@ -26,6 +26,7 @@ from composcope.readers.columns.options import ReadOptions
 from composcope.readers.columns.repeats import one_row_each
 from composcope.readers.columns.texts import contexts_of, texts_of, with_texts
 from composcope.readers.objects import annotated_table_of
+from composcope.study.marked import unmarked
 
 KEYWORDS = ("template", "repeats", "sample", "seed")
 
@@ -62,14 +63,17 @@ class EncodedTexts(Encoded, Displayed):
     ids: Array | None
     encoder: str
     _unit: str = "text"
+    _sentences: Array | None = None  # of words in context
 
     @property
     def warnings(self) -> list[str]:
         return self.notes
 
     def save(self, path: Location) -> None:
-        """Write the texts that have a vector to an .npz file, which `analyze` joins to their table in any row order."""
+        """Write the texts that have a vector to an .npz file, with the ids or texts that `analyze` joins them on."""
         arrays: dict[str, Any] = {"text": self.texts.astype(str)} if self.ids is None else {"id": self.ids.astype(str)}
+        if self.ids is None and self._sentences is not None:  # the words alone would not show a reordered table
+            arrays["context"] = self._sentences.astype(str)
         layers = {f"layer_{number}": layer for number, layer in enumerate(self.layers)}
         arrays |= layers if len(layers) > 1 else {"vectors": self.vectors}
         with atomic_write(path) as stream:
@@ -165,6 +169,7 @@ def encode(
         ids,
         str(resolve_start_token(encoder)),
         "text" if images is None else "image",
+        None if sentences is None else np.array([unmarked(each)[0] for each in sentences], dtype=object),
     )
 
 

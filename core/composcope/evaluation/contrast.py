@@ -11,7 +11,7 @@ from composcope.analysis.attributes import AttributeRows
 from composcope.analysis.offsets import measure_offsets, offset_arrows, share_between
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, format_decimal, format_names, pluralise
-from composcope.evaluation.dependence import column_levels, is_constant_within
+from composcope.evaluation.dependence import column_levels, divides_combinations, is_constant_within
 from composcope.evaluation.run import Run
 from composcope.evaluation.scores import plain_numbers
 from composcope.evaluation.split import NOTHING
@@ -106,6 +106,7 @@ def find_pairs(study: Entities, column: str, first: str, second: str, by: str | 
     require_columns(study, [column], or_attributes=True)
     own, known = _attributes_of(study, column), values_of_column(study, column)
     cells = study.columns.get(column, np.full(len(study), None))
+    first, second = ("" if value == NOTHING and value not in cells else value for value in (first, second))
     if first == second or any(value not in own and value not in cells for value in (first, second)):
         raise InputError(
             f"A contrast needs two different values of '{column}', and {format_names([first, second])} are not. "
@@ -147,11 +148,6 @@ def _groupings(offsets: Array, levels: dict[str, Array]) -> dict[str, Array]:
     return chosen
 
 
-def divides_combinations(run: Run, column: str) -> bool:
-    """Check whether a column tells apart entities that have the same attributes."""
-    return not is_constant_within(pd.factorize(run.study.columns[column])[0], run.attributes.distinct()[1])
-
-
 def contrast(run: Run, column: str, first: str, second: str, by: str | None = None) -> Contrast:
     study, sides = run.study, find_pairs(run.study, column, first, second, by)
     count = int(sides[0].max()) + 1
@@ -168,7 +164,7 @@ def contrast(run: Run, column: str, first: str, second: str, by: str | None = No
         )
 
     levels = column_levels(run.attributes, np.array(study.attribute_columns))
-    if by is not None and divides_combinations(run, by):
+    if by is not None and divides_combinations(study, run.attributes, by):
         levels[by] = pd.factorize(study.columns[by])[0]
 
     def measure(among: Array) -> Contrast:

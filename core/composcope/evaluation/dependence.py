@@ -101,6 +101,11 @@ def is_constant_within(values: Array, groups: Array) -> bool:
     return bool((one[groups] == values).all())
 
 
+def divides_combinations(study: Study, attributes: AttributeRows, column: str) -> bool:
+    """Return whether a column tells apart entities that have the same attributes."""
+    return not is_constant_within(pd.factorize(study.columns[column])[0], attributes.distinct()[1])
+
+
 def _codes(cells: Array) -> Array:
     codes, is_blank = pd.factorize(cells)[0], cells == ""
     codes[is_blank] = len(codes) + np.arange(is_blank.sum())

@@ -1,5 +1,6 @@
 """Fit on some rows and score the others: a split that a column gives, or the rows that have two attributes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,10 +17,12 @@ from composcope.analysis.models.simple import MeanOfOthers
 from composcope.analysis.scoring import Guess, RowMetrics, interval
 from composcope.analysis.shuffles import Stream, sample_rows
 from composcope.errors import InputError, format_names, pluralise
+from composcope.evaluation.dependence import divides_combinations
 from composcope.evaluation.run import MIN_ENTITIES, Run
 from composcope.evaluation.scores import entity_names
 from composcope.study import Entities
 from composcope.study.filters import Names, as_list, require_columns
+from composcope.study.questions import own_splits
 
 SAMPLED_TEST_ROWS = 1000
 MAX_VALUES = 50
@@ -61,11 +64,11 @@ class _Fit:
             inputs = replace(inputs, holds_out_twins=False)
         return self._model.held_out(inputs, vectors)
 
-    def on_each(self, test_sets: list[Array]) -> list[RowMetrics]:
-        """Score the held-out training rows, and then each test set."""
+    def on_each(self, reference: Array, test_sets: list[Array]) -> list[RowMetrics]:
+        """Score the training rows that are in `reference`, each held out, and then each test set."""
         vectors = self._known[1]
         own = self._score(self.held_out.predict, MeanOfOthers(vectors).predict, vectors)
-        return [own, *map(self.on_unseen, test_sets)]
+        return [own.on(np.isin(self.rows, reference)), *map(self.on_unseen, test_sets)]
 
     def _score(self, guess: Guess, mean: Guess, vectors: Array) -> RowMetrics:
         limit = len(vectors) if self._model.scope is Scope.EVERY_ROW else SAMPLED_TEST_ROWS
@@ -73,15 +76,26 @@ class _Fit:
         return RowMetrics.score(guess, mean, vectors, rows, NO_ROWS)
 
 
-def cells_of_split(study: Entities, column: str) -> Array:
-    """Return a column's cells. In an attribute column, a blank is a value too, such as a slot that is left empty."""
+def cells_of_split(study: Entities, column: str, train: str | None = None) -> Array:
+    """Return a column's cells. A blank is a value too if it is an empty slot, or if the split needs it as a side."""
     cells = study.columns[require_columns(study, [column])[0]]
-    return np.where(cells == "", NOTHING, cells) if column in study.attribute_columns else cells
+    is_value = column in study.attribute_columns or train in ("", NOTHING) or len(set(cells)) == 2
+    return np.where(cells == "", NOTHING, cells) if is_value else cells
+
+
+def about_lost_attributes(run: Run, columns: Sequence[str]) -> list[str]:
+    """Warn about each column that a split or a grouping took out of the attributes, if that merges combinations."""
+    return [
+        f"'{column}' is named for a split or a grouping, so it is no attribute, and the other tests average the "
+        "entities that differ only in it. To keep them apart, name it among the attributes (--use)."
+        for column in columns
+        if column not in dict(own_splits(run.study)) and divides_combinations(run.study, run.attributes, column)
+    ]
 
 
 def rows_by_value(study: Entities, column: str, train: str) -> dict[str, Array]:
     """Return the entities with each value of the column, the training value first. Blank cells are left out."""
-    cells, train = cells_of_split(study, column), train or NOTHING
+    cells, train = cells_of_split(study, column, train), train or NOTHING
     values = [value for value in dict.fromkeys(cells) if value]
     if len(values) > MAX_VALUES:
         raise InputError(f"'{column}' has {len(values):,} values. Split on a column with at most {MAX_VALUES}.")
@@ -117,15 +131,16 @@ def split(run: Run, column: str, train: str) -> Split:
         raise InputError(f"Only {len(training)} different rows have '{train}'. Train on at least {MIN_ENTITIES}.")
 
     def score(model: CompositionModel[Any], inputs: Any) -> list[RowMetrics]:
-        return _Fit(model, inputs, run.embeddings, training, seed).on_each(test_sets)
+        return _Fit(model, inputs, run.embeddings, training, seed).on_each(reference, test_sets)
 
-    test_sets, fit = list(rows.values())[1:], _Fit(MODELS["tuned"], attributes, run.embeddings, training, seed)
-    tuned = fit.on_each(test_sets)
+    test_sets, is_lacking = list(rows.values())[1:], _lacks_an_attribute(study, training)
+    reference = _comparable(training, np.concatenate(test_sets), is_lacking)
+    fit = _Fit(MODELS["tuned"], attributes, run.embeddings, training, seed)
+    tuned = fit.on_each(reference, test_sets)
     others = {name: score(MODELS[name], attributes) for name in ("nearest", "pairwise")}
     if study.parts is not None and study.parts.sizes.all():
         parts = replace(study.parts, vectors=run.preprocessing.apply(study.parts.vectors))
         others |= {name: score(function, parts) for name, function in FUNCTIONS.items() if function.suits(parts)}
-    is_lacking = (study.matrix != 0) @ (occurrences(study.matrix[training]) == 0) > 0
     r2 = [each.scores()["r2"] for each in tuned]
     resampled = [each.resampled(seed + i)["r2"] for i, each in enumerate(tuned)]  # each side on its own
     resampled[0] = r2[0] + _widening(fit.held_out) * (resampled[0] - r2[0])
@@ -141,20 +156,39 @@ def split(run: Run, column: str, train: str) -> Split:
     scores["in_training"] = [0, *(int(np.isin(copies[every[value]], copies[training]).sum()) for value in values[1:])]
     scores = scores.assign(**{name: [each.scores()["r2"] for each in sides] for name, sides in others.items()})
 
-    scores.attrs["blank"] = len(study) - sum(counts)
+    scores.attrs = {"blank": len(study) - sum(counts), "not_compared": len(training) - len(reference)}
 
-    tested, usual = np.concatenate(test_sets), np.median(tuned[0].error)
+    tested, usual = np.concatenate(test_sets), np.nanmedian(tuned[0].error)
     misses = (
         entity_names(study)
         .iloc[tested]
         .assign(
-            value=cells_of_split(study, column)[tested],
+            value=cells_of_split(study, column, train)[tested],
             surprise=np.concatenate([each.error for each in tuned[1:]]) / max(usual, np.finfo(float).tiny ** 0.5),
             cosine=np.concatenate([each.cosine for each in tuned[1:]]),
             unseen=is_lacking[tested],
         )
     )
     return Split(scores, misses.sort_values("surprise", ascending=False, kind="stable"))
+
+
+def _lacks_an_attribute(study: Entities, training: Array) -> Array:
+    """Flag the entities that have an attribute which no training row has, apart from the entity itself."""
+    counts, has = occurrences(study.matrix[training]), study.matrix != 0
+    is_lacking = has @ (counts == 0) > 0
+    is_lacking[training] = has[training] @ (counts == 1) > 0
+    return is_lacking
+
+
+def _comparable(training: Array, tested: Array, is_lacking: Array) -> Array:
+    """Choose the training rows whose held-out score the test rows are compared with.
+
+    A word that occurs once in training is unseen when its row is held out. If few test rows have that handicap, as
+    when a benchmark adds a primitive, such rows would make any test set look good.
+    """
+    composable = training[~is_lacking[training]]
+    is_unfair = is_lacking[tested].mean() < is_lacking[training].mean() / 2
+    return composable if is_unfair and len(composable) >= MIN_ENTITIES else training
 
 
 def _widening(fit: HeldOut) -> float:

@@ -11,7 +11,8 @@ from composcope.analysis.offsets import FLIPS
 from composcope.analysis.shuffles import ALPHA
 from composcope.display import number, p_text, with_interval
 from composcope.errors import InputError, pluralise
-from composcope.evaluation.contrast import COUNTS, MIN_PAIRS, MIN_UNITS, Contrast, divides_combinations
+from composcope.evaluation.contrast import COUNTS, MIN_UNITS, Contrast
+from composcope.evaluation.split import about_lost_attributes
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables, attempt
@@ -69,12 +70,7 @@ class Contrasts(Section):
     def warnings(self) -> list[str]:
         if isinstance(self._outcome, InputError):
             return [f"The contrast was not tested. {self._outcome}"]
-        return [
-            f"'{column}' groups the contrast and is no attribute, so the other tests average the entities that differ "
-            "only in it. To keep them apart, name it among the attributes (--use)."
-            for column in self.result.workspace.by
-            if self._outcome is not None and divides_combinations(self.result.run, column)
-        ]
+        return about_lost_attributes(self.result.run, () if self._outcome is None else self.result.workspace.by)
 
     @property
     def _columns(self) -> tuple[str, ...]:
@@ -97,7 +93,7 @@ def answer(contrast: Contrast) -> str:
     first, second = (f"“{value}”" if value else "nothing" for value in contrast.values)
     degree = next(word for least, word in DEGREES if contrast.consistency >= least)
     claim = f"is {degree} one direction" if contrast.p_value <= ALPHA else "shows no shared direction"
-    if contrast.units < (MIN_PAIRS if degree == "barely" else MIN_UNITS):
+    if contrast.units < MIN_UNITS:
         claim = "has too few independent pairs to tell whether it is one direction"
     groups = f", which count as {contrast.units:,} since some share {_shared(contrast)}" * (
         contrast.units < contrast.pairs
@@ -118,7 +114,8 @@ def _scores(contrast: Contrast) -> pd.DataFrame:
     )
     scores = pd.concat([overall, contrast.by])
     ends = [each if isinstance(each, tuple | list) else (np.nan, np.nan) for each in scores.pop("interval")]
-    return scores.assign(low=[low for low, _ in ends], high=[high for _, high in ends])
+    low, high = np.array(ends, dtype=float).T
+    return scores.astype(float).astype({"pairs": int}).assign(low=low, high=high)
 
 
 def table(contrast: Contrast) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from composcope.analysis.models.catalogue import FUNCTIONS, MODELS
 from composcope.analysis.shuffles import ALPHA
 from composcope.display import with_interval
 from composcope.errors import InputError, format_names, pluralise
+from composcope.evaluation.split import about_lost_attributes
 from composcope.figures import style
 from composcope.figures.chart import Chart
 from composcope.sections.base import Figure, Section, Tables, attempt
@@ -61,7 +62,9 @@ class Split(Section):
             )
 
     def warnings(self) -> list[str]:
-        return [f"The split was not tested. {self._outcome}"] if isinstance(self._outcome, InputError) else []
+        if isinstance(self._outcome, InputError):
+            return [f"The split was not tested. {self._outcome}"]
+        return about_lost_attributes(self.result.run, self.result.workspace.split[:1])
 
     @cached_property
     def _outcome(self) -> pd.DataFrame | InputError | None:
@@ -118,6 +121,8 @@ def answer(scores: pd.DataFrame) -> str:
     )
     if 1e-3 < ratio < 1e3:
         sentence += f" The squared error is {ratio:,.2f} times as large."
+    if lone := scores.attrs["not_compared"]:
+        sentence += f" The training score leaves out {pluralise(lone, 'row')} with an attribute that no other has."
     if blank := scores.attrs["blank"]:
         sentence += f" {pluralise(blank, 'row is', 'rows are')} on neither side, for lack of a value."
     if small := list(tests.index.difference(large.index)):

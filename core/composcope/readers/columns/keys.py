@@ -48,6 +48,8 @@ def _matching_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, options:
     text, other_text = vectors.first("text"), attributes.first("text", "id")
     if text and other_text and _cells(vectors, text) & _cells(attributes, other_text):
         return text, other_text
+    if text and not _has_repeats(vectors, text) and (match := _matching_column(vectors, text, attributes)):
+        return text, match
     return _shared_key(vectors, attributes)
 
 
@@ -198,6 +200,19 @@ def require_same_order(vectors: AnnotatedTable, attributes: AnnotatedTable) -> N
         if not np.array_equal(left, right) and sorted(left) == sorted(right):
             raise InputError(
                 f"'{vector_column}' is in one order in {here.name} and in another in {there.name}. {remedy}"
+            )
+    # An archive from `encode` holds the texts under headings of its own.
+    every = {name: there.columns[name].texts for name in _plain_columns(attributes, "text", "category", "ignore")}
+    for vector_column in _plain_columns(vectors, "text", "ignore"):
+        left = here.columns[vector_column].texts
+        same = [name for name in every if _cells(vectors, vector_column) == _cells(attributes, name)]
+        same = [
+            name for name in same if sorted(left) == sorted(every[name]) and share_of_numbers(list(left[:100])) < 0.5
+        ]
+        if same and not any(np.array_equal(left, every[name]) for name in same):
+            raise InputError(
+                f"'{vector_column}' of {here.name} holds the values of '{same[0]}' of {there.name} in another order. "
+                f"{remedy}"
             )
     others = _plain_columns(attributes, "id", "index", "ignore")
     for vector_column in _plain_columns(vectors, "id", "index", "ignore"):

@@ -77,6 +77,8 @@ class Source:
 
     @classmethod
     def at(cls, location: str | os.PathLike[str], encoding: str | None = None) -> "Source":
+        if not isinstance(location, str | os.PathLike):
+            raise InputError(f"A {type(location).__name__} is not a file's path. Pass data in memory to `analyze`.")
         path = expanded(location)
         try:
             if path.is_dir() and not _slot_files(path):
