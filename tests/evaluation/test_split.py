@@ -114,7 +114,7 @@ def test_the_pages_offer_the_split_and_its_misses():
     [
         ({"split": "kind=train"}, "A split needs 'train'"),
         ({"split": "kind"}, "COLUMN=VALUE"),
-        ({"contrast": "a=red,green"}, "two different values"),
+        ({"contrast": "a=red,green"}, "No entity has 'green'"),
         ({"contrast": "kind=x,y", "use": "a,b"}, "0 pairs"),
         ({"against": "same"}, "fewer than 2 values"),
         ({"by": "kind"}, "contrast"),

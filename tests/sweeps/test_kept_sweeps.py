@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from composcope import analyze
 from composcope.datasets.known_answer import known_answer
 from composcope.progress import Cancelled, silent
 from composcope.serving import sweep_runs
@@ -110,6 +111,17 @@ def test_the_current_study_is_offered(minilm):
     ended(checked(app.button(key="sweep_current").click().run()))
     assert "On Phrases" in answer(app)
     assert "Not the sidebar's" not in words(app)
+    checked(app.text_input(key="containing:phrases").set_value("o").run())
+    ended(checked(app.button(key="sweep_current").click().run()))
+    assert "On Phrases [containing" in answer(app)
+    assert "Not the sidebar's" not in words(app)
+
+
+def test_a_point_of_a_sweep_of_pairs_is_a_study_of_pairs(minilm):
+    pairs = pd.DataFrame({"one": list("abcdef"), "many": [f"{each}s" for each in "abcdef"]})
+    study = analyze(pairs, pairs="one,many", permutations=0).study
+    point = jobs.Job("copy").study(study, "copy", [study.embeddings], 0, [])
+    assert analyze(point, permutations=0).to_dict()["contrast"]["values"] == ["one", "many"]
 
 
 def test_in_a_classroom_each_viewer_has_their_own_plan_and_a_way_back(home, monkeypatch):

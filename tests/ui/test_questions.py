@@ -59,3 +59,14 @@ def test_a_choice_comes_back_after_a_filter_that_hid_it(tab, key, value, flag):
 @pytest.mark.parametrize("name", ["phrases", "who", "known"])
 def test_the_first_combination_to_predict_is_one_that_could_exist(name):
     assert len({each.partition("=")[0] for each in never_together(load(name, permutations=0).study)}) == 2
+
+
+def test_a_test_against_a_column_that_the_filter_makes_constant_is_in_no_recipe():
+    app = open_page("Failures", study="phrases", failures_tab="Against my column", **{"against:phrases": "meaning"})
+    assert "--against meaning" in recipe(app)
+    assert "--against" not in recipe(app, **{"column:phrases": "meaning", "values:phrases:meaning": ["literal"]})
+
+
+def test_a_cause_stays_chosen_under_a_filter_that_has_none_of_it():
+    app = open_page("Failures", study="requests", **{"cause:requests": "untested"})
+    assert app.selectbox(key="cause:requests").value == "untested"

@@ -250,7 +250,8 @@ def sweep(
         jobs += file_jobs(entities, [Source.at(path, encoding) for path in paths])
     if not jobs:
         raise InputError("There is nothing to compare. Give files of embeddings, a model or a preset.")
-    plan = Plan("Sweep", entities, tuple(jobs)).for_entities(Filter().changed(entities, where).narrow(entities))
+    chosen = Filter().changed(entities, where)
+    plan = Plan("Sweep", entities, tuple(jobs)).for_entities(chosen.in_name(chosen.narrow(entities)))
     if scheduler is None:
         with running_on(device):
             plan = plan.without_cut_words(progress)

@@ -27,7 +27,7 @@ from composcope.readers.files.word_vectors import WordVectors
 from composcope.study import Entities, Study
 from composcope.study.images import TAKES, Captions
 from composcope.study.marked import contexts
-from composcope.study.questions import PAIR, SIDE
+from composcope.study.questions import PAIR, SIDE, SIDE_TOPICS
 from composcope.words import folded, split_words, unsegmented
 
 Check = Callable[[Entities], object]
@@ -77,9 +77,7 @@ def encode_table(
     if options.pairs is not None:
         annotated = as_pairs(annotated.table, options.pairs)
         options = replace(options, text="text", id="id", use=[PAIR, SIDE], roles={}, target=None, long_form=False)
-        sides = dict(
-            zip(("first of each pair", "second of each pair"), annotated.table.columns[SIDE].texts, strict=False)
-        )
+        sides = dict(zip(SIDE_TOPICS, annotated.table.columns[SIDE].texts, strict=False))
     if options.encodes_images:
         annotated, default = without_texts(annotated, options), IMAGE_MODEL
     else:

@@ -28,7 +28,7 @@ ROUNDING = 1e-9
 
 def title(name: str, *, is_brief: bool = False) -> str:
     if name == WORDS:
-        return "Random words" if is_brief else "Control: random word vectors"
+        return "Random words" if is_brief else "Control: random words, ridge"
     return MODELS[name].brief_title if is_brief else MODELS[name].title
 
 

@@ -107,10 +107,12 @@ def find_pairs(study: Entities, column: str, first: str, second: str, by: str | 
     own, known = _attributes_of(study, column), values_of_column(study, column)
     cells = study.columns.get(column, np.full(len(study), None))
     first, second = ("" if value == NOTHING and value not in cells else value for value in (first, second))
-    if first == second or any(value not in own and value not in cells for value in (first, second)):
+    if first == second:
+        raise InputError(f"A contrast needs two different values of '{column}'. Choose from {format_names(known, 20)}.")
+    if absent := [value for value in (first, second) if value not in own and value not in cells]:
         raise InputError(
-            f"A contrast needs two different values of '{column}', and {format_names([first, second])} are not. "
-            f"Choose from {format_names(known, 20)}."
+            f"No entity has {format_names(absent)} in '{column}', only {format_names(known, 20)}. "
+            "Choose two of its values, or loosen any filter."
         )
     if first in own and second in own:  # in a column of several labels, the other labels must match too
         changed = [own[first], own[second]]

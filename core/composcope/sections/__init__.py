@@ -25,11 +25,11 @@ SECTIONS: list[type[Section]] = [
     composition.Composition,
     failures.Failures,
     explanations.Explanations,
-    against.Against,
-    order.WordOrder,
     split.Split,
     contrast.Contrasts,
     captions.CaptionMatch,
+    against.Against,
+    order.WordOrder,
 ]
 
 

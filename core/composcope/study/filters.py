@@ -93,6 +93,14 @@ class Filter:
     def apply(self, study: Study) -> Study:
         return with_derived(self.narrow(study), self.found)
 
+    def in_name(self, narrowed: EntitiesT) -> EntitiesT:
+        """Add this filter to a study's name, for results that are stored without it, as a sweep is."""
+        rules = [f"{self.column} {format_names(self.values, 3)}"] if self.values else []
+        rules += [f"containing {format_names([self.containing])}"] if self.containing else []
+        if self.attributes:
+            rules.append(f"{'only' if self.keep_attributes else 'without'} {format_names(self.attributes, 3)}")
+        return narrowed.replace(name=f"{narrowed.name} [{'; '.join(rules)}]") if rules else narrowed
+
     def keywords(self) -> dict[str, Any]:
         """Return the filter as keyword arguments for `analyze`."""
         names = list(self.attributes) or None

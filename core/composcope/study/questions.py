@@ -8,6 +8,7 @@ from composcope.study.entities import Entities
 from composcope.study.filters import Names, as_list
 
 PAIR, SIDE = "pair", "side"  # the columns of a study that was read as pairs
+SIDE_TOPICS = ("first of each pair", "second of each pair")  # where its provenance names the two sides
 TRAINING = re.compile(r"train(ing)?([_ -]?set)?", re.IGNORECASE)
 TESTING = re.compile(r"(test(ing)?|dev|val(id(ation)?)?|eval|gen)([_ -].*)?", re.IGNORECASE)
 FORMS = {"split": "COLUMN=VALUE, such as split=train", "contrast": "COLUMN=A,B, such as tense=present,past"}
@@ -40,5 +41,5 @@ def own_splits(study: Entities) -> list[tuple[str, str]]:
 
 def own_contrast(study: Entities) -> tuple[str, ...]:
     """Return the contrast of a study that was read as pairs, or nothing."""
-    sides = [study.provenance.get(f"{place} of each pair") for place in ("first", "second")]
+    sides = [study.provenance.get(topic) for topic in SIDE_TOPICS]
     return (SIDE, *filter(None, sides)) if all(sides) else ()

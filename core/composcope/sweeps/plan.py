@@ -20,6 +20,7 @@ from composcope.readers.assemble import align_embeddings
 from composcope.readers.files.source import Source
 from composcope.study import Entities, Study
 from composcope.study.marked import contexts
+from composcope.study.questions import SIDE_TOPICS
 from composcope.study.study import OF_THE_MODEL
 from composcope.sweeps.presets import PRESETS
 
@@ -53,7 +54,8 @@ class Job:
 
     def study(self, base: Entities, label: str, layers: list[Array], layer: int, notes: list[str]) -> Study:
         """Return one layer as a study, with its provenance."""
-        provenance = {topic: fact for topic, fact in base.provenance.items() if topic in ("labels", "attributes")}
+        kept = ("labels", "attributes", *SIDE_TOPICS)
+        provenance = {topic: fact for topic, fact in base.provenance.items() if topic in kept}
         provenance |= {"embeddings": label, **dict(self.made_by)}
         provenance |= {"encoder": str(resolve_start_token(as_recorded(self.encoder)))} if self.encoder else {}
         provenance |= {"layer": str(layer)} if layer < len(layers) - 1 else {}

@@ -65,6 +65,11 @@ class View:
             st.stop()
 
     @cached_property
+    def named_study(self) -> Study:
+        """The filtered study, with the filter in its name."""
+        return _filtered.get((self.study.digest, self.filter, "named"), lambda: self.filter.in_name(self.study))
+
+    @cached_property
     def analysis(self) -> Analysis:
         # The session holds the analysis, so that it survives being evicted from the shared cache.
         st.session_state["analysis"] = analysis = analysis_of(self.study, self.settings)

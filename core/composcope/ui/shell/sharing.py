@@ -76,8 +76,13 @@ def _without_refused_tests(result: Evaluation, workspace: Workspace) -> Workspac
         return () if not names or isinstance(attempt(test, *names, *more), InputError) else names
 
     contrast = checked(result.contrast, workspace.contrast, *workspace.by)
+    against = tuple(
+        name for name in workspace.against if checked(partial(result.against, adjust_for=workspace.adjust_for), (name,))
+    )
     return replace(
         workspace,
+        against=against,
+        adjust_for=workspace.adjust_for if against else (),
         split=checked(result.split, workspace.split),
         hold_out=checked(result.hold_out, workspace.hold_out),
         contrast=contrast,

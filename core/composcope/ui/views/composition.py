@@ -26,8 +26,8 @@ from composcope.ui.widgets.forms import draft
 ITS_WORDS, COLUMNS = "Its words", "Columns"
 MAX_PAIRS = 50
 NO_SHARED_WORDS = (
-    "Word order cannot be tested in this study. That needs two columns that share their words, and texts that also "
-    "occur with those words swapped, as “the dog chased the cat” and “the cat chased the dog” do."
+    "Word order cannot be tested in this study. That needs two columns that share four words or more, and texts "
+    "that also occur with those words swapped, as “the dog chased the cat” and “the cat chased the dog” do."
 )
 
 

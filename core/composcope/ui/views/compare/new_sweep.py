@@ -60,7 +60,7 @@ def form(view: View) -> None:
             return
     title = choice if choice in titles else jobs[0].label + (f" and {len(jobs) - 1} more" if len(jobs) > 1 else "")
     title += ", trained and untrained" if controls else ""
-    sweeps.show(Plan(title, view.whole, (*jobs, *controls)).for_entities(view.study))
+    sweeps.show(Plan(title, view.whole, (*jobs, *controls)).for_entities(view.named_study))
     st.session_state["sweeps_started"] = started + 1
     st.rerun()
 

@@ -10,7 +10,7 @@ from composcope.figures import style
 from composcope.sweeps import figures, summary
 from composcope.sweeps.points import Point
 from composcope.sweeps.sweep import Sweep
-from composcope.ui.shell import studies
+from composcope.ui.shell import drafts, studies
 from composcope.ui.views.failures import entity
 from composcope.ui.widgets import display, text
 
@@ -30,6 +30,7 @@ def open_point(sweep: Sweep, point: Point, page: str) -> None:
 
 def _pick_point(sweep: Sweep, label: str, default: Point, key: str, **options: Any) -> Point:
     labels = [point.label for point in sweep.points]
+    drafts.save(key)
     return sweep.point(display.pick(label, {each: each for each in labels}, default.label, key=key, **options))
 
 

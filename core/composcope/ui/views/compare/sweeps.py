@@ -77,7 +77,7 @@ def _shared_sweep(plan: Plan, view: View) -> SharedSweep:
     """Return the sweep of a plan that needs no encoding, computed once for all who ask with the same settings."""
     entities, settings, permutations = plan.entities, Settings(), MAX_SHUFFLES
     if policy().trusts_visitors:  # a class gets one sweep of each plan, whatever their settings
-        entities = view.study if plan.entities.digest == view.whole.digest else plan.entities
+        entities = view.named_study if plan.entities.digest == view.whole.digest else plan.entities
         settings, permutations = settings_for(view, entities), min(view.permutations, MAX_SHUFFLES)
 
     def start() -> SharedSweep:
@@ -93,7 +93,7 @@ def _shared_sweep(plan: Plan, view: View) -> SharedSweep:
 
 def sweep_header(view: View, key: str, run: SweepRun, *, is_running: bool) -> None:
     """Show which study a sweep used, and offer to rerun it on the current study."""
-    sweep, study, is_built_in = run.sweep, view.study, key == BUILT_IN
+    sweep, study, is_built_in = run.sweep, view.named_study, key == BUILT_IN
     description, is_current = summary.inputs(sweep), _identity(sweep.plan.entities) == _identity(study)
     if not (run.is_finished or is_running):
         description += " It was stopped before its end."
@@ -115,18 +115,18 @@ def sweep_header(view: View, key: str, run: SweepRun, *, is_running: bool) -> No
 
 
 def _identity(entities: Entities) -> str:
-    """Return a digest of the entities without their vectors, since a sweep has vectors of its own."""
-    return _identities.get(entities.digest, lambda: without_vectors(entities).digest)
+    """Return a digest of the entities without their name or vectors, since a sweep has vectors of its own."""
+    return _identities.get(entities.digest, lambda: without_vectors(entities).replace(name="").digest)
 
 
 def _offer_current(view: View, shown: Plan) -> None:
     """Offer to sweep the sidebar's study, with the shown sweep's models if it has any."""
     name = text.literal(view.whole.name)
     if shown.is_of_models:
-        plan, label = replace(shown, entities=view.study), f"Sweep {name} with these models"
+        plan, label = replace(shown, entities=view.named_study), f"Sweep {name} with these models"
     else:
         plan, label = (
-            Plan(PRESETS[DEFAULT_PRESET][0], view.study, tuple(preset_jobs(DEFAULT_PRESET))),
+            Plan(PRESETS[DEFAULT_PRESET][0], view.named_study, tuple(preset_jobs(DEFAULT_PRESET))),
             f"Sweep MiniLM's layers on {name}",
         )
     if not shown.is_of_models and view.whole.digest == built_in_plan().entities.digest:

@@ -124,7 +124,9 @@ def _list(result: Evaluation, listed: pd.DataFrame, opened: str | None, key: str
 
 def _search_controls(table: pd.DataFrame) -> Search:
     """Draw the search box and the choice of cause. Each study has its own values for them."""
-    scope, causes = studies.current_key(), sorted(table["cause"].unique(), key=CAUSES.index)
+    scope = studies.current_key()
+    offered = {*table["cause"].unique(), st.session_state.get(f"cause:{scope}")}  # a filter must not clear the choice
+    causes = [cause for cause in CAUSES if cause in offered]
     common: dict[str, Any] = {
         "label_visibility": "collapsed",
         "on_change": lambda: st.session_state.update(has_searched=True),

@@ -14,7 +14,6 @@ from composcope.figures import style
 from composcope.sections import against, failures
 from composcope.sections.against import READING, surprise_by
 from composcope.sections.explanations import named_clusters
-from composcope.sections.failures import ABOUT_THE_MODEL
 from composcope.sections.split import miss_table
 from composcope.serving.cache import cached_on_fit
 from composcope.study import Study
@@ -198,4 +197,4 @@ def against_column(result: Evaluation) -> None:
     display.chart(cached_on_fit(result, "surprise by", surprise_by, column), reading, key="surprise_by")
     if len(found) > 1:
         display.table(against.table(found))
-    st.caption(f"{against.scale(found)} Brackets hold 95% intervals. {ABOUT_THE_MODEL}")
+    st.caption(f"{against.scale(found)} Brackets hold 95% intervals.")
