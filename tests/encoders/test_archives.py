@@ -24,6 +24,14 @@ def test_texts_are_joined_to_whichever_column_holds_them(table, tmp_path):
     assert (study.embeddings == encoded.vectors).all()
 
 
+def test_a_column_of_lemmas_is_not_taken_for_the_texts(minilm, tmp_path):
+    lemmas = ["walk", "jump", "talk", "look"]
+    encoded = encode([lemma + ending for lemma in lemmas for ending in ("", "ed")])
+    encoded.save(path := tmp_path / "v.npz")
+    (tmp_path / "t.csv").write_text("lemma,tense\n" + "".join(f"{each},now\n{each},past\n" for each in lemmas))
+    assert (read_study(path, tmp_path / "t.csv").embeddings == encoded.vectors).all()
+
+
 def test_targets_are_refused_beside_a_reordered_table(table, tmp_path):
     encode(table, target="subject").save(path := tmp_path / "v.npz")
     assert len(read(path, table)) == len(table)

@@ -91,7 +91,7 @@ def test_on_a_phone_the_header_is_solid_and_the_papers_tally_fits(browser, addre
     assert page.get_by_test_id("stHeader").evaluate("header => getComputedStyle(header).backdropFilter") != "none"
     assert page.locator(".outcome").evaluate("table => table.scrollWidth <= table.clientWidth")
     expect(page.locator(".outcome tr", has_text="WordNet")).to_contain_text(
-        "≠ Hits@1, Hits@3, MRR (Margin, the paper's): These are from"
+        "≠ Table 7: Hits@1, Hits@3, MRR (Margin, the paper's). These are from"
     )
 
 

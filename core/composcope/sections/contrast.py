@@ -95,9 +95,8 @@ def answer(contrast: Contrast) -> str:
     claim = f"is {degree} one direction" if contrast.p_value <= ALPHA else "shows no shared direction"
     if contrast.units < MIN_UNITS:
         claim = "has too few independent pairs to tell whether it is one direction"
-    groups = f", which count as {contrast.units:,} since some share {_shared(contrast)}" * (
-        contrast.units < contrast.pairs
-    )
+    is_grouped = contrast.units < contrast.pairs
+    groups = f", which count as {contrast.units:,} since some share {_shared(contrast)}" if is_grouped else ""
     alone = f" {pluralise(contrast.unpaired, 'row has', 'rows have')} no partner." if contrast.unpaired else ""
     same = f" In {pluralise(contrast.left_out, 'more pair')} the two vectors are the same." if contrast.left_out else ""
     return (

@@ -48,8 +48,10 @@ def _matching_keys(vectors: AnnotatedTable, attributes: AnnotatedTable, options:
     text, other_text = vectors.first("text"), attributes.first("text", "id")
     if text and other_text and _cells(vectors, text) & _cells(attributes, other_text):
         return text, other_text
-    if text and not _has_repeats(vectors, text) and (match := _matching_column(vectors, text, attributes)):
-        return text, match
+    if text and not _has_repeats(vectors, text):
+        for heading in _plain_columns(attributes, "text", "category", "ignore"):
+            if not _has_repeats(attributes, heading) and _cells(attributes, heading) == _cells(vectors, text):
+                return text, heading
     return _shared_key(vectors, attributes)
 
 
