@@ -126,7 +126,8 @@ def answer(comparisons: pd.DataFrame) -> str:
         how = ("not clearly more or less", "more", "less")[direction]
         claim = f"Where “{row['column']}” is “{row['value']}”, entities are {how} surprising than for “{row['versus']}”"
     if is_adjusted:
-        claim = f"Adjusted for {row['adjusted_for']}, {claim[0].lower()}{claim[1:]}"
+        fixed = " and ".join(row["adjusted_for"].rsplit(", ", 1))
+        claim = f"Adjusted for {fixed}, {claim[0].lower()}{claim[1:]}"
     among = f" That is the clearest of {len(comparisons)} comparisons." if len(comparisons) > 1 else ""
     if words := row["grouped_by"]:
         among += f" Each “{words}” has one value, so the test counts those {row['groups']:,} and not the entities."
